@@ -1,0 +1,3 @@
+from rerunner.cli.main import main
+
+raise SystemExit(main())

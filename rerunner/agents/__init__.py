@@ -1,0 +1,43 @@
+"""The agents we know. Each is a package with a `loading` and a `running` module, imported when needed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
+
+from rerunner.errors import RerunnerError
+
+if TYPE_CHECKING:
+    from rerunner.agents.runner import Runner
+    from rerunner.context.loader import Loader
+
+
+@dataclass(frozen=True)
+class Agent:
+    title: str
+    module: str
+    executable: str
+    npm_package: str
+    tested_version: str
+
+
+# The one place where agent versions are pinned.
+AGENTS = {
+    "claude-code": Agent("Claude Code", "claude_code", "claude", "@anthropic-ai/claude-code", "2.1.358"),
+}
+DEFAULT_AGENT = "claude-code"
+
+
+def find(name: str) -> Agent:
+    if name not in AGENTS:
+        raise RerunnerError(f"unknown agent {name!r}. Known agents: {', '.join(AGENTS)}.")
+    return AGENTS[name]
+
+
+def loader(name: str) -> Loader:
+    return cast("Loader", import_module(f"{__name__}.{find(name).module}.loading"))
+
+
+def runner(name: str) -> Runner:
+    return cast("Runner", import_module(f"{__name__}.{find(name).module}.running"))

@@ -1,0 +1,1 @@
+"""One module per check: two sides' context in, findings out."""

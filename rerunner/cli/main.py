@@ -1,0 +1,61 @@
+"""Picks the command, and is the one place where an error becomes an exit code."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from rerunner import __version__
+from rerunner.cli.exits import BUG, CANNOT_START, INTERRUPTED
+from rerunner.cli.output import say
+from rerunner.errors import RerunnerError
+
+# Each has a module of that name with `configure(parser)` and `run(args)`. Only the chosen one is imported.
+COMMANDS = {
+    "context": "show what an agent loads, when and why",
+    "check": "diff the context of two sides and check it (no model, no network)",
+    "run": "check, then run the suite's tasks with the real agent on both sides",
+    "demo": "review the worked example with a scripted model (no key)",
+    "validate": "check a suite file",
+    "install": "install the tested versions of agents from npm",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = _parser(words).parse_args(words)
+        return int(args.run(args))
+    except RerunnerError as error:
+        say(f"error: {error}")
+        return CANNOT_START
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader left (`| head`). Keep Python from complaining when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return CANNOT_START
+    except Exception as error:
+        from rerunner.cli.crash import report_bug
+
+        report_bug(error, words)
+        return BUG
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="rerunner", description="CI for a coding agent's handbook: will the agent behave differently?"
+    )
+    parser.add_argument("--version", action="version", version=f"rerunner {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if words[:1] == [name]:
+            module = import_module(f"rerunner.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,1 @@
+"""What loads and when, references, and the diff. Knows no agent by name."""

@@ -1,0 +1,34 @@
+"""One row of the context diff."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "instructions", "import", "rule", "skill", "command", "subagent", "mcp_server", "setting", "hook"
+]
+When = Literal["start", "touch", "use", "never"]
+Status = Literal["added", "removed", "changed", "renamed", "missing", "unchanged"]
+
+
+@dataclass(frozen=True)
+class Change:
+    agent: str
+    kind: Kind
+    name: str
+    path: str
+    status: Status
+    # None on the side that lacks the item.
+    when_base: When | None = None
+    when_head: When | None = None
+    lines_added: int = 0
+    lines_removed: int = 0
+    # Estimated change in the tokens paid at every start.
+    start_tokens_delta: int = 0
+    renamed_from: str | None = None
+    renamed_to: str | None = None
+    # A few plain words for the table, such as a rule's paths or "sonnet → opus".
+    detail: str | None = None
+    # Unified diff of the item's text, secrets masked, cut when long.
+    patch: str | None = None

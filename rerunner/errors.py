@@ -1,0 +1,9 @@
+"""The errors we expect. Anything else that reaches the command line is a bug of ours."""
+
+
+class RerunnerError(Exception):
+    """Bad usage or input, or something we cannot start without. The message says what to do."""
+
+
+class CannotRun(RerunnerError):
+    """The agent runs cannot start or go on (no key, a failed setup). Layer 1 still stands."""

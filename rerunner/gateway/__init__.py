@@ -1,0 +1,1 @@
+"""The loopback model endpoint that every agent is aimed at."""

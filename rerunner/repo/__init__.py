@@ -1,0 +1,1 @@
+"""Git: the two sides, trees, renames and workspaces."""

@@ -1,0 +1,44 @@
+"""The Report: all that a renderer may know. Its JSON form is public, so fields are only ever added."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rerunner import __version__
+from rerunner.checks.finding import Finding
+from rerunner.context.change import Change
+from rerunner.runs.records import AgentUsed, RunsState, TaskResult
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Revision:
+    ref: str
+    # For the working tree, the commit that it rests on; None in a repository with no commit.
+    sha: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    schema_version: int = SCHEMA_VERSION
+    outcome: Literal["passed", "blocked", "skipped"]
+    runs_state: RunsState = "not-run"
+    base: Revision
+    head: Revision
+    context: tuple[Change, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    tasks: tuple[TaskResult, ...] = ()
+    # 0 when nothing ran; None when runs were made and none had a known cost.
+    cost_usd: float | None = 0.0
+    # Sentences of plain text, in which `backticks` may mark a name.
+    # Why the review was skipped, or why the runs are partial or were not run.
+    reason: str | None = None
+    # The agent should have been tested and could not be; `reason` says why, and leads the report.
+    untested: bool = False
+    notes: tuple[str, ...] = ()
+    agents: tuple[AgentUsed, ...] = ()
+    isolation: str | None = None
+    scripted: bool = False
+    rerunner_version: str = __version__

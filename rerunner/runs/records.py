@@ -1,0 +1,108 @@
+"""What the runs leave behind. `None` means not observed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rerunner.stats.verdict import Verdict
+
+SideName = Literal["base", "head"]
+Outcome = Literal["passed", "failed", "errored"]
+RunsState = Literal["complete", "partial", "not-run"]
+SIDES: tuple[SideName, SideName] = ("base", "head")
+
+
+@dataclass(frozen=True)
+class LoadedFile:
+    path: str
+    # start, import, touch or use; a custom agent's own word for it is "reported".
+    why: str
+
+
+@dataclass(frozen=True)
+class Tokens:
+    # Cached input is counted apart from `input`.
+    input: int
+    output: int
+    cache_read: int | None = None
+    cache_write: int | None = None
+
+
+@dataclass(frozen=True)
+class Run:
+    side: SideName
+    outcome: Outcome
+    counted: bool
+    cached: bool = False
+    # The limit that ended the agent: "turns", "budget" or "timeout".
+    stopped_by: str | None = None
+    loaded: tuple[LoadedFile, ...] | None = None
+    tools: dict[str, int] | None = None
+    turns: int | None = None
+    tokens: Tokens | None = None
+    # Includes attempts that were retried.
+    cost_usd: float | None = None
+    # 1, 2, … on its side.
+    number: int = 1
+    attempts: int = 1
+    # Files in the workspace that the agent read or wrote with its own tools.
+    touched: tuple[str, ...] | None = None
+    # The models that really answered.
+    models: tuple[str, ...] | None = None
+    # MCP servers by name, and whether each connected.
+    mcp_servers: dict[str, bool] | None = None
+    denied_tools: tuple[str, ...] | None = None
+    duration_s: float | None = None
+    check_exit_code: int | None = None
+    error: str | None = None
+    # Folder with the transcript, the agent's diff and the check's output, relative to the report.
+    files: str | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    passed: int
+    failed: int
+    errored: int
+    counted: int
+
+
+@dataclass(frozen=True)
+class TaskResult:
+    id: str
+    agent: str
+    verdict: Verdict
+    # One-sided, in the direction of the difference. None when a side has no counted run.
+    p_value: float | None
+    base: Counts
+    head: Counts
+    runs: tuple[Run, ...]
+    # Why this task tested nothing, as a clause: "it failed on both sides".
+    tested_nothing: str | None = None
+    # Why it has no runs, as a clause: "its check's command is missing: pytest".
+    not_run: str | None = None
+
+
+@dataclass(frozen=True)
+class AgentUsed:
+    name: str
+    version: str | None
+    # The pin asked for on each side.
+    base_model: str | None
+    head_model: str | None
+    # A direct agent holds the credentials itself; a custom agent has no connection.
+    connection: Literal["gateway", "scripted", "direct"] | None
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A snapshot for whoever is watching."""
+
+    activity: str
+    done: int
+    total: int
+    cost_usd: float | None
+    seconds_left: float | None
+    # Set when the snapshot is sent because this run of this task has just ended.
+    finished: tuple[str, Run] | None = None

@@ -1,0 +1,1 @@
+"""rerunner.toml: read and validate."""

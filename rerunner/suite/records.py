@@ -1,0 +1,59 @@
+"""A suite once it is read: valid, and with the suite's defaults filled into each task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+SUITE_FILE = "rerunner.toml"
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    prompt: str
+    check: str
+    # Where the task starts in the suite file.
+    line: int
+    runs: int
+    timeout_s: float
+    max_turns: int
+    max_budget_usd: float
+    expect_loaded: tuple[str, ...] = ()
+    must_not_load: tuple[str, ...] = ()
+    setup: str | None = None
+    smoke: str | None = None
+    before_run: str | None = None
+    after_run: str | None = None
+    # Relative to the repository's root, which is "".
+    cwd: str = ""
+    paths: tuple[str, ...] = ()
+    check_files: tuple[str, ...] = ()
+    check_files_from: str | None = None
+    start_from: str | None = None
+
+
+@dataclass(frozen=True)
+class CustomAgent:
+    command: str
+    loads_like: str
+
+
+@dataclass(frozen=True)
+class Suite:
+    # As shown in messages: relative to the repository's root when the file is inside it.
+    path: str
+    tasks: tuple[Task, ...] = ()
+    # As declared; empty when the suite names none.
+    agents: tuple[str, ...] = ()
+    model: str | dict[str, str] | None = None
+    custom_agents: dict[str, CustomAgent] = field(default_factory=dict)
+    max_total_usd: float | None = None
+    pass_env: tuple[str, ...] = ()
+    setup_env: tuple[str, ...] = ()
+    compare: Literal["all", "context"] = "all"
+    paths: tuple[str, ...] = ()
+    ignore_paths: tuple[str, ...] = ()
+
+    def model_for(self, agent: str) -> str | None:
+        return self.model.get(agent) if isinstance(self.model, dict) else self.model

@@ -1,0 +1,34 @@
+"""Small helpers for text that people read."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+# Controls, invisible formatting, lone surrogates (from undecodable names) and tag characters.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
+)
+_SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": " "}
+
+
+def printable(text: str) -> str:
+    """One line that can neither steer a terminal nor be taken for a CI workflow command."""
+    line = _UNPRINTABLE.sub(lambda hit: _SHORT_ESCAPES.get(hit[0], f"<U+{ord(hit[0]):04X}>"), text)
+    return re.sub(r"^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """The known word that `word` is most likely a typo of."""
+    import difflib
+
+    matches = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
+    return matches[0] if matches else None
+
+
+def last_lines(text: str, count: int) -> str:
+    return "\n".join(text.strip().splitlines()[-count:])
