@@ -1,0 +1,154 @@
+"""One request and its answer. Both backends answer through this, so both are metered alike."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from http.server import BaseHTTPRequestHandler
+from typing import Protocol
+
+from rerunner.gateway.protocols.wire import Json, Reading, Request, Wire, json_object
+from rerunner.gateway.sockets import Sockets
+from rerunner.gateway.usage import Failure, Meter, TokenKind
+
+EVENT_STREAM = "text/event-stream"
+MAX_BODY_BYTES = 64 * 2**20
+_MAX_MESSAGE_LENGTH = 500
+
+
+class Backend(Protocol):
+    @property
+    def protocol(self) -> str: ...
+
+    def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
+        """What answers one session's requests. `sockets` is cut when the session closes."""
+
+
+@dataclass
+class Exchange:
+    wire: Wire
+    request: Request
+    data: bytes
+    client: BaseHTTPRequestHandler
+    meter: Meter
+    _metered: dict[TokenKind, int] = field(default_factory=dict)
+    _finished: bool = False
+    _failed: bool = False
+
+    def is_failure(self, status: int, data: bytes) -> bool:
+        """A proxy's login page comes with a 200, and is no answer either."""
+        if status >= 400:
+            return True
+        return self.request.route == "turn" and not self._read(data).finished
+
+    def send(self, status: int, data: bytes, headers: Mapping[str, str]) -> None:
+        """Answer in one piece."""
+        reading = self._read(data)
+        if self.is_failure(status, data):
+            message = reading.failure.message if reading.failure else data.decode(errors="replace").strip()
+            failure = Failure(status, message[:_MAX_MESSAGE_LENGTH] or "no message", _retry_after(headers))
+            reading = Reading(failure=failure)
+        self._note(reading)
+        write_response(self.client, status, data, headers)
+
+    def send_json(self, status: int, document: Json, headers: Mapping[str, str] | None = None) -> None:
+        self.send(status, json.dumps(document).encode(), headers or {})
+
+    def stream(
+        self, chunks: Iterable[bytes], headers: Mapping[str, str], hide: Callable[[bytes], bytes] = bytes
+    ) -> None:
+        """Pass on each line of an event stream as soon as it is whole. `hide` rewrites error events."""
+        _write_head(
+            self.client, 200, {"content-type": EVENT_STREAM, **headers, "transfer-encoding": "chunked"}
+        )
+        pending = b""
+        for chunk in chunks:
+            *lines, pending = (pending + chunk).split(b"\n")
+            self._write_chunk(b"".join(self._metered_line(line, hide) + b"\n" for line in lines))
+            if len(pending) > MAX_BODY_BYTES:
+                break
+        else:
+            self._write_chunk(self._metered_line(pending, hide))
+        if self._finished or self._failed:
+            self.client.wfile.write(b"0\r\n\r\n")
+        else:
+            self.drop("the model's stream ended before its answer did")
+
+    def drop(self, why: str) -> None:
+        """End the connection with the answer unfinished."""
+        self._note(Reading(failure=Failure(None, why)))
+        self.client.close_connection = True
+
+    def unreachable(self, why: str) -> None:
+        self._note(Reading(failure=Failure(None, why)))
+        write_error(self.client, self.wire, 502, why)
+
+    def _metered_line(self, line: bytes, hide: Callable[[bytes], bytes]) -> bytes:
+        if line.startswith(b"data:"):
+            reading = self._read(line)
+            if reading.failure:
+                line = hide(line)
+                reading = self._read(line)
+            self._note(reading)
+        return line
+
+    def _read(self, data: bytes) -> Reading:
+        return self.wire.read_response(json_object(data.removeprefix(b"data:")) or {})
+
+    def _note(self, reading: Reading) -> None:
+        """Called before the bytes go out, so the totals never lag behind what the agent has seen."""
+        if self.request.route != "turn" or self._failed:
+            return
+        growth = {kind: max(0, total - self._metered.get(kind, 0)) for kind, total in reading.tokens.items()}
+        self._metered.update({kind: reading.tokens[kind] for kind, more in growth.items() if more})
+        self.meter.progressed(growth, reading.model)
+        if self._finished:
+            return
+        if reading.failure:
+            self._failed = True
+            self.meter.failed(reading.failure)
+        elif reading.finished:
+            self._finished = True
+            self.meter.answered()
+
+    def _write_chunk(self, data: bytes) -> None:
+        if data:
+            self.client.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
+
+
+def write_error(client: BaseHTTPRequestHandler, wire: Wire, status: int, message: str) -> None:
+    write_response(client, status, json.dumps(wire.error(status, message)).encode(), {})
+
+
+def write_response(
+    client: BaseHTTPRequestHandler, status: int, data: bytes, headers: Mapping[str, str]
+) -> None:
+    _write_head(
+        client, status, {"content-type": "application/json", **headers, "content-length": str(len(data))}
+    )
+    if client.command != "HEAD":
+        client.wfile.write(data)
+
+
+def _write_head(client: BaseHTTPRequestHandler, status: int, headers: Mapping[str, str]) -> None:
+    client.send_response_only(status)
+    for name, value in headers.items():
+        client.send_header(name, value)
+    if client.close_connection:
+        client.send_header("connection", "close")
+    client.end_headers()
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """Seconds to wait, from a number or an HTTP date."""
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
+        return float(value)
+    try:
+        return max(0.0, parsedate_to_datetime(value).timestamp() - time.time())
+    except (ValueError, OverflowError):
+        return None

@@ -1,0 +1,111 @@
+"""The backend that holds the real key and passes requests on to the provider."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from urllib.parse import urlsplit
+
+from rerunner.errors import CannotRun
+from rerunner.gateway.exchange import EVENT_STREAM, MAX_BODY_BYTES, Exchange
+from rerunner.gateway.sockets import Sockets
+from rerunner.gateway.upstream import Upstream, UpstreamError, chunks
+from rerunner.masking import mask
+
+_REQUEST_HEADERS = ("content-type", "user-agent")
+_RESPONSE_HEADERS = ("content-type", "retry-after", "x-should-retry", "x-ratelimit-", "ratelimit")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forwarding:
+    protocol: str = "anthropic"
+    base_url: str
+    key: str = field(repr=False)
+    # Send the key as `Authorization: Bearer`, as an OAuth token is sent.
+    bearer: bool = False
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        if not _is_http_url(self.base_url):
+            raise CannotRun("the provider's base URL is not valid. Write it as https://host[:port][/path].")
+        for name, value in {"key": self.key, **self.headers}.items():
+            if not (value.isascii() and value.isprintable() and value == value.strip()):
+                raise CannotRun(
+                    f"the provider's {name} has a line break, an outer space or a character outside ASCII. "
+                    "Copy it again."
+                )
+
+    def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
+        return partial(self._forward, Upstream(sockets))
+
+    def _forward(self, upstream: Upstream, exchange: Exchange) -> None:
+        base = urlsplit(self.base_url)
+        host = base.netloc.rpartition("@")[2]
+        path, _, query = exchange.client.path.partition("?")
+        url = base._replace(
+            path=base.path.rstrip("/") + path, query="&".join(filter(None, (base.query, query)))
+        ).geturl()
+        try:
+            response = upstream.post(url, self._request_headers(exchange), exchange.data)
+        except UpstreamError as error:
+            exchange.unreachable(self._mask(f"could not reach {host}: {error}"))
+            return
+        with response:
+            status = response.status_code
+            headers = _only(response.headers.items(), _RESPONSE_HEADERS + exchange.wire.RESPONSE_HEADERS)
+            try:
+                if 300 <= status < 400:
+                    exchange.unreachable(f"{host} redirects ({status}). Set the base URL to where it leads.")
+                elif status == 200 and headers.get("content-type", "").startswith(EVENT_STREAM):
+                    exchange.stream(chunks(response), headers, self._hide)
+                else:
+                    data = _whole(chunks(response))
+                    if exchange.is_failure(status, data):
+                        data = self._hide(data)
+                        headers = {name: self._mask(value) for name, value in headers.items()}
+                    exchange.send(status, data, headers)
+            except UpstreamError as error:
+                exchange.drop(self._mask(f"{host} stopped in the middle of its answer: {error}"))
+
+    def _request_headers(self, exchange: Exchange) -> dict[str, str]:
+        wire = exchange.wire
+        headers = _only(exchange.client.headers.items(), _REQUEST_HEADERS + wire.REQUEST_HEADERS)
+        headers["accept"] = exchange.client.headers.get("accept", "*/*")
+        # A compressor on the way would hold events back.
+        headers["accept-encoding"] = "identity"
+        for spelling, value in self.headers.items():
+            name = spelling.lower()
+            if name in wire.LIST_HEADERS and name in headers:
+                value = ",".join(dict.fromkeys(map(str.strip, f"{headers[name]},{value}".split(","))))
+            headers[name] = value
+        credential = {"authorization": f"Bearer {self.key}"} if self.bearer else {wire.KEY_HEADER: self.key}
+        return headers | credential
+
+    def _mask(self, text: str) -> str:
+        return mask(text, [self.key, *self.headers.values()])
+
+    def _hide(self, data: bytes) -> bytes:
+        """For errors only: a local provider's key may be a plain word that the model also writes."""
+        return self._mask(data.decode(errors="replace")).encode()
+
+
+def _only(headers: Iterable[tuple[str, str]], prefixes: tuple[str, ...]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers if name.lower().startswith(prefixes)}
+
+
+def _whole(body: Iterable[bytes]) -> bytes:
+    data = bytearray()
+    for chunk in body:
+        data += chunk
+        if len(data) > MAX_BODY_BYTES:
+            raise UpstreamError(f"the answer is larger than {MAX_BODY_BYTES // 2**20} MiB")
+    return bytes(data)
+
+
+def _is_http_url(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        return False

@@ -1,0 +1,84 @@
+"""What the gateway needs to know about a model API."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+from rerunner.gateway.actions import ToolCall
+from rerunner.gateway.usage import Failure, TokenKind
+
+Json = dict[str, Any]
+# A "turn" asks the model; a "count" only measures a prompt, and is not metered.
+Route = Literal["turn", "count"]
+
+
+@dataclass(frozen=True)
+class Request:
+    route: Route
+    body: Json
+    model: str
+    streams: bool
+    has_tools: bool
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one stream event, or one whole response, says about its request."""
+
+    # Totals for the request so far, not increments.
+    tokens: Mapping[TokenKind, int] = field(default_factory=dict)
+    model: str | None = None
+    finished: bool = False
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A turn of the scripted model."""
+
+    content: str | ToolCall
+    # Unique in its session, to build ids from.
+    number: int
+    input_tokens: int
+    output_tokens: int
+
+
+class Wire(Protocol):
+    # Lower case, like every header name here.
+    KEY_HEADER: str
+    # Prefixes of the API's own headers that pass, in each direction.
+    REQUEST_HEADERS: tuple[str, ...]
+    RESPONSE_HEADERS: tuple[str, ...]
+    # Headers that hold a comma-separated list: the user's entries are added to the agent's.
+    LIST_HEADERS: tuple[str, ...]
+
+    def route(self, path: str) -> Route | None: ...
+
+    def read_request(self, path: str, body: Json) -> Request: ...
+
+    def read_response(self, document: Json) -> Reading: ...
+
+    def error(self, status: int, message: str) -> Json: ...
+
+    def count(self, tokens: int) -> Json: ...
+
+    def response(self, request: Request, reply: Reply) -> Json: ...
+
+    def events(self, request: Request, reply: Reply) -> list[bytes]: ...
+
+
+def json_object(data: bytes) -> Json | None:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError):
+        return None
+    return document if isinstance(document, dict) else None
+
+
+def member(document: Json, key: str) -> Json:
+    """The object under `key`, or an empty one: a provider's proxy may send any shape."""
+    value = document.get(key)
+    return value if isinstance(value, dict) else {}

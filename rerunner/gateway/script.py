@@ -1,0 +1,181 @@
+"""The rule file that a scripted model plays."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import tomli
+
+from rerunner.errors import RerunnerError
+from rerunner.gateway.actions import Action, Read, Shell, ToolCall, Write
+
+
+@dataclass(frozen=True)
+class Say:
+    text: str
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A move with token counts of its own. A bare move gets estimates."""
+
+    move: Action | ToolCall | Say
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Status:
+    status: int
+    retry_after: float | None = None
+    # How often a fault plays before its rule moves on. None: for ever.
+    times: int | None = None
+
+
+@dataclass(frozen=True)
+class Drop:
+    times: int | None = None
+
+
+@dataclass(frozen=True)
+class Hang:
+    seconds: float
+    times: int | None = None
+
+
+Fault = Status | Drop | Hang
+Step = Action | ToolCall | Say | Turn | Fault
+
+
+@dataclass(frozen=True)
+class Rule:
+    steps: Sequence[Step]
+    when: Sequence[str] = ()
+    unless: Sequence[str] = ()
+    task: str | None = None
+    # Empty: all of them.
+    runs: Sequence[int] = ()
+    attempts: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Script:
+    rules: Sequence[Rule] = ()
+
+
+_Count = Annotated[int, msgspec.Meta(ge=0)]
+_Number = Annotated[int, msgspec.Meta(ge=1)]
+_Seconds = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
+
+
+class _StepTable(msgspec.Struct, forbid_unknown_fields=True, rename={"source": "from"}):
+    read: str | None = None
+    write: str | None = None
+    text: str | None = None
+    source: str | None = None
+    shell: str | None = None
+    tool: str | None = None
+    input: dict[str, Any] = {}
+    say: str | None = None
+    status: Annotated[int, msgspec.Meta(ge=400, le=599)] | None = None
+    retry_after: _Seconds | None = None
+    drop: bool = False
+    hang: _Seconds | None = None
+    times: _Number | None = None
+    input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+
+
+class _RuleTable(msgspec.Struct, forbid_unknown_fields=True):
+    steps: list[dict[str, Any]]
+    when: str | list[str] = []
+    unless: str | list[str] = []
+    task: str | None = None
+    runs: tuple[_Number, ...] = ()
+    attempts: tuple[_Number, ...] = ()
+
+
+class _File(msgspec.Struct, forbid_unknown_fields=True):
+    rule: list[_RuleTable] = []
+
+
+_TOKENS = {"input_tokens", "output_tokens"}
+# Each kind of step, and the fields that may stand beside it.
+_KINDS = {
+    "read": _TOKENS,
+    "write": _TOKENS | {"text", "from"},
+    "shell": _TOKENS,
+    "tool": _TOKENS | {"input"},
+    "say": _TOKENS,
+    "status": {"times", "retry_after"},
+    "drop": {"times"},
+    "hang": {"times"},
+}
+
+
+def read_script(path: Path) -> Script:
+    try:
+        tables = msgspec.convert(tomli.loads(path.read_text("utf-8-sig")), _File).rule
+        return Script(tuple(_rule(table, number, path.parent) for number, table in enumerate(tables, 1)))
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise RerunnerError(f"{path}: {error}. docs/scripted-model.md describes the rule file.") from None
+
+
+def _rule(table: _RuleTable, number: int, directory: Path) -> Rule:
+    steps = []
+    for place, fields in enumerate(table.steps, 1):
+        try:
+            steps.append(_step(fields, directory))
+        except (OSError, ValueError, TypeError, msgspec.ValidationError) as error:
+            raise ValueError(f"rule {number}, step {place}: {error}") from None
+    when, unless = (
+        (texts,) if isinstance(texts, str) else tuple(texts) for texts in (table.when, table.unless)
+    )
+    return Rule(tuple(steps), when, unless, table.task, table.runs, table.attempts)
+
+
+def _step(fields: dict[str, Any], directory: Path) -> Step:
+    table = msgspec.convert(fields, _StepTable)
+    kinds = [kind for kind in _KINDS if fields.get(kind, False) is not False]
+    if len(kinds) != 1:
+        raise ValueError(f"a step needs exactly one of {', '.join(_KINDS)}")
+    if strays := fields.keys() - _KINDS[kinds[0]] - set(kinds):
+        raise ValueError(f"`{min(strays)}` does not go with `{kinds[0]}`")
+    if table.status is not None:
+        return Status(table.status, table.retry_after, table.times)
+    if table.hang is not None:
+        return Hang(table.hang, table.times)
+    if table.drop:
+        return Drop(table.times)
+    move = _move(table, directory)
+    return Turn(move, table.input_tokens, table.output_tokens) if fields.keys() & _TOKENS else move
+
+
+def _move(table: _StepTable, directory: Path) -> Action | ToolCall | Say:
+    if table.read is not None:
+        return Read(table.read)
+    if table.write is not None:
+        return Write(table.write, _text_to_write(table, directory))
+    if table.shell is not None:
+        return Shell(table.shell)
+    if table.tool is not None:
+        # TOML has dates and nan, which JSON cannot carry.
+        json.dumps(table.input, allow_nan=False)
+        return ToolCall(table.tool, table.input)
+    return Say(table.say or "")
+
+
+def _text_to_write(table: _StepTable, directory: Path) -> str:
+    if table.text is not None and table.source is None:
+        return table.text
+    if table.source is None or table.text is not None:
+        raise ValueError("`write` needs exactly one of `text` and `from`")
+    source = (directory / table.source).resolve()
+    if not source.is_relative_to(directory.resolve()):
+        raise ValueError("`from` leads out of the script's directory")
+    return source.read_text("utf-8-sig")

@@ -1,0 +1,129 @@
+"""The backend that plays the model from a script. The agent and its tools stay real."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from rerunner.gateway.actions import Action, ToolCall
+from rerunner.gateway.exchange import Exchange
+from rerunner.gateway.protocols.wire import Reply
+from rerunner.gateway.script import Drop, Fault, Hang, Rule, Say, Script, Status, Turn
+from rerunner.gateway.sockets import Sockets
+
+_DONE = Turn(Say("done"))
+_CHARACTERS_PER_TOKEN = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scripted:
+    protocol: str = "anthropic"
+    script: Script
+    tool_call: Callable[[Action], ToolCall]
+    task: str
+    run: int
+    attempt: int
+
+    def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
+        return _Player(self, sockets.were_cut).answer
+
+    def plays(self, rule: Rule) -> bool:
+        return (
+            rule.task in (None, self.task)
+            and (not rule.runs or self.run in rule.runs)
+            and (not rule.attempts or self.attempt in rule.attempts)
+        )
+
+
+class _Player:
+    """One session's place in the script."""
+
+    def __init__(self, backend: Scripted, closed: threading.Event) -> None:
+        self._rules = list(filter(backend.plays, backend.script.rules))
+        self._tool_call = backend.tool_call
+        self._closed = closed
+        self._lock = threading.Lock()
+        self._requests = 0
+        self._turns = 0
+        self._faults_played: Counter[tuple[int, int]] = Counter()
+
+    def answer(self, exchange: Exchange) -> None:
+        wire, request = exchange.wire, exchange.request
+        prompt_tokens = _estimate(len(exchange.data))
+        if request.route == "count":
+            exchange.send_json(200, wire.count(prompt_tokens))
+            return
+        with self._lock:
+            self._requests += 1
+            number = self._requests
+            step = self._advance("\0".join(strings(request.body))) if request.has_tools else _DONE
+        if isinstance(step, Status):
+            headers = {} if step.retry_after is None else {"retry-after": f"{step.retry_after:g}"}
+            exchange.send_json(step.status, wire.error(step.status, f"scripted {step.status}"), headers)
+        elif isinstance(step, Hang):
+            self._closed.wait(step.seconds)
+            exchange.drop(f"the scripted model was silent for {step.seconds:g} s")
+        elif isinstance(step, Drop):
+            if request.streams:
+                exchange.stream(wire.events(request, Reply("", number, prompt_tokens, 0))[:1], {})
+            else:
+                exchange.drop("the scripted model dropped the connection")
+        elif request.streams:
+            exchange.stream(wire.events(request, self._reply(step, number, prompt_tokens)), {})
+        else:
+            exchange.send_json(200, wire.response(request, self._reply(step, number, prompt_tokens)))
+
+    def _advance(self, text: str) -> Turn | Fault:
+        step = next(
+            (self._step(index) for index, rule in enumerate(self._rules) if _matches(rule, text)), _DONE
+        )
+        if isinstance(step, Turn):
+            self._turns += 1
+        return step
+
+    def _step(self, rule: int) -> Turn | Fault:
+        """Faults take no turn: each stands in front of the move that follows it."""
+        turn = 0
+        for place, step in enumerate(self._rules[rule].steps):
+            if not isinstance(step, Fault):
+                if turn == self._turns:
+                    return step if isinstance(step, Turn) else Turn(step)
+                turn += 1
+            elif turn == self._turns and self._faults_played[rule, place] != step.times:
+                self._faults_played[rule, place] += 1
+                return step
+        return _DONE
+
+    def _reply(self, turn: Turn, number: int, prompt_tokens: int) -> Reply:
+        move = self._tool_call(turn.move) if isinstance(turn.move, Action) else turn.move
+        content = move.text if isinstance(move, Say) else move
+        length = len(move.text if isinstance(move, Say) else f"{move.name}{move.input}")
+        return Reply(
+            content,
+            number,
+            input_tokens=prompt_tokens if turn.input_tokens is None else turn.input_tokens,
+            output_tokens=_estimate(length) if turn.output_tokens is None else turn.output_tokens,
+        )
+
+
+def strings(document: object) -> Iterator[str]:
+    """Every string value in a JSON document, in order."""
+    stack = [document]
+    while stack:
+        value = stack.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            stack.extend(reversed(value.values()))
+        elif isinstance(value, list):
+            stack.extend(reversed(value))
+
+
+def _matches(rule: Rule, text: str) -> bool:
+    return all(part in text for part in rule.when) and not any(part in text for part in rule.unless)
+
+
+def _estimate(characters: int) -> int:
+    return max(1, characters // _CHARACTERS_PER_TOKEN)

@@ -1,0 +1,80 @@
+"""HTTP to a provider, in a way that another thread can abort."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from requests.utils import get_environ_proxies
+
+from rerunner.gateway.sockets import Sockets
+
+_CONNECT_TIMEOUT_S = 5
+# A request that does not stream is silent until the model has finished.
+_READ_TIMEOUT_S = 600
+_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
+
+
+class UpstreamError(Exception):
+    """The provider could not be reached, or stopped in the middle of an answer."""
+
+
+class Upstream(HTTPAdapter):
+    """A bare adapter, because a `requests.Session` would read .netrc, keep cookies and follow redirects."""
+
+    def __init__(self, sockets: Sockets) -> None:
+        super().__init__()
+        self._sockets = sockets
+
+    def post(self, url: str, headers: Mapping[str, str], data: bytes) -> requests.Response:
+        try:
+            return self.send(
+                requests.Request("POST", url, headers=headers, data=data).prepare(),
+                stream=True,
+                timeout=(_CONNECT_TIMEOUT_S, _READ_TIMEOUT_S),
+                verify=next(filter(None, map(os.environ.get, _CA_VARIABLES)), True),
+                proxies=get_environ_proxies(url),
+            )
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            raise UpstreamError(_first_cause(error)) from error
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
+        sockets, plain = self._sockets, type(pool).ConnectionCls
+        if pool.ConnectionCls is not plain:
+            return pool
+
+        class Tracked(plain):  # type: ignore[misc,valid-type]
+            def connect(self) -> None:
+                super().connect()
+                # TLS inside a TLS proxy's tunnel wraps the socket once more.
+                sockets.add(getattr(self.sock, "socket", self.sock))
+
+        pool.ConnectionCls = Tracked
+        # Node's variable adds to the usual roots. It is the one that users of Node agents have set.
+        if pool.scheme == "https" and (extra := os.environ.get("NODE_EXTRA_CA_CERTS")):
+            with suppress(OSError):
+                pool.conn_kw["ca_cert_data"] = Path(extra).read_text("ascii", "ignore") or None
+        return pool
+
+
+def chunks(response: requests.Response) -> Iterator[bytes]:
+    """The body as it arrives. `iter_content` would wait to fill its buffer unless the body is chunked."""
+    try:
+        while chunk := response.raw.read1(2**16, decode_content=True):
+            yield chunk
+    except (OSError, urllib3.exceptions.HTTPError) as error:
+        raise UpstreamError(_first_cause(error)) from error
+
+
+def _first_cause(error: BaseException) -> str:
+    """'Connection refused', without the layers that requests and urllib3 wrap it in."""
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return str(error) or type(error).__name__
