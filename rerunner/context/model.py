@@ -1,0 +1,79 @@
+"""What one agent would load from one tree."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from rerunner.context.change import Kind, When
+
+BYTES_PER_TOKEN = 4
+
+
+def estimate_tokens(text: str) -> int:
+    return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """Touching a file under `directory` loads the item; with `patterns`, only a file that they match."""
+
+    directory: str
+    patterns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    kind: Kind
+    name: str
+    # The real file, behind any symlink.
+    path: str
+    when: When
+    why: str
+    bytes: int = 0
+    # Estimated, for all of the item once it has loaded.
+    tokens: int = 0
+    truncated: bool = False
+    # Estimated, for what is paid at every start: all of it, a skill's description, or nothing.
+    start_tokens: int = 0
+    # The whole file with "\n" line ends, or the JSON of a setting, hook or server. Empty past the size limit.
+    text: str = ""
+    # For an item that loads on touch.
+    trigger: Trigger | None = None
+    # For an import: the file and line that bring it in.
+    imported_by: tuple[str, int] | None = None
+    # A few words for a table: a rule's paths, a setting's value.
+    detail: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference:
+    """A place in the context that points at a path."""
+
+    # A "command" is a word of a hook's or a server's command line; a "mention" is a path in prose or code.
+    kind: Literal["import", "link", "symlink", "command", "mention"]
+    # The file that holds it. 1-based, end excluded; a symlink has no line.
+    path: str
+    line: int | None = None
+    column: int | None = None
+    end_column: int | None = None
+    written: str
+    # What it names, from the repository's root, whether or not that exists. None if it lies outside.
+    target: str | None
+    # For an import: why the agent passes over it although the target may exist, as a clause.
+    skipped: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    agent: str
+    # In the order of loading. Holds what could load as well as what did, and what never will.
+    items: tuple[Item, ...] = ()
+    # Files whose body reaches the model, given the starting directory and the touched files.
+    loaded: tuple[str, ...] = ()
+    # The model that the repository's own settings pin.
+    model: str | None = None
+    # The imports, symlinks and commands that the loader met. Links and mentions are in `references.py`.
+    references: tuple[Reference, ...] = ()
+    # Folders that belong to the context whole, such as a skill's.
+    folders: tuple[str, ...] = ()

@@ -1,0 +1,50 @@
+"""Reads git's objects through long-lived `cat-file` processes, started on first use."""
+
+from __future__ import annotations
+
+import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import IO
+
+from rerunner.repo.git import GitError, start
+
+
+class Objects:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._lock = threading.Lock()
+
+    def read(self, oid: str) -> bytes:
+        with self._lock:
+            size, stream = self._ask("--batch", oid)
+            content = stream.read(size)
+            stream.read(1)
+        return content
+
+    def size(self, oid: str) -> int:
+        """Asked apart from the content, so that a huge file is never held just to be refused."""
+        with self._lock:
+            return self._ask("--batch-check", oid)[0]
+
+    def close(self) -> None:
+        while self._processes:
+            _, process = self._processes.popitem()
+            # Killed, because a forked worker may hold the pipe open and git would wait for its end.
+            with suppress(BrokenPipeError), process:
+                process.kill()
+
+    def _ask(self, mode: str, oid: str) -> tuple[int, IO[bytes]]:
+        if mode not in self._processes:
+            self._processes[mode] = start(self._root, "cat-file", mode)
+        process = self._processes[mode]
+        assert process.stdin and process.stdout
+        with suppress(BrokenPipeError):
+            process.stdin.write(f"{oid}\n".encode())
+            process.stdin.flush()
+        header = process.stdout.readline().split()
+        if len(header) != 3:
+            raise GitError(f"git cannot read object {oid}. Fetch it again, or run `git fsck`.")
+        return int(header[2]), process.stdout

@@ -1,0 +1,116 @@
+"""The user's repository, which we only ever read."""
+
+from __future__ import annotations
+
+import os
+import stat
+from pathlib import Path
+
+from rerunner.errors import RerunnerError
+from rerunner.repo.git import GitError, git, git_text
+from rerunner.repo.objects import Objects
+from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Tree
+
+DEEPEN = (
+    "Fetch the history of both branches: "
+    "`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, "
+    "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
+)
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._objects = Objects(root)
+
+    @classmethod
+    def open(cls, directory: Path) -> Repository:
+        """The repository that `directory` lies in."""
+        if not directory.is_dir():
+            raise RerunnerError(f"{directory} is not a directory. Give --repo a git checkout.")
+        try:
+            return cls(Path(git_text(directory, "rev-parse", "--show-toplevel")))
+        except GitError as error:
+            if "not a git repository" not in str(error) and "work tree" not in str(error):
+                raise
+            raise RerunnerError(
+                f"{directory.resolve()} is not a git repository with a working tree. "
+                "Run Rerunner inside one, or name one with --repo."
+            ) from None
+
+    def __enter__(self) -> Repository:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._objects.close()
+
+    def find_commit(self, ref: str) -> str | None:
+        if ref.startswith("-") or "\0" in ref:
+            return None
+        try:
+            return git_text(self.root, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}")
+        except GitError:
+            return None
+
+    def commit(self, ref: str) -> str:
+        if sha := self.find_commit(ref):
+            return sha
+        if self.find_commit(f"refs/remotes/origin/{ref}"):
+            advice = f"Did you mean 'origin/{ref}'?"
+        elif self.is_shallow():
+            advice = f"This clone is shallow. {DEEPEN}"
+        else:
+            advice = "Check its spelling, or fetch it first."
+        raise RerunnerError(f"unknown ref {ref!r}: it names no commit in {self.root}. {advice}")
+
+    def is_shallow(self) -> bool:
+        return git_text(self.root, "rev-parse", "--is-shallow-repository") == "true"
+
+    def tree(self, sha: str | None) -> Tree:
+        """The files of a commit; of None, no files."""
+        entries = {}
+        for record in self._records("ls-tree", "-r", "-z", sha) if sha else ():
+            facts, _, path = record.partition("\t")
+            mode, _, oid = facts.split(" ")
+            entries[path] = Entry(mode, oid)
+        return Tree(self.root, entries, self._objects)
+
+    def working_tree(self, ignored: bool = False) -> Tree:
+        """What is on disk now: tracked and untracked files, and ignored ones if asked for."""
+        entries = {}
+        for record in self._records("ls-files", "--stage", "-z"):
+            facts, _, path = record.partition("\t")
+            mode, oid, _ = facts.split(" ")
+            entries[path] = Entry(mode, oid)
+        status = self._records(
+            "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"
+        )
+        # The second letter compares the disk with the index.
+        on_disk = [record[3:] for record in status if record[1] != " "]
+        if ignored:
+            on_disk += self._records("ls-files", "--others", "--ignored", "--exclude-standard", "-z")
+        for path in on_disk:
+            # Only a nested repository is listed with a slash.
+            if path.endswith("/"):
+                entries[path[:-1]] = Entry(SUBMODULE, None)
+            elif disk_mode := self._mode_on_disk(path):
+                entries[path] = Entry(disk_mode, None)
+            else:
+                entries.pop(path, None)
+        for record in status:
+            # Also gone: a file whose folder became a symlink, through which it can still be reached.
+            if record[:2] in (" D", "MD", "AD", "TD"):
+                entries.pop(record[3:], None)
+        return Tree(self.root, entries, self._objects)
+
+    def _mode_on_disk(self, path: str) -> str | None:
+        try:
+            mode = os.lstat(f"{self.root}/{path}").st_mode
+        except OSError:
+            return None
+        if stat.S_ISREG(mode):
+            return EXECUTABLE if mode & stat.S_IXUSR else FILE
+        return SYMLINK if stat.S_ISLNK(mode) else None
+
+    def _records(self, *args: str) -> list[str]:
+        return os.fsdecode(git(self.root, *args)).split("\0")[:-1]

@@ -1,0 +1,106 @@
+"""The two sides of a review, and what differs between them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rerunner.errors import RerunnerError
+from rerunner.repo import renames
+from rerunner.repo.git import GitError, git_text
+from rerunner.repo.repository import DEEPEN, Repository
+from rerunner.repo.tree import Tree
+
+WORKING_TREE = "working tree"
+_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
+
+
+@dataclass(frozen=True)
+class Side:
+    ref: str
+    # For the working tree, the commit that it rests on. None before the first commit.
+    sha: str | None
+    tree: Tree
+
+
+@dataclass(frozen=True)
+class Sides:
+    repository: Repository
+    base: Side
+    head: Side
+    # Added, deleted and edited paths; a rename counts under both names.
+    changed: frozenset[str]
+    # Old path to new.
+    renames: Mapping[str, str]
+
+
+def find_sides(repository: Repository, base_ref: str | None, head_ref: str | None) -> Sides:
+    """Head is `head_ref` or the working tree. Base is where it left `base_ref` or the default branch."""
+    head_sha = repository.find_commit("HEAD") if head_ref is None else repository.commit(head_ref)
+    if head_sha is None and base_ref is None:
+        base = Side("no commit", None, repository.tree(None))
+    else:
+        base_ref = default_branch(repository) if base_ref is None else base_ref
+        base_sha = _merge_base(repository, base_ref, head_ref or "HEAD", head_sha)
+        base = Side(base_ref, base_sha, repository.tree(base_sha))
+    if head_ref is None:
+        head = Side(WORKING_TREE, head_sha, repository.working_tree())
+    else:
+        head = Side(head_ref, head_sha, repository.tree(head_sha))
+
+    old, new = base.tree.entries, head.tree.entries
+    deleted, added = old.keys() - new.keys(), new.keys() - old.keys()
+    edited = {
+        path
+        for path, entry in new.items()
+        if old.get(path, entry) != entry and _differs(base.tree, head.tree, path)
+    }
+    if not (deleted and added and base.sha):
+        moved = {}
+    elif head_ref is not None and head.sha:
+        moved = renames.between_commits(repository.root, base.sha, head.sha)
+    else:
+        moved = renames.into_working_tree(base.tree, head.tree, deleted, added)
+    return Sides(repository, base, head, frozenset(deleted | added | edited), moved)
+
+
+def default_branch(repository: Repository) -> str:
+    """The remote's copy comes first: a local one is often behind the commit that a branch began at."""
+    listing = git_text(
+        repository.root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
+    )
+    refs = {name: target for name, _, target in (line.partition(" ") for line in listing.split("\n") if line)}
+    candidates = [
+        refs.get("refs/remotes/origin/HEAD", ""),
+        *(f"{place}/{name}" for name in _USUAL_DEFAULTS for place in ("refs/remotes/origin", "refs/heads")),
+        *(target for name, target in refs.items() if name.endswith("/HEAD")),
+        *(refs if len(refs) == 1 and not repository.is_shallow() else ()),
+    ]
+    for candidate in candidates:
+        if candidate in refs:
+            return candidate.split("/", 2)[2]
+    advice = f" This clone is shallow. {DEEPEN}" if repository.is_shallow() else ""
+    raise RerunnerError(f"cannot tell which branch is the default. Name it with --base.{advice}")
+
+
+def _merge_base(repository: Repository, base_ref: str, head_ref: str, head_sha: str | None) -> str:
+    base_sha = repository.commit(base_ref)
+    if head_sha is None:
+        raise RerunnerError(
+            f"this branch has no commit to compare with {base_ref!r}. Commit, or give --head."
+        )
+    try:
+        return git_text(repository.root, "merge-base", base_sha, head_sha)
+    except GitError:
+        if repository.is_shallow():
+            advice = f" in this shallow clone. {DEEPEN}"
+        else:
+            advice = ": their histories are unrelated. Give --base the branch that this one began from."
+        raise RerunnerError(f"{base_ref!r} and {head_ref!r} have no merge base{advice}") from None
+
+
+def _differs(base: Tree, head: Tree, path: str) -> bool:
+    """A file on disk has no id to compare, and may have been edited back to what base has."""
+    if head.entries[path].oid or head.entries[path].mode != base.entries[path].mode:
+        return True
+    return base.size(path) != head.size(path) or base.read(path) != head.read(path)

@@ -1,0 +1,177 @@
+"""The files of one side. Paths are relative to the repository's root, which is ""."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from rerunner.errors import RerunnerError
+from rerunner.repo.objects import Objects
+
+FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+# Linux gives up at the same count.
+MAX_SYMLINK_HOPS = 40
+
+
+class Entry(NamedTuple):
+    mode: str
+    # None when the content is on disk only: untracked, or edited since git last saw it.
+    oid: str | None
+
+
+class Tree:
+    def __init__(self, root: Path, entries: Mapping[str, Entry], objects: Objects) -> None:
+        self.root = root
+        self.entries = entries
+        self._objects = objects
+
+    def read(self, path: str) -> bytes:
+        """The entry's own content: of a symlink its target, of a submodule nothing."""
+        mode, oid = self.entries[path]
+        if mode == SUBMODULE:
+            return b""
+        if oid:
+            return self._objects.read(oid)
+        file = self.root / path
+        try:
+            return os.fsencode(os.readlink(file)) if mode == SYMLINK else file.read_bytes()
+        except OSError as error:
+            raise _unreadable(path, error) from None
+
+    def size(self, path: str) -> int:
+        mode, oid = self.entries[path]
+        if mode == SUBMODULE:
+            return 0
+        try:
+            return self._objects.size(oid) if oid else (self.root / path).lstat().st_size
+        except OSError as error:
+            raise _unreadable(path, error) from None
+
+    def is_file(self, path: str) -> bool:
+        return self._mode(path) in (FILE, EXECUTABLE)
+
+    def is_symlink(self, path: str) -> bool:
+        return self._mode(path) == SYMLINK
+
+    def is_dir(self, path: str) -> bool:
+        return not path or path in self.directories
+
+    def in_submodule(self, path: str) -> bool:
+        """Whether `path` is, or lies in, another repository, whose files we cannot see."""
+        return any(self._mode(step) == SUBMODULE for step in (*parents(path), path))
+
+    def under(self, directory: str) -> list[str]:
+        """Every entry at any depth below `directory`, sorted. Symlinks are not followed."""
+        paths = self._sorted
+        if not directory:
+            return list(paths)
+        # "0" is the character after "/".
+        return paths[bisect_left(paths, f"{directory}/") : bisect_left(paths, f"{directory}0")]
+
+    def children(self, directory: str) -> list[str]:
+        """The names directly in `directory`, sorted."""
+        skip = len(directory) + 1 if directory else 0
+        return sorted({path[skip:].partition("/")[0] for path in self.under(directory)})
+
+    def named(self, *names: str) -> list[str]:
+        """Every entry and directory with one of these names, at any depth, sorted."""
+        endings = tuple(f"/{name}" for name in names)
+        found = [
+            path for paths in (self.entries, self.directories) for path in paths if path.endswith(endings)
+        ]
+        return sorted(found + [name for name in names if name in self.entries or name in self.directories])
+
+    def follow(self, path: str) -> tuple[str | None, tuple[str, ...]]:
+        """Where `path` leads, whether or not anything is there, and the symlinks on the way.
+
+        The place is None if the way leaves the repository or loops.
+        """
+        if path.startswith("/"):
+            return None, ()
+        place = ""
+        links: list[str] = []
+        ahead = path.split("/")[::-1]
+        while ahead:
+            name = ahead.pop()
+            if name == "..":
+                if not place:
+                    return None, tuple(links)
+                place = parent(place)
+            elif name not in ("", "."):
+                step = join(place, name)
+                if not self.is_symlink(step):
+                    place = step
+                    continue
+                links.append(step)
+                target = os.fsdecode(self.read(step))
+                if target.startswith("/") or len(links) > MAX_SYMLINK_HOPS:
+                    return None, tuple(links)
+                ahead += target.split("/")[::-1]
+        return place, tuple(links)
+
+    def resolve(self, path: str) -> str | None:
+        """The real path of the file or directory at `path`; None if the repository has none there."""
+        place, _ = self.follow(path)
+        return place if place is not None and (place in self.entries or self.is_dir(place)) else None
+
+    def resolve_file(self, path: str) -> str | None:
+        place, _ = self.follow(path)
+        return place if place and self.is_file(place) else None
+
+    def walk(self, directory: str) -> Iterator[str]:
+        """Every file below `directory` as a program would name it, through symlinks. Each folder once."""
+        seen: set[str] = set()
+        pending = [directory]
+        while pending:
+            named = pending.pop()
+            real = self.resolve(named)
+            if real is None or real in seen:
+                continue
+            seen.add(real)
+            for path in self.under(real):
+                name = join(named, path[len(real) :].lstrip("/"))
+                if self.is_symlink(path) and self.resolve(path) in self.directories:
+                    pending.append(name)
+                else:
+                    yield name
+
+    @cached_property
+    def directories(self) -> frozenset[str]:
+        holders = {path.rpartition("/")[0] for path in self.entries}
+        return frozenset(holders.union(*map(parents, holders)) - {""})
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.entries)
+
+    def _mode(self, path: str) -> str | None:
+        entry = self.entries.get(path)
+        return entry.mode if entry else None
+
+
+def join(directory: str, name: str) -> str:
+    return f"{directory}/{name}" if directory else name
+
+
+def parent(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def parents(path: str) -> list[str]:
+    """The directories above `path`, from the root down."""
+    names = path.split("/") if path else []
+    return ["/".join(names[:depth]) for depth in range(len(names))]
+
+
+def is_within(path: str, directory: str) -> bool:
+    return not directory or path == directory or path.startswith(f"{directory}/")
+
+
+def _unreadable(path: str, error: OSError) -> RerunnerError:
+    return RerunnerError(
+        f"{path} cannot be read ({error.strerror}). Make it readable, or have git ignore it."
+    )
