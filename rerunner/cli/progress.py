@@ -1,0 +1,78 @@
+"""Shows on stderr how the runs are going: a live bar on a terminal, plain lines in a log."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from rerunner.cli.output import say
+from rerunner.cli.show import takes_colour
+from rerunner.report.wording import dollars, mishaps
+from rerunner.runs.records import Progress
+from rerunner.text import printable
+
+Update = Callable[[Progress], None]
+
+
+def progress_display() -> AbstractContextManager[Update]:
+    return _live_bar() if takes_colour(sys.stderr) else _plain_lines()
+
+
+@contextmanager
+def _plain_lines() -> Iterator[Update]:
+    activity = None
+
+    def update(progress: Progress) -> None:
+        nonlocal activity
+        if progress.activity != activity:
+            activity = progress.activity
+            say(printable(activity))
+        if progress.finished:
+            task, run = progress.finished
+            ending = ", ".join(mishaps(run))
+            if run.outcome != "errored":
+                ending = f"{run.outcome}, {ending}" if ending else run.outcome
+            line = f"[{progress.done}/{progress.total}] {task} {run.side} {run.number}: {ending}"
+            say(printable(" · ".join([line, *_outlook(progress)])))
+
+    yield update
+
+
+@contextmanager
+def _live_bar() -> Iterator[Update]:
+    from rich import progress as bars
+    from rich.console import Console
+    from rich.table import Column
+
+    display = bars.Progress(
+        bars.SpinnerColumn(),
+        bars.TextColumn("{task.description}", markup=False, table_column=Column(max_width=30, no_wrap=True)),
+        bars.BarColumn(bar_width=16),
+        bars.TextColumn("{task.fields[figures]}", markup=False),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    bar = display.add_task("Starting", total=None, figures="")
+
+    def update(progress: Progress) -> None:
+        figures = [f"{progress.done}/{progress.total} runs", *_outlook(progress)] if progress.total else []
+        display.update(
+            bar,
+            description=printable(progress.activity),
+            completed=progress.done,
+            total=progress.total or None,
+            figures=" · ".join(figures),
+        )
+
+    with display:
+        yield update
+
+
+def _outlook(progress: Progress) -> Iterator[str]:
+    if progress.cost_usd is not None:
+        yield dollars(progress.cost_usd)
+    if progress.seconds_left is not None and progress.done < progress.total:
+        seconds = max(round(progress.seconds_left), 1)
+        yield f"~{seconds} s left" if seconds < 100 else f"~{round(seconds / 60)} min left"

@@ -1,0 +1,97 @@
+"""The sentence that leads every report: what happened, and what to do about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rerunner.checks.finding import Finding
+from rerunner.report.record import Report
+from rerunner.report.wording import place, score, task_name
+from rerunner.runs.records import TaskResult
+from rerunner.text import plural
+
+SCRIPTED = "The model is scripted: the agent, its tools and the checks are real, and nothing was spent."
+# A headline that lists more tasks than this is no longer read.
+_MOST_NAMED = 3
+
+
+def headline(report: Report) -> str:
+    """Plain text, in which `backticks` mark names."""
+    sentence = "; ".join(_clauses(report))
+    return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def needs_attention(report: Report) -> bool:
+    """Whether a review that does not block still has something that its reader must not miss."""
+    doubtful = any(t.verdict == "REGRESSED" or t.tested_nothing or t.not_run for t in report.tasks)
+    return doubtful or report.untested or report.runs_state == "partial"
+
+
+def _clauses(report: Report) -> Iterator[str]:
+    if report.outcome == "skipped":
+        yield f"skipped: {_clause(report.reason or 'nothing relevant changed')}"
+        return
+    if report.untested:
+        yield _because("the agent was not tested", report.reason)
+    blockers = [finding for finding in report.findings if finding.blocking]
+    results = list(_results(report))
+    if blockers:
+        yield _blocked(blockers)
+    elif report.untested or (results and needs_attention(report)):
+        yield "nothing blocks the merge"
+    else:
+        yield f"passed: {_all_clear(report)}"
+    yield from results
+
+
+def _blocked(blockers: Sequence[Finding]) -> str:
+    first = blockers[0]
+    lead = "blocked" if len(blockers) == 1 else f"blocked by {len(blockers)} findings, first"
+    fix = f"; {_clause(first.fix)}" if first.fix else ""
+    return f"{lead} at `{place(first)}`: {_clause(first.message)}{fix}"
+
+
+def _all_clear(report: Report) -> str:
+    ran = [task for task in report.tasks if task.runs]
+    found = f"no regression found in {plural(len(ran), 'task')}" if ran else "no context check blocks"
+    warnings = sum(finding.new for finding in report.findings)
+    return f"{found}, with {plural(warnings, 'warning')}" if warnings else found
+
+
+def _results(report: Report) -> Iterator[str]:
+    def named(tasks: Sequence[TaskResult], phrases: Sequence[str], rest: str) -> Iterator[str]:
+        for task, phrase in zip(tasks[:_MOST_NAMED], phrases, strict=False):
+            yield f"`{task_name(report, task)}` {phrase}"
+        if len(tasks) > _MOST_NAMED:
+            yield f"{len(tasks) - _MOST_NAMED} more {rest}"
+
+    def moved(verdict: str) -> Iterator[str]:
+        tasks = [task for task in report.tasks if task.verdict == verdict]
+        verb = verdict.lower()
+        return named(tasks, [f"{verb} from {score(t.base)} to {score(t.head)}" for t in tasks], verb)
+
+    yield from moved("REGRESSED")
+    hollow = [task for task in report.tasks if task.tested_nothing]
+    yield from named(hollow, [f"tested nothing ({t.tested_nothing})" for t in hollow], "tested nothing")
+    if not report.untested:
+        unrun = [task for task in report.tasks if task.not_run]
+        yield from named(unrun, [f"was not run ({t.not_run})" for t in unrun], "not run")
+        if report.runs_state == "partial":
+            yield _because("the runs are partial", report.reason)
+    yield from moved("IMPROVED")
+    unsettled = sum(t.verdict == "INCONCLUSIVE" and not t.not_run and bool(t.runs) for t in report.tasks)
+    if unsettled and report.outcome == "passed":
+        yield f"{plural(unsettled, 'task')} inconclusive"
+
+
+def _because(fact: str, reason: str | None) -> str:
+    return f"{fact}: {_clause(reason)}" if reason else fact
+
+
+def _clause(sentence: str) -> str:
+    """A sentence made fit to stand inside another. A name (README, Claude Code) keeps its capital."""
+    words = sentence.split() or [""]
+    second_is_plain = len(words) < 2 or not words[1].istitle()
+    if words[0].isalpha() and words[0].istitle() and second_is_plain:
+        words[0] = words[0].lower()
+    return " ".join(words).removesuffix(".")

@@ -1,0 +1,148 @@
+"""The report for a terminal or a log. One layout serves both; only a terminal gets colour and wrapping."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from rerunner.report import wording
+from rerunner.report.excerpt import excerpt_lines
+from rerunner.report.record import Report
+from rerunner.report.summary import SCRIPTED, headline, needs_attention
+from rerunner.text import plural, printable
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+# Text and its style.
+Cell = tuple[str, str]
+
+_STYLES = {
+    "missing": "bold red",
+    "removed": "red",
+    "changed": "yellow",
+    "renamed": "yellow",
+    "added": "green",
+    "blocks": "bold red",
+    "warning": "bold yellow",
+    "PASS": "green",
+    "IMPROVED": "bold green",
+    "REGRESSED": "bold red",
+    "INCONCLUSIVE": "yellow",
+}
+# A longer cell pushes its own row out, and not the whole column.
+_WIDEST_COLUMN = 32
+_PAGE = 80
+
+
+@dataclass(frozen=True)
+class _Line:
+    cells: Sequence[Cell] = ()
+    indent: int = 0
+    # Source is shown as it is: its backticks mark nothing, and wrapping would move the carets.
+    verbatim: bool = False
+
+
+def render(report: Report) -> str:
+    """Plain text, in which nothing is wrapped or cut, so that a path can be searched for."""
+    lines = (" " * line.indent + "  ".join(text for text, _ in line.cells) for line in _lines(report))
+    return "".join(printable(line).rstrip() + "\n" for line in lines)
+
+
+def styled(report: Report) -> Iterator[RenderableType]:
+    from rich.padding import Padding
+    from rich.text import Text
+
+    for line in _lines(report):
+        text = Text("  ").join(Text(printable(words), style) for words, style in line.cells)
+        text.rstrip()
+        if line.verbatim:
+            text.no_wrap, text.overflow = True, "ellipsis"
+        else:
+            text.highlight_regex("`[^`]+`", "cyan")
+        yield Padding(text, (0, 0, 0, line.indent), expand=False)
+
+
+def _lines(report: Report) -> Iterator[_Line]:
+    if report.scripted:
+        yield _Line([(SCRIPTED, "magenta")])
+        yield _Line()
+    colour = "red" if report.outcome == "blocked" else "yellow" if needs_attention(report) else "green"
+    yield _Line([(headline(report), f"bold {colour}")])
+    yield from (_Line([(note, "")]) for note in wording.notes(report))
+    if report.outcome == "skipped":
+        return
+    for section in (_context, _findings, _tasks, _facts):
+        if lines := list(section(report)):
+            yield _Line()
+            yield from lines
+
+
+def _context(report: Report) -> Iterator[_Line]:
+    yield _Line([("Context", "bold"), (wording.sides(report).replace("`", ""), "dim")])
+    listed, folded = wording.context_rows(report)
+    rows = [
+        [
+            (change.status, _STYLES.get(change.status, "dim")),
+            (change.name, "dim" if change.status == "unchanged" else ""),
+            (wording.kind(report, change), "dim"),
+            (wording.loads(change), "dim"),
+        ]
+        for change in listed
+    ]
+    for change, cells in zip(listed, _aligned(rows), strict=True):
+        detail = (wording.change_detail(change), "dim" if change.status == "unchanged" else "")
+        if not detail[0] or 2 + sum(len(text) + 2 for text, _ in cells) + len(detail[0]) <= _PAGE:
+            yield _Line([*cells, detail], 2)
+        else:
+            yield _Line(cells, 2)
+            yield _Line([detail], 4 + len(cells[0][0]))
+    if folded:
+        yield _Line([(f"{plural(len(folded), 'item')} unchanged", "dim")], 2)
+    if not report.context:
+        yield _Line([("No agent loads anything here.", "dim")], 2)
+    yield from (_Line([(sentence, "dim")], 2) for sentence in wording.start_tokens(report))
+
+
+def _findings(report: Report) -> Iterator[_Line]:
+    for index, finding in enumerate(wording.ranked_findings(report)):
+        yield _Line() if index else _Line([("Findings", "bold")])
+        severity = wording.severity(finding)
+        style = _STYLES.get(severity, "dim")
+        yield _Line([(severity, style), (wording.place(finding), "bold"), (finding.check, "dim")], 2)
+        yield _Line([(finding.message, "")], 4)
+        for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
+            yield _Line([(text, text_style)], 4, verbatim=True)
+        if finding.fix:
+            yield _Line([(f"Fix: {finding.fix}", "green")], 4)
+
+
+def _tasks(report: Report) -> Iterator[_Line]:
+    if report.tasks:
+        yield _Line([("Tasks", "bold"), ("runs passed, base v head", "dim")])
+    rows = [
+        [
+            (wording.task_name(report, task), ""),
+            (f"{wording.score(task.base)} v {wording.score(task.head)}", "bold"),
+            (task.verdict, _STYLES[task.verdict]),
+            (wording.p_value(task), "dim"),
+        ]
+        for task in report.tasks
+    ]
+    for task, cells in zip(report.tasks, _aligned(rows), strict=True):
+        yield _Line(cells, 2)
+        yield from (_Line([(note, "yellow")], 4) for note in wording.task_notes(task))
+
+
+def _facts(report: Report) -> Iterator[_Line]:
+    rows = [[(label, "dim"), (value.replace("`", ""), "")] for label, value in wording.facts(report)]
+    return (_Line(cells) for cells in _aligned(rows))
+
+
+def _aligned(rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+    columns = zip(*rows, strict=True)
+    widths = [min(max(len(text) for text, _ in column), _WIDEST_COLUMN) for column in columns]
+    return [
+        [(text.ljust(width), style) for (text, style), width in zip(row, widths, strict=True)] for row in rows
+    ]

@@ -1,0 +1,165 @@
+"""The words for each part of a report, shared by the renderers. `Backticks` mark names."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rerunner.checks.finding import Finding
+from rerunner.context.change import Change
+from rerunner.report.record import Report, Revision
+from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, TaskResult
+from rerunner.text import plural
+
+_WHEN = {"start": "at start", "touch": "on touch", "use": "on use", "never": "never"}
+_KINDS = {"mcp_server": "MCP server"}
+_STATUS_ORDER = ("missing", "removed", "changed", "renamed", "added", "unchanged")
+_STOPPED = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
+# Past this many, unchanged rows are counted instead of listed.
+MOST_UNCHANGED = 6
+
+
+def sides(report: Report) -> str:
+    return f"{_revision(report.base)} → {_revision(report.head)}"
+
+
+def _revision(revision: Revision) -> str:
+    sha = revision.sha
+    if sha is None or sha.startswith(revision.ref):
+        return f"`{revision.ref[:7] if sha else revision.ref}`"
+    return f"`{revision.ref}` ({sha[:7]})"
+
+
+def context_rows(report: Report) -> tuple[list[Change], list[Change]]:
+    """The rows to list, gravest first, and the unchanged rows that are too many to list."""
+    rows = sorted(report.context, key=lambda change: _STATUS_ORDER.index(change.status))
+    unchanged = [change for change in rows if change.status == "unchanged"]
+    if len(unchanged) <= MOST_UNCHANGED:
+        return rows, []
+    return rows[: -len(unchanged)], unchanged
+
+
+def kind(report: Report, change: Change) -> str:
+    word = _KINDS.get(change.kind, change.kind)
+    first_agent = report.context[0].agent
+    return word if all(row.agent == first_agent for row in report.context) else f"{change.agent} {word}"
+
+
+def loads(change: Change) -> str:
+    before, after = change.when_base, change.when_head
+    if before and after and before != after:
+        return f"{_WHEN[before]} → {_WHEN[after]}"
+    if after:
+        return _WHEN[after]
+    return f"was {_WHEN[before]}" if before else ""
+
+
+def change_detail(change: Change) -> str:
+    edited = change.lines_added or change.lines_removed
+    parts = (
+        edited and f"+{change.lines_added} \N{MINUS SIGN}{change.lines_removed}",
+        change.renamed_from not in (None, change.path) and f"from `{change.renamed_from}`",
+        change.renamed_to not in (None, change.path) and f"moved to `{change.renamed_to}`",
+    )
+    said = [part for part in parts if isinstance(part, str)]
+    return ", ".join([*said, change.detail] if change.detail else said)
+
+
+def start_tokens(report: Report) -> list[str]:
+    deltas: Counter[str] = Counter()
+    for change in report.context:
+        deltas[change.agent] += change.start_tokens_delta
+    return [
+        f"An estimated {abs(delta):,} {'more' if delta > 0 else 'fewer'} tokens at every start of {agent}."
+        for agent, delta in deltas.items()
+        if delta
+    ]
+
+
+def ranked_findings(report: Report) -> list[Finding]:
+    return sorted(report.findings, key=lambda finding: (not finding.blocking, not finding.new))
+
+
+def severity(finding: Finding) -> str:
+    if finding.blocking:
+        return "blocks"
+    return "warning" if finding.new else "already on base"
+
+
+def place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.line else finding.path
+
+
+def task_name(report: Report, task: TaskResult) -> str:
+    several_agents = len({other.agent for other in report.tasks}) > 1
+    return f"{task.id} ({task.agent})" if several_agents else task.id
+
+
+def score(counts: Counts) -> str:
+    return f"{counts.passed}/{counts.counted}" if counts.counted else "-"
+
+
+def p_value(task: TaskResult) -> str:
+    if task.p_value is None or task.verdict == "PASS":
+        return ""
+    return "p < 0.001" if task.p_value < 0.001 else f"p = {task.p_value:.3f}"
+
+
+def task_notes(task: TaskResult) -> list[str]:
+    """What the counts alone do not tell."""
+    notes = [f"Not run: {task.not_run}"] if task.not_run else []
+    if task.tested_nothing:
+        notes.append(f"Tested nothing: {task.tested_nothing}")
+    for side in SIDES:
+        events = Counter(event for run in task.runs if run.side == side for event in mishaps(run))
+        notes += [f"{plural(count, f'{side} run')} {event}" for event, count in events.items()]
+    return notes
+
+
+def mishaps(run: Run) -> Iterator[str]:
+    if run.outcome == "errored":
+        weight = "counted as not passed" if run.counted else "not counted"
+        yield f"errored ({weight}): {run.error or 'cause unknown'}"
+    if run.stopped_by:
+        yield f"hit the {_STOPPED.get(run.stopped_by, run.stopped_by)}"
+    if run.denied_tools:
+        yield f"had tools denied: {', '.join(sorted(set(run.denied_tools)))}"
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return "under $0.01" if 0 < amount < 0.005 else f"${amount:,.2f}"
+
+
+def notes(report: Report) -> list[str]:
+    """The report's notes, led by why nothing ran where the headline does not say it."""
+    in_headline = report.untested or report.outcome == "skipped" or report.runs_state == "partial"
+    return [report.reason, *report.notes] if report.reason and not in_headline else list(report.notes)
+
+
+def facts(report: Report) -> list[tuple[str, str]]:
+    """How the runs were made, as labels and values."""
+    runs = [run for task in report.tasks for run in task.runs]
+    if not runs:
+        return []
+    rows = [("Agent", _agent(report, agent)) for agent in report.agents]
+    if report.isolation:
+        rows.append(("Isolation", report.isolation))
+    cached = sum(run.cached for run in runs)
+    cost = f"{dollars(report.cost_usd)} for {plural(len(runs), 'run')}"
+    return [*rows, ("Cost", f"{cost}, {cached} from the cache" if cached else cost)]
+
+
+def _agent(report: Report, agent: AgentUsed) -> str:
+    parts = [f"{agent.name} {agent.version}" if agent.version else agent.name]
+    if agent.base_model != agent.head_model:
+        before, after = agent.base_model or "default", agent.head_model or "default"
+        parts.append(f"pinned to `{before}` on base and `{after}` on head")
+    runs = [run for task in report.tasks if task.agent == agent.name for run in task.runs]
+    models = ", ".join(f"`{name}`" for name in sorted({name for run in runs for name in run.models or ()}))
+    if models:
+        parts.append(f"{'scripted as' if agent.connection == 'scripted' else 'answered by'} {models}")
+    if agent.connection == "direct":
+        parts.append("held the credentials and connected directly")
+    return ", ".join(parts)
