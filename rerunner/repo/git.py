@@ -34,6 +34,8 @@ def start(directory: Path, *args: str, env: Mapping[str, str] | None = None) -> 
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            # Ctrl-C is ours to handle: the report of an interrupted review still reads the trees.
+            start_new_session=True,
         )
     except FileNotFoundError:
         raise RerunnerError("git is not installed. Install it and put it on PATH.") from None
