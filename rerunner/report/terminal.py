@@ -61,7 +61,7 @@ def styled(report: Report) -> Iterator[RenderableType]:
             text.no_wrap, text.overflow = True, "ellipsis"
         else:
             text.highlight_regex("`[^`]+`", "cyan")
-        yield Padding(text, (0, 0, 0, line.indent), expand=False)
+        yield Padding(text, (0, 0, 0, line.indent), expand=False) if line.indent else text
 
 
 def _lines(report: Report) -> Iterator[_Line]:

@@ -1,0 +1,50 @@
+# Each target installs what it needs, and says so on stderr: stdout is the result alone.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.10 --upgrade --no-header --no-annotate
+WITH_TOOLS := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH"
+MAKEFLAGS += --no-print-directory
+
+.PHONY: demo test lint pins schema agents system-packages
+.NOTPARALLEL:
+
+demo: agents
+	@$(WITH_TOOLS) $(BIN)/rerunner demo $(ARGS)
+
+test: .venv/.dev agents system-packages
+	@$(WITH_TOOLS) $(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: | $(BIN)/python
+	$(PIP) uv
+	$(COMPILE) --output-file requirements.txt
+	$(COMPILE) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
+
+schema: .venv/.runtime
+	$(BIN)/python -c 'from rerunner.report.json_format import schema; print(schema(), end="")' > docs/schemas/report.schema.json
+
+agents: .venv/.runtime
+	@$(BIN)/rerunner install --dir .tools
+
+system-packages:
+	@.ci/system-packages bwrap:bubblewrap rg:ripgrep >&2
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or later is needed: make PYTHON=...")'
+	@$(PYTHON) -m venv .venv >&2 || { rm -f $@; exit 1; }
+
+.venv/.runtime: requirements.txt pyproject.toml | $(BIN)/python
+	@echo "Installing Rerunner into .venv" >&2
+	@$(PIP) --requirement requirements.txt --editable . >&2
+	@touch $@
+
+.venv/.dev: requirements-dev.txt pyproject.toml | $(BIN)/python
+	@echo "Installing Rerunner and its development tools into .venv" >&2
+	@$(PIP) --requirement requirements-dev.txt --editable '.[dev]' >&2
+	@touch $@ .venv/.runtime

@@ -1,0 +1,72 @@
+"""Installs the tested versions of agents from npm, and finds an agent's program."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from rerunner.agents import Agent, find
+from rerunner.errors import RerunnerError
+from rerunner.text import last_lines
+
+_NPM_TIMEOUT_S = 900
+
+
+def default_directory() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
+    return (cache if cache.is_absolute() else Path(os.path.expanduser("~/.cache"))) / "rerunner" / "agents"
+
+
+def bin_directory(directory: Path) -> Path:
+    return directory / "node_modules" / ".bin"
+
+
+def find_executable(agent_name: str) -> Path | None:
+    """The agent's program on PATH, or else where `rerunner install` puts it."""
+    program = find(agent_name).executable
+    found = shutil.which(program) or shutil.which(program, path=bin_directory(default_directory()))
+    return Path(found).absolute() if found else None
+
+
+def is_installed(agent: Agent, directory: Path) -> bool:
+    """Whether `directory` holds the tested version."""
+    try:
+        manifest = json.loads((directory / "node_modules" / agent.npm_package / "package.json").read_bytes())
+    except (OSError, ValueError):
+        return False
+    program = shutil.which(agent.executable, path=bin_directory(directory))
+    return bool(program) and manifest.get("version") == agent.tested_version
+
+
+def install(agents: Sequence[Agent], directory: Path) -> None:
+    npm = shutil.which("npm")
+    if not npm:
+        raise RerunnerError(
+            "npm is not on PATH, and agents are installed with it. Install Node.js 20 or later, then try again."
+        )
+    packages = [f"{agent.npm_package}@{agent.tested_version}" for agent in agents]
+    # An agent's native binary is an optional dependency, which a user's npm config may leave out.
+    options = ["--prefix", str(directory), "--save-exact", "--include=optional", "--no-audit", "--no-fund"]
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        done = subprocess.run(
+            [npm, "install", *options, *packages],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_NPM_TIMEOUT_S,
+        )
+    except OSError as error:
+        raise RerunnerError(
+            f"cannot install into {directory}: {error.strerror}. Choose another --dir."
+        ) from None
+    except subprocess.TimeoutExpired:
+        raise RerunnerError(f"npm took over {_NPM_TIMEOUT_S} s. Check that its registry answers.") from None
+    if done.returncode or not all(is_installed(agent, directory) for agent in agents):
+        raise RerunnerError(f"npm did not install {' '.join(packages)}:\n{last_lines(done.stdout, 12)}")

@@ -1,0 +1,30 @@
+"""`rerunner install`: the tested versions of agents, from npm."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from rerunner.agents import DEFAULT_AGENT, find
+from rerunner.agents.install import bin_directory, default_directory, install, is_installed
+from rerunner.cli.exits import PASSED
+from rerunner.cli.options import add_agents
+from rerunner.cli.output import say
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_agents(parser)
+    parser.add_argument(
+        "--dir", type=Path, metavar="DIR", help="default: a cache directory that Rerunner searches after PATH"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    directory = (args.dir or default_directory()).absolute()
+    agents = [find(name) for name in dict.fromkeys(args.agents or [DEFAULT_AGENT])]
+    if missing := [agent for agent in agents if not is_installed(agent, directory)]:
+        say(f"Installing {', '.join(agent.title for agent in missing)} with npm")
+        install(missing, directory)
+    for agent in agents:
+        say(f"{agent.title} {agent.tested_version} is at {bin_directory(directory) / agent.executable}")
+    return PASSED
