@@ -54,7 +54,7 @@ class Upstream(HTTPAdapter):
             def connect(self) -> None:
                 super().connect()
                 # TLS inside a TLS proxy's tunnel wraps the socket once more.
-                sockets.add(getattr(self.sock, "socket", self.sock))
+                sockets.add(self.sock.socket if hasattr(self.sock, "socket") else self.sock)
 
         pool.ConnectionCls = Tracked
         # Node's variable adds to the usual roots. It is the one that users of Node agents have set.

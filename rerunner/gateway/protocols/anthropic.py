@@ -101,7 +101,8 @@ def events(request: Request, reply: Reply) -> list[bytes]:
     else:
         empty = {**block, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
-    opening = {**whole, "content": [], "stop_reason": None, "usage": {**whole["usage"], "output_tokens": 0}}
+    usage = {**whole["usage"], "output_tokens": 0}
+    opening: Json = {**whole, "content": [], "stop_reason": None, "usage": usage}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     return [
         _event("message_start", message=opening),
