@@ -46,7 +46,7 @@ def install(agents: Sequence[Agent], directory: Path) -> None:
     npm = shutil.which("npm")
     if not npm:
         raise RerunnerError(
-            "npm is not on PATH, and agents are installed with it. Install Node.js 20 or later, then try again."
+            "agents come from npm, which is not on PATH. Install Node.js 20 or later, then try again."
         )
     packages = [f"{agent.npm_package}@{agent.tested_version}" for agent in agents]
     # An agent's native binary is an optional dependency, which a user's npm config may leave out.

@@ -39,7 +39,7 @@ def build_example(directory: Path) -> None:
     with _own_git_environment():
         from git import Repo
 
-        with Repo.init(directory, expand_vars=False, initial_branch="main", template="") as repo:
+        with Repo.init(directory, expand_vars=False, initial_branch="main") as repo:
             repo.git.add(all=True)
             repo.git.commit(message="Add the Ledger service")
             repo.git.checkout(b=BRANCH)
