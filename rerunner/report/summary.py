@@ -90,8 +90,8 @@ def _because(fact: str, reason: str | None) -> str:
 
 def _clause(sentence: str) -> str:
     """A sentence made fit to stand inside another. A name (README, Claude Code) keeps its capital."""
-    words = sentence.split() or [""]
+    words = sentence.strip().removesuffix(".").split() or [""]
     second_is_plain = len(words) < 2 or not words[1].istitle()
     if words[0].isalpha() and words[0].istitle() and second_is_plain:
         words[0] = words[0].lower()
-    return " ".join(words).removesuffix(".")
+    return " ".join(words)

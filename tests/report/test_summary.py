@@ -5,7 +5,10 @@ import pytest
 from rerunner.report.summary import headline
 from tests.report.samples import BLOCKED, BROKEN_IMPORT, report, task
 
-BLOCK = "at `CLAUDE.md:8`: `docs/testing.md` is imported but does not exist; import `docs/guides/testing.md` instead"
+BLOCK = (
+    "at `CLAUDE.md:8`: `docs/testing.md` is imported but does not exist; "
+    "import `docs/guides/testing.md` instead"
+)
 
 
 @pytest.mark.parametrize(
