@@ -1,14 +1,12 @@
 import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { createServer } from "node:http";
-import { register } from "node:module";
-
-register("../scripts/typescript.js", import.meta.url);
+import { load } from "../scripts/typescript.js";
 
 export async function listen(port) {
-  const { json } = await import("./reply.ts");
+  const { json } = await load(new URL("reply.ts", import.meta.url));
   const api = new URL("api/", import.meta.url);
-  const modules = await Promise.all(readdirSync(api).map((file) => import(new URL(file, api))));
+  const modules = await Promise.all(readdirSync(api).map((file) => load(new URL(file, api))));
   const routes = Object.assign({}, ...modules.map((module) => module.default));
 
   const server = createServer(({ method, url, headers }, response) => {
