@@ -31,6 +31,8 @@ class Task:
     check_files: tuple[str, ...] = ()
     check_files_from: str | None = None
     start_from: str | None = None
+    # At least `runs`. None: stop at `runs`.
+    max_runs: int | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Suite:
     compare: Literal["all", "context"] = "all"
     paths: tuple[str, ...] = ()
     ignore_paths: tuple[str, ...] = ()
+    block: Literal["new", "all"] = "new"
+    # By check id; a check that is not named blocks.
+    checks: dict[str, Literal["block", "warn", "off"]] = field(default_factory=dict)
+    judge: bool = False
+    root_cause: bool = False
 
     def model_for(self, agent: str) -> str | None:
         return self.model.get(agent) if isinstance(self.model, dict) else self.model

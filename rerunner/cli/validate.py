@@ -1,0 +1,67 @@
+"""`rerunner validate`: check a suite file."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+
+from rerunner.cli import options
+from rerunner.cli.exits import CANNOT_START, PASSED
+from rerunner.errors import RerunnerError
+from rerunner.masking import mask
+from rerunner.repo.repository import Repository
+from rerunner.suite.fields import json_schema
+from rerunner.suite.read import SuiteError, load_suite, read_suite_file
+from rerunner.suite.records import SUITE_FILE, Suite
+from rerunner.text import plural, printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_repo(parser)
+    options.add_suite(parser)
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="the same as --suite")
+    options.add_json(parser)
+    parser.add_argument("--schema", action="store_true", help="print the suite's JSON Schema instead")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.schema:
+        print(json.dumps(json_schema(), indent=2))
+        return PASSED
+    if args.file and args.suite:
+        raise RerunnerError("name the suite once: as FILE or with --suite.")
+    try:
+        suite = _load(args.repo, args.file or args.suite)
+    except SuiteError as error:
+        if not args.json:
+            raise
+        fault = {"path": error.path, "line": error.line, "message": mask(error.problem)}
+        _print_json(error.path, None, [fault])
+        return CANNOT_START
+    if args.json:
+        _print_json(suite.path, [task.id for task in suite.tasks], [])
+    else:
+        print(printable(f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."))
+    return PASSED
+
+
+def _load(directory: Path, file: Path | None) -> Suite:
+    try:
+        repository = Repository.open(directory)
+    except RerunnerError:
+        if not directory.is_dir() or not (file or (directory / SUITE_FILE).exists()):
+            raise
+        file = file or directory / SUITE_FILE
+        return read_suite_file(file, str(file))
+    with repository:
+        suite = load_suite(repository.root, repository.working_tree(), file)
+    if suite is None:
+        problem = "the repository has no such file, or git ignores it. Write one, or name one with --suite."
+        raise SuiteError(SUITE_FILE, None, problem)
+    return suite
+
+
+def _print_json(path: str, tasks: list[str] | None, errors: list[dict[str, str | int | None]]) -> None:
+    document = {"schema_version": 1, "valid": not errors, "path": path, "tasks": tasks, "errors": errors}
+    print(json.dumps(document, indent=2))

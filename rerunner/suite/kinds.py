@@ -1,0 +1,174 @@
+"""The kinds of value a field can hold. Each checks a value and describes itself as JSON Schema."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from rerunner.suite.lines import Place
+from rerunner.text import nearest, printable
+
+MAX_ITEMS = 1000
+_TYPE_NAMES = {str: "text", list: "a list", dict: "a table"}
+
+
+class Invalid(Exception):
+    def __init__(self, place: Place, problem: str) -> None:
+        super().__init__(problem)
+        self.place = place
+        self.problem = problem
+
+
+@dataclass(frozen=True)
+class Kind:
+    read: Callable[[Any, Place], Any]
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Field:
+    kind: Kind
+    meaning: str
+    required: bool = False
+
+
+def quoted(word: str) -> str:
+    return f"`{printable(word[:80])}{'…' if len(word) > 80 else ''}`"
+
+
+def name_of(place: Place) -> str:
+    name = quoted(next(key for key in reversed(place) if isinstance(key, str)))
+    return f"each entry of {name}" if isinstance(place[-1], int) else name
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    match = nearest(word[:80].lower(), known)
+    return f" Did you mean `{match}`?" if match else ""
+
+
+def _wrong(value: object, place: Place, wanted: str) -> Invalid:
+    # Text is never echoed: a misplaced value may be a secret.
+    found = _TYPE_NAMES.get(type(value)) or (
+        "a number this large" if isinstance(value, int) and abs(value) > 10**18 else str(value).lower()
+    )
+    return Invalid(place, f"{name_of(place)} must be {wanted}, not {found}.")
+
+
+def _flag(value: object, place: Place) -> bool:
+    if not isinstance(value, bool):
+        raise _wrong(value, place, "true or false, without quotes")
+    return value
+
+
+FLAG = Kind(_flag, {"type": "boolean"})
+
+
+def whole(most: int) -> Kind:
+    def read(value: object, place: Place) -> int:
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
+        if type(value) is not int or not 1 <= value <= most:
+            raise _wrong(value, place, f"a whole number from 1 to {most:,}")
+        return value
+
+    return Kind(read, {"type": "integer", "minimum": 1, "maximum": most})
+
+
+def amount(most: int) -> Kind:
+    def read(value: Any, place: Place) -> float:
+        if type(value) not in (int, float) or not 0 < value <= most:
+            raise _wrong(value, place, f"a number above 0 and at most {most:,}")
+        return float(value)
+
+    return Kind(read, {"type": "number", "exclusiveMinimum": 0, "maximum": most})
+
+
+def text(longest: int, *, one_line: bool = False, may_be_empty: bool = False) -> Kind:
+    def read(value: object, place: Place) -> str | None:
+        if not isinstance(value, str):
+            raise _wrong(value, place, "text in quotes")
+        if not value.strip():
+            if may_be_empty:
+                return None
+            raise Invalid(place, f"{name_of(place)} must not be empty.")
+        if len(value) > longest:
+            raise Invalid(place, f"{name_of(place)} must be at most {longest:,} characters long.")
+        if one_line and re.search("[\x00-\x1f\x7f-\x9f\u2028\u2029]", value):
+            raise Invalid(place, f"{name_of(place)} must be one line, without control characters.")
+        if "\0" in value:
+            raise Invalid(place, f"{name_of(place)} must not hold a NUL character.")
+        return value
+
+    return Kind(read, {"type": "string", "maxLength": longest, **({} if may_be_empty else {"minLength": 1})})
+
+
+def refined(kind: Kind, then: Callable[[Any, Place], Any], **schema: Any) -> Kind:
+    return Kind(lambda value, place: then(kind.read(value, place), place), kind.schema | schema)
+
+
+def choice(*words: str, noun: str = "value") -> Kind:
+    def read(value: object, place: Place) -> str:
+        if not isinstance(value, str):
+            raise _wrong(value, place, "one of " + ", ".join(f'"{word}"' for word in words))
+        if value not in words:
+            hint = suggestion(value, words)
+            raise Invalid(place, f"unknown {noun} {quoted(value)}.{hint} Known: {', '.join(words)}.")
+        return value
+
+    return Kind(read, {"enum": list(words)})
+
+
+def list_of(item: Kind, wanted: str = 'a list, such as ["…"]') -> Kind:
+    def read(value: object, place: Place) -> tuple[Any, ...]:
+        if not isinstance(value, list):
+            raise _wrong(value, place, wanted)
+        if len(value) > MAX_ITEMS:
+            raise Invalid(place, f"{name_of(place)} must have at most {MAX_ITEMS:,} entries.")
+        return tuple(item.read(entry, (*place, index)) for index, entry in enumerate(value))
+
+    return Kind(read, {"type": "array", "items": item.schema, "maxItems": MAX_ITEMS})
+
+
+def map_of(key: Kind, item: Kind) -> Kind:
+    def read(value: object, place: Place) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise _wrong(value, place, "a table")
+        return {
+            key.read(name, (*place, name)): item.read(entry, (*place, name)) for name, entry in value.items()
+        }
+
+    return Kind(read, {"type": "object", "propertyNames": key.schema, "additionalProperties": item.schema})
+
+
+def text_or_table(plain: Kind, by_name: Kind) -> Kind:
+    return Kind(
+        lambda value, place: (by_name if isinstance(value, dict) else plain).read(value, place),
+        {"anyOf": [plain.schema, by_name.schema]},
+    )
+
+
+def table(fields: Mapping[str, Field], misplaced: Mapping[str, str]) -> Kind:
+    """`misplaced` says where a real field that does not belong in this table goes."""
+    required = [name for name, field in fields.items() if field.required]
+
+    def read(value: object, place: Place) -> dict[str, Any]:
+        if not isinstance(value, dict):
+            raise _wrong(value, place, "a table")
+        for name in value:
+            if name in misplaced and name not in fields:
+                raise Invalid((*place, name), f"`{name}` {misplaced[name]}")
+            if name not in fields:
+                hint = suggestion(name, [*fields, *misplaced]) or f" Known: {', '.join(fields)}."
+                raise Invalid((*place, name), f"unknown field {quoted(name)}.{hint}")
+        for name in required:
+            if name not in value:
+                raise Invalid(place, f"`{name}` is missing. {fields[name].meaning}")
+        return {name: fields[name].kind.read(entry, (*place, name)) for name, entry in value.items()}
+
+    properties = {name: {"description": field.meaning, **field.kind.schema} for name, field in fields.items()}
+    return Kind(
+        read,
+        {"type": "object", "properties": properties, "required": required, "additionalProperties": False},
+    )
