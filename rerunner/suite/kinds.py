@@ -11,7 +11,7 @@ from rerunner.suite.lines import Place
 from rerunner.text import nearest, printable
 
 MAX_ITEMS = 1000
-_TYPE_NAMES = {str: "text", list: "a list", dict: "a table"}
+_TYPE_NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a table"}
 
 
 class Invalid(Exception):
