@@ -117,6 +117,8 @@ def _decode(data: bytes, path: str) -> str:
 def _syntax_problem(error: tomli.TOMLDecodeError) -> str:
     problem = f"not valid TOML at column {error.colno}: {error.msg}."
     found = error.doc[error.pos : error.pos + 1]
+    if error.doc.startswith("```", error.pos):
+        return f"{problem} Remove the Markdown fence around the suite."
     if not found.isascii():
         return f"{problem} Replace U+{ord(found):04X} with a plain quote or space."
     if error.msg.startswith("Unescaped '\\'"):

@@ -97,6 +97,7 @@ def test_windows_files_read_the_same(encoding):
         (ONE.replace('"a"', '"a\\nb"'), 2, "one line"),
         (ONE + 'id = "b"', 5, "set twice"),
         ("model = “x”", 1, "U+201C"),
+        (f"```toml\n{ONE}```", 1, "Markdown fence"),
         ("a = " + "[" * 5000, None, "nested too deeply"),
         ("#" * (MAX_SUITE_BYTES + 1), None, "at most 2 MiB"),
     ],
