@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
 from rerunner.context.model import Reference
+from rerunner.context.references import inside
 
 # Quoted words may hold spaces, or a whole command (`sh -c "..."`), so both readings are tried.
 _WORD = re.compile(r"[^\s;&|<>()=`]+")
@@ -24,12 +24,8 @@ def command_references(
         quoted = (double or single for double, single in _QUOTED.findall(plain))
         bare = re.sub("[\"']", "", plain)
         for word in dict.fromkeys([*_WORD.findall(bare), *quoted, bare]):
-            target = posixpath.normpath(posixpath.join(cwd, word))
-            if (
-                not re.search(r"[./]", word)
-                or target in (".", "..", cwd)
-                or target.startswith(("/", "../", "~"))
-            ):
+            target = inside(cwd, word)
+            if not target or target == cwd or word.startswith("~") or not re.search(r"[./]", word):
                 continue
             written = word.removeprefix("./")
             at = text.find(written)

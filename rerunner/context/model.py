@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rerunner.context.change import Kind, When
+from rerunner.repo.patterns import matches
+from rerunner.repo.tree import is_within
 
 BYTES_PER_TOKEN = 4
 
@@ -19,7 +21,14 @@ class Trigger:
     """Touching a file under `directory` loads the item; with `patterns`, only a file that they match."""
 
     directory: str
+    # As in .gitignore, relative to `directory`, in any letter case.
     patterns: tuple[str, ...] = ()
+
+    def fires(self, touched: str) -> bool:
+        if not is_within(touched, self.directory):
+            return False
+        relative = touched[len(self.directory) :].lstrip("/")
+        return not self.patterns or matches(tuple(map(str.lower, self.patterns)), relative.lower())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,12 +47,17 @@ class Item:
     start_tokens: int = 0
     # The whole file with "\n" line ends, or the JSON of a setting, hook or server. Empty past the size limit.
     text: str = ""
-    # For an item that loads on touch.
-    trigger: Trigger | None = None
+    # For an item that loads on touch: any one of them loads it.
+    triggers: tuple[Trigger, ...] = ()
     # For an import: the file and line that bring it in.
     imported_by: tuple[str, int] | None = None
     # A few words for a table: a rule's paths, a setting's value.
     detail: str | None = None
+
+    @property
+    def is_file(self) -> bool:
+        """False for what is only an entry in a configuration file."""
+        return self.kind not in ("mcp_server", "setting", "hook")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +76,8 @@ class Reference:
     target: str | None
     # For an import: why the agent passes over it although the target may exist, as a clause.
     skipped: str | None = None
+    # The agent takes it for an import, but its author hardly did: it stands in a code span, say.
+    incidental: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,103 @@
+"""What Claude Code takes for an `@path` import, and what of an instruction file reaches the model."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from rerunner.context import markdown
+from rerunner.context.model import Reference
+from rerunner.context.references import inside
+from rerunner.repo.tree import Tree
+
+_ACCEPTED = """md txt text rst adoc asciidoc org tex latex json yaml yml toml xml csv html htm css scss sass
+less js jsx mjs cjs ts tsx mts cts py pyi pyw rb erb rake go rs java kt kts scala c cc cpp cxx h hpp hxx cs
+swift sh bash zsh fish ps1 bat cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro
+ejs hbs pug jade php pl pm lua r dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for cmake
+make makefile gradle sbt lock log diff patch"""
+_EXTENSIONS = frozenset(["", *(f".{name}" for name in _ACCEPTED.split())])
+_IMPORT = re.compile(r"(?<!\S)@((?:[A-Za-z0-9._/-]|~/)(?:[^\s\\]|\\ )*)")
+# What an author may have meant as one.
+_NEAR_MISS = re.compile(r"""(?:(?<![\w/@\\])@|@import +)([\w./-]+\.\w+)""")
+_MISWRITTEN = "an import is `@` and the path, with white space before and after"
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+
+def accepts_extension(path: str) -> bool:
+    return posixpath.splitext(path)[1].lower() in _EXTENSIONS
+
+
+def visible_text(text: str) -> str:
+    """Without frontmatter and block-level comments."""
+    _, body = markdown.split_frontmatter(text)
+    if "<!--" not in body:
+        return body.strip()
+    parts, at = [], len(text) - len(body)
+    for block in filter(_is_comment, markdown.blocks(text)):
+        parts += [text[at : block.start], _COMMENT.sub("", text[block.start : block.end])]
+        at = block.end
+    return "".join([*parts, text[at:]]).strip()
+
+
+def find_imports(tree: Tree, path: str, text: str, directory: str) -> Iterator[Reference]:
+    """The imports in the file at `path`, resolved from `directory`, and near misses that name a real file."""
+    for reference in _scan(path, text) if "@" in text else ():
+        # The agent resolves against the absolute path, so an import may leave the repository and come back.
+        absolute = posixpath.join(tree.root, directory, reference.written)
+        named = inside("", posixpath.relpath(absolute, tree.root))
+        target = None if named is None or reference.written.startswith("~") else named
+        if not reference.skipped or (target and tree.resolve_file(target)):
+            yield replace(reference, target=target)
+
+
+@lru_cache(maxsize=1024)
+def _scan(path: str, text: str) -> tuple[Reference, ...]:
+    found: list[Reference] = []
+    for block in markdown.blocks(text):
+        if "@" not in block.content or (block.is_html and not _is_comment(block)):
+            continue
+        runs = (_COMMENT.sub("", block.content),) if block.is_html else markdown.inline(text, block).runs
+        meant = _matches(path, text, block, runs, _IMPORT)
+        # A list item is read a second time as raw text, code spans and comments included.
+        raw = _matches(path, text, block, (block.content,), _IMPORT) if block.in_list_item else {}
+        near = _matches(path, text, block, runs, _NEAR_MISS)
+        found += meant.values()
+        found += (replace(raw[name], incidental=True) for name in raw if name not in meant)
+        found += (
+            replace(near[name], skipped=_MISWRITTEN) for name in near if name not in meant and name not in raw
+        )
+    return tuple(found)
+
+
+def _matches(
+    path: str, text: str, block: markdown.Block, runs: tuple[str, ...], pattern: re.Pattern[str]
+) -> dict[str, Reference]:
+    locator = markdown.Locator(text, block)
+    found: dict[str, Reference] = {}
+    for match in (match for run in runs for match in pattern.finditer(run)):
+        spelled = match[1].partition("#")[0]
+        trimmed = spelled.rstrip(".,:;!?)]}")
+        spelled = trimmed if posixpath.splitext(trimmed)[1] else spelled
+        written = spelled.replace("\\ ", " ")
+        line, column = locator.find(match[0])
+        end = column and column + match.start(1) - match.start() + len(spelled)
+        found.setdefault(
+            written,
+            Reference(
+                kind="import",
+                path=path,
+                line=line,
+                column=column,
+                end_column=end,
+                written=written,
+                target=None,
+            ),
+        )
+    return found
+
+
+def _is_comment(block: markdown.Block) -> bool:
+    return block.is_html and block.content.lstrip().startswith("<!--") and "-->" in block.content

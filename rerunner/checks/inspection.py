@@ -1,0 +1,39 @@
+"""What a check is given, and what it hands back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rerunner.checks.finding import Finding
+from rerunner.context.model import Context
+from rerunner.masking import mask
+from rerunner.repo.tree import Tree
+
+MAX_EXCERPT_CHARACTERS = 300
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """One agent's context on one side."""
+
+    tree: Tree
+    context: Context
+    # When head is inspected: base, and the renames since, old path to new.
+    before: Inspection | None = None
+    renames: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Fault:
+    finding: Finding
+    # Tells it from the file's other faults, and stays the same when its line or its file moves.
+    identity: str
+
+
+def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:
+    """The line as it may be shown, and the place in it, which is dropped if masking or cutting moved it."""
+    shown = mask(line)[:MAX_EXCERPT_CHARACTERS]
+    if end_column and shown[: end_column - 1] == line[: end_column - 1]:
+        return shown, column, end_column
+    return shown, None, None
