@@ -10,24 +10,36 @@ from typing import IO
 
 from rerunner.repo.git import GitError, start
 
+MAX_KEPT_BYTES = 16 * 1024
+MAX_KEPT_OBJECTS = 2000
+
 
 class Objects:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.Lock()
+        # The two sides share most of their context, so each answer is wanted more than once.
+        self._sizes: dict[str, int] = {}
+        self._small: dict[str, bytes] = {}
 
     def read(self, oid: str) -> bytes:
+        if oid in self._small:
+            return self._small[oid]
         with self._lock:
             size, stream = self._ask("--batch", oid)
             content = stream.read(size)
             stream.read(1)
+        if size <= MAX_KEPT_BYTES and len(self._small) < MAX_KEPT_OBJECTS:
+            self._small[oid] = content
         return content
 
     def size(self, oid: str) -> int:
         """Asked apart from the content, so that a huge file is never held just to be refused."""
-        with self._lock:
-            return self._ask("--batch-check", oid)[0]
+        if oid not in self._sizes:
+            with self._lock:
+                self._sizes[oid] = self._ask("--batch-check", oid)[0]
+        return self._sizes[oid]
 
     def close(self) -> None:
         while self._processes:

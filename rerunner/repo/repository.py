@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from rerunner.errors import RerunnerError
@@ -16,6 +17,7 @@ DEEPEN = (
     "`git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'`, "
     "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
+_STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 
 
 class Repository:
@@ -77,14 +79,15 @@ class Repository:
 
     def working_tree(self, ignored: bool = False) -> Tree:
         """What is on disk now: tracked and untracked files, and ignored ones if asked for."""
-        entries = {}
-        for record in self._records("ls-files", "--stage", "-z"):
-            facts, _, path = record.partition("\t")
-            mode, oid, _ = facts.split(" ")
-            entries[path] = Entry(mode, oid)
-        status = self._records(
-            "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all"
-        )
+        with ThreadPoolExecutor(1) as pool:
+            # git looks at every file on disk while we read the index.
+            looking = pool.submit(self._records, *_STATUS)
+            entries = {}
+            for record in self._records("ls-files", "--stage", "-z"):
+                facts, _, path = record.partition("\t")
+                mode, oid, _ = facts.split(" ")
+                entries[path] = Entry(mode, oid)
+            status = looking.result()
         # The second letter compares the disk with the index.
         on_disk = [record[3:] for record in status if record[1] != " "]
         if ignored:

@@ -28,6 +28,7 @@ class Tree:
         self.root = root
         self.entries = entries
         self._objects = objects
+        self._named: dict[tuple[str, ...], list[str]] = {}
 
     def read(self, path: str) -> bytes:
         """The entry's own content: of a symlink its target, of a submodule nothing."""
@@ -79,11 +80,11 @@ class Tree:
 
     def named(self, *names: str) -> list[str]:
         """Every entry and directory with one of these names, at any depth, sorted."""
-        endings = tuple(f"/{name}" for name in names)
-        found = [
-            path for paths in (self.entries, self.directories) for path in paths if path.endswith(endings)
-        ]
-        return sorted(found + [name for name in names if name in self.entries or name in self.directories])
+        if names not in self._named:
+            endings = tuple(f"/{name}" for name in names)
+            paths = (*self.entries, *self.directories)
+            self._named[names] = sorted(path for path in paths if path.endswith(endings) or path in names)
+        return list(self._named[names])
 
     def follow(self, path: str) -> tuple[str | None, tuple[str, ...]]:
         """Where `path` leads, whether or not anything is there, and the symlinks on the way.

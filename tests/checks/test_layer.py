@@ -16,7 +16,7 @@ BASE = {
     ".claude/settings.json": json.dumps(SETTINGS),
     ".claude/rules/api.md": RULE,
     ".mcp.json": json.dumps({"mcpServers": {"docs": {"command": "node", "args": ["./bin/docs.js"]}}}),
-    **{path: path for path in ("scripts/seed.sh", "bin/fmt.sh", "bin/docs.js", "src/x.ts")},
+    **{path: path for path in ("scripts/seed.sh", "bin/fmt.sh", "bin/docs.js", "src/x.ts", "src/y.ts")},
 }
 
 
