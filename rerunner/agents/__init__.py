@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from rerunner.errors import RerunnerError
 
 if TYPE_CHECKING:
-    from rerunner.agents.runner import Runner
+    from rerunner.agents.interface import Runner
     from rerunner.context.loader import Loader
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -11,14 +10,14 @@ from pathlib import Path
 
 from rerunner.agents import Agent, find
 from rerunner.errors import RerunnerError
+from rerunner.resources import user_cache
 from rerunner.text import last_lines
 
 _NPM_TIMEOUT_S = 900
 
 
 def default_directory() -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (cache if cache.is_absolute() else Path(os.path.expanduser("~/.cache"))) / "rerunner" / "agents"
+    return user_cache("agents")
 
 
 def bin_directory(directory: Path) -> Path:

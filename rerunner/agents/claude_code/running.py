@@ -1,0 +1,109 @@
+"""Runs Claude Code headless, so that the repository's own settings apply but cannot redirect or blind it."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from rerunner.agents.claude_code import mcp, record, settings, stream
+from rerunner.agents.claude_code.credentials import OAUTH_TOKEN, access
+from rerunner.agents.claude_code.record import loaded_in_request
+from rerunner.agents.evidence import Evidence
+from rerunner.agents.interface import Assignment, Launch, Places
+from rerunner.agents.observation import Observation
+from rerunner.gateway.actions import Action, Read, ToolCall, Write
+
+__all__ = ["HOME_FILES", "PROTOCOL", "access", "launch", "loaded_in_request", "observe", "tool_call"]
+
+PROTOCOL = "anthropic"
+HOME_FILES = (".claude", ".claude.json")
+
+# Given in the environment and again in --settings, because a repository's `env` beats the first.
+_PINNED_ENV = {
+    # Keeps the repository from changing the endpoint, the proxy or an alias, and hides the token from tools.
+    "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    # Its default of ten takes three minutes to give up.
+    "CLAUDE_CODE_MAX_RETRIES": "3",
+}
+_EVERY_TOOL = ("Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Skill")
+
+
+def launch(assignment: Assignment) -> Launch:
+    places, notes = assignment.places, assignment.places.notes
+    project = settings.effective_settings(assignment.tree, assignment.cwd)
+    servers = mcp.servers(assignment.tree, assignment.cwd)
+    # Trust makes the repository's `allow` rules count, as they do for its developers.
+    trust = {"projects": {str(places.workspace): {"hasTrustDialogAccepted": True}}}
+    files = {
+        places.home / ".claude.json": json.dumps(trust),
+        notes / "settings.json": json.dumps(_our_settings(places)),
+        notes / "mcp.json": json.dumps({"mcpServers": servers}),
+    }
+    env = {**_PINNED_ENV, "IS_SANDBOX": "1", **_connection(assignment)}
+    for name, text in (assignment.access.files if assignment.access else {}).items():
+        files[notes / name] = text
+        env[name] = str(notes / name)
+    argv = (
+        *(assignment.executable, "-p", "--output-format", "stream-json", "--verbose"),
+        *(("--model", assignment.model) if assignment.model else ()),
+        *("--max-turns", str(assignment.max_turns), "--max-budget-usd", str(assignment.max_budget_usd)),
+        *("--setting-sources", "project,local", "--settings", str(notes / "settings.json")),
+        # Given this way, a slow server is waited for, and a parent directory's servers stay out.
+        *("--strict-mcp-config", "--mcp-config", str(notes / "mcp.json")),
+        *_permissions(project, servers),
+    )
+    return Launch(argv, assignment.prompt, env, files)
+
+
+def _connection(assignment: Assignment) -> dict[str, str]:
+    env = dict(assignment.access.env) if assignment.access else {}
+    if endpoint := assignment.endpoint:
+        # A subscription's token is only good on requests that the agent made knowing it had one.
+        subscription = assignment.access is not None and assignment.access.source == OAUTH_TOKEN
+        env[OAUTH_TOKEN if subscription else "ANTHROPIC_API_KEY"] = endpoint.token
+        env["ANTHROPIC_BASE_URL"] = endpoint.url
+    return env
+
+
+def _our_settings(places: Places) -> dict[str, Any]:
+    # With `args` no shell is involved, so the repository's PATH or shell prefix cannot silence the hook.
+    tee = shutil.which("tee", path="/usr/bin:/bin") or shutil.which("tee")
+    hook = {"type": "command", "command": tee, "args": ["-a", str(places.notes / record.HOOK_LOG)]}
+    above = [re.sub(r"([][*?{}()!])", r"\\\1", str(path).rstrip("/")) for path in places.workspace.parents]
+    names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**")
+    return {
+        "env": _PINNED_ENV,
+        "hooks": {"InstructionsLoaded": [{"hooks": [hook]}]},
+        "claudeMdExcludes": [f"{directory}/{name}" for directory in above for name in names],
+        "cleanupPeriodDays": 30,
+    }
+
+
+def _permissions(project: dict[str, Any], servers: dict[str, Any]) -> tuple[str, ...]:
+    if not project.get("permissions", {}).get("disableBypassPermissionsMode"):
+        return ("--permission-mode", "bypassPermissions")
+    # The agent would drop to a mode that denies every write, and nobody is there to approve one.
+    allowed = (*_EVERY_TOOL, *(f"mcp__{name}" for name in servers))
+    return ("--permission-mode", "dontAsk", "--allowedTools", ",".join(allowed))
+
+
+def observe(evidence: Evidence) -> Observation:
+    observation = stream.read(evidence)
+    loaded, attached = record.read(evidence)
+    return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))
+
+
+def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
+    if isinstance(action, Read):
+        return ToolCall("Read", {"file_path": str(workspace / action.path)})
+    if isinstance(action, Write):
+        return ToolCall("Write", {"file_path": str(workspace / action.path), "content": action.text})
+    return ToolCall("Bash", {"command": action.command})

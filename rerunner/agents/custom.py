@@ -1,0 +1,53 @@
+"""A suite's own agent: a shell command, which may describe its run in the file at RERUNNER_RESULT."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rerunner.agents.evidence import Evidence, as_amount, as_count, as_dict, in_workspace, json_object
+from rerunner.agents.interface import Launch, Places
+from rerunner.agents.observation import LoadedFile, Observation, Tokens
+
+_RESULT = "result.json"
+
+
+def launch(argv: tuple[str, ...], prompt: str, places: Places, task: str, number: int) -> Launch:
+    env = {"RERUNNER_TASK": task, "RERUNNER_RUN": str(number), "RERUNNER_RESULT": str(places.notes / _RESULT)}
+    return Launch(argv, prompt, env)
+
+
+def observe(evidence: Evidence) -> Observation:
+    result = json_object("".join(evidence.logs(evidence.places.notes, _RESULT))) or {}
+    timed_out = evidence.exit_code is None
+    return Observation(
+        ending="limit" if timed_out else "crashed" if evidence.exit_code else "finished",
+        stopped_by="timeout" if timed_out else None,
+        error=evidence.exit_message() if evidence.exit_code else None,
+        loaded=_loaded(result.get("loaded"), evidence),
+        tools=_tools(result.get("tools")),
+        turns=as_count(result.get("turns")),
+        tokens=_tokens(as_dict(result.get("tokens"))),
+        cost_usd=as_amount(result.get("cost_usd")),
+    )
+
+
+def _loaded(value: object, evidence: Evidence) -> tuple[LoadedFile, ...] | None:
+    if not isinstance(value, list):
+        return None
+    paths = (in_workspace(as_dict(entry).get("path", entry), evidence.places.workspace) for entry in value)
+    return tuple(LoadedFile(path, "reported") for path in dict.fromkeys(paths) if path)
+
+
+def _tools(value: object) -> dict[str, int] | None:
+    if isinstance(value, list):
+        return dict(Counter(name for name in value if isinstance(name, str)))
+    if isinstance(value, dict):
+        return {name: count for name, raw in value.items() if (count := as_count(raw)) is not None}
+    return None
+
+
+def _tokens(counts: dict[str, object]) -> Tokens | None:
+    read, written = as_count(counts.get("input")), as_count(counts.get("output"))
+    if read is None or written is None:
+        return None
+    return Tokens(read, written, as_count(counts.get("cache_read")), as_count(counts.get("cache_write")))

@@ -1,0 +1,101 @@
+"""What the runs need from an agent: its credentials, its command line, and a reading of what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from rerunner.agents.evidence import Evidence
+    from rerunner.agents.observation import LoadedFile, Observation
+    from rerunner.gateway.actions import Action, ToolCall
+    from rerunner.gateway.forwarding import Forwarding
+    from rerunner.repo.tree import Tree
+
+
+@dataclass(frozen=True)
+class Places:
+    """A run's directories, as its steps see them."""
+
+    root: PurePosixPath
+
+    @property
+    def workspace(self) -> PurePosixPath:
+        return self.root / "workspace"
+
+    @property
+    def home(self) -> PurePosixPath:
+        return self.root / "home"
+
+    @property
+    def notes(self) -> PurePosixPath:
+        """For the agent alone: its settings, credentials and logs. Emptied before the check."""
+        return self.root / "notes"
+
+
+@dataclass(frozen=True)
+class Access:
+    """How an agent reaches its model: through the gateway, or directly with `env` and `files`."""
+
+    # The variable that the credentials came from, for messages.
+    source: str
+    forwarding: Forwarding | None = None
+    env: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # Variable name to the content of the file that it must point at.
+    files: Mapping[str, str] = field(default_factory=dict, repr=False)
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Assignment:
+    executable: str
+    tree: Tree
+    cwd: str
+    prompt: str
+    model: str | None
+    max_turns: int
+    max_budget_usd: float
+    places: Places
+    # None when the model is scripted.
+    access: Access | None
+    # None when the agent connects directly.
+    endpoint: Endpoint | None
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: tuple[str, ...]
+    stdin: str
+    env: Mapping[str, str] = field(repr=False)
+    # Files to write first, by their path as the agent sees it.
+    files: Mapping[PurePosixPath, str] = field(default_factory=dict, repr=False)
+
+
+class Runner(Protocol):
+    """An agent's `running` module."""
+
+    # The gateway's name for the wire protocol that it speaks.
+    PROTOCOL: str
+    # Its own files under HOME, which a `setup` must not be able to leave there.
+    HOME_FILES: tuple[str, ...]
+
+    def access(self, environ: Mapping[str, str]) -> Access:
+        """Raises CannotRun, saying what to set, when there are no credentials."""
+
+    def launch(self, assignment: Assignment) -> Launch: ...
+
+    def observe(self, evidence: Evidence) -> Observation: ...
+
+    def loaded_in_request(self, body: dict[str, Any], workspace: PurePosixPath) -> Iterable[LoadedFile]:
+        """The instruction files that a model request shows to have loaded."""
+
+    def tool_call(self, action: Action, workspace: PurePosixPath) -> ToolCall:
+        """A scripted action in the agent's own tools."""

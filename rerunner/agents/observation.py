@@ -1,0 +1,58 @@
+"""What an agent was seen to do in one run. `None` means not observed."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+# finished: by itself. limit: turns, budget or time. provider: rate limit, 5xx or network.
+# refused: the provider will not take these credentials. crashed: anything else.
+Ending = Literal["finished", "limit", "provider", "refused", "crashed"]
+
+
+@dataclass(frozen=True)
+class LoadedFile:
+    path: str
+    # start, import, touch or use; a custom agent's own word for it is "reported".
+    why: str
+
+
+@dataclass(frozen=True)
+class Tokens:
+    # Cached input is counted apart from `input`.
+    input: int
+    output: int
+    cache_read: int | None = None
+    cache_write: int | None = None
+
+
+@dataclass(frozen=True)
+class Observation:
+    ending: Ending
+    stopped_by: str | None = None
+    error: str | None = None
+    loaded: tuple[LoadedFile, ...] | None = None
+    # Names of the skills, commands and subagents that it invoked.
+    used: tuple[str, ...] = ()
+    touched: tuple[str, ...] | None = None
+    opened: tuple[str, ...] | None = None
+    tools: dict[str, int] | None = None
+    turns: int | None = None
+    tokens: Tokens | None = None
+    cost_usd: float | None = None
+    models: tuple[str, ...] | None = None
+    mcp_servers: dict[str, bool] | None = None
+    denied_tools: tuple[str, ...] | None = None
+
+
+def ending_for_status(status: int | None, message: str) -> Ending:
+    """How a run ends whose last model request failed. No status means the network."""
+    out_of_credit = any(words in message.lower() for words in ("credit balance", "insufficient_quota"))
+    if status in (401, 402, 403) or out_of_credit:
+        return "refused"
+    usage_limit = "usage limit" in message.lower()
+    return (
+        "provider"
+        if status is None or status in (408, 409, 429) or status >= 500 or usage_limit
+        else "crashed"
+    )
