@@ -1,18 +1,22 @@
-"""The pipeline: sides, context diff, checks, Report."""
+"""The pipeline: sides, context diff, checks, runs, verdicts, Report."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from rerunner.checks.layer import ContextReview, review_context
+from rerunner.checks.layer import review_context
+from rerunner.errors import CannotRun
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import Sides, find_sides
-from rerunner.report.record import Report, Revision
+from rerunner.repo.sides import find_sides
+from rerunner.report.assembly import assemble
+from rerunner.report.record import Report
+from rerunner.runs.records import RunsResult
 from rerunner.suite.read import load_suite
 
-NOTHING_RELEVANT = "Nothing that an agent loads or is configured by has changed."
-ONLY_NAMED = "The change only moves or deletes files that the context names, so it needs no agent runs."
+if TYPE_CHECKING:
+    from rerunner.runs.options import RunOptions
 
 
 @dataclass(frozen=True)
@@ -25,22 +29,26 @@ class Request:
     suite: Path | None = None
 
 
-def review(request: Request) -> Report:
+class Untested(CannotRun):
+    """The runs could not start or go on. The report holds layer 1 and any run that finished."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__(report.reason)
+        self.report = report
+
+
+def review(request: Request, options: RunOptions | None = None) -> Report:
+    """Without `options`, layer 1 alone."""
     with Repository.open(request.repo) as repository:
         sides = find_sides(repository, request.base, request.head)
         suite = load_suite(repository.root, sides.head.tree, request.suite)
         context = review_context(sides, suite, request.agents)
-        return _report(sides, context)
+        runs = RunsResult()
+        if options:
+            from rerunner.runs.layer import review_runs
 
-
-def _report(sides: Sides, context: ContextReview) -> Report:
-    blocked = any(finding.blocking for finding in context.findings)
-    return Report(
-        outcome="skipped" if context.skipped else "blocked" if blocked else "passed",
-        base=Revision(sides.base.ref, sides.base.sha),
-        head=Revision(sides.head.ref, sides.head.sha),
-        context=context.changes,
-        findings=context.findings,
-        reason=NOTHING_RELEVANT if context.skipped else None if context.calls_for_runs else ONLY_NAMED,
-        notes=context.notes,
-    )
+            runs = review_runs(sides, suite, context, request.agents, options)
+        report = assemble(sides, context, runs)
+    if runs.refused:
+        raise Untested(report)
+    return report

@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from rerunner.runs.isolation import KINDS
+
 
 def add_repo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repo", type=Path, default=Path("."), metavar="DIR", help="default: .")
@@ -30,6 +32,16 @@ def add_agents(parser: argparse.ArgumentParser) -> None:
 
 def add_suite(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--suite", type=Path, metavar="FILE", help="default: rerunner.toml on head")
+
+
+def add_running(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--jobs", type=positive, metavar="N", help="runs at once (default: the cores, up to 4)"
+    )
+    parser.add_argument("--isolation", choices=KINDS, help="default: the first of these that works")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="for the report (default: in your cache folder)"
+    )
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from rerunner.repo.tree import Tree, join, parents
+from rerunner.repo.tree import Tree, is_within, join, parents
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -17,6 +17,12 @@ MAX_IGNORE_FILE_BYTES = 1024 * 1024
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """As in git, `!` cannot take back a file whose folder has matched."""
     return bool(patterns) and any(_compile(patterns).match_file(step) for step in _steps(path))
+
+
+def matches_from_root(pattern: str, path: str) -> bool:
+    """For a task's paths, where `CLAUDE.md` means the root's and `[id]` may well be a folder's name."""
+    plain = pattern.removeprefix("./").strip("/")
+    return is_within(path, plain) or (any(char in plain for char in "*?[") and matches((f"/{plain}",), path))
 
 
 def is_ignored(tree: Tree, path: str) -> bool:

@@ -3,11 +3,27 @@
 from __future__ import annotations
 
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 from rerunner.errors import RerunnerError
 from rerunner.report.formats import render
 from rerunner.report.record import Report
+
+
+def make_room(out: Path) -> None:
+    """Called before anything is spent. Takes away an earlier review's runs, and no other files."""
+    try:
+        if not out.exists():
+            out.mkdir(parents=True)
+            # In a checkout, the next review would otherwise take these files for part of the change.
+            (out / ".gitignore").write_text("*\n")
+        tempfile.TemporaryFile(dir=out).close()
+        for transcript in list(out.glob("runs/*/*/*/transcript.jsonl")):
+            shutil.rmtree(transcript.parent)
+    except OSError as error:
+        raise _unwritable(out, error) from None
 
 
 def save(report: Report, out: Path) -> None:
@@ -18,9 +34,11 @@ def save(report: Report, out: Path) -> None:
         for format_name in ("json", "md"):
             _replace(out / f"report.{format_name}", render(report, format_name))
     except OSError as error:
-        raise RerunnerError(
-            f"cannot write the report to {out}: {error.strerror}. Choose another --out."
-        ) from None
+        raise _unwritable(out, error) from None
+
+
+def _unwritable(out: Path, error: OSError) -> RerunnerError:
+    return RerunnerError(f"cannot write the report to {out}: {error.strerror}. Choose another --out.")
 
 
 def _replace(path: Path, text: str) -> None:

@@ -5,28 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from rerunner.agents.observation import LoadedFile, Tokens
+from rerunner.checks.finding import Finding
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
 Outcome = Literal["passed", "failed", "errored"]
 RunsState = Literal["complete", "partial", "not-run"]
 SIDES: tuple[SideName, SideName] = ("base", "head")
-
-
-@dataclass(frozen=True)
-class LoadedFile:
-    path: str
-    # start, import, touch or use; a custom agent's own word for it is "reported".
-    why: str
-
-
-@dataclass(frozen=True)
-class Tokens:
-    # Cached input is counted apart from `input`.
-    input: int
-    output: int
-    cache_read: int | None = None
-    cache_write: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,8 +32,10 @@ class Run:
     # 1, 2, … on its side.
     number: int = 1
     attempts: int = 1
-    # Files in the workspace that the agent read or wrote with its own tools.
+    # Files that the agent read or wrote in a way that can load a scoped rule or a nested file.
     touched: tuple[str, ...] | None = None
+    # Files whose text it fetched by itself.
+    opened: tuple[str, ...] | None = None
     # The models that really answered.
     models: tuple[str, ...] | None = None
     # MCP servers by name, and whether each connected.
@@ -93,6 +81,23 @@ class AgentUsed:
     head_model: str | None
     # A direct agent holds the credentials itself; a custom agent has no connection.
     connection: Literal["gateway", "scripted", "direct"] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunsResult:
+    """Layer 2's part of the Report, whose fields these are."""
+
+    state: RunsState = "not-run"
+    reason: str | None = None
+    untested: bool = False
+    # The runs could not start or go on, for a cause that the user must mend.
+    refused: bool = False
+    tasks: tuple[TaskResult, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    agents: tuple[AgentUsed, ...] = ()
+    isolation: str | None = None
+    cost_usd: float | None = 0.0
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,14 @@ def load_suite(root: Path, head: Tree, option: Path | None) -> Suite | None:
     return read_suite_file(root / path, path)
 
 
+def suite_in(tree: Tree, path: str) -> Suite | None:
+    """For base, whose faults are not the pull request's: None if it has no valid suite there."""
+    try:
+        return _from_tree(tree, path)
+    except SuiteError:
+        return None
+
+
 def read_suite_file(file: Path, path: str) -> Suite:
     try:
         with file.open("rb") as stream:

@@ -1,0 +1,49 @@
+"""`rerunner run`: every layer."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from rerunner.cli import options
+from rerunner.cli.reviewing import default_out, review_and_show
+from rerunner.gateway.script import read_script
+from rerunner.review import Request
+from rerunner.runs.isolation import KINDS
+from rerunner.runs.options import RunOptions
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_repo(parser)
+    options.add_sides(parser)
+    options.add_agents(parser)
+    options.add_suite(parser)
+    parser.add_argument(
+        "--task",
+        action="append",
+        default=[],
+        dest="tasks",
+        metavar="ID",
+        help="only this task; may be repeated",
+    )
+    parser.add_argument("--runs", type=options.positive, metavar="N", help="runs per task and side")
+    options.add_running(parser)
+    parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    request = Request(
+        repo=args.repo, base=args.base, head=args.head, agents=tuple(args.agents), suite=args.suite
+    )
+    run_options = RunOptions(
+        out=(args.out or default_out(args.repo)).absolute(),
+        environ=os.environ,
+        task_ids=tuple(args.tasks),
+        runs=args.runs,
+        jobs=args.jobs,
+        isolation=(args.isolation,) if args.isolation else KINDS,
+        script=read_script(args.script) if args.script else None,
+    )
+    return review_and_show(request, run_options, args.json)[0]

@@ -1,0 +1,33 @@
+"""Joins the layers' results into the Report, and so decides what blocks."""
+
+from __future__ import annotations
+
+from rerunner.checks.layer import ContextReview
+from rerunner.repo.sides import Sides
+from rerunner.report.record import Report, Revision
+from rerunner.runs.records import RunsResult
+
+NOTHING_RELEVANT = "Nothing that an agent loads or is configured by has changed."
+ONLY_NAMED = "The change only moves or deletes files that the context names, so it needs no agent runs."
+
+
+def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
+    # Only findings block. A verdict never does: pass rates are a matter of chance.
+    findings = sorted((*context.findings, *runs.findings), key=lambda finding: not finding.blocking)
+    blocked = any(finding.blocking for finding in findings)
+    return Report(
+        outcome="skipped" if context.skipped else "blocked" if blocked else "passed",
+        runs_state=runs.state,
+        base=Revision(sides.base.ref, sides.base.sha),
+        head=Revision(sides.head.ref, sides.head.sha),
+        context=context.changes,
+        findings=tuple(findings),
+        tasks=runs.tasks,
+        cost_usd=runs.cost_usd,
+        reason=NOTHING_RELEVANT if context.skipped else runs.reason if context.calls_for_runs else ONLY_NAMED,
+        untested=runs.untested,
+        notes=(*context.notes, *runs.notes),
+        agents=runs.agents,
+        isolation=runs.isolation,
+        scripted=any(agent.connection == "scripted" for agent in runs.agents),
+    )

@@ -1,0 +1,130 @@
+"""One attempt at a run, in a worker: the suite's steps around the agent, then the check."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rerunner.agents.evidence import Evidence
+from rerunner.agents.interface import Launch
+from rerunner.agents.observation import Observation
+from rerunner.runs.bench import Bench
+from rerunner.runs.check_files import CheckFiles
+from rerunner.runs.processes import Cancelled, Finished
+from rerunner.runs.site import remove
+from rerunner.runs.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish
+from rerunner.suite.records import Task
+from rerunner.text import last_lines
+
+TRANSCRIPT_LIMIT = 16 * 2**20
+# A short limit meant for the agent should not fail a check on a busy machine.
+MIN_STEP_TIMEOUT_S = 10
+_LAST_WORDS_S = 2
+_DIFF = f"""export GIT_INDEX_FILE={BASELINE_INDEX} GIT_DIR=.git; git add -A >/dev/null 2>&1
+git -c core.quotePath=false diff --cached --no-color --no-ext-diff "$(cat {BASELINE_TREE})" 2>/dev/null"""
+
+
+@dataclass(frozen=True)
+class Checked:
+    # None when the time ran out.
+    exit_code: int | None
+    last_lines: str
+
+
+@dataclass(frozen=True)
+class Warned:
+    """Sent for a fault that changes no outcome."""
+
+    message: str
+
+
+def trial(bench: Bench, task: Task, template: Template, check_files: CheckFiles | None) -> Checked:
+    """The check on a workspace that no agent has touched."""
+    furnish(bench, template)
+    with _run_steps(bench, task):
+        return _summary(_check(bench, task, check_files), bench)
+
+
+def attempt(
+    bench: Bench,
+    task: Task,
+    template: Template,
+    check_files: CheckFiles | None,
+    launch: Launch,
+    observe: Callable[[Evidence], Observation],
+    folder: Path,
+) -> Checked | None:
+    """Sends the Observation as soon as the agent ends, and returns the check's result if there was one."""
+    furnish(bench, template)
+    with _run_steps(bench, task):
+        bench.place(launch.files)
+        agent = bench.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
+        seen = observe(
+            Evidence(agent.exit_code, agent.stdout, agent.stderr, bench.places, task.cwd, bench.directory)
+        )
+        if not bench.has_workspace():
+            seen = replace(seen, ending="crashed", error="the agent removed its workspace")
+        bench.notify(seen)
+        remove(folder)
+        _keep(bench, folder / "transcript.jsonl", agent.stdout)
+        if agent.stderr:
+            _keep(bench, folder / "stderr.txt", agent.stderr)
+        if not bench.has_workspace():
+            return None
+        remove(bench.directory / "notes")
+        diff = bench.step(_DIFF, _timeout(task))
+        if diff.exit_code == 0:
+            _keep(bench, folder / "agent.diff", diff.stdout)
+        if seen.ending not in ("finished", "limit"):
+            return None
+        check = _check(bench, task, check_files)
+        _keep(bench, folder / "check.txt", check.stdout)
+        return _summary(check, bench)
+
+
+@contextmanager
+def _run_steps(bench: Bench, task: Task) -> Iterator[None]:
+    stopping = False
+    try:
+        if task.before_run:
+            before = bench.step(task.before_run, _timeout(task), lingers=True)
+            if before.exit_code != 0:
+                raise OSError(f"before_run failed: {last_lines(before.stdout, 3) or 'it printed nothing'}")
+        yield
+    except Cancelled:
+        stopping = True
+        raise
+    finally:
+        if task.after_run:
+            bench.restore_workspace()
+            after = bench.step(
+                task.after_run, _LAST_WORDS_S if stopping else _timeout(task), cancellable=not stopping
+            )
+            if after.exit_code != 0 and not stopping:
+                bench.notify(Warned(bench.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")))
+
+
+def _check(bench: Bench, task: Task, check_files: CheckFiles | None) -> Finished:
+    if check_files:
+        placed = bench.step(check_files.script, _timeout(task), stdin=check_files.archive)
+        if placed.exit_code != 0:
+            return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
+    check = bench.step(task.check, _timeout(task))
+    if check.exit_code is None:
+        return replace(check, stdout=f"{check.stdout}\nthe check was stopped after {_timeout(task):g} s")
+    return check
+
+
+def _summary(check: Finished, bench: Bench) -> Checked:
+    return Checked(check.exit_code, last_lines(bench.mask(check.stdout)[-4000:], 20))
+
+
+def _timeout(task: Task) -> float:
+    return max(task.timeout_s, MIN_STEP_TIMEOUT_S)
+
+
+def _keep(bench: Bench, path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(bench.mask(text), encoding="utf-8", newline="")

@@ -1,0 +1,134 @@
+"""A worker's directory for one job, and the steps that run in it."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from rerunner.agents.interface import Launch
+from rerunner.masking import mask
+from rerunner.runs import linux
+from rerunner.runs.environment import Environment
+from rerunner.runs.isolation.sandbox import Command, Room, Sandbox
+from rerunner.runs.processes import Finished, children, end_children, end_marked, execute, shell
+from rerunner.runs.site import remove
+
+_COPY_TIMEOUT_S = 3600
+
+
+@dataclass(frozen=True)
+class Equipment:
+    sandbox: Sandbox
+    environment: Environment
+    secrets: tuple[str, ...] = field(repr=False)
+
+
+class Bench:
+    def __init__(
+        self,
+        room: Room,
+        run_id: str,
+        equipment: Equipment,
+        cancelled: Callable[[], bool],
+        notify: Callable[[object], None],
+    ) -> None:
+        self.directory = room.directory
+        self.places = equipment.sandbox.places(room.directory)
+        self.environment = equipment.environment
+        self.notify = notify
+        # Added to every step's variables.
+        self.variables = {"RERUNNER_RUN_ID": run_id}
+        self._room, self._equipment, self._cancelled = room, equipment, cancelled
+        self._lingering: set[int] = set()
+
+    def furnish(self, template: Path) -> None:
+        """A fresh copy of `template` that belongs to this run alone."""
+        self.clear()
+        copy = Command(("cp", "-a", str(template), str(self.directory)), Path("/"))
+        copied = execute(copy, os.environ, _COPY_TIMEOUT_S, self._cancelled)
+        if copied.exit_code != 0:
+            raise OSError(f"could not copy the workspace: {copied.stdout.strip()[-300:]}")
+        self.directory.chmod(0o700)
+        for folder in ("tmp", "notes"):
+            (self.directory / folder).mkdir()
+        self._equipment.sandbox.hand_over(self._room)
+
+    def place(self, files: Mapping[PurePosixPath, str]) -> None:
+        """Writes the agent's files as the run's own user, and only now: `before_run` gets no credentials."""
+        for path, text in files.items():
+            script = f"mkdir -p {shlex.quote(str(path.parent))} && cat > {shlex.quote(str(path))}"
+            if (placed := self.step(script, _COPY_TIMEOUT_S, stdin=text.encode())).exit_code != 0:
+                raise OSError(f"could not write the agent's settings: {placed.stdout.strip()[-300:]}")
+
+    def step(
+        self,
+        script: str,
+        timeout_s: float,
+        *,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes = b"",
+        lingers: bool = False,
+        cancellable: bool = True,
+    ) -> Finished:
+        """A shell command in the workspace's root. With `lingers`, a server that it starts stays up."""
+        command = self._equipment.sandbox.command(self._room, shell(script), self.places.workspace, lingers)
+        cancelled = self._cancelled if cancellable else lambda: False
+        try:
+            return execute(
+                command, self._env(self.places.workspace, env or {}), timeout_s, cancelled, stdin=stdin
+            )
+        finally:
+            self._settle(lingers)
+
+    def agent(self, launch: Launch, cwd: str, timeout_s: float, limit: int) -> Finished:
+        place = self.places.workspace / cwd
+        command = self._equipment.sandbox.command(self._room, launch.argv, place, False)
+        prompt = launch.stdin.encode()
+        try:
+            env = self._env(place, launch.env)
+            return execute(
+                command, env, timeout_s, self._cancelled, stdin=prompt, limit=limit, separate_stderr=True
+            )
+        finally:
+            self._settle(False)
+
+    def has_workspace(self) -> bool:
+        workspace = self.directory / "workspace"
+        return os.path.isdir(workspace) and workspace.resolve() == workspace
+
+    def restore_workspace(self) -> None:
+        """An empty one in place of one that the agent removed, so that `after_run` can start."""
+        if not self.has_workspace():
+            self.end_processes()
+            self.clear()
+            for folder in ("workspace", "home", "tmp"):
+                (self.directory / folder).mkdir(parents=True)
+            self._equipment.sandbox.hand_over(self._room)
+
+    def mask(self, text: str) -> str:
+        return mask(text, self._equipment.secrets)
+
+    def end_processes(self) -> None:
+        end_children()
+        if not linux.ADOPTS_ORPHANS:
+            end_marked("RERUNNER_RUN_ID", self.variables["RERUNNER_RUN_ID"])
+
+    def clear(self) -> None:
+        if os.path.lexists(self.directory):
+            remove(self.directory)
+        if os.path.lexists(self.directory):
+            raise subprocess.SubprocessError(f"could not remove {self.directory}")
+
+    def _settle(self, lingers: bool) -> None:
+        if lingers:
+            self._lingering = {child.pid for child in children()}
+        else:
+            end_children(lambda child: child.pid in self._lingering)
+
+    def _env(self, cwd: PurePosixPath, extra: Mapping[str, str]) -> dict[str, str]:
+        own = {"HOME": str(self.places.home), "TMPDIR": str(self.places.root / "tmp"), "PWD": str(cwd)}
+        return {"SHELL": shell("")[0], **self.environment.every_step, **own, **self.variables, **extra}

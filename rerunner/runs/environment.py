@@ -1,0 +1,64 @@
+"""The variables that a run's steps get. Nothing of the caller's passes unless it is named here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from rerunner.runs.isolation.toolchains import toolchain_variables
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
+    *("GIT_SSL_CAINFO", "PIP_CERT", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"),
+)
+
+
+@dataclass(frozen=True)
+class Environment:
+    every_step: Mapping[str, str] = field(repr=False)
+    setup_only: Mapping[str, str] = field(repr=False)
+    secrets: tuple[str, ...] = field(repr=False)
+
+    @property
+    def certificates(self) -> list[Path]:
+        return [Path(self.every_step[name]) for name in _CERTIFICATES if name in self.every_step]
+
+
+def environment(environ: Mapping[str, str], pass_env: Sequence[str], setup_env: Sequence[str]) -> Environment:
+    def taken(names: Sequence[str]) -> dict[str, str]:
+        return {name: environ[name] for name in names if name in environ}
+
+    passed, setup_only, proxies = taken(pass_env), taken(setup_env), taken(_PROXIES)
+    every_step = {
+        "PATH": environ.get("PATH", os.defpath),
+        "LANG": environ.get("LANG", "C.UTF-8"),
+        "USER": "agent",
+        "TERM": "dumb",
+        **toolchain_variables(environ),
+        **taken(_CERTIFICATES),
+        **proxies,
+        **_proxy_exceptions(environ, bool(proxies)),
+        **passed,
+    }
+    values = [*passed.values(), *setup_only.values()]
+    passwords = [password for url in (*values, *proxies.values()) for password in _passwords(url)]
+    return Environment(every_step, setup_only, (*values, *passwords))
+
+
+def _proxy_exceptions(environ: Mapping[str, str], proxied: bool) -> dict[str, str]:
+    """The gateway is on loopback, where a proxy cannot reach it."""
+    given = environ.get("no_proxy") or environ.get("NO_PROXY")
+    hosts = ",".join(filter(None, [given, "127.0.0.1,localhost" if proxied and given != "*" else None]))
+    return {"NO_PROXY": hosts, "no_proxy": hosts} if hosts else {}
+
+
+def _passwords(url: str) -> list[str]:
+    try:
+        password = urlsplit(url).password
+    except ValueError:
+        return []
+    return [password, unquote(password)] if password else []

@@ -1,0 +1,159 @@
+"""One attempt as the main process sees it: its gateway session, its job, and what was observed."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rerunner.agents import custom
+from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
+from rerunner.agents.observation import LoadedFile, Observation, Tokens, ending_for_status
+from rerunner.gateway.scripted import Scripted
+from rerunner.gateway.usage import Usage
+from rerunner.runs.attempt import attempt
+from rerunner.runs.plan import Arm
+from rerunner.runs.pool import Job
+from rerunner.runs.processes import shell
+from rerunner.runs.subject import Subject
+from rerunner.runs.template import Template
+
+if TYPE_CHECKING:
+    from rerunner.gateway.script import Script
+    from rerunner.gateway.server import Gateway, Session
+
+
+@dataclass(frozen=True)
+class Order:
+    """A run that is still to be made."""
+
+    arm: Arm
+    number: int
+    attempt: int = 1
+    not_before: float = 0
+    # By earlier attempts.
+    spent_usd: float | None = None
+
+    @property
+    def folder(self) -> str:
+        return f"{self.arm.folder}-{self.number}"
+
+
+class Flight:
+    def __init__(
+        self, order: Order, subject: Subject, gateway: Gateway, script: Script | None, places: Places
+    ) -> None:
+        self.order = order
+        self.started = time.monotonic()
+        self.observation: Observation | None = None
+        self._subject, self._gateway, self._places = subject, gateway, places
+        self._in_requests: dict[str, LoadedFile] = {}
+        self._session = self._connect(script)
+
+    def job(self, template: Template, out: Path) -> Job:
+        arm, runner = self.order.arm, self.order.arm.player.runner
+        return partial(
+            attempt,
+            task=arm.task,
+            template=template,
+            check_files=arm.check_files,
+            launch=self._launch(runner),
+            observe=runner.observe if runner else custom.observe,
+            folder=out / self.order.folder,
+        )
+
+    def usage(self) -> Usage | None:
+        return self._session.usage() if self._session else None
+
+    def disconnect(self) -> None:
+        if self._session:
+            self._gateway.close(self._session)
+
+    def observed(self, seen: Observation) -> None:
+        """Joins the agent's own record with the gateway's, which no hook or setting can alter."""
+        self.disconnect()
+        seen = replace(seen, loaded=self._loaded(seen))
+        if usage := self.usage():
+            tokens = Tokens(usage.input, usage.output, usage.cache_read, usage.cache_write)
+            seen = replace(seen, tokens=tokens, models=seen.models or usage.models)
+            seen = _judged_by_gateway(seen, usage)
+        self.observation = seen
+
+    def _loaded(self, seen: Observation) -> tuple[LoadedFile, ...] | None:
+        if seen.loaded is None and not self._in_requests:
+            return None
+        arm = self.order.arm
+        items = (
+            self._subject.context(arm.player.loads_like, arm.side, arm.task.cwd).items if seen.used else ()
+        )
+        invoked = [
+            LoadedFile(item.path, "use")
+            for item in items
+            if item.kind in ("skill", "command", "subagent")
+            and item.when != "never"
+            and item.name in seen.used
+        ]
+        tree, files = self._subject.tree(arm.side), dict[str, LoadedFile]()
+        for file in (*(seen.loaded or ()), *list(self._in_requests.values()), *invoked):
+            path = tree.resolve_file(file.path) or file.path
+            files.setdefault(path, LoadedFile(path, file.why))
+        return tuple(sorted(files.values(), key=lambda file: file.path))
+
+    def _connect(self, script: Script | None) -> Session | None:
+        order, player = self.order, self.order.arm.player
+        if not (runner := player.runner):
+            return None
+
+        def watch(body: dict[str, Any]) -> None:
+            for file in runner.loaded_in_request(body, self._places.workspace):
+                self._in_requests.setdefault(file.path, file)
+
+        if script:
+            scripted = Scripted(
+                protocol=runner.PROTOCOL,
+                script=script,
+                tool_call=partial(runner.tool_call, workspace=self._places.workspace),
+                task=order.arm.task.id,
+                run=order.number,
+                attempt=order.attempt,
+            )
+            return self._gateway.open(scripted, watch)
+        forwarding = player.access.forwarding if player.access else None
+        return self._gateway.open(forwarding, watch) if forwarding else None
+
+    def _launch(self, runner: Runner | None) -> Launch:
+        arm, task = self.order.arm, self.order.arm.task
+        if not runner:
+            return custom.launch(
+                shell(arm.player.command), task.prompt, self._places, task.id, self.order.number
+            )
+        return runner.launch(
+            Assignment(
+                executable=arm.player.command,
+                tree=self._subject.tree(arm.side),
+                cwd=task.cwd,
+                prompt=task.prompt,
+                model=arm.model,
+                max_turns=task.max_turns,
+                max_budget_usd=task.max_budget_usd,
+                places=self._places,
+                access=arm.player.access,
+                endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
+            )
+        )
+
+
+def _judged_by_gateway(seen: Observation, usage: Usage) -> Observation:
+    cut_short = seen.stopped_by == "timeout" or seen.ending == "crashed"
+    if cut_short and usage.failure:
+        ending = ending_for_status(usage.failure.status, usage.failure.message)
+        return replace(seen, ending=ending, stopped_by=None, error=seen.error or usage.failure.message)
+    if seen.stopped_by == "timeout" and usage.requests and not usage.models:
+        return replace(seen, ending="provider", stopped_by=None, error="the provider never answered")
+    if seen.stopped_by == "timeout" and usage.models:
+        return replace(seen, ending="limit", error=None)
+    if seen.ending in ("finished", "limit") and not usage.requests:
+        return replace(seen, ending="crashed", error="the agent never called the model")
+    return seen

@@ -1,0 +1,61 @@
+"""Each step in its own mount and PID namespaces, at one fixed path."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from rerunner.agents.interface import Places
+from rerunner.runs.isolation.sandbox import Command, Room, Sandbox, Unavailable, View
+from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES
+
+_ROOT = PurePosixPath("/sandbox")
+# The network stays shared: the gateway and the suite's services are on loopback.
+_NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", "ALL")
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    executable: str
+    mounts: tuple[str, ...]
+    name = "bubblewrap"
+
+    def guard(self, scratch: Path) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def places(self, directory: Path) -> Places:
+        return Places(_ROOT)
+
+    def hand_over(self, room: Room) -> None:
+        pass
+
+    def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
+        words = (
+            *(self.executable, *_NAMESPACES, *(() if lingers else ("--die-with-parent",))),
+            *("--proc", "/proc", "--dev", "/dev", "--bind", str(room.directory / "tmp"), "/tmp"),
+            *(*self.mounts, "--bind", str(room.directory), str(_ROOT), "--chdir", str(cwd), "--", *argv),
+        )
+        return Command(words, Path("/"))
+
+
+def create(view: View, scratch: Path) -> Sandbox:
+    executable = shutil.which("bwrap")
+    if not executable:
+        raise Unavailable("bwrap is not installed (the package is called bubblewrap)")
+    return Bubblewrap(executable, tuple(_mounts(view, scratch)))
+
+
+def _mounts(view: View, scratch: Path) -> Iterator[str]:
+    shown = [*(path for path in SYSTEM_DIRECTORIES if path.exists()), *view.visible]
+    covered = [path for path in (*view.hidden, scratch) if any(top in path.parents for top in shown)]
+    # Outermost first, so that a checkout under /opt is covered and a venv in that checkout shows again.
+    for path in sorted({*shown, *covered}, key=lambda path: (len(path.parts), path)):
+        if path in covered:
+            yield from ("--tmpfs", str(path))
+        elif path in SYSTEM_DIRECTORIES and path.is_symlink():
+            yield from ("--symlink", str(path.readlink()), str(path))
+        else:
+            yield from ("--ro-bind", str(path), str(path))

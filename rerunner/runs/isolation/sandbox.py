@@ -1,0 +1,59 @@
+"""What every kind of isolation provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from rerunner.agents.interface import Places
+
+
+@dataclass(frozen=True)
+class View:
+    """What a run may see of this machine, beside the system directories."""
+
+    # Toolchains, to be read only.
+    visible: tuple[Path, ...]
+    # The checkout, the real home, the report and the cache.
+    hidden: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Room:
+    """One run's place: its real directory, and a number that no other run of the review has."""
+
+    directory: Path
+    serial: int
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    cwd: Path
+    # Called in the child, before the command starts.
+    enter: Callable[[], None] | None = None
+
+
+class Sandbox(Protocol):
+    """Made in the main process and sent to each worker."""
+
+    @property
+    def name(self) -> str: ...
+
+    def guard(self, scratch: Path) -> AbstractContextManager[None]:
+        """Held for the whole review."""
+
+    def places(self, directory: Path) -> Places: ...
+
+    def hand_over(self, room: Room) -> None:
+        """Makes the room's files the run's own."""
+
+    def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
+        """With `lingers`, what the command leaves running may live until the run ends."""
+
+
+class Unavailable(Exception):
+    """This kind of isolation does not work here. The message says why."""

@@ -1,0 +1,36 @@
+"""Writes each run down as it ends, so that nothing paid for is lost if the review is killed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from rerunner.masking import mask
+from rerunner.runs.records import Run
+
+
+def keep(run: Run, out: Path, secrets: Sequence[str]) -> Run:
+    shown = masked(run, secrets)
+    if run.files:
+        with suppress(OSError):  # a full disk must not cost the report too
+            (out / run.files / "run.json").write_text(json.dumps(asdict(shown), indent=1))
+    return shown
+
+
+def masked(run: Run, secrets: Sequence[str]) -> Run:
+    """Judge first and mask after: a passed value such as "testing" can be part of a path."""
+
+    def hide(text: str) -> str:
+        return mask(text, secrets)
+
+    return replace(
+        run,
+        error=run.error and hide(run.error),
+        loaded=run.loaded and tuple(replace(file, path=hide(file.path)) for file in run.loaded),
+        tools=run.tools and {hide(name): count for name, count in run.tools.items()},
+        touched=run.touched and tuple(map(hide, run.touched)),
+        opened=run.opened and tuple(map(hide, run.opened)),
+    )

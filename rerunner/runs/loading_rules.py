@@ -1,0 +1,122 @@
+"""The two rules by which runs can block. Both rest on what was seen to load, and neither on chance."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+from rerunner.checks.finding import Finding
+from rerunner.context.model import Item
+from rerunner.repo.patterns import matches_from_root
+from rerunner.runs.plan import Arm
+from rerunner.runs.records import SIDES, Run, SideName
+from rerunner.runs.subject import Subject
+from rerunner.text import plural
+
+
+def findings(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
+    for pattern in arm.task.expect_loaded:
+        yield from _expected_not_loaded(subject, arm, pattern, runs)
+    yield from _forbidden_loaded(subject, arm, runs)
+
+
+def never_loaded(subject: Subject, arm: Arm, runs: Sequence[Run]) -> list[str]:
+    """The `expect_loaded` entries that no run on either side met: a typo, or a rule never triggered."""
+    whole = _whole(runs)
+    return [p for p in arm.task.expect_loaded if whole and not any(_met(subject, p, run) for run in whole)]
+
+
+def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequence[Run]) -> Iterator[Finding]:
+    base, head = ([run for run in _whole(runs) if run.side == side] for side in SIDES)
+    if not base or not head or not all(_met(subject, pattern, run) for run in base):
+        return
+    # A head run that was cut short proves no absence, but what it did load, loaded.
+    if any(_met(subject, pattern, run) for run in runs if run.side == "head"):
+        return
+    paths = sorted({path for run in base for path in _met(subject, pattern, run)})
+    excuses = {path: _chance(subject, arm, path, base, head) for path in paths}
+    certain = [p for p in paths if not excuses[p] and all(p in _met(subject, pattern, run) for run in base)]
+    path = (certain or paths)[0]
+    message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
+    yield Finding(
+        check="expected-not-loaded",
+        path=path,
+        line=None,
+        message=message
+        if certain
+        else f"{message} Chance can explain it: {excuses[path] or 'base varied too'}.",
+        blocking=bool(certain),
+        target=path,
+        renamed_to=subject.sides.renames.get(path),
+        fix=f"Make it load again, or change the task's `expect_loaded` in {subject.suite.path}.",
+        agent=arm.player.name,
+        task=arm.task.id,
+    )
+
+
+def _chance(subject: Subject, arm: Arm, path: str, base: Sequence[Run], head: Sequence[Run]) -> str | None:
+    """How the agent's own choices could explain the difference, if they can."""
+    if not any(file.path == path for run in base for file in run.loaded or ()):
+        still_there = subject.tree("head").resolve_file(path)
+        return "on base the agent opened it by itself" if still_there else None
+    before, after = (_item(subject, arm, side, path) for side in SIDES)
+    if before is None or after is None or before.when != after.when or after.when not in ("touch", "use"):
+        return None
+    if after.when == "use":
+        return "it loads only when the agent chooses to use it, on both sides"
+
+    def would_load(side: SideName, runs: Sequence[Run]) -> bool:
+        touched = [file for run in runs for file in run.touched or ()]
+        return path in subject.loaded_after(arm.player.loads_like, side, arm.task.cwd, touched)
+
+    same_way = set(before.triggers) == set(after.triggers) or would_load("head", base)
+    if same_way and not would_load("base", head):
+        return "it loads on touch on both sides, and no head run was seen to touch its trigger"
+    return None
+
+
+def _item(subject: Subject, arm: Arm, side: SideName, path: str) -> Item | None:
+    """The file's surest way of loading."""
+    real = subject.tree(side).resolve_file(path)
+    items = [
+        item for item in subject.context(arm.player.loads_like, side, arm.task.cwd).items if item.path == real
+    ]
+    return min(items, key=lambda item: ("start", "touch", "use", "never").index(item.when), default=None)
+
+
+def _forbidden_loaded(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
+    head = [run for run in runs if run.side == "head"]
+    forbidden = {pattern: _matcher(subject, "head", pattern) for pattern in arm.task.must_not_load}
+    loads = [file.path for run in head for file in run.loaded or ()]
+    for path in sorted(set(loads)):
+        if pattern := next((pattern for pattern, match in forbidden.items() if match(path)), None):
+            yield Finding(
+                check="forbidden-loaded",
+                path=path,
+                line=None,
+                message=f"`{path}` loaded in {loads.count(path)} of {plural(len(head), 'head run')} of "
+                f"`{arm.task.id}`, which must not load `{pattern}`.",
+                blocking=True,
+                target=path,
+                fix=f"Keep it from loading, or change the task's `must_not_load` in {subject.suite.path}.",
+                agent=arm.player.name,
+                task=arm.task.id,
+            )
+
+
+def _whole(runs: Sequence[Run]) -> list[Run]:
+    """Runs that finished by themselves and whose loading was observed."""
+    return [run for run in runs if run.outcome != "errored" and not run.stopped_by and run.loaded is not None]
+
+
+def _met(subject: Subject, pattern: str, run: Run) -> list[str]:
+    """The files of `pattern` that reached the model, loaded or opened."""
+    tree = subject.tree(run.side)
+    opened = (tree.resolve_file(path) for path in run.opened or ())
+    paths = (*(file.path for file in run.loaded or ()), *filter(None, opened))
+    return list(filter(_matcher(subject, run.side, pattern), paths))
+
+
+def _matcher(subject: Subject, side: SideName, pattern: str) -> Callable[[str], bool]:
+    """Loaded files go by their real path, and the suite may name a symlink."""
+    real = subject.tree(side).resolve_file(pattern)
+    return lambda path: path == real or matches_from_root(pattern, path)

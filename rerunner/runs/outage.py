@@ -1,0 +1,41 @@
+"""Tells a provider that is down from one that stumbles, so that an outage ends the review quickly."""
+
+from __future__ import annotations
+
+import time
+from weakref import WeakKeyDictionary
+
+from rerunner.runs.flight import Flight
+
+# A model starts to stream within seconds, however long its answer then takes.
+PATIENCE_S = 40.0
+
+
+class OutageWatch:
+    def __init__(self) -> None:
+        self._failing_since: float | None = None
+        self._answers: WeakKeyDictionary[Flight, int] = WeakKeyDictionary()
+        self._asked_at: WeakKeyDictionary[Flight, float] = WeakKeyDictionary()
+
+    def is_silent(self, flight: Flight) -> bool:
+        """Whether this attempt has asked and heard nothing at all. Call it often: it also notes progress."""
+        usage = flight.usage()
+        if usage is None or not usage.requests:
+            return False
+        # Finished answers only: a stream that starts and then drops is no progress.
+        if usage.answered > self._answers.get(flight, 0):
+            self.worked()
+        self._answers[flight] = usage.answered
+        asked_at = self._asked_at.setdefault(flight, time.monotonic())
+        unheard = not (usage.models or usage.failure or flight.observation)
+        return unheard and time.monotonic() - asked_at > PATIENCE_S
+
+    def worked(self) -> None:
+        self._failing_since = None
+
+    def failed(self, flight: Flight) -> bool:
+        """Notes a provider's failure. True once nothing has got through for long enough."""
+        now = time.monotonic()
+        if self._failing_since is None:
+            self._failing_since = now if self._answers.get(flight) else self._asked_at.get(flight, now)
+        return now - self._failing_since > PATIENCE_S

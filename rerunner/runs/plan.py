@@ -1,0 +1,159 @@
+"""Which tasks run, with which agents, from which files and with which model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from rerunner import agents
+from rerunner.errors import RerunnerError
+from rerunner.repo.patterns import matches_from_root
+from rerunner.repo.tree import Tree, is_within
+from rerunner.repo.workspace import Snapshot, overlay
+from rerunner.runs.check_files import CheckFiles, pack
+from rerunner.runs.players import Player
+from rerunner.runs.records import SIDES, SideName
+from rerunner.runs.subject import Subject
+from rerunner.suite.records import SUITE_FILE, Suite, Task
+from rerunner.text import nearest
+
+
+@dataclass(frozen=True, eq=False)
+class Arm:
+    """One task with one agent on one side. Its runs are all alike."""
+
+    task: Task
+    player: Player
+    side: SideName
+    snapshot: Snapshot
+    model: str | None
+    check_files: CheckFiles | None
+    # Where its runs' files go, relative to the report; each adds its number.
+    folder: str
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    base: Arm
+    head: Arm
+
+    @property
+    def arms(self) -> tuple[Arm, Arm]:
+        return self.base, self.head
+
+
+def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Task]:
+    known = [task.id for task in suite.tasks]
+    for wanted in ids:
+        if wanted not in known:
+            guess = nearest(wanted, known)
+            line = next((f":{task.line}" for task in suite.tasks if task.id == guess), "")
+            hint = f"Did you mean {guess!r}?" if guess else f"Its tasks: {', '.join(known) or 'none'}."
+            raise RerunnerError(f"{suite.path}{line}: there is no task {wanted!r}. {hint}")
+    return [replace(task, runs=runs or task.runs) for task in suite.tasks if not ids or task.id in ids]
+
+
+def reaches(subject: Subject, task: Task, agent: str) -> bool:
+    """Whether the change can matter to a task that works only under its `paths`."""
+    if not task.paths:
+        return True
+    elsewhere, reached = set[str](), set[str]()
+    for side in SIDES:
+        inside = [
+            path for path in subject.tree(side).entries if any(matches_from_root(p, path) for p in task.paths)
+        ]
+        reached.update(inside, subject.loaded_after(agent, side, task.cwd, inside))
+        for item in subject.context(agent, side, task.cwd).items:
+            (elsewhere if item.when in ("touch", "never") else reached).add(item.path)
+    return bool(subject.relevant - (elsewhere - reached))
+
+
+def comparisons(subject: Subject, pairs: Sequence[tuple[Task, Player]]) -> Iterator[Comparison]:
+    snapshot = cache(lambda side, start: _snapshot(subject, side, start))
+    check_files = cache(lambda task: _check_files(subject, task))
+    for task, player in pairs:
+        if task.cwd and not subject.tree("head").is_dir(task.cwd):
+            raise _bad_task(subject, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
+        start = _commit(subject, task, task.start_from) if task.start_from else None
+        folder = (
+            f"runs/{_slug(task.id, [t.id for t in subject.suite.tasks])}/{_slug(player.name, subject.agents)}"
+        )
+        base, head = (
+            Arm(task, player, side, snapshot(side, start), model, check_files(task), f"{folder}/{side}")
+            for side, model in zip(SIDES, _models(subject, player, task.cwd), strict=True)
+        )
+        yield Comparison(base, head)
+
+
+def _models(subject: Subject, player: Player, cwd: str) -> tuple[str | None, str | None]:
+    """One model for both sides, unless a pin is what changed: then each side has its own."""
+    if not player.runner:
+        return None, None
+    base_setting, head_setting = (subject.context(player.name, side, cwd).model for side in SIDES)
+    head_pin = subject.suite.model_for(player.name)
+    base_pin = subject.base_suite.model_for(player.name) if subject.base_suite else head_pin
+    if base_pin == head_pin and base_setting != head_setting:
+        return base_setting or base_pin, head_setting or head_pin
+    return base_pin or base_setting, head_pin or head_setting
+
+
+def _snapshot(subject: Subject, side: SideName, start: str | None) -> Snapshot:
+    repository, tree = subject.sides.repository, subject.tree(side)
+    code = (
+        repository.tree(start)
+        if start
+        else subject.tree("head")
+        if subject.suite.compare == "context"
+        else tree
+    )
+    entries = (
+        dict(tree.entries) if code is tree else overlay(code.entries, tree.entries, _is_context(subject))
+    )
+    # The suite would show the agent its checks.
+    for path in {SUITE_FILE, subject.suite.path}:
+        entries.pop(tree.resolve_file(path) or path, None)
+        entries.pop(path, None)
+    return Snapshot(repository.root, entries)
+
+
+def _is_context(subject: Subject) -> Callable[[str], bool]:
+    names = {
+        custom.loads_like if (custom := subject.suite.custom_agents.get(n)) else n for n in subject.agents
+    }
+    contexts = [subject.context(name, side) for name in names for side in SIDES]
+    paths = {item.path for context in contexts for item in context.items} | subject.relevant
+    for reference in (reference for context in contexts for reference in context.references):
+        paths |= {reference.path, reference.target or reference.path}
+    folders = {folder for context in contexts for folder in context.folders}
+    loaders = [agents.loader(name) for name in names]
+    return lambda path: (
+        path in paths
+        or any(loader.owns(path) for loader in loaders)
+        or any(is_within(path, f) for f in folders)
+    )
+
+
+def _check_files(subject: Subject, task: Task) -> CheckFiles | None:
+    tree: Tree = subject.tree("head")
+    if task.check_files_from:
+        tree = subject.sides.repository.tree(_commit(subject, task, task.check_files_from))
+    return pack(task, tree, subject.suite.path)
+
+
+def _commit(subject: Subject, task: Task, ref: str) -> str:
+    try:
+        return subject.sides.repository.commit(ref)
+    except RerunnerError as error:
+        raise _bad_task(subject, task, str(error)) from None
+
+
+def _bad_task(subject: Subject, task: Task, problem: str) -> RerunnerError:
+    return RerunnerError(f"{subject.suite.path}:{task.line}: task {task.id!r}: {problem}")
+
+
+def _slug(name: str, names: Sequence[str]) -> str:
+    """A folder name that no other of `names` has, also where letter case does not count."""
+    plain = re.sub("[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
+    return plain if plain == name else f"{plain or 'x'}.{names.index(name) + 1}"

@@ -1,0 +1,76 @@
+"""An agent made ready to run: found on this machine, and with a way to its model."""
+
+from __future__ import annotations
+
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from rerunner import agents
+from rerunner.agents.install import find_executable
+from rerunner.agents.interface import Access, Runner
+from rerunner.errors import CannotRun
+from rerunner.runs.options import RunOptions
+from rerunner.suite.records import Suite
+from rerunner.text import last_lines
+
+
+@dataclass(frozen=True)
+class Player:
+    name: str
+    # The agent whose loading rules it follows: itself, unless it is a custom one.
+    loads_like: str
+    # An executable, or a custom agent's shell command.
+    command: str
+    # None for a custom agent.
+    runner: Runner | None = None
+    version: str | None = None
+    # None for a custom agent and for a scripted model.
+    access: Access | None = None
+
+    @property
+    def connects_directly(self) -> bool:
+        return self.access is not None and self.access.forwarding is None
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        if not self.access:
+            return ()
+        return (self.access.forwarding.key,) if self.access.forwarding else self.access.secrets
+
+
+def ready(name: str, suite: Suite, options: RunOptions) -> Player:
+    if custom := suite.custom_agents.get(name):
+        return Player(name, custom.loads_like, custom.command)
+    agent, runner = agents.find(name), agents.runner(name)
+    executable = find_executable(name)
+    if executable is None:
+        raise CannotRun(
+            f"{agent.title} is not installed: `{agent.executable}` is not on PATH. "
+            f"Run `rerunner install --agent {name}`, or `npm install -g {agent.npm_package}`."
+        )
+    access = None if options.script else runner.access(options.environ)
+    version = _version(executable, options.environ.get("PATH", ""))
+    return Player(name, name, str(executable), runner, version, access)
+
+
+def _version(executable: Path, search_path: str) -> str | None:
+    with tempfile.TemporaryDirectory() as home:
+        try:
+            said = subprocess.run(
+                [executable, "--version"],
+                cwd=home,
+                env={"PATH": search_path, "HOME": home},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=60,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise CannotRun(f"{executable} does not start ({error}). Install it again.") from None
+    if said.returncode:
+        raise CannotRun(f"{executable} does not start ({last_lines(said.stderr, 1)}). Install it again.")
+    return next((word for word in said.stdout.split() if word[0].isdecimal()), None)

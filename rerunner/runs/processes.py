@@ -1,0 +1,145 @@
+"""Runs one command with bounded time and output, and ends whatever it leaves behind."""
+
+from __future__ import annotations
+
+import os
+import selectors
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import psutil
+
+from rerunner.runs.isolation.sandbox import Command
+
+OUTPUT_LIMIT = 2**20
+_POLL_S = 0.02
+
+
+class Cancelled(Exception):
+    """The main process wants this work stopped."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    # None when the time ran out.
+    exit_code: int | None
+    stdout: str
+    stderr: str
+
+
+class _Capture:
+    """The start and the end of a stream. The end holds an agent's result and a test's summary."""
+
+    def __init__(self, limit: int) -> None:
+        self._half = limit // 2
+        self._data = bytearray()
+        self._dropped = 0
+
+    def add(self, chunk: bytes) -> None:
+        self._data += chunk
+        if len(self._data) > 3 * self._half:
+            self._trim()
+
+    def text(self) -> str:
+        self._trim()
+        if self._dropped:
+            self._data[self._half : self._half] = f"\n[{self._dropped:,} bytes left out]\n".encode()
+        return self._data.decode(errors="replace")
+
+    def _trim(self) -> None:
+        excess = max(0, len(self._data) - 2 * self._half)
+        del self._data[self._half : self._half + excess]
+        self._dropped += excess
+
+
+def shell(script: str) -> tuple[str, ...]:
+    return (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", script)
+
+
+def execute(
+    command: Command,
+    env: Mapping[str, str],
+    timeout_s: float,
+    cancelled: Callable[[], bool],
+    *,
+    stdin: bytes = b"",
+    limit: int = OUTPUT_LIMIT,
+    separate_stderr: bool = False,
+) -> Finished:
+    """Returns when the command ends, even if a child of it still holds the pipes."""
+    with tempfile.TemporaryFile() as given:
+        given.write(stdin)
+        given.seek(0)
+        process = subprocess.Popen(
+            command.argv,
+            cwd=command.cwd,
+            env=env,
+            preexec_fn=command.enter,
+            start_new_session=True,
+            stdin=given,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if separate_stderr else subprocess.STDOUT,
+        )
+    out, err = _Capture(limit), _Capture(OUTPUT_LIMIT)
+    with process, selectors.DefaultSelector() as pipes:
+        for pipe, capture in ((process.stdout, out), (process.stderr, err)):
+            if pipe:
+                pipes.register(pipe, selectors.EVENT_READ, capture)
+        try:
+            deadline = time.monotonic() + timeout_s
+            while (exit_code := process.poll()) is None and time.monotonic() < deadline:
+                if cancelled():
+                    raise Cancelled
+                if pipes.get_map():
+                    _read(pipes, _POLL_S)
+                else:
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(_POLL_S)
+        finally:
+            process.kill()
+        # One read empties a pipe; more would only follow a child that goes on writing.
+        _read(pipes, 0)
+    return Finished(exit_code, out.text(), err.text())
+
+
+def _read(pipes: selectors.BaseSelector, wait_s: float) -> None:
+    for key, _ in pipes.select(wait_s):
+        if chunk := os.read(key.fd, 2**20):
+            key.data.add(chunk)
+        else:
+            pipes.unregister(key.fileobj)
+
+
+def children() -> list[psutil.Process]:
+    return psutil.Process().children()
+
+
+def end_children(spared: Callable[[psutil.Process], bool] = lambda _: False) -> None:
+    """Kills our children and all below them. Goes round again, since orphans become our children."""
+    for _ in range(100):
+        doomed = [child for child in children() if not spared(child)]
+        if not doomed:
+            return
+        for child in doomed:
+            with suppress(psutil.Error):
+                end([child, *child.children(recursive=True)])
+        psutil.wait_procs(doomed, timeout=1)
+
+
+def end_marked(variable: str, value: str) -> None:
+    """Kills what inherited a variable. Where orphans cannot be adopted, nothing else finds a daemon."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            if process.environ().get(variable) == value:
+                process.kill()
+
+
+def end(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()

@@ -1,0 +1,42 @@
+"""A review's temporary directory and its Ctrl-C flag. Both outlast the runs, so the report comes first."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from rerunner.errors import CannotRun
+
+
+class Site(ExitStack):
+    interrupted = False
+
+    def open(self) -> Path:
+        """Makes the directory. From here on a signal asks the runs to stop, where it would have ended us."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                self.callback(signal.signal, number, signal.signal(number, self._interrupt))
+        parent = os.environ.get("RUNNER_TEMP") or None
+        try:
+            directory = Path(tempfile.mkdtemp(prefix="rerunner-", dir=parent)).resolve()
+        except OSError as error:
+            raise CannotRun(f"cannot make a temporary directory ({error}). Set TMPDIR to another.") from None
+        self.callback(remove, directory)
+        # A run's own user passes through, but cannot list the other runs.
+        directory.chmod(0o711)
+        return directory
+
+    def _interrupt(self, *_: object) -> None:
+        self.interrupted = True
+
+
+def remove(directory: Path) -> None:
+    """Also removes read-only folders, which Go's module cache and some agents leave."""
+    script = 'rm -rf -- "$0" || { chmod -R u+rwx "$0"; rm -rf -- "$0"; }'
+    subprocess.run(
+        ["/bin/sh", "-c", script, directory], capture_output=True, start_new_session=True, check=False
+    )

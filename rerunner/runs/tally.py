@@ -1,0 +1,107 @@
+"""From runs to a task's result, and the things about them that a reviewer should be told."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from rerunner import agents
+from rerunner.runs.attempt import Checked
+from rerunner.runs.loading_rules import never_loaded
+from rerunner.runs.plan import Comparison
+from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
+from rerunner.runs.subject import Subject
+from rerunner.stats.verdict import judge
+from rerunner.text import plural
+
+
+def task_result(
+    subject: Subject, comparison: Comparison, runs: Sequence[Run], trial: Checked | None, not_run: str | None
+) -> TaskResult:
+    base, head = (_counts([run for run in runs if run.side == side]) for side in SIDES)
+    verdict, p = judge(base.passed, base.counted, head.passed, head.counted)
+    if all(run.outcome == "errored" for run in runs):
+        verdict, p = "INCONCLUSIVE", None
+    tested_nothing = None
+    if verdict == "PASS" and not base.passed:
+        tested_nothing = "it failed on both sides"
+    elif trial and trial.exit_code == 0 and verdict == "PASS":
+        tested_nothing = "its check passed without the agent"
+    elif servers := _unconnected_servers(subject, runs):
+        tested_nothing = (
+            f"the changed MCP server `{servers[0]}` never connected" if verdict == "PASS" else None
+        )
+    task, agent, p_value = comparison.head.task, comparison.head.player.name, None if p is None else float(p)
+    return TaskResult(task.id, agent, verdict, p_value, base, head, tuple(runs), tested_nothing, not_run)
+
+
+def state(
+    results: Sequence[TaskResult], stopped: str | None, interrupted: bool
+) -> tuple[RunsState, str | None]:
+    """Whether every run that was planned came to count, and if not, why."""
+    runs = [run for result in results for run in result.runs]
+    lost = [run for run in runs if not run.counted]
+    reasons = [stopped] if stopped else []
+    if lost and not stopped:
+        reasons.append(f"Infrastructure failed {len(lost)} of {plural(len(runs), 'run')}: {lost[-1].error}")
+    reasons += dict.fromkeys(f"`{r.id}` was not run: {r.not_run}." for r in results if r.not_run)
+    if not reasons:
+        return "complete", None
+    return "partial" if interrupted or len(lost) < len(runs) else "not-run", " ".join(reasons)
+
+
+def agent_used(comparison: Comparison, scripted: bool) -> AgentUsed:
+    player = comparison.head.player
+    used = (player.name, player.version, comparison.base.model, comparison.head.model)
+    if not player.runner:
+        return AgentUsed(*used, None)
+    return AgentUsed(*used, "scripted" if scripted else "direct" if player.connects_directly else "gateway")
+
+
+def notes(
+    subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked | None
+) -> Iterator[str]:
+    task, player, runs = comparison.head.task, comparison.head.player, result.runs
+    if player.runner and player.version != (tested := agents.find(player.name).tested_version):
+        yield f"`{player.name}` is version {player.version}; Rerunner was tested with {tested}."
+    if trial and trial.exit_code == 0 and not result.tested_nothing:
+        yield f"The check of `{task.id}` passes before the agent has done anything."
+    for pattern in never_loaded(subject, comparison.head, runs):
+        yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."
+    if (task.expect_loaded or task.must_not_load) and runs and all(run.loaded is None for run in runs):
+        yield f"What `{player.name}` loaded was not observed, so no rule about loading was judged."
+    if denied := sorted({tool for run in runs for tool in run.denied_tools or ()}):
+        yield f"In `{task.id}`, the repository's permissions denied the agent {_listed(denied)}."
+    if not result.tested_nothing:
+        yield from (
+            f"The changed MCP server `{name}` never connected."
+            for name in _unconnected_servers(subject, runs)
+        )
+    base, head = ({model for run in runs if run.side == side for model in run.models or ()} for side in SIDES)
+    if base and head and not base & head and comparison.base.model == comparison.head.model:
+        yield f"Under one pin, {_listed(sorted(base))} answered base and {_listed(sorted(head))} head."
+
+
+def cost_note(results: Sequence[TaskResult]) -> Iterator[str]:
+    runs = [run for result in results for run in result.runs]
+    unknown = sum(run.cost_usd is None for run in runs)
+    if 0 < unknown < len(runs):
+        yield f"The cost leaves out {plural(unknown, 'run')} whose cost was not reported."
+
+
+def _counts(runs: Sequence[Run]) -> Counts:
+    outcomes = Counter(run.outcome for run in runs)
+    return Counts(
+        outcomes["passed"], outcomes["failed"], outcomes["errored"], sum(run.counted for run in runs)
+    )
+
+
+def _unconnected_servers(subject: Subject, runs: Sequence[Run]) -> list[str]:
+    states = [run.mcp_servers for run in runs if run.side == "head" and run.mcp_servers]
+    changed = {c.name for c in subject.changes if c.kind == "mcp_server" and c.status != "unchanged"}
+    started = {name for state in states for name in state}
+    return sorted(name for name in changed & started if not any(state.get(name) for state in states))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)

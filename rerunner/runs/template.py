@@ -1,0 +1,117 @@
+"""A side's workspace after `setup`, which each run gets a copy of. These functions run in a worker."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from rerunner.errors import CannotRun
+from rerunner.repo.workspace import Snapshot, build_workspace
+from rerunner.runs.bench import Bench
+from rerunner.runs.editable import import_roots
+from rerunner.runs.processes import Finished
+from rerunner.runs.site import remove
+from rerunner.text import last_lines
+
+SETUP_TIMEOUT_S = 1800
+# An index of our own, so that the agent's diff leaves out what setup made and survives a commit.
+BASELINE_INDEX, BASELINE_TREE = ".git/start-index", ".git/start-tree"
+_BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELINE_INDEX}
+git add -A; git write-tree > {BASELINE_TREE}"""
+
+
+@dataclass(frozen=True)
+class Template:
+    directory: Path
+    source: Path
+    setup: str | None
+    # The agents' own files under HOME.
+    home_files: tuple[str, ...]
+    # None when `setup` wrote its own path into the files. Each worker then needs its own, made at its path.
+    shared: Path | None = None
+    import_roots: tuple[str, ...] = ()
+
+
+def build(bench: Bench, template: Template, snapshot: Snapshot) -> Template:
+    remove(template.directory)
+    bare = template.directory / "bare"
+    build_workspace(snapshot, bare / "workspace")
+    (bare / "home").mkdir()
+    if template.setup:
+        ready = _set_up(bench, template)
+        fixed_path = bench.places.root != PurePosixPath(bench.directory)
+        shared = ready if fixed_path or not _mentions(ready, bench.directory) else None
+    else:
+        subprocess.run(["/bin/sh", "-c", _BASELINE], cwd=bare / "workspace", capture_output=True, check=True)
+        shared = bare
+    roots = import_roots(
+        bench.environment.every_step["PATH"], [template.source, bench.directory / "workspace"]
+    )
+    return replace(template, shared=shared, import_roots=roots)
+
+
+def furnish(bench: Bench, template: Template) -> None:
+    ready = template.shared or template.directory / bench.directory.name
+    if not ready.exists():
+        _set_up(bench, template)
+    bench.furnish(ready)
+    if template.import_roots:
+        given = bench.environment.every_step.get("PYTHONPATH")
+        ours = [str(bench.places.workspace / root) for root in template.import_roots]
+        bench.variables["PYTHONPATH"] = os.pathsep.join([*ours, given] if given else ours)
+
+
+def smoke_test(bench: Bench, template: Template, smoke: str) -> None:
+    furnish(bench, template)
+    _require("smoke", smoke, bench.step(smoke, SETUP_TIMEOUT_S))
+
+
+def _set_up(bench: Bench, template: Template) -> Path:
+    setup, secrets = template.setup or "", bench.environment.setup_only
+    bench.furnish(template.directory / "bare")
+    _require("setup", setup, bench.step(setup, SETUP_TIMEOUT_S, env=secrets))
+    home = bench.directory / "home"
+    if not bench.has_workspace() or home.is_symlink() or not home.is_dir():
+        raise CannotRun(f"setup (`{setup}`) removed its own workspace or HOME.")
+    # What setup downloaded to HOME stays (Go, Cargo and Poetry keep it there); its logins do not.
+    logins = _holding(home, list(secrets.values()))
+    for path in (*logins, *(home / name for name in template.home_files)):
+        remove(path)
+    bench.step(_BASELINE, SETUP_TIMEOUT_S)
+    for folder in ("tmp", "notes"):
+        remove(bench.directory / folder)
+    return bench.directory.rename(template.directory / bench.directory.name)
+
+
+def _require(name: str, script: str, finished: Finished) -> None:
+    if finished.exit_code != 0:
+        how = (
+            f"ran past {SETUP_TIMEOUT_S} s"
+            if finished.exit_code is None
+            else f"exited with {finished.exit_code}"
+        )
+        output = last_lines(finished.stdout, 15)
+        raise CannotRun(f"{name} (`{script}`) {how}, so nothing was spent.\n{output}".strip())
+
+
+def _mentions(directory: Path, path: Path) -> bool:
+    """Whether a file or link in `directory` holds `path`, as a venv's scripts and editable installs do."""
+    # Compiled Python and logs name their paths but do not depend on them.
+    if _holding(directory, [str(path)], "--exclude=*.pyc", "--exclude=*.log"):
+        return True
+    links = ["find", str(directory), "-type", "l", "-lname", f"{path}/*"]
+    return bool(subprocess.run(links, capture_output=True, check=False).stdout)
+
+
+def _holding(directory: Path, texts: Sequence[str], *options: str) -> list[Path]:
+    lines = [line for text in texts for line in text.splitlines() if len(line) >= 8]
+    if not lines:
+        return []
+    search = ["grep", "-rlF", "--null", "-D", "skip", "-f", "-", *options, str(directory)]
+    found = subprocess.run(
+        search, input=os.fsencode("\n".join(lines)), capture_output=True, check=False
+    ).stdout
+    return [Path(os.fsdecode(path)) for path in found.split(b"\0") if path]

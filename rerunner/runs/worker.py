@@ -1,0 +1,60 @@
+"""A worker process: takes jobs from its pipe until the pipe closes."""
+
+from __future__ import annotations
+
+import subprocess
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from typing import Any
+
+from rerunner.errors import RerunnerError
+from rerunner.runs import linux
+from rerunner.runs.bench import Bench
+from rerunner.runs.isolation.sandbox import Room
+from rerunner.runs.processes import Cancelled
+
+
+@dataclass(frozen=True)
+class Done:
+    result: Any
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The job failed through no fault of the agent's."""
+
+    cause: str
+    # False where the same would happen again, and each try is slow: a failed `setup`.
+    passing: bool = True
+
+
+@dataclass(frozen=True)
+class Bug:
+    traceback: str
+
+
+def serve(descriptor: int) -> None:
+    linux.adopt_orphans()
+    with Connection(descriptor) as connection, suppress(EOFError, OSError, Cancelled):
+        directory, equipment = connection.recv()
+        while True:
+            job, run_id, serial = connection.recv()
+            # While a job runs, the pipe becomes readable only by being closed.
+            bench = Bench(Room(directory, serial), run_id, equipment, connection.poll, connection.send)
+            try:
+                message: Done | Fault | Bug = Done(job(bench))
+            except Cancelled:
+                return
+            except (OSError, subprocess.SubprocessError) as error:
+                message = Fault(bench.mask(str(error)))
+            except RerunnerError as error:
+                message = Fault(bench.mask(str(error)), passing=False)
+            except Exception:
+                message = Bug(bench.mask(traceback.format_exc()))
+            finally:
+                bench.end_processes()
+            connection.send(message)
+            with suppress(subprocess.SubprocessError):  # the next job reports it
+                bench.clear()
