@@ -6,7 +6,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-ver
 WITH_TOOLS := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH"
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test lint pins schema agents system-packages
+.PHONY: demo test lint benchmarks pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: agents
@@ -20,6 +20,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+benchmarks: .venv/.dev agents system-packages
+	$(WITH_TOOLS) $(BIN)/python benchmarks/run_overhead.py
 
 pins: | $(BIN)/python
 	$(PIP) uv

@@ -148,6 +148,8 @@ def facts(report: Report) -> list[tuple[str, str]]:
         rows.append(("Isolation", report.isolation))
     cached = sum(run.cached for run in runs)
     cost = f"{dollars(report.cost_usd)} for {plural(len(runs), 'run')}"
+    if report.scripted:
+        cost += ", had a real model answered"
     return [*rows, ("Cost", f"{cost}, {cached} from the cache" if cached else cost)]
 
 

@@ -65,7 +65,7 @@ def reaches(subject: Subject, task: Task, agent: str) -> bool:
             path for path in subject.tree(side).entries if any(matches_from_root(p, path) for p in task.paths)
         ]
         reached.update(inside, subject.loaded_after(agent, side, task.cwd, inside))
-        for item in subject.context(agent, side, task.cwd).items:
+        for item in (*subject.context(agent, side).items, *subject.context(agent, side, task.cwd).items):
             (elsewhere if item.when in ("touch", "never") else reached).add(item.path)
     return bool(subject.relevant - (elsewhere - reached))
 

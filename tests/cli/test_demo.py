@@ -1,0 +1,44 @@
+import json
+import subprocess
+
+from rerunner.repo.example import build_example
+from rerunner.resources import resource
+from tests.support.repos import clean_env, rerunner
+
+
+def scores(report):
+    return {t["id"]: (t["base"]["passed"], t["head"]["passed"], t["verdict"]) for t in report["tasks"]}
+
+
+def test_the_demo_shows_the_worked_example(tmp_path):
+    result = rerunner("demo", "--out", "out", cwd=tmp_path, env=clean_env(tmp_path), timeout=400)
+    report = json.loads((tmp_path / "out" / "report.json").read_text())
+
+    assert result.code == 0
+    assert "scripted" in result.out.splitlines()[0]
+    assert "[36/" in result.err
+    assert scores(report) == {
+        "account-export": (6, 1, "REGRESSED"),
+        "date-parsing": (4, 2, "INCONCLUSIVE"),
+        "invoice-pdf": (6, 6, "PASS"),
+    }
+    assert report["tasks"][0]["p_value"] == 6 / 792
+    (finding,) = report["findings"]
+    assert (finding["check"], finding["path"], finding["line"]) == ("broken-import", "CLAUDE.md", 8)
+    assert (report["outcome"], finding["renamed_to"]) == ("blocked", "docs/guides/testing.md")
+    rows = {row["name"]: row for row in report["context"]}
+    assert (rows["CLAUDE.md"]["lines_added"], rows["CLAUDE.md"]["lines_removed"]) == (3, 9)
+    assert [rows[name]["status"] for name in ("docs/testing.md", "release", "docs")] == [
+        "missing",
+        "added",
+        "unchanged",
+    ]
+
+
+def test_putting_the_auth_section_back_ends_the_regression(tmp_path):
+    build_example(example := tmp_path / "example")
+    env = clean_env(tmp_path)
+    subprocess.run(["git", "checkout", "main", "--", "CLAUDE.md"], cwd=example, env=env, check=True)
+    script = resource("examples", "worked", "script.toml")
+    result = rerunner("run", "--task=account-export", "--script", script, "--json", cwd=example, env=env)
+    assert scores(result.json) == {"account-export": (6, 5, "INCONCLUSIVE")}
