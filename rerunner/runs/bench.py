@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,11 +10,14 @@ from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Launch
 from rerunner.masking import mask
+from rerunner.repo.tree import FILE
 from rerunner.runs import linux
+from rerunner.runs.archive import UNPACK, archive
 from rerunner.runs.environment import Environment
 from rerunner.runs.isolation.sandbox import Command, Room, Sandbox
 from rerunner.runs.processes import Finished, children, end_children, end_marked, execute, shell
 from rerunner.runs.site import remove
+from rerunner.runs.spares import Manifest, Spares, manifest
 
 _COPY_TIMEOUT_S = 3600
 
@@ -35,6 +37,7 @@ class Bench:
         equipment: Equipment,
         cancelled: Callable[[], bool],
         notify: Callable[[object], None],
+        spares: Spares,
     ) -> None:
         self.directory = room.directory
         self.places = equipment.sandbox.places(room.directory)
@@ -44,25 +47,32 @@ class Bench:
         self.variables = {"RERUNNER_RUN_ID": run_id}
         self._room, self._equipment, self._cancelled = room, equipment, cancelled
         self._lingering: set[int] = set()
+        self._spares = spares
+        self._copy_of: tuple[Path, Manifest] | None = None
 
     def furnish(self, template: Path) -> None:
-        """A fresh copy of `template` that belongs to this run alone."""
+        """A copy of `template` that belongs to this run alone."""
         self.clear()
-        copy = Command(("cp", "-a", str(template), str(self.directory)), Path("/"))
-        copied = execute(copy, os.environ, _COPY_TIMEOUT_S, self._cancelled)
-        if copied.exit_code != 0:
-            raise OSError(f"could not copy the workspace: {copied.stdout.strip()[-300:]}")
+        if not self._spares.renew(self.directory, template):
+            copy = Command(("cp", "-a", str(template), str(self.directory)), Path("/"))
+            copied = execute(copy, os.environ, _COPY_TIMEOUT_S, self._cancelled)
+            if copied.exit_code != 0:
+                raise OSError(f"could not copy the workspace: {copied.stdout.strip()[-300:]}")
         self.directory.chmod(0o700)
         for folder in ("tmp", "notes"):
-            (self.directory / folder).mkdir()
+            (self.directory / folder).mkdir(exist_ok=True)
         self._equipment.sandbox.hand_over(self._room)
+        self._copy_of = template, manifest(self.directory)
 
     def place(self, files: Mapping[PurePosixPath, str]) -> None:
-        """Writes the agent's files as the run's own user, and only now: `before_run` gets no credentials."""
-        for path, text in files.items():
-            script = f"mkdir -p {shlex.quote(str(path.parent))} && cat > {shlex.quote(str(path))}"
-            if (placed := self.step(script, _COPY_TIMEOUT_S, stdin=text.encode())).exit_code != 0:
-                raise OSError(f"could not write the agent's settings: {placed.stdout.strip()[-300:]}")
+        """Writes the agent's own files. Called after `before_run`, which is to get no credentials."""
+        if not files:
+            return
+        packed = archive(
+            (str(path.relative_to(self.places.root)), FILE, text.encode()) for path, text in files.items()
+        )
+        if (placed := self.step(f"cd .. && {UNPACK}", _COPY_TIMEOUT_S, stdin=packed)).exit_code != 0:
+            raise OSError(f"could not write the agent's settings: {placed.stdout.strip()[-300:]}")
 
     def step(
         self,
@@ -118,6 +128,9 @@ class Bench:
             end_marked("RERUNNER_RUN_ID", self.variables["RERUNNER_RUN_ID"])
 
     def clear(self) -> None:
+        if self._copy_of:
+            self._spares.park(self.directory, *self._copy_of)
+            self._copy_of = None
         if os.path.lexists(self.directory):
             remove(self.directory)
         if os.path.lexists(self.directory):

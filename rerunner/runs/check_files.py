@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import io
 import shlex
-import tarfile
 from dataclasses import dataclass, field
 
 from rerunner.errors import RerunnerError
 from rerunner.repo.patterns import matches_from_root
-from rerunner.repo.tree import SUBMODULE, SYMLINK, Tree, parents
+from rerunner.repo.tree import SUBMODULE, Tree, parents
+from rerunner.runs.archive import UNPACK, archive
 from rerunner.suite.records import Task
 
 
@@ -36,10 +35,7 @@ def pack(task: Task, tree: Tree, suite_path: str) -> CheckFiles | None:
                 f"which is not in {task.check_files_from or 'head'}."
             )
         files |= dict.fromkeys(found)
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for path in files:
-            _add(tar, path, tree.entries[path].mode, tree.read(path))
+    packed = archive((path, tree.entries[path].mode, tree.read(path)) for path in files)
     # A whole folder is replaced, so that nothing the agent added to it takes part.
     folders = [name for pattern in task.check_files if tree.is_dir(name := pattern.strip("/"))]
     above = sorted({folder for path in files for folder in parents(path)[1:]})
@@ -49,17 +45,8 @@ def pack(task: Task, tree: Tree, suite_path: str) -> CheckFiles | None:
         for path in (*folders, *files)
         if not any(path.startswith(f"{f}/") for f in folders)
     ]
-    return CheckFiles("\n".join(["set -e", *lines, "tar -xmof -"]), archive.getvalue())
+    return CheckFiles("\n".join(["set -e", *lines, UNPACK]), packed)
 
 
 def _quoted(path: str) -> str:
     return shlex.quote(f"./{path}")
-
-
-def _add(tar: tarfile.TarFile, path: str, mode: str, content: bytes) -> None:
-    member = tarfile.TarInfo(path)
-    if mode == SYMLINK:
-        member.type, member.linkname = tarfile.SYMTYPE, content.decode(errors="surrogateescape")
-    else:
-        member.mode, member.size = int(mode[-3:], 8), len(content)
-    tar.addfile(member, io.BytesIO(content))

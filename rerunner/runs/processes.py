@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -116,7 +117,16 @@ def _read(pipes: selectors.BaseSelector, wait_s: float) -> None:
 
 
 def children() -> list[psutil.Process]:
-    return psutil.Process().children()
+    try:
+        # Much quicker than psutil's search of every process, and mostly there are none.
+        listed = [
+            pid
+            for task in Path("/proc/self/task").iterdir()
+            for pid in (task / "children").read_text().split()
+        ]
+        return [psutil.Process(int(pid)) for pid in listed]
+    except (OSError, psutil.Error):
+        return psutil.Process().children()
 
 
 def end_children(spared: Callable[[psutil.Process], bool] = lambda _: False) -> None:
@@ -127,7 +137,8 @@ def end_children(spared: Callable[[psutil.Process], bool] = lambda _: False) -> 
             return
         for child in doomed:
             with suppress(psutil.Error):
-                end([child, *child.children(recursive=True)])
+                if child.status() != psutil.STATUS_ZOMBIE:
+                    _kill([child, *child.children(recursive=True)])
         psutil.wait_procs(doomed, timeout=1)
 
 
@@ -139,7 +150,7 @@ def end_marked(variable: str, value: str) -> None:
                 process.kill()
 
 
-def end(processes: list[psutil.Process]) -> None:
+def _kill(processes: list[psutil.Process]) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.kill()

@@ -14,6 +14,7 @@ from rerunner.runs import linux
 from rerunner.runs.bench import Bench
 from rerunner.runs.isolation.sandbox import Room
 from rerunner.runs.processes import Cancelled
+from rerunner.runs.spares import Spares
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,13 @@ def serve(descriptor: int) -> None:
     linux.adopt_orphans()
     with Connection(descriptor) as connection, suppress(EOFError, OSError, Cancelled):
         directory, equipment = connection.recv()
+        spares = Spares()
         while True:
             job, run_id, serial = connection.recv()
             # While a job runs, the pipe becomes readable only by being closed.
-            bench = Bench(Room(directory, serial), run_id, equipment, connection.poll, connection.send)
+            bench = Bench(
+                Room(directory, serial), run_id, equipment, connection.poll, connection.send, spares
+            )
             try:
                 message: Done | Fault | Bug = Done(job(bench))
             except Cancelled:

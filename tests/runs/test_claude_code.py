@@ -183,3 +183,9 @@ def test_a_file_behind_a_new_symlink_still_counts_and_an_opened_one_is_not_forbi
     propose(repo, suite(task=task), {"docs/old.md": "Old.\n"}, head)
     result = run(repo, script(repo, {"steps": [{"read": "docs/old.md"}]}))
     assert (findings(result), loaded(runs(result, "head")[0])) == ([], {"AGENTS.md": "start"})
+
+
+def test_the_agents_shell_finds_the_callers_tools(repo, isolation):
+    propose(repo, suite())
+    shell = {"shell": "python -c 'import hypothesis' && touch done"}
+    assert outcomes(run(repo, isolation, script(repo, {"steps": [shell]}))) == ["passed"] * 2

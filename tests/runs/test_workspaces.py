@@ -228,3 +228,12 @@ def test_a_task_runs_only_when_the_change_reaches_its_paths(repo):
     assert transcripts(repo, result) == ["Web.\n", "New web.\n"]
     repo.commit(EDIT)
     assert [task["id"] for task in run(repo).json["tasks"]] == ["api", "web"]
+
+
+def test_no_run_inherits_anything_from_the_one_before(repo, isolation):
+    look = "find . ~ $TMPDIR -printf '%P %y %m %l\\n' | sort; cat a/* c; git log --oneline; git status -s"
+    spoil = """cp -p a/same /$TMPDIR/was; echo 2 > a/same; touch -r $TMPDIR/was a/same; chmod 700 a; rm -r b
+    ln -s a b; chmod +x c; touch ~/.profile extra; mkdir -p new/deep; git add -A; git commit -qm spoiled"""
+    propose(repo, suite(f"{look}; {spoil}", runs=3), {"a/same": "1\n", "b/inner/file": "", "c": "c\n"})
+    first, *later = transcripts(repo, run(repo, isolation, "--jobs=1"))[:3]
+    assert later == [first, first]

@@ -1,0 +1,26 @@
+"""Files on their way into a sandbox, where `tar` unpacks them as the run's own user."""
+
+from __future__ import annotations
+
+import io
+import os
+import tarfile
+from collections.abc import Iterable
+
+from rerunner.repo.tree import SYMLINK
+
+UNPACK = "tar -xmof -"
+
+
+def archive(files: Iterable[tuple[str, str, bytes]]) -> bytes:
+    """Each file is a path, a git mode and its content."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w") as tar:
+        for path, mode, content in files:
+            member = tarfile.TarInfo(path)
+            if mode == SYMLINK:
+                member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(content)
+            else:
+                member.mode, member.size = int(mode[-3:], 8), len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return packed.getvalue()

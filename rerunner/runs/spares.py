@@ -1,0 +1,90 @@
+"""Used copies of a template, made as new again. Copying and deleting a big tree would cost more than a run.
+
+A file is kept only if its inode and change time are as they were before the run. No program can
+alter a file and leave both alone.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rerunner.runs.site import remove
+
+Manifest = dict[str, tuple[int, ...]]
+# One for each side.
+_MOST_SPARES = 2
+
+
+@dataclass(frozen=True)
+class _Spare:
+    directory: Path
+    manifest: Manifest
+
+
+class Spares:
+    """A worker's own."""
+
+    def __init__(self) -> None:
+        self._by_template: dict[Path, _Spare] = {}
+
+    def park(self, directory: Path, template: Path, manifest: Manifest) -> None:
+        """Moves `directory` beside its template, out of every run's reach."""
+        parked = template.with_name(f"spare-{directory.name}")
+        with suppress(OSError):
+            if not directory.is_symlink():
+                self._by_template[template] = _Spare(directory.rename(parked), manifest)
+        while len(self._by_template) > _MOST_SPARES:
+            remove(self._by_template.pop(next(iter(self._by_template))).directory)
+
+    def renew(self, directory: Path, template: Path) -> bool:
+        """Makes `directory` equal to `template` from a spare. False if none can be repaired."""
+        spare = self._by_template.pop(template, None)
+        if spare is None:
+            return False
+        try:
+            _repair(spare, template)
+            spare.directory.rename(directory)
+        except OSError:
+            remove(spare.directory)
+            return False
+        return True
+
+
+def manifest(directory: Path, only: Manifest | None = None) -> Manifest:
+    """Each entry's signature, parents first. With `only`, what differs from that is deleted on the way."""
+    found: Manifest = {}
+    pending = [""]
+    while pending:
+        folder = pending.pop()
+        for entry in list(os.scandir(f"{directory}/{folder}")):
+            name, facts = folder + entry.name, entry.stat(follow_symlinks=False)
+            is_folder = stat.S_ISDIR(facts.st_mode)
+            signature = (
+                facts.st_ino,
+                facts.st_mode,
+                *(() if is_folder else (facts.st_ctime_ns, facts.st_mtime_ns)),
+            )
+            if only is not None and only.get(name) != signature:
+                (shutil.rmtree if is_folder else os.unlink)(entry.path)
+                continue
+            found[name] = signature
+            if is_folder:
+                pending.append(f"{name}/")
+    return found
+
+
+def _repair(spare: _Spare, template: Path) -> None:
+    intact = manifest(spare.directory, only=spare.manifest)
+    for name, signature in spare.manifest.items():
+        if name in intact or not os.path.lexists(template / name):
+            continue
+        if stat.S_ISDIR(signature[1]):
+            (spare.directory / name).mkdir()
+            shutil.copymode(template / name, spare.directory / name)
+        else:
+            shutil.copy2(template / name, spare.directory / name, follow_symlinks=False)
