@@ -25,10 +25,21 @@ class Inspection:
 
 
 @dataclass(frozen=True)
+class Repair:
+    """A certain mend: on this line of the finding's file, `old` at this 1-based column becomes `new`."""
+
+    line: int
+    column: int
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
 class Fault:
     finding: Finding
     # Tells it from the file's other faults, and stays the same when its line or its file moves.
     identity: str
+    repairs: tuple[Repair, ...] = ()
 
 
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:

@@ -81,6 +81,23 @@ class Reference:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Problem:
+    """Something that the agent's own reader trips on. The loader knows; a check reports it."""
+
+    kind: Literal["invalid", "size"]
+    path: str
+    line: int | None = None
+    column: int | None = None
+    # What is wrong and what the agent does about it, and how to mend it.
+    message: str
+    fix: str
+    # False for advice, and for whatever we are not sure of.
+    certain: bool
+    # Tells it from the file's other problems, and stays the same when its line moves.
+    identity: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Context:
     agent: str
     # In the order of loading. Holds what could load as well as what did, and what never will.
@@ -91,5 +108,6 @@ class Context:
     model: str | None = None
     # The imports, symlinks and commands that the loader met. Links and mentions are in `references.py`.
     references: tuple[Reference, ...] = ()
+    problems: tuple[Problem, ...] = ()
     # Folders that belong to the context whole, such as a skill's.
     folders: tuple[str, ...] = ()
