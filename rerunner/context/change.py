@@ -32,3 +32,5 @@ class Change:
     detail: str | None = None
     # Unified diff of the item's text, secrets masked, cut when long.
     patch: str | None = None
+    # A sentence, when the change adds or widens a permission, a hook or an MCP server.
+    callout: str | None = None
