@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rerunner.agents import AGENTS, DEFAULT_AGENT, loader
+from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
 from rerunner.checks.finding import Finding
 from rerunner.checks.table import run_checks
 from rerunner.context.change import Change
@@ -78,12 +78,15 @@ def review_context(sides: Sides, suite: Suite | None, agents: Sequence[str]) -> 
         lower = [rules.load(tree, cwd) for cwd in {task.cwd for task in suite.tasks} - {""} for tree in trees]
         relevant |= in_context(sides, rules, [base, head, *lower], heeded)
         named |= named_and_gone(sides, [base, head], heeded - relevant)
+    common = AgentContexts(*map(common_files.load, trees))
+    relevant |= in_context(sides, common_files, [common.base, common.head], heeded)
+    named |= named_and_gone(sides, [common.base, common.head], heeded - relevant)
     result = ContextReview(contexts, frozenset(relevant), frozenset(named - relevant))
     if result.skipped:
         return result
     changes = [change for pair in contexts.values() for change in diff(sides, pair.base, pair.head)]
     findings: dict[Finding, Finding] = {}
-    for pair in contexts.values():
+    for pair in (*contexts.values(), common):
         for finding in run_checks(sides, pair.base, pair.head):
             # What several agents have in common is said once.
             findings.setdefault(replace(finding, agent=None), finding)

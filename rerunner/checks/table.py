@@ -25,7 +25,7 @@ def run_checks(sides: Sides, base: Context, head: Context) -> tuple[Finding, ...
     for find in CHECKS.values():
         if faults := list(find(after)):
             findings += _dated(faults, find(before), sides, base)
-    return tuple(replace(finding, agent=head.agent) for finding in findings)
+    return tuple(replace(finding, agent=head.agent or None) for finding in findings)
 
 
 def _dated(
