@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from rerunner.agents.evidence import Evidence
-    from rerunner.agents.observation import LoadedFile, Observation
+    from rerunner.agents.observation import LoadedFile, Observation, Offer
     from rerunner.gateway.actions import Action, ToolCall
     from rerunner.gateway.forwarding import Forwarding
     from rerunner.repo.tree import Tree
@@ -68,6 +68,8 @@ class Assignment:
     access: Access | None
     # None when the agent connects directly.
     endpoint: Endpoint | None
+    # For a probe: send MCP tools' descriptions at once, where the agent would hold them back.
+    shows_tools: bool = False
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,9 @@ class Runner(Protocol):
 
     def loaded_in_request(self, body: dict[str, Any], workspace: PurePosixPath) -> Iterable[LoadedFile]:
         """The instruction files that a model request shows to have loaded."""
+
+    def offered_in_request(self, body: dict[str, Any]) -> Offer | None:
+        """None for a side request, which is not the agent's own turn."""
 
     def tool_call(self, action: Action, workspace: PurePosixPath) -> ToolCall:
         """A scripted action in the agent's own tools."""

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Literal
 
 # finished: by itself. limit: turns, budget or time. provider: rate limit, 5xx or network.
 # refused: the provider will not take these credentials. crashed: anything else.
 Ending = Literal["finished", "limit", "provider", "refused", "crashed"]
+INSTRUCTIONS = "(instructions)"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,24 @@ class Observation:
     models: tuple[str, ...] | None = None
     mcp_servers: dict[str, bool] | None = None
     denied_tools: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What one request offers the model besides instruction files."""
+
+    # Skills, commands and subagents, the agent's built-in ones included.
+    names: tuple[str, ...] = ()
+    # By `server_key`: descriptions by tool name, and the server's own text under INSTRUCTIONS.
+    servers: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def of_server(self, name: str) -> dict[str, str]:
+        return self.servers.get(server_key(name), {})
+
+
+def server_key(name: str) -> str:
+    """Agents put a server's name into tool names, each with its own replacements."""
+    return re.sub("[^a-z0-9]", "_", name.lower())
 
 
 def ending_for_status(status: int | None, message: str) -> Ending:

@@ -18,6 +18,7 @@ COMMANDS = {
     "context": "show what an agent loads, when and why",
     "check": "diff the context of two sides and check it (no model, no network)",
     "run": "check, then run the suite's tasks with the real agent on both sides",
+    "probe": "ask the real agent what it loads on both sides (no key)",
     "demo": "review the worked example with a scripted model (no key)",
     "validate": "check a suite file",
     "install": "install the tested versions of agents from npm",

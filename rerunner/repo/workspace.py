@@ -25,7 +25,7 @@ _CONFIG = f"""[core]\ncheckStat = minimal\ntrustctime = false
 [user]\nname = {_NAME}\nemail = {_EMAIL}\n[gc]\nauto = 0\n"""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     """Files of the repository at `source`. An entry with no object id is read from its working tree."""
 

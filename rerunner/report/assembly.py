@@ -20,7 +20,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         runs_state=runs.state,
         base=Revision(sides.base.ref, sides.base.sha),
         head=Revision(sides.head.ref, sides.head.sha),
-        context=context.changes,
+        context=runs.changes or context.changes,
         findings=tuple(findings),
         tasks=runs.tasks,
         cost_usd=runs.cost_usd,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -43,12 +44,20 @@ class Order:
 
 class Flight:
     def __init__(
-        self, order: Order, subject: Subject, gateway: Gateway, script: Script | None, places: Places
+        self,
+        order: Order,
+        subject: Subject,
+        gateway: Gateway,
+        script: Script | None,
+        places: Places,
+        listener: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
         self.order = order
         self.started = time.monotonic()
         self.observation: Observation | None = None
         self._subject, self._gateway, self._places = subject, gateway, places
+        # Set for a probe.
+        self._listener = listener
         self._in_requests: dict[str, LoadedFile] = {}
         self._session = self._connect(script)
 
@@ -74,7 +83,8 @@ class Flight:
     def observed(self, seen: Observation) -> None:
         """Joins the agent's own record with the gateway's, which no hook or setting can alter."""
         self.disconnect()
-        seen = replace(seen, loaded=self._loaded(seen))
+        # A probe reports what the model got, and the agent's own record also has files that were empty.
+        seen = replace(seen, loaded=self._loaded(replace(seen, loaded=()) if self._listener else seen))
         if usage := self.usage():
             tokens = Tokens(usage.input, usage.output, usage.cache_read, usage.cache_write)
             seen = replace(seen, tokens=tokens, models=seen.models or usage.models)
@@ -107,6 +117,8 @@ class Flight:
             return None
 
         def watch(body: dict[str, Any]) -> None:
+            if self._listener:
+                self._listener(body)
             for file in runner.loaded_in_request(body, self._places.workspace):
                 self._in_requests.setdefault(file.path, file)
 
@@ -141,6 +153,7 @@ class Flight:
                 places=self._places,
                 access=arm.player.access,
                 endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
+                shows_tools=self._listener is not None,
             )
         )
 

@@ -2,35 +2,30 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from rerunner.agents import DEFAULT_AGENT
 from rerunner.checks.finding import Finding
 from rerunner.checks.layer import ContextReview
 from rerunner.errors import CannotRun
-from rerunner.gateway.server import Gateway
 from rerunner.masking import mask
 from rerunner.repo.sides import Sides
 from rerunner.runs import loading_rules, plan, players, tally
+from rerunner.runs.attempt import Checked
 from rerunner.runs.bench import Equipment
-from rerunner.runs.equipment import equip
-from rerunner.runs.flight import Flight, Order
-from rerunner.runs.keeping import keep, masked
+from rerunner.runs.flight import Order
+from rerunner.runs.keeping import masked
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison
-from rerunner.runs.pool import Pool, Worker
-from rerunner.runs.preparation import Prepared, missing_command, prepare
+from rerunner.runs.preparation import missing_command
 from rerunner.runs.processes import Cancelled
-from rerunner.runs.records import Progress, RunsResult
-from rerunner.runs.scheduler import INTERRUPTED, Ledger, Scheduler
+from rerunner.runs.records import RunsResult
+from rerunner.runs.scheduler import INTERRUPTED, Ledger
+from rerunner.runs.server_tools import with_server_tools
+from rerunner.runs.stage import open_stage
 from rerunner.runs.subject import Subject
 from rerunner.suite.records import SUITE_FILE, Suite, Task
-
-# Each job may run a test suite, and a provider's rate limit soon bites beyond this.
-_MOST_DEFAULT_JOBS = 4
 
 
 def review_runs(
@@ -55,34 +50,20 @@ def _run(subject: Subject, tasks: Sequence[Task], options: RunOptions) -> RunsRe
     if not wanted:
         return RunsResult(reason="The change reaches no task's `paths`.")
     comparisons = list(plan.comparisons(subject, wanted))
-    scratch = options.site.open()
-    equipment = equip(subject, team, options, scratch)
-    jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
-
-    with equipment.sandbox.guard(scratch), Gateway() as gateway, Pool(jobs, scratch, equipment) as pool:
+    arms = [arm for comparison in comparisons for arm in comparison.arms]
+    with open_stage(subject, team, options) as stage:
         try:
-            prepared = prepare(
-                comparisons,
-                pool,
-                options.site,
-                scratch,
-                lambda what: options.progress(Progress(what, 0, 0, None, None)),
-            )
+            stage.preparation.build(arms)
+            stage.preparation.smoke_test(arms)
+            trials = stage.preparation.try_checks([comparison.head for comparison in comparisons])
+            changes = with_server_tools(stage, options, comparisons)
         except Cancelled:
             return RunsResult(state="partial", reason=INTERRUPTED)
-
-        def take_off(order: Order, worker: Worker) -> Flight:
-            flight = Flight(
-                order, subject, gateway, options.script, equipment.sandbox.places(worker.directory)
-            )
-            pool.start(worker, flight.job(prepared.templates[order.arm], options.out))
-            return flight
-
-        on_end = partial(keep, out=options.out, secrets=equipment.secrets)
-        scheduler = Scheduler(pool, options, take_off, on_end, subject.suite.max_total_usd)
-        scheduler.run(_orders([c for c in comparisons if not _not_run(c, prepared)]))
-
-    result = _judged(subject, options, comparisons, prepared, scheduler.ledger, equipment)
+        scheduler = stage.scheduler(options, subject.suite.max_total_usd)
+        scheduler.run(_orders([c for c in comparisons if not _not_run(c, trials)]))
+    result = _judged(
+        replace(subject, changes=changes), options, comparisons, trials, scheduler.ledger, stage.equipment
+    )
     left_out = dict.fromkeys(task.id for task, player in pairs if (task, player) not in wanted)
     unreached = (f"`{name}` was not run: the change does not reach its `paths`." for name in left_out)
     return replace(result, notes=(*result.notes, *unreached))
@@ -100,9 +81,9 @@ def _orders(comparisons: Sequence[Comparison]) -> list[Order]:
     ]
 
 
-def _not_run(comparison: Comparison, prepared: Prepared) -> str | None:
+def _not_run(comparison: Comparison, trials: Mapping[str, Checked]) -> str | None:
     task = comparison.head.task
-    name = missing_command(task, prepared.trials[task.id])
+    name = missing_command(task, trials[task.id])
     return f"its check's command is missing: `{name}`" if name else None
 
 
@@ -110,7 +91,7 @@ def _judged(
     subject: Subject,
     options: RunOptions,
     comparisons: Sequence[Comparison],
-    prepared: Prepared,
+    trials: Mapping[str, Checked],
     ledger: Ledger,
     equipment: Equipment,
 ) -> RunsResult:
@@ -119,8 +100,8 @@ def _judged(
         runs = [
             run for arm in comparison.arms for run in sorted(ledger.runs[arm], key=lambda run: run.number)
         ]
-        trial = prepared.trials[comparison.head.task.id]
-        result = tally.task_result(subject, comparison, runs, trial, _not_run(comparison, prepared))
+        trial = trials[comparison.head.task.id]
+        result = tally.task_result(subject, comparison, runs, trial, _not_run(comparison, trials))
         results.append(replace(result, runs=tuple(masked(run, equipment.secrets) for run in runs)))
         findings += loading_rules.findings(subject, comparison.head, runs)
         notes += tally.notes(subject, comparison, result, trial)
@@ -135,6 +116,7 @@ def _judged(
         reason=reason and mask(reason, equipment.secrets),
         untested=not any(run.counted for result in results for run in result.runs),
         refused=ledger.refused,
+        changes=subject.changes,
         tasks=tuple(results),
         findings=tuple(findings),
         notes=tuple(dict.fromkeys([*notes, *tally.cost_note(results)])),

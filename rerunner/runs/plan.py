@@ -119,9 +119,7 @@ def _snapshot(subject: Subject, side: SideName, start: str | None) -> Snapshot:
 
 
 def _is_context(subject: Subject) -> Callable[[str], bool]:
-    names = {
-        custom.loads_like if (custom := subject.suite.custom_agents.get(n)) else n for n in subject.agents
-    }
+    names = set(map(subject.suite.loads_like, subject.agents))
     contexts = [subject.context(name, side) for name in names for side in SIDES]
     paths = {item.path for context in contexts for item in context.items} | subject.relevant
     for reference in (reference for context in contexts for reference in context.references):

@@ -7,6 +7,7 @@ from typing import Literal
 
 from rerunner.agents.observation import LoadedFile, Tokens
 from rerunner.checks.finding import Finding
+from rerunner.context.change import Change
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
@@ -92,6 +93,8 @@ class RunsResult:
     untested: bool = False
     # The runs could not start or go on, for a cause that the user must mend.
     refused: bool = False
+    # The context diff with what the MCP servers said, once they have run.
+    changes: tuple[Change, ...] | None = None
     tasks: tuple[TaskResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     notes: tuple[str, ...] = ()

@@ -62,5 +62,8 @@ class Suite:
     judge: bool = False
     root_cause: bool = False
 
+    def loads_like(self, agent: str) -> str:
+        return self.custom_agents[agent].loads_like if agent in self.custom_agents else agent
+
     def model_for(self, agent: str) -> str | None:
         return self.model.get(agent) if isinstance(self.model, dict) else self.model

@@ -11,13 +11,23 @@ from typing import Any
 
 from rerunner.agents.claude_code import mcp, record, settings, stream
 from rerunner.agents.claude_code.credentials import OAUTH_TOKEN, access
+from rerunner.agents.claude_code.offer import offered_in_request
 from rerunner.agents.claude_code.record import loaded_in_request
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Assignment, Launch, Places
 from rerunner.agents.observation import Observation
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 
-__all__ = ["HOME_FILES", "PROTOCOL", "access", "launch", "loaded_in_request", "observe", "tool_call"]
+__all__ = [
+    "HOME_FILES",
+    "PROTOCOL",
+    "access",
+    "launch",
+    "loaded_in_request",
+    "observe",
+    "offered_in_request",
+    "tool_call",
+]
 
 PROTOCOL = "anthropic"
 HOME_FILES = (".claude", ".claude.json")
@@ -42,12 +52,13 @@ def launch(assignment: Assignment) -> Launch:
     servers = mcp.servers(assignment.tree, assignment.cwd)
     # Trust makes the repository's `allow` rules count, as they do for its developers.
     trust = {"projects": {str(places.workspace): {"hasTrustDialogAccepted": True}}}
+    pinned = _PINNED_ENV | ({"ENABLE_TOOL_SEARCH": "false"} if assignment.shows_tools else {})
     files = {
         places.home / ".claude.json": json.dumps(trust),
-        notes / "settings.json": json.dumps(_our_settings(places)),
+        notes / "settings.json": json.dumps({"env": pinned, **_our_settings(places)}),
         notes / "mcp.json": json.dumps({"mcpServers": servers}),
     }
-    env = {**_PINNED_ENV, "IS_SANDBOX": "1", **_connection(assignment)}
+    env = {**pinned, "IS_SANDBOX": "1", **_connection(assignment)}
     for name, text in (assignment.access.files if assignment.access else {}).items():
         files[notes / name] = text
         env[name] = str(notes / name)
@@ -80,7 +91,6 @@ def _our_settings(places: Places) -> dict[str, Any]:
     above = [re.sub(r"([][*?{}()!])", r"\\\1", str(path).rstrip("/")) for path in places.workspace.parents]
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**")
     return {
-        "env": _PINNED_ENV,
         "hooks": {"InstructionsLoaded": [{"hooks": [hook]}]},
         "claudeMdExcludes": [f"{directory}/{name}" for directory in above for name in names],
         "cleanupPeriodDays": 30,

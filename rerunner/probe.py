@@ -1,0 +1,105 @@
+"""The probe: what the real agent puts before the model on each side, beside what we predicted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rerunner import agents
+from rerunner.checks.layer import agents_in
+from rerunner.context.diff import diff
+from rerunner.errors import RerunnerError
+from rerunner.masking import mask
+from rerunner.repo.repository import Repository
+from rerunner.repo.sides import find_sides
+from rerunner.report.probe_record import AgentProbe, Disagreement, Probe, ServerSeen, SideProbe
+from rerunner.report.record import Revision
+from rerunner.review import Request
+from rerunner.runs import plan, players
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm
+from rerunner.runs.probing import Sighting, look, probe_task
+from rerunner.runs.records import SIDES
+from rerunner.runs.server_tools import amended
+from rerunner.runs.stage import open_stage
+from rerunner.runs.subject import Subject
+from rerunner.suite.read import load_suite
+from rerunner.suite.records import SUITE_FILE, Suite
+
+_OFFERED_KINDS = ("skill", "command", "subagent")
+
+
+def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions) -> Probe:
+    with Repository.open(request.repo) as repository:
+        sides = find_sides(repository, request.base, request.head)
+        if cwd and not (sides.base.tree.is_dir(cwd) and sides.head.tree.is_dir(cwd)):
+            raise RerunnerError(f"--cwd {cwd} must be a directory on both sides.")
+        suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)
+        declared = request.agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
+        subject = Subject(
+            sides, suite, tuple(dict.fromkeys(map(suite.loads_like, declared))), (), frozenset()
+        )
+        team = [players.ready(name, suite, options) for name in subject.agents]
+        task = probe_task(cwd, _setup(subject, cwd), len(touch))
+        comparisons = list(plan.comparisons(subject, [(task, player) for player in team]))
+        with open_stage(subject, team, options) as stage:
+            seen = look(stage, options, [arm for each in comparisons for arm in each.arms], touch)
+        secrets = stage.equipment.secrets
+        probes = []
+        for each in comparisons:
+            name = each.head.player.name
+            base, head = (_side(subject, arm, seen[arm], touch, secrets) for arm in each.arms)
+            rows = diff(sides, *(subject.context(name, side, cwd) for side in SIDES))
+            changes = tuple(amended(row, seen[each.base], seen[each.head], secrets) for row in rows)
+            probes.append(
+                AgentProbe(
+                    name, each.head.player.version, agents.find(name).tested_version, base, head, changes
+                )
+            )
+        return Probe(
+            base=Revision(sides.base.ref, sides.base.sha),
+            head=Revision(sides.head.ref, sides.head.sha),
+            isolation=stage.equipment.sandbox.name,
+            agents=tuple(probes),
+        )
+
+
+def _setup(subject: Subject, cwd: str) -> str | None:
+    """`setup` can be slow, and only a server needs it."""
+    contexts = (subject.context(name, side, cwd) for name in subject.agents for side in SIDES)
+    has_servers = any(item.kind == "mcp_server" for context in contexts for item in context.items)
+    return next((task.setup for task in subject.suite.tasks if task.setup and has_servers), None)
+
+
+def _side(
+    subject: Subject, arm: Arm, seen: Sighting, touch: Sequence[str], secrets: Sequence[str]
+) -> SideProbe:
+    name, cwd, tree = arm.player.name, arm.task.cwd, subject.tree(arm.side)
+    items = subject.context(name, arm.side, cwd).items
+    predicted = subject.loaded_after(name, arm.side, cwd, touch)
+    # A touched file reaches the model by being read, whether or not it would have loaded.
+    read = {tree.resolve_file(path) for path in touch} & set(predicted)
+    loaded = sorted({file.path for file in seen.loaded} | {path for path in read if path and not seen.error})
+    ours = {item.name for item in items if item.kind in _OFFERED_KINDS}
+    offered = sorted(ours.intersection(seen.offer.names))
+    expected = {item.name for item in items if item.kind in _OFFERED_KINDS and item.when == "use"}
+    servers = tuple(
+        ServerSeen(
+            item.name,
+            seen.servers.get(item.name, bool(seen.offer.of_server(item.name))),
+            {tool: mask(text, secrets) for tool, text in seen.offer.of_server(item.name).items()},
+        )
+        for item in items
+        if item.kind == "mcp_server" and item.when != "never"
+    )
+    disagreements = (
+        *_differences("file", predicted, loaded),
+        *_differences("offer", sorted(expected), offered),
+    )
+    result = SideProbe(tuple(loaded), tuple(sorted(predicted)), tuple(offered), servers, disagreements, None)
+    return replace(result, disagreements=(), error=mask(seen.error, secrets)) if seen.error else result
+
+
+def _differences(kind: str, predicted: Sequence[str], observed: Sequence[str]) -> Iterator[Disagreement]:
+    for name in sorted(set(predicted) ^ set(observed)):
+        yield Disagreement(kind, name, predicted=name in predicted, observed=name in observed)

@@ -1,0 +1,71 @@
+"""Asks the real agent, with a scripted model and so for free, what it puts before the model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rerunner.agents.observation import LoadedFile, Offer
+from rerunner.gateway.actions import Read
+from rerunner.gateway.script import Rule, Script
+from rerunner.runs.flight import Order
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm
+from rerunner.runs.processes import Cancelled
+from rerunner.runs.stage import Stage
+from rerunner.suite.records import Task
+
+_TIMEOUT_S = 120
+
+
+@dataclass(frozen=True)
+class Sighting:
+    loaded: tuple[LoadedFile, ...]
+    # As of the first request.
+    offer: Offer
+    # By server: whether it connected.
+    servers: dict[str, bool]
+    # Why nothing reached the model, if nothing did.
+    error: str | None
+
+
+def probe_task(cwd: str, setup: str | None, touches: int = 0) -> Task:
+    return Task(
+        id="probe",
+        prompt="Say done.",
+        check="true",
+        line=1,
+        runs=1,
+        timeout_s=_TIMEOUT_S + touches,
+        max_turns=touches + 5,
+        max_budget_usd=10_000,
+        setup=setup,
+        cwd=cwd,
+    )
+
+
+def look(
+    stage: Stage, options: RunOptions, arms: Sequence[Arm], touch: Sequence[str] = ()
+) -> dict[Arm, Sighting]:
+    offers: dict[Arm, Offer] = {}
+
+    def on_request(arm: Arm, body: dict[str, Any]) -> None:
+        if arm not in offers and arm.player.runner and (offer := arm.player.runner.offered_in_request(body)):
+            offers[arm] = offer
+
+    script = Script([Rule([Read(path) for path in touch])])
+    quiet = replace(
+        options, script=script, out=stage.scratch / "templates" / "probes", progress=lambda _: None
+    )
+    stage.preparation.build(arms)
+    scheduler = stage.scheduler(quiet, on_request=on_request)
+    scheduler.run(Order(arm, 1) for arm in arms)
+    if options.site.interrupted:
+        raise Cancelled
+    sightings = {}
+    for arm in arms:
+        run = scheduler.ledger.runs[arm][0]
+        error = None if arm in offers else run.error or "the agent never called the model"
+        sightings[arm] = Sighting(run.loaded or (), offers.get(arm, Offer()), run.mcp_servers or {}, error)
+    return sightings

@@ -1,0 +1,73 @@
+"""Adds what MCP servers tell the model to the context diff. Only a running server can say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from rerunner.context.change import Change
+from rerunner.masking import mask
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Comparison
+from rerunner.runs.probing import Sighting, look, probe_task
+from rerunner.runs.stage import Stage
+
+_MOST_CHARACTERS = 2000
+
+
+def with_server_tools(
+    stage: Stage, options: RunOptions, comparisons: Sequence[Comparison]
+) -> tuple[Change, ...]:
+    """Probes each agent that has servers once a side, in a workspace that the runs need anyway."""
+    changes = stage.subject.changes
+    served = {change.agent for change in changes if change.kind == "mcp_server"}
+    firsts = {c.head.player.name: c for c in reversed(comparisons) if c.head.player.runner}
+    pairs = {
+        name: [
+            replace(arm, task=probe_task(arm.task.cwd, arm.task.setup), check_files=None) for arm in c.arms
+        ]
+        for name, c in firsts.items()
+        if name in served
+    }
+    seen = look(stage, options, [arm for pair in pairs.values() for arm in pair]) if pairs else {}
+    sightings = {name: (seen[base], seen[head]) for name, (base, head) in pairs.items()}
+    return tuple(
+        amended(change, *sightings[change.agent], stage.equipment.secrets)
+        if change.agent in sightings
+        else change
+        for change in changes
+    )
+
+
+def amended(change: Change, base: Sighting, head: Sighting, secrets: Sequence[str]) -> Change:
+    if change.kind != "mcp_server" or base.error or head.error:
+        return change
+    before, after = (side.offer.of_server(change.name) for side in (base, head))
+    # A server that did not start on one side has not changed its tools.
+    if change.when_base and change.when_head and not (before and after):
+        stopped = before and not head.servers.get(change.name)
+        return replace(change, detail="connected on base, but not on head") if stopped else change
+    lines = list(_differences(before, after))
+    if not lines:
+        return change
+    names = dict.fromkeys(name for _, name, _ in lines)
+    patch = (
+        f"{sign}{name}: {' '.join(mask(text, secrets).split())[:_MOST_CHARACTERS]}"
+        for sign, name, text in lines
+    )
+    return replace(
+        change,
+        status="changed" if change.status == "unchanged" else change.status,
+        lines_added=change.lines_added + sum(sign == "+" for sign, _, _ in lines),
+        lines_removed=change.lines_removed + sum(sign == "-" for sign, _, _ in lines),
+        detail=", ".join(filter(None, [change.detail, f"tools: {', '.join(list(names)[:5])}"])),
+        patch="\n".join(filter(None, [change.patch, "@@ what the server tells the model @@", *patch])),
+    )
+
+
+def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    for name in sorted({*before, *after}):
+        if before.get(name) != after.get(name):
+            yield from (
+                (sign, name, side[name]) for sign, side in (("-", before), ("+", after)) if name in side
+            )
