@@ -22,7 +22,9 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 benchmarks: .venv/.dev agents system-packages
+	$(BIN)/python -m compileall -q rerunner
 	$(WITH_TOOLS) $(BIN)/python benchmarks/run_overhead.py
+	$(BIN)/python benchmarks/check_speed.py
 
 pins: | $(BIN)/python
 	$(PIP) uv

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,8 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    # Listing a big repository makes many small objects and no garbage. By default each 700 start a search.
+    gc.set_threshold(100_000)
     try:
         args = _parser(words).parse_args(words)
         return int(args.run(args))

@@ -18,6 +18,7 @@ DEEPEN = (
     "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+_STATUS_OPTIONS = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 
 
 class Repository:
@@ -116,4 +117,8 @@ class Repository:
         return SYMLINK if stat.S_ISLNK(mode) else None
 
     def _records(self, *args: str) -> list[str]:
-        return os.fsdecode(git(self.root, *args)).split("\0")[:-1]
+        return _split(git(self.root, *args))
+
+
+def _split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
