@@ -1,4 +1,4 @@
-import secrets
+import random
 import ssl
 import subprocess
 import threading
@@ -13,7 +13,7 @@ from rerunner.gateway.usage import Failure, Usage
 from tests.support.model_client import ask
 from tests.support.provider import Provider, event, events, message
 
-KEY = f"made-up-{secrets.token_hex(12)}"
+KEY = f"made-up-{random.Random(1).randbytes(12).hex()}"
 EVENTS = events(message({"model": "m-1"}))
 
 
