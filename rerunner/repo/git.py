@@ -43,17 +43,13 @@ def start(directory: Path, *args: str, env: Mapping[str, str] | None = None) -> 
 
 def git(directory: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
     with start(directory, *args, env=env) as process:
-        return finish(process, args[0], stdin)
-
-
-def finish(process: subprocess.Popen[bytes], name: str, stdin: bytes = b"") -> bytes:
-    try:
-        out, err = process.communicate(stdin)
-    except BaseException:
-        process.kill()
-        raise
+        try:
+            out, err = process.communicate(stdin)
+        except BaseException:
+            process.kill()
+            raise
     if process.returncode:
-        raise GitError(f"git {name}: {err.decode(errors='replace').strip()}")
+        raise GitError(f"git {args[0]}: {err.decode(errors='replace').strip()}")
     return out
 
 

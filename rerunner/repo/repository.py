@@ -18,7 +18,6 @@ DEEPEN = (
     "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
-_STATUS_OPTIONS = ("--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 
 
 class Repository:
@@ -117,8 +116,4 @@ class Repository:
         return SYMLINK if stat.S_ISLNK(mode) else None
 
     def _records(self, *args: str) -> list[str]:
-        return _split(git(self.root, *args))
-
-
-def _split(output: bytes) -> list[str]:
-    return os.fsdecode(output).split("\0")[:-1]
+        return os.fsdecode(git(self.root, *args)).split("\0")[:-1]

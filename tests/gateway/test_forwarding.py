@@ -138,7 +138,8 @@ def test_events_pass_at_once_and_closing_aborts_the_provider(gateway, started):
         usage = gateway.close(session)
         assert aborted.wait(20)
         with pytest.raises(requests.RequestException):
-            list(lines) if started else asking.result()
+            # Whichever socket is cut first, the agent gets no answer.
+            list(lines) if started else asking.result().raise_for_status()
     assert (usage.requests, usage.input, usage.failure) == (1, 100 * started, None)
     assert session.usage() == usage
 
