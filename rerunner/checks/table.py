@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from rerunner.checks import broken_import
+from rerunner.checks import broken_import, invalid_settings, missing_file, no_longer_loads, size_limit
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection
 from rerunner.context.model import Context
@@ -14,6 +14,10 @@ from rerunner.repo.sides import Sides
 
 CHECKS: dict[str, Callable[[Inspection], Iterable[Fault]]] = {
     broken_import.CHECK: broken_import.find,
+    missing_file.CHECK: missing_file.find,
+    invalid_settings.CHECK: invalid_settings.find,
+    size_limit.CHECK: size_limit.find,
+    no_longer_loads.CHECK: no_longer_loads.find,
 }
 
 

@@ -3,26 +3,32 @@
 from __future__ import annotations
 
 import argparse
+import io
 import json
 import os
-from collections.abc import Iterator
+import shutil
+import sys
+from dataclasses import replace
 
-from rerunner.agents import loader
+from rerunner.agents import find, loader
 from rerunner.checks.layer import agents_in
 from rerunner.cli import options
+from rerunner.cli.context_tree import Line, View, draw
 from rerunner.cli.exits import PASSED
+from rerunner.cli.output import say
+from rerunner.cli.show import takes_colour
+from rerunner.context.diff import dead_imports
 from rerunner.context.model import Context, Item
 from rerunner.context.references import inside
 from rerunner.errors import RerunnerError
 from rerunner.masking import mask
 from rerunner.repo.repository import Repository
-from rerunner.repo.tree import Tree
-from rerunner.text import plural, printable
+from rerunner.repo.tree import Tree, is_within
 
 SCHEMA_VERSION = 1
-_JSON_FIELDS = ("kind", "name", "path", "when", "why", "bytes", "tokens", "truncated", "start_tokens")
-_HEADINGS = {"start": "At the start", "touch": "On touch", "use": "On use", "never": "Never"}
-_MAX_NAME_WIDTH = 48
+_ITEM_FIELDS = ("kind", "name", "path", "when", "why", "bytes", "tokens", "truncated", "start_tokens")
+_PROBLEM_FIELDS = ("kind", "path", "line", "column", "message", "fix", "certain")
+_MOST_ROWS_ON_A_TERMINAL = 15
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--touch", action="append", default=[], metavar="PATH", help="a file it then reads, from the root"
     )
+    parser.add_argument("--all", action="store_true", help="on a terminal, do not fold long sections")
     options.add_json(parser)
 
 
@@ -42,56 +49,100 @@ def run(args: argparse.Namespace) -> int:
             tree = repository.working_tree(ignored=True)
         else:
             tree = repository.tree(repository.commit(args.ref))
-        cwd = tree.resolve(_in_repository(tree, "--cwd", args.cwd))
-        if cwd is None or not tree.is_dir(cwd):
-            raise RerunnerError(
-                f"--cwd {args.cwd}: no such directory. Give its path from the repository's root."
-            )
-        touch = [_in_repository(tree, "--touch", path) for path in args.touch]
-        contexts = [
-            loader(name).load(tree, cwd, touch) for name in dict.fromkeys(args.agents or agents_in(tree))
-        ]
+        cwd = _starting_directory(tree, args.cwd)
+        touch = [_touched_file(tree, cwd, path) for path in args.touch]
+        names = dict.fromkeys(args.agents or agents_in(tree))
+        contexts = [_with_what_is_missed(tree, loader(name).load(tree, cwd, touch)) for name in names]
     if args.json:
         document = {"schema_version": SCHEMA_VERSION, "agents": [_as_json(context) for context in contexts]}
-        print(mask(json.dumps(document, indent=2)))
-    else:
-        print("\n".join(printable(mask(line)) for context in contexts for line in _lines(context)))
+        print(json.dumps(document, indent=2))
+        return PASSED
+    on_terminal = sys.stdout.isatty()
+    view = View(
+        cwd=cwd,
+        width=shutil.get_terminal_size().columns if on_terminal else None,
+        most_rows=_MOST_ROWS_ON_A_TERMINAL if on_terminal and not args.all else None,
+    )
+    lines = [line for context in contexts for line in ([], *draw(find(context.agent).title, context, view))]
+    _print(lines[1:])
     return PASSED
+
+
+def _starting_directory(tree: Tree, given: str) -> str:
+    place = tree.resolve(_in_repository(tree, "--cwd", given))
+    if place is None:
+        raise RerunnerError(f"--cwd {given}: no such directory. {_from_the_root(tree, given)}")
+    if not tree.is_dir(place):
+        raise RerunnerError(f"--cwd {given} is not a directory. To have the agent read a file, use --touch.")
+    return place
+
+
+def _touched_file(tree: Tree, cwd: str, given: str) -> str:
+    path = _in_repository(tree, "--touch", given)
+    place = tree.resolve(path)
+    if place is not None and tree.is_dir(place):
+        raise RerunnerError(f"--touch {given} is a directory. Give a file in it; the file need not exist.")
+    if not is_within(path, cwd):
+        say(f"--touch {given} lies outside --cwd {cwd}. Both are paths from the repository's root.")
+    elif place is None:
+        say(f"--touch {given}: no such file; it counts as a new one. {_from_the_root(tree, given)}")
+    return path
 
 
 def _in_repository(tree: Tree, flag: str, path: str) -> str:
     place = inside("", os.path.relpath(os.path.realpath(path), tree.root) if os.path.isabs(path) else path)
     if place is None:
-        raise RerunnerError(f"{flag} {path} lies outside the repository. Give a path from its root.")
+        raise RerunnerError(f"{flag} {path} lies outside the repository. {_from_the_root(tree, path)}")
     return place
+
+
+def _from_the_root(tree: Tree, given: str) -> str:
+    """In a subdirectory, people give a path from where they stand."""
+    meant = inside("", os.path.relpath(os.path.realpath(given), tree.root))
+    guess = f": did you mean {meant}?" if meant and tree.resolve(meant) else "."
+    return f"Paths go from the repository's root{guess}"
+
+
+def _with_what_is_missed(tree: Tree, context: Context) -> Context:
+    """A reader also wants to see the files that only look like context, and imports that lead nowhere."""
+    dead = {
+        target: Item(
+            kind="import",
+            name=target,
+            path=target,
+            when="never",
+            why=f"{reference.path}:{reference.line} imports it, but it does not exist",
+        )
+        for target, reference in dead_imports(tree, context)
+    }
+    return replace(context, items=(*context.items, *dead.values(), *context.lookalikes))
 
 
 def _as_json(context: Context) -> dict[str, object]:
     return {
         "agent": context.agent,
         "loaded": context.loaded,
-        "model": context.model,
-        "items": [{name: getattr(item, name) for name in _JSON_FIELDS} for item in context.items],
+        "model": context.model and mask(context.model),
+        "start_tokens": sum(item.start_tokens for item in context.items),
+        "tokens_are_estimates": True,
+        "items": [_fields(item, _ITEM_FIELDS) for item in context.items],
+        "problems": [_fields(one, _PROBLEM_FIELDS) for one in context.problems if not one.only_when_new],
     }
 
 
-def _lines(context: Context) -> Iterator[str]:
-    at_start = sum(item.start_tokens for item in context.items)
-    files = plural(len(context.loaded), "file")
-    yield f"{context.agent}: {files} loaded, an estimated {plural(at_start, 'token')} at every start"
-    width = min(max((len(_label(item)) for item in context.items), default=0), _MAX_NAME_WIDTH)
-    loaded = set(context.loaded)
-    for when, heading in _HEADINGS.items():
-        items = [item for item in context.items if item.when == when]
-        if items:
-            yield from ("", heading)
-        for item in items:
-            tokens = f"~{item.tokens:,}" if item.is_file else ""
-            marks = " (loaded)" * (when == "touch" and item.path in loaded) + " (cut short)" * item.truncated
-            yield f"  {item.kind:<12} {_label(item):<{width}} {tokens:>8}  {item.why}{marks}"
+def _fields(record: object, names: tuple[str, ...]) -> dict[str, object]:
+    values = ((name, getattr(record, name)) for name in names)
+    return {name: mask(value) if isinstance(value, str) else value for name, value in values}
 
 
-def _label(item: Item) -> str:
-    if item.kind == "setting" and item.detail:
-        return f"{item.name} = {item.detail}"
-    return f"  {item.name}" if item.imported_by and item.when == "start" else item.name
+def _print(lines: list[Line]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A locale may lack the tree's lines, or a file's name.
+        sys.stdout.reconfigure(errors="replace")
+    if not takes_colour(sys.stdout):
+        print("\n".join("".join(text for text, _ in line) for line in lines))
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    Console().print(Text("\n").join(Text.assemble(*line) for line in lines))

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import codecs
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from rerunner.context.callouts import Callouts
 from rerunner.context.change import Change, Status
-from rerunner.context.model import Context, Item
+from rerunner.context.model import Context, Item, Reference
+from rerunner.context.patch import Patch, patch
 from rerunner.context.references import is_file_shaped
 from rerunner.masking import mask
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.sides import Sides
-
-MAX_PATCH_LINES = 200
-MAX_PATCH_LINE_CHARACTERS = 500
-# Aligning lines can take quadratic time. Past this, the stretch that differs counts as replaced whole.
-MAX_ALIGNED_LINES = 3000
+from rerunner.repo.tree import Tree
 
 _Key = tuple[str, ...]
 
@@ -27,14 +26,26 @@ def diff(sides: Sides, base: Context, head: Context) -> tuple[Change, ...]:
         moved = _key(item, sides.renames.get(item.path, item.path))
         if key not in new and moved in new and moved not in old:
             old[moved] = old.pop(key)
-    rows = [_row(head.agent, old.get(key), item, sides) for key, item in new.items()]
-    gone = {key: _row(head.agent, item, None, sides) for key, item in old.items() if key not in new}
-    for target, why in _dead_imports(sides, base, head):
-        row = gone.get(("file", target)) or Change(head.agent, "import", target, target, "missing")
-        gone["file", target] = replace(
-            row, status="missing", renamed_to=sides.renames.get(target), detail=why
-        )
-    return (*rows, *gone.values())
+    callouts = Callouts(base, head)
+    rows = {key: _row(head.agent, old.get(key), new.get(key), sides, callouts) for key in {**new, **old}}
+    for target, reference in dead_imports(sides.head.tree, head, {item.path for item in base.items}):
+        row = rows.get(("file", target)) or Change(head.agent, "import", target, target, "missing")
+        if row.detail is None or row.status != "missing":
+            why = f"imported by {reference.path}:{reference.line}"
+            moved_to = sides.renames.get(target)
+            rows["file", target] = replace(row, status="missing", renamed_to=moved_to, detail=why)
+    return tuple(rows.values())
+
+
+def dead_imports(tree: Tree, context: Context, had: Collection[str] = ()) -> Iterator[tuple[str, Reference]]:
+    """Imports of a file that is not there, and was (`had`) or is plainly meant to be."""
+    for reference in context.references:
+        target = reference.target
+        if reference.kind != "import" or not target or tree.resolve(target) or tree.in_submodule(target):
+            continue
+        meant = is_file_shaped(reference.written) and not reference.incidental
+        if target in had or (meant and not is_ignored(tree, target)):
+            yield target, reference
 
 
 def _key(item: Item, path: str) -> _Key:
@@ -44,38 +55,29 @@ def _key(item: Item, path: str) -> _Key:
     return ("file" if item.kind in ("instructions", "import", "rule") else item.kind, path)
 
 
-def _dead_imports(sides: Sides, base: Context, head: Context) -> Iterator[tuple[str, str]]:
-    tree = sides.head.tree
-    had = {item.path for item in base.items}
-    for reference in reversed(head.references):
-        target = reference.target
-        if reference.kind != "import" or not target or tree.resolve(target) or tree.in_submodule(target):
-            continue
-        meant = is_file_shaped(reference.written) and not reference.incidental
-        if target in had or (meant and not is_ignored(tree, target)):
-            yield target, f"imported by {reference.path}:{reference.line}"
-
-
-def _row(agent: str, old: Item | None, new: Item | None, sides: Sides) -> Change:
+def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts: Callouts) -> Change:
     item = new or old
     assert item
     status = _status(old, new, sides)
-    patch = _patch(old.text if old else "", new.text if new else "")
+    comparable = status != "unchanged" and not _is_unread(old) and not _is_unread(new)
+    lines = patch(_compared(old), _compared(new)) if comparable else Patch()
+    resaved = status == "unchanged" and _was_resaved(item, sides)
     return Change(
         agent=agent,
         kind=item.kind,
-        name=item.name,
+        name=mask(item.name),
         path=item.path,
         status=status,
         when_base=old.when if old else None,
         when_head=new.when if new else None,
-        lines_added=sum(line.startswith("+") for line in patch),
-        lines_removed=sum(line.startswith("-") for line in patch),
+        lines_added=lines.added,
+        lines_removed=lines.removed,
         start_tokens_delta=(new.start_tokens if new else 0) - (old.start_tokens if old else 0),
         renamed_from=old.path if old and status == "renamed" else None,
         renamed_to=sides.renames.get(item.path) if new is None else None,
-        detail=_detail(old, new),
-        patch=_shown(patch),
+        detail="only its line endings or encoding changed" if resaved else _detail(old, new),
+        patch=lines.text,
+        callout=callouts.of(old, new),
     )
 
 
@@ -84,52 +86,36 @@ def _status(old: Item | None, new: Item | None, sides: Sides) -> Status:
         return "added" if new else "removed"
     if old.path != new.path:
         return "renamed"
-    same = (old.name, old.text, old.when, set(old.triggers)) == (
-        new.name,
-        new.text,
-        new.when,
-        set(new.triggers),
+    before, after = (
+        (item.name, item.text.removesuffix("\n"), item.when, set(item.triggers), item.truncated)
+        for item in (old, new)
     )
-    # A file too large to read has no text to compare.
-    unread = new.is_file and not new.text and new.path in sides.changed
-    return "unchanged" if same and not unread else "changed"
+    unknown = (_is_unread(old) or _is_unread(new)) and new.path in sides.changed
+    return "unchanged" if before == after and not unknown else "changed"
+
+
+def _is_unread(item: Item | None) -> bool:
+    """Too large to read, say, so that there is no text to compare."""
+    return item is not None and not item.text and item.bytes > len(codecs.BOM_UTF8)
+
+
+def _was_resaved(item: Item, sides: Sides) -> bool:
+    if not item.is_file or item.path not in sides.changed:
+        return False
+    return sides.base.tree.read(item.path) != sides.head.tree.read(item.path)
+
+
+def _compared(item: Item | None) -> str:
+    if item is None or item.is_file or item.name == item.path:
+        return item.text if item else ""
+    # With its key a secret can be told; without commas, one more entry in a list is one more line.
+    return f'"{item.name}": {item.text}'.replace(",\n", "\n")
 
 
 def _detail(old: Item | None, new: Item | None) -> str | None:
     if new and new.when == "never":
         return mask(new.why)
-    details = dict.fromkeys(item.detail for item in (old, new) if item and item.detail)
-    return mask(" → ".join(details)) or None
-
-
-def _patch(old: str, new: str) -> list[str]:
-    """Unified hunks, without file headers."""
-    if old == new:
-        return []
-    import difflib
-
-    before, after = (text.removesuffix("\n").split("\n") if text else [] for text in (old, new))
-    if max(len(before), len(after)) <= MAX_ALIGNED_LINES:
-        return list(difflib.unified_diff(before, after, lineterm=""))[2:]
-    start = _common_length(before, after)
-    end = _common_length(before[start:][::-1], after[start:][::-1])
-    removed, added = before[start : len(before) - end], after[start : len(after) - end]
-    header = f"@@ -{start + 1},{len(removed)} +{start + 1},{len(added)} @@"
-    return [header, *(f"-{line}" for line in removed), *(f"+{line}" for line in added)]
-
-
-def _common_length(left: list[str], right: list[str]) -> int:
-    differing = (at for at, (one, other) in enumerate(zip(left, right, strict=False)) if one != other)
-    return next(differing, min(len(left), len(right)))
-
-
-def _shown(patch: list[str]) -> str | None:
-    # Masked before it is cut, so that no half of a secret is left.
-    lines = mask("\n".join(patch[:MAX_PATCH_LINES])).split("\n")
-    lines = [
-        line if len(line) <= MAX_PATCH_LINE_CHARACTERS else f"{line[:MAX_PATCH_LINE_CHARACTERS]}…"
-        for line in lines
-    ]
-    if len(patch) > MAX_PATCH_LINES:
-        lines.append(f"… {len(patch) - MAX_PATCH_LINES:,} more lines")
-    return "\n".join(lines) or None
+    before, after = (item.detail if item else None for item in (old, new))
+    if new and before and not after:
+        return mask(f"was {before}")
+    return mask(" → ".join(dict.fromkeys(filter(None, (before, after))))) or None

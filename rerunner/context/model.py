@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from rerunner.context.change import Kind, When
 from rerunner.repo.patterns import matches
@@ -31,6 +31,17 @@ class Trigger:
         return not self.patterns or matches(tuple(map(str.lower, self.patterns)), relative.lower())
 
 
+class Power(NamedTuple):
+    """Something that configuration lets the agent do, or keeps it from doing."""
+
+    # How a callout begins when the power is gained, or the restriction lifted: "Allows", "No longer denies".
+    words: str
+    subject: str = ""
+    restricts: bool = False
+    # The words of a stricter restriction, which may take this one's place without a callout.
+    outdone_by: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Item:
     kind: Kind
@@ -53,6 +64,7 @@ class Item:
     imported_by: tuple[str, int] | None = None
     # A few words for a table: a rule's paths, a setting's value.
     detail: str | None = None
+    powers: tuple[Power, ...] = ()
 
     @property
     def is_file(self) -> bool:
@@ -78,6 +90,8 @@ class Reference:
     skipped: str | None = None
     # The agent takes it for an import, but its author hardly did: it stands in a code span, say.
     incidental: bool = False
+    # For a command: it copes without the file, because it tests for it first or writes it.
+    optional: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,6 +109,8 @@ class Problem:
     certain: bool
     # Tells it from the file's other problems, and stays the same when its line moves.
     identity: str
+    # Advice that is given once, to the change that brings it about.
+    only_when_new: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,3 +127,5 @@ class Context:
     problems: tuple[Problem, ...] = ()
     # Folders that belong to the context whole, such as a skill's.
     folders: tuple[str, ...] = ()
+    # Files that only look like context, each with why the agent passes it by. Neither diffed nor checked.
+    lookalikes: tuple[Item, ...] = ()

@@ -20,6 +20,7 @@ CHECKS = (
     "likely-secret",
     "invalid-settings",
     "size-limit",
+    "no-longer-loads",
 )
 
 _VARIABLE_NAME = "^[A-Za-z_][A-Za-z0-9_]*$"

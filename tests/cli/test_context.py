@@ -23,9 +23,50 @@ def test_says_why_a_file_does_not_load(repo):
     assert "switches AGENTS.md off" in repo.rerunner("context").out.partition("Never")[2]
 
 
-@pytest.mark.parametrize("words", [("--cwd", "nope"), ("--touch", "../x"), ("--agent", "nope")])
+@pytest.mark.parametrize(
+    "words",
+    [("--cwd", "nope"), ("--cwd", "CLAUDE.md"), ("--touch", "../x"), ("--touch", "api"), ("--agent", "nope")],
+)
 def test_bad_usage(repo, words):
     repo.commit(FILES)
     result = repo.rerunner("context", *words)
     assert (result.code, result.out) == (2, "")
     assert words[1] in result.err
+
+
+def test_imports_hang_under_their_importer(repo):
+    repo.commit({**FILES, "docs/a.md": "@b.md @gone.md\n", "docs/b.md": "B\n"})
+    out = repo.rerunner("context").out
+    assert "├─ CLAUDE.md" in out
+    assert "\n│  └─ docs/a.md" in out
+    assert "\n│     └─ docs/b.md" in out
+    assert "docs/a.md:1 imports it, but it does not exist" in out
+    assert "estimated" in out
+
+
+def test_files_that_only_look_like_context(repo):
+    reasons = {
+        "AGENTS.override.md": "never reads",
+        ".claude/rules/a.mdc": "must end in .md",
+        ".claude/skills/a/b/SKILL.md": "NAME/SKILL.md",
+        ".claude/mcp.json": "belong in .mcp.json",
+        "api/.claude/settings.json": "starts in api",
+    }
+    repo.commit(
+        {**dict.fromkeys(reasons, "{}"), ".claude/skills/c/SKILL.md": "C", ".claude/skills/c/x.md": "X"}
+    )
+    (agent,) = repo.rerunner("context", "--agent", "claude-code", "--json").json["agents"]
+    never = {item["path"]: item["why"] for item in agent["items"] if item["when"] == "never"}
+    assert never.keys() == reasons.keys()
+    assert all(reasons[path] in why for path, why in never.items())
+
+
+def test_hostile_names_stay_text(repo):
+    repo.commit({".claude/rules/\x1b[2J\n::error::[red].md": "A\n"})
+    out = repo.rerunner("context").out
+    assert "<U+001B>[2J\\n::error::[red].md" in out
+
+
+def test_a_path_from_a_subdirectory_is_corrected(repo):
+    repo.commit({**FILES, "docs/api/x.md": "X\n", "docs/deep/x.md": "X\n"})
+    assert "did you mean docs/deep?" in repo.rerunner("context", "--cwd", "deep", cwd="docs").err

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from rerunner.agents.claude_code import skills
 from rerunner.agents.claude_code.configuration import configuration
+from rerunner.agents.claude_code.length import overlong
+from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
 from rerunner.agents.claude_code.settings import effective_settings
@@ -44,7 +46,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             for reference, attached in skills.attachments(tree, cwd, item):
                 references.append(reference)
                 files += [attached] if attached else []
-    entries, commands = configuration(tree, cwd, settings)
+    entries, commands, config_problems = configuration(tree, cwd, settings)
     references += commands
     named = [*own, *(file for path in own for file in tree.under(tree.resolve(path) or path))]
     references += symlinks(
@@ -54,14 +56,16 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     touched = [path for path in touch if is_within(path, cwd)]
     loaded = [item.path for item in files if item.when == "start"]
     loaded += (item.path for path in touched for item in files if any(t.fires(path) for t in item.triggers))
-    return Context(
+    context = Context(
         agent=AGENT,
         items=(*_once_each(files), *offered, *entries),
         loaded=tuple(dict.fromkeys(loaded)),
         model=settings.get("model"),
         references=tuple(dict.fromkeys(references)),
+        problems=(*config_problems, *overlong(tree, files)),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )
+    return replace(context, lookalikes=tuple(lookalikes(tree, cwd, own, context)))
 
 
 def _once_each(files: list[Item]) -> list[Item]:

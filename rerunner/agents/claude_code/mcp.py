@@ -2,14 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rerunner.agents.claude_code.settings import ConfigFile, effective_settings, read_config
+from rerunner.agents.claude_code.config_file import ConfigFile, Dialect, Flaw, read_config
+from rerunner.agents.claude_code.settings import effective_settings
+from rerunner.context.json_document import spell
+from rerunner.context.shapes import (
+    BOOLEAN,
+    OBJECT,
+    STRING,
+    STRING_TABLE,
+    STRINGS,
+    Mismatch,
+    Shape,
+    mismatches,
+    one_of,
+    record,
+)
 from rerunner.repo.tree import Tree, join, parents
 
 MCP_FILE = ".mcp.json"
-_REMOTE_TYPES = ("http", "streamable-http", "sse", "ws")
+_COMMAND = Shape("the program to start", lambda value: isinstance(value, str) and value != "")
+_SHARED = {"timeout": Shape("a number", lambda value: type(value) in (int, float)), "alwaysLoad": BOOLEAN}
+_LOCAL = record({**_SHARED, "command": _COMMAND, "args": STRINGS, "env": STRING_TABLE}, ("command",))
+_REMOTE = record(
+    {**_SHARED, "url": STRING, "headers": STRING_TABLE, "headersHelper": STRING, "oauth": OBJECT}, ("url",)
+)
+_BY_TYPE = {"stdio": _LOCAL, **dict.fromkeys(("http", "streamable-http", "sse", "ws"), _REMOTE)}
+_TYPED = record({"type": one_of(*_BY_TYPE)})
 
 
 @dataclass(frozen=True)
@@ -27,23 +49,19 @@ def mcp_paths(cwd: str) -> list[str]:
 
 
 def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
-    files = []
-    for path in filter(None, map(tree.resolve_file, mcp_paths(cwd))):
-        file = read_config(tree, path)
-        if not file.problem and not isinstance(file.values.get("mcpServers"), dict):
-            file = ConfigFile(path, file.text, problem="it has no `mcpServers` object")
-        files.append(file)
-    return files
+    dialect = Dialect("mcp", _flaws, loss="silently starts none of its servers")
+    return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, mcp_paths(cwd)))]
 
 
 def declared_servers(files: list[ConfigFile], settings: dict[str, Any]) -> list[Server]:
     """Of two with one name, the nearer file's wins, unless it is malformed."""
     found: dict[str, Server] = {}
+    disabled = set(settings.get("disabledMcpjsonServers", ()))
     for file in files:
         for name, entry in file.values.get("mcpServers", {}).items():
-            if not _is_valid(entry):
-                found.setdefault(name, Server(name, file, entry, "its entry is malformed"))
-            elif name in settings.get("disabledMcpjsonServers", ()):
+            if faults := _entry_mismatches(name, entry):
+                found.setdefault(name, Server(name, file, entry, faults[0].clause))
+            elif name in disabled:
                 found[name] = Server(name, file, entry, "`disabledMcpjsonServers` names it")
             else:
                 found[name] = Server(name, file, entry, None)
@@ -56,22 +74,21 @@ def servers(tree: Tree, cwd: str) -> dict[str, dict[str, Any]]:
     return {server.name: server.entry for server in declared if not server.problem}
 
 
-def _is_valid(entry: Any) -> bool:
-    if not isinstance(entry, dict):
-        return False
-    transport = entry.get("type", "stdio")
-    if transport in _REMOTE_TYPES:
-        return isinstance(entry.get("url"), str) and _is_string_table(entry.get("headers", {}))
-    args = entry.get("args", [])
-    return (
-        transport == "stdio"
-        and isinstance(entry.get("command"), str)
-        and entry["command"] != ""
-        and isinstance(args, list)
-        and all(isinstance(word, str) for word in args)
-        and _is_string_table(entry.get("env", {}))
-    )
+def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+    if values and "mcpServers" not in values:
+        # Right for a plugin's file, and for another tool's of the same name.
+        fix = 'Put the servers in `{"mcpServers": {…}}`, unless the file is for a plugin or another tool.'
+        yield Flaw(Mismatch((), "The file has no `mcpServers`", fix), certain=False)
+    entries = values.get("mcpServers", {})
+    yield from map(Flaw, mismatches(entries, OBJECT, ("mcpServers",)))
+    for name, entry in entries.items() if isinstance(entries, dict) else ():
+        yield from (Flaw(fault, "silently skips this server") for fault in _entry_mismatches(name, entry))
 
 
-def _is_string_table(value: Any) -> bool:
-    return isinstance(value, dict) and all(isinstance(item, str) for item in value.values())
+def _entry_mismatches(name: str, entry: Any) -> list[Mismatch]:
+    place = ("mcpServers", name)
+    if faults := list(mismatches(entry, _TYPED, place)):
+        return faults
+    if "url" in entry and "type" not in entry and "command" not in entry:
+        return [Mismatch(place, f"`{spell(place)}` has a `url` but no `type`", 'Add `"type": "http"`.')]
+    return list(mismatches(entry, _BY_TYPE[entry.get("type", "stdio")], place))

@@ -1,0 +1,113 @@
+"""A JSON file of Claude Code's: what it takes from it, and what it trips on. It reports none of it itself."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from rerunner.context.json_document import JsonDocument, NotJson, Place, spell
+from rerunner.context.model import Problem
+from rerunner.context.shapes import OBJECT, Mismatch, mismatches
+from rerunner.repo.tree import Tree
+
+MAX_CONFIG_BYTES = 2 * 1024 * 1024
+MAX_PROBLEMS = 200
+
+
+@dataclass(frozen=True)
+class Flaw:
+    mismatch: Mismatch
+    # What the agent does about it, after "Claude Code". None when it drops the whole file.
+    effect: str | None = None
+    certain: bool = True
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    flaws: Callable[[dict[str, Any]], Iterable[Flaw]]
+    # What it means to lose the file, after "Claude Code".
+    loss: str
+    reads_utf16: bool = False
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    path: str
+    text: str = ""
+    values: dict[str, Any] = field(default_factory=dict)
+    # Why the agent drops the file, as a clause. It then has no values.
+    dropped: str | None = None
+    problems: tuple[Problem, ...] = ()
+
+
+def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
+    def unread(text: str, cause: str, fix: str, at: tuple[int, int] | None, size: bool = False) -> ConfigFile:
+        line, column = at or (None, None)
+        problem = Problem(
+            kind="size" if size else "invalid",
+            path=path,
+            line=line,
+            column=column,
+            message=f"The file is {cause}, so Claude Code {dialect.loss}.",
+            fix=fix,
+            certain=True,
+            identity=f"{dialect.name} unread",
+        )
+        return ConfigFile(path, text, dropped=f"it is {cause}", problems=(problem,))
+
+    if tree.size(path) > MAX_CONFIG_BYTES:
+        limit = f"{MAX_CONFIG_BYTES >> 20} MiB"
+        return unread("", f"larger than {limit}", f"Cut it to {limit} or less.", None, size=True)
+    data = tree.read(path)
+    is_utf16 = dialect.reads_utf16 and data.startswith(codecs.BOM_UTF16_LE)
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text[:4]:
+        return unread("", "not UTF-8", "Save it as UTF-8.", (1, 1))
+    if not text.strip():
+        return ConfigFile(path, text)
+    try:
+        document = JsonDocument(path, text)
+    except NotJson as error:
+        return unread(text, f"not valid JSON ({error})", error.fix, error.position)
+    flaws = _flaws(document, dialect)
+    problems = tuple(_problem(path, document, flaw, dialect) for flaw in flaws)
+    if flaws and flaws[0].effect is None:
+        return ConfigFile(path, text, dropped=flaws[0].mismatch.clause, problems=problems)
+    return ConfigFile(path, text, document.value, problems=problems)
+
+
+def _flaws(document: JsonDocument, dialect: Dialect) -> list[Flaw]:
+    """Gravest first."""
+    flaws = [*map(Flaw, mismatches(document.value, OBJECT))] or [*dialect.flaws(document.value)]
+    for place in document.repeated:
+        twice = Mismatch(place, f"`{spell(place)}` is given more than once", "Merge them into one.")
+        flaws.append(Flaw(twice, "keeps only the last", certain=False))
+    return sorted(flaws, key=lambda flaw: (flaw.effect is not None, not flaw.certain))[:MAX_PROBLEMS]
+
+
+def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) -> Problem:
+    mismatch = flaw.mismatch
+    line, column = document.position(mismatch.place)
+    return Problem(
+        kind="invalid",
+        path=path,
+        line=line,
+        column=column,
+        message=f"{mismatch.clause}, so Claude Code {flaw.effect or dialect.loss}.",
+        fix=mismatch.fix,
+        certain=flaw.certain,
+        identity=f"{dialect.name} {_lasting_name(document.value, mismatch.place)} {mismatch.fix}",
+    )
+
+
+def _lasting_name(value: Any, place: Place) -> str:
+    """Entries of a list move, so one goes by its content and not by its index."""
+    entry = None
+    for step in place:
+        value = value[step]
+        entry = value if isinstance(step, int) else entry
+    return repr(([step for step in place if isinstance(step, str)], entry))

@@ -1,0 +1,103 @@
+"""The hooks of a settings file. A malformed one is lost alone, unless it guards something."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from rerunner.agents.claude_code.config_file import Flaw
+from rerunner.context.json_document import Place
+from rerunner.context.shapes import (
+    BOOLEAN,
+    LIST,
+    OBJECT,
+    POSITIVE,
+    STRING,
+    STRINGS,
+    Mismatch,
+    mismatches,
+    one_of,
+    record,
+)
+from rerunner.text import nearest
+
+# Rather than run without one of these, the agent drops the whole file.
+_GUARDS = ("PreToolUse", "PermissionRequest", "PreSkillShellCommand")
+_EVENTS = (
+    *_GUARDS,
+    *("PostToolUse", "PostToolUseFailure", "PostToolBatch", "PermissionDenied", "Notification"),
+    *("UserPromptSubmit", "UserPromptExpansion", "SessionStart", "SessionEnd", "Setup", "Interrupt"),
+    *("Stop", "StopFailure", "SubagentStart", "SubagentStop", "PreCompact", "PostCompact"),
+    *("PreModelSwitch", "PostModelSwitch", "TeammateIdle", "TaskCreated", "TaskCompleted"),
+    *("Elicitation", "ElicitationResult", "ConfigChange", "WorktreeCreate", "WorktreeRemove"),
+    *("InstructionsLoaded", "CwdChanged", "FileChanged", "DirectoryAdded", "MessageDisplay"),
+)
+_PROMPT = record({"prompt": STRING, "timeout": POSITIVE}, ("prompt",))
+_BY_TYPE = {
+    "command": record(
+        {"command": STRING, "args": STRINGS, "timeout": POSITIVE, "async": BOOLEAN}, ("command",)
+    ),
+    "prompt": _PROMPT,
+    "agent": _PROMPT,
+    "http": record({"url": STRING, "timeout": POSITIVE}, ("url",)),
+    "mcp_tool": record({"server": STRING, "tool": STRING, "timeout": POSITIVE}, ("server", "tool")),
+}
+_TYPED = record({"type": one_of(*_BY_TYPE)}, ("type",))
+_GROUP = record({"matcher": STRING, "hooks": LIST}, ("hooks",))
+
+
+def working_hooks(values: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+    """By event and matcher: `PreToolUse(Bash)`. An event that we do not know may be a newer agent's."""
+    events = values.get("hooks")
+    found: dict[str, list[dict[str, Any]]] = {}
+    for event, groups in events.items() if isinstance(events, dict) else ():
+        for group in groups if isinstance(groups, list) else ():
+            if any(mismatches(group, _GROUP)):
+                continue
+            name = f"{event}({group['matcher']})" if group.get("matcher") else event
+            for hook in group["hooks"]:
+                if not _hook_mismatches(hook, ()):
+                    found.setdefault(name, []).append(hook)
+    return found
+
+
+def hook_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+    for event in _EVENTS:
+        if values.get(event):
+            stray = Mismatch((event,), f"`{event}` stands outside `hooks`", "Move it into `hooks`.")
+            is_fatal = event in _GUARDS and _holds_hooks(values[event])
+            yield Flaw(stray) if is_fatal else Flaw(stray, "never runs it", certain=False)
+    events = values.get("hooks") or {}
+    if not isinstance(events, dict):
+        for mismatch in mismatches(events, OBJECT, ("hooks",)):
+            yield Flaw(mismatch, None if _holds_hooks(events) else "runs none of the file's hooks")
+        return
+    for event, groups in events.items():
+        if event not in _EVENTS:
+            meant = nearest(event, _EVENTS)
+            fix = f"Did you mean `{meant}`?" if meant else "Check its name, unless a newer version has it."
+            unknown = Mismatch(("hooks", event), f"`{event}` is not a known hook event", fix)
+            yield Flaw(unknown, "may never run its hooks", certain=False)
+        elif groups is not None:
+            yield from _event_flaws(event, groups)
+
+
+def _event_flaws(event: str, groups: Any) -> Iterator[Flaw]:
+    effect = None if event in _GUARDS else "skips this hook"
+    yield from (Flaw(mismatch, effect) for mismatch in mismatches(groups, LIST, ("hooks", event)))
+    for index, group in enumerate(groups if isinstance(groups, list) else ()):
+        place = ("hooks", event, index)
+        faults = list(mismatches(group, _GROUP, place))
+        yield from (Flaw(mismatch, effect) for mismatch in faults)
+        for position, hook in enumerate(() if faults else group["hooks"]):
+            for mismatch in _hook_mismatches(hook, (*place, "hooks", position)):
+                # A type that we do not know may be a newer agent's.
+                yield Flaw(mismatch, effect, certain=effect is None or mismatch.place[-1] != "type")
+
+
+def _hook_mismatches(hook: Any, place: Place) -> list[Mismatch]:
+    return list(mismatches(hook, _TYPED, place)) or list(mismatches(hook, _BY_TYPE[hook["type"]], place))
+
+
+def _holds_hooks(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(group, dict) and group.get("hooks") for group in value)

@@ -1,0 +1,53 @@
+"""Turns what an agent's own reader trips on into faults, whichever agent it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from rerunner.checks.finding import Finding
+from rerunner.checks.inspection import Fault, Inspection, excerpt
+from rerunner.context.files import text_or_empty
+from rerunner.context.model import Problem
+from rerunner.masking import mask
+
+# A minified file can have hundreds of problems on its one line, and an excerpt would show none of them.
+_LONGEST_QUOTED_LINE = 2000
+
+
+def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
+    @cache
+    def lines_of(path: str) -> list[str]:
+        text = text_or_empty(side.tree, path) if side.tree.is_file(path) else ""
+        return [] if "\0" in text else text.split("\n")
+
+    for problem in _worth_saying(side):
+        if problem.kind != kind:
+            continue
+        lines = lines_of(problem.path) if problem.line and problem.column else []
+        line = lines[problem.line - 1] if problem.line and problem.line <= len(lines) else ""
+        shown, end_column = None, None
+        if problem.column and 0 < len(line) <= _LONGEST_QUOTED_LINE:
+            shown, _, end_column = excerpt(line, problem.column, problem.column + 1)
+        finding = Finding(
+            check=check,
+            path=problem.path,
+            line=problem.line,
+            message=mask(problem.message),
+            blocking=problem.certain,
+            fix=mask(problem.fix),
+            # Where masking or cutting moved the place, the true column is worth more than the line.
+            excerpt=shown if end_column else None,
+            column=problem.column,
+            end_column=end_column,
+        )
+        yield Fault(finding, problem.identity)
+
+
+def _worth_saying(side: Inspection) -> Iterator[Problem]:
+    old_problems = side.before.context.problems if side.before else ()
+    old = {(side.renames.get(problem.path, problem.path), problem.identity) for problem in old_problems}
+    for problem in side.context.problems:
+        is_new = side.before is not None and (problem.path, problem.identity) not in old
+        if is_new or not problem.only_when_new:
+            yield problem
