@@ -9,16 +9,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.checks.finding import Finding
-from rerunner.checks.inspection import Fault, Inspection, excerpt
+from rerunner.checks.inspection import Fault, Inspection, Repair
+from rerunner.checks.survey import Move, Survey, respell
 from rerunner.context.model import Item, Reference
-from rerunner.context.references import inside, is_file_shaped, is_placeholder, links
-from rerunner.masking import mask
-from rerunner.repo.patterns import is_ignored
+from rerunner.context.references import inside, is_file_shaped, is_placeholder, links, relative
 from rerunner.repo.tree import parent
 
 CHECK = "broken-import"
-# Context files in such folders are written for some other repository.
-_SAMPLES = re.compile(r"(?:^|/)_*(?:templates?|fixtures?|testdata|test[-_](?:data|fixtures))_*/")
 _HOME = re.compile(r"~|/(?:home|Users|root)/|[A-Za-z]:[\\/]Users")
 _CODE_FILE = re.compile(r".*\.(?:json|ya?ml|toml|sql|sh|py|[jt]sx?|go|rs|rb)")
 
@@ -39,16 +36,15 @@ def find(side: Inspection) -> Iterator[Fault]:
 class _Search:
     def __init__(self, side: Inspection) -> None:
         self.side, self.tree = side, side.tree
-        self.files = {item.path: item for item in reversed(side.context.items) if item.is_file}
-        self.old_names = {new: old for old, new in side.renames.items()}
-        self._lines: dict[str, list[str]] = {}
+        self.survey = Survey(side)
+        self.files = self.survey.files
 
     def faults(self) -> Iterator[Fault]:
         judges = {"import": self._import, "link": self._link, "symlink": self._symlink}
-        files = [item for item in reversed(self.files.values()) if not self._is_sample(item.path)]
+        files = self.survey.own_files()
         for reference in (*self.side.context.references, *(link for item in files for link in links(item))):
             judge = judges.get(reference.kind)
-            if judge and not self._is_sample(reference.path) and (problem := judge(reference)):
+            if judge and not self.survey.is_sample(reference.path) and (problem := judge(reference)):
                 yield self._fault(reference, problem)
         for item in files:
             if fault := self._flattened_symlink(item):
@@ -69,7 +65,7 @@ class _Search:
                 return None
             fix = "Remove that cause, or remove the import if the file is not meant to load."
             return _Problem(f"it does not load: {reference.skipped}", worked, fix)
-        if self._cannot_be_seen(target):
+        if self.survey.cannot_be_seen(target):
             fix = "Commit the file, or remove the import."
             return (
                 _Problem("git no longer tracks it, so a fresh clone lacks it", False, fix) if worked else None
@@ -80,7 +76,7 @@ class _Search:
 
     def _import_that_never_worked(self, reference: Reference, target: str) -> _Problem | None:
         written = reference.written
-        alone = self._line(reference).strip() == f"@{written}" and not is_placeholder(written)
+        alone = self.survey.line(reference).strip() == f"@{written}" and not is_placeholder(written)
         # In a skill or a command, a path is as often an example, or is meant for the user's own project.
         certain = self.files[reference.path].kind not in ("skill", "command")
         if self.tree.resolve(target) is not None:
@@ -89,23 +85,25 @@ class _Search:
         shaped = is_file_shaped(written) or (alone and bool(_CODE_FILE.fullmatch(written)))
         from_root = inside("", written)
         if from_root and self.tree.resolve_file(from_root) and (shaped or alone):
-            fix = f"Write `@{_relative(from_root, reference)}`: an import starts from its own file's folder."
+            path = relative(from_root, parent(reference.path))
+            fix = f"Write `@{path}`: an import starts from its own file's folder."
             return _Problem("it does not exist", certain, fix, is_missing=True)
         return _Problem("it does not exist", certain, is_missing=True) if shaped else None
 
     def _link(self, reference: Reference) -> _Problem | None:
         target, written = reference.target, reference.written
-        if target is None or self.tree.resolve(target) is not None or self._cannot_be_seen(target):
+        if target is None or self.tree.resolve(target) is not None or self.survey.cannot_be_seen(target):
             return None
         before = self.side.before
-        as_on_base = inside(parent(self._old_name(reference)), written)
+        as_on_base = self._old_target(reference)
         if before and any(place and before.tree.resolve(place) for place in (target, as_on_base)):
             return _Problem("it does not exist", True, is_missing=True)
         has_extension = bool(posixpath.splitext(target)[1])
         if is_placeholder(written) or not (has_extension or "/" in written):
             return None
         if (from_root := inside("", written)) and self.tree.resolve(from_root):
-            fix = f"Write `{_relative(from_root, reference)}`: a link starts from its own file's folder."
+            path = relative(from_root, parent(reference.path))
+            fix = f"Write `{path}`: a link starts from its own file's folder."
             return _Problem("it exists only from the repository's root", False, fix)
         # With a leading slash or no extension, it may be a page of a web site.
         is_file = not written.startswith("/") and (has_extension or written.endswith("/"))
@@ -118,12 +116,15 @@ class _Search:
             if _HOME.match(reference.written):
                 return _Problem("it lies in one person's home directory", True, fix)
             return _Problem("it loops or lies outside the repository", False, fix)
-        if self.tree.resolve(target) is not None or self._cannot_be_seen(target):
+        if self.tree.resolve(target) is not None or self.survey.cannot_be_seen(target):
             return None
-        before = self.side.before
-        # A skill was removed on purpose and its link forgotten: nothing that should load is lost.
-        left_behind = before is not None and target in before.context.folders and not self._new_name(target)
-        return _Problem("it does not exist", not left_behind, is_missing=True)
+        return _Problem("it does not exist", not self._was_left_behind(target), is_missing=True)
+
+    def _was_left_behind(self, target: str) -> bool:
+        """A skill was removed, or loads under a new name, and its link was forgotten: nothing is lost."""
+        before, move = self.side.before, self.survey.move(target)
+        was_skill = before is not None and target in before.context.folders
+        return was_skill and (move is None or move.to in self.side.context.folders)
 
     def _flattened_symlink(self, item: Item) -> Fault | None:
         """A checkout without symlinks writes the target's name as text, and that gets committed."""
@@ -142,41 +143,49 @@ class _Search:
         )
 
     def _fault(self, reference: Reference, problem: _Problem) -> Fault:
-        target = mask(reference.target or reference.written)
-        renamed_to = self._new_name(target) if problem.is_missing else None
+        target = reference.target or reference.written
+        move = self._move(reference) if problem.is_missing else None
         verb = {"import": "is imported", "link": "is linked"}.get(reference.kind, "is this symlink's target")
         message = f"`{target}` {verb}, but {problem.clause}."
         fix = problem.fix or f"Add the file, correct the path, or remove the {reference.kind}."
-        if renamed_to:
-            message += f" It was renamed to `{renamed_to}`."
+        repairs: tuple[Repair, ...] = ()
+        if move:
             sign = "@" if reference.kind == "import" else ""
-            from_root = reference.target == inside("", reference.written.lstrip("/")) and parent(
-                reference.path
-            )
-            keeps_base = reference.kind == "import" and from_root
-            fix = f"Change it to `{sign}{renamed_to if keeps_base else _relative(renamed_to, reference)}`."
-        line, column, end_column = excerpt(self._line(reference), reference.column, reference.end_column)
-        finding = Finding(
-            CHECK,
-            reference.path,
-            reference.line,
-            message,
-            problem.blocking,
-            target=target,
-            renamed_to=renamed_to,
-            fix=mask(fix),
-            excerpt=line or None,
-            column=column,
-            end_column=end_column,
-        )
-        return Fault(
-            finding, f"{reference.kind} {posixpath.normpath(reference.written)} {problem.is_missing}"
-        )
+            respelled = self._respelled(reference, move.to)
+            fix = f"Change it to `{sign}{respelled}`."
+            repairs = self.survey.repairs(reference, respelled) if move.certain else ()
+        elif problem.is_missing and (twin := self.survey.in_other_case(target)):
+            message += f" `{twin}` differs only in letter case, which matters on Linux."
+            fix = f"Change it to `{self._respelled(reference, twin)}`."
+        renamed_to = move.to if move and move.to != self._old_target(reference) else None
+        finding = self.survey.finding(CHECK, reference, message, fix, problem.blocking, renamed_to)
+        identity = f"{reference.kind} {posixpath.normpath(reference.written)} {problem.is_missing}"
+        return Fault(finding, identity, repairs)
+
+    def _move(self, reference: Reference) -> Move | None:
+        """Where the target is now, whether it moved or the file that points at it did."""
+        before, old = self.side.before, self._old_target(reference)
+        if move := self.survey.move(reference.target or ""):
+            return move
+        if not before or not old or old == reference.target or before.tree.resolve(old) is None:
+            return None
+        return Move(old, certain=True) if self.tree.resolve(old) else self.survey.move(old)
+
+    def _old_target(self, reference: Reference) -> str | None:
+        return inside(parent(self.survey.old_name(reference.path)), reference.written)
+
+    def _respelled(self, reference: Reference, place: str) -> str:
+        """`place`, from the folder that the reference starts from."""
+        if reference.kind == "link" and reference.written.startswith("/"):
+            return f"/{place}"
+        from_root = reference.target != inside(parent(reference.path), reference.written)
+        start = "" if reference.kind == "import" and from_root else parent(reference.path)
+        return respell(reference.written, place, start)
 
     def _worked_on_base(self, reference: Reference) -> bool:
         """Whether this import, or another of its target, loaded. Not if base passed over this one too."""
         outcomes, targets = self._imports_on_base
-        place = (self._old_name(reference), reference.written)
+        place = (self.survey.old_name(reference.path), reference.written)
         if reference.skipped and (*place, reference.skipped) in outcomes:
             return False
         return (*place, None) in outcomes or reference.target in targets
@@ -192,41 +201,3 @@ class _Search:
         ]
         loaded = {old.target for old in found if not old.skipped}
         return {(old.path, old.written, old.skipped) for old in found}, loaded
-
-    def _new_name(self, target: str) -> str | None:
-        """Where a file went, or a folder whose files went to one place."""
-        renames, before = self.side.renames, self.side.before
-        if target in renames or before is None:
-            return renames.get(target)
-        places = {
-            renames[path].removesuffix(path[len(target) :])
-            for path in before.tree.under(target)
-            if path in renames
-        }
-        return places.pop() if len(places) == 1 and self.tree.is_dir(min(places)) else None
-
-    def _old_name(self, reference: Reference) -> str:
-        return self.old_names.get(reference.path, reference.path)
-
-    def _cannot_be_seen(self, target: str) -> bool:
-        place = self.tree.follow(target)[0]
-        return place is None or self.tree.in_submodule(place) or is_ignored(self.tree, place)
-
-    def _is_sample(self, path: str) -> bool:
-        item = self.files.get(path)
-        if item and item.when == "start":
-            return False
-        # A skill or a rule may itself be called "templates".
-        is_named = item is not None and item.kind not in ("instructions", "import")
-        return bool(_SAMPLES.search(re.split(r"(?:^|(?<=/))\.", path)[0] if is_named else path))
-
-    def _line(self, reference: Reference) -> str:
-        if reference.line is None:
-            return ""
-        if reference.path not in self._lines:
-            self._lines[reference.path] = self.files[reference.path].text.split("\n")
-        return self._lines[reference.path][reference.line - 1]
-
-
-def _relative(path: str, reference: Reference) -> str:
-    return posixpath.relpath(f"/{path}", f"/{parent(reference.path)}")

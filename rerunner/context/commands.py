@@ -12,33 +12,58 @@ from rerunner.context.references import inside
 _WORD = re.compile(r"[^\s;&|<>()=`]+")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 _GIT_ROOT = r"\$\(git rev-parse --show-toplevel\)|\$\{?PWD\}?"
+_CHANGE_OF_FOLDER = re.compile(r"(?:\bcd|--directory|--cwd|--prefix|--dir|\s-C)[ =]+([^\s;&|]+)")
+_GUARD = re.compile(r"(?:\[|\btest) +(?:! +)?-[efxrsd] |\|\| *(?:true|:|exit 0|echo)|command -v|existsSync")
+_WRITTEN = re.compile(r"(?:>|\b(?:tee|touch|mkdir|rm)(?: +-\w+)* ) *([^\s;&|]+)")
+_RUN = re.compile(
+    r"(?:^|[;&|] *)(?:\w+=\S* +)*(?:(?:npx|bunx|pnpm|exec|env|uv run|poetry run) +(?:-\S+ +)*)?"
+    r"(?:(?:(?:ba|z)?sh|node|python[\d.]*|ruby|perl|php|tsx|ts-node|(?:bun|deno)(?: run)?)"
+    r" +(?:-\S+ +)*|(?=\S*/))"
+    r"([\w./-]+\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php))(?![^\s;&|])"
+)
+# Past this, a command is only searched for words.
+MAX_PARSED_CHARACTERS = 2000
 
 
 def command_references(
     path: str, text: str, commands: Iterable[str], cwd: str, root_variable: str
 ) -> Iterator[Reference]:
-    """Each word of `commands` that could be a path. `text` is the file at `path`, which holds them."""
+    """Each word that could be a path in `commands`: a command line, then its arguments.
+
+    `text` is the file at `path`, which holds them. All but the scripts that are run are incidental.
+    """
     root = re.compile(rf"""["']?(?:\$\{{{root_variable}(?::-[^}}]*)?\}}|\${root_variable}\b|{_GIT_ROOT})""")
-    for command in commands:
-        plain = root.sub(lambda hit: hit[0][0] + "." if hit[0][0] in "\"'" else ".", command)
-        quoted = (double or single for double, single in _QUOTED.findall(plain))
-        bare = re.sub("[\"']", "", plain)
-        for word in dict.fromkeys([*_WORD.findall(bare), *quoted, bare]):
-            target = inside(cwd, word)
-            if not target or target == cwd or word.startswith("~") or not re.search(r"[./]", word):
-                continue
-            written = word.removeprefix("./")
-            at = text.find(written)
-            if at < 0:
-                yield Reference(kind="command", path=path, written=written, target=target)
-                continue
-            column = at - text.rfind("\n", 0, at)
-            yield Reference(
-                kind="command",
-                path=path,
-                line=text.count("\n", 0, at) + 1,
-                column=column,
-                end_column=column + len(written),
-                written=written,
-                target=target,
-            )
+    parts = [root.sub(lambda hit: hit[0][0] + "." if hit[0][0] in "\"'" else ".", part) for part in commands]
+    line = _unquoted(" ".join(parts))[:MAX_PARSED_CHARACTERS]
+    folders = dict.fromkeys([cwd, *(inside(cwd, named) for named in _CHANGE_OF_FOLDER.findall(line))])
+    # After a `cd` we cannot be sure where a script is looked for.
+    scripts = _RUN.findall(line) if len(folders) == 1 else []
+    guarded, outputs = bool(_GUARD.search(line)), _WRITTEN.findall(line)
+    for word in dict.fromkeys(word for part in parts for word in _words(part)):
+        written = word.removeprefix("./")
+        at = text.find(written)
+        column = at - text.rfind("\n", 0, at) if at >= 0 else None
+        for folder in folders:
+            target = None if folder is None else inside(folder, word)
+            if target and target != folder:
+                yield Reference(
+                    kind="command",
+                    path=path,
+                    line=column and text.count("\n", 0, at) + 1,
+                    column=column,
+                    end_column=column and column + len(written),
+                    written=written,
+                    target=target,
+                    incidental=word not in scripts,
+                    optional=guarded or word in outputs,
+                )
+
+
+def _words(part: str) -> list[str]:
+    quoted = (double or single for double, single in _QUOTED.findall(part))
+    words = [*_WORD.findall(_unquoted(part)), *quoted, _unquoted(part)]
+    return [word for word in words if not word.startswith("~") and re.search(r"[./]", word)]
+
+
+def _unquoted(text: str) -> str:
+    return re.sub("[\"']", "", text)

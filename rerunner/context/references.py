@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 from rerunner.context import markdown
@@ -12,45 +13,43 @@ from rerunner.context.model import Item, Reference
 from rerunner.repo.tree import Tree, parent
 
 _ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d)|//|~|www\.")
+_LOCAL_LINK = re.compile(r"\](?:\(|: *)(?! |https?:|#)")
 _PLACE_IN_FILE = re.compile(r"[#?].*|:\d+(?:[-:]\d+)?$")
-_PATH_WORD = re.compile(r"[\w.@+/\[\]-]+")
-_DOCUMENTS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")
+DOCUMENTS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")
 _PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|(?:^|/)path/to/|\b(?:X{3,}|N{3,}|YYYY)")
 
 
-def links(item: Item) -> Iterator[Reference]:
+def links(item: Item) -> tuple[Reference, ...]:
     """Markdown links and images that point into the repository."""
-    if not item.is_file or not item.path.endswith(_DOCUMENTS) or not re.search(r"\][(:]", item.text):
-        return
-    for block in markdown.blocks(item.text):
-        if block.is_html or "]" not in block.content:
+    is_markdown = item.is_file and item.path.endswith(DOCUMENTS)
+    return _links(item.path, item.text) if is_markdown and _LOCAL_LINK.search(item.text) else ()
+
+
+@lru_cache(maxsize=1024)
+def _links(path: str, text: str) -> tuple[Reference, ...]:
+    found = []
+    has_definitions = "]:" in text
+    for block in markdown.blocks(text):
+        if block.is_html or ("]" if has_definitions else "](") not in block.content:
             continue
-        locator = markdown.Locator(item.text, block)
-        for destination in markdown.inline(item.text, block).links:
+        locator = markdown.Locator(text, block)
+        for destination in markdown.inline(text, block).links:
             written = unquote(_PLACE_IN_FILE.sub("", destination))
             if not written or _ELSEWHERE.match(destination):
                 continue
             line, column = locator.find(f"]({written}")
-            yield Reference(
-                kind="link",
-                path=item.path,
-                line=line,
-                column=column and column + 2,
-                end_column=column and column + 2 + len(written),
-                written=written,
-                target=inside("" if written.startswith("/") else parent(item.path), written.lstrip("/")),
+            found.append(
+                Reference(
+                    kind="link",
+                    path=path,
+                    line=line,
+                    column=column and column + 2,
+                    end_column=column and column + 2 + len(written),
+                    written=written,
+                    target=inside("" if written.startswith("/") else parent(path), written.lstrip("/")),
+                )
             )
-
-
-def mentioned_paths(item: Item) -> set[str]:
-    """Every word of the text that could be a path, as written and as seen from the file's folder."""
-    found = set()
-    for word in set(_PATH_WORD.findall(item.text)):
-        word = word.strip("[]").rstrip(".").lstrip("@")
-        if "/" in word or "." in word:
-            found |= {inside("", word.lstrip("/")), inside(parent(item.path), word)}
-    # In backticks, a bare word may be a file or a folder too.
-    return {path for path in found if path}.union(re.findall(r"`([^`\n]+)`", item.text))
+    return tuple(found)
 
 
 def symlinks(tree: Tree, paths: Iterable[str]) -> Iterator[Reference]:
@@ -68,11 +67,15 @@ def inside(directory: str, written: str) -> str | None:
     return "" if path == "." else path
 
 
+def relative(path: str, directory: str) -> str:
+    return posixpath.relpath(f"/{path}", f"/{directory}")
+
+
 def is_placeholder(written: str) -> bool:
     return bool(_PLACEHOLDER.search(written))
 
 
 def is_file_shaped(written: str) -> bool:
     """Whether an `@word` can only mean a file, and not a package, a handle or a decorator."""
-    shaped = written.startswith(("./", "../")) or written.lower().endswith(_DOCUMENTS)
+    shaped = written.startswith(("./", "../")) or written.lower().endswith(DOCUMENTS)
     return shaped and not is_placeholder(written)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rerunner.context.loader import Loader
+from rerunner.context.mentions import Watch, mentions, readings, vanished
 from rerunner.context.model import Context
-from rerunner.context.references import links, mentioned_paths
+from rerunner.context.package_scripts import script_calls, scripts_in
+from rerunner.context.references import links
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import parents
 
@@ -27,25 +29,35 @@ def in_context(sides: Sides, loader: Loader, contexts: Sequence[Context], paths:
     }
 
 
-def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Iterable[str]) -> set[str]:
-    """Those of `paths` that head lacks, and that the context names, or whose vanished folder it names."""
-    head = sides.head.tree
-    deleted = [path for path in paths if path not in head.entries]
-    if not deleted:
-        return set()
-    named: set[str | None] = {reference.target for context in contexts for reference in context.references}
-    for item in {item for context in contexts for item in context.items}:
-        named |= mentioned_paths(item)
-        for link in links(item):
-            named |= {link.target, link.target and sides.base.tree.resolve(link.target)}
-    return {
+def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Collection[str]) -> set[str]:
+    """Those of `paths` whose loss takes away a file, a folder or a package script that the context names."""
+    base, head = sides.base.tree, sides.head.tree
+    items = [item for context in contexts for item in context.items]
+    found = {
         path
-        for path in deleted
-        if any(
-            not named.isdisjoint(_endings(place))
-            for place in (*parents(path), path)
-            if not head.is_dir(place)
-        )
+        for path in paths
+        if (lost := scripts_in(base, path).keys() - scripts_in(head, path).keys())
+        and any(call.name in lost for item in items for call in script_calls(item.text))
+    }
+    losses = {path: vanished(head, path) for path in paths if path not in head.entries}
+    if not losses:
+        return found
+    watch = Watch(place for places in losses.values() for place in places)
+    targets = {reference.target for context in contexts for reference in context.references}
+    written: set[str] = set()
+    for item in items:
+        if item.is_file and watch.may_be_in(item.text):
+            targets.update(link.target for link in links(item))
+            for mention in mentions(item.text, watch):
+                written.add(mention.path)
+                targets.update(readings(mention, item.path))
+    for target in filter(None, targets):
+        place, symlinks = base.follow(target)
+        written.update((place or target, *symlinks))
+    return found | {
+        path
+        for path, places in losses.items()
+        if any(not written.isdisjoint(_endings(place)) for place in places)
     }
 
 

@@ -1,0 +1,133 @@
+"""Paths that a context file names in passing: in code spans, code blocks and prose."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+from urllib.parse import unquote
+
+from rerunner.context.references import inside
+from rerunner.repo.tree import Tree, parent, parents
+
+Setting = Literal["span", "fence", "prose"]
+
+# Longer lines are data, and longer words are no paths.
+MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 20_000, 500
+_NAME = re.compile(r"[\w-]+")
+_FENCE = re.compile(r"[ \t>]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_SPAN = re.compile(r"(?<!`)(`{1,3})([^`]+)\1")
+# `(shop)` and `[id]` are folders in some web frameworks.
+_WORD = re.compile(r"(?:[\w.@+/~$*{}<>\\-]|(?<=/)\([\w.-]+\)(?=/)|(?<=/)\[{1,2}[\w.-]+\]{1,2})+")
+_NOT_A_MENTION = re.compile(r"\w{2,20}://\S+|(?:\[[^\[\]]*)?\]\([^()]*\)|^ {0,3}\[[^\]]+\]: .*")
+_ROOT_VARIABLE = re.compile(r"\$\{?\w*(?:(?:PROJECT|SKILL)_(?:DIR|ROOT)|REPO_ROOT)\}?/")
+_NOT_LITERAL = re.compile(r"[~$*{}<>\\]")
+
+
+@dataclass(frozen=True)
+class Mention:
+    written: str
+    # 1-based.
+    line: int
+    column: int
+    setting: Setting
+    # The heading that it stands under.
+    section: str
+
+    @property
+    def path(self) -> str:
+        return posixpath.normpath(self.written).lstrip("/")
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    # With comments blanked out.
+    text: str
+    in_fence: bool
+    section: str
+
+    def setting(self, offset: int) -> Setting:
+        if self.in_fence:
+            return "fence"
+        return "span" if any(start <= offset < end for start, end in _spans(self.text)) else "prose"
+
+
+class Watch:
+    """Tells cheaply, by their last names, that a text cannot be naming any of some paths."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        names = (_NAME.findall(path.rpartition("/")[2]) for path in paths)
+        self._names = {parts[0] for parts in names if parts}
+
+    def may_be_in(self, text: str) -> bool:
+        return not self._names.isdisjoint(_NAME.findall(unquote(text))) if self._names else False
+
+
+def vanished(head: Tree, deleted: str) -> list[str]:
+    """A deleted file, and the folders that went with it."""
+    return [place for place in (*parents(deleted), deleted) if not head.is_dir(place)]
+
+
+def mentions(text: str, watch: Watch | None = None) -> Iterator[Mention]:
+    """Links and URLs are left out. With `watch`, so is most of what cannot be one of its paths."""
+    for line in lines(text):
+        if watch and not watch.may_be_in(line.text):
+            continue
+        for offset, written in _words(line):
+            if len(written) <= MAX_PATH_CHARACTERS and (not watch or watch.may_be_in(written)):
+                yield Mention(written, line.number, offset + 1, line.setting(offset), line.section)
+
+
+def readings(mention: Mention, file: str) -> list[str]:
+    """What it may name: from the folder of `file`, then from each folder above that."""
+    folders = [""] if mention.written.startswith("/") else (parent(file), *parents(parent(file))[::-1])
+    places = (inside(folder, mention.written.lstrip("/")) for folder in folders)
+    return list(dict.fromkeys(filter(None, places)))
+
+
+def lines(text: str) -> Iterator[Line]:
+    fence, section, in_comment = "", "", False
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            continue
+        if not in_comment and (mark := _FENCE.match(line)):
+            if not fence:
+                fence = mark[1]
+            elif mark[1].startswith(fence) and not mark[2].strip():
+                fence = ""
+            continue
+        if not fence and (in_comment or line.lstrip().startswith("<!--")):
+            _, closed, rest = line.partition("-->")
+            line, in_comment = rest.rjust(len(line)), not closed
+        if not fence and line.startswith("#"):
+            section = line
+        yield Line(number, line, bool(fence), section)
+
+
+def _words(line: Line) -> Iterator[tuple[int, str]]:
+    text = _NOT_A_MENTION.sub(lambda hit: " " * len(hit[0]), line.text)
+    spans = set() if line.in_fence else set(_spans(text))
+    for start, end in sorted(spans):
+        # A name with spaces.
+        if re.fullmatch(r"[\w.-]+/[\w./-]* [\w ./-]+", text[start:end]):
+            yield start, text[start:end]
+    for word in _WORD.finditer(text):
+        start, written = word.start(), word[0]
+        if (start, word.end()) not in spans:
+            start += len(written) - len(written.lstrip("*"))
+            written = written.strip("*").rstrip(".")
+        if variable := _ROOT_VARIABLE.match(written):
+            start, written = start + variable.end(), written[variable.end() :]
+        if not written.strip("./") or written[0] == "@" or _NOT_LITERAL.search(written):
+            continue
+        if "/" in written or "." in written or (start, word.end()) in spans:
+            yield start, written
+
+
+@lru_cache(maxsize=16)
+def _spans(line: str) -> tuple[tuple[int, int], ...]:
+    return tuple(span.span(2) for span in _SPAN.finditer(line))
