@@ -51,7 +51,7 @@ class JsonDocument:
         try:
             self.value: Any = self._decoder.decode(self._text)
         except json.JSONDecodeError as error:
-            raise _diagnosis(error) from None
+            raise _diagnosis(text, error) from None
         # Keys given twice with different values. The last one counts.
         self.repeated: list[Place] = []
         for count, (place, value) in enumerate(_walk(self.value, ())):
@@ -125,8 +125,8 @@ def _blank(text: str) -> str:
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
-def _diagnosis(error: json.JSONDecodeError) -> NotJson:
-    text, at = error.doc, error.pos
+def _diagnosis(text: str, error: json.JSONDecodeError) -> NotJson:
+    at = error.pos
     before = text[:at].rstrip()
     # Pythons differ in whether they stop at a trailing comma or after it.
     if text[at : at + 1] in ("]", "}") and before.endswith(","):

@@ -21,7 +21,7 @@ def check(repo, head, base=BASE):
         (SETTINGS, '{"allow": 1, "permissions":\n {"allow": "Bash"}}', (2, 3), "ignores the whole file"),
         (SETTINGS, '{"hooks": {"Stop": [\n{"hooks": [{"type": "command"}]}]}}', (2, 12), "skips this hook"),
         (SETTINGS, "[]", (1, 1), "cannot be a list"),
-        pytest.param(SETTINGS, "[" * 100_000, (1, 100), "ends too soon", id="deep"),
+        pytest.param(SETTINGS, "[" * 100_000, (1, 100_001), "ends too soon", id="deep"),
         (MCP, '{"mcpServers": {\n"docs": {"type": "stdio"}}}', (2, 1), "skips this server"),
         (MCP, '{"mcpServers": {}}'.encode("utf-16"), (1, 1), "not UTF-8"),
     ],
