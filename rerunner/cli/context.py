@@ -29,6 +29,7 @@ SCHEMA_VERSION = 1
 _ITEM_FIELDS = ("kind", "name", "path", "when", "why", "bytes", "tokens", "truncated", "start_tokens")
 _PROBLEM_FIELDS = ("kind", "path", "line", "column", "message", "fix", "certain")
 _MOST_ROWS_ON_A_TERMINAL = 15
+_ASCII_BRANCHES = str.maketrans("├└─│", "|`-|")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -138,7 +139,9 @@ def _fields(record: object, names: tuple[str, ...]) -> dict[str, object]:
 def _print(lines: list[Line]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A locale may lack the tree's lines, or a file's name.
-        sys.stdout.reconfigure(errors="replace")
+        sys.stdout.reconfigure(errors="backslashreplace")
+        if "utf" not in sys.stdout.encoding.lower():
+            lines = [[(text.translate(_ASCII_BRANCHES), style) for text, style in line] for line in lines]
     if not takes_colour(sys.stdout):
         print("\n".join("".join(text for text, _ in line) for line in lines))
         return

@@ -15,8 +15,8 @@ Line = list[tuple[str, str]]
 
 _SECTIONS = {
     "start": ("At the start", "green", "in every session"),
-    "touch": ("On touch", "yellow", "once the agent reads or edits a matching file"),
-    "use": ("On use", "cyan", "the description at the start, the body when it is used"),
+    "touch": ("On touch", "yellow", "once a matching file is read or edited"),
+    "use": ("On use", "cyan", "only the description until it is used"),
     "configuration": ("Configuration", "blue", "not counted in the tokens"),
     "never": ("Never loads", "red", ""),
 }

@@ -20,7 +20,7 @@ _STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _BRACKET = re.compile(rf"{_STRING}|[\[\]{{}}]", re.DOTALL)
 _CONSTANT = re.compile(rf"{_STRING}|(NaN|-?Infinity)", re.DOTALL)
 _BETWEEN = re.compile(r"[\s,:]*")
-_LONGEST_INTEGER = 18
+_LARGEST_EXACT_INTEGER = 2**53
 # What stands where the parser stopped, what to call it, and how to mend it.
 _SLIPS = (
     (r",\s*[\]}]", "a trailing comma", "Remove the comma."),
@@ -46,7 +46,10 @@ class JsonDocument:
         self._repeats: dict[int, tuple[dict[str, Any], list[str]]] = {}
         self._members: dict[int, dict[str | int, tuple[int, int]]] = {}
         self._decoder = json.JSONDecoder(
-            object_pairs_hook=self._object, parse_int=_number, parse_constant=self._refuse_constant
+            object_pairs_hook=self._object,
+            parse_int=_number,
+            parse_float=_number,
+            parse_constant=self._refuse_constant,
         )
         try:
             self.value: Any = self._decoder.decode(self._text)
@@ -146,8 +149,9 @@ def _walk(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
 
 
 def _number(digits: str) -> float:
-    # Python refuses a very long integer; JavaScript rounds it.
-    return int(digits) if len(digits) <= _LONGEST_INTEGER else float(digits)
+    """JavaScript has one kind: 30.0 is 30, and a very long integer is rounded."""
+    number = float(digits)
+    return int(number) if number.is_integer() and abs(number) <= _LARGEST_EXACT_INTEGER else number
 
 
 def _skip(text: str, at: int) -> int:

@@ -67,7 +67,7 @@ def _setting_items(files: list[ConfigFile]) -> Iterator[Item]:
         stands = strongest[name] is file or isinstance(value, list)
         problem = None if stands else f"{strongest[name].path} overrides it"
         item = _item("setting", name, file, value, setting_powers(name, value), problem)
-        shown = value if isinstance(value, str) else json.dumps(value)
+        shown = value if value and isinstance(value, str) else json.dumps(value)
         # A variable's value may be a secret.
         is_plain = isinstance(value, bool) or ("env." not in name and not isinstance(value, dict | list))
         yield replace(item, detail=shown) if is_plain and len(shown) <= _MAX_DETAIL_CHARACTERS else item

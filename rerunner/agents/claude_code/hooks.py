@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.claude_code.config_file import Flaw
+from rerunner.agents.claude_code.config_file import MAX_PROBLEMS, Flaw
 from rerunner.context.json_document import Place
 from rerunner.context.shapes import (
     BOOLEAN,
@@ -72,9 +72,9 @@ def hook_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
         for mismatch in mismatches(events, OBJECT, ("hooks",)):
             yield Flaw(mismatch, None if _holds_hooks(events) else "runs none of the file's hooks")
         return
-    for event, groups in events.items():
+    for count, (event, groups) in enumerate(events.items()):
         if event not in _EVENTS:
-            meant = nearest(event, _EVENTS)
+            meant = nearest(event, _EVENTS) if count < MAX_PROBLEMS else None
             fix = f"Did you mean `{meant}`?" if meant else "Check its name, unless a newer version has it."
             unknown = Mismatch(("hooks", event), f"`{event}` is not a known hook event", fix)
             yield Flaw(unknown, "may never run its hooks", certain=False)
