@@ -29,6 +29,11 @@ def text_or_empty(tree: Tree, path: str) -> str:
         return ""
 
 
+def is_utf16(text: str) -> bool:
+    """Whether this is UTF-16 that was read as UTF-8: a byte order mark, or a NUL beside every letter."""
+    return "\0" in text and (text.startswith("\ufffd\ufffd") or text.count("\0", 0, 16) >= 8)
+
+
 def parse_json_object(text: str) -> dict[str, Any]:
     too_deep = Unreadable(f"it is nested more than {MAX_JSON_DEPTH} deep")
     try:

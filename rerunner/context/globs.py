@@ -4,30 +4,39 @@ from __future__ import annotations
 
 import re
 from fnmatch import fnmatchcase
+from glob import escape
 
 from rerunner.errors import RerunnerError
 
 MAX_EXPANSIONS = 1000
-_INNERMOST_CHOICE = re.compile(r"\{([^{},]*,[^{}]*)\}")
+MAX_NAME_PATTERN_CHARACTERS = 1024
+MAX_EXPANDED_CHARACTERS = 1_000_000
+# Which braces are expanded next. In a shell they nest and need a comma; simpler readers take the first pair.
+SHELL_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+FIRST_BRACES = re.compile(r"\A[^{]*\{([^}]+)\}")
+_ESCAPE_OR_NEGATION = re.compile(r"\\(.)|\[!")
 
 
-def expand_braces(pattern: str, source: str) -> list[str]:
+def expand_braces(pattern: str, source: str, braces: re.Pattern[str] = SHELL_BRACES) -> list[str]:
     """`*.{ts,js}` as `*.ts` and `*.js`. `source` is the file that holds the pattern."""
     done: list[str] = []
     pending = [pattern]
+    work = 0
     while pending:
         current = pending.pop()
-        if choice := _INNERMOST_CHOICE.search(current):
-            before, after = current[: choice.start()], current[choice.end() :]
-            pending += [
-                before + option + after for option in choice[1].split(",")[: MAX_EXPANSIONS + 1][::-1]
-            ]
+        choice = braces.search(current)
+        options = choice[1].split(",") if choice else []
+        work += len(current) * (len(options) + 1)
+        if len(done) + len(pending) + len(options) > MAX_EXPANSIONS or work > MAX_EXPANDED_CHARACTERS:
+            raise RerunnerError(
+                f"{source}: braces expand to over {MAX_EXPANSIONS:,} patterns or "
+                f"{MAX_EXPANDED_CHARACTERS:,} characters. Use `*` instead."
+            )
+        if choice:
+            before, after = current[: choice.start(1) - 1], current[choice.end(1) + 1 :]
+            pending += [before + option.strip() + after for option in reversed(options)]
         else:
             done.append(current)
-        if len(done) + len(pending) > MAX_EXPANSIONS:
-            raise RerunnerError(
-                f"{source}: braces expand to over {MAX_EXPANSIONS:,} patterns. Use `*` instead."
-            )
     return list(dict.fromkeys(done))
 
 
@@ -48,6 +57,8 @@ def glob_matches(pattern: str, path: str) -> bool:
     names = path.split("/")
     reached = {0}
     for part in pattern.split("/"):
+        if len(part) > MAX_NAME_PATTERN_CHARACTERS:
+            return False
         if part == "**":
             reached = set(range(min(reached), len(names) + 1))
         else:
@@ -55,3 +66,28 @@ def glob_matches(pattern: str, path: str) -> bool:
         if not reached:
             return False
     return len(names) in reached
+
+
+def scope_matches(patterns: tuple[str, ...], path: str) -> bool:
+    """As .gitignore would, in any letter case. No pattern can make it backtrack for long."""
+    names = path.lower().split("/")
+    for depth in range(1, len(names) + 1):
+        step, is_folder = "/".join(names[:depth]), depth < len(names)
+        last = next((each for each in reversed(patterns) if _step_matches(each, step, is_folder)), "!")
+        # `!` cannot take back a file whose folder has matched.
+        if not last.startswith("!"):
+            return True
+    return False
+
+
+def _step_matches(pattern: str, step: str, is_folder: bool) -> bool:
+    if pattern.startswith("#") or (pattern.endswith("/") and not is_folder):
+        return False
+    glob = pattern.lower().removeprefix("!").removesuffix("/")
+    glob = glob.removeprefix("/") if "/" in glob else f"**/{glob}"
+    return glob_matches(_ESCAPE_OR_NEGATION.sub(_literal, glob), step)
+
+
+def _literal(found: re.Match[str]) -> str:
+    """In the spelling of `fnmatch`. The agents' matcher has no `[!a]`: there the `!` is one of the set."""
+    return "[\0!" if found[1] is None else escape(found[1])

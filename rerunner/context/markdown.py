@@ -3,15 +3,30 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-# Inline parsing is slow on a giant paragraph; past this it is taken as plain text.
-MAX_INLINE_CHARACTERS = 100_000
+# The parser's time grows with lines and marks, and far faster on hostile text. Past these, a rough reading
+# takes over, which knows only fences, comments, indented code, code spans and plain links.
+MAX_PARSED_CHARACTERS = 500_000
+MAX_PARSED_MARKS = 25_000
+MAX_INLINE_MARKS = 2000
+_INLINE_MARKS = "*_`[]<\\&"
+_MARKS = f"{_INLINE_MARKS}\n>+-"
+_ROUGH_BREAK = re.compile(
+    r"^ {0,3}(?:(`{3}|~{3})(?:.*?\n {0,3}\1[^\n]*|.*)|(?P<comment><!--(?:.*?-->[^\n]*|.*)))"
+    r"|\n\n(?: {4}|\t)[^\n]*(?:\n(?: {4}|\t)[^\n]*){0,1000}",
+    re.DOTALL | re.MULTILINE,
+)
+MAX_ROUGH_BLOCKS = 20_000
+_ROUGH_SPAN = re.compile(r"`[^`\n]+`")
+_ROUGH_LINK = re.compile(r"\]\(([^\s()\[\]]{1,1024})\)")
 # The agents close frontmatter at the first three dashes, even in the middle of a line.
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)---[ \t]*", re.DOTALL)
 
@@ -45,14 +60,16 @@ class Locator:
         self._text, self._block = text, block
         self._at, self._line = block.start, block.line
         self._next = block.start
+        self._line_start = text.rfind("\n", 0, block.start)
 
     def find(self, written: str) -> tuple[int, int | None]:
         at = self._text.find(written, self._next, self._block.end)
         if at < 0:
             return self._line, None
         self._line += self._text.count("\n", self._at, at)
+        self._line_start = max(self._line_start, self._text.rfind("\n", self._at, at))
         self._at, self._next = at, at + len(written)
-        return self._line, at - self._text.rfind("\n", 0, at)
+        return self._line, at - self._line_start
 
 
 def split_frontmatter(text: str) -> tuple[str | None, str]:
@@ -65,6 +82,8 @@ def split_frontmatter(text: str) -> tuple[str | None, str]:
 def _parse(text: str) -> tuple[tuple[Block, ...], dict[str, Any]]:
     _, body = split_frontmatter(text)
     skipped = text.count("\n", 0, len(text) - len(body))
+    if _is_huge(text):
+        return tuple(_rough_blocks(text, len(text) - len(body), skipped + 1)), {}
     starts = [0, *(newline.end() for newline in re.finditer("\n", text)), len(text)]
     starts[skipped] = len(text) - len(body)
     definitions: dict[str, Any] = {}
@@ -84,14 +103,34 @@ def _parse(text: str) -> tuple[tuple[Block, ...], dict[str, Any]]:
     return tuple(found), definitions
 
 
+@lru_cache(maxsize=1024)
+def _is_huge(text: str) -> bool:
+    return len(text) > MAX_PARSED_CHARACTERS or sum(map(text.count, _MARKS)) > MAX_PARSED_MARKS
+
+
+def _rough_blocks(text: str, at: int, line: int) -> Iterator[Block]:
+    """Comments, and the stretches of prose between them and code. The last one takes whatever is left."""
+    for found in islice(_ROUGH_BREAK.finditer(text, at), MAX_ROUGH_BLOCKS):
+        yield Block(text[at : found.start()], at, found.start(), line, is_html=False, in_list_item=False)
+        line += text.count("\n", at, found.start())
+        if found["comment"]:
+            yield Block(found[0], found.start(), found.end(), line, is_html=True, in_list_item=False)
+        at, line = found.end(), line + found[0].count("\n")
+    yield Block(text[at:], at, len(text), line, is_html=False, in_list_item=False)
+
+
 def blocks(text: str) -> tuple[Block, ...]:
     return _parse(text)[0]
 
 
 def inline(text: str, block: Block) -> Inline:
     """What one of the blocks of `text` is made of."""
-    if len(block.content) > MAX_INLINE_CHARACTERS:
+    marks = sum(map(block.content.count, _INLINE_MARKS))
+    if not marks:
         return Inline((block.content,))
+    if marks > MAX_INLINE_MARKS or _is_huge(text):
+        prose = _ROUGH_SPAN.sub(" ", block.content)
+        return Inline((prose,), tuple(dict.fromkeys(_ROUGH_LINK.findall(prose))))
     runs, links = [""], []
     for token in _parser(inline=True).parseInline(block.content, _parse(text)[1])[0].children or ():
         if token.type == "text":

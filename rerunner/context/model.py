@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from rerunner.context.change import Kind, When
-from rerunner.repo.patterns import matches
+from rerunner.context.globs import scope_matches
 from rerunner.repo.tree import is_within
 
 BYTES_PER_TOKEN = 4
@@ -28,7 +28,7 @@ class Trigger:
         if not is_within(touched, self.directory):
             return False
         relative = touched[len(self.directory) :].lstrip("/")
-        return not self.patterns or matches(tuple(map(str.lower, self.patterns)), relative.lower())
+        return not self.patterns or scope_matches(self.patterns, relative)
 
 
 class Power(NamedTuple):
@@ -54,6 +54,8 @@ class Item:
     # Estimated, for all of the item once it has loaded.
     tokens: int = 0
     truncated: bool = False
+    # For one that is truncated: how many characters arrive.
+    cut_at: int | None = None
     # Estimated, for what is paid at every start: all of it, a skill's description, or nothing.
     start_tokens: int = 0
     # The whole file with "\n" line ends, or the JSON of a setting, hook or server. Empty past the size limit.
@@ -70,6 +72,9 @@ class Item:
     def is_file(self) -> bool:
         """False for what is only an entry in a configuration file."""
         return self.kind not in ("mcp_server", "setting", "hook")
+
+    def never(self, why: str) -> Item:
+        return replace(self, when="never", why=why, start_tokens=0, truncated=False, cut_at=None, triggers=())
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,71 +4,104 @@ from __future__ import annotations
 
 import json
 import re
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
-from rerunner.context.globs import expand_braces, split_commas
+from rerunner.agents.claude_code.yaml_reader import BrokenYaml, parse
+from rerunner.context.globs import FIRST_BRACES, expand_braces, split_commas
 from rerunner.context.markdown import split_frontmatter
+from rerunner.errors import RerunnerError
+from rerunner.repo.tree import Tree
 
 MAX_FRONTMATTER_CHARACTERS = 64 * 1024
+MAX_PATTERNS = 2000
 _FIELD = re.compile(r"^([a-zA-Z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
 _SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
-_BROKEN = object()
+# With CRLF line ends, the second reading gives up at a value that looks like YAML syntax.
+_SYNTAX = re.compile(r"""^[!|>"']|^\[.*[^\]]$|^\{.*\}$|\s#""")
 
 
-def fields(text: str) -> dict[Any, Any]:
-    """Empty when there is no frontmatter, or the agent cannot read it."""
+@dataclass(frozen=True)
+class Frontmatter:
+    # Between the dashes; None if the file has none.
+    source: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    # The line of the file at which the agent gave up, and so dropped every field.
+    broken_at: int | None = None
+    # Keys whose value was not YAML, and was taken as plain text.
+    quoted: tuple[str, ...] = ()
+
+
+def read(tree: Tree, path: str, text: str) -> Frontmatter:
     source, _ = split_frontmatter(text)
-    return _fields(source) if source and len(source) <= MAX_FRONTMATTER_CHARACTERS else {}
+    if source is None:
+        return Frontmatter()
+    if len(source) > MAX_FRONTMATTER_CHARACTERS:
+        # Most likely a long text that opens with a horizontal rule.
+        return Frontmatter()
+    return from_source(source, crlf=b"\r\n" in tree.read(path)[:16])
 
 
-def scope(text: str, path: str) -> tuple[str, ...]:
+@lru_cache(maxsize=4096)
+def from_source(source: str, crlf: bool = False) -> Frontmatter:
+    loose: list[re.Match[str]] = []
+
+    def quote(found: re.Match[str]) -> str:
+        if not _is_loose(found[2].rstrip()):
+            return found[0]
+        loose.append(found)
+        return f"{found[1]}: {json.dumps(found[2].rstrip(), ensure_ascii=False)}"
+
+    try:
+        value = parse(source)
+    except BrokenYaml as first:
+        retry = _FIELD.sub(quote, re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), source))
+        if crlf and any(_SYNTAX.search(found[2].rstrip()) for found in loose):
+            return Frontmatter(source, broken_at=first.line + 2)
+        try:
+            value = parse(retry)
+        except BrokenYaml as second:
+            return Frontmatter(source, broken_at=second.line + 2)
+    if isinstance(value, dict):
+        return Frontmatter(source, value, quoted=tuple(found[1] for found in loose))
+    return Frontmatter(source, broken_at=None if value is None else 2)
+
+
+def scope(header: Frontmatter, path: str) -> tuple[str, ...]:
     """The patterns of `paths`, as the agent matches them. Empty means always on."""
-    value = fields(text).get("paths")
-    entries = dict.fromkeys(
-        entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, str)
-    )
-    written = (part for entry in entries for part in split_commas(entry))
-    patterns = [pattern.removesuffix("/**") for part in written for pattern in expand_braces(part, path)]
+    patterns: list[str] = []
+    for entry in dict.fromkeys(_strings(header.fields.get("paths"))):
+        for part in split_commas(entry):
+            patterns += (each.strip().removesuffix("/**") for each in expand_braces(part, path, FIRST_BRACES))
+            if len(patterns) > MAX_PATTERNS:
+                raise RerunnerError(f"{path}: `paths` makes over {MAX_PATTERNS:,} patterns. Use `*` instead.")
     return () if set(patterns) <= {"**", ""} else tuple(filter(None, patterns))
 
 
-@lru_cache(maxsize=1024)
-def _fields(source: str) -> dict[Any, Any]:
-    value = _parse(source)
-    if value is _BROKEN:
-        spaced = re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), source)
-        value = _parse(_FIELD.sub(_quoted, spaced))
-    return value if isinstance(value, dict) else {}
+def is_true(value: Any) -> bool:
+    return value in (True, 1) or (isinstance(value, str) and value.lower() in ("true", "yes", "on", "1"))
 
 
-def _quoted(field: re.Match[str]) -> str:
-    key, value = field[1], field[2].rstrip()
-    in_quotes = value[0] == value[-1] and value[0] in "\"'"
-    is_list = value[0] == "[" and isinstance(_parse(value), list)
-    if in_quotes or is_list or not _SPECIAL.search(value):
-        return field[0]
-    return f"{key}: {json.dumps(value, ensure_ascii=False)}"
+def _strings(value: Any) -> Iterator[str]:
+    """At any depth of lists. A list that aliases repeat is read once."""
+    pending, met = [value], set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list) and id(value) not in met:
+            met.add(id(value))
+            pending += reversed(value)
 
 
-def _parse(source: str) -> Any:
-    import yaml
-
+def _is_loose(value: str) -> bool:
+    if not _SPECIAL.search(value) or (value[0] == value[-1] and value[0] in "\"'"):
+        return False
+    if value[0] not in "[\"'":
+        return True
     try:
-        return yaml.load(source, _yaml_reader())
-    # A value under an explicit tag (`!!int x`) fails with whatever its conversion raises.
-    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError):
-        return _BROKEN
-
-
-@cache
-def _yaml_reader() -> Any:
-    import yaml
-
-    class Reader(yaml.SafeLoader):
-        def flatten_mapping(self, node: yaml.MappingNode) -> None:
-            """Merges are not expanded: nested ones grow exponentially. Plain aliases are only shared."""
-
-    for tag in ("timestamp", "merge", "value"):
-        Reader.add_constructor(f"tag:yaml.org,2002:{tag}", lambda _, node: node.value)
-    return Reader
+        return not isinstance(parse(value), list | str)
+    except BrokenYaml:
+        return True

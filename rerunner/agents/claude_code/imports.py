@@ -11,23 +11,33 @@ from functools import lru_cache
 from rerunner.context import markdown
 from rerunner.context.model import Reference
 from rerunner.context.references import inside
+from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
 
+MAX_IMPORTS = 25_000
 _ACCEPTED = """md txt text rst adoc asciidoc org tex latex json yaml yml toml xml csv html htm css scss sass
 less js jsx mjs cjs ts tsx mts cts py pyi pyw rb erb rake go rs java kt kts scala c cc cpp cxx h hpp hxx cs
 swift sh bash zsh fish ps1 bat cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro
 ejs hbs pug jade php pl pm lua r dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for cmake
 make makefile gradle sbt lock log diff patch"""
 _EXTENSIONS = frozenset(["", *(f".{name}" for name in _ACCEPTED.split())])
-_IMPORT = re.compile(r"(?<!\S)@((?:[A-Za-z0-9._/-]|~/)(?:[^\s\\]|\\ )*)")
+_IMPORT = re.compile(r"(?<!\S)@((?:[A-Za-z0-9._/-]|~/)(?:[^\s\\]|\\ ){0,4096})")
+# Without one of these a file has no import, and need not be parsed.
+_CANDIDATE = re.compile(r"@(?<![A-Za-z0-9]@)[\w./~-]")
 # What an author may have meant as one.
-_NEAR_MISS = re.compile(r"""(?:(?<![\w/@\\])@|@import +)([\w./-]+\.\w+)""")
+_NEAR_MISS = re.compile(r"""(?:(?<![\w/@\\])@|@import +)([\w./-]{1,255}\.\w{1,16})""")
 _MISWRITTEN = "an import is `@` and the path, with white space before and after"
+_PUNCTUATION = ".,:;!?)]}"
+_PUNCTUATED = "the punctuation after it counts as part of its name, as it does for any file but a .md"
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 def accepts_extension(path: str) -> bool:
     return posixpath.splitext(path)[1].lower() in _EXTENSIONS
+
+
+def too_many_imports(path: str) -> RerunnerError:
+    return RerunnerError(f"{path}: the context has over {MAX_IMPORTS:,} imports. Remove some.")
 
 
 def visible_text(text: str) -> str:
@@ -44,20 +54,33 @@ def visible_text(text: str) -> str:
 
 def find_imports(tree: Tree, path: str, text: str, directory: str) -> Iterator[Reference]:
     """The imports in the file at `path`, resolved from `directory`, and near misses that name a real file."""
-    for reference in _scan(path, text) if "@" in text else ():
+    for reference in _scan(path, text) if _CANDIDATE.search(text) else ():
         # The agent resolves against the absolute path, so an import may leave the repository and come back.
         absolute = posixpath.join(tree.root, directory, reference.written)
         named = inside("", posixpath.relpath(absolute, tree.root))
         target = None if named is None or reference.written.startswith("~") else named
+        if meant := _without_punctuation(tree, target):
+            shed = len(target or "") - len(meant)
+            written, end = reference.written[:-shed], reference.end_column and reference.end_column - shed
+            reference = replace(reference, written=written, end_column=end, skipped=_PUNCTUATED)
+            target = meant
         if not reference.skipped or (target and tree.resolve_file(target)):
             yield replace(reference, target=target)
+
+
+def _without_punctuation(tree: Tree, target: str | None) -> str | None:
+    """The file that `@package.json.` was meant to name."""
+    meant = (target or "").rstrip(_PUNCTUATION)
+    if not target or meant == target or tree.resolve(target) is not None:
+        return None
+    return meant if tree.resolve_file(meant) else None
 
 
 @lru_cache(maxsize=1024)
 def _scan(path: str, text: str) -> tuple[Reference, ...]:
     found: list[Reference] = []
     for block in markdown.blocks(text):
-        if "@" not in block.content or (block.is_html and not _is_comment(block)):
+        if not _CANDIDATE.search(block.content) or (block.is_html and not _is_comment(block)):
             continue
         runs = (_COMMENT.sub("", block.content),) if block.is_html else markdown.inline(text, block).runs
         meant = _matches(path, text, block, runs, _IMPORT)
@@ -69,6 +92,8 @@ def _scan(path: str, text: str) -> tuple[Reference, ...]:
         found += (
             replace(near[name], skipped=_MISWRITTEN) for name in near if name not in meant and name not in raw
         )
+        if len(found) > MAX_IMPORTS:
+            raise too_many_imports(path)
     return tuple(found)
 
 
@@ -77,11 +102,17 @@ def _matches(
 ) -> dict[str, Reference]:
     locator = markdown.Locator(text, block)
     found: dict[str, Reference] = {}
+    met: set[str] = set()
     for match in (match for run in runs for match in pattern.finditer(run)):
+        if match[0] in met:
+            continue
+        met.add(match[0])
+        if len(met) > MAX_IMPORTS:
+            raise too_many_imports(path)
         spelled = match[1].partition("#")[0]
-        trimmed = spelled.rstrip(".,:;!?)]}")
-        spelled = trimmed if posixpath.splitext(trimmed)[1] else spelled
-        written = spelled.replace("\\ ", " ")
+        trimmed = spelled.rstrip(_PUNCTUATION)
+        spelled = trimmed if trimmed.lower().endswith(".md") else spelled
+        written = spelled.replace("\\ ", " ").rstrip()
         line, column = locator.find(match[0])
         end = column and column + match.start(1) - match.start() + len(spelled)
         found.setdefault(

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rerunner.agents.claude_code import skills
 from rerunner.agents.claude_code.configuration import configuration
+from rerunner.agents.claude_code.content_problems import content_problem
+from rerunner.agents.claude_code.frontmatter_problems import rule_problem, skill_problem, subagent_problem
 from rerunner.agents.claude_code.length import overlong
 from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
 from rerunner.agents.claude_code.settings import effective_settings
-from rerunner.context.model import Context, Item
+from rerunner.agents.claude_code.skills import Catalogue
+from rerunner.context.model import Context, Item, Problem
 from rerunner.context.references import symlinks
-from rerunner.repo.tree import Tree, is_within, parent
+from rerunner.repo.tree import Tree, parent
 
 AGENT = "claude-code"
 DIRECTORY = ".claude"
 FILE_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", MCP_FILE)
+_WITH_PARENT = ("/.claude/CLAUDE.md", "/.claude/AGENTS.md")
 _SOONEST_FIRST = ("start", "touch", "use", "never")
 
 
@@ -33,17 +36,18 @@ def owns(path: str) -> bool:
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     own = tree.named(DIRECTORY, *FILE_NAMES)
-    directories = sorted({parent(path) for path in own if not parent(path).endswith(DIRECTORY)})
+    # What lies directly in `.claude` loads with the directory that holds it, but for CLAUDE.local.md.
+    directories = sorted({parent(path) for path in own if not f"/{path}".endswith(_WITH_PARENT)})
     settings = effective_settings(tree, cwd)
 
     memory = Memory(tree, cwd, settings, directories)
-    files, references = memory.items, memory.references
-    if style := skills.output_style(tree, cwd, settings):
+    catalogue = Catalogue(tree, cwd, settings, directories)
+    files, references, offered = list(memory.items), list(memory.references), catalogue.items
+    if style := catalogue.output_style():
         files.append(style)
-    offered = skills.offered(tree, cwd, settings, directories)
     for item in offered:
         if item.kind != "subagent" and item.when != "never":
-            for reference, attached in skills.attachments(tree, cwd, item):
+            for reference, attached in catalogue.attachments(item):
                 references.append(reference)
                 files += [attached] if attached else []
     entries, commands, config_problems = configuration(tree, cwd, settings)
@@ -53,19 +57,30 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         tree, [*named, *(reference.target for reference in references if reference.target)]
     )
 
-    touched = [path for path in touch if is_within(path, cwd)]
-    loaded = [item.path for item in files if item.when == "start"]
-    loaded += (item.path for path in touched for item in files if any(t.fires(path) for t in item.triggers))
+    loaded = [item.path for item in (*files, *offered) if item.when == "start"]
+    loaded += (path for touched in touch for path in memory.on_touch(touched))
     context = Context(
         agent=AGENT,
         items=(*_once_each(files), *offered, *entries),
         loaded=tuple(dict.fromkeys(loaded)),
         model=settings.get("model"),
         references=tuple(dict.fromkeys(references)),
-        problems=(*config_problems, *overlong(tree, files)),
+        problems=(*filter(None, _problems(memory, catalogue)), *config_problems, *overlong(tree, files)),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )
     return replace(context, lookalikes=tuple(lookalikes(tree, cwd, own, context)))
+
+
+def _problems(memory: Memory, catalogue: Catalogue) -> Iterator[Problem | None]:
+    for item in _once_each(memory.items):
+        file = memory.files.read(item.path)
+        yield content_problem(item, file)
+        if item.kind == "rule" and item.when != "never":
+            yield rule_problem(item, file.header)
+    for item in {item.path: item for item in catalogue.items}.values():
+        judge = subagent_problem if item.kind == "subagent" else skill_problem
+        yield judge(item, catalogue.headers[item.path])
+    yield from catalogue.problems
 
 
 def _once_each(files: list[Item]) -> list[Item]:

@@ -1,27 +1,25 @@
-"""Claude Code's instruction files, rules and their imports: which load, when, and why not."""
+"""Claude Code's walk over instruction files, rules and their imports: which load, when, and why not."""
 
 from __future__ import annotations
 
-from collections import ChainMap
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rerunner.agents.claude_code.frontmatter import scope
-from rerunner.agents.claude_code.imports import accepts_extension, find_imports, visible_text
+from rerunner.agents.claude_code.imports import MAX_IMPORTS, accepts_extension, too_many_imports
+from rerunner.agents.claude_code.memory_files import MemoryFile, MemoryFiles
+from rerunner.agents.claude_code.window import window
 from rerunner.context.change import Kind
-from rerunner.context.files import MAX_FILE_BYTES, text_or_empty
-from rerunner.context.globs import expand_braces, glob_matches
 from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
-from rerunner.errors import RerunnerError
-from rerunner.repo.tree import Tree, is_within, join, parent, parents
+from rerunner.repo.tree import Tree, is_within, join, parents
 
 MAX_IMPORT_HOPS = 4
-MAX_IMPORTS = 50_000
-# In characters, for a model with a window of a million tokens.
-TOUCH_CUT = 150_000
+# Many directories may each import one file that imports many more.
+MAX_STEPS = 4 * MAX_IMPORTS
 NESTED_AGENTS_MD_LIMIT, NESTED_AGENTS_MD_PREVIEW = 100_000, 2048
 _AGENTS_MD_PLUGIN = "cc-plugin-agents-md@builtin"
-_UTF16 = "it is UTF-16, which does not arrive readable"
+_OUTSIDE = "it lies outside the starting directory"
+_EXTENSION = "files with its extension cannot be imported"
 
 
 @dataclass(frozen=True)
@@ -30,150 +28,168 @@ class _Visit:
 
     directory: str
     at_start: bool
-    # The files met so far; each is read once.
-    seen: ChainMap[str, None]
+    # The files met so far in this walk; each is read once. The start is one walk, and so is each touch.
+    seen: set[str]
+    items: list[Item] = field(default_factory=list)
 
 
 class Memory:
     """`items` holds a file once for each way in which it loads or fails to."""
 
     def __init__(self, tree: Tree, cwd: str, settings: dict[str, Any], directories: list[str]) -> None:
-        self.items: list[Item] = []
-        self.references: list[Reference] = []
+        self.files = MemoryFiles(tree, settings)
+        self.references: dict[Reference, None] = {}
         self._tree, self._cwd = tree, cwd
-        self._excludes = [
-            pattern
-            for entry in settings.get("claudeMdExcludes", ())
-            if isinstance(entry, str)
-            for pattern in expand_braces(entry, "claudeMdExcludes")
-        ]
-        seen: ChainMap[str, None] = ChainMap()
-        chain = [_Visit(directory, True, seen) for directory in (*parents(cwd), cwd)]
-        rivals = [file for visit in chain for file in self._claude_files(visit)]
-        agents_md_off = f"{rivals[0]} loads, which switches AGENTS.md off" if rivals else None
+        self._chain = (*parents(cwd), cwd)
+        self._cut = window(settings.get("model")).touch_cut
+        self._steps = 0
+        rival = next(filter(None, map(self._rival, self._chain)), None)
+        self._agents_md_off = f"{rival} loads, which switches AGENTS.md off" if rival else None
         if settings.get("enabledPlugins", {}).get(_AGENTS_MD_PLUGIN) is False:
-            agents_md_off = "`enabledPlugins` switches AGENTS.md off"
-        for visit in chain:
-            self._agents_files(visit, agents_md_off)
+            self._agents_md_off = "`enabledPlugins` switches AGENTS.md off"
+        self.items = [item for item in self._walk(self._chain, at_start=True) if item.when != "touch"]
+        self.items += self._scoped_rules(set())
+        for directory in filter(self._is_below, directories):
+            self.items += self._walk((directory,), at_start=False)
+
+    def on_touch(self, path: str) -> list[str]:
+        """The files that reading `path` loads."""
+        if not is_within(path, self._cwd):
+            return []
+        self._steps = 0
+        seen: set[str] = set()
+        items = self._walk(tuple(filter(self._is_below, parents(path))), at_start=False, seen=seen)
+        items += self._scoped_rules(seen)
+        return [item.path for item in items if any(trigger.fires(path) for trigger in item.triggers)]
+
+    def _is_below(self, directory: str) -> bool:
+        return directory != self._cwd and is_within(directory, self._cwd)
+
+    def _walk(self, directories: tuple[str, ...], at_start: bool, seen: set[str] | None = None) -> list[Item]:
+        items: list[Item] = []
+        seen = set() if seen is None else seen
         for directory in directories:
-            if directory != cwd and is_within(directory, cwd):
-                visit = _Visit(directory, False, seen.new_child())
-                own = [f"{file} loads in its place" for file in self._claude_files(visit)]
-                self._agents_files(visit, agents_md_off or next(iter(own), None))
+            visit = _Visit(directory, at_start, seen, items)
+            self._entry(visit, "CLAUDE.md")
+            self._entry(visit, ".claude/CLAUDE.md")
+            self._rules(visit)
+            self._entry(visit, "CLAUDE.local.md")
+        # AGENTS.md has a reader of its own.
+        seen = set()
+        for directory in directories:
+            rival = self._rival(directory)
+            off = self._agents_md_off or (rival and f"{rival} loads in its place")
+            for name in ("AGENTS.md", ".claude/AGENTS.md"):
+                self._entry(_Visit(directory, at_start, seen, items), name, off)
+        return items
 
-    def _claude_files(self, visit: _Visit) -> list[str]:
-        """Loads them in the agent's order. Returns those that keep AGENTS.md from loading."""
-        shared = [join(visit.directory, name) for name in ("CLAUDE.md", ".claude/CLAUDE.md")]
-        local = join(visit.directory, "CLAUDE.local.md")
-        for named in shared:
-            self._entry(visit, "instructions", named)
-        for named in self._tree.walk(join(visit.directory, ".claude/rules")):
-            if named.endswith(".md"):
-                self._entry(visit, "rule", named)
-        for_loading = {named: self._tree.resolve_file(named) for named in (*shared, local)}
-        self._entry(visit, "instructions", local)
-        return [
-            named
-            for named, path in for_loading.items()
-            if path and not self._refusal(named, path) and visible_text(text_or_empty(self._tree, path))
-        ]
+    def _scoped_rules(self, seen: set[str]) -> Iterator[Item]:
+        """The rules of the starting directory and those above are read again at each touch."""
+        for directory in self._chain:
+            visit = _Visit(directory, True, seen)
+            self._rules(visit)
+            yield from (item for item in visit.items if item.when == "touch")
 
-    def _agents_files(self, visit: _Visit, off: str | None) -> None:
-        for name in ("AGENTS.md", ".claude/AGENTS.md"):
-            self._entry(visit, "instructions", join(visit.directory, name), off)
+    def _rival(self, directory: str) -> str | None:
+        """The directory's first file that keeps AGENTS.md from loading."""
+        for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
+            named = join(directory, name)
+            path = self._tree.resolve_file(named)
+            if path and not self.files.refusal(named, path) and self.files.read(path).body:
+                return named
+        return None
 
-    def _entry(self, visit: _Visit, kind: Kind, named: str, off: str | None = None) -> None:
-        """A file that the agent looks for by name."""
-        path = self._tree.resolve_file(named)
-        if path is None or path in visit.seen:
+    def _entry(self, visit: _Visit, name: str, off: str | None = None) -> None:
+        """An instruction file, which the agent looks for by name."""
+        named = join(visit.directory, name)
+        if path := self._tree.resolve_file(named):
+            self._found(visit, "instructions", named, path, off)
+
+    def _rules(self, visit: _Visit) -> None:
+        home = join(visit.directory, ".claude")
+        folder = f"{home if visit.at_start else self._tree.resolve(home)}/rules"
+        for named in self._tree.walk(f"{home}/rules"):
+            path = self._tree.resolve_file(named) if named.endswith(".md") else None
+            if path is None:
+                continue
+            off = None if accepts_extension(path) else f"{named} links to it, but {_EXTENSION}"
+            if path != folder + named.removeprefix(f"{home}/rules") and not is_within(path, self._cwd):
+                off = f"{named} links to it, but {_OUTSIDE}"
+            self._found(visit, "rule", named, path, off)
+
+    def _found(self, visit: _Visit, kind: Kind, named: str, path: str, off: str | None) -> None:
+        if path in visit.seen:
             return
-        item = self._item(visit, kind, named, path, scoped=kind == "rule")
-        if problem := off or self._refusal(named, path):
-            self.items.append(_never(item, problem))
+        item = self._item(visit, kind, named, self.files.read(path), scoped=kind == "rule")
+        if problem := off or self.files.refusal(named, path):
+            visit.items.append(item.never(problem))
         else:
             why = item.why if named == path else f"{item.why}, through the symlink {named}"
             self._add(visit, replace(item, why=why), hop=0, scoped=kind == "rule")
 
     def _add(self, visit: _Visit, item: Item, hop: int, scoped: bool) -> None:
-        visit.seen[item.path] = None
-        if item.text.startswith("\ufffd\ufffd") and "\0" in item.text:
-            self.items.append(_never(item, _UTF16))
-            return
-        self.items.append(
-            item if item.tokens else _never(item, "it is empty, but for comments and frontmatter")
-        )
-        for reference in find_imports(self._tree, item.path, item.text, parent(item.path)):
+        visit.seen.add(item.path)
+        file = self.files.read(item.path)
+        visit.items.append(item.never(file.unusable) if file.unusable else item)
+        for reference in file.imports:
             self._import(visit, reference, hop + 1, scoped)
 
     def _import(self, visit: _Visit, reference: Reference, hop: int, scoped: bool) -> None:
-        if len(self.references) >= MAX_IMPORTS:
-            raise RerunnerError(
-                f"{reference.path}: the context has over {MAX_IMPORTS:,} imports. Remove some."
-            )
+        self._steps += 1
+        if self._steps > MAX_STEPS or len(self.references) > MAX_IMPORTS:
+            raise too_many_imports(reference.path)
         named = reference.target
         path = self._tree.resolve_file(named) if named else None
-        if not named or not path or path in visit.seen:
-            self.references.append(reference)
+        if not named or not path or path in visit.seen or reference.skipped:
+            self.references[reference] = None
             return
-        problem = reference.skipped or self._import_refusal(named, path, hop)
-        self.references.append(replace(reference, skipped=problem))
+        problem = self._import_refusal(named, path, hop)
+        self.references[replace(reference, skipped=problem) if problem else reference] = None
         place = f"{reference.path}:{reference.line}"
-        item = self._item(visit, "import", named, path, scoped)
+        item = self._item(visit, "import", named, self.files.read(path), scoped)
         item = replace(item, why=f"imported by {place}", imported_by=(reference.path, reference.line or 1))
-        if not problem:
+        if problem:
+            visit.items.append(item.never(f"{place} imports it, but {problem}"))
+        else:
             self._add(visit, item, hop, scoped)
-        elif not reference.skipped:
-            self.items.append(_never(item, f"{place} imports it, but {problem}"))
-
-    def _item(self, visit: _Visit, kind: Kind, named: str, path: str, scoped: bool) -> Item:
-        """The file as it would load. Under a rule, each file goes by its own `paths`, imports too."""
-        text = text_or_empty(self._tree, path)
-        body = visible_text(text)
-        patterns = scope(text, path) if scoped else ()
-        item = Item(
-            kind=kind,
-            name=path,
-            path=path,
-            when="start",
-            why="a rule with no `paths`" if kind == "rule" else "in the starting directory or above it",
-            bytes=self._tree.size(path),
-            tokens=estimate_tokens(body),
-            text=text,
-        )
-        if visit.at_start and not patterns:
-            return replace(item, start_tokens=item.tokens)
-        kept = body[:TOUCH_CUT]
-        if kind == "instructions" and named.endswith("AGENTS.md") and len(body) > NESTED_AGENTS_MD_LIMIT:
-            kept = body[:NESTED_AGENTS_MD_PREVIEW]
-        where = [f"under {visit.directory}/"] if visit.directory else []
-        where += [f"that matches {', '.join(patterns)}"] if patterns else []
-        return replace(
-            item,
-            when="touch",
-            why=f"on touching a file {' '.join(where)}",
-            tokens=estimate_tokens(kept),
-            truncated=kept != body,
-            triggers=(Trigger(visit.directory, patterns),),
-            detail=", ".join(patterns) or None,
-        )
-
-    def _refusal(self, named: str, path: str) -> str | None:
-        absolute = {f"{self._tree.root}/{name}" for name in (named, path)}
-        if any(glob_matches(pattern, name) for pattern in self._excludes for name in absolute):
-            return "`claudeMdExcludes` excludes it"
-        if self._tree.size(path) > MAX_FILE_BYTES:
-            return f"it is larger than {MAX_FILE_BYTES >> 20} MiB"
-        return None
 
     def _import_refusal(self, named: str, path: str, hop: int) -> str | None:
         if hop > MAX_IMPORT_HOPS:
             return f"it is more than {MAX_IMPORT_HOPS} imports deep"
-        if not is_within(path, self._cwd):
-            return "it lies outside the starting directory"
-        if not accepts_extension(named):
-            return "files with its extension cannot be imported"
-        return self._refusal(named, path)
+        if not (is_within(named, self._cwd) and is_within(path, self._cwd)):
+            return _OUTSIDE
+        return self.files.refusal(named, path) if accepts_extension(named) else _EXTENSION
 
-
-def _never(item: Item, why: str) -> Item:
-    return replace(item, when="never", why=why, start_tokens=0, truncated=False, triggers=())
+    def _item(self, visit: _Visit, kind: Kind, named: str, file: MemoryFile, scoped: bool) -> Item:
+        """The file as it would load. Under a rule, each file goes by its own `paths`, imports too."""
+        patterns = file.patterns if scoped else ()
+        item = Item(
+            kind=kind,
+            name=file.path,
+            path=file.path,
+            when="start",
+            why="a rule with no `paths`" if kind == "rule" else "in the starting directory or above it",
+            bytes=self._tree.size(file.path),
+            tokens=file.tokens,
+            start_tokens=file.tokens,
+            text=file.text,
+        )
+        if visit.at_start and not patterns:
+            return item
+        cut = self._cut
+        if kind == "instructions" and named.endswith("AGENTS.md"):
+            cut = NESTED_AGENTS_MD_PREVIEW if len(file.body) > NESTED_AGENTS_MD_LIMIT else len(file.body)
+        where = [f"under {visit.directory}/"] if visit.directory else []
+        where += [f"that matches {', '.join(patterns)}"] if patterns else []
+        truncated = len(file.body) > cut
+        return replace(
+            item,
+            when="touch",
+            why=f"on touching a file {' '.join(where)}",
+            tokens=estimate_tokens(file.body[:cut]) if truncated else file.tokens,
+            start_tokens=0,
+            truncated=truncated,
+            cut_at=cut if truncated else None,
+            triggers=(Trigger(visit.directory, patterns),),
+            detail=", ".join(patterns) or None,
+        )

@@ -1,0 +1,51 @@
+"""Instructions that Claude Code is meant to load, and that reach the model in part or not at all."""
+
+from __future__ import annotations
+
+from rerunner.agents.claude_code.memory_files import TOO_LARGE, UTF16, MemoryFile
+from rerunner.context.files import MAX_FILE_BYTES
+from rerunner.context.model import Item, Problem
+
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
+
+
+def content_problem(item: Item, file: MemoryFile) -> Problem | None:
+    if item.when == "never" and item.why.endswith(TOO_LARGE):
+        return Problem(
+            kind="size",
+            path=item.path,
+            message=f"It has {item.bytes:,} bytes. Claude Code skips a file past {MAX_FILE_BYTES >> 20} MiB "
+            "without a word, so all of it is lost, with whatever it imports.",
+            fix="Cut it down, and move reference material to files that the agent opens when it needs them.",
+            certain=True,
+            identity="too large",
+        )
+    if item.cut_at:
+        return _cut(item, file, item.cut_at)
+    if item.why == UTF16:
+        message = "It is UTF-16. Claude Code reads it as UTF-8, so the model gets nothing readable."
+        return _advice(item, message, "Save it as UTF-8.", "utf-16")
+    if item.when != "never" and item.text.startswith(_LFS_POINTER):
+        message = "It is a Git LFS pointer. Where LFS files are not fetched, the model gets only the pointer."
+        return _advice(item, message, "Take it out of LFS in .gitattributes, and add it again.", "lfs")
+    return None
+
+
+def _cut(item: Item, file: MemoryFile, kept: int) -> Problem:
+    # Counted from the end, as frontmatter is not part of the body.
+    line = file.text.rstrip().count("\n") + 1 - file.body.count("\n", kept)
+    return Problem(
+        kind="size",
+        path=item.path,
+        line=line,
+        message=f"It loads on touch, and Claude Code then sends only the first {kept:,} of its "
+        f"{len(file.body):,} characters. The rest, from about line {line:,}, is lost.",
+        fix="Split it, or move what matters most to the top.",
+        # The cut depends on the model, which a user can choose at the start.
+        certain=False,
+        identity="cut on touch",
+    )
+
+
+def _advice(item: Item, message: str, fix: str, identity: str) -> Problem:
+    return Problem(kind="invalid", path=item.path, message=message, fix=fix, certain=False, identity=identity)
