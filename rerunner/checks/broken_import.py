@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.checks.finding import Finding
+from rerunner.checks.hedges import is_example
 from rerunner.checks.inspection import Fault, Inspection, Repair
 from rerunner.checks.survey import Move, Survey, respell
 from rerunner.context.model import Item, Reference
 from rerunner.context.references import inside, is_file_shaped, is_placeholder, links, relative
-from rerunner.repo.tree import parent
+from rerunner.repo.tree import MAX_SYMLINK_HOPS, parent
 
 CHECK = "broken-import"
 _HOME = re.compile(r"~|/(?:home|Users|root)/|[A-Za-z]:[\\/]Users")
@@ -79,6 +80,7 @@ class _Search:
         alone = self.survey.line(reference).strip() == f"@{written}" and not is_placeholder(written)
         # In a skill or a command, a path is as often an example, or is meant for the user's own project.
         certain = self.files[reference.path].kind not in ("skill", "command")
+        certain = certain and (alone or not is_example(reference, self.survey.line(reference)))
         if self.tree.resolve(target) is not None:
             meant = certain and (alone or written.endswith("/"))
             return _Problem("a directory cannot be imported", False, "Import each file.") if meant else None
@@ -107,7 +109,8 @@ class _Search:
             return _Problem("it exists only from the repository's root", False, fix)
         # With a leading slash or no extension, it may be a page of a web site.
         is_file = not written.startswith("/") and (has_extension or written.endswith("/"))
-        return _Problem("it does not exist", is_file, is_missing=True)
+        is_meant = not is_example(reference, self.survey.line(reference))
+        return _Problem("it does not exist", is_file and is_meant, is_missing=True)
 
     def _symlink(self, reference: Reference) -> _Problem | None:
         target = reference.target
@@ -115,7 +118,12 @@ class _Search:
             fix = "Commit the file itself, or link to one in the repository."
             if _HOME.match(reference.written):
                 return _Problem("it lies in one person's home directory", True, fix)
-            return _Problem("it loops or lies outside the repository", False, fix)
+            if len(self.tree.follow(reference.path)[1]) > MAX_SYMLINK_HOPS:
+                return _Problem("the link leads back to itself", True, fix)
+            # Otherwise it may be meant for a checkout next to this one.
+            is_miscounted = self.tree.resolve(re.sub(r"^(?:\.\./)+", "", reference.written)) is not None
+            fix = "Count its `../` steps from the link's own folder." if is_miscounted else fix
+            return _Problem("it lies outside the repository", is_miscounted, fix)
         if self.tree.resolve(target) is not None or self.survey.cannot_be_seen(target):
             return None
         return _Problem("it does not exist", not self._was_left_behind(target), is_missing=True)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from rerunner.context.mentions import Mention
+from rerunner.context.model import Reference
 
 # How far from the path, in characters, a word still speaks of it.
 REACH = 160
@@ -14,13 +16,22 @@ _HISTORY = (
     r"formerly|former|previously|used to|no longer|superseded|obsolete|old|was|were|added|adds|"
     r"instead of|rather than|avoid|(?:not|n't|never) (?:\w+ )?(?:use|add|create|recreate|reintroduce|commit)"
 )
+_CONDITION = (
+    r"(?:if|whether|when|unless)\b.{0,80}\b(?:exists?|present|missing|available|absent|found|has|have)"
+)
 _MAY_BE_ABSENT = (
-    r"(?:if|whether|when|unless)\b.{0,80}\b(?:exists?|present|missing|available|absent|found|has|have)|"
+    rf"{_CONDITION}|"
     r"optional(?:ly)?|creat(?:es?|ed|ing)|generat(?:es?|ed)|(?:writ|sav|output)\w*\b.{0,40}\b(?:to|in|as)|"
     r"(?:your|their|user'?s?'?|target|consumer|downstream|upstream|other) (?:own )?(?:project|repo|app)\w*"
 )
 _UNSPACED = "例如|示例|比如|例え|例[:：]|예시|删除|移除|废弃|削除|廃止|旧|如果|若|存在|生成|创建|作成"  # noqa: RUF001
 _HEDGE = re.compile(rf"\b(?:{_EXAMPLE}|{_HISTORY}|{_MAY_BE_ABSENT})\b|{_UNSPACED}", re.IGNORECASE)
+# After a plain order, "to create the tables" or "like CI does" says nothing against the path.
+_ORDER = re.compile(r"\b(?:run|execute|read|see|follow|use):? +`[^`]*$", re.IGNORECASE)
+_TAKES_BACK_ORDER = re.compile(
+    rf"\b(?:e\.g|example|not|never|no longer|used to|previously|formerly|optional\w*|{_CONDITION})\b|n't\b",
+    re.IGNORECASE,
+)
 _HEDGED_SECTION = re.compile(
     r"\b(?:examples?|change ?log|history|recent (?:changes|updates)|removed|deleted|migration from)\b"
     "|示例|变更记录",
@@ -30,12 +41,30 @@ _PUTS_THINGS_THERE = re.compile(
     r"\b(?:go(?:es)?|put|place[ds]?|move[ds]?|save[ds]?|store[ds]?|write|written|drop|create[ds]?|add|archive)\b",
     re.IGNORECASE,
 )
-_CODE = re.compile(r"`[^`]*`|\S*/\S*")
+_INTRODUCES_EXAMPLE = re.compile(
+    r"(?:\b(?:e\.g\.?|for example|for instance|such as|(?:example|format|syntax)\**:)|例如|比如|例えば)"
+    r"[^.;]{0,60}$",
+    re.IGNORECASE,
+)
+_MADE_UP_NAME = re.compile(
+    r"(?:^|/)(?:foo|bar|file|filename|path|link|url|(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"`[^`]*`|(?<!\S)[^\s/`]*/[^\s`]*")
 
 
 def is_hedged(mention: Mention, line: str) -> bool:
     """An example, a piece of history, a file that may be absent, or one in another project."""
-    return bool(_HEDGE.search(_words_around(mention, line)) or _HEDGED_SECTION.search(mention.section))
+    is_order = _ORDER.search(line[max(0, mention.column - REACH) : mention.column - 1])
+    doubt = _TAKES_BACK_ORDER if is_order else _HEDGE
+    return bool(doubt.search(_words_around(mention, line)) or _HEDGED_SECTION.search(mention.section))
+
+
+def is_example(reference: Reference, line: str) -> bool:
+    """For an import or a link, whose syntax says that it is meant, so that it takes more to doubt it."""
+    start = (reference.column or 1) - 1
+    lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
+    return bool(_INTRODUCES_EXAMPLE.search(lead) or _MADE_UP_NAME.search(reference.written))
 
 
 def is_a_place_to_put_things(mention: Mention, line: str) -> bool:
@@ -43,5 +72,9 @@ def is_a_place_to_put_things(mention: Mention, line: str) -> bool:
 
 
 def _words_around(mention: Mention, line: str) -> str:
-    words = _CODE.sub(lambda code: " " * len(code[0]), line)
-    return words[max(0, mention.column - REACH) : mention.column + len(mention.written) + REACH]
+    return _without_code(line)[max(0, mention.column - REACH) : mention.column + len(mention.written) + REACH]
+
+
+@lru_cache(maxsize=16)
+def _without_code(line: str) -> str:
+    return _CODE.sub(lambda code: " " * len(code[0]), line)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from rerunner.checks.hedges import is_hedged
-from rerunner.checks.inspection import Fault, Inspection
+from rerunner.checks.inspection import Fault, Inspection, Repair
 from rerunner.checks.lost_paths import reference_to
 from rerunner.checks.survey import SAMPLES, Survey
+from rerunner.context.commands import occurrences
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Reference
 from rerunner.context.package_scripts import MANIFEST, ScriptCall, dependencies_in, script_calls, scripts_in
@@ -36,7 +38,7 @@ def lost_command_files(check: str, survey: Survey) -> Iterator[Fault]:
         move = survey.move(target)
         is_file = not before or not before.tree.is_dir(target)
         # A bare name among the arguments may be anything.
-        is_needed = not reference.optional and (not reference.incidental or "/" in reference.written)
+        is_needed = not reference.optional and (not reference.incidental or "/" in target)
         start = target.removesuffix(reference.written)
         respelled = move.to.removeprefix(start) if move and move.to.startswith(start) else None
         finding = survey.finding(
@@ -49,8 +51,18 @@ def lost_command_files(check: str, survey: Survey) -> Iterator[Fault]:
             is_needed and (is_file or bool(move)),
             move and move.to,
         )
-        repairs = survey.repairs(reference, respelled) if respelled and move and move.certain else ()
+        repairs = _everywhere(survey, reference, respelled) if respelled and move and move.certain else ()
         yield Fault(finding, f"command {target}", repairs)
+
+
+def _everywhere(survey: Survey, reference: Reference, new: str) -> tuple[Repair, ...]:
+    """Several hooks may run one script, and a permission may allow it."""
+    written, text = reference.written, text_or_empty(survey.tree, reference.path)
+    places = (
+        replace(reference, line=line, column=column, end_column=column + len(written))
+        for line, column in occurrences(text, written)
+    )
+    return tuple(repair for place in places for repair in survey.repairs(place, new))
 
 
 def lost_package_scripts(check: str, survey: Survey, before: Inspection) -> Iterator[Fault]:
@@ -70,7 +82,7 @@ def lost_package_scripts(check: str, survey: Survey, before: Inspection) -> Iter
             continue
         is_order = call.mention.setting != "prose" and not is_hedged(call.mention, survey.line(reference))
         # It may be meant for another package that has it, or for no package of this repository.
-        is_sure = bool(new.get(owner)) and not any(call.name in scripts for scripts in new.values())
+        is_sure = owner in new and not any(call.name in scripts for scripts in new.values())
         successor = _successor(call.name, old[owner], new.get(owner, {}))
         fault = _script_fault(check, survey, reference, owner, successor, is_sure and (is_run or is_order))
         known = faults.setdefault((file, call.name), fault)

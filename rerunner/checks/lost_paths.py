@@ -119,7 +119,7 @@ class _Judge:
         reference = reference_to(target, mention, item.path)
         line, move = survey.line(reference), survey.move(target)
         untouched, hedged = survey.is_untouched(reference), is_hedged(mention, line)
-        if not untouched and not self._was_carried_over(mention, old_file, hedged, move and move.to in line):
+        if not untouched and not self._was_overlooked(mention, old_file, line, move):
             return None
         if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
             return None
@@ -141,9 +141,10 @@ class _Judge:
         is_telling = "/" in mention.path or (mention.setting == "span" and "." in mention.path)
         return matches[0] if is_telling and len(matches) == 1 and not self.on_head(mention.path) else None
 
-    def _was_carried_over(self, mention: Mention, old_file: str, hedged: bool, names_new: object) -> bool:
+    def _was_overlooked(self, mention: Mention, old_file: str, line: str, move: Move | None) -> bool:
         """On a line that the change wrote: an old pointer that was overlooked, and no remark on the move."""
-        return not hedged and not names_new and mention.written in self.texts_on_base.get(old_file, "")
+        is_remark = is_hedged(mention, line) or (move is not None and move.to in line)
+        return not is_remark and mention.written in self.texts_on_base.get(old_file, "")
 
     def _is_holding_folder(self, target: str, mention: Mention, line: str) -> bool:
         holds_documents = all(path.endswith((*DOCUMENTS, "keep")) for path in self.base.under(target))

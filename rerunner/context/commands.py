@@ -21,8 +21,11 @@ _RUN = re.compile(
     r" +(?:-\S+ +)*|(?=\S*/))"
     r"([\w./-]+\.(?:sh|bash|py|[cm]?[jt]s|rb|pl|php))(?![^\s;&|])"
 )
-# Past this, a command is only searched for words.
-MAX_PARSED_CHARACTERS = 2000
+# What stands before a whole path: no other folder, except `./` or a variable.
+_BEFORE_PATH = re.compile(r"""(?:[^\w./-]|[^\w.]\./|(?:\$\w+|[})"'])/)$""")
+_IN_PERMISSION = re.compile(r'"[A-Z]\w+\([^"]*$')
+# The rest of a longer command is not read.
+MAX_PARSED_CHARACTERS = 4000
 
 
 def command_references(
@@ -39,17 +42,16 @@ def command_references(
     # After a `cd` we cannot be sure where a script is looked for.
     scripts = _RUN.findall(line) if len(folders) == 1 else []
     guarded, outputs = bool(_GUARD.search(line)), _WRITTEN.findall(line)
-    for word in dict.fromkeys(word for part in parts for word in _words(part)):
+    for word in dict.fromkeys(word for part in parts for word in _words(part[:MAX_PARSED_CHARACTERS])):
         written = word.removeprefix("./")
-        at = text.find(written)
-        column = at - text.rfind("\n", 0, at) if at >= 0 else None
+        number, column = next(occurrences(text, written, permissions=False), (None, None))
         for folder in folders:
             target = None if folder is None else inside(folder, word)
             if target and target != folder:
                 yield Reference(
                     kind="command",
                     path=path,
-                    line=column and text.count("\n", 0, at) + 1,
+                    line=number,
                     column=column,
                     end_column=column and column + len(written),
                     written=written,
@@ -57,6 +59,17 @@ def command_references(
                     incidental=word not in scripts,
                     optional=guarded or word in outputs,
                 )
+
+
+def occurrences(text: str, written: str, permissions: bool = True) -> Iterator[tuple[int, int]]:
+    """The line and column of each place where a configuration file has this whole path."""
+    at = text.find(written)
+    while at >= 0:
+        lead, end = text[max(0, at - 100) : at], at + len(written)
+        is_whole = _BEFORE_PATH.search(lead) and not re.match(r"[\w./-]", text[end : end + 1])
+        if is_whole and (permissions or not _IN_PERMISSION.search(lead)):
+            yield text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+        at = text.find(written, end + 1)
 
 
 def _words(part: str) -> list[str]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
@@ -16,7 +17,9 @@ from rerunner.repo.tree import Tree, parent, parents
 Setting = Literal["span", "fence", "prose"]
 
 # Longer lines are data, and longer words are no paths.
-MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 20_000, 500
+MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 10_000, 500
+# The rest of a file that names more is not read.
+MAX_MENTIONS = 10_000
 _NAME = re.compile(r"[\w-]+")
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<!`)(`{1,3})([^`]+)\1")
@@ -74,6 +77,10 @@ def vanished(head: Tree, deleted: str) -> list[str]:
 
 def mentions(text: str, watch: Watch | None = None) -> Iterator[Mention]:
     """Links and URLs are left out. With `watch`, so is most of what cannot be one of its paths."""
+    return islice(_mentions(text, watch), MAX_MENTIONS)
+
+
+def _mentions(text: str, watch: Watch | None) -> Iterator[Mention]:
     for line in lines(text):
         if watch and not watch.may_be_in(line.text):
             continue

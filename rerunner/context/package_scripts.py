@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from rerunner.context.files import Unreadable, parse_json_object, read_text
-from rerunner.context.mentions import Mention, lines
+from rerunner.context.mentions import MAX_MENTIONS, Mention, lines
 from rerunner.repo.tree import Tree
 
 MANIFEST = "package.json"
@@ -41,6 +42,10 @@ class ScriptCall:
 
 
 def script_calls(text: str) -> Iterator[ScriptCall]:
+    return islice(_calls(text), MAX_MENTIONS)
+
+
+def _calls(text: str) -> Iterator[ScriptCall]:
     for line in lines(text) if _MANAGER.search(text) else ():
         elsewhere = bool(_ELSEWHERE.search(line.text))
         for call in _CALL.finditer(line.text):

@@ -12,7 +12,9 @@ from rerunner.context import markdown
 from rerunner.context.model import Item, Reference
 from rerunner.repo.tree import Tree, parent
 
-_ELSEWHERE = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d)|//|~|www\.")
+_ELSEWHERE = re.compile(
+    r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d)|//|~|www\.|[\w.-]+\.(?:com|org|net|io|dev)(?:/|$)|[\w.]+@\w"
+)
 _LOCAL_LINK = re.compile(r"\](?:\(|: *)(?! |https?:|#)")
 _PLACE_IN_FILE = re.compile(r"[#?].*|:\d+(?:[-:]\d+)?$")
 DOCUMENTS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")
