@@ -1,4 +1,4 @@
-"""Finds secrets in text and keeps them out of everything we write."""
+"""Keeps secrets out of everything we write."""
 
 from __future__ import annotations
 
@@ -6,13 +6,45 @@ import json
 import re
 from collections.abc import Iterable
 
+from rerunner.key_shapes import find_credentials
+
 MASK = "[masked]"
 # Masking "1" or "true" would shred the output and hide nothing.
 MIN_SECRET_LENGTH = 6
+_SECRET_WORDS = re.compile(
+    r"(?:key|token|secret|passw(?:or)?d|passphrase|credentials?|authorization|cookie)(?![a-z])"
+    r"|(?<![a-z])(?:pass|pwd|pw|pat|auth|dsn)(?![a-z])"
+)
+# The closing quote may be missing: the line was cut, or the file is broken.
+_STRING = r'"((?:[^"\\\n]|\\.)*)'
+_VARIABLE = r"(?:\w+ )?\$(?:\{\w+\}|[A-Z_][A-Z0-9_]*)"
 
 
 def mask(text: str, values: Iterable[str] = ()) -> str:
-    """`text` without the given values, as they are or as JSON spells them."""
+    """`text` without the given values, as they are or as JSON spells them, or anything shaped like a key.
+
+    Valid JSON stays valid.
+    """
+    text = _without_values(text, values)
+    kept, at = [], 0
+    for credential in find_credentials(text):
+        if credential.start >= at:
+            kept += [text[at : credential.start], MASK]
+        at = max(at, credential.end)
+    return "".join([*kept, text[at:]])
+
+
+def mask_settings(text: str) -> str:
+    """As `mask`, and also without the JSON strings that stand under a secret's name, whatever their shape."""
+
+    def hide(pair: re.Match[str]) -> str:
+        is_secret = _SECRET_WORDS.search(pair[2].lower()) and pair[3] and not re.fullmatch(_VARIABLE, pair[3])
+        return f'{pair[1]}"{MASK}' if is_secret else pair[0]
+
+    return mask(re.sub(rf'("([\w.-]{{1,100}})"[ \t]*:[ \t]*){_STRING}', hide, text))
+
+
+def _without_values(text: str, values: Iterable[str]) -> str:
     spellings = {
         spelling
         for value in values

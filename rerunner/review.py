@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rerunner.checks.layer import review_context
+from rerunner.checks.layer import ContextReview, review_context
 from rerunner.errors import CannotRun
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import find_sides
+from rerunner.repo.sides import Sides, find_sides, head_alone, staged_sides
 from rerunner.report.assembly import assemble
 from rerunner.report.record import Report
 from rerunner.runs.records import RunsResult
-from rerunner.suite.read import load_suite
+from rerunner.suite.read import suite_or_stand_in
+from rerunner.suite.records import Suite
 
 if TYPE_CHECKING:
     from rerunner.runs.options import RunOptions
@@ -27,6 +28,9 @@ class Request:
     head: str | None = None
     agents: tuple[str, ...] = ()
     suite: Path | None = None
+    # Other sides than the usual: head alone, or the commit being made against HEAD.
+    audit: bool = False
+    staged: bool = False
 
 
 class Untested(CannotRun):
@@ -40,9 +44,8 @@ class Untested(CannotRun):
 def review(request: Request, options: RunOptions | None = None) -> Report:
     """Without `options`, layer 1 alone."""
     with Repository.open(request.repo) as repository:
-        sides = find_sides(repository, request.base, request.head)
-        suite = load_suite(repository.root, sides.head.tree, request.suite)
-        context = review_context(sides, suite, request.agents)
+        sides = _sides(repository, request)
+        suite, context = _layer_one(sides, request, needs_suite=options is not None)
         runs = RunsResult()
         if options:
             from rerunner.runs.layer import review_runs
@@ -52,3 +55,25 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
     if runs.refused:
         raise Untested(report)
     return report
+
+
+def repair(request: Request) -> list[str]:
+    """Mends in the working tree what layer 1 is certain of, and says what it did."""
+    from rerunner.checks.fixing import apply_repairs
+
+    with Repository.open(request.repo) as repository:
+        _, context = _layer_one(_sides(repository, request), request, needs_suite=False)
+    return list(apply_repairs(repository.root, context.repairable))
+
+
+def _sides(repository: Repository, request: Request) -> Sides:
+    if request.audit:
+        return head_alone(repository, request.head)
+    return staged_sides(repository) if request.staged else find_sides(repository, request.base, request.head)
+
+
+def _layer_one(sides: Sides, request: Request, needs_suite: bool) -> tuple[Suite | None, ContextReview]:
+    suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
+    if error and needs_suite:
+        raise error
+    return suite, review_context(sides, suite, request.agents, error)

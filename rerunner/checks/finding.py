@@ -23,3 +23,5 @@ class Finding:
     end_column: int | None = None
     agent: str | None = None
     task: str | None = None
+    # The reason, when a waiver keeps it from blocking.
+    waived: str | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from rerunner.checks.finding import Finding
 from rerunner.context.model import Context
-from rerunner.masking import mask
+from rerunner.masking import mask_settings
 from rerunner.repo.tree import Tree
 
 MAX_EXCERPT_CHARACTERS = 300
@@ -44,7 +44,8 @@ class Fault:
 
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:
     """The line as it may be shown, and the place in it, which is dropped if masking or cutting moved it."""
-    shown = mask(line)[:MAX_EXCERPT_CHARACTERS]
+    # Masking knows a key by its start, so a giant line can be cut first.
+    shown = mask_settings(line[: 10 * MAX_EXCERPT_CHARACTERS])[:MAX_EXCERPT_CHARACTERS]
     if end_column and shown[: end_column - 1] == line[: end_column - 1]:
         return shown, column, end_column
     return shown, None, None

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
+from rerunner.checks import loosened
 from rerunner.checks.finding import Finding
+from rerunner.checks.inspection import Fault
+from rerunner.checks.policy import judged_by_policy
+from rerunner.checks.suite_fault import suite_fault
 from rerunner.checks.table import run_checks
+from rerunner.checks.texts import context_files
+from rerunner.checks.waivers import added_waivers
 from rerunner.context.change import Change
 from rerunner.context.diff import diff
+from rerunner.context.loader import Loader
 from rerunner.context.model import Context
 from rerunner.context.relevance import in_context, named_and_gone
+from rerunner.masking import mask
 from rerunner.repo.patterns import matches
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
+from rerunner.suite.read import SuiteError
 from rerunner.suite.records import SUITE_FILE, Suite
 
 
@@ -33,28 +42,18 @@ class ContextReview:
     relevant: frozenset[str]
     # Paths that the context only names, and that were moved or deleted.
     named: frozenset[str]
+    skipped: bool = False
     changes: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()
-
-    @property
-    def skipped(self) -> bool:
-        return not self.relevant and not self.named
+    # The faults that `--fix` can mend.
+    repairable: tuple[Fault, ...] = ()
+    # Sentences: how the change weakens its own review, and whatever else the reader should know.
+    loosened: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def calls_for_runs(self) -> bool:
         return bool(self.relevant)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """Instruction files that are still there and silently stopped loading."""
-        silenced = (
-            f"`{change.path}` no longer loads: {change.detail}."
-            for change in self.changes
-            if change.kind == "instructions"
-            and change.when_head == "never"
-            and change.when_base in ("start", "touch")
-        )
-        return tuple(dict.fromkeys(silenced))
 
 
 def agents_in(*trees: Tree) -> list[str]:
@@ -62,33 +61,74 @@ def agents_in(*trees: Tree) -> list[str]:
     return [name for name in AGENTS if any(map(loader(name).present, trees))] or [DEFAULT_AGENT]
 
 
-def review_context(sides: Sides, suite: Suite | None, agents: Sequence[str]) -> ContextReview:
-    """`agents` are those of the command line; without any, the suite's, or else the repository's."""
-    trees = (sides.base.tree, sides.head.tree)
+def review_context(
+    sides: Sides, suite: Suite | None, agents: Sequence[str], suite_error: SuiteError | None = None
+) -> ContextReview:
+    """`agents` are those of the command line; without any, the suite's, or else the repository's.
+
+    With a `suite_error`, `suite` stands in for head's.
+    """
     suite = suite or Suite(path=SUITE_FILE)
+    names = agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
+    loaders = {name: loader(suite.loads_like(name)) for name in names}
+    contexts = {name: _load(sides, rules, name) for name, rules in loaders.items()}
+    pairs = [*contexts.values(), _load(sides, common_files, "")]
+    relevant, named = _relevance(sides, suite, zip((*loaders.values(), common_files), pairs, strict=True))
+    faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
+    if not (relevant or named or sides.is_audit or any(fault.finding.new for fault in faults)):
+        return ContextReview(contexts, relevant, named, skipped=True)
+
+    faults += (fault for pair in pairs for fault in run_checks(sides, pair.base, pair.head))
+    faults = list(judged_by_policy(_once_each(faults), suite, sides.head.tree))
+    findings = sorted(
+        (fault.finding for fault in faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
+    )
+    files = {path for pair in pairs for path in context_files(sides.head.tree, pair.head)}
+    waivers = list(added_waivers(sides, sorted(files & sides.changed)))
+    weaker = [mask(sentence) for sentence in loosened.in_suite(sides, suite)]
+    if not sides.is_audit:
+        weaker += loosened.by_waivers((w for w in waivers if not w.flaw), findings, tuple(weaker))
+    return ContextReview(
+        contexts,
+        relevant,
+        named,
+        changes=tuple(change for pair in contexts.values() for change in diff(sides, pair.base, pair.head)),
+        findings=tuple(findings),
+        repairable=tuple(fault for fault in faults if fault.repairs),
+        loosened=tuple(dict.fromkeys(weaker)),
+        notes=tuple(f"The waiver at `{w.path}:{w.line}` has no effect: {w.flaw}." for w in waivers if w.flaw),
+    )
+
+
+def _load(sides: Sides, rules: Loader, name: str) -> AgentContexts:
+    head = replace(rules.load(sides.head.tree), agent=name)
+    return AgentContexts(head if sides.is_audit else replace(rules.load(sides.base.tree), agent=name), head)
+
+
+def _relevance(
+    sides: Sides, suite: Suite, loaded: Iterable[tuple[Loader, AgentContexts]]
+) -> tuple[frozenset[str], frozenset[str]]:
     heeded = {path for path in sides.changed if not matches(suite.ignore_paths, path)}
-    relevant = ({suite.path} & sides.changed) | {path for path in heeded if matches(suite.paths, path)}
+    relevant = {path for path in heeded if matches(suite.paths, path)}
+    if loosened.suite_changed(sides, suite.path):
+        relevant.add(suite.path)
     named: set[str] = set()
-    contexts = {}
-    for name in dict.fromkeys(agents or suite.agents or agents_in(*trees)):
-        rules = loader(suite.custom_agents[name].loads_like if name in suite.custom_agents else name)
-        base, head = (replace(rules.load(tree), agent=name) for tree in trees)
-        contexts[name] = AgentContexts(base, head)
+    for rules, pair in loaded:
         # A task that starts lower down can load other settings, with other scripts.
-        lower = [rules.load(tree, cwd) for cwd in {task.cwd for task in suite.tasks} - {""} for tree in trees]
-        relevant |= in_context(sides, rules, [base, head, *lower], heeded)
-        named |= named_and_gone(sides, [base, head], heeded - relevant)
-    common = AgentContexts(*map(common_files.load, trees))
-    relevant |= in_context(sides, common_files, [common.base, common.head], heeded)
-    named |= named_and_gone(sides, [common.base, common.head], heeded - relevant)
-    result = ContextReview(contexts, frozenset(relevant), frozenset(named - relevant))
-    if result.skipped:
-        return result
-    changes = [change for pair in contexts.values() for change in diff(sides, pair.base, pair.head)]
-    findings: dict[Finding, Finding] = {}
-    for pair in (*contexts.values(), common):
-        for finding in run_checks(sides, pair.base, pair.head):
-            # What several agents have in common is said once.
-            findings.setdefault(replace(finding, agent=None), finding)
-    ordered = sorted(findings.values(), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0))
-    return replace(result, changes=tuple(changes), findings=tuple(ordered))
+        starts = {task.cwd for task in suite.tasks} - {""}
+        lower = [rules.load(side.tree, cwd) for cwd in starts for side in (sides.base, sides.head)]
+        relevant |= in_context(sides, rules, [pair.base, pair.head, *lower], heeded)
+        named |= named_and_gone(sides, [pair.base, pair.head], heeded - relevant)
+    return frozenset(relevant), frozenset(named - relevant)
+
+
+def _once_each(faults: Iterable[Fault]) -> list[Fault]:
+    """What several contexts have in common is said once, and is old if base had it in any of them."""
+    found: dict[object, Fault] = {}
+    for fault in faults:
+        finding = fault.finding
+        key = (finding.check, finding.path, finding.line, finding.column, finding.message)
+        known = found.setdefault(key, fault).finding
+        merged = replace(known, new=known.new and finding.new, blocking=known.blocking or finding.blocking)
+        found[key] = replace(found[key], finding=merged)
+    return list(found.values())

@@ -82,11 +82,7 @@ class Repository:
         with ThreadPoolExecutor(1) as pool:
             # git looks at every file on disk while we read the index.
             looking = pool.submit(self._records, *_STATUS)
-            entries = {}
-            for record in self._records("ls-files", "--stage", "-z"):
-                facts, _, path = record.partition("\t")
-                mode, oid, _ = facts.split(" ")
-                entries[path] = Entry(mode, oid)
+            entries = self._index()
             status = looking.result()
         # The second letter compares the disk with the index.
         on_disk = [record[3:] for record in status if record[1] != " "]
@@ -106,6 +102,20 @@ class Repository:
                 entries.pop(record[3:], None)
         return Tree(self.root, entries, self._objects)
 
+    def staged_tree(self) -> Tree:
+        """What a commit would hold. `git commit -a` gives its hooks an index of its own."""
+        index = os.environ.get("GIT_INDEX_FILE")
+        env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else None
+        return Tree(self.root, self._index(env), self._objects)
+
+    def _index(self, env: dict[str, str] | None = None) -> dict[str, Entry]:
+        entries = {}
+        for record in self._records("ls-files", "--stage", "-z", env=env):
+            facts, _, path = record.partition("\t")
+            mode, oid, _ = facts.split(" ")
+            entries[path] = Entry(mode, oid)
+        return entries
+
     def _mode_on_disk(self, path: str) -> str | None:
         try:
             mode = os.lstat(f"{self.root}/{path}").st_mode
@@ -115,5 +125,5 @@ class Repository:
             return EXECUTABLE if mode & stat.S_IXUSR else FILE
         return SYMLINK if stat.S_ISLNK(mode) else None
 
-    def _records(self, *args: str) -> list[str]:
-        return os.fsdecode(git(self.root, *args)).split("\0")[:-1]
+    def _records(self, *args: str, env: dict[str, str] | None = None) -> list[str]:
+        return os.fsdecode(git(self.root, *args, env=env)).split("\0")[:-1]

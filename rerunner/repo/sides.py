@@ -32,22 +32,45 @@ class Sides:
     changed: frozenset[str]
     # Old path to new.
     renames: Mapping[str, str]
+    # Head is judged alone, and stands on both sides.
+    is_audit: bool = False
 
 
 def find_sides(repository: Repository, base_ref: str | None, head_ref: str | None) -> Sides:
     """Head is `head_ref` or the working tree. Base is where it left `base_ref` or the default branch."""
-    head_sha = repository.find_commit("HEAD") if head_ref is None else repository.commit(head_ref)
+    head_sha = _head_sha(repository, head_ref)
     if head_sha is None and base_ref is None:
         base = Side("no commit", None, repository.tree(None))
     else:
         base_ref = default_branch(repository) if base_ref is None else base_ref
         base_sha = _merge_base(repository, base_ref, head_ref or "HEAD", head_sha)
         base = Side(base_ref, base_sha, repository.tree(base_sha))
-    if head_ref is None:
-        head = Side(WORKING_TREE, head_sha, repository.working_tree())
-    else:
-        head = Side(head_ref, head_sha, repository.tree(head_sha))
+    return _compared(repository, base, _head(repository, head_ref, head_sha), head_ref is not None)
 
+
+def head_alone(repository: Repository, head_ref: str | None) -> Sides:
+    head = _head(repository, head_ref, _head_sha(repository, head_ref))
+    return Sides(repository, head, head, frozenset(), {}, is_audit=True)
+
+
+def staged_sides(repository: Repository) -> Sides:
+    """The commit that is being made, against the last one."""
+    sha = repository.find_commit("HEAD")
+    base = Side("HEAD" if sha else "no commit", sha, repository.tree(sha))
+    return _compared(repository, base, Side("index", sha, repository.staged_tree()), head_is_commit=False)
+
+
+def _head_sha(repository: Repository, head_ref: str | None) -> str | None:
+    return repository.find_commit("HEAD") if head_ref is None else repository.commit(head_ref)
+
+
+def _head(repository: Repository, ref: str | None, sha: str | None) -> Side:
+    if ref is None:
+        return Side(WORKING_TREE, sha, repository.working_tree())
+    return Side(ref, sha, repository.tree(sha))
+
+
+def _compared(repository: Repository, base: Side, head: Side, head_is_commit: bool) -> Sides:
     old, new = base.tree.entries, head.tree.entries
     deleted, added = old.keys() - new.keys(), new.keys() - old.keys()
     edited = {
@@ -57,7 +80,7 @@ def find_sides(repository: Repository, base_ref: str | None, head_ref: str | Non
     }
     if not (deleted and added and base.sha):
         moved = {}
-    elif head_ref is not None and head.sha:
+    elif head_is_commit and head.sha:
         moved = renames.between_commits(repository.root, base.sha, head.sha)
     else:
         moved = renames.into_working_tree(base.tree, head.tree, deleted, added)

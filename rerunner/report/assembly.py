@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rerunner.checks.layer import ContextReview
+from rerunner.context.change import Change
+from rerunner.masking import mask_settings
 from rerunner.repo.sides import Sides
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import RunsResult
@@ -20,14 +24,30 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         runs_state=runs.state,
         base=Revision(sides.base.ref, sides.base.sha),
         head=Revision(sides.head.ref, sides.head.sha),
-        context=runs.changes or context.changes,
+        context=tuple(map(_masked, runs.changes or context.changes)),
         findings=tuple(findings),
         tasks=runs.tasks,
         cost_usd=runs.cost_usd,
-        reason=NOTHING_RELEVANT if context.skipped else runs.reason if context.calls_for_runs else ONLY_NAMED,
+        reason=_reason(context, runs),
         untested=runs.untested,
+        loosened=context.loosened,
+        audit=sides.is_audit,
         notes=(*context.notes, *runs.notes),
         agents=runs.agents,
         isolation=runs.isolation,
         scripted=any(agent.connection == "scripted" for agent in runs.agents),
     )
+
+
+def _reason(context: ContextReview, runs: RunsResult) -> str | None:
+    if context.skipped:
+        return NOTHING_RELEVANT
+    return ONLY_NAMED if context.named and not context.calls_for_runs else runs.reason
+
+
+def _masked(change: Change) -> Change:
+    """In configuration, a name such as `DB_PASSWORD` marks a secret whatever its shape."""
+    if change.kind not in ("setting", "mcp_server", "hook"):
+        return change
+    patch, detail = (text and mask_settings(text) for text in (change.patch, change.detail))
+    return replace(change, patch=patch, detail=detail)

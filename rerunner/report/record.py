@@ -37,8 +37,12 @@ class Report:
     reason: str | None = None
     # The agent should have been tested and could not be; `reason` says why, and leads the report.
     untested: bool = False
+    # How the change weakens its own review: new waivers, and whatever it loosens in the suite.
+    loosened: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     agents: tuple[AgentUsed, ...] = ()
     isolation: str | None = None
     scripted: bool = False
+    # Head was judged alone; `base` is head too.
+    audit: bool = False
     rerunner_version: str = __version__

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rerunner.checks.finding import Finding
 from rerunner.report.record import Report
-from rerunner.report.wording import place, score, task_name
+from rerunner.report.wording import alerts, place, score, task_name
 from rerunner.runs.records import TaskResult
 from rerunner.text import plural
 
@@ -24,7 +24,7 @@ def headline(report: Report) -> str:
 def needs_attention(report: Report) -> bool:
     """Whether a review that does not block still has something that its reader must not miss."""
     doubtful = any(t.verdict == "REGRESSED" or t.tested_nothing or t.not_run for t in report.tasks)
-    return doubtful or report.untested or report.runs_state == "partial"
+    return doubtful or report.untested or report.runs_state == "partial" or bool(alerts(report))
 
 
 def _clauses(report: Report) -> Iterator[str]:
@@ -42,6 +42,8 @@ def _clauses(report: Report) -> Iterator[str]:
     else:
         yield f"passed: {_all_clear(report)}"
     yield from results
+    if report.loosened:
+        yield "the change loosens its own review"
 
 
 def _blocked(blockers: Sequence[Finding]) -> str:
@@ -54,7 +56,7 @@ def _blocked(blockers: Sequence[Finding]) -> str:
 def _all_clear(report: Report) -> str:
     ran = [task for task in report.tasks if task.runs]
     found = f"no regression found in {plural(len(ran), 'task')}" if ran else "no context check blocks"
-    warnings = sum(finding.new for finding in report.findings)
+    warnings = sum(finding.new and not finding.waived for finding in report.findings)
     return f"{found}, with {plural(warnings, 'warning')}" if warnings else found
 
 

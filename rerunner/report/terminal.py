@@ -73,10 +73,16 @@ def _lines(report: Report) -> Iterator[_Line]:
     yield from (_Line([(note, "")]) for note in wording.notes(report))
     if report.outcome == "skipped":
         return
-    for section in (_context, _findings, _tasks, _facts):
+    for section in (_alerts, _context, _findings, _tasks, _facts):
         if lines := list(section(report)):
             yield _Line()
             yield from lines
+
+
+def _alerts(report: Report) -> Iterator[_Line]:
+    for heading, sentences in wording.alerts(report):
+        yield _Line([(heading, "bold yellow")])
+        yield from (_Line([(sentence, "")], 2) for sentence in sentences)
 
 
 def _context(report: Report) -> Iterator[_Line]:
@@ -114,7 +120,9 @@ def _findings(report: Report) -> Iterator[_Line]:
         yield _Line([(finding.message, "")], 4)
         for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
             yield _Line([(text, text_style)], 4, verbatim=True)
-        if finding.fix:
+        if finding.waived:
+            yield _Line([(f"Waived: {finding.waived}", "yellow")], 4)
+        elif finding.fix:
             yield _Line([(f"Fix: {finding.fix}", "green")], 4)
 
 

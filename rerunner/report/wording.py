@@ -20,6 +20,8 @@ MOST_UNCHANGED = 6
 
 
 def sides(report: Report) -> str:
+    if report.audit:
+        return f"audit of {_revision(report.head)}"
     return f"{_revision(report.base)} → {_revision(report.head)}"
 
 
@@ -77,12 +79,19 @@ def start_tokens(report: Report) -> list[str]:
 
 
 def ranked_findings(report: Report) -> list[Finding]:
-    return sorted(report.findings, key=lambda finding: (not finding.blocking, not finding.new))
+    return sorted(report.findings, key=lambda finding: (not finding.blocking, is_old(finding)))
+
+
+def is_old(finding: Finding) -> bool:
+    """Whether it is only listed, because base has it too."""
+    return not finding.new and not finding.blocking
 
 
 def severity(finding: Finding) -> str:
     if finding.blocking:
         return "blocks"
+    if finding.waived:
+        return "waived"
     return "warning" if finding.new else "already on base"
 
 
@@ -136,6 +145,16 @@ def notes(report: Report) -> list[str]:
     """The report's notes, led by why nothing ran where the headline does not say it."""
     in_headline = report.untested or report.outcome == "skipped" or report.runs_state == "partial"
     return [report.reason, *report.notes] if report.reason and not in_headline else list(report.notes)
+
+
+def alerts(report: Report) -> list[tuple[str, list[str]]]:
+    """What a reviewer must see before anything else, as headings and their sentences."""
+    callouts = dict.fromkeys(change.callout for change in report.context if change.callout)
+    groups = (
+        ("This change loosens its own review", list(report.loosened)),
+        ("This change lets the agent do more", list(callouts)),
+    )
+    return [(heading, sentences) for heading, sentences in groups if sentences]
 
 
 def facts(report: Report) -> list[tuple[str, str]]:

@@ -122,6 +122,13 @@ CUSTOM_AGENT = {
     "loads_like": Field(choice(*AGENTS, noun="agent"), "The agent whose loading rules it follows."),
 }
 
+WAIVER = {
+    "check": Field(choice(*CHECKS, noun="check"), "It is the id of the check to waive.", required=True),
+    "path": Field(refined(_PATH, _glob), "It is the finding's file, its folder or a glob.", required=True),
+    "target": Field(_PATH, "Waive only the finding that points at this path."),
+    "reason": Field(text(500), "It tells the reviewer why the finding may stay.", required=True),
+}
+
 SETTINGS = {
     "agents": Field(list_of(_NAME), "The agents to review, built in or custom."),
     "model": Field(kinds.text_or_table(_WORD, kinds.map_of(_NAME, _WORD)), "A model, or a table by agent."),
@@ -152,6 +159,10 @@ SUITE = kinds.table(
                 refined(_NAME, _custom_name, pattern=_AGENT_NAME), kinds.table(CUSTOM_AGENT, _GOES_ON_TOP)
             ),
             "Agents of your own, by name.",
+        ),
+        "waiver": Field(
+            list_of(kinds.table(WAIVER, _GOES_ON_TOP), "written [[waiver]], with two brackets"),
+            "Findings that are listed but do not block.",
         ),
         "task": Field(
             list_of(kinds.table(TASK, _GOES_ON_TOP), "written [[task]], with two brackets"), "The tasks."

@@ -15,7 +15,7 @@ from rerunner.errors import RerunnerError
 from rerunner.suite.fields import DEFAULTS, INHERITED, SUITE
 from rerunner.suite.kinds import Invalid, choice, quoted
 from rerunner.suite.lines import Lines, Place
-from rerunner.suite.records import SUITE_FILE, CustomAgent, Suite, Task
+from rerunner.suite.records import SUITE_FILE, CustomAgent, Suite, Task, Waiver
 
 if TYPE_CHECKING:
     from rerunner.repo.tree import Tree
@@ -59,6 +59,27 @@ def suite_in(tree: Tree, path: str) -> Suite | None:
         return _from_tree(tree, path)
     except SuiteError:
         return None
+
+
+def fault_in(tree: Tree, path: str) -> SuiteError | None:
+    try:
+        _from_tree(tree, path)
+    except SuiteError as error:
+        return error
+    return None
+
+
+def suite_or_stand_in(
+    root: Path, base: Tree, head: Tree, option: Path | None
+) -> tuple[Suite | None, SuiteError | None]:
+    """Head's suite. If that is invalid: base's, or else the defaults, and the fault."""
+    try:
+        return load_suite(root, head, option), None
+    except SuiteError as error:
+        if error.line is None and error.path not in head.entries:
+            # The option names no file, which is no fault of the change.
+            raise
+        return suite_in(base, error.path) or Suite(error.path), error
 
 
 def read_suite_file(file: Path, path: str) -> Suite:
@@ -148,6 +169,7 @@ def _suite(values: dict[str, Any], path: str, lines: Lines) -> Suite:
     if isinstance(values.get("model"), dict):
         for name in values["model"]:
             agent.read(name, ("model", name))
+    values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
     tasks = _tasks(values.pop("task", ()), inherited, lines)
     return Suite(path=path, tasks=tasks, agents=tuple(dict.fromkeys(names)), custom_agents=custom, **values)
 

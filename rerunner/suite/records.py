@@ -42,6 +42,15 @@ class CustomAgent:
 
 
 @dataclass(frozen=True)
+class Waiver:
+    check: str
+    # A file, a folder or a glob, from the repository's root.
+    path: str
+    reason: str
+    target: str | None = None
+
+
+@dataclass(frozen=True)
 class Suite:
     # As shown in messages: relative to the repository's root when the file is inside it.
     path: str
@@ -59,6 +68,7 @@ class Suite:
     block: Literal["new", "all"] = "new"
     # By check id; a check that is not named blocks.
     checks: dict[str, Literal["block", "warn", "off"]] = field(default_factory=dict)
+    waivers: tuple[Waiver, ...] = ()
     judge: bool = False
     root_cause: bool = False
 

@@ -85,3 +85,14 @@ def test_a_huge_report_fits_a_comment_and_says_what_it_left_out():
     assert len(comment) < 65_536
     assert "more in `report.json`" in comment
     assert "account-export" in comment.split("### Tasks")[1]
+
+
+def test_loosening_and_callouts_stand_above_the_context():
+    allowed = replace(BLOCKED.context[0], callout="Allows `Bash(*)`.")
+    waived = replace(BROKEN_IMPORT, blocking=False, waived="Ask @team")
+    loose = report(context=(allowed,), findings=(waived,), loosened=("Turns `judge` off.",))
+    top, _, rest = render(loose).partition("### Context")
+    assert top.startswith("⚠️")
+    assert "- Turns `judge` off.\n" in top
+    assert "- Allows `Bash(*)`.\n" in top
+    assert "**Waived:** Ask `@team`" in rest

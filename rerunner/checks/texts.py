@@ -1,0 +1,60 @@
+"""The text of every file that an agent loads or is configured by, for the checks that read it all."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable, Iterator
+from itertools import islice
+
+from rerunner.checks.finding import Finding
+from rerunner.checks.inspection import Fault, Inspection
+from rerunner.context.files import MAX_FILE_BYTES
+from rerunner.context.model import Context
+from rerunner.repo.tree import Tree
+
+MAX_FAULTS_PER_FILE = 1000
+_MARKED_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+
+
+def scan(side: Inspection, check: str, faults_in: Callable[[str, str], Iterator[Fault]]) -> Iterator[Fault]:
+    """`faults_in` takes a file's path and its text."""
+    for path in context_files(side.tree, side.context):
+        text = text_of(side.tree, path)
+        faults = faults_in(path, text)
+        yield from islice(faults, MAX_FAULTS_PER_FILE)
+        if unlisted := next(faults, None):
+            message = f"The check stopped here, after {MAX_FAULTS_PER_FILE:,} findings in this file."
+            fix = "Mend those, and check again."
+            finding = Finding(check, path, unlisted.finding.line, message, False, fix=fix)
+            yield Fault(finding, f"stopped in {len(text)} characters")
+
+
+def context_files(tree: Tree, context: Context) -> list[str]:
+    named = [
+        *(item.path for item in context.items),
+        *(problem.path for problem in context.problems),
+        *(path for folder in context.folders for path in tree.walk(folder)),
+    ]
+    return list(dict.fromkeys(filter(None, map(tree.resolve_file, dict.fromkeys(named)))))
+
+
+def text_of(tree: Tree, path: str) -> str:
+    """With no BOM and "\\n" line ends. Empty for a binary file, and for one past the size limit."""
+    if not tree.is_file(path) or tree.size(path) > MAX_FILE_BYTES:
+        return ""
+    data = tree.read(path)
+    mark, encoding = encoding_of(data)
+    text = data[len(mark) :].decode(encoding, errors="replace")
+    # An agent reads a Markdown file whatever it holds.
+    if "\0" in text and not path.endswith(".md"):
+        return ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_of(data: bytes) -> tuple[bytes, str]:
+    """The BOM, if any, and the encoding of what follows it."""
+    return next((pair for pair in _MARKED_ENCODINGS.items() if data.startswith(pair[0])), (b"", "utf-8"))

@@ -1,0 +1,204 @@
+"""What keys and tokens look like. Every search here takes linear time, and starts from a literal."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+# "fragment" is too little to report, but enough to hide: a key that was cut short, say.
+Confidence = Literal["certain", "likely", "fragment"]
+
+
+@dataclass(frozen=True, order=True)
+class Credential:
+    start: int
+    end: int
+    # With its article: "an AWS access key".
+    kind: str
+    confidence: Confidence
+
+
+@dataclass(frozen=True)
+class _Provider:
+    kind: str
+    prefixes: tuple[str, ...]
+    alphabet: str
+    # The least that follows the prefix in a whole key.
+    length: int
+    confidence: Confidence = "certain"
+
+
+_ALPHANUMERIC, _URL_SAFE, _DOTTED = "[A-Za-z0-9]", r"[\w-]", r"(?:[\w-]|\.(?=\w))"
+_PROVIDERS = (
+    _Provider("an Anthropic key", ("sk-ant-",), _URL_SAFE, 40),
+    _Provider("an OpenAI key", ("sk-proj-", "sk-svcacct-", "sk-admin-"), _URL_SAFE, 40),
+    _Provider("an OpenRouter key", ("sk-or-v1-",), _ALPHANUMERIC, 64),
+    _Provider("an API key", ("sk-",), _ALPHANUMERIC, 48),
+    _Provider("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _ALPHANUMERIC, 36),
+    _Provider("a GitHub token", ("github_pat_",), r"\w", 70),
+    _Provider("a GitLab token", ("glpat-", "gldt-", "glrt-"), _DOTTED, 20),
+    _Provider("an AWS access key", ("AKIA", "ASIA"), "[A-Z0-9]", 16),
+    _Provider("a Google API key", ("AIza",), _URL_SAFE, 35),
+    _Provider("a Google OAuth secret", ("GOCSPX-",), _URL_SAFE, 28),
+    _Provider("a Slack token", ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xapp-"), _URL_SAFE, 40),
+    _Provider("a Slack webhook", ("hooks.slack.com/services/",), "[A-Za-z0-9/]", 42),
+    _Provider("a Stripe key", ("sk_live_", "rk_live_"), _ALPHANUMERIC, 24),
+    _Provider("a Stripe test key", ("sk_test_", "rk_test_"), _ALPHANUMERIC, 24, "likely"),
+    _Provider("an npm token", ("npm_",), _ALPHANUMERIC, 36),
+    _Provider("a PyPI token", ("pypi-AgE",), _URL_SAFE, 50),
+    _Provider("a Hugging Face token", ("hf_",), _ALPHANUMERIC, 34),
+    _Provider("a Groq key", ("gsk_",), _ALPHANUMERIC, 48),
+    _Provider("an xAI key", ("xai-",), _ALPHANUMERIC, 80),
+    _Provider("a SendGrid key", ("SG.",), _DOTTED, 66),
+    _Provider("a DigitalOcean token", ("dop_v1_",), _ALPHANUMERIC, 64),
+    _Provider("a Linear key", ("lin_api_",), _ALPHANUMERIC, 40),
+    # Many are public, or expired.
+    _Provider("a JSON Web Token", ("eyJhbGci", "eyJ0eXAi"), _DOTTED, 80, "likely"),
+)
+PRIVATE_KEY = "a private key"
+_SHORTEST_FRAGMENT = 8
+_SHORTEST_LIKELY = 20
+_MAX_PRIVATE_KEY_CHARACTERS = 16_000
+
+_MADE_UP_WORDS = (
+    "example",
+    "placeholder",
+    "redacted",
+    "dummy",
+    "sample",
+    "changeme",
+    "your",
+    "fake",
+    "xxxxx",
+)
+_MADE_UP = (
+    *(spell(word) for word in _MADE_UP_WORDS for spell in (str.lower, str.upper, str.title)),
+    *("1234567", "abcdefg", "ABCDEFG", "AbCdEfG", "aBcDeFg", "a1b2c3d4", "abc123", "00000000"),
+    # The keys in GitHub's, Stripe's and Google's manuals, and the claims of jwt.io's token.
+    *("16C7e42F292c6912E77", "4eC39HqLyjWDarjt", "BQokikJOvBiI2HlW", "DaGmWKa4JsXZ", "IxMjM0NTY3ODkw"),
+)
+_WORD = r".{0,4}|\d{1,15}|[A-Z]{1,14}\d?|[A-Z]?[a-z]{2,15}(?:[A-Z][a-z]{2,14})*\d{0,4}"
+_NAMES = ("api_key", "apikey", "api-key", "access_key", "secret", "token", "password", "passwd")
+_ASSIGNED = r"""(?:_?key)?\\{0,3}["'`*]{0,2} ?[:=]\*{0,2} ?(?:\\{0,3}["'`])?([\w+/=-]{20,})"""
+_BASE64 = str.maketrans(
+    {
+        chr(code): "a" if chr(code) in f"{string.ascii_letters}{string.digits}+/" else " "
+        for code in range(128)
+    }
+)
+
+
+def find_credentials(text: str) -> list[Credential]:
+    """In order. They may overlap; of those that start together, the longest comes first."""
+    # One character for one, so places stay the same.
+    plain = text if text.isascii() else text.encode("ascii", "replace").decode()
+    found = [*_provider_keys(plain), *_private_keys(plain), *_key_body_lines(plain), *_named_values(plain)]
+    return sorted(found, key=lambda credential: (credential.start, -credential.end))
+
+
+def _provider_keys(text: str) -> Iterator[Credential]:
+    for provider in _PROVIDERS:
+        for prefix in provider.prefixes:
+            if prefix not in text:
+                continue
+            start = re.escape(prefix)
+            # A short prefix must start a word ("task-"), which it also does after an escape.
+            edge = (
+                rf"(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%\w\w{start})|(?<=\\u\w{{4}}{start}))"
+            )
+            body = f"({provider.alphabet}{{{_SHORTEST_FRAGMENT},2000}})"
+            for hit in re.finditer(start + (edge if len(prefix) < 7 else "") + body, text):
+                if not _is_words(hit[1]):
+                    yield Credential(*hit.span(), provider.kind, _confidence(provider, hit[1]))
+
+
+def _confidence(provider: _Provider, body: str) -> Confidence:
+    if _is_made_up(body):
+        return "fragment"
+    if len(body) >= provider.length:
+        return provider.confidence
+    return "likely" if len(body) >= max(_SHORTEST_LIKELY, provider.length // 2) else "fragment"
+
+
+def _private_keys(text: str) -> Iterator[Credential]:
+    """The body, piece by piece, so that whatever frames its lines (JSON, a diff, line numbers) stays."""
+    if "PRIVATE KEY" not in text:
+        return
+    marks = list(re.finditer(r"---- ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}", text))
+    for before, mark, after in zip([None, *marks], marks, [*marks[1:], None], strict=False):
+        if mark[1] == "BEGIN":
+            stop = min(after.start() if after else len(text), mark.end() + _MAX_PRIVATE_KEY_CHARACTERS)
+            yield from _private_key_body(text, mark.end(), stop)
+        else:
+            # The last line is short, and a patch may show it without the first.
+            start = max(before.end() if before else 0, mark.start() - 100)
+            for span in list(_pieces(text, start, mark.start()))[-1:]:
+                # Nearer to a cut, it may be the rest of a JSON escape.
+                if span[0] > mark.start() - 94:
+                    yield Credential(*span, PRIVATE_KEY, "fragment")
+
+
+def _private_key_body(text: str, start: int, stop: int) -> Iterator[Credential]:
+    spans: list[tuple[int, int]] = []
+    for span in _pieces(text, start, stop):
+        # Headers may precede the body; after it, prose resumes.
+        if span[0] - (spans[-1][1] if spans else start) > (60 if spans else 200):
+            break
+        spans.append(span)
+    first = next((span for span in spans if span[1] - span[0] >= 40), None)
+    for span in spans:
+        is_certain = span == first and _opens_real_key(
+            text[start : span[0]], text[span[0] : spans[-1][1] + 5]
+        )
+        yield Credential(*span, PRIVATE_KEY, "certain" if is_certain else "fragment")
+
+
+def _opens_real_key(lead: str, body: str) -> bool:
+    """Manuals quote a key's start, which is the same in all of its type, and leave the rest out."""
+    follows_header = bool(re.search("Proc-Type:|Version:|Comment:", lead)) or not re.search("[a-z]{3}", lead)
+    return follows_header and len(body) > 60 and "..." not in body and not _is_made_up(body[:64])
+
+
+def _pieces(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    tokens = re.compile(r"\\+(?:u[0-9a-f]{4}|.)|([A-Za-z0-9/][A-Za-z0-9+/=]*)").finditer(text, start, stop)
+    return (hit.span(1) for hit in tokens if hit[1] and not hit[1].isdigit() and not _is_words(hit[1]))
+
+
+def _key_body_lines(text: str) -> Iterator[Credential]:
+    """Lines from the middle of a private key, as a patch or an excerpt shows them."""
+    for hit in re.finditer("a" * 64 + "a*", text.translate(_BASE64)):
+        start, end = hit.span()
+        if end - start > 78 or text[end : end + 1] not in '\r\n\\"':
+            continue
+        # A diff's sign, or the rest of a JSON escape, is not part of the line.
+        if text[start - 1 : start] == "\\":
+            start += 5 if text[start] == "u" else 1
+        start += text[start] == "+"
+        line = text[start:end]
+        if sum(map(str.isupper, line)) >= 12 and not line.isupper():
+            yield Credential(start, end, PRIVATE_KEY, "fragment")
+
+
+def _named_values(text: str) -> Iterator[Credential]:
+    """Values that only their place marks as secret."""
+    lower = text.lower()
+    searches = [(name, _ASSIGNED, "a secret") for name in _NAMES]
+    searches.append(("bearer ", r"([\w+/=-]{20,})", "a bearer token"))
+    searches.append(("://", r"[\w.%-]{0,64}:([\w%+=!.~-]{8,200})@(?!localhost|127\.)", "a password in a URL"))
+    for literal, rest, kind in searches:
+        for hit in re.finditer(literal + rest, lower) if literal in lower else ():
+            value = text[hit.start(1) : hit.end(1)]
+            if not _is_words(value) and not value.isdigit():
+                is_random = re.search(r"\d", value) and not value.startswith("0x") and not _is_made_up(value)
+                yield Credential(*hit.span(1), kind, "likely" if is_random else "fragment")
+
+
+def _is_words(body: str) -> bool:
+    return all(re.fullmatch(_WORD, piece) for piece in re.split(r"[-_./=]", body[:200]))
+
+
+def _is_made_up(body: str) -> bool:
+    return len(set(body)) < min(len(body) // 2, 10) or any(mark in body for mark in _MADE_UP)
