@@ -89,7 +89,10 @@ class _Search:
         if from_root and self.tree.resolve_file(from_root) and (shaped or alone):
             path = relative(from_root, parent(reference.path))
             fix = f"Write `@{path}`: an import starts from its own file's folder."
-            return _Problem("it does not exist", certain, fix, is_missing=True)
+            loads_anyway = from_root in self.files and self.files[from_root].when == "start"
+            return _Problem(
+                "it does not exist", certain and (alone or not loads_anyway), fix, is_missing=True
+            )
         return _Problem("it does not exist", certain, is_missing=True) if shaped else None
 
     def _link(self, reference: Reference) -> _Problem | None:

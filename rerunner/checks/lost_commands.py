@@ -70,12 +70,13 @@ def lost_package_scripts(check: str, survey: Survey, before: Inspection) -> Iter
     if all(head.entries.get(path) == base.entries.get(path) for path in base.named(MANIFEST)):
         return
     old, new = _manifests(base), _manifests(head)
+    programs = {name for path in new for name in dependencies_in(head, path)}
     faults: dict[tuple[str, str], Fault] = {}
     for file, call, is_run in _calls(survey):
         owner = _owner(old, survey.old_name(file), call)
         if not owner or call.name in new.get(owner, ()) or _owner(new, file, call):
             continue
-        if call.falls_back and any(call.name in dependencies_in(head, path) for path in new):
+        if call.falls_back and call.name in programs:
             continue
         reference = reference_to(None, call.mention, file)
         if not is_run and not survey.is_untouched(reference):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,9 +18,9 @@ from rerunner.repo.tree import Tree, parent, parents
 Setting = Literal["span", "fence", "prose"]
 
 # Longer lines are data, and longer words are no paths.
-MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 10_000, 500
+MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 5000, 500
 # The rest of a file that names more is not read.
-MAX_MENTIONS = 10_000
+MAX_MENTIONS = 3000
 _NAME = re.compile(r"[\w-]+")
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<!`)(`{1,3})([^`]+)\1")
@@ -56,7 +57,9 @@ class Line:
     def setting(self, offset: int) -> Setting:
         if self.in_fence:
             return "fence"
-        return "span" if any(start <= offset < end for start, end in _spans(self.text)) else "prose"
+        spans = _spans(self.text)
+        begun = bisect_right(spans, offset, key=lambda span: span[0])
+        return "span" if begun and offset < spans[begun - 1][1] else "prose"
 
 
 class Watch:

@@ -33,6 +33,7 @@ CASES = {
     "symlink one step long": (PLAIN, {".claude/agents/qa.md": Link("../../../docs/a.md")}, "blocks"),
     "symlink loop": (PLAIN, {".claude/agents/qa.md": Link("qa.md")}, "blocks"),
     "symlink to a checkout next door": (PLAIN, {".claude/agents/qa.md": Link("../../../x/qa.md")}, "warns"),
+    "wrong base, loads anyway": (IMPORTED, {"api/CLAUDE.md": "More in @docs/a.md too.\n"}, "warns"),
     "in parentheses": (PLAIN, {"CLAUDE.md": "(@docs/a.md)\n"}, "warns"),
     "example import": (PLAIN, {"CLAUDE.md": "Attach files as in @filename.md here.\n"}, "warns"),
     "example link": (PLAIN, {"CLAUDE.md": "Cite it, e.g. [ADR 1](adr/1.md).\n"}, "warns"),
@@ -71,7 +72,8 @@ CASES = {
 def test_verdict(repo, base, head, expected):
     repo.pull_request(base, head)
     report = review(Request(repo.path))
-    found = ["blocks" if f.blocking else "warns" if f.new else "old" for f in report.findings]
+    findings = [finding for finding in report.findings if finding.check != "no-longer-loads"]
+    found = ["blocks" if f.blocking else "warns" if f.new else "old" for f in findings]
     assert found == ([expected] if expected else [])
     assert report.outcome == ("blocked" if expected == "blocks" else "passed")
 
