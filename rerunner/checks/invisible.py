@@ -51,6 +51,9 @@ def hidden_runs(text: str) -> Iterator[Hidden]:
         needs_bidi = is_bilingual and bool(re.search(_RIGHT_TO_LEFT, line))
         needs_bidi = needs_bidi and "\u202d" not in line and "\u202e" not in line
         for hit in re.finditer(_RUN, line):
+            if hit[0] == "\ufe0f":
+                # By far the commonest, so it takes the short way.
+                continue
             run, left, right = (
                 hit[0],
                 line[max(hit.start() - 1, 0) : hit.start()],
