@@ -6,7 +6,7 @@ COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-ver
 WITH_TOOLS := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH"
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test lint benchmarks pins schema agents system-packages
+.PHONY: demo test random-trees lint benchmarks pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: agents
@@ -14,6 +14,9 @@ demo: agents
 
 test: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) $(BIN)/pytest -n 2 $(ARGS)
+
+random-trees: .venv/.dev agents system-packages
+	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -11,9 +11,9 @@ from rerunner.errors import RerunnerError
 MAX_EXPANSIONS = 1000
 MAX_NAME_PATTERN_CHARACTERS = 1024
 MAX_EXPANDED_CHARACTERS = 1_000_000
-# Which braces are expanded next. In a shell they nest and need a comma; simpler readers take the first pair.
+# Which braces expand. A shell wants a comma in them.
 SHELL_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
-FIRST_BRACES = re.compile(r"\A[^{]*\{([^}]+)\}")
+ANY_BRACES = re.compile(r"\{([^{}]+)\}")
 _ESCAPE_OR_NEGATION = re.compile(r"\\(.)|\[!")
 
 

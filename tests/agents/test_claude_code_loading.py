@@ -57,7 +57,7 @@ def test_agrees_with_the_real_agent(repo, file):
     assert marked(touched.loaded) - set(start.loaded) == in_tree(seen["on_touch"])
     assert {item.path for item in touched.items if item.truncated} == set(seen["truncated"])
     assert names("use", "skill", "command") == in_tree(seen["skills_listed"])
-    assert names("use", "subagent") == set(seen.get("agents_listed", ()))
+    assert names("use", "subagent") | names("start", "subagent") == set(seen.get("agents_listed", ()))
     assert names("start", "mcp_server") == in_tree(seen["mcp_servers"])
     later = [item for item in start.items if item.kind == "skill"]
     offered = {item.name for item in later for t in item.triggers if any(map(t.fires, case["touch"]))}

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from rerunner.agents.claude_code.yaml_reader import BrokenYaml, parse
-from rerunner.context.globs import FIRST_BRACES, expand_braces, split_commas
+from rerunner.context.globs import ANY_BRACES, expand_braces, split_commas
 from rerunner.context.markdown import split_frontmatter
 from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
@@ -18,6 +18,7 @@ from rerunner.repo.tree import Tree
 MAX_FRONTMATTER_CHARACTERS = 64 * 1024
 MAX_PATTERNS = 2000
 _FIELD = re.compile(r"^([a-zA-Z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
+_LINE_END = re.compile(rb"\r\n?|\n")
 _SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 # With CRLF line ends, the second reading gives up at a value that looks like YAML syntax.
 _SYNTAX = re.compile(r"""^[!|>"']|^\[.*[^\]]$|^\{.*\}$|\s#""")
@@ -41,7 +42,11 @@ def read(tree: Tree, path: str, text: str) -> Frontmatter:
     if len(source) > MAX_FRONTMATTER_CHARACTERS:
         # Most likely a long text that opens with a horizontal rule.
         return Frontmatter()
-    return from_source(source, crlf=b"\r\n" in tree.read(path)[:16])
+    # The text has "\n" line ends, but the file's own make a difference.
+    line_end = _LINE_END.search(tree.read(path))
+    if line_end and line_end[0] == b"\r":
+        return Frontmatter()
+    return from_source(source, crlf=bool(line_end and line_end[0] == b"\r\n"))
 
 
 @lru_cache(maxsize=4096)
@@ -74,7 +79,7 @@ def scope(header: Frontmatter, path: str) -> tuple[str, ...]:
     patterns: list[str] = []
     for entry in dict.fromkeys(_strings(header.fields.get("paths"))):
         for part in split_commas(entry):
-            patterns += (each.strip().removesuffix("/**") for each in expand_braces(part, path, FIRST_BRACES))
+            patterns += (each.strip().removesuffix("/**") for each in expand_braces(part, path, ANY_BRACES))
             if len(patterns) > MAX_PATTERNS:
                 raise RerunnerError(f"{path}: `paths` makes over {MAX_PATTERNS:,} patterns. Use `*` instead.")
     return () if set(patterns) <= {"**", ""} else tuple(filter(None, patterns))

@@ -74,7 +74,7 @@ def _lost(item: Item, header: Frontmatter, keys: tuple[str, ...]) -> tuple[list[
         cause = "Claude Code reads frontmatter only at the very top of a file"
         return lost, meant["before"].count("\n") + 1, cause, "Remove what stands before the first `---`."
     if header.source is None:
-        # Otherwise it is closed, but too long for us to read.
+        # Otherwise it is closed, but too long for us to read, or its lines end in a lone CR.
         if "---" in item.text[meant.start("source") :]:
             return None
         return lost, 1, "The frontmatter is never closed", "Add a line of `---` after the last field."

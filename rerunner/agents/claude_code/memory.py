@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 from rerunner.agents.claude_code.imports import MAX_IMPORTS, accepts_extension, too_many_imports
@@ -17,6 +18,8 @@ MAX_IMPORT_HOPS = 4
 # Many directories may each import one file that imports many more.
 MAX_STEPS = 4 * MAX_IMPORTS
 NESTED_AGENTS_MD_LIMIT, NESTED_AGENTS_MD_PREVIEW = 100_000, 2048
+_SHARED, _LOCAL = ("CLAUDE.md", ".claude/CLAUDE.md"), "CLAUDE.local.md"
+_CLAUDE_FILES = (*_SHARED, _LOCAL)
 _AGENTS_MD_PLUGIN = "cc-plugin-agents-md@builtin"
 _OUTSIDE = "it lies outside the starting directory"
 _EXTENSION = "files with its extension cannot be imported"
@@ -47,10 +50,10 @@ class Memory:
         self._agents_md_off = f"{rival} loads, which switches AGENTS.md off" if rival else None
         if settings.get("enabledPlugins", {}).get(_AGENTS_MD_PLUGIN) is False:
             self._agents_md_off = "`enabledPlugins` switches AGENTS.md off"
-        self.items = [item for item in self._walk(self._chain, at_start=True) if item.when != "touch"]
+        self.items = [item for item in self._walk(self._chain, set(), at_start=True) if item.when != "touch"]
         self.items += self._scoped_rules(set())
         for directory in filter(self._is_below, directories):
-            self.items += self._walk((directory,), at_start=False)
+            self.items += self._walk((directory,), set(), at_start=False)
 
     def on_touch(self, path: str) -> list[str]:
         """The files that reading `path` loads."""
@@ -58,24 +61,30 @@ class Memory:
             return []
         self._steps = 0
         seen: set[str] = set()
-        items = self._walk(tuple(filter(self._is_below, parents(path))), at_start=False, seen=seen)
+        items = self._walk(tuple(filter(self._is_below, parents(path))), seen, at_start=False)
         items += self._scoped_rules(seen)
         return [item.path for item in items if any(trigger.fires(path) for trigger in item.triggers)]
 
     def _is_below(self, directory: str) -> bool:
         return directory != self._cwd and is_within(directory, self._cwd)
 
-    def _walk(self, directories: tuple[str, ...], at_start: bool, seen: set[str] | None = None) -> list[Item]:
+    def _walk(self, directories: tuple[str, ...], seen: set[str], at_start: bool) -> list[Item]:
         items: list[Item] = []
-        seen = set() if seen is None else seen
         for directory in directories:
             visit = _Visit(directory, at_start, seen, items)
-            self._entry(visit, "CLAUDE.md")
-            self._entry(visit, ".claude/CLAUDE.md")
+            for name in _SHARED if at_start else _CLAUDE_FILES:
+                self._entry(visit, name)
             self._rules(visit)
-            self._entry(visit, "CLAUDE.local.md")
-        # AGENTS.md has a reader of its own.
-        seen = set()
+            if at_start:
+                self._entry(visit, _LOCAL)
+        return items + self._agents_files(directories, at_start)
+
+    def _agents_files(self, directories: tuple[str, ...], at_start: bool) -> list[Item]:
+        """AGENTS.md has a reader of its own, which leaves out what it finds a CLAUDE.md to import."""
+        items: list[Item] = []
+        seen: set[str] = set()
+        for directory, name in product(directories, _CLAUDE_FILES) if not self._agents_md_off else ():
+            self._entry(_Visit(directory, at_start, seen), name)
         for directory in directories:
             rival = self._rival(directory)
             off = self._agents_md_off or (rival and f"{rival} loads in its place")
@@ -92,7 +101,7 @@ class Memory:
 
     def _rival(self, directory: str) -> str | None:
         """The directory's first file that keeps AGENTS.md from loading."""
-        for name in ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"):
+        for name in _CLAUDE_FILES:
             named = join(directory, name)
             path = self._tree.resolve_file(named)
             if path and not self.files.refusal(named, path) and self.files.read(path).body:
@@ -112,7 +121,10 @@ class Memory:
             path = self._tree.resolve_file(named) if named.endswith(".md") else None
             if path is None:
                 continue
-            off = None if accepts_extension(path) else f"{named} links to it, but {_EXTENSION}"
+            # Unlike other files, a linked rule is judged by its target's name too.
+            off = self.files.refusal(path, path)
+            if not accepts_extension(path):
+                off = f"{named} links to it, but {_EXTENSION}"
             if path != folder + named.removeprefix(f"{home}/rules") and not is_within(path, self._cwd):
                 off = f"{named} links to it, but {_OUTSIDE}"
             self._found(visit, "rule", named, path, off)

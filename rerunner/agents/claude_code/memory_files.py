@@ -59,7 +59,7 @@ class MemoryFiles:
 
     def refusal(self, named: str, path: str) -> str | None:
         """Why the agent passes over the file at `path`, which it knows as `named`."""
-        if self._excludes and (self._is_excluded(named) or self._is_excluded(path)):
+        if self._excludes and self._is_excluded(named):
             return "`claudeMdExcludes` excludes it"
         return TOO_LARGE if self._tree.size(path) > MAX_FILE_BYTES else None
 

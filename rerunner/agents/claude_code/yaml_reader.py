@@ -12,6 +12,7 @@ from typing import Any
 MAX_DEPTH = 100
 # The agent passes these through, where PyYAML would refuse them or end the line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_TAB_AFTER_DASH = re.compile(r"(?m)^( *-)\t+")
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?")
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -30,7 +31,7 @@ class BrokenYaml(Exception):
 def parse(source: str) -> Any:
     import yaml
 
-    source = _CONTROLS.sub(" ", source)
+    source = _TAB_AFTER_DASH.sub(r"\1 ", _CONTROLS.sub(" ", source))
     try:
         events = yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         documents = _Builder(source, events).values(depth=0, indented=False)

@@ -1,0 +1,151 @@
+"""Hostile and sloppy files on both sides of `check`: the right answer, or a refusal that names the cause."""
+
+import json
+
+import pytest
+
+from tests.support.repos import Link
+
+RULE = ".claude/rules/r.md"
+JUST_LOADS = 3_900_000
+BOMB = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(40))
+FILLERS = [
+    "@",
+    "@a ",
+    "*",
+    "*@a",
+    "[",
+    "[a](",
+    "`",
+    "`a` ",
+    ">",
+    "> a\n",
+    "- @a\n",
+    "<!--",
+    "<!-- -->\n",
+    "\n",
+]
+
+
+def rule(header):
+    return {RULE: f"---\n{header}\n---\nBody\n"}
+
+
+def excludes(pattern):
+    return {".claude/settings.json": json.dumps({"claudeMdExcludes": [pattern]}), "CLAUDE.md": "Text\n"}
+
+
+def reviewed(repo, files):
+    """`check` on a change to the first of the files, which are on both sides."""
+    path, content = next(iter(files.items()))
+    repo.pull_request(files, {path: content + (b"\n" if isinstance(content, bytes) else "\n")})
+    return repo.rerunner("check", "--json")
+
+
+def loaded(repo, *args):
+    return repo.rerunner("context", "--agent", "claude-code", "--json", *args).json["agents"][0]["loaded"]
+
+
+def test_an_import_cycle(repo):
+    assert reviewed(repo, {"CLAUDE.md": "@a.md\n", "a.md": "@b.md\n", "b.md": "@a.md @CLAUDE.md\n"}).code == 0
+    assert loaded(repo) == ["CLAUDE.md", "a.md", "b.md"]
+
+
+def test_ten_thousand_imports(repo):
+    files = {f"d/{n}.md": "Text\n" for n in range(10_000)}
+    assert reviewed(repo, {"CLAUDE.md": "".join(f"@{path}\n" for path in files), **files}).code == 0
+    assert loaded(repo) == ["CLAUDE.md", *files]
+
+
+@pytest.mark.parametrize(("unit", "size"), [("Some text.\n", 50_000_000), ("x", 5_000_000)])
+def test_a_file_past_the_limit_is_skipped(repo, unit, size):
+    found = reviewed(repo, {"CLAUDE.md": unit * (size // len(unit))}).json["findings"]
+    assert [finding["check"] for finding in found] == ["size-limit"]
+    assert loaded(repo) == []
+
+
+@pytest.mark.parametrize("unit", FILLERS)
+def test_a_huge_file_of_marks_still_loads_with_its_import(repo, unit):
+    text = "@b.md\n\n```\n@c.md\n```\n\n[b](b.md)\n\n" + unit * (JUST_LOADS // len(unit))
+    assert reviewed(repo, {"CLAUDE.md": text, "b.md": "B\n", "c.md": "C\n"}).code == 0
+    assert loaded(repo) == ["CLAUDE.md", "b.md"]
+
+
+def test_a_yaml_alias_bomb(repo):
+    assert reviewed(repo, rule(f'l0: &l0 ["src/**"]\n{BOMB}paths: *l40')).code == 0
+    assert (loaded(repo), loaded(repo, "--touch", "src/a.ts")) == ([], [RULE])
+
+
+def test_yaml_nested_too_deep_is_unreadable(repo):
+    assert reviewed(repo, rule(f"paths:\n  - {'[' * 30_000}")).json["findings"][0]["path"] == RULE
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        (rule(f'paths: "{"{a,b}" * 40}"'), RULE),
+        (rule(f'paths: "{"{a}" * 20_000}"'), RULE),
+        (rule("paths:\n" + "".join(f"  - x{n}{'{a,b}' * 9}\n" for n in range(1000))), RULE),
+        (excludes("{a,b}" * 40), "claudeMdExcludes"),
+        ({"CLAUDE.md": " ".join(f"@{n}" for n in range(400_000))}, "CLAUDE.md"),
+    ],
+    ids=["braces", "single braces", "many braces", "excludes", "imports"],
+)
+def test_a_bomb_is_refused_by_name(repo, files, named):
+    result = reviewed(repo, files)
+    assert result.code == 2
+    assert f"{named}: " in result.err
+
+
+@pytest.mark.parametrize("pattern", ["**/" + "*a" * 40 + "*b", "**/a*/" * 40 + "b"], ids=["stars", "folders"])
+def test_a_backtracking_glob(repo, pattern):
+    deep = "a/" * 60 + "a" * 200
+    files = {**rule(f'paths: "{pattern}"'), **excludes(pattern), f"{deep}/CLAUDE.md": "Deep\n"}
+    assert reviewed(repo, files).code == 0
+    assert loaded(repo, "--touch", f"{deep}/x") == ["CLAUDE.md", f"{deep}/CLAUDE.md"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"A\r\n\r\n@a.md\r\n",
+        b"\xef\xbb\xbf@a.md\n",
+        b"\xff\xc3( caf\xe9 @a.md\n",
+        bytes(range(256)) + b"\n\n@a.md",
+    ],
+    ids=["crlf", "bom", "bad utf-8", "binary"],
+)
+def test_odd_bytes(repo, text):
+    assert reviewed(repo, {"CLAUDE.md": text, "a.md": "A\n"}).code == 0
+    assert loaded(repo) == ["CLAUDE.md", "a.md"]
+
+
+def test_odd_names(repo):
+    rules = sorted(f".claude/rules/{name}.md" for name in ("a b", "q\"'", "new\nline", "été", "\udcff", "-x"))
+    assert reviewed(repo, dict.fromkeys(rules, "Text\n")).code == 0
+    assert loaded(repo) == rules
+
+
+def test_an_import_from_a_submodule_is_not_called_missing(repo):
+    sha = repo.commit({"CLAUDE.md": "Text\n"})
+    repo.git("checkout", "-q", "-b", "feature")
+    (repo.path / "vendor").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{sha},vendor")
+    repo.commit({"CLAUDE.md": "@vendor/guide.md\n"})
+    assert repo.rerunner("check", "--json").json["findings"] == []
+
+
+def test_links_that_loop_or_leave_load_nothing(repo):
+    (repo.path.parent / "outside.md").write_text("OUTSIDE\n")
+    files = {
+        "CLAUDE.md": "@loop.md @out.md @../outside.md\n",
+        "loop.md": Link("loop.md"),
+        "out.md": Link("../outside.md"),
+        ".claude/rules/self": Link("."),
+        ".claude/rules/up": Link("../../.."),
+        ".claude/skills/s": Link("s"),
+    }
+    result = reviewed(repo, files)
+    assert result.code == 0
+    assert "OUTSIDE" not in result.out
+    assert loaded(repo) == ["CLAUDE.md"]
