@@ -74,7 +74,9 @@ def test_a_new_claude_md_switches_agents_md_off(repo):
     result = layer_one(repo, {"CLAUDE.md": "Hello\n"}, base={"AGENTS.md": "Rules\n"})
     (row,) = (row for row in result.changes if row.path == "AGENTS.md")
     assert (row.status, row.when_base, row.when_head) == ("changed", "start", "never")
-    assert result.notes == ("`AGENTS.md` no longer loads: CLAUDE.md loads, which switches AGENTS.md off.",)
+    (warning,) = result.findings
+    assert not warning.blocking
+    assert warning.message == "`AGENTS.md` no longer loads: CLAUDE.md loads, which switches AGENTS.md off."
 
 
 def test_a_custom_agent_loads_like_another(repo):
