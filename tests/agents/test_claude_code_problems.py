@@ -38,6 +38,7 @@ def test_rules_that_are_misread(repo):
         (headed("description: a --- b\npaths: src/**"), True, 2, "inside this line"),
         ("\n" + headed("paths: src/**"), True, 2, "very top"),
         ("---\npaths: src/**\n\nBody\n", True, 1, "never closed"),
+        (headed("paths: src/**").replace("\n", "\r"), True, 1, "lone CR"),
         (headed('paths: ["src/**"'), True, 2, "never loads"),
         (headed("paths: [**/*.ts]"), True, 2, "never loads"),
         (headed("paths: **/*.ts # why"), True, 2, "never loads"),

@@ -1,4 +1,8 @@
-"""`context` against the real agent, on random trees. RERUNNER_SEEDS is a seed or a range; each makes two."""
+"""`context` against the real agent, on random trees. RERUNNER_SEEDS is a seed or a range; each makes two.
+
+The agent reads rules in the file system's order, and we in sorted order. Where two rules reach one file by
+ways of different lengths, that can decide whether a fourth import loads, and a seed can then disagree.
+"""
 
 import os
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from rerunner.agents.claude_code.frontmatter import Frontmatter
+from rerunner.agents.claude_code.frontmatter import MAX_FRONTMATTER_CHARACTERS, Frontmatter
+from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import Item, Problem
 
 _ALWAYS_ON = "so the rule is now always on"
@@ -74,10 +75,12 @@ def _lost(item: Item, header: Frontmatter, keys: tuple[str, ...]) -> tuple[list[
         cause = "Claude Code reads frontmatter only at the very top of a file"
         return lost, meant["before"].count("\n") + 1, cause, "Remove what stands before the first `---`."
     if header.source is None:
-        # Otherwise it is closed, but too long for us to read, or its lines end in a lone CR.
-        if "---" in item.text[meant.start("source") :]:
+        source, _ = split_frontmatter(item.text)
+        if source is None:
+            return lost, 1, "The frontmatter is never closed", "Add a line of `---` after the last field."
+        if len(source) > MAX_FRONTMATTER_CHARACTERS:
             return None
-        return lost, 1, "The frontmatter is never closed", "Add a line of `---` after the last field."
+        return lost, 1, "Claude Code sees no frontmatter where lines end in a lone CR", "Save it with LF."
     if header.source.rpartition("\n")[2].strip():
         cause = "Claude Code ends the frontmatter at the `---` inside this line"
         return lost, header.source.count("\n") + 2, cause, "Take the three dashes out of the value."

@@ -21,14 +21,14 @@ swift sh bash zsh fish ps1 bat cmd env ini cfg conf config properties sql graphq
 ejs hbs pug jade php pl pm lua r dart ex exs erl hrl clj cljs cljc edn hs lhs elm ml mli f f90 f95 for cmake
 make makefile gradle sbt lock log diff patch"""
 _EXTENSIONS = frozenset(["", *(f".{name}" for name in _ACCEPTED.split())])
-_IMPORT = re.compile(r"(?<!\S)@((?:[A-Za-z0-9._/-]|~/)(?:[^\s\\]|\\ ){0,4096})")
+_IMPORT = re.compile(r"@(?<!\S@)((?:[A-Za-z0-9._/-]|~/)(?:[^\s\\]|\\ ){0,4096})")
 # Without one of these a file has no import, and need not be parsed.
 _CANDIDATE = re.compile(r"@(?<![A-Za-z0-9]@)[\w./~-]")
 # What an author may have meant as one.
-_NEAR_MISS = re.compile(r"""(?:(?<![\w/@\\])@|@import +)([\w./-]{1,255}\.\w{1,16})""")
+_NEAR_MISS = re.compile(r"""@(?:(?<![\w/@\\]@)|import +)([\w./-]{1,255}\.\w{1,16})""")
 _MISWRITTEN = "an import is `@` and the path, with white space before and after"
 _PUNCTUATION = ".,:;!?)]}"
-_PUNCTUATED = "the punctuation after it counts as part of its name, as it does for any file but a .md"
+PUNCTUATED = "the punctuation after it counts as part of its name, as it does for any file but a .md"
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
@@ -62,7 +62,7 @@ def find_imports(tree: Tree, path: str, text: str, directory: str) -> Iterator[R
         if meant := _without_punctuation(tree, target):
             shed = len(target or "") - len(meant)
             written, end = reference.written[:-shed], reference.end_column and reference.end_column - shed
-            reference = replace(reference, written=written, end_column=end, skipped=_PUNCTUATED)
+            reference = replace(reference, written=written, end_column=end, skipped=PUNCTUATED)
             target = meant
         if not reference.skipped or (target and tree.resolve_file(target)):
             yield replace(reference, target=target)
@@ -89,9 +89,8 @@ def _scan(path: str, text: str) -> tuple[Reference, ...]:
         near = _matches(path, text, block, runs, _NEAR_MISS)
         found += meant.values()
         found += (replace(raw[name], incidental=True) for name in raw if name not in meant)
-        found += (
-            replace(near[name], skipped=_MISWRITTEN) for name in near if name not in meant and name not in raw
-        )
+        read = {name.rstrip(_PUNCTUATION) for name in (*meant, *raw)}
+        found += (replace(near[name], skipped=_MISWRITTEN) for name in near if name not in read)
         if len(found) > MAX_IMPORTS:
             raise too_many_imports(path)
     return tuple(found)

@@ -9,7 +9,7 @@ from typing import Any
 
 from rerunner.agents.claude_code import frontmatter, listing
 from rerunner.agents.claude_code.frontmatter import Frontmatter
-from rerunner.agents.claude_code.imports import find_imports
+from rerunner.agents.claude_code.imports import PUNCTUATED, find_imports
 from rerunner.agents.claude_code.window import window
 from rerunner.context.change import Kind
 from rerunner.context.files import text_or_empty
@@ -42,6 +42,9 @@ class Catalogue:
     def attachments(self, item: Item) -> Iterator[tuple[Reference, Item | None]]:
         """Each `@path` of a skill or command, which resolves from the starting directory, with its file."""
         for reference in find_imports(self._tree, item.path, item.text, self._cwd):
+            # Here, any name sheds the punctuation after it.
+            if reference.skipped == PUNCTUATED:
+                reference = replace(reference, skipped=None)
             if reference.skipped:
                 continue
             path = self._tree.resolve_file(reference.target) if reference.target else None
