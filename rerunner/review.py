@@ -48,8 +48,11 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
         suite, context = _layer_one(sides, request, needs_suite=options is not None)
         runs = RunsResult()
         if options:
+            from rerunner.checks.judged.judge import with_judgment
             from rerunner.runs.layer import review_runs
 
+            if suite and suite.judge and not context.skipped:
+                context = with_judgment(context, sides, suite, options.environ)
             runs = review_runs(sides, suite, context, request.agents, options)
         report = assemble(sides, context, runs)
     if runs.refused:

@@ -11,7 +11,7 @@ from rerunner.context.change import Change, Status
 from rerunner.context.model import Context, Item, Reference
 from rerunner.context.patch import Patch, patch
 from rerunner.context.references import is_file_shaped
-from rerunner.masking import mask
+from rerunner.masking import mask, mask_settings
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
@@ -60,6 +60,9 @@ def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts:
     assert item
     status = _status(old, new, sides)
     comparable = status != "unchanged" and not _is_unread(old) and not _is_unread(new)
+    # In configuration, a name such as `DB_PASSWORD` marks a secret whatever its shape.
+    hide = str if item.is_file else mask_settings
+    detail = _detail(old, new)
     lines = patch(_compared(old), _compared(new)) if comparable else Patch()
     resaved = status == "unchanged" and _was_resaved(item, sides)
     return Change(
@@ -75,8 +78,8 @@ def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts:
         start_tokens_delta=(new.start_tokens if new else 0) - (old.start_tokens if old else 0),
         renamed_from=old.path if old and status == "renamed" else None,
         renamed_to=sides.renames.get(item.path) if new is None else None,
-        detail="only its line endings or encoding changed" if resaved else _detail(old, new),
-        patch=lines.text,
+        detail="only its line endings or encoding changed" if resaved else detail and hide(detail),
+        patch=lines.text and hide(lines.text),
         callout=callouts.of(old, new),
     )
 

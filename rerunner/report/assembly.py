@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from rerunner.checks.layer import ContextReview
-from rerunner.context.change import Change
-from rerunner.masking import mask_settings
 from rerunner.repo.sides import Sides
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import RunsResult
@@ -24,7 +20,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         runs_state=runs.state,
         base=Revision(sides.base.ref, sides.base.sha),
         head=Revision(sides.head.ref, sides.head.sha),
-        context=tuple(map(_masked, runs.changes or context.changes)),
+        context=runs.changes or context.changes,
         findings=tuple(findings),
         tasks=runs.tasks,
         cost_usd=runs.cost_usd,
@@ -43,11 +39,3 @@ def _reason(context: ContextReview, runs: RunsResult) -> str | None:
     if context.skipped:
         return NOTHING_RELEVANT
     return ONLY_NAMED if context.named and not context.calls_for_runs else runs.reason
-
-
-def _masked(change: Change) -> Change:
-    """In configuration, a name such as `DB_PASSWORD` marks a secret whatever its shape."""
-    if change.kind not in ("setting", "mcp_server", "hook"):
-        return change
-    patch, detail = (text and mask_settings(text) for text in (change.patch, change.detail))
-    return replace(change, patch=patch, detail=detail)

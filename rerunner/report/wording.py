@@ -43,8 +43,8 @@ def context_rows(report: Report) -> tuple[list[Change], list[Change]]:
 
 def kind(report: Report, change: Change) -> str:
     word = _KINDS.get(change.kind, change.kind)
-    first_agent = report.context[0].agent
-    return word if all(row.agent == first_agent for row in report.context) else f"{change.agent} {word}"
+    # Rows are grouped by agent.
+    return word if report.context[0].agent == report.context[-1].agent else f"{change.agent} {word}"
 
 
 def loads(change: Change) -> str:

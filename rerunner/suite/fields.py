@@ -143,6 +143,7 @@ SETTINGS = {
         kinds.map_of(choice(*CHECKS, noun="check"), choice("block", "warn", "off")), "Each check's level."
     ),
     "judge": Field(FLAG, "Ask a model for findings that need judgment."),
+    "judge_model": Field(_WORD, "The model that the judged checks ask."),
     "root_cause": Field(FLAG, "Look for the cause of each regression."),
     **INHERITED,
 }

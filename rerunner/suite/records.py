@@ -70,6 +70,7 @@ class Suite:
     checks: dict[str, Literal["block", "warn", "off"]] = field(default_factory=dict)
     waivers: tuple[Waiver, ...] = ()
     judge: bool = False
+    judge_model: str | None = None
     root_cause: bool = False
 
     def loads_like(self, agent: str) -> str:

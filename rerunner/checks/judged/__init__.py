@@ -1,0 +1,1 @@
+"""Checks that need judgment, asked of the Claude API. They never block."""

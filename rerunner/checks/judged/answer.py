@@ -1,0 +1,91 @@
+"""Holds the judge to its quotes: a finding whose quote is not in the file is dropped."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import msgspec
+
+from rerunner.checks.finding import Finding
+from rerunner.masking import mask
+from rerunner.repo.sides import Sides
+
+CHECK = "judged"
+MAX_FINDINGS = 10
+_MAX_CHARACTERS = 400
+# Anything shorter is found in any file, and so proves nothing.
+_MIN_QUOTE_CHARACTERS = 6
+
+
+@dataclass(frozen=True)
+class _Quote:
+    path: str
+    text: str
+
+
+@dataclass(frozen=True)
+class _Claim:
+    kind: str
+    explanation: str
+    quotes: list[_Quote]
+    fix: str = ""
+
+
+@dataclass(frozen=True)
+class _Answer:
+    findings: list[_Claim]
+
+
+def verified(answer: str, files: Mapping[str, str], sides: Sides) -> tuple[list[Finding], int]:
+    """The findings that hold up, and how many did not. Raises ValueError if the answer is malformed."""
+    try:
+        claims = msgspec.json.decode(answer, type=_Answer).findings
+    except (msgspec.MsgspecError, RecursionError) as error:
+        raise ValueError("its answer was not in the form asked for") from error
+    sound = [claim for claim in claims if _holds(claim, files)]
+    findings = dict.fromkeys(_finding(claim, files, sides) for claim in sound)
+    return list(findings)[:MAX_FINDINGS], len(claims) - len(sound)
+
+
+def _holds(claim: _Claim, files: Mapping[str, str]) -> bool:
+    needed = {"contradiction": 2, "stale": 1}.get(claim.kind)
+    return (
+        needed is not None
+        and len(set(claim.quotes)) >= needed
+        and all(
+            len(quote.text.strip()) >= _MIN_QUOTE_CHARACTERS and quote.text in files.get(quote.path, "")
+            for quote in claim.quotes
+        )
+    )
+
+
+def _finding(claim: _Claim, files: Mapping[str, str], sides: Sides) -> Finding:
+    def line(quote: _Quote) -> int:
+        return files[quote.path].count("\n", 0, files[quote.path].index(quote.text)) + 1
+
+    # The side of a contradiction that the pull request wrote comes first.
+    quotes = sorted(claim.quotes, key=lambda quote: _on_base(quote, sides))
+    cited = " ".join(f"{quote.path}:{line(quote)} says “{_brief(quote.text)}”" for quote in quotes[:3])
+    return Finding(
+        check=CHECK,
+        path=quotes[0].path,
+        line=line(quotes[0]),
+        message=f"A model judged this {'stale' if claim.kind == 'stale' else 'a contradiction'}: "
+        f"{_brief(claim.explanation)} {cited}",
+        blocking=False,
+        new=claim.kind == "stale" or not _on_base(quotes[0], sides),
+        fix=_brief(claim.fix) or None,
+    )
+
+
+def _on_base(quote: _Quote, sides: Sides) -> bool:
+    path = next((old for old, new in sides.renames.items() if new == quote.path), quote.path)
+    base = sides.base.tree
+    return base.is_file(path) and quote.text in mask(
+        base.read(path).decode(errors="replace").replace("\r\n", "\n")
+    )
+
+
+def _brief(text: str) -> str:
+    return " ".join(mask(text).split())[:_MAX_CHARACTERS]
