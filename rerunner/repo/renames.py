@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from rerunner.repo.git import git, git_text
+from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.tree import SUBMODULE, Tree
 
 # Past this many candidates on each side, git pairs only files that kept their content or their name.
@@ -17,7 +17,11 @@ _UNSPLIT = ("-c", "core.splitIndex=false")
 
 
 def between_commits(root: Path, base_sha: str, head_sha: str) -> dict[str, str]:
-    return _pairs(git(root, "diff-tree", "-r", *_FIND, base_sha, head_sha))
+    try:
+        return _pairs(git(root, "diff-tree", "-r", *_FIND, base_sha, head_sha))
+    except GitError:
+        # A partial clone may lack a large file. Exact renames need no content.
+        return _pairs(git(root, "diff-tree", "-r", *_FIND, "-M100%", base_sha, head_sha))
 
 
 def into_working_tree(

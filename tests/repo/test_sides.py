@@ -76,3 +76,11 @@ def test_symlinks_never_lead_out_or_round(repo):
         tree = repository.tree(sha)
         assert [tree.resolve(path) for path in ("d/a", "out", "abs", "loop")] == ["real/a", None, None, None]
         assert tree.read("d") == b"real"
+
+
+def test_exact_renames_are_found_in_a_clone_that_lacks_a_blob(repo):
+    repo.pull_request({"a": "kept", "big": "1"}, {"a": None, "b": "kept", "big": None, "other": "2"})
+    oid = repo.git("rev-parse", "main:big")
+    (repo.path / ".git" / "objects" / oid[:2] / oid[2:]).unlink()
+    with Repository.open(repo.path) as repository:
+        assert find_sides(repository, "main", "HEAD").renames == {"a": "b"}
