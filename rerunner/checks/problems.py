@@ -7,6 +7,7 @@ from functools import cache
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection, excerpt
+from rerunner.checks.survey import SAMPLES
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Problem
 from rerunner.masking import mask
@@ -21,6 +22,13 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
         text = text_or_empty(side.tree, path) if side.tree.is_file(path) else ""
         return [] if "\0" in text else text.split("\n")
 
+    def is_sample(path: str) -> bool:
+        """An instruction file that is test data. Nobody starts an agent there."""
+        return path in nested and bool(SAMPLES.search(path))
+
+    nested = {
+        item.path for item in side.context.items if item.kind == "instructions" and item.when != "start"
+    }
     for problem in _worth_saying(side):
         if problem.kind != kind:
             continue
@@ -34,7 +42,7 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
             path=problem.path,
             line=problem.line,
             message=mask(problem.message),
-            blocking=problem.certain,
+            blocking=problem.certain and not is_sample(problem.path),
             fix=mask(problem.fix),
             # Where masking or cutting moved the place, the true column is worth more than the line.
             excerpt=shown if end_column else None,

@@ -16,7 +16,7 @@ from rerunner.masking import mask
 from rerunner.repo.patterns import is_ignored
 
 # Files in such folders are written for some other repository.
-SAMPLES = re.compile(r"(?:^|/)_*(?:templates?|fixtures?|testdata|test[-_](?:data|fixtures))_*/")
+SAMPLES = re.compile(r"(?:^|/)_*(?:templates?|fixtures?|evals|testdata|test[-_](?:data|fixtures))_*/")
 
 
 @dataclass(frozen=True)

@@ -123,3 +123,9 @@ def test_an_agents_md_chain_past_32_kib(repo, config, code):
     (finding,) = (f for f in result.json["findings"] if "32 KiB" in f["message"])
     assert (result.code, finding["path"], finding["line"]) == (code, "web/AGENTS.md", 821)
     assert {row["agent"] for row in result.json["context"]} == {"claude-code"}
+
+
+def test_an_oversized_fixture_does_not_block(repo):
+    repo.pull_request({".codex/config.toml": ""}, {"tests/fixtures/AGENTS.md": "A line of text.\n" * 3000})
+    result = repo.rerunner("check", "--json")
+    assert result.code == 0 and any("32 KiB" in finding["message"] for finding in result.json["findings"])
