@@ -1,0 +1,83 @@
+"""The action's inputs, each of which arrives as RERUNNER_<INPUT>."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rerunner.errors import RerunnerError
+from rerunner.resources import user_cache
+
+RUNTIMES = ("container", "host")
+# Inputs that stand for a variable which the rest of Rerunner knows by its usual name.
+_VARIABLES = ("GITHUB_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+_FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    # The job's variables, with the credential inputs under their usual names.
+    environ: Mapping[str, str] = field(repr=False)
+    repo: Path
+    out: Path
+    suite: Path | None
+    agents: tuple[str, ...]
+    agent_version: str | None
+    runs: int | None
+    jobs: int | None
+    paths: tuple[str, ...]
+    root_cause: bool
+    cache: bool
+    comment: bool
+    runtime: str
+    image: str | None
+    pr: str | None
+    sha: str | None
+
+
+def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None) -> Inputs:
+    def text(name: str) -> str | None:
+        spellings = (name.upper().replace("-", "_"), name.upper())
+        return next(filter(None, (environ.get(f"RERUNNER_{each}", "").strip() for each in spellings)), None)
+
+    def matching(name: str, pattern: str, wanted: str) -> str | None:
+        if (value := text(name)) and not re.fullmatch(pattern, value):
+            raise RerunnerError(f"the input `{name}` must be {wanted}, not {value[:60]!r}.")
+        return value
+
+    def count(name: str) -> int | None:
+        value = matching(name, "0*[1-9][0-9]{0,2}", "a whole number from 1 to 999")
+        return int(value) if value else None
+
+    def flag(name: str, default: bool) -> bool:
+        value = matching(name, f"(?i){'|'.join(_FLAGS)}", "true or false")
+        return _FLAGS[value.lower()] if value else default
+
+    root = repo or Path(environ.get("GITHUB_WORKSPACE") or environ.get("CI_PROJECT_DIR") or ".")
+    if not repo and not root.joinpath(".git").exists():
+        root = Path(".")
+    temporary = environ.get("RUNNER_TEMP")
+    default_out = Path(temporary, "rerunner-out") if temporary else user_cache("reports", "ci")
+    # Braces hold commas of their own.
+    paths = re.findall(r"(?:\{[^{}\n]*\}|[^,\n])+", text("paths") or "")
+    return Inputs(
+        environ={**environ, **{name: value for name in _VARIABLES if (value := text(name))}},
+        repo=root,
+        out=Path(os.path.abspath(out or text("out") or default_out)),
+        suite=root / suite if (suite := text("suite")) else None,
+        agents=tuple((text("agents") or "").replace(",", " ").split()),
+        agent_version=matching("agent-version", r"\w[\w.+-]*", "a version such as 2.1.0"),
+        runs=count("runs"),
+        jobs=count("jobs"),
+        paths=tuple(filter(None, map(str.strip, paths))),
+        root_cause=flag("root-cause", False),
+        cache=flag("cache", True),
+        comment=flag("comment", True),
+        runtime=matching("runtime", "|".join(RUNTIMES), " or ".join(RUNTIMES)) or "host",
+        image=text("image"),
+        pr=matching("pr", "#?[1-9][0-9]{0,9}", "a pull request's number"),
+        sha=matching("sha", "(?i)[0-9a-f]{40}|[0-9a-f]{64}", "a full commit id"),
+    )

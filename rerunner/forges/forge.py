@@ -1,0 +1,63 @@
+"""What `ci` asks of a forge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from rerunner.report.record import Report
+
+# own: a branch of this repository. fork and queue: layer 1 only. approved: a fork that a maintainer read.
+Trust = Literal["own", "fork", "approved", "queue"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Proposal:
+    """The change under review, as the forge's event tells it. Commits are full ids."""
+
+    # None in a merge queue.
+    number: int | None
+    trust: Trust
+    # The tip of the change, which the status goes on.
+    head_sha: str
+    head_name: str
+    base_name: str
+    # The forge's test merge, to be used only if its second parent is `head_sha`.
+    merge_sha: str | None = None
+    # Without such a merge, base is the merge base of this commit and head.
+    base_sha: str | None = None
+    # A ref that holds `head_sha`, for a server that does not hand out commits by id.
+    head_refspec: str | None = None
+    is_draft: bool = False
+
+
+@dataclass(frozen=True)
+class Log:
+    """The job's log. `command` prints a line as it is, so it is only for lines that are already escaped."""
+
+    warn: Callable[[str], None]
+    command: Callable[[str], None]
+
+
+class Forge(Protocol):
+    def proposal(self, number: str | None, sha: str | None) -> Proposal | None:
+        """`number` and `sha` are a maintainer's approval, and are refused if the change has moved on.
+
+        None for an event that is about no pull request.
+        """
+
+    def git_credentials(self) -> Mapping[str, str]:
+        """Variables that let one `git fetch` read the repository, leaving nothing on disk."""
+
+    def begin(self, proposal: Proposal) -> None:
+        """Called before agent runs start. Never raises."""
+
+    def publish(
+        self, proposal: Proposal | None, report: Report, out: Path, comment: bool, hurry: bool
+    ) -> None:
+        """Never raises: what fails is a warning. `hurry` means that we have about four seconds to live."""
+
+    def abandon(self, proposal: Proposal, why: str) -> None:
+        """There will be no report. Never raises."""
