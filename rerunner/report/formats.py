@@ -10,6 +10,9 @@ FORMATS = {
     "json": "json_format",
     "md": "markdown",
     "text": "terminal",
+    "sarif": "sarif",
+    "junit": "junit",
+    "codequality": "codequality",
 }
 
 

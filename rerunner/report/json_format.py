@@ -11,9 +11,13 @@ from rerunner.report.record import SCHEMA_VERSION, Report
 
 
 def render(report: Report) -> str:
+    return as_json(report)
+
+
+def as_json(document: object) -> str:
     # The standard library writes the text: msgspec refuses the lone surrogates that stand for the
     # bytes of an undecodable file name. `##[` would start a workflow command in a CI log.
-    return json.dumps(msgspec.to_builtins(report), indent=2).replace("##[", "##\\u005b") + "\n"
+    return json.dumps(msgspec.to_builtins(document), indent=2).replace("##[", "##\\u005b") + "\n"
 
 
 def load(data: bytes, source: str) -> Report:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rerunner.errors import RerunnerError
 from rerunner.report.formats import render
+from rerunner.report.json_format import load
 from rerunner.report.record import Report
 
 
@@ -24,6 +25,17 @@ def make_room(out: Path) -> None:
             shutil.rmtree(transcript.parent)
     except OSError as error:
         raise _unwritable(out, error) from None
+
+
+def read(path: Path) -> Report:
+    """`path` is a report.json, or the folder that holds one."""
+    file = path / "report.json" if path.is_dir() else path
+    try:
+        return load(file.read_bytes(), str(file))
+    except OSError as error:
+        raise RerunnerError(
+            f"cannot read {file}: {error.strerror}. Give a report that `run` wrote."
+        ) from None
 
 
 def save(report: Report, out: Path) -> None:

@@ -9,7 +9,7 @@ from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, TaskResult
-from rerunner.text import plural
+from rerunner.text import plural, printable
 
 _WHEN = {"start": "at start", "touch": "on touch", "use": "on use", "never": "never"}
 _KINDS = {"mcp_server": "MCP server"}
@@ -97,6 +97,10 @@ def severity(finding: Finding) -> str:
 
 def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.line else finding.path
+
+
+def finding_line(finding: Finding) -> str:
+    return printable(f"{finding.message} {finding.fix}" if finding.fix else finding.message)
 
 
 def task_name(report: Report, task: TaskResult) -> str:

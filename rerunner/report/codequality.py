@@ -1,0 +1,23 @@
+"""The findings as a GitLab Code Quality report."""
+
+from __future__ import annotations
+
+from rerunner.report import wording
+from rerunner.report.fingerprints import fingerprinted
+from rerunner.report.json_format import as_json
+from rerunner.report.record import Report
+
+
+def render(report: Report) -> str:
+    return as_json(
+        [
+            {
+                "description": wording.finding_line(finding),
+                "check_name": finding.check,
+                "fingerprint": fingerprint,
+                "severity": "blocker" if finding.blocking else "minor" if finding.new else "info",
+                "location": {"path": finding.path, "lines": {"begin": finding.line or 1}},
+            }
+            for finding, fingerprint in fingerprinted(report.findings)
+        ]
+    )
