@@ -13,8 +13,9 @@ from rerunner.repo.sides import Sides, find_sides, head_alone, staged_sides
 from rerunner.report.assembly import assemble
 from rerunner.report.record import Report
 from rerunner.runs.records import RunsResult
-from rerunner.suite.read import suite_or_stand_in
+from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
 from rerunner.suite.records import Suite
+from rerunner.suite.restraint import restrained
 
 if TYPE_CHECKING:
     from rerunner.runs.options import RunOptions
@@ -31,6 +32,23 @@ class Request:
     # Other sides than the usual: head alone, or the commit being made against HEAD.
     audit: bool = False
     staged: bool = False
+    # More paths whose change starts a review.
+    paths: tuple[str, ...] = ()
+    # Head is a stranger's: variables and budgets come from base's suite.
+    untrusted: bool = False
+
+
+@dataclass(frozen=True)
+class Preview:
+    """Layer 1, and what the runs would need."""
+
+    report: Report
+    suite: Suite | None
+    suite_error: SuiteError | None
+    calls_for_runs: bool
+    built_in_agents: tuple[str, ...]
+    # Those that tasks start from or take their check files from.
+    commits: tuple[str, ...]
 
 
 class Untested(CannotRun):
@@ -45,9 +63,11 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
     """Without `options`, layer 1 alone."""
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
-        suite, context = _layer_one(sides, request, needs_suite=options is not None)
+        suite, error, context = _layer_one(sides, request)
         runs = RunsResult()
         if options:
+            if error:
+                raise error
             from rerunner.checks.judged.judge import with_judgment
             from rerunner.runs.layer import review_runs
 
@@ -60,12 +80,27 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
     return report
 
 
+def preview(request: Request) -> Preview:
+    with Repository.open(request.repo) as repository:
+        sides = _sides(repository, request)
+        suite, error, context = _layer_one(sides, request)
+        report = assemble(sides, context, RunsResult())
+    running = suite.running(request.agents) if suite and suite.tasks else ()
+    built_in = tuple(name for name in running if suite and name not in suite.custom_agents)
+    named = (
+        ref for task in (suite.tasks if suite else ()) for ref in (task.start_from, task.check_files_from)
+    )
+    return Preview(
+        report, suite, error, context.calls_for_runs, built_in, tuple(dict.fromkeys(filter(None, named)))
+    )
+
+
 def repair(request: Request) -> list[str]:
     """Mends in the working tree what layer 1 is certain of, and says what it did."""
     from rerunner.checks.fixing import apply_repairs
 
     with Repository.open(request.repo) as repository:
-        _, context = _layer_one(_sides(repository, request), request, needs_suite=False)
+        *_, context = _layer_one(_sides(repository, request), request)
     return list(apply_repairs(repository.root, context.repairable))
 
 
@@ -75,8 +110,9 @@ def _sides(repository: Repository, request: Request) -> Sides:
     return staged_sides(repository) if request.staged else find_sides(repository, request.base, request.head)
 
 
-def _layer_one(sides: Sides, request: Request, needs_suite: bool) -> tuple[Suite | None, ContextReview]:
+def _layer_one(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:
     suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
-    if error and needs_suite:
-        raise error
-    return suite, review_context(sides, suite, request.agents, error)
+    context = review_context(sides, suite, request.agents, error, request.paths)
+    if suite and request.untrusted:
+        suite = restrained(suite, suite_in(sides.base.tree, suite.path))
+    return suite, error, context

@@ -24,10 +24,12 @@ def bin_directory(directory: Path) -> Path:
     return directory / "node_modules" / ".bin"
 
 
-def find_executable(agent_name: str) -> Path | None:
+def find_executable(agent_name: str, search_path: str | None = None) -> Path | None:
     """The agent's program on PATH, or else where `rerunner install` puts it."""
     program = find(agent_name).executable
-    found = shutil.which(program) or shutil.which(program, path=bin_directory(default_directory()))
+    found = shutil.which(program, path=search_path) or shutil.which(
+        program, path=bin_directory(default_directory())
+    )
     return Path(found).absolute() if found else None
 
 

@@ -62,7 +62,11 @@ def agents_in(*trees: Tree) -> list[str]:
 
 
 def review_context(
-    sides: Sides, suite: Suite | None, agents: Sequence[str], suite_error: SuiteError | None = None
+    sides: Sides,
+    suite: Suite | None,
+    agents: Sequence[str],
+    suite_error: SuiteError | None = None,
+    more_paths: tuple[str, ...] = (),
 ) -> ContextReview:
     """`agents` are those of the command line; without any, the suite's, or else the repository's.
 
@@ -73,7 +77,11 @@ def review_context(
     loaders = {name: loader(suite.loads_like(name)) for name in names}
     contexts = {name: _load(sides, rules, name) for name, rules in loaders.items()}
     pairs = [*contexts.values(), _load(sides, common_files, "")]
-    relevant, named = _relevance(sides, suite, zip((*loaders.values(), common_files), pairs, strict=True))
+    relevant, named = _relevance(
+        sides,
+        replace(suite, paths=(*suite.paths, *more_paths)),
+        zip((*loaders.values(), common_files), pairs, strict=True),
+    )
     faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
     if not (relevant or named or sides.is_audit or any(fault.finding.new for fault in faults)):
         return ContextReview(contexts, relevant, named, skipped=True)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rerunner.errors import RerunnerError
 from rerunner.resources import user_cache
+from rerunner.suite.records import SUITE_FILE
 
 RUNTIMES = ("container", "host")
 # Inputs that stand for a variable which the rest of Rerunner knows by its usual name.
@@ -32,6 +33,7 @@ class Inputs:
     root_cause: bool
     cache: bool
     comment: bool
+    runs_on_drafts: bool
     runtime: str
     image: str | None
     pr: str | None
@@ -67,7 +69,8 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
         environ={**environ, **{name: value for name in _VARIABLES if (value := text(name))}},
         repo=root,
         out=Path(os.path.abspath(out or text("out") or default_out)),
-        suite=root / suite if (suite := text("suite")) else None,
+        # The usual name may be absent, and a pull request may be about to add it.
+        suite=root / suite if (suite := text("suite")) and suite != SUITE_FILE else None,
         agents=tuple((text("agents") or "").replace(",", " ").split()),
         agent_version=matching("agent-version", r"\w[\w.+-]*", "a version such as 2.1.0"),
         runs=count("runs"),
@@ -76,6 +79,7 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
         root_cause=flag("root-cause", False),
         cache=flag("cache", True),
         comment=flag("comment", True),
+        runs_on_drafts=matching("drafts", "runs|checks", "runs or checks") != "checks",
         runtime=matching("runtime", "|".join(RUNTIMES), " or ".join(RUNTIMES)) or "host",
         image=text("image"),
         pr=matching("pr", "#?[1-9][0-9]{0,9}", "a pull request's number"),

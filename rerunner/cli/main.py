@@ -21,6 +21,7 @@ COMMANDS = {
     "run": "check, then run the suite's tasks with the real agent on both sides",
     "probe": "ask the real agent what it loads on both sides (no key)",
     "demo": "review the worked example with a scripted model (no key)",
+    "ci": "review the pull request of a GitHub or GitLab job, and post the result",
     "report": "render a saved report in another format",
     "validate": "check a suite file",
     "install": "install the tested versions of agents from npm",

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.reviewing import default_out, review_and_show
+from rerunner.errors import RerunnerError
 from rerunner.gateway.script import read_script
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
@@ -28,14 +29,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="only this task; may be repeated",
     )
     parser.add_argument("--runs", type=options.positive, metavar="N", help="runs per task and side")
+    parser.add_argument(
+        "--path",
+        action="append",
+        default=[],
+        dest="paths",
+        metavar="GLOB",
+        help="more paths whose change starts a review",
+    )
+    parser.add_argument(
+        "--untrusted",
+        action="store_true",
+        help="take variables and budgets from base's suite; require a sandbox",
+    )
     options.add_running(parser)
     parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
     options.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
+    kinds = (args.isolation,) if args.isolation else KINDS
+    if args.untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
+        raise RerunnerError("--untrusted needs a sandbox, which `--isolation process` is not.")
     request = Request(
-        repo=args.repo, base=args.base, head=args.head, agents=tuple(args.agents), suite=args.suite
+        repo=args.repo,
+        base=args.base,
+        head=args.head,
+        agents=tuple(args.agents),
+        suite=args.suite,
+        paths=tuple(args.paths),
+        untrusted=args.untrusted,
     )
     run_options = RunOptions(
         out=(args.out or default_out(args.repo)).absolute(),
@@ -43,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
         task_ids=tuple(args.tasks),
         runs=args.runs,
         jobs=args.jobs,
-        isolation=(args.isolation,) if args.isolation else KINDS,
+        isolation=kinds,
         script=read_script(args.script) if args.script else None,
     )
     return review_and_show(request, run_options, args.json)[0]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rerunner.agents import DEFAULT_AGENT
 from rerunner.checks.finding import Finding
 from rerunner.checks.layer import ContextReview
 from rerunner.errors import CannotRun
@@ -20,8 +19,8 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison
 from rerunner.runs.preparation import missing_command
 from rerunner.runs.processes import Cancelled
-from rerunner.runs.records import RunsResult
-from rerunner.runs.scheduler import INTERRUPTED, Ledger
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, RunsResult
+from rerunner.runs.scheduler import Ledger
 from rerunner.runs.server_tools import with_server_tools
 from rerunner.runs.stage import open_stage
 from rerunner.runs.subject import Subject
@@ -33,12 +32,13 @@ def review_runs(
 ) -> RunsResult:
     tasks = plan.chosen_tasks(suite or Suite(SUITE_FILE), options.task_ids, options.runs)
     if not suite or not tasks:
-        return RunsResult(reason="There are no tasks to run. `rerunner init` writes a suite to start from.")
+        return RunsResult(reason=NO_TASKS)
     if not context.calls_for_runs:
         return RunsResult()
-    names = tuple(dict.fromkeys(agents or suite.agents or [DEFAULT_AGENT]))
     try:
-        return _run(Subject(sides, suite, names, context.changes, context.relevant), tasks, options)
+        return _run(
+            Subject(sides, suite, suite.running(agents), context.changes, context.relevant), tasks, options
+        )
     except CannotRun as obstacle:
         return RunsResult(reason=str(obstacle), untested=True, refused=True)
 

@@ -44,7 +44,7 @@ def ready(name: str, suite: Suite, options: RunOptions) -> Player:
     if custom := suite.custom_agents.get(name):
         return Player(name, custom.loads_like, custom.command)
     agent, runner = agents.find(name), agents.runner(name)
-    executable = find_executable(name)
+    executable = find_executable(name, options.environ.get("PATH"))
     if executable is None:
         raise CannotRun(
             f"{agent.title} is not installed: `{agent.executable}` is not on PATH. "

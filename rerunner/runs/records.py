@@ -13,6 +13,8 @@ from rerunner.stats.verdict import Verdict
 SideName = Literal["base", "head"]
 Outcome = Literal["passed", "failed", "errored"]
 RunsState = Literal["complete", "partial", "not-run"]
+INTERRUPTED = "The review was interrupted."
+NO_TASKS = "There are no tasks to run. `rerunner init` writes a suite to start from."
 SIDES: tuple[SideName, SideName] = ("base", "head")
 
 

@@ -15,12 +15,11 @@ from rerunner.runs.outage import PATIENCE_S, OutageWatch
 from rerunner.runs.outcome import conclude
 from rerunner.runs.plan import Arm
 from rerunner.runs.pool import Pool, Worker
-from rerunner.runs.records import Progress, Run
+from rerunner.runs.records import INTERRUPTED, Progress, Run
 from rerunner.runs.worker import Done, Fault
 
 # The wait before each further attempt, unless the provider asks for a longer one.
 BACKOFF_S = (1.0, 4.0)
-INTERRUPTED = "The review was interrupted."
 _TICK_S = 0.1
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
+
+from rerunner.agents import DEFAULT_AGENT
 
 SUITE_FILE = "rerunner.toml"
 
@@ -72,6 +75,10 @@ class Suite:
     judge: bool = False
     judge_model: str | None = None
     root_cause: bool = False
+
+    def running(self, asked_for: Sequence[str]) -> tuple[str, ...]:
+        """The agents that do the tasks: those asked for, or else the suite's, or else the default."""
+        return tuple(dict.fromkeys(asked_for or self.agents or [DEFAULT_AGENT]))
 
     def loads_like(self, agent: str) -> str:
         return self.custom_agents[agent].loads_like if agent in self.custom_agents else agent

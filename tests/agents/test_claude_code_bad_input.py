@@ -51,10 +51,13 @@ def test_an_import_cycle(repo):
     assert loaded(repo) == ["CLAUDE.md", "a.md", "b.md"]
 
 
-def test_ten_thousand_imports(repo):
-    files = {f"d/{n}.md": "Text\n" for n in range(10_000)}
+def test_many_imports_load_and_ten_thousand_are_refused(repo):
+    files = {f"d/{n}.md": "Text\n" for n in range(1000)}
     assert reviewed(repo, {"CLAUDE.md": "".join(f"@{path}\n" for path in files), **files}).code == 0
     assert loaded(repo) == ["CLAUDE.md", *files]
+    repo.write({"CLAUDE.md": "".join(f"@d/{n}.md\n" for n in range(10_000))})
+    result = repo.rerunner("check")
+    assert result.code == 2 and "CLAUDE.md: the context has over 3,000 imports" in result.err
 
 
 @pytest.mark.parametrize(("unit", "size"), [("Some text.\n", 50_000_000), ("x", 5_000_000)])

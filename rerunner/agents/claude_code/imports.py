@@ -14,7 +14,7 @@ from rerunner.context.references import inside
 from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
 
-MAX_IMPORTS = 25_000
+MAX_IMPORTS = 3_000
 _ACCEPTED = """md txt text rst adoc asciidoc org tex latex json yaml yml toml xml csv html htm css scss sass
 less js jsx mjs cjs ts tsx mts cts py pyi pyw rb erb rake go rs java kt kts scala c cc cpp cxx h hpp hxx cs
 swift sh bash zsh fish ps1 bat cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro

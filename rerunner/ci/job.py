@@ -1,0 +1,91 @@
+"""The job, from the forge's event to a published report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from rerunner.ci import admission, runtimes
+from rerunner.ci.commits import base_and_head
+from rerunner.ci.inputs import Inputs
+from rerunner.errors import RerunnerError
+from rerunner.forges.forge import Forge, Proposal
+from rerunner.repo.fetching import Fetcher
+from rerunner.repo.repository import Repository
+from rerunner.report.record import Report, Revision
+from rerunner.report.store import make_room, save
+from rerunner.review import Preview, Request, preview
+from rerunner.runs.records import INTERRUPTED
+from rerunner.runs.site import Site
+
+_NO_PROPOSAL = "This event is about no pull request, so there is nothing to compare."
+
+
+@dataclass(frozen=True)
+class Job:
+    """Layer 1, done. `held_back` is the whole report if no agent is to run."""
+
+    proposal: Proposal | None
+    request: Request
+    held_back: Report | None
+    layer_one: Preview | None = None
+
+
+def plan(inputs: Inputs, forge: Forge) -> Job:
+    proposal = forge.proposal(inputs.pr and inputs.pr.lstrip("#"), inputs.sha and inputs.sha.lower())
+    if proposal is None:
+        nowhere = Revision("none", None)
+        return Job(
+            None, Request(), Report(outcome="skipped", base=nowhere, head=nowhere, reason=_NO_PROPOSAL)
+        )
+    with Repository.open(inputs.repo) as repository:
+        fetcher = Fetcher(repository, forge.git_credentials())
+        base, head = base_and_head(proposal, fetcher)
+        request = Request(
+            repo=repository.root,
+            base=base,
+            head=head,
+            agents=inputs.agents,
+            suite=inputs.suite,
+            paths=inputs.paths,
+            untrusted=proposal.trust == "approved",
+        )
+        first = preview(request)
+        held_back = admission.held_back(first, proposal, inputs)
+        for commit in () if held_back else first.commits:
+            # One that cannot be had is reported by the runs, with its task and line.
+            fetcher.has(commit)
+    return Job(proposal, request, held_back, first)
+
+
+def carry_out(job: Job, inputs: Inputs, forge: Forge, watcher: runtimes.Watcher) -> Report:
+    def publish(report: Report) -> Report:
+        if proposal := job.proposal:
+            base, head = (
+                Revision(proposal.base_name, report.base.sha),
+                Revision(proposal.head_name, report.head.sha),
+            )
+            report = replace(report, base=base, head=head)
+        try:
+            save(report, inputs.out)
+        except RerunnerError as error:
+            watcher.say(f"warning: {error}")
+        forge.publish(proposal, report, inputs.out, inputs.comment, hurry=report.reason == INTERRUPTED)
+        return report
+
+    make_room(inputs.out)
+    if job.held_back:
+        return publish(job.held_back)
+    assert job.proposal and job.layer_one
+    forge.begin(job.proposal)
+    # The workspaces are removed after publishing: a cancelled job has only seconds.
+    with Site() as site:
+        try:
+            report = runtimes.RUNTIMES[inputs.runtime](job.request, job.layer_one, inputs, site, watcher)
+        except RerunnerError as obstacle:
+            report = admission.untested(job.layer_one.report, str(obstacle))
+        except KeyboardInterrupt:
+            report = admission.untested(job.layer_one.report, INTERRUPTED)
+        except Exception:
+            forge.abandon(job.proposal, "Rerunner failed through a bug of its own.")
+            raise
+        return publish(report)

@@ -1,0 +1,107 @@
+"""Where a job's agent runs are made: on the runner itself, or in a container."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rerunner import agents
+from rerunner.agents.install import bin_directory, find_executable, install, is_installed
+from rerunner.ci.inputs import Inputs
+from rerunner.report.record import Report
+from rerunner.resources import user_cache
+from rerunner.review import Preview, Request, Untested, review
+from rerunner.runs.isolation import KINDS
+from rerunner.runs.options import RunOptions
+from rerunner.runs.records import Progress
+from rerunner.runs.site import Site
+
+# Set by our Dockerfile.
+_IN_IMAGE = "RERUNNER_IN_IMAGE"
+_LACKS_A_TOOL = (
+    "The image lacks a tool that the suite needs. Either set `image` to a Dockerfile that adds it to ours, "
+    "or set `runtime: host` to use the runner's own toolchain."
+)
+
+
+@dataclass(frozen=True)
+class Watcher:
+    say: Callable[[str], None]
+    progress: Callable[[Progress], None]
+
+
+def on_host(request: Request, first: Preview, inputs: Inputs, site: Site, watcher: Watcher) -> Report:
+    in_image = bool(inputs.environ.get(_IN_IMAGE))
+    # A stranger's code gets a sandbox, and `user` is one only with a container around it.
+    kinds = KINDS if not request.untrusted else ("bubblewrap", "user") if in_image else ("bubblewrap",)
+    options = RunOptions(
+        out=inputs.out,
+        environ={**inputs.environ, "PATH": _path_with_agents(first, inputs, watcher)},
+        runs=inputs.runs,
+        jobs=inputs.jobs,
+        isolation=kinds,
+        site=site,
+        progress=watcher.progress,
+    )
+    try:
+        report = review(request, options)
+    except Untested as stop:
+        report = stop.report
+    return _with_advice(report) if in_image else report
+
+
+def in_container(request: Request, first: Preview, inputs: Inputs, site: Site, watcher: Watcher) -> Report:
+    from rerunner.ci.container import ContainerJob, run_in_container
+    from rerunner.ci.credentials import credential_variables
+
+    assert first.suite and request.base and request.head
+    flags = {"runs": [inputs.runs], "jobs": [inputs.jobs], "agent": request.agents, "path": request.paths}
+    arguments = [f"--{flag}={value}" for flag, values in flags.items() for value in values if value]
+    if request.suite:
+        arguments.append(f"--suite={first.suite.path}")
+    if request.untrusted:
+        arguments.append("--untrusted")
+    # The judged checks use Claude's key, whichever agents run.
+    paid = (*first.built_in_agents, *([agents.DEFAULT_AGENT] if first.suite.judge else []))
+    job = ContainerJob(
+        repository_root=request.repo,
+        commits=(request.base, request.head, *first.commits),
+        base_sha=request.base,
+        head_sha=request.head,
+        arguments=tuple(arguments),
+        variables=(
+            *credential_variables(paid, inputs.environ),
+            *first.suite.pass_env,
+            *first.suite.setup_env,
+        ),
+        agents=first.built_in_agents,
+        trusted=not request.untrusted,
+    )
+    return _with_advice(run_in_container(inputs, job, watcher.say))
+
+
+RUNTIMES = {"host": on_host, "container": in_container}
+
+
+def _path_with_agents(first: Preview, inputs: Inputs, watcher: Watcher) -> str:
+    """Installs those of the suite's agents that the runner lacks, outside the checkout."""
+    search_path, version = inputs.environ.get("PATH", os.defpath), inputs.agent_version
+    names = [name for name in first.built_in_agents if version or not find_executable(name, search_path)]
+    wanted = [
+        replace(agent, tested_version=version or agent.tested_version) for agent in map(agents.find, names)
+    ]
+    if not wanted:
+        return search_path
+    temporary = inputs.environ.get("RUNNER_TEMP")
+    directory = Path(temporary, "rerunner-agents") if temporary else user_cache("agents")
+    if missing := [agent for agent in wanted if not is_installed(agent, directory)]:
+        watcher.say(f"Installing {', '.join(agent.title for agent in missing)}")
+        install(missing, directory)
+    return os.pathsep.join([str(bin_directory(directory)), search_path])
+
+
+def _with_advice(report: Report) -> Report:
+    lacking = any(task.not_run for task in report.tasks) or "exited with 127" in (report.reason or "")
+    return replace(report, notes=(_LACKS_A_TOOL, *report.notes)) if lacking else report

@@ -1,0 +1,67 @@
+"""Fetches the commits that a CI job's shallow checkout lacks. It adds objects, and moves no ref."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from rerunner.errors import RerunnerError
+from rerunner.repo.git import GitError, git, git_text
+from rerunner.repo.repository import Repository
+
+_DEPTHS = (2, 50, 1000, 2**31 - 1)
+_QUIET = (
+    "--quiet",
+    "--no-tags",
+    "--no-recurse-submodules",
+    "--no-write-fetch-head",
+    "--no-auto-gc",
+    "--refmap=",
+)
+
+
+class Fetcher:
+    def __init__(self, repository: Repository, credentials: Mapping[str, str]) -> None:
+        self._repository, self._credentials = repository, credentials
+        self._problem = ""
+
+    def has(self, sha: str, *refs: str | None) -> bool:
+        """Fetches `sha` if it is missing: by id, or else through `refs`."""
+        for name in filter(None, (sha, *refs)):
+            if self._repository.find_commit(sha):
+                break
+            self._fetch(1, name)
+        return self._repository.find_commit(sha) is not None
+
+    def require(self, sha: str, *refs: str | None) -> None:
+        if not self.has(sha, *refs):
+            raise RerunnerError(
+                f"commit {sha} is not in the checkout and could not be fetched ({self._problem}). "
+                "Give the job read access to the repository, or check out its full history."
+            )
+
+    def parents(self, sha: str) -> list[str]:
+        """Read from the commit itself: at a shallow clone's edge, git claims that it has none."""
+        header = git_text(self._repository.root, "cat-file", "commit", sha).partition("\n\n")[0]
+        return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
+
+    def merge_base(self, base: str, head: str) -> str:
+        for depth in (None, *_DEPTHS):
+            if depth:
+                self._fetch(depth, base, head)
+            with suppress(GitError):
+                return git_text(self._repository.root, "merge-base", base, head)
+            if not self._repository.is_shallow():
+                break
+        raise RerunnerError(f"{base[:12]} and {head[:12]} have no merge base. {self._problem}".strip())
+
+    def _fetch(self, depth: int, *names: str) -> None:
+        # A depth would make a full clone shallow.
+        limit = [f"--depth={depth}"] if self._repository.is_shallow() else []
+        # A checkout that kept its own credentials needs none of ours, and two would be refused.
+        for env in ({}, self._credentials) if self._credentials else ({},):
+            try:
+                git(self._repository.root, "fetch", *_QUIET, *limit, "--", "origin", *names, env=env)
+                return
+            except GitError as error:
+                self._problem = str(error).splitlines()[-1]
