@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from urllib.parse import quote
+
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rerunner.report import escaping, summary, wording
@@ -12,11 +15,11 @@ from rerunner.text import plural
 
 # GitHub refuses a comment of 65,536 characters.
 MAX_LENGTH = 64_000
-# Rows kept of each list, tried in turn until the comment fits.
-_ROW_LIMITS = (200, 50, 15, 4, 1, 0)
+# Rows kept of each list of details, and of the verdicts. They are tried in turn until the comment fits.
+_ROW_LIMITS = ((200, None), (50, None), (15, None), (4, None), (1, None), (1, 500), (1, 50), (0, 0))
 
 
-def render(report: Report) -> str:
+def render(report: Report, artifacts_url: str | None = None, max_length: int = MAX_LENGTH) -> str:
     environment = Environment(
         loader=FileSystemLoader(resource("templates")),
         undefined=StrictUndefined,
@@ -29,8 +32,13 @@ def render(report: Report) -> str:
     )
     environment.globals.update(summary=summary, wording=wording, excerpt_lines=excerpt_lines)
     template = environment.get_template("comment.md.j2")
-    for limit in _ROW_LIMITS:
-        comment = template.render(report=report, limit=limit)
-        if len(comment) <= MAX_LENGTH:
+    link = artifacts_url and quote(artifacts_url, safe=":/%")
+    verdicts = Counter(task.verdict for task in report.tasks)
+    for limit, task_limit in _ROW_LIMITS:
+        tasks = report.tasks
+        if task_limit is not None:
+            tasks = tuple(sorted(tasks, key=lambda task: task.verdict != "REGRESSED")[:task_limit])
+        comment = template.render(report=report, limit=limit, tasks=tasks, verdicts=verdicts, link=link)
+        if len(comment) <= max_length:
             break
     return comment

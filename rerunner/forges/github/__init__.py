@@ -1,0 +1,87 @@
+"""GitHub Actions, on github.com or an Enterprise Server."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from rerunner.forges.api import Api
+from rerunner.forges.commits import fetch_variables
+from rerunner.forges.forge import Forge, Log, Proposal
+from rerunner.forges.github import events, runner, status
+from rerunner.forges.github.comments import PullRequestThread
+from rerunner.report.record import Report
+
+_ACCESS_ADVICE = (
+    "The job needs the permissions `pull-requests: write` and `statuses: write`, which a fork's run never "
+    "has. The report is in the step summary."
+)
+
+
+def detect(environ: Mapping[str, str]) -> bool:
+    return environ.get("GITHUB_ACTIONS") == "true" or bool(environ.get("GITHUB_EVENT_PATH"))
+
+
+def connect(environ: Mapping[str, str], log: Log) -> Forge:
+    return GitHub(environ, log)
+
+
+class GitHub:
+    def __init__(self, environ: Mapping[str, str], log: Log) -> None:
+        self._environ = environ
+        self._log = log
+        self._token = environ.get("GITHUB_TOKEN", "").strip()
+        self._server = environ.get("GITHUB_SERVER_URL") or "https://github.com"
+        self._repository = environ.get("GITHUB_REPOSITORY", "")
+        self._run_id = environ.get("GITHUB_RUN_ID", "")
+        headers = {"Accept": "application/vnd.github+json"}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}"
+        url = environ.get("GITHUB_API_URL") or "https://api.github.com"
+        self._api = Api(url, self._token, headers, _ACCESS_ADVICE)
+
+    def proposal(self, number: str | None, sha: str | None) -> Proposal | None:
+        return events.read_proposal(self._environ, self._api, number, sha)
+
+    def git_credentials(self) -> Mapping[str, str]:
+        return fetch_variables(self._environ, self._server, "x-access-token", self._token)
+
+    def begin(self, proposal: Proposal) -> None:
+        if proposal.trust != "fork":
+            self._set_status(proposal, "pending", "The agent is being tested.", hurry=False)
+
+    def publish(
+        self, proposal: Proposal | None, report: Report, out: Path, comment: bool, hurry: bool
+    ) -> None:
+        runner.tell(self._environ, self._log, report, out, self._run_url)
+        if proposal is None:
+            return
+        if not self._token:
+            self._log.warn("there is no GITHUB_TOKEN, so the report is only in the step summary.")
+            return
+        if not status.waits_for_maintainer(proposal, report):
+            self._set_status(proposal, status.state(report), status.description(report), hurry)
+        if comment and proposal.number is not None:
+            thread = PullRequestThread(self._api, self._log, proposal, self._run_id, self._repository)
+            with self._api.errand("post the comment", self._log, hurry):
+                thread.show(report, self._run_url)
+
+    def abandon(self, proposal: Proposal, why: str) -> None:
+        self._set_status(proposal, "error", f"Not reviewed: {why}", hurry=True)
+
+    @property
+    def _run_url(self) -> str | None:
+        return f"{self._server}/{self._repository}/actions/runs/{self._run_id}" if self._run_id else None
+
+    def _set_status(self, proposal: Proposal, state: str, description: str, hurry: bool) -> None:
+        if not self._token:
+            return
+        body = {
+            "state": state,
+            "context": status.CONTEXT,
+            "description": status.fit(description, self._token),
+        }
+        if self._run_url:
+            body["target_url"] = self._run_url
+        with self._api.errand("set the commit status", self._log, hurry):
+            self._api.send("POST", f"/repos/{self._repository}/statuses/{proposal.head_sha}", body)

@@ -1,0 +1,110 @@
+"""From the event that started the job to the change under review, and how far it is trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from rerunner.errors import RerunnerError
+from rerunner.forges.api import Api, ApiError
+from rerunner.forges.commits import commit_id, require_reviewed
+from rerunner.forges.forge import Proposal
+from rerunner.forges.github.payloads import Event, MergeGroup, PullRequest
+
+# Anyone who can comment or review can cause the other events, so those never start agent runs.
+_PUSHED_TO = ("pull_request", "pull_request_target")
+
+
+def read_proposal(
+    environ: Mapping[str, str], api: Api, number: str | None, sha: str | None
+) -> Proposal | None:
+    name, repository = environ.get("GITHUB_EVENT_NAME", ""), environ.get("GITHUB_REPOSITORY", "")
+    if name == "workflow_dispatch":
+        return _dispatched(api, repository, number, sha)
+    event = _read_event(environ.get("GITHUB_EVENT_PATH", ""))
+    if event.merge_group:
+        return _queued(event.merge_group)
+    if pull := event.pull_request:
+        proposal = _proposed(pull, pull.number or event.number, repository)
+    elif mentioned := _mentioned(event):
+        proposal = _proposed(_look_up(api, repository, mentioned), mentioned, repository)
+    elif name in (*_PUSHED_TO, "merge_group"):
+        raise RerunnerError(f"the file in GITHUB_EVENT_PATH does not describe a `{name}` event.")
+    else:
+        return None
+    if name == "pull_request" and environ.get("GITHUB_SHA", "") not in ("", proposal.head_sha):
+        # The payload's own merge commit may be that of an earlier push.
+        proposal = replace(proposal, merge_sha=commit_id(environ["GITHUB_SHA"], "GITHUB_SHA"))
+    return proposal if name in _PUSHED_TO else replace(proposal, trust="fork")
+
+
+def _read_event(path: str) -> Event:
+    try:
+        return msgspec.json.decode(Path(path).read_text(encoding="utf-8-sig"), type=Event)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise RerunnerError(
+            f"cannot read the event in {path!r}: {cause}. GITHUB_EVENT_PATH must name the runner's event file."
+        ) from None
+
+
+def _mentioned(event: Event) -> int | None:
+    if event.issue and event.issue.pull_request is not None:
+        return event.issue.number
+    pulls = event.workflow_run.pull_requests if event.workflow_run else ()
+    return next((pull.number for pull in pulls if pull), None)
+
+
+def _dispatched(api: Api, repository: str, number: str | None, sha: str | None) -> Proposal:
+    if not number or not sha:
+        raise RerunnerError(
+            "a run started by hand needs both `pr`, the pull request's number, "
+            "and `sha`, the full id of the commit that you reviewed."
+        )
+    wanted = int(number.removeprefix("#"))
+    pull = _look_up(api, repository, wanted)
+    proposal = _proposed(pull, wanted, repository)
+    require_reviewed(sha, proposal.head_sha)
+    if pull.state == "closed":
+        raise RerunnerError(f"pull request {wanted} is closed. Reopen it, or check the input `pr`.")
+    return replace(proposal, trust="approved") if proposal.trust == "fork" else proposal
+
+
+def _look_up(api: Api, repository: str, number: int) -> PullRequest:
+    try:
+        return api.read(f"/repos/{repository}/pulls/{number}", PullRequest)
+    except ApiError as error:
+        raise RerunnerError(f"cannot read pull request {number} of {repository}: {error}") from None
+
+
+def _proposed(pull: PullRequest, number: int | None, repository: str) -> Proposal:
+    if number is None or pull.base is None:
+        raise RerunnerError("GitHub described a pull request that has no number or no base.")
+    source = pull.head.repo.full_name if pull.head.repo else ""
+    target = pull.base.repo.full_name if pull.base.repo else repository
+    return Proposal(
+        number=number,
+        trust="own" if source and source.lower() == target.lower() else "fork",
+        head_sha=commit_id(pull.head.sha, "the pull request's head"),
+        head_name=pull.head.ref or pull.head.sha,
+        base_name=pull.base.ref or pull.base.sha,
+        merge_sha=commit_id(pull.merge_commit_sha, "the merge commit") if pull.merge_commit_sha else None,
+        base_sha=commit_id(pull.base.sha, "the pull request's base"),
+        head_refspec=f"refs/pull/{number}/head",
+        is_draft=bool(pull.draft),
+    )
+
+
+def _queued(group: MergeGroup) -> Proposal:
+    return Proposal(
+        number=None,
+        trust="queue",
+        head_sha=commit_id(group.head_sha, "the merge group's head"),
+        head_name=group.head_ref.removeprefix("refs/heads/") or group.head_sha,
+        base_name=group.base_ref.removeprefix("refs/heads/") or group.base_sha,
+        base_sha=commit_id(group.base_sha, "the merge group's base"),
+        head_refspec=group.head_ref if group.head_ref.startswith("refs/") else None,
+    )

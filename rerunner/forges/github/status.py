@@ -1,0 +1,34 @@
+"""What the commit status says."""
+
+from __future__ import annotations
+
+import re
+
+from rerunner.forges.forge import Proposal
+from rerunner.masking import mask
+from rerunner.report.assembly import ONLY_NAMED
+from rerunner.report.record import Report
+from rerunner.report.summary import headline
+from rerunner.text import printable
+
+CONTEXT = "rerunner"
+_LONGEST = 140
+
+
+def waits_for_maintainer(proposal: Proposal, report: Report) -> bool:
+    """Then no status is set: a required one holds the merge, and one from an approved run is kept."""
+    return proposal.trust == "fork" and report.outcome == "passed" and report.reason != ONLY_NAMED
+
+
+def state(report: Report) -> str:
+    return "failure" if report.outcome == "blocked" else "success"
+
+
+def description(report: Report) -> str:
+    return headline(report).replace("`", "")
+
+
+def fit(text: str, token: str) -> str:
+    """GitHub refuses a longer description, or one with a character of four bytes."""
+    line = re.sub("[\U00010000-\U0010ffff]", "?", printable(mask(text, [token])))
+    return line if len(line) <= _LONGEST else line[: _LONGEST - 1] + "…"

@@ -1,0 +1,91 @@
+"""Keeps one comment of ours on a pull request, holding the newest report."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+
+from rerunner.forges.api import Api, ApiError
+from rerunner.forges.forge import Log, Proposal
+from rerunner.report.record import Report
+
+MARKER = "<!-- rerunner -->"
+_STAMP = re.compile(r"<!-- head (?P<head>\w+), run (?P<run>\d{1,20}), trust (?P<trust>\w+) -->")
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    author: str
+    body: str
+
+
+@dataclass(frozen=True)
+class Thread(ABC):
+    api: Api
+    log: Log
+    proposal: Proposal
+    # The workflow run or pipeline. Its id grows with time.
+    run_id: str
+
+    @abstractmethod
+    def comments(self) -> Sequence[Comment]:
+        """Oldest first."""
+
+    @abstractmethod
+    def own_names(self) -> set[str]: ...
+
+    @abstractmethod
+    def current_head(self) -> str: ...
+
+    @abstractmethod
+    def create(self, body: str) -> None:
+        """Makes one attempt only."""
+
+    @abstractmethod
+    def edit(self, comment: Comment, body: str) -> None: ...
+
+    def show(self, report: Report, link: str | None) -> None:
+        from rerunner.report.markdown import render
+
+        stamp = f"<!-- head {self.proposal.head_sha}, run {self._run}, trust {self.proposal.trust} -->"
+        body = f"{MARKER}\n{stamp}\n\n{render(report, link)}"
+        for attempt in count(1):
+            # A request that failed may still have made the comment, so every attempt looks first.
+            ours = self._find_ours()
+            if (not ours and report.outcome == "skipped") or self._must_stand_back(ours):
+                return
+            if ours:
+                self.edit(ours, body)
+                return
+            try:
+                self.create(body)
+                return
+            except ApiError as error:
+                self.api.pause_or_raise(error, attempt)
+
+    @property
+    def _run(self) -> int:
+        return int(self.run_id) if self.run_id.isdecimal() else 0
+
+    def _find_ours(self) -> Comment | None:
+        marked = [comment for comment in self.comments() if comment.body.startswith(MARKER)]
+        names = self.own_names() if marked else set()
+        return next((comment for comment in marked if comment.author in names), None)
+
+    def _must_stand_back(self, ours: Comment | None) -> bool:
+        stamp = _STAMP.search(ours.body) if ours else None
+        same_head = stamp is not None and stamp["head"] == self.proposal.head_sha
+        if stamp and same_head and self.proposal.trust == "fork" and stamp["trust"] != "fork":
+            self.log.warn("the comment holds a fuller report on this commit, so it stays as it is.")
+            return True
+        try:
+            outdated = self.current_head() != self.proposal.head_sha
+        except ApiError:
+            outdated = stamp is not None and not same_head and 0 < self._run < int(stamp["run"])
+        if outdated:
+            self.log.warn("a newer commit was pushed, so this report is not posted as the comment.")
+        return outdated
