@@ -4,6 +4,8 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.10 --upgrade --no-header --no-annotate
 WITH_TOOLS := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH"
+FORGE_TOOLS := .tools/forge
+WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: demo test random-trees lint benchmarks pins schema agents system-packages
@@ -12,22 +14,28 @@ MAKEFLAGS += --no-print-directory
 demo: agents
 	@$(WITH_TOOLS) $(BIN)/rerunner demo $(ARGS)
 
-test: .venv/.dev agents system-packages
+test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.done
 	@$(WITH_TOOLS) $(BIN)/pytest -n 2 $(ARGS)
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
 
-lint: .venv/.dev
+lint: .venv/.dev $(FORGE_TOOLS)/.done
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(FORGE_TOOLS)/bin/actionlint $(WORKFLOWS)
+	$(BIN)/zizmor --offline --quiet --config .github/zizmor.yml action.yml $(WORKFLOWS)
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions action.yml
+	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)
+	$(BIN)/check-jsonschema --builtin-schema vendor.gitlab-ci templates/gitlab/rerunner.yml
 
 benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python -m compileall -q rerunner
 	$(WITH_TOOLS) $(BIN)/python benchmarks/run_overhead.py
 	$(BIN)/python benchmarks/check_speed.py
+	$(BIN)/python benchmarks/action_start.py
 
 pins: | $(BIN)/python
 	$(PIP) uv
@@ -41,7 +49,22 @@ agents: .venv/.runtime
 	@$(BIN)/rerunner install --dir .tools
 
 system-packages:
-	@.ci/system-packages bwrap:bubblewrap rg:ripgrep >&2
+	@.ci/system-packages bwrap:bubblewrap rg:ripgrep rsync:rsync >&2
+
+$(FORGE_TOOLS)/.done: .ci/forge-tools
+	@.ci/forge-tools "$(CURDIR)/$(FORGE_TOOLS)" >&2
+	@touch $@
+
+$(FORGE_TOOLS)/.gitlab: $(FORGE_TOOLS)/.done
+	@echo "Installing gitlab-ci-local into $(FORGE_TOOLS)" >&2
+	@PATH="$(CURDIR)/$(FORGE_TOOLS)/bin:$$PATH" npm install --prefix $(FORGE_TOOLS) --loglevel error --no-audit --no-fund --ignore-scripts gitlab-ci-local@4.75.1 >&2
+	@touch $@
+
+# The action's tests have no network, so the action installs from here.
+.tools/wheels/.done: requirements.txt | $(BIN)/python
+	@echo "Downloading Rerunner's dependencies into $(@D)" >&2
+	@$(BIN)/python -m pip download --quiet --disable-pip-version-check --no-deps --requirement $< --dest $(@D) >&2
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Python 3.10 or later is needed: make PYTHON=...")'

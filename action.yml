@@ -1,0 +1,98 @@
+name: Rerunner
+description: Shows what a pull request changes for your coding agent, and fails only on what blocks.
+branding:
+  icon: repeat
+  color: purple
+
+inputs:
+  github-token:
+    description: Fetches missing commits, and posts the comment and the status.
+    default: ${{ github.token }}
+  anthropic-api-key:
+    description: The key for the agent runs. Without a credential, only the checks run.
+  claude-code-oauth-token:
+    description: A Claude Code subscription token, in place of the key.
+  suite:
+    description: The suite file, if it is not rerunner.toml.
+  agents:
+    description: The agents to test, separated by commas, in place of the suite's.
+  agent-version:
+    description: The agent's version, in place of the tested one.
+  runs:
+    description: Runs per task and side, in place of the suite's.
+  jobs:
+    description: How many runs go at once.
+  paths:
+    description: More globs whose change starts a review, separated by commas or lines.
+  root-cause:
+    description: Whether to look for the cause of each regression, true or false.
+  cache:
+    description: Whether earlier results may be reused, true or false.
+    default: "true"
+  comment:
+    description: Whether to post the comment, true or false.
+    default: "true"
+  drafts:
+    description: What a draft pull request gets, runs or only checks.
+    default: runs
+  runtime:
+    description: Where the agent runs, in a container or on the host.
+    default: container
+  image:
+    description: The container's image, as a name or the path of a Dockerfile.
+  pr:
+    description: With workflow_dispatch, the number of the pull request to run.
+  sha:
+    description: With workflow_dispatch, the full id of the commit that you reviewed.
+
+outputs:
+  outcome:
+    description: How the review ended.
+    value: ${{ steps.review.outputs.outcome }}
+  runs-state:
+    description: Whether the agent runs took place.
+    value: ${{ steps.review.outputs.runs-state }}
+  regressed:
+    description: How many tasks regressed.
+    value: ${{ steps.review.outputs.regressed }}
+  cost-usd:
+    description: What the review cost, in US dollars.
+    value: ${{ steps.review.outputs.cost-usd }}
+  report:
+    description: The path of the JSON report.
+    value: ${{ steps.review.outputs.report }}
+
+runs:
+  using: composite
+  steps:
+    - name: Review
+      id: review
+      shell: bash
+      # A cancelled job signals only the step's first process.
+      run: exec bash "$GITHUB_ACTION_PATH/action/start.sh"
+      env:
+        RERUNNER_GITHUB_TOKEN: ${{ inputs.github-token }}
+        RERUNNER_ANTHROPIC_API_KEY: ${{ inputs.anthropic-api-key }}
+        RERUNNER_CLAUDE_CODE_OAUTH_TOKEN: ${{ inputs.claude-code-oauth-token }}
+        RERUNNER_SUITE: ${{ inputs.suite }}
+        RERUNNER_AGENTS: ${{ inputs.agents }}
+        RERUNNER_AGENT_VERSION: ${{ inputs.agent-version }}
+        RERUNNER_RUNS: ${{ inputs.runs }}
+        RERUNNER_JOBS: ${{ inputs.jobs }}
+        RERUNNER_PATHS: ${{ inputs.paths }}
+        RERUNNER_ROOT_CAUSE: ${{ inputs.root-cause }}
+        RERUNNER_CACHE: ${{ inputs.cache }}
+        RERUNNER_COMMENT: ${{ inputs.comment }}
+        RERUNNER_DRAFTS: ${{ inputs.drafts }}
+        RERUNNER_RUNTIME: ${{ inputs.runtime }}
+        RERUNNER_IMAGE: ${{ inputs.image }}
+        RERUNNER_PR: ${{ inputs.pr }}
+        RERUNNER_SHA: ${{ inputs.sha }}
+
+    - name: Upload the report
+      if: ${{ always() && steps.review.outputs.report != '' }}
+      continue-on-error: true
+      uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      with:
+        name: ${{ steps.review.outputs.artifact }}
+        path: ${{ steps.review.outputs.folder }}
