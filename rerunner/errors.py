@@ -7,3 +7,7 @@ class RerunnerError(Exception):
 
 class CannotRun(RerunnerError):
     """The agent runs cannot start or go on (no key, a failed setup). Layer 1 still stands."""
+
+
+class NoSandbox(RerunnerError):
+    """None of the kinds of isolation that were asked for works here. The runs are refused."""

@@ -49,7 +49,7 @@ def lost_command_files(check: str, survey: Survey) -> Iterator[Fault]:
             if respelled
             else "Commit the file, or change or remove the command.",
             is_needed and (is_file or bool(move)),
-            move and move.to,
+            move.to if move else None,
         )
         repairs = _everywhere(survey, reference, respelled) if respelled and move and move.certain else ()
         yield Fault(finding, f"command {target}", repairs)

@@ -124,7 +124,7 @@ class _Judge:
         if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
             return None
         is_pointer = bool(exact) and untouched and not hedged
-        respelled = move and self._respelled(mention, item.path, target, move.to)
+        respelled = self._respelled(mention, item.path, target, move.to) if move else None
         return _Loss(
             reference,
             move,
@@ -182,5 +182,5 @@ def _fault(check: str, survey: Survey, losses: list[_Loss]) -> Fault:
         more = "…" if len(others) > 5 else ""
         message += f" Also on line {', '.join(map(str, others[:5]))}{more}."
     fix = f"Change it to `{first.respelled}`." if move else "Update or remove the instruction, or restore it."
-    finding = survey.finding(check, first.reference, message, fix, first.blocking, move and move.to)
+    finding = survey.finding(check, first.reference, message, fix, first.blocking, move.to if move else None)
     return Fault(finding, f"lost {target}", tuple(repair for loss in losses for repair in loss.repairs))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rerunner.ci import admission, runtimes
 from rerunner.ci.commits import base_and_head
 from rerunner.ci.inputs import Inputs
-from rerunner.errors import RerunnerError
+from rerunner.errors import NoSandbox, RerunnerError
 from rerunner.forges.forge import Forge, Proposal
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.repository import Repository
@@ -81,6 +81,9 @@ def carry_out(job: Job, inputs: Inputs, forge: Forge, watcher: runtimes.Watcher)
     with Site() as site:
         try:
             report = runtimes.RUNTIMES[inputs.runtime](job.request, job.layer_one, inputs, site, watcher)
+        except NoSandbox:
+            forge.abandon(job.proposal, "Refused: a fork's runs need the container or bubblewrap.")
+            raise
         except RerunnerError as obstacle:
             report = admission.untested(job.layer_one.report, str(obstacle))
         except KeyboardInterrupt:

@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    kinds = (args.isolation,) if args.isolation else KINDS
+    kinds: tuple[str, ...] = (args.isolation,) if args.isolation else KINDS
     if args.untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
         raise RerunnerError("--untrusted needs a sandbox, which `--isolation process` is not.")
     request = Request(

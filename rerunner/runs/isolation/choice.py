@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from rerunner.errors import CannotRun
+from rerunner.errors import NoSandbox
 from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
 from rerunner.text import last_lines
 
@@ -24,7 +24,9 @@ def choose(kinds: Sequence[str], view: View, scratch: Path) -> Sandbox:
             reasons.append(f"{kind} isolation does not work here: {reason}.")
         else:
             return sandbox
-    raise CannotRun(" ".join(reasons) + " Mend that, or choose another kind with --isolation.")
+    raise NoSandbox(
+        " ".join(reasons) + " Mend that, or choose another: --isolation, or in CI `runtime: container`."
+    )
 
 
 def _try(sandbox: Sandbox, scratch: Path) -> None:
