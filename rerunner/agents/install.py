@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner.agents import Agent, find
@@ -31,6 +33,18 @@ def find_executable(agent_name: str, search_path: str | None = None) -> Path | N
         program, path=bin_directory(default_directory())
     )
     return Path(found).absolute() if found else None
+
+
+def at_version(agents: Sequence[Agent], version: str | None) -> list[Agent]:
+    """The agents to install: as pinned, or the only one at `version`."""
+    if version is None:
+        return list(agents)
+    # npm would also take a tag, a range, a path or a URL here.
+    if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?", version):
+        raise RerunnerError(f"an agent's version must be exact, such as 2.1.0, not {version[:60]!r}.")
+    if len(agents) != 1:
+        raise RerunnerError(f"a version is for one agent, not for {len(agents)}. Name just that agent.")
+    return [replace(agents[0], tested_version=version)]
 
 
 def is_installed(agent: Agent, directory: Path) -> bool:

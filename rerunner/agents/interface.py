@@ -88,6 +88,8 @@ class Runner(Protocol):
     PROTOCOL: str
     # Its own files under HOME, which a `setup` must not be able to leave there.
     HOME_FILES: tuple[str, ...]
+    # A regular expression for the name of every variable that `access` reads.
+    CREDENTIALS: str
 
     def access(self, environ: Mapping[str, str]) -> Access:
         """Raises CannotRun, saying what to set, when there are no credentials."""

@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from rerunner.agents import DEFAULT_AGENT, find
-from rerunner.agents.install import bin_directory, default_directory, install, is_installed
+from rerunner.agents.install import at_version, bin_directory, default_directory, install, is_installed
 from rerunner.cli.exits import PASSED
 from rerunner.cli.options import add_agents
 from rerunner.cli.output import say
@@ -14,6 +14,7 @@ from rerunner.cli.output import say
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_agents(parser)
+    parser.add_argument("--version", metavar="V", help="for one agent: this version, not the tested one")
     parser.add_argument(
         "--dir", type=Path, metavar="DIR", help="default: a cache directory that Rerunner searches after PATH"
     )
@@ -21,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     directory = (args.dir or default_directory()).absolute()
-    agents = [find(name) for name in dict.fromkeys(args.agents or [DEFAULT_AGENT])]
+    agents = at_version([find(name) for name in dict.fromkeys(args.agents or [DEFAULT_AGENT])], args.version)
     if missing := [agent for agent in agents if not is_installed(agent, directory)]:
         say(f"Installing {', '.join(agent.title for agent in missing)} with npm")
         install(missing, directory)

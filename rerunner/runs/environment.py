@@ -10,8 +10,8 @@ from urllib.parse import unquote, urlsplit
 
 from rerunner.runs.isolation.toolchains import toolchain_variables
 
-_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
-_CERTIFICATES = (
+PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
+CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"),
     *("GIT_SSL_CAINFO", "PIP_CERT", "AWS_CA_BUNDLE", "CARGO_HTTP_CAINFO"),
 )
@@ -25,21 +25,21 @@ class Environment:
 
     @property
     def certificates(self) -> list[Path]:
-        return [Path(self.every_step[name]) for name in _CERTIFICATES if name in self.every_step]
+        return [Path(self.every_step[name]) for name in CERTIFICATES if name in self.every_step]
 
 
 def environment(environ: Mapping[str, str], pass_env: Sequence[str], setup_env: Sequence[str]) -> Environment:
     def taken(names: Sequence[str]) -> dict[str, str]:
         return {name: environ[name] for name in names if name in environ}
 
-    passed, setup_only, proxies = taken(pass_env), taken(setup_env), taken(_PROXIES)
+    passed, setup_only, proxies = taken(pass_env), taken(setup_env), taken(PROXIES)
     every_step = {
         "PATH": environ.get("PATH", os.defpath),
         "LANG": environ.get("LANG", "C.UTF-8"),
         "USER": "agent",
         "TERM": "dumb",
         **toolchain_variables(environ),
-        **taken(_CERTIFICATES),
+        **taken(CERTIFICATES),
         **proxies,
         **_proxy_exceptions(environ, bool(proxies)),
         **passed,

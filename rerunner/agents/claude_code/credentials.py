@@ -31,6 +31,16 @@ _CLOUD_FILES: dict[str, dict[str, str | None]] = {
         "GOOGLE_APPLICATION_CREDENTIALS": ".config/gcloud/application_default_credentials.json"
     },
 }
+CREDENTIALS = "|".join(
+    [
+        *_KEYS,
+        "ANTHROPIC_BASE_URL|ANTHROPIC_CUSTOM_HEADERS",
+        _MODEL_VARIABLES,
+        *_CLOUDS,
+        *_CLOUDS.values(),
+        *(name for files in _CLOUD_FILES.values() for name in files),
+    ]
+)
 _SECRET_NAME = re.compile("key|token|secret", re.IGNORECASE)
 
 

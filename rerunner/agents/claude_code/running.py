@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from rerunner.agents.claude_code import mcp, record, settings, stream
-from rerunner.agents.claude_code.credentials import OAUTH_TOKEN, access
+from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
 from rerunner.agents.claude_code.offer import offered_in_request
 from rerunner.agents.claude_code.record import loaded_in_request
 from rerunner.agents.evidence import Evidence
@@ -19,6 +19,7 @@ from rerunner.agents.observation import Observation
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 
 __all__ = [
+    "CREDENTIALS",
     "HOME_FILES",
     "PROTOCOL",
     "access",

@@ -1,0 +1,165 @@
+"""Makes a job's agent runs in a container, which is given only what they need."""
+
+from __future__ import annotations
+
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rerunner.ci import image as images
+from rerunner.ci.clean_copy import copy_commits
+from rerunner.ci.credentials import credential_files, is_the_jobs_own
+from rerunner.ci.docker import Docker, open_docker
+from rerunner.ci.inputs import Inputs
+from rerunner.errors import CannotRun
+from rerunner.masking import mask
+from rerunner.repo.git import GitError
+from rerunner.repo.repository import Repository
+from rerunner.repo.workspace import Snapshot
+from rerunner.report.json_format import load
+from rerunner.report.record import Report
+from rerunner.report.store import make_room
+from rerunner.runs.environment import CERTIFICATES, PROXIES
+from rerunner.runs.site import remove
+
+# In the container. The first is closed to the runs' users, and the last is for them too.
+_PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"
+# These name places on the runner.
+_NOT_PASSED = ("PATH", "TMPDIR", "RUNNER_TEMP", *CERTIFICATES)
+
+
+@dataclass(frozen=True)
+class ContainerJob:
+    repository_root: Path
+    # Every commit that the review reads.
+    commits: tuple[str, ...]
+    base_sha: str
+    head_sha: str
+    # For `rerunner run`, beside --repo, --base, --head and --out.
+    arguments: tuple[str, ...]
+    # Names only. The values are those of `Inputs.environ`.
+    variables: tuple[str, ...]
+    agents: tuple[str, ...]
+    trusted: bool
+
+
+def run_in_container(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> Report:
+    make_room(inputs.out)
+    (inputs.out / "report.json").unlink(missing_ok=True)
+    with open_docker(inputs.environ, say) as docker, Repository.open(job.repository_root) as repository:
+        scratch = Path(tempfile.mkdtemp(prefix="rerunner-", dir=inputs.environ.get("RUNNER_TEMP") or None))
+        try:
+            image = _image(docker, inputs, job, repository, scratch)
+            options, env = _pack(inputs, job, repository, scratch, say)
+            return _run(docker, inputs, job, image, options, env)
+        except (GitError, OSError) as error:
+            raise CannotRun(f"the container could not be set up ({error}). Try `runtime: host`.") from None
+        finally:
+            remove(scratch)
+
+
+def _image(docker: Docker, inputs: Inputs, job: ContainerJob, repository: Repository, scratch: Path) -> str:
+    if not inputs.image:
+        return images.our_image(docker, inputs, job.agents)
+    # A stranger's Dockerfile could replace the Rerunner that holds the key.
+    commit = job.head_sha if job.trusted else job.base_sha
+    if path := images.dockerfile_in(repository, commit, inputs.image):
+        snapshot = Snapshot(repository.root, repository.tree(commit).entries)
+        return images.extended_image(docker, inputs, job.agents, snapshot, path, scratch)
+    if images.dockerfile_in(repository, job.head_sha, inputs.image):
+        raise CannotRun(
+            f"a fork's runs use base's `{inputs.image}`, which base lacks. Merge that file first."
+        )
+    return images.named_image(docker, inputs, inputs.image)
+
+
+def _pack(
+    inputs: Inputs, job: ContainerJob, repository: Repository, scratch: Path, say: Callable[[str], None]
+) -> tuple[list[str], dict[str, str]]:
+    """Lays out what the container gets. Returns Docker's options for it, and the variables."""
+    private, public = scratch / "private", scratch / "certificates"
+    private.mkdir(mode=0o700)
+    copy_commits(repository, job.commits, job.base_sha, job.head_sha, private / "repo")
+    options = [f"--volume={private}:{_PRIVATE}", f"--volume={public}:{_CERTIFICATES}:ro"]
+    # An earlier step may have written the suite. One that head has is read from head.
+    if inputs.suite and job.trusted and inputs.suite.is_file() and not inputs.suite.is_symlink():
+        suite = inputs.suite.resolve()
+        if suite.is_relative_to(repository.root):
+            copy = private / "repo" / suite.relative_to(repository.root)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(suite, copy)
+        else:
+            options.append(f"--volume={suite}:{inputs.suite}:ro")
+    env = _variables(inputs, job, say) | _certificates(inputs, public)
+    for name, content in credential_files(job.agents, inputs.environ).items():
+        (private / name).write_text(content, encoding="utf-8")
+        env[name] = f"{_PRIVATE}/{name}"
+    return options, env
+
+
+def _variables(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> dict[str, str]:
+    env = {}
+    for name in dict.fromkeys((*job.variables, *PROXIES, "NO_PROXY", "no_proxy")):
+        if name not in inputs.environ or name in _NOT_PASSED:
+            continue
+        if is_the_jobs_own(name, inputs.environ):
+            say(f"`{name}` stays out of the container, as the forge's token and the job's controls do.")
+        else:
+            env[name] = inputs.environ[name]
+    return env
+
+
+def _certificates(inputs: Inputs, directory: Path) -> dict[str, str]:
+    """Copies, since the originals are often links to places that the container lacks."""
+    directory.mkdir()
+    env = {}
+    for name in CERTIFICATES:
+        source = inputs.environ.get(name, "")
+        if os.path.isfile(source):
+            shutil.copyfile(source, directory / name)
+        elif os.path.isdir(source):
+            (directory / name).mkdir()
+            for file in filter(os.path.isfile, Path(source).iterdir()):
+                with suppress(PermissionError):
+                    shutil.copyfile(file, directory / name / file.name)
+        else:
+            continue
+        env[name] = f"{_CERTIFICATES}/{name}"
+    for path in (directory, *directory.rglob("*")):
+        path.chmod(0o755 if path.is_dir() else 0o644)
+    return env
+
+
+def _run(
+    docker: Docker, inputs: Inputs, job: ContainerJob, image: str, options: list[str], env: dict[str, str]
+) -> Report:
+    name = f"rerunner-{secrets.token_hex(6)}"
+    as_root = ["run", "--rm", "--user=0:0", f"--volume={inputs.out}:{_OUT}", *options]
+    # Docker's own client must not be handed paths that exist only in the container, and they are no secret.
+    paths = {key: value for key, value in env.items() if value != inputs.environ.get(key)}
+    variables = [f"--env={key}={paths[key]}" if key in paths else f"--env={key}" for key in env]
+    review = ["run", "--repo", f"{_PRIVATE}/repo", "--base", job.base_sha, "--head", job.head_sha]
+    ending = docker.call(
+        *(*as_root, f"--name={name}", "--init", "--network=host", *variables, "--entrypoint=rerunner", image),
+        *(*review, "--out", _OUT, *job.arguments),
+    )
+    if ending.killed:
+        docker.tidy("rm", "--force", name)
+    # By reference, since a rootless engine shows the caller under another id.
+    docker.tidy(
+        *as_root, "--network=none", "--entrypoint=chown", image, "-hR", f"--reference={_PRIVATE}", _OUT
+    )
+    report = inputs.out / "report.json"
+    if report.is_file():
+        return load(report.read_bytes(), str(report))
+    if docker.interrupted:
+        raise KeyboardInterrupt
+    raise CannotRun(
+        f"the container ended with {ending.code} and wrote no report. Its image must be Rerunner's or built "
+        f"on it; `runtime: host` needs none. Its last words:\n{mask(ending.last_lines, env.values())}"
+    )
