@@ -8,7 +8,7 @@ FORGE_TOOLS := .tools/forge
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test random-trees lint benchmarks pins schema agents system-packages
+.PHONY: demo test image-test random-trees lint benchmarks pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: agents
@@ -16,6 +16,9 @@ demo: agents
 
 test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.done
 	@$(WITH_TOOLS) $(BIN)/pytest -n 2 $(ARGS)
+
+image-test: .venv/.dev
+	@tests/image/run $(BIN)/pytest $(ARGS)
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
@@ -49,7 +52,7 @@ agents: .venv/.runtime
 	@$(BIN)/rerunner install --dir .tools
 
 system-packages:
-	@.ci/system-packages bwrap:bubblewrap rg:ripgrep rsync:rsync >&2
+	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync >&2
 
 $(FORGE_TOOLS)/.done: .ci/forge-tools
 	@.ci/forge-tools "$(CURDIR)/$(FORGE_TOOLS)" >&2

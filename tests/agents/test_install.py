@@ -38,3 +38,16 @@ def test_path_is_searched_before_the_cache(tmp_path, monkeypatch):
     assert find_executable("claude-code") == tmp_path / "rerunner/agents/node_modules/.bin/claude"
     monkeypatch.setenv("PATH", str(TOOLS))
     assert find_executable("claude-code") == TOOLS / "claude"
+
+
+def test_another_version_is_asked_of_npm(tmp_path):
+    (tmp_path / "npm").write_text('#!/bin/sh\necho "$@" > asked\n')
+    (tmp_path / "npm").chmod(0o755)
+    install(tmp_path, "new", "--version", "2.0.1")
+    assert (tmp_path / "asked").read_text().split()[-1] == "@anthropic-ai/claude-code@2.0.1"
+
+
+def test_a_version_must_be_exact(tmp_path):
+    result = install(tmp_path, "new", "--version", "latest")
+    assert result.code == 2
+    assert "must be exact" in result.err

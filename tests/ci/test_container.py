@@ -1,0 +1,149 @@
+"""The container path, with a `docker` that records its calls and runs the real review on this machine."""
+
+import json
+import os
+import signal
+import sys
+from dataclasses import replace
+
+import pytest
+
+from rerunner.ci.container import ContainerJob, run_in_container
+from rerunner.ci.credentials import credential_variables
+from rerunner.ci.image import PUBLISHED
+from rerunner.ci.inputs import read_inputs
+from rerunner.errors import CannotRun
+from tests.support import suites
+from tests.support.repos import PROJECT, clean_env
+
+DOCKER = f"""#!{sys.executable}
+import json, os, pathlib, sys
+words = sys.argv[1:]
+values = lambda flag: [word.partition("=")[2] for word in words if word.startswith(flag + "=")]
+mounts = {{volume.split(":")[1]: volume.split(":")[0] for volume in values("--volume")}}
+seen = [*values("--file"), *(path for top in mounts.values() for path in pathlib.Path(top).glob("[A-Z]*"))]
+seen += [mounts["/job"] + "/repo/.git/config"] if mounts else []
+files = {{os.path.basename(path): open(path).read() for path in seen}}
+with open(os.environ["CALLS"], "a") as calls:
+    print(json.dumps({{"words": words, "files": files}}), file=calls)
+if words[0] in os.environ["FAILS"].split():
+    sys.exit("it went wrong")
+if "--entrypoint=rerunner" in words:
+    outside = {{"/job/repo": mounts["/job"] + "/repo", **mounts}}
+    review = [outside.get(word, word) for word in words[words.index("--entrypoint=rerunner") + 2 :]]
+    env = {{name: os.environ[name] for name in ("PATH", "HOME", *values("--env")) if "=" not in name}}
+    os.execve(sys.executable, [sys.executable, "-m", "rerunner", *review, "--isolation=process"], env)
+"""
+
+
+class Runner:
+    def __init__(self, repo):
+        self.repo, self.scratch, self.said = repo, repo.path.parent, []
+        (self.scratch / "docker").write_text(DOCKER)
+        (self.scratch / "docker").chmod(0o755)
+
+    def review(self, fails="", say=None, env=None, **fields):
+        environ = clean_env(self.scratch, CALLS=str(self.scratch / "calls"), FAILS=fails)
+        environ |= {
+            "PATH": f"{self.scratch}:{environ['PATH']}",
+            "GITHUB_ACTION_PATH": str(PROJECT),
+            **(env or {}),
+        }
+        base, head = self.repo.git("rev-parse", "main", "HEAD").split()
+        job = replace(ContainerJob(self.repo.path, (base, head), base, head, (), (), (), True), **fields)
+        inputs = read_inputs(environ, self.repo.path, self.scratch / "out")
+        return run_in_container(inputs, job, say or self.said.append)
+
+    def calls(self, verb):
+        calls = map(json.loads, (self.scratch / "calls").read_text().splitlines())
+        return [call for call in calls if call["words"][0] == verb]
+
+
+@pytest.fixture
+def runner(repo):
+    suite = suites.suite(
+        'sleep "${NAP:-0}"; test "$PASSED" = arrived && touch done', pass_env=["PASSED", "NAP"]
+    )
+    dockerfile = f"FROM {PUBLISHED}:v1\nRUN echo "
+    suites.propose(
+        repo, suite, base={"ci/Dockerfile": dockerfile + "base"}, head={"ci/Dockerfile": dockerfile + "head"}
+    )
+    repo.commit(suites.EDIT)
+    return Runner(repo)
+
+
+def test_the_review_gets_its_variables_and_files_and_never_the_forges_token(runner, repo, tmp_path):
+    token = os.urandom(20).hex()
+    repo.git("config", "http.extraheader", token)
+    fork = repo.git("rev-parse", "main")
+    repo.git("branch", "-f", "main", repo.git("commit-tree", "main^{tree}", "-p", "main", "-m", "later"))
+    (tmp_path / "google.json").write_text("{}")
+    (tmp_path / "ca.pem").write_text("ours")
+    env = {"PASSED": "arrived", "GITHUB_TOKEN": token, "ALIAS": token, "CLAUDE_CODE_USE_VERTEX": "1"}
+    env["GOOGLE_APPLICATION_CREDENTIALS"] = str(tmp_path / "google.json")
+    report = runner.review(
+        env={**env, "UNNAMED": "x", "SSL_CERT_FILE": str(tmp_path / "ca.pem")},
+        variables=tuple(env),
+        agents=("claude-code",),
+    )
+    assert [run.outcome for run in report.tasks[0].runs] == ["passed"] * 2
+    assert report.base.sha == fork
+    assert any(line.startswith("[2/2]") for line in runner.said)
+    call, chown = runner.calls("run")
+    assert {word.removeprefix("--env=") for word in call["words"] if word.startswith("--env=")} == {
+        "PASSED",
+        "CLAUDE_CODE_USE_VERTEX",
+        "GOOGLE_APPLICATION_CREDENTIALS=/job/GOOGLE_APPLICATION_CREDENTIALS",
+        "SSL_CERT_FILE=/certificates/SSL_CERT_FILE",
+    }
+    assert (call["files"]["GOOGLE_APPLICATION_CREDENTIALS"], call["files"]["SSL_CERT_FILE"]) == ("{}", "ours")
+    assert token not in json.dumps(call)
+    assert {"--init", "--network=host", "--user=0:0"} <= set(call["words"])
+    assert "--entrypoint=chown" in chown["words"]
+    assert not runner.calls("build")
+
+
+@pytest.mark.parametrize(("trusted", "side"), [(True, "head"), (False, "base")])
+def test_a_dockerfile_is_built_on_ours_and_a_forks_is_not_used(runner, trusted, side):
+    with pytest.raises(CannotRun, match="wrote no report"):
+        runner.review(
+            "pull run", env={"RERUNNER_IMAGE": "./ci/Dockerfile"}, trusted=trusted, agents=("claude-code",)
+        )
+    ours, theirs = runner.calls("build")
+    assert {"--build-arg=AGENTS=claude-code", str(PROJECT)} <= set(ours["words"])
+    tag = next(word.removeprefix("--tag=") for word in ours["words"] if word.startswith("--tag="))
+    assert theirs["files"]["Dockerfile"] == f"FROM {tag}\nRUN echo {side}"
+
+
+@pytest.mark.parametrize(
+    ("fails", "env", "message"),
+    [
+        ("", {"PATH": "/nowhere"}, "not on PATH.*runtime: host"),
+        ("version", {}, "engine does not answer.*runtime: host"),
+        ("pull build", {}, "(?s)did not build.*it went wrong"),
+        ("image pull", {"RERUNNER_IMAGE": "localhost/ours:1"}, "could not be pulled"),
+        ("", {"RERUNNER_IMAGE": "gone/Dockerfile"}, "neither an image's name nor"),
+        ("", {"RERUNNER_IMAGE": "--privileged"}, "neither an image's name nor"),
+        ("", {"RERUNNER_IMAGE": "CLAUDE.md"}, "does not build on Rerunner's image"),
+    ],
+)
+def test_an_obstacle_says_what_to_do(runner, fails, env, message):
+    with pytest.raises(CannotRun, match=message):
+        runner.review(fails, env=env)
+
+
+def test_a_cancelled_job_keeps_its_finished_runs(runner):
+    def cancel(line):
+        if line.startswith("[1/"):
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    arguments = ("--runs=50", "--jobs=1")
+    report = runner.review(say=cancel, env={"NAP": "0.3"}, variables=("NAP",), arguments=arguments)
+    assert report.runs_state == "partial"
+    assert 1 <= len(report.tasks[0].runs) < 100
+
+
+def test_credential_variables():
+    environ = {"ANTHROPIC_API_KEY": "k", "AWS_REGION": "r", "ANTHROPIC_BASE_URL": "", "GITHUB_TOKEN": "t"}
+    assert credential_variables(["claude-code", "mine"], environ) == ("ANTHROPIC_API_KEY", "AWS_REGION")
+    assert credential_variables(["mine"], environ) == ()
