@@ -47,7 +47,7 @@ def _read_event(path: str) -> Event:
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise RerunnerError(
-            f"cannot read the event in {path!r}: {cause}. GITHUB_EVENT_PATH must name the runner's event file."
+            f"cannot read the event in {path!r}: {cause}. GITHUB_EVENT_PATH must name the event's file."
         ) from None
 
 

@@ -6,7 +6,6 @@ import re
 
 from rerunner.forges.forge import Proposal
 from rerunner.masking import mask
-from rerunner.report.assembly import ONLY_NAMED
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
 from rerunner.text import printable
@@ -17,7 +16,7 @@ _LONGEST = 140
 
 def waits_for_maintainer(proposal: Proposal, report: Report) -> bool:
     """Then no status is set: a required one holds the merge, and one from an approved run is kept."""
-    return proposal.trust == "fork" and report.outcome == "passed" and report.reason != ONLY_NAMED
+    return proposal.trust == "fork" and report.outcome == "passed" and report.untested
 
 
 def state(report: Report) -> str:
