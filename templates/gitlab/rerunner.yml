@@ -11,7 +11,7 @@
     default: [tags]
   interruptible: true
   variables:
-    RERUNNER_OUT: $CI_PROJECT_DIR/rerunner-out
+    RERUNNER_OUT: rerunner-out
 
 .rerunner-review:
   extends: .rerunner
