@@ -27,7 +27,7 @@ from rerunner.report.store import make_room
 from rerunner.runs.environment import CERTIFICATES, PROXIES
 from rerunner.runs.site import remove
 
-# In the container. The first is closed to the runs' users, and the last is for them too.
+# In the container. Only the last is open to the runs' users.
 _PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"
 # These name places on the runner.
 _NOT_PASSED = ("PATH", "TMPDIR", "RUNNER_TEMP", *CERTIFICATES)
@@ -139,21 +139,20 @@ def _run(
     docker: Docker, inputs: Inputs, job: ContainerJob, image: str, options: list[str], env: dict[str, str]
 ) -> Report:
     name = f"rerunner-{secrets.token_hex(6)}"
-    as_root = ["run", "--rm", "--user=0:0", f"--volume={inputs.out}:{_OUT}", *options]
+    as_root = ["run", "--rm", "--user=0:0", f"--volume={inputs.out}:{_OUT}"]
     # Docker's own client must not be handed paths that exist only in the container, and they are no secret.
     paths = {key: value for key, value in env.items() if value != inputs.environ.get(key)}
     variables = [f"--env={key}={paths[key]}" if key in paths else f"--env={key}" for key in env]
     review = ["run", "--repo", f"{_PRIVATE}/repo", "--base", job.base_sha, "--head", job.head_sha]
     ending = docker.call(
-        *(*as_root, f"--name={name}", "--init", "--network=host", *variables, "--entrypoint=rerunner", image),
+        *(*as_root, *options, *variables),
+        *(f"--name={name}", "--init", "--network=host", "--entrypoint=rerunner", image),
         *(*review, "--out", _OUT, *job.arguments),
     )
     if ending.killed:
         docker.tidy("rm", "--force", name)
     # By reference, since a rootless engine shows the caller under another id.
-    docker.tidy(
-        *as_root, "--network=none", "--entrypoint=chown", image, "-hR", f"--reference={_PRIVATE}", _OUT
-    )
+    docker.tidy(*as_root, "--network=none", "--entrypoint=chown", image, "-hR", f"--reference={_OUT}", _OUT)
     report = inputs.out / "report.json"
     if report.is_file():
         return load(report.read_bytes(), str(report))

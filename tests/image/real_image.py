@@ -47,6 +47,16 @@ def test_gitlabs_shell_finds_the_tools_and_may_read_a_strangers_checkout(image, 
     assert sha in run("--user=4321:0", f"--volume={repo.path}:/builds/app", image, "sh", "-c", script)
 
 
+def test_a_run_can_read_neither_a_mounted_checkout_nor_the_key(image, repo):
+    check = "! ls /builds/app && ! cat /proc/[0-9]*/environ | grep -a ANTHROPIC_API_KEY= && test -f done"
+    suites.propose(repo, suites.suite("touch done", task={"check": check}))
+    repo.path.chmod(0o755)
+    options = [f"--volume={repo.path}:/builds/app", f"--env=ANTHROPIC_API_KEY={os.urandom(12).hex()}"]
+    report = json.loads(run(*options, image, "run", "--repo=/builds/app", "--json"))
+    assert [each["outcome"] for each in report["tasks"][0]["runs"]] == ["passed"] * 2
+    assert repo.path.stat().st_mode & 0o777 == 0o755
+
+
 def test_ci_runs_in_the_users_dockerfile_where_a_run_can_read_neither_checkout_nor_secret(repo, tmp_path):
     suite = suites.suite(
         "touch done",
