@@ -42,5 +42,6 @@ jobs:
           jobs: 2
         env:
           PGHOST: 127.0.0.1
+          PGPORT: 5432
           PGUSER: postgres
           PGPASSWORD: postgres
