@@ -27,7 +27,7 @@ def held_back(first: Preview, proposal: Proposal, inputs: Inputs) -> Report | No
     if proposal.trust == "fork":
         return untested(
             report,
-            "This change comes from a fork. A maintainer who has read it can start the runs by hand, "
+            "A fork, or an event that anyone can cause, starts no agent. A maintainer can, by hand, "
             f"with `pr` = {proposal.number} and `sha` = `{proposal.head_sha}`.",
         )
     if proposal.is_draft and not inputs.runs_on_drafts:

@@ -151,7 +151,7 @@ def test_a_cancelled_job_settles_its_status(repo, github):
         wait_until(lambda: len(list(job.out.rglob("run.json"))) == 2)
         process.send_signal(signal.SIGINT)
     assert (job.report["runs_state"], len(job.report["tasks"][0]["runs"])) == ("partial", 2)
-    assert github.statuses[-1]["state"] != "pending"
+    assert github.statuses[-1]["state"] == "error"
 
 
 @pytest.mark.parametrize(

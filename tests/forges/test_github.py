@@ -1,10 +1,12 @@
+import base64
 from pathlib import Path
 
 import pytest
 import responses
 
+from rerunner.repo.git import GitError, git
 from tests.report.samples import BLOCKED, report, saying
-from tests.support.forge import outputs
+from tests.support.forge import GitHub, outputs
 
 
 def test_the_status_follows_the_checks(hub, start):
@@ -65,3 +67,23 @@ def test_a_post_whose_answer_was_lost_is_not_repeated(hub, start):
     hub.answer = lossy
     assert start(hub).publish(BLOCKED).warnings == []
     assert len(hub.comments) == 1
+
+
+def test_a_next_page_on_another_host_gets_no_token(hub, start):
+    job = start(hub)
+    with GitHub() as other, responses.RequestsMock() as mock:
+        link = {"Link": f'<{other.url}/repos/acme/app/issues/7/comments?page=2>; rel="next"'}
+        mock.get(f"{hub.url}/repos/acme/app/issues/7/comments", json=[], headers=link)
+        for forge in (hub, other):
+            mock.add_passthru(forge.url)
+        job.publish(BLOCKED)
+    assert other.requests == []
+
+
+def test_git_sends_the_token_to_the_forge_and_keeps_none_on_disk(hub, start, repo):
+    credentials = start(hub).forge.git_credentials()
+    with pytest.raises(GitError):
+        git(repo.path, "fetch", f"{hub.origin}/acme/app", env={**credentials, "HOME": str(repo.path)})
+    sent = base64.b64decode(hub.requests.pop().headers["Authorization"].split()[1])
+    assert sent.decode() == f"x-access-token:{hub.token}"
+    assert "extraheader" not in (repo.path / ".git" / "config").read_text().lower()

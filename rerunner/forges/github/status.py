@@ -8,6 +8,7 @@ from rerunner.forges.forge import Proposal
 from rerunner.masking import mask
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
+from rerunner.runs.records import INTERRUPTED
 from rerunner.text import printable
 
 CONTEXT = "rerunner"
@@ -20,7 +21,10 @@ def waits_for_maintainer(proposal: Proposal, report: Report) -> bool:
 
 
 def state(report: Report) -> str:
-    return "failure" if report.outcome == "blocked" else "success"
+    if report.outcome == "blocked":
+        return "failure"
+    # Cancelling a job must not be a way to a green status.
+    return "error" if report.reason == INTERRUPTED else "success"
 
 
 def description(report: Report) -> str:
