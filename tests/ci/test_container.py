@@ -22,7 +22,7 @@ words = sys.argv[1:]
 values = lambda flag: [word.partition("=")[2] for word in words if word.startswith(flag + "=")]
 mounts = {{volume.split(":")[1]: volume.split(":")[0] for volume in values("--volume")}}
 seen = [*values("--file"), *(path for top in mounts.values() for path in pathlib.Path(top).glob("[A-Z]*"))]
-seen += [mounts["/job"] + "/repo/.git/config"] if mounts else []
+seen += [mounts["/job"] + "/repo/.git/config"] if "/job" in mounts else []
 files = {{os.path.basename(path): open(path).read() for path in seen}}
 with open(os.environ["CALLS"], "a") as calls:
     print(json.dumps({{"words": words, "files": files}}), file=calls)
