@@ -10,7 +10,8 @@ RUN apt-get update \
 # For a base without Node 20. Bookworm's is 18, so it comes from Debian's next release. The source
 # stays, at a low priority, since packages that are added later may need that release's C library.
 RUN node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null || { \
-        echo 'deb http://deb.debian.org/debian trixie main' > /etc/apt/sources.list.d/node.list \
+        mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' 'Release: bookworm' | head -n 1) \
+        && echo "deb $mirror trixie main" > /etc/apt/sources.list.d/node.list \
         && printf 'Package: *\nPin: release n=trixie\nPin-Priority: 100\n' > /etc/apt/preferences.d/node \
         && apt-get update \
         && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends -t trixie nodejs npm \

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rerunner import agents
-from rerunner.agents.install import bin_directory, find_executable, install, is_installed
+from rerunner.agents.install import at_version, bin_directory, find_executable, install, is_installed
 from rerunner.ci.inputs import Inputs
 from rerunner.report.record import Report
 from rerunner.resources import user_cache
@@ -89,9 +89,7 @@ def _path_with_agents(first: Preview, inputs: Inputs, watcher: Watcher) -> str:
     """Installs those of the suite's agents that the runner lacks, outside the checkout."""
     search_path, version = inputs.environ.get("PATH", os.defpath), inputs.agent_version
     names = [name for name in first.built_in_agents if version or not find_executable(name, search_path)]
-    wanted = [
-        replace(agent, tested_version=version or agent.tested_version) for agent in map(agents.find, names)
-    ]
+    wanted = at_version(list(map(agents.find, names)), version) if names else []
     if not wanted:
         return search_path
     temporary = inputs.environ.get("RUNNER_TEMP")
