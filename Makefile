@@ -15,7 +15,7 @@ demo: agents
 	@$(WITH_TOOLS) $(BIN)/rerunner demo $(ARGS)
 
 test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.done
-	@$(WITH_TOOLS) $(BIN)/pytest -n 2 $(ARGS)
+	@$(WITH_TOOLS) $(BIN)/pytest -n 4 --dist worksteal $(ARGS)
 
 image-test: .venv/.dev
 	@tests/image/run $(BIN)/pytest $(ARGS)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -16,7 +17,8 @@ Update = Callable[[Progress], None]
 
 
 def progress_display() -> AbstractContextManager[Update]:
-    return _live_bar() if takes_colour(sys.stderr) else _plain_lines()
+    # A CI job may have a terminal, but its log keeps every frame.
+    return _live_bar() if takes_colour(sys.stderr) and not os.environ.get("CI") else _plain_lines()
 
 
 @contextmanager
