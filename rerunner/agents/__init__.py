@@ -18,8 +18,9 @@ class Agent:
     title: str
     module: str
     executable: str
-    npm_package: str
-    tested_version: str
+    # Both are None for an agent that we know from its documentation alone.
+    npm_package: str | None
+    tested_version: str | None
 
 
 # The one place where agent versions are pinned.

@@ -84,21 +84,23 @@ class Launch:
 class Runner(Protocol):
     """An agent's `running` module."""
 
-    # The gateway's name for the wire protocol that it speaks.
-    PROTOCOL: str
+    # The gateway's name for the protocol that it speaks to a scripted model. None: it cannot be aimed at one.
+    PROTOCOL: str | None
     # Its own files under HOME, which a `setup` must not be able to leave there.
     HOME_FILES: tuple[str, ...]
     # A regular expression for the name of every variable that `access` reads.
     CREDENTIALS: str
+    # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
+    HAS_LIMITS: bool
 
-    def access(self, environ: Mapping[str, str]) -> Access:
-        """Raises CannotRun, saying what to set, when there are no credentials."""
+    def access(self, environ: Mapping[str, str], model: str | None = None) -> Access:
+        """Raises CannotRun, saying what to set, when there are no credentials for `model`."""
 
     def launch(self, assignment: Assignment) -> Launch: ...
 
     def observe(self, evidence: Evidence) -> Observation: ...
 
-    def loaded_in_request(self, body: dict[str, Any], workspace: PurePosixPath) -> Iterable[LoadedFile]:
+    def loaded_in_request(self, body: dict[str, Any], assignment: Assignment) -> Iterable[LoadedFile]:
         """The instruction files that a model request shows to have loaded."""
 
     def offered_in_request(self, body: dict[str, Any]) -> Offer | None:

@@ -75,8 +75,10 @@ def review_context(
     suite = suite or Suite(path=SUITE_FILE)
     names = agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
     loaders = {name: loader(suite.loads_like(name)) for name in names}
-    contexts = {name: _load(sides, rules, name) for name, rules in loaders.items()}
-    pairs = [*contexts.values(), _load(sides, common_files, "")]
+    contexts = {
+        name: _load(sides, rules, name, bool(agents or suite.agents)) for name, rules in loaders.items()
+    }
+    pairs = [*contexts.values(), _load(sides, common_files, "", declared=False)]
     relevant, named = _relevance(
         sides,
         replace(suite, paths=(*suite.paths, *more_paths)),
@@ -108,9 +110,11 @@ def review_context(
     )
 
 
-def _load(sides: Sides, rules: Loader, name: str) -> AgentContexts:
-    head = replace(rules.load(sides.head.tree), agent=name)
-    return AgentContexts(head if sides.is_audit else replace(rules.load(sides.base.tree), agent=name), head)
+def _load(sides: Sides, rules: Loader, name: str, declared: bool) -> AgentContexts:
+    head = replace(rules.load(sides.head.tree), agent=name, declared=declared)
+    return AgentContexts(
+        head if sides.is_audit else replace(rules.load(sides.base.tree), agent=name, declared=declared), head
+    )
 
 
 def _relevance(

@@ -42,7 +42,8 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
             path=problem.path,
             line=problem.line,
             message=mask(problem.message),
-            blocking=problem.certain and not is_sample(problem.path),
+            blocking=(problem.certain or (problem.certain_if_declared and side.context.declared))
+            and not is_sample(problem.path),
             fix=mask(problem.fix),
             # Where masking or cutting moved the place, the true column is worth more than the line.
             excerpt=shown if end_column else None,

@@ -114,6 +114,8 @@ class Problem:
     certain: bool
     # Tells it from the file's other problems, and stays the same when its line moves.
     identity: str
+    # Certain as well, for a team that has declared this agent.
+    certain_if_declared: bool = False
     # Advice that is given once, to the change that brings it about.
     only_when_new: bool = False
 
@@ -121,6 +123,8 @@ class Problem:
 @dataclass(frozen=True, kw_only=True)
 class Context:
     agent: str
+    # Named by `--agent` or the suite, and not just found in the repository. Layer 1 sets it.
+    declared: bool = False
     # In the order of loading. Holds what could load as well as what did, and what never will.
     items: tuple[Item, ...] = ()
     # Files whose body reaches the model, given the starting directory and the touched files.

@@ -59,6 +59,7 @@ class Flight:
         # Set for a probe.
         self._listener = listener
         self._in_requests: dict[str, LoadedFile] = {}
+        self._assignment: Assignment | None = None
         self._session = self._connect(script)
 
     def job(self, template: Template, out: Path) -> Job:
@@ -119,10 +120,10 @@ class Flight:
         def watch(body: dict[str, Any]) -> None:
             if self._listener:
                 self._listener(body)
-            for file in runner.loaded_in_request(body, self._places.workspace):
+            for file in runner.loaded_in_request(body, self._assignment) if self._assignment else ():
                 self._in_requests.setdefault(file.path, file)
 
-        if script:
+        if script and runner.PROTOCOL:
             scripted = Scripted(
                 protocol=runner.PROTOCOL,
                 script=script,
@@ -141,21 +142,20 @@ class Flight:
             return custom.launch(
                 shell(arm.player.command), task.prompt, self._places, task.id, self.order.number
             )
-        return runner.launch(
-            Assignment(
-                executable=arm.player.command,
-                tree=self._subject.tree(arm.side),
-                cwd=task.cwd,
-                prompt=task.prompt,
-                model=arm.model,
-                max_turns=task.max_turns,
-                max_budget_usd=task.max_budget_usd,
-                places=self._places,
-                access=arm.player.access,
-                endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
-                shows_tools=self._listener is not None,
-            )
+        self._assignment = Assignment(
+            executable=arm.player.command,
+            tree=self._subject.tree(arm.side),
+            cwd=task.cwd,
+            prompt=task.prompt,
+            model=arm.model,
+            max_turns=task.max_turns,
+            max_budget_usd=task.max_budget_usd,
+            places=self._places,
+            access=arm.player.access,
+            endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
+            shows_tools=self._listener is not None,
         )
+        return runner.launch(self._assignment)
 
 
 def _judged_by_gateway(seen: Observation, usage: Usage) -> Observation:

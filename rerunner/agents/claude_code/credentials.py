@@ -44,7 +44,7 @@ CREDENTIALS = "|".join(
 _SECRET_NAME = re.compile("key|token|secret", re.IGNORECASE)
 
 
-def access(environ: Mapping[str, str]) -> Access:
+def access(environ: Mapping[str, str], model: str | None = None) -> Access:
     for switch in _CLOUDS:
         if environ.get(switch, "").lower() in ("1", "true", "yes", "on"):
             return _cloud(switch, environ)

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
 from typing import Any
 
 from rerunner.agents.evidence import Evidence, as_dict, as_dicts, as_text, in_workspace, json_lines
+from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
 
 HOOK_LOG = "loaded.jsonl"
@@ -60,7 +60,7 @@ def _loaded_by(attachment: dict[str, Any]) -> Iterator[tuple[object, str]]:
         yield from ((heading[1], "touch") for text in content if (heading := _HEADING.match(as_text(text))))
 
 
-def loaded_in_request(body: dict[str, Any], workspace: PurePosixPath) -> Iterator[LoadedFile]:
+def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
     for message in as_dicts(body.get("messages")):
         if message.get("role") == "assistant":
             continue
@@ -68,5 +68,5 @@ def loaded_in_request(body: dict[str, Any], workspace: PurePosixPath) -> Iterato
         content = message.get("content")
         for text in [content] if isinstance(content, str) else [b.get("text") for b in as_dicts(content)]:
             for heading in _HEADING.finditer(as_text(text)):
-                if path := in_workspace(heading[1], workspace):
+                if path := in_workspace(heading[1], assignment.places.workspace):
                     yield LoadedFile(path, "start" if heading[2] else "touch")

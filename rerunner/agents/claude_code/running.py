@@ -20,6 +20,7 @@ from rerunner.gateway.actions import Action, Read, ToolCall, Write
 
 __all__ = [
     "CREDENTIALS",
+    "HAS_LIMITS",
     "HOME_FILES",
     "PROTOCOL",
     "access",
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 PROTOCOL = "anthropic"
+HAS_LIMITS = True
 HOME_FILES = (".claude", ".claude.json")
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
