@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from rerunner.agents.claude_code.yaml_reader import BrokenYaml, parse
 from rerunner.context.globs import ANY_BRACES, expand_braces, split_commas
 from rerunner.context.markdown import split_frontmatter
+from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
+from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
 
-MAX_FRONTMATTER_CHARACTERS = 64 * 1024
 MAX_PATTERNS = 2000
 _FIELD = re.compile(r"^([a-zA-Z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
 _LINE_END = re.compile(rb"\r\n?|\n")

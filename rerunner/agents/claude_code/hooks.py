@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.claude_code.config_file import MAX_PROBLEMS, Flaw
+from rerunner.context.config_file import MAX_PROBLEMS, Flaw
 from rerunner.context.json_document import Place
 from rerunner.context.shapes import (
     BOOLEAN,

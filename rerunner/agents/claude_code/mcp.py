@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from rerunner.agents.claude_code.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.agents.claude_code.settings import effective_settings
+from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.json_document import spell
 from rerunner.context.shapes import (
     BOOLEAN,
@@ -49,7 +49,7 @@ def mcp_paths(cwd: str) -> list[str]:
 
 
 def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
-    dialect = Dialect("mcp", _flaws, loss="silently starts none of its servers")
+    dialect = Dialect("Claude Code", "mcp", _flaws, loss="silently starts none of its servers")
     return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, mcp_paths(cwd)))]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rerunner.agents.claude_code.settings_schema import is_rule
+from rerunner.context.config_items import command_words, mcp_powers
 from rerunner.context.model import Power
 
 _DENIES = "No longer denies"
@@ -61,18 +62,9 @@ def hook_powers(name: str, hooks: list[dict[str, Any]]) -> Iterator[Power]:
 
 
 def server_powers(name: str, entry: dict[str, Any]) -> Iterator[Power]:
-    is_local = entry.get("type", "stdio") == "stdio"
-    if is_local:
-        yield Power(f"Starts the MCP server `{name}` with", " ".join(command_words(entry)))
-    else:
-        yield Power(f"Connects to the MCP server `{name}` at", entry["url"])
-        if "headersHelper" in entry:
-            yield Power("Runs, for credentials,", entry["headersHelper"])
-    # Names only: the values may be secrets.
-    yield from (Power(f"Gives `{name}`", key) for key in entry.get("env" if is_local else "headers", ()))
-
-
-def command_words(entry: dict[str, Any]) -> list[str]:
-    args = entry.get("args")
-    words = (entry.get("command"), *(args if isinstance(args, list) else ()))
-    return [word for word in words if isinstance(word, str)]
+    if entry.get("type", "stdio") == "stdio":
+        yield from mcp_powers(name, command_words(entry), None, entry.get("env", ()))
+        return
+    yield from mcp_powers(name, (), entry["url"], entry.get("headers", ()))
+    if "headersHelper" in entry:
+        yield Power("Runs, for credentials,", entry["headersHelper"])

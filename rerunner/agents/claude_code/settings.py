@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from rerunner.agents.claude_code.config_file import ConfigFile, Dialect, read_config
 from rerunner.agents.claude_code.settings_schema import settings_flaws
+from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.repo.tree import Tree, join
 
 _DIALECT = Dialect(
+    "Claude Code",
     "settings",
     settings_flaws,
     loss="silently ignores the whole file, its permissions and hooks included",

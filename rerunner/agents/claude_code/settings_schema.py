@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.claude_code.config_file import Flaw
 from rerunner.agents.claude_code.hooks import hook_flaws
+from rerunner.context.config_file import Flaw
 from rerunner.context.json_document import spell
 from rerunner.context.shapes import (
     BOOLEAN,

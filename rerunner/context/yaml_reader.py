@@ -1,4 +1,4 @@
-"""YAML as Claude Code parses it: version 1.2, so `yes` is a word, and with unknown tags ignored.
+"""YAML as agents parse it: version 1.2, so `yes` is a word, and with unknown tags ignored.
 
 Values are built from PyYAML's events. An alias is only shared, never copied, so it cannot blow up.
 """

@@ -1,4 +1,4 @@
-"""A JSON file of Claude Code's: what it takes from it, and what it trips on. It reports none of it itself."""
+"""An agent's JSON file: what the agent takes from it, and what it trips on."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from rerunner.context import jsonc
 from rerunner.context.json_document import JsonDocument, NotJson, Place, spell
 from rerunner.context.model import Problem
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
@@ -19,18 +20,22 @@ MAX_PROBLEMS = 200
 @dataclass(frozen=True)
 class Flaw:
     mismatch: Mismatch
-    # What the agent does about it, after "Claude Code". None when it drops the whole file.
+    # What the agent does about it, after its name. None when it drops the whole file.
     effect: str | None = None
     certain: bool = True
 
 
 @dataclass(frozen=True)
 class Dialect:
+    # As a message names it.
+    agent: str
     name: str
     flaws: Callable[[dict[str, Any]], Iterable[Flaw]]
-    # What it means to lose the file, after "Claude Code".
+    # What it means to lose the file, after its name.
     loss: str
     reads_utf16: bool = False
+    comments: bool = False
+    trailing_commas: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +56,7 @@ def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
             path=path,
             line=line,
             column=column,
-            message=f"The file is {cause}, so Claude Code {dialect.loss}.",
+            message=f"The file is {cause}, so {dialect.agent} {dialect.loss}.",
             fix=fix,
             certain=True,
             identity=f"{dialect.name} unread",
@@ -70,7 +75,9 @@ def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
     if not text.strip():
         return ConfigFile(path, text)
     try:
-        document = JsonDocument(path, text)
+        document = (
+            jsonc.parse(path, text, dialect.trailing_commas) if dialect.comments else JsonDocument(path, text)
+        )
     except NotJson as error:
         return unread(text, f"not valid JSON ({error})", error.fix, error.position)
     flaws = _flaws(document, dialect)
@@ -97,7 +104,7 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
         path=path,
         line=line,
         column=column,
-        message=f"{mismatch.clause}, so Claude Code {flaw.effect or dialect.loss}.",
+        message=f"{mismatch.clause}, so {dialect.agent} {flaw.effect or dialect.loss}.",
         fix=mismatch.fix,
         certain=flaw.certain,
         identity=f"{dialect.name} {_lasting_name(document.value, mismatch.place)} {mismatch.fix}",

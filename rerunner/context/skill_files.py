@@ -1,0 +1,77 @@
+"""A SKILL.md as an item, and frontmatter read leniently: as YAML, or else line by line."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from rerunner.context.files import text_or_empty
+from rerunner.context.markdown import split_frontmatter
+from rerunner.context.model import Item, estimate_tokens
+from rerunner.context.yaml_reader import BrokenYaml, parse
+from rerunner.repo.tree import Tree, parent
+
+SKILL_FILE = "SKILL.md"
+MAX_FRONTMATTER_CHARACTERS = 64 * 1024
+# A key, and its value with any lines that continue it.
+_ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Header:
+    # Between the dashes; None if the file has none.
+    source: str | None = None
+    fields: dict[str, Any] = field(default_factory=dict)
+    # The line of the file at which strict YAML gives up. `fields` then has what each entry says by itself.
+    broken_at: int | None = None
+
+    def text(self, key: str) -> str:
+        """Empty unless the field is a string."""
+        value = self.fields.get(key)
+        return value.strip() if isinstance(value, str) else ""
+
+
+def read_header(text: str) -> Header:
+    source, _ = split_frontmatter(text)
+    # One past the limit is most likely a long text that opens with a horizontal rule.
+    return Header() if source is None or len(source) > MAX_FRONTMATTER_CHARACTERS else _header(source)
+
+
+def read_skill(tree: Tree, path: str) -> tuple[Item, Header]:
+    """The skill at the real path `path`, on offer. It goes by its `name`, or else by its folder's."""
+    text = text_or_empty(tree, path)
+    header = read_header(text)
+    name = header.text("name") or parent(path).rpartition("/")[2]
+    item = Item(
+        kind="skill",
+        name=name,
+        path=path,
+        when="use",
+        why="its description is listed at start, its body loads on use",
+        bytes=tree.size(path),
+        tokens=estimate_tokens(split_frontmatter(text)[1].strip()),
+        start_tokens=estimate_tokens(f"- {name}: {header.text('description')}"),
+        text=text,
+    )
+    return item, header
+
+
+@lru_cache(maxsize=4096)
+def _header(source: str) -> Header:
+    try:
+        value = parse(source)
+    except BrokenYaml as error:
+        return Header(source, {entry[1]: _value(entry) for entry in _ENTRY.finditer(source)}, error.line + 2)
+    if isinstance(value, dict):
+        return Header(source, value)
+    return Header(source, broken_at=None if value is None else 2)
+
+
+def _value(entry: re.Match[str]) -> Any:
+    try:
+        parsed = parse(entry[0])
+    except BrokenYaml:
+        parsed = None
+    return parsed.get(entry[1]) if isinstance(parsed, dict) else " ".join(entry[2].split())
