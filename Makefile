@@ -11,7 +11,8 @@ MAKEFLAGS += --no-print-directory
 .PHONY: demo test image-test random-trees lint benchmarks pins schema agents system-packages
 .NOTPARALLEL:
 
-demo: agents
+demo: .venv/.runtime
+	@$(BIN)/rerunner install --dir .tools
 	@$(WITH_TOOLS) $(BIN)/rerunner demo $(ARGS)
 
 test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.done
@@ -22,6 +23,7 @@ image-test: .venv/.dev
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
+	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-24} $(BIN)/pytest -n 2 tests/agents -k "random_trees and not claude_code" $(ARGS)
 
 lint: .venv/.dev $(FORGE_TOOLS)/.done
 	$(BIN)/ruff check .
@@ -49,7 +51,7 @@ schema: .venv/.runtime
 	$(BIN)/python -c 'from rerunner.report.json_format import schema; print(schema(), end="")' > docs/schemas/report.schema.json
 
 agents: .venv/.runtime
-	@$(BIN)/rerunner install --dir .tools
+	@$(BIN)/rerunner install --dir .tools --agent claude-code --agent codex --agent gemini --agent opencode
 
 system-packages:
 	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync >&2

@@ -39,7 +39,7 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
         subject = Subject(
             sides, suite, tuple(dict.fromkeys(map(suite.loads_like, declared))), (), frozenset()
         )
-        team = [players.ready(name, suite, options) for name in subject.agents]
+        team = [players.ready(name, subject, options) for name in subject.agents]
         task = probe_task(cwd, _setup(subject, cwd), len(touch))
         comparisons = list(plan.comparisons(subject, [(task, player) for player in team]))
         with open_stage(subject, team, options) as stage:

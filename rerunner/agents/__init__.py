@@ -21,11 +21,15 @@ class Agent:
     # Both are None for an agent that we know from its documentation alone.
     npm_package: str | None
     tested_version: str | None
+    # The instruction file that it reads first.
+    handbook: str = "AGENTS.md"
 
 
 # The one place where agent versions are pinned.
 AGENTS = {
-    "claude-code": Agent("Claude Code", "claude_code", "claude", "@anthropic-ai/claude-code", "2.1.358"),
+    "claude-code": Agent(
+        "Claude Code", "claude_code", "claude", "@anthropic-ai/claude-code", "2.1.358", "CLAUDE.md"
+    ),
 }
 DEFAULT_AGENT = "claude-code"
 

@@ -106,7 +106,14 @@ def review_context(
         findings=tuple(findings),
         repairable=tuple(fault for fault in faults if fault.repairs),
         loosened=tuple(dict.fromkeys(weaker)),
-        notes=tuple(f"The waiver at `{w.path}:{w.line}` has no effect: {w.flaw}." for w in waivers if w.flaw),
+        notes=(
+            *(f"The waiver at `{w.path}:{w.line}` has no effect: {w.flaw}." for w in waivers if w.flaw),
+            *(
+                f"What `{name}` loads is from documentation, not run."
+                for name in contexts
+                if not AGENTS[suite.loads_like(name)].tested_version
+            ),
+        ),
     )
 
 
@@ -141,6 +148,12 @@ def _once_each(faults: Iterable[Fault]) -> list[Fault]:
         finding = fault.finding
         key = (finding.check, finding.path, finding.line, finding.column, finding.message)
         known = found.setdefault(key, fault).finding
-        merged = replace(known, new=known.new and finding.new, blocking=known.blocking or finding.blocking)
+        agent = known.agent if finding.agent in (known.agent, "") else None
+        merged = replace(
+            known,
+            agent=agent or None,
+            new=known.new and finding.new,
+            blocking=known.blocking or finding.blocking,
+        )
         found[key] = replace(found[key], finding=merged)
     return list(found.values())

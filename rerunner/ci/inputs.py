@@ -8,13 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rerunner.agents.variables import KEY_INPUTS
 from rerunner.errors import RerunnerError
 from rerunner.resources import user_cache
 from rerunner.suite.records import SUITE_FILE
 
 RUNTIMES = ("container", "host")
 # Inputs that stand for a variable which the rest of Rerunner knows by its usual name.
-_VARIABLES = ("GITHUB_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
+_VARIABLES = ("GITHUB_TOKEN", *KEY_INPUTS)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 

@@ -63,7 +63,7 @@ def in_container(request: Request, first: Preview, inputs: Inputs, site: Site, w
         arguments.append(f"--suite={first.suite.path}")
     if request.untrusted:
         arguments.append("--untrusted")
-    # The judged checks use Claude's key, whichever agents run.
+    # The judged checks use the default agent's key, whichever agents run.
     paid = (*first.built_in_agents, *([agents.DEFAULT_AGENT] if first.suite.judge else []))
     job = ContainerJob(
         repository_root=request.repo,

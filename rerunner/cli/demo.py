@@ -17,7 +17,6 @@ from rerunner.cli.reviewing import review_and_show
 from rerunner.errors import RerunnerError
 from rerunner.gateway.script import read_script
 from rerunner.repo.example import build_example
-from rerunner.report.record import Report
 from rerunner.resources import resource, user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
@@ -27,6 +26,7 @@ _MEANT_VERDICTS = {"account-export": "REGRESSED", "date-parsing": "INCONCLUSIVE"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--agent", default=DEFAULT_AGENT, metavar="NAME", help=f"default: {DEFAULT_AGENT}")
     options.add_running(parser)
     options.add_json(parser)
 
@@ -34,9 +34,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if not shutil.which("node"):
         raise RerunnerError("the example's service and its checks need Node.js 20 or later. Install it.")
-    if not find_executable(DEFAULT_AGENT):
-        say(f"Installing {DEFAULT_AGENT} from npm into {default_directory()}")
-        install([find(DEFAULT_AGENT)], default_directory())
+    agent, is_default = find(args.agent), args.agent == DEFAULT_AGENT
+    if not agent.npm_package:
+        raise RerunnerError(f"{agent.title} cannot be aimed at a scripted model. Choose another --agent.")
+    if not find_executable(args.agent):
+        say(f"Installing {agent.title} from npm into {default_directory()}")
+        install([agent], default_directory())
     run_options = RunOptions(
         out=(args.out or user_cache("reports", "demo")).absolute(),
         environ=os.environ,
@@ -46,18 +49,17 @@ def run(args: argparse.Namespace) -> int:
     )
     say("Reviewing the worked example. The agent is real and the model is scripted, so nothing is spent.")
     with tempfile.TemporaryDirectory(prefix="rerunner-example-") as directory:
-        build_example(Path(directory))
-        code, report = review_and_show(Request(repo=Path(directory), head="HEAD"), run_options, args.json)
+        handbook = (find(DEFAULT_AGENT).handbook, agent.handbook)
+        suite = None if is_default else resource("examples", "worked", "one-task.toml")
+        build_example(Path(directory), handbook, suite)
+        request = Request(repo=Path(directory), head="HEAD", agents=(args.agent,))
+        code, report = review_and_show(request, run_options, args.json)
     if code == INTERRUPTED:
         return code
-    if not _as_meant(report):
-        say("The demo did not show what it was meant to: one broken import and one regression.")
+    meant = all(task.verdict == _MEANT_VERDICTS[task.id] for task in report.tasks) and bool(report.tasks)
+    # Not every agent has imports.
+    blocking = [finding.check for finding in report.findings if finding.blocking]
+    if not meant or (is_default and blocking != ["broken-import"]):
+        say("The demo did not show what it was meant to.")
         return BLOCKED
     return PASSED
-
-
-def _as_meant(report: Report) -> bool:
-    blocking = [finding.check for finding in report.findings if finding.blocking]
-    return (
-        blocking == ["broken-import"] and {task.id: task.verdict for task in report.tasks} == _MEANT_VERDICTS
-    )

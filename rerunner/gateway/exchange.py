@@ -105,7 +105,7 @@ class Exchange:
             return
         growth = {kind: max(0, total - self._metered.get(kind, 0)) for kind, total in reading.tokens.items()}
         self._metered.update({kind: reading.tokens[kind] for kind, more in growth.items() if more})
-        self.meter.progressed(growth, reading.model)
+        self.meter.progressed(growth, reading.model, self.request.model)
         if self._finished:
             return
         if reading.failure:
@@ -113,7 +113,7 @@ class Exchange:
             self.meter.failed(reading.failure)
         elif reading.finished:
             self._finished = True
-            self.meter.answered()
+            self.meter.answered(self.request.has_tools)
 
     def _write_chunk(self, data: bytes) -> None:
         if data:

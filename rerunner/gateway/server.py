@@ -5,15 +5,17 @@ from __future__ import annotations
 import secrets
 import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
 from rerunner.gateway.exchange import MAX_BODY_BYTES, Backend, Exchange, write_error
+from rerunner.gateway.limits import Limits, send_last_word
+from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.protocols import PROTOCOLS
 from rerunner.gateway.protocols.wire import Json, Wire, json_object
 from rerunner.gateway.sockets import Sockets
-from rerunner.gateway.usage import Failure, Meter, Usage
+from rerunner.gateway.usage import Failure, Meter, TokenKind, Usage
 
 _HOST = "127.0.0.1"
 # How long leaving the gateway may take.
@@ -23,12 +25,19 @@ _POLL_S = 0.05
 class Session:
     """One run's access to the model."""
 
-    def __init__(self, url: str, backend: Backend, observe: Callable[[Json], None] | None) -> None:
+    def __init__(
+        self,
+        url: str,
+        backend: Backend,
+        observe: Callable[[Json], None] | None,
+        meter: Meter,
+        limits: Limits | None,
+    ) -> None:
         self.url = url
         self.token = f"rerunner-{secrets.token_hex(24)}"
         self._wire = PROTOCOLS[backend.protocol]
         self._observe = observe
-        self._meter = Meter()
+        self._meter, self._limits = meter, limits
         self._sockets = Sockets()
         self._answer = backend.start(self._sockets)
         self._final: Usage | None = None
@@ -69,7 +78,11 @@ class Session:
         try:
             if is_turn and self._observe:
                 self._observe(body)
-            self._answer(exchange)
+            limit = self._limits and self._limits.reached(self._meter.usage(), exchange.request.has_tools)
+            if is_turn and limit:
+                send_last_word(exchange, limit)
+            else:
+                self._answer(exchange)
         except (ConnectionError, TimeoutError):
             client.close_connection = True  # The agent left.
         except Exception as error:
@@ -95,9 +108,22 @@ class Gateway:
         self._server.server_close()
         self._server.clients.cut()
 
-    def open(self, backend: Backend, observe: Callable[[Json], None] | None = None) -> Session:
+    def open(
+        self,
+        backend: Backend,
+        observe: Callable[[Json], None] | None = None,
+        limits: Limits | None = None,
+        prices: Mapping[str, Price] | None = None,
+    ) -> Session:
         """`observe` is called with the body of each model request, from that request's thread."""
-        session = Session(f"http://{_HOST}:{self._server.server_address[1]}", backend, observe)
+
+        def pricing(model: str, tokens: Mapping[TokenKind, int]) -> float | None:
+            price = price_of(model, prices or {})
+            return price.of(tokens) if price else None
+
+        session = Session(
+            f"http://{_HOST}:{self._server.server_address[1]}", backend, observe, Meter(pricing), limits
+        )
         self._sessions[session.token] = session
         return session
 

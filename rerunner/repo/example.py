@@ -28,14 +28,25 @@ _GIT_ENV = {
 }
 
 
-def build_example(directory: Path) -> None:
-    """Make `directory` a repository with the service on `main`, and the pull request checked out."""
+def build_example(
+    directory: Path, handbook: tuple[str, str] | None = None, suite: Path | None = None
+) -> None:
+    """Make `directory` a repository with the service on `main`, and the pull request checked out.
+
+    For another agent, `handbook` is the instruction file's name and its new one, and `suite` takes the suite's place.
+    """
     if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise RerunnerError(f"{directory} is in the way of the example. Choose a new or empty directory.")
     if not shutil.which("git"):
         raise RerunnerError("git is not installed. Install it and put it on PATH.")
     example = resource("examples", "worked")
     _copy(example / "base", directory)
+    patch = (example / "pull-request.patch").read_text(encoding="utf-8")
+    if handbook:
+        (directory / handbook[0]).rename(directory / handbook[1])
+        patch = patch.replace(*handbook)
+    if suite:
+        shutil.copyfile(suite, directory / "rerunner.toml")
     with _own_git_environment():
         from git import Repo
 
@@ -43,7 +54,8 @@ def build_example(directory: Path) -> None:
             repo.git.add(all=True)
             repo.git.commit(message="Add the Ledger service")
             repo.git.checkout(b=BRANCH)
-            repo.git.apply(example / "pull-request.patch", index=True)
+            (file := directory / ".git" / "pull-request.patch").write_text(patch, encoding="utf-8")
+            repo.git.apply(file, index=True)
             repo.git.commit(message="Tidy the handbook and add a release skill")
 
 

@@ -20,7 +20,7 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
 
 
 def matches_from_root(pattern: str, path: str) -> bool:
-    """For a task's paths, where `CLAUDE.md` means the root's and `[id]` may well be a folder's name."""
+    """For a task's paths, where `README.md` means the root's and `[id]` may well be a folder's name."""
     plain = pattern.removeprefix("./").strip("/")
     return is_within(path, plain) or (any(char in plain for char in "*?[") and matches((f"/{plain}",), path))
 

@@ -20,6 +20,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         runs_state=runs.state,
         base=Revision(sides.base.ref, sides.base.sha),
         head=Revision(sides.head.ref, sides.head.sha),
+        covered_agents=tuple(context.contexts),
         context=runs.changes or context.changes,
         findings=tuple(findings),
         tasks=runs.tasks,

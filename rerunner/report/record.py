@@ -27,6 +27,8 @@ class Report:
     runs_state: RunsState = "not-run"
     base: Revision
     head: Revision
+    # The agents whose context was compared.
+    covered_agents: tuple[str, ...] = ()
     context: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()
     tasks: tuple[TaskResult, ...] = ()

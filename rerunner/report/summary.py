@@ -91,7 +91,7 @@ def _because(fact: str, reason: str | None) -> str:
 
 
 def _clause(sentence: str) -> str:
-    """A sentence made fit to stand inside another. A name (README, Claude Code) keeps its capital."""
+    """A sentence made fit to stand inside another. A name (README, Code Quality) keeps its capital."""
     words = sentence.strip().removesuffix(".").split() or [""]
     second_is_plain = len(words) < 2 or not words[1].istitle()
     if words[0].isalpha() and words[0].istitle() and second_is_plain:

@@ -87,12 +87,14 @@ def _alerts(report: Report) -> Iterator[_Line]:
 
 def _context(report: Report) -> Iterator[_Line]:
     yield _Line([("Context", "bold"), (wording.sides(report).replace("`", ""), "dim")])
+    if reach := wording.reach(report):
+        yield _Line([(reach, "")], 2)
     listed, folded = wording.context_rows(report)
     rows = [
         [
             (change.status, _STYLES.get(change.status, "dim")),
             (change.name, "dim" if change.status == "unchanged" else ""),
-            (wording.kind(report, change), "dim"),
+            (wording.kind(change), "dim"),
             (wording.loads(change), "dim"),
         ]
         for change in listed
@@ -116,7 +118,9 @@ def _findings(report: Report) -> Iterator[_Line]:
         yield _Line() if index else _Line([("Findings", "bold")])
         severity = wording.severity(finding)
         style = _STYLES.get(severity, "dim")
-        yield _Line([(severity, style), (wording.place(finding), "bold"), (finding.check, "dim")], 2)
+        yield _Line(
+            [(severity, style), (wording.place(finding), "bold"), (wording.check(report, finding), "dim")], 2
+        )
         yield _Line([(finding.message, "")], 4)
         for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
             yield _Line([(text, text_style)], 4, verbatim=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
@@ -34,17 +35,57 @@ def _revision(revision: Revision) -> str:
 
 def context_rows(report: Report) -> tuple[list[Change], list[Change]]:
     """The rows to list, gravest first, and the unchanged rows that are too many to list."""
-    rows = sorted(report.context, key=lambda change: _STATUS_ORDER.index(change.status))
+    rows = sorted(_once_for_all(report), key=lambda change: _STATUS_ORDER.index(change.status))
     unchanged = [change for change in rows if change.status == "unchanged"]
     if len(unchanged) <= MOST_UNCHANGED:
         return rows, []
     return rows[: -len(unchanged)], unchanged
 
 
-def kind(report: Report, change: Change) -> str:
+def _once_for_all(report: Report) -> list[Change]:
+    """Rows that differ only in their agent become one, whose `agent` lists them, or is empty for all."""
+    if len(everyone := agents(report)) < 2:
+        return [replace(change, agent="") for change in report.context]
+    rows: dict[object, list[Change]] = {}
+    for c in report.context:
+        rows.setdefault((c.kind, c.name, c.path, c.status, c.when_base, c.when_head, c.patch), []).append(c)
+    return [
+        replace(
+            same[0], agent="" if len(same) == len(everyone) else ", ".join(change.agent for change in same)
+        )
+        for same in rows.values()
+    ]
+
+
+def agents(report: Report) -> list[str]:
+    return list(dict.fromkeys([*report.covered_agents, *(change.agent for change in report.context)]))
+
+
+def reach(report: Report) -> str | None:
+    """With several agents: which of them the change reaches."""
+    if len(everyone := agents(report)) < 2 or report.audit:
+        return None
+    live = (
+        c for c in report.context if c.status != "unchanged" and {c.when_base, c.when_head} - {None, "never"}
+    )
+    counts = Counter(change.agent for change in live)
+    reached = ", ".join(f"`{name}` ({plural(counts[name], 'change')})" for name in everyone if counts[name])
+    spared = ", ".join(f"`{name}`" for name in everyone if not counts[name])
+    return " ".join(filter(None, (reached and f"Reaches {reached}.", spared and f"Does not reach {spared}.")))
+
+
+def kind(change: Change) -> str:
+    """For a row of `context_rows`."""
     word = _KINDS.get(change.kind, change.kind)
-    # Rows are grouped by agent.
-    return word if report.context[0].agent == report.context[-1].agent else f"{change.agent} {word}"
+    return f"{word} ({change.agent})" if change.agent else word
+
+
+def check(report: Report, finding: Finding) -> str:
+    return (
+        f"{finding.check} ({finding.agent})"
+        if finding.agent and len(report.covered_agents) > 1
+        else finding.check
+    )
 
 
 def loads(change: Change) -> str:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from rerunner.agents import custom
 from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
-from rerunner.agents.observation import LoadedFile, Observation, Tokens, ending_for_status
+from rerunner.agents.observation import LoadedFile, Observation
+from rerunner.gateway.limits import Limits
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.runs.attempt import attempt
@@ -20,6 +21,7 @@ from rerunner.runs.pool import Job
 from rerunner.runs.processes import shell
 from rerunner.runs.subject import Subject
 from rerunner.runs.template import Template
+from rerunner.runs.witness import judged_by_gateway, metered
 
 if TYPE_CHECKING:
     from rerunner.gateway.script import Script
@@ -81,16 +83,18 @@ class Flight:
         if self._session:
             self._gateway.close(self._session)
 
-    def observed(self, seen: Observation) -> None:
-        """Joins the agent's own record with the gateway's, which no hook or setting can alter."""
+    def observed(self, seen: Observation) -> Observation:
+        """Joins the agent's own record with the gateway's."""
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
         seen = replace(seen, loaded=self._loaded(replace(seen, loaded=()) if self._listener else seen))
         if usage := self.usage():
-            tokens = Tokens(usage.input, usage.output, usage.cache_read, usage.cache_write)
-            seen = replace(seen, tokens=tokens, models=seen.models or usage.models)
-            seen = _judged_by_gateway(seen, usage)
+            runner = self.order.arm.player.runner
+            seen = judged_by_gateway(
+                metered(seen, usage, bool(runner and runner.HAS_LIMITS), self._subject.suite.prices), usage
+            )
         self.observation = seen
+        return seen
 
     def _loaded(self, seen: Observation) -> tuple[LoadedFile, ...] | None:
         if seen.loaded is None and not self._in_requests:
@@ -123,6 +127,8 @@ class Flight:
             for file in runner.loaded_in_request(body, self._assignment) if self._assignment else ():
                 self._in_requests.setdefault(file.path, file)
 
+        task, prices = order.arm.task, self._subject.suite.prices
+        limits = None if runner.HAS_LIMITS else Limits(task.max_turns, task.max_budget_usd)
         if script and runner.PROTOCOL:
             scripted = Scripted(
                 protocol=runner.PROTOCOL,
@@ -132,9 +138,9 @@ class Flight:
                 run=order.number,
                 attempt=order.attempt,
             )
-            return self._gateway.open(scripted, watch)
+            return self._gateway.open(scripted, watch, limits, prices)
         forwarding = player.access.forwarding if player.access else None
-        return self._gateway.open(forwarding, watch) if forwarding else None
+        return self._gateway.open(forwarding, watch, limits, prices) if forwarding else None
 
     def _launch(self, runner: Runner | None) -> Launch:
         arm, task = self.order.arm, self.order.arm.task
@@ -156,17 +162,3 @@ class Flight:
             shows_tools=self._listener is not None,
         )
         return runner.launch(self._assignment)
-
-
-def _judged_by_gateway(seen: Observation, usage: Usage) -> Observation:
-    cut_short = seen.stopped_by == "timeout" or seen.ending == "crashed"
-    if cut_short and usage.failure:
-        ending = ending_for_status(usage.failure.status, usage.failure.message)
-        return replace(seen, ending=ending, stopped_by=None, error=seen.error or usage.failure.message)
-    if seen.stopped_by == "timeout" and usage.requests and not usage.models:
-        return replace(seen, ending="provider", stopped_by=None, error="the provider never answered")
-    if seen.stopped_by == "timeout" and usage.models:
-        return replace(seen, ending="limit", error=None)
-    if seen.ending in ("finished", "limit") and not usage.requests:
-        return replace(seen, ending="crashed", error="the agent never called the model")
-    return seen

@@ -44,7 +44,7 @@ def review_runs(
 
 
 def _run(subject: Subject, tasks: Sequence[Task], options: RunOptions) -> RunsResult:
-    team = [players.ready(name, subject.suite, options) for name in subject.agents]
+    team = [players.ready(name, subject, options) for name in subject.agents]
     pairs = [(task, player) for task in tasks for player in team]
     wanted = [(t, p) for t, p in pairs if t.id in options.task_ids or plan.reaches(subject, t, p.loads_like)]
     if not wanted:
@@ -119,7 +119,7 @@ def _judged(
         changes=subject.changes,
         tasks=tuple(results),
         findings=tuple(findings),
-        notes=tuple(dict.fromkeys([*notes, *tally.cost_note(results)])),
+        notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(results, subject.suite.custom_agents)])),
         agents=tuple(
             {c.head.player.name: tally.agent_used(c, bool(options.script)) for c in comparisons}.values()
         ),

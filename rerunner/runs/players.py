@@ -12,7 +12,7 @@ from rerunner.agents.install import find_executable
 from rerunner.agents.interface import Access, Runner
 from rerunner.errors import CannotRun
 from rerunner.runs.options import RunOptions
-from rerunner.suite.records import Suite
+from rerunner.runs.subject import Subject
 from rerunner.text import last_lines
 
 
@@ -40,7 +40,8 @@ class Player:
         return (self.access.forwarding.key,) if self.access.forwarding else self.access.secrets
 
 
-def ready(name: str, suite: Suite, options: RunOptions) -> Player:
+def ready(name: str, subject: Subject, options: RunOptions) -> Player:
+    suite = subject.suite
     if custom := suite.custom_agents.get(name):
         return Player(name, custom.loads_like, custom.command)
     agent, runner = agents.find(name), agents.runner(name)
@@ -50,7 +51,8 @@ def ready(name: str, suite: Suite, options: RunOptions) -> Player:
             f"{agent.title} is not installed: `{agent.executable}` is not on PATH. "
             f"Run `rerunner install --agent {name}`, or `npm install -g {agent.npm_package}`."
         )
-    access = None if options.script else runner.access(options.environ)
+    model = suite.model_for(name) or subject.context(name, "head").model
+    access = None if options.script else runner.access(options.environ, model)
     version = _version(executable, options.environ.get("PATH", ""))
     return Player(name, name, str(executable), runner, version, access)
 

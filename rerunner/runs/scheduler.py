@@ -96,9 +96,8 @@ class Scheduler:
     def _receive(self, worker: Worker, message: object) -> None:
         flight = self._flights[worker]
         if isinstance(message, Observation):
-            flight.observed(message)
-            if message.cost_usd is not None:
-                self.ledger.cost_usd = (self.ledger.cost_usd or 0) + message.cost_usd
+            if (cost_usd := flight.observed(message).cost_usd) is not None:
+                self.ledger.cost_usd = (self.ledger.cost_usd or 0) + cost_usd
         elif isinstance(message, Warned):
             self.ledger.warnings[message.message] = None
         elif isinstance(message, Done | Fault):

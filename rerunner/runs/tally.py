@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from rerunner import agents
 from rerunner.runs.attempt import Checked
@@ -82,11 +82,19 @@ def notes(
         yield f"Under one pin, {_listed(sorted(base))} answered base and {_listed(sorted(head))} head."
 
 
-def cost_note(results: Sequence[TaskResult]) -> Iterator[str]:
-    runs = [run for result in results for run in result.runs]
-    unknown = sum(run.cost_usd is None for run in runs)
-    if 0 < unknown < len(runs):
-        yield f"The cost leaves out {plural(unknown, 'run')} whose cost was not reported."
+def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) -> Iterator[str]:
+    runs = [(result.agent, run) for result in results for run in result.runs]
+    unknown = [(agent, run) for agent, run in runs if run.cost_usd is None]
+    if 0 < len(unknown) < len(runs):
+        yield f"The cost leaves out {plural(len(unknown), 'run')} whose cost is not known."
+    for agent in dict.fromkeys(agent for agent, run in unknown if run.outcome != "errored"):
+        models = sorted({model for name, run in unknown if name == agent for model in run.models or ()})
+        advice = (
+            f" Give {_listed(models)} a price under `[prices]`."
+            if models and agent not in custom_agents
+            else ""
+        )
+        yield f"The cost of `{agent}` is not known, so the budget was not enforced.{advice}"
 
 
 def _counts(runs: Sequence[Run]) -> Counts:

@@ -129,6 +129,14 @@ WAIVER = {
     "reason": Field(text(500), "It tells the reviewer why the finding may stay.", required=True),
 }
 
+_RATE = amount(100_000, may_be_zero=True)
+PRICE = {
+    "input": Field(_RATE, "It is US dollars for a million input tokens.", required=True),
+    "output": Field(_RATE, "It is US dollars for a million output tokens.", required=True),
+    "cache_read": Field(_RATE, "US dollars for a million tokens read from the cache. Default: `input`."),
+    "cache_write": Field(_RATE, "US dollars for a million tokens written to the cache. Default: `input`."),
+}
+
 SETTINGS = {
     "agents": Field(list_of(_NAME), "The agents to review, built in or custom."),
     "model": Field(kinds.text_or_table(_WORD, kinds.map_of(_NAME, _WORD)), "A model, or a table by agent."),
@@ -160,6 +168,9 @@ SUITE = kinds.table(
                 refined(_NAME, _custom_name, pattern=_AGENT_NAME), kinds.table(CUSTOM_AGENT, _GOES_ON_TOP)
             ),
             "Agents of your own, by name.",
+        ),
+        "prices": Field(
+            kinds.map_of(_WORD, kinds.table(PRICE, _GOES_ON_TOP)), "Prices by model, over the shipped ones."
         ),
         "waiver": Field(
             list_of(kinds.table(WAIVER, _GOES_ON_TOP), "written [[waiver]], with two brackets"),

@@ -76,13 +76,17 @@ def whole(most: int) -> Kind:
     return Kind(read, {"type": "integer", "minimum": 1, "maximum": most})
 
 
-def amount(most: int) -> Kind:
+def amount(most: int, *, may_be_zero: bool = False) -> Kind:
     def read(value: Any, place: Place) -> float:
-        if type(value) not in (int, float) or not 0 < value <= most:
-            raise _wrong(value, place, f"a number above 0 and at most {most:,}")
+        if type(value) not in (int, float) or not 0 <= value <= most or not (value or may_be_zero):
+            raise _wrong(
+                value, place, f"a number {'from' if may_be_zero else 'above'} 0 and at most {most:,}"
+            )
         return float(value)
 
-    return Kind(read, {"type": "number", "exclusiveMinimum": 0, "maximum": most})
+    return Kind(
+        read, {"type": "number", "minimum" if may_be_zero else "exclusiveMinimum": 0, "maximum": most}
+    )
 
 
 def text(longest: int, *, one_line: bool = False, may_be_empty: bool = False) -> Kind:

@@ -12,6 +12,7 @@ import tomli
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT
 from rerunner.errors import RerunnerError
+from rerunner.gateway.prices import Price
 from rerunner.suite.fields import DEFAULTS, INHERITED, SUITE
 from rerunner.suite.kinds import Invalid, choice, quoted
 from rerunner.suite.lines import Lines, Place
@@ -169,6 +170,7 @@ def _suite(values: dict[str, Any], path: str, lines: Lines) -> Suite:
     if isinstance(values.get("model"), dict):
         for name in values["model"]:
             agent.read(name, ("model", name))
+    values["prices"] = {model: Price(**table) for model, table in values.pop("prices", {}).items()}
     values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
     tasks = _tasks(values.pop("task", ()), inherited, lines)
     return Suite(path=path, tasks=tasks, agents=tuple(dict.fromkeys(names)), custom_agents=custom, **values)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from rerunner.agents import DEFAULT_AGENT
+from rerunner.gateway.prices import Price
 
 SUITE_FILE = "rerunner.toml"
 
@@ -63,6 +64,7 @@ class Suite:
     model: str | dict[str, str] | None = None
     custom_agents: dict[str, CustomAgent] = field(default_factory=dict)
     max_total_usd: float | None = None
+    prices: dict[str, Price] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()
     setup_env: tuple[str, ...] = ()
     compare: Literal["all", "context"] = "all"

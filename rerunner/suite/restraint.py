@@ -19,6 +19,7 @@ def restrained(head: Suite, base: Suite | None) -> Suite:
         tasks=tuple(_with_limits(task, known.get(task.id, cheapest)) for task in head.tasks),
         # A new task must not raise the bill either.
         max_total_usd=base.max_total_usd or planned,
+        prices=base.prices,
         pass_env=base.pass_env,
         setup_env=base.setup_env,
         judge=base.judge,

@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import re
 
+from rerunner.agents.variables import PROVIDER_VARIABLES
+
 _REFUSED = {
-    "is a model provider's key or address, which the code under test must not have": (
-        r"ANTHROPIC_\w*(KEY|TOKEN|HEADERS|BASE_URL)|CLAUDE_CODE_\w*TOKEN|AWS_BEARER_TOKEN_BEDROCK"
-        r"|(AZURE_)?OPENAI_\w*(KEY|TOKEN|BASE_URL)|GOOGLE_GEMINI_BASE_URL"
-        r"|(CODEX|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|CURSOR|OPENCODE|OPENROUTER)_API_KEY"
-        r"|AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)"
-        r"|GOOGLE_(APPLICATION_CREDENTIALS|GHA_CREDS_PATH)|CLOUDSDK_AUTH_\w+"
-    ),
+    "is a model provider's key or address, which the code under test must not have": PROVIDER_VARIABLES,
     "is a forge's token. Give the step a token of its own, with fewer rights, under another name": (
         r"(GITHUB|GH)_(ENTERPRISE_)?TOKEN|(GITLAB|GL|GLAB)_((API|ACCESS|PRIVATE)_)?TOKEN|RERUNNER_\w*TOKEN"
         r"|CI_(JOB_TOKEN|JOB_JWT\w*|REPOSITORY_URL|(REGISTRY|DEPLOY|DEPENDENCY_PROXY)_PASSWORD)"

@@ -42,3 +42,11 @@ def test_putting_the_auth_section_back_ends_the_regression(tmp_path):
     script = resource("examples", "worked", "script.toml")
     result = rerunner("run", "--task=account-export", "--script", script, "--json", cwd=example, env=env)
     assert scores(result.json) == {"account-export": (6, 5, "INCONCLUSIVE")}
+
+
+def test_the_demo_shows_a_regression_with_another_agent(tmp_path):
+    result = rerunner(
+        "demo", "--agent", "codex", "--json", cwd=tmp_path, env=clean_env(tmp_path), timeout=400
+    )
+    # It has no imports, so the testing guide never reached it.
+    assert (result.code, scores(result.json)) == (0, {"account-export": (5, 1, "REGRESSED")})

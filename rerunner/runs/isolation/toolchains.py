@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from rerunner.agents.variables import LOGIN_FOLDERS
+
 SYSTEM_DIRECTORIES = tuple(
     Path("/", name) for name in ("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "nix", "sys")
 )
@@ -26,7 +28,7 @@ _LOCATIONS = {
 _SETTINGS = ("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN", "LD_LIBRARY_PATH")
 _COMMAND_FOLDERS = ("bin", "sbin", "shims", "libexec")
 # These hold commands beside logins and personal data.
-_MIXED_FOLDERS = (".local", ".cargo", ".config", ".docker", ".gem", ".claude", ".codex")
+_MIXED_FOLDERS = (".local", ".cargo", ".config", ".docker", ".gem", *LOGIN_FOLDERS)
 
 
 def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:

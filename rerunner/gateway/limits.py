@@ -1,0 +1,33 @@
+"""Holds an agent to the turn and budget limits that it lacks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from rerunner.gateway.exchange import Exchange
+from rerunner.gateway.protocols.wire import Reply
+from rerunner.gateway.usage import Meter, Usage
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_turns: int
+    max_budget_usd: float
+
+    def reached(self, usage: Usage, wants_a_turn: bool) -> str | None:
+        if usage.cost_usd is not None and usage.cost_usd >= self.max_budget_usd:
+            return "budget"
+        return "turns" if wants_a_turn and usage.turns >= self.max_turns else None
+
+
+def send_last_word(exchange: Exchange, limit: str) -> None:
+    """A free, final answer. An error would be retried, and a kill would lose the agent's own record."""
+    exchange.meter.stopped(limit)
+    unmetered, wire, request = replace(exchange, meter=Meter()), exchange.wire, exchange.request
+    reply = Reply(
+        f"Stopped by Rerunner: the run's limit on {limit} is reached.", exchange.meter.usage().requests, 0, 0
+    )
+    if request.streams:
+        unmetered.stream(wire.events(request, reply), {})
+    else:
+        unmetered.send_json(200, wire.response(request, reply))
