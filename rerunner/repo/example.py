@@ -33,7 +33,7 @@ def build_example(
 ) -> None:
     """Make `directory` a repository with the service on `main`, and the pull request checked out.
 
-    For another agent, `handbook` is the instruction file's name and its new one, and `suite` takes the suite's place.
+    For another agent, `handbook` gives the instruction file's old and new name, and `suite` another suite.
     """
     if directory.exists() and (not directory.is_dir() or any(directory.iterdir())):
         raise RerunnerError(f"{directory} is in the way of the example. Choose a new or empty directory.")

@@ -36,7 +36,7 @@ def test_the_key_replaces_the_token_and_tokens_are_metered(gateway, stream):
     seen = provider.requests[0]
     assert (seen.path, seen.headers["x-api-key"]) == ("/team/a/v1/messages?beta=true", KEY)
     assert session.token not in str(provider.requests) and "cookie" not in seen.headers
-    assert gateway.close(session) == Usage(2, 2, 200, 40, 60, 14, ("m-1",), None)
+    assert gateway.close(session) == Usage(2, 2, 200, 40, 60, 14, ("m-1",), turns=2, cost_usd=None)
 
 
 def test_bearer_and_extra_headers_but_never_netrc(gateway, tmp_path, monkeypatch):

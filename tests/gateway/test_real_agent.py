@@ -3,6 +3,7 @@
 import json
 import secrets
 import subprocess
+from dataclasses import replace
 
 from rerunner.gateway.actions import Shell
 from rerunner.gateway.forwarding import Forwarding
@@ -41,7 +42,7 @@ def test_forwarding(gateway, tmp_path):
         session = gateway.open(Forwarding(base_url=provider.url, key=key))
         result = claude(session, tmp_path)
     assert (tmp_path / "made").exists()
-    assert gateway.close(session) == Usage(2, 2, 200, 40, 60, 14, (MODEL,))
+    assert replace(gateway.close(session), cost_usd=0) == Usage(2, 2, 200, 40, 60, 14, (MODEL,), turns=2)
     assert (result["usage"]["input_tokens"], result["usage"]["output_tokens"]) == (200, 40)
 
 
