@@ -23,12 +23,28 @@ class Agent:
     tested_version: str | None
     # The instruction file that it reads first.
     handbook: str = "AGENTS.md"
+    # Other names that its program goes by.
+    aliases: tuple[str, ...] = ()
+    # Where its makers offer it, if not on npm.
+    installer: str | None = None
 
 
 # The one place where agent versions are pinned.
 AGENTS = {
     "claude-code": Agent(
         "Claude Code", "claude_code", "claude", "@anthropic-ai/claude-code", "2.1.358", "CLAUDE.md"
+    ),
+    "gemini": Agent("Gemini CLI", "gemini", "gemini", "@google/gemini-cli", "0.72.0", "GEMINI.md"),
+    "opencode": Agent("OpenCode", "opencode", "opencode", "opencode-ai", "1.19.5"),
+    # The npm package `cursor-agent` is not Cursor's.
+    "cursor": Agent(
+        "Cursor",
+        "cursor",
+        "cursor-agent",
+        None,
+        None,
+        aliases=("agent",),
+        installer="https://cursor.com/install",
     ),
 }
 DEFAULT_AGENT = "claude-code"

@@ -79,6 +79,8 @@ class Launch:
     env: Mapping[str, str] = field(repr=False)
     # Files to write first, by their path as the agent sees it.
     files: Mapping[PurePosixPath, str] = field(default_factory=dict, repr=False)
+    # A shell script for after the run, which takes back what the agent's own program left in the workspace.
+    tidy: str = ""
 
 
 class Runner(Protocol):

@@ -12,6 +12,7 @@ from rerunner.checks.finding import Finding
 from rerunner.checks.hedges import is_example
 from rerunner.checks.inspection import Fault, Inspection, Repair
 from rerunner.checks.survey import Move, Survey, respell
+from rerunner.context.globs import glob_matches, is_glob
 from rerunner.context.model import Item, Reference
 from rerunner.context.references import inside, is_file_shaped, is_placeholder, links, relative
 from rerunner.repo.tree import MAX_SYMLINK_HOPS, parent
@@ -41,7 +42,7 @@ class _Search:
         self.files = self.survey.files
 
     def faults(self) -> Iterator[Fault]:
-        judges = {"import": self._import, "link": self._link, "symlink": self._symlink}
+        judges = {"import": self._import, "entry": self._entry, "link": self._link, "symlink": self._symlink}
         files = self.survey.own_files()
         for reference in (*self.side.context.references, *(link for item in files for link in links(item))):
             judge = judges.get(reference.kind)
@@ -94,6 +95,43 @@ class _Search:
                 "it does not exist", certain and (alone or not loads_anyway), fix, is_missing=True
             )
         return _Problem("it does not exist", certain, is_missing=True) if shaped else None
+
+    def _entry(self, reference: Reference) -> _Problem | None:
+        target, written = reference.target, reference.written
+        if target is None or self.tree.resolve_file(target):
+            return None
+        matched = bool(self._matches_on_base(reference))
+        if self.survey.cannot_be_seen(target):
+            fix = "Commit the file, or remove the entry."
+            return (
+                _Problem("git no longer tracks it, so a fresh clone lacks it", False, fix)
+                if matched
+                else None
+            )
+        if self.tree.resolve(target) is not None:
+            return _Problem("a directory loads nothing", matched, f"Write `{written.rstrip('/')}/*.md`.")
+        # An entry is also tried from the starting directory, so it may be meant for a start further down.
+        if not matched and any(
+            glob_matches(f"**/{written}", path) for path in self.tree.named(posixpath.basename(written))
+        ):
+            return None
+        if is_glob(written):
+            return _Problem(
+                "it matches no file", matched, "Correct the pattern, or remove the entry.", is_missing=True
+            )
+        return _Problem("it does not exist", True, is_missing=True)
+
+    def _matches_on_base(self, reference: Reference) -> list[str]:
+        before = self.side.before
+        return [
+            old.target
+            for old in (before.context.references if before else ())
+            if before
+            and old.kind == "entry"
+            and old.written == reference.written
+            and old.target
+            and before.tree.resolve_file(old.target)
+        ]
 
     def _link(self, reference: Reference) -> _Problem | None:
         target, written = reference.target, reference.written
@@ -156,7 +194,9 @@ class _Search:
     def _fault(self, reference: Reference, problem: _Problem) -> Fault:
         target = reference.target or reference.written
         move = self._move(reference) if problem.is_missing else None
-        verb = {"import": "is imported", "link": "is linked"}.get(reference.kind, "is this symlink's target")
+        verb = {"import": "is imported", "entry": "is listed to load", "link": "is linked"}.get(
+            reference.kind, "is this symlink's target"
+        )
         message = f"`{target}` {verb}, but {problem.clause}."
         fix = problem.fix or f"Add the file, correct the path, or remove the {reference.kind}."
         repairs: tuple[Repair, ...] = ()
@@ -169,7 +209,8 @@ class _Search:
             message += f" `{twin}` differs only in letter case, which matters on Linux."
             fix = f"Change it to `{self._respelled(reference, twin)}`."
         renamed_to = move.to if move and move.to != self._old_target(reference) else None
-        finding = self.survey.finding(CHECK, reference, message, fix, problem.blocking, renamed_to)
+        blocking = problem.blocking and reference.certain
+        finding = self.survey.finding(CHECK, reference, message, fix, blocking, renamed_to)
         identity = f"{reference.kind} {posixpath.normpath(reference.written)} {problem.is_missing}"
         return Fault(finding, identity, repairs)
 
@@ -178,9 +219,18 @@ class _Search:
         before, old = self.side.before, self._old_target(reference)
         if move := self.survey.move(reference.target or ""):
             return move
+        if reference.kind == "entry":
+            return self._move_of_pattern(reference)
         if not before or not old or old == reference.target or before.tree.resolve(old) is None:
             return None
         return Move(old, certain=True) if self.tree.resolve(old) else self.survey.move(old)
+
+    def _move_of_pattern(self, reference: Reference) -> Move | None:
+        """The same pattern, in the place that its folder went to."""
+        parts = (reference.target or "").split("/")
+        fixed = next((depth for depth, part in enumerate(parts) if is_glob(part)), 0)
+        move = self.survey.move("/".join(parts[:fixed])) if self._matches_on_base(reference) else None
+        return move and Move("/".join([move.to, *parts[fixed:]]), move.certain)
 
     def _old_target(self, reference: Reference) -> str | None:
         return inside(parent(self.survey.old_name(reference.path)), reference.written)
@@ -190,7 +240,7 @@ class _Search:
         if reference.kind == "link" and reference.written.startswith("/"):
             return f"/{place}"
         from_root = reference.target != inside(parent(reference.path), reference.written)
-        start = "" if reference.kind == "import" and from_root else parent(reference.path)
+        start = "" if reference.kind in ("import", "entry") and from_root else parent(reference.path)
         return respell(reference.written, place, start)
 
     def _worked_on_base(self, reference: Reference) -> bool:

@@ -40,6 +40,10 @@ def expand_braces(pattern: str, source: str, braces: re.Pattern[str] = SHELL_BRA
     return list(dict.fromkeys(done))
 
 
+def is_glob(text: str) -> bool:
+    return any(char in text for char in "*?[{")
+
+
 def split_commas(text: str) -> list[str]:
     """The parts between commas that stand outside braces."""
     parts = []

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from rerunner.context.change import Kind, When
-from rerunner.context.globs import scope_matches
+from rerunner.context.globs import glob_matches, scope_matches
 from rerunner.repo.tree import is_within
 
 BYTES_PER_TOKEN = 4
+_SOONEST_FIRST = ("start", "touch", "use", "never")
 
 
 def estimate_tokens(text: str) -> int:
@@ -23,11 +24,15 @@ class Trigger:
     directory: str
     # As in .gitignore, relative to `directory`, in any letter case.
     patterns: tuple[str, ...] = ()
+    # The patterns are a shell's instead, and match the whole path from `directory`.
+    whole_path: bool = False
 
     def fires(self, touched: str) -> bool:
         if not is_within(touched, self.directory):
             return False
         relative = touched[len(self.directory) :].lstrip("/")
+        if self.whole_path and self.patterns:
+            return any(glob_matches(pattern, relative) for pattern in self.patterns)
         return not self.patterns or scope_matches(self.patterns, relative)
 
 
@@ -82,7 +87,8 @@ class Reference:
     """A place in the context that points at a path."""
 
     # A "command" is a word of a hook's or a server's command line; a "mention" is a path in prose or code.
-    kind: Literal["import", "link", "symlink", "command", "mention"]
+    # An "entry" is a path or a glob in a list of files to load, once for each file that it matches.
+    kind: Literal["import", "entry", "link", "symlink", "command", "mention"]
     # The file that holds it. 1-based, end excluded; a symlink has no line.
     path: str
     line: int | None = None
@@ -97,6 +103,8 @@ class Reference:
     incidental: bool = False
     # For a command: it copes without the file, because it tests for it first or writes it.
     optional: bool = False
+    # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.
+    certain: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -138,3 +146,15 @@ class Context:
     folders: tuple[str, ...] = ()
     # Files that only look like context, each with why the agent passes it by. Neither diffed nor checked.
     lookalikes: tuple[Item, ...] = ()
+
+
+def once_each(files: list[Item]) -> list[Item]:
+    """A file that can load in several ways goes by the soonest, and keeps all its triggers."""
+    best: dict[str, Item] = {}
+    for item in files:
+        known = best.setdefault(item.path, item)
+        if _SOONEST_FIRST.index(item.when) < _SOONEST_FIRST.index(known.when):
+            best[item.path] = item
+        elif item.when == known.when == "touch":
+            best[item.path] = replace(known, triggers=tuple(dict.fromkeys(known.triggers + item.triggers)))
+    return list(best.values())

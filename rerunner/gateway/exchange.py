@@ -18,6 +18,8 @@ from rerunner.gateway.usage import Failure, Meter, TokenKind
 EVENT_STREAM = "text/event-stream"
 MAX_BODY_BYTES = 64 * 2**20
 _MAX_MESSAGE_LENGTH = 500
+# An agent whose retries cannot be configured would back off for over a minute. The scheduler does that.
+_RETRY_AFTER_MS = 800
 
 
 class Backend(Protocol):
@@ -127,6 +129,8 @@ def write_error(client: BaseHTTPRequestHandler, wire: Wire, status: int, message
 def write_response(
     client: BaseHTTPRequestHandler, status: int, data: bytes, headers: Mapping[str, str]
 ) -> None:
+    if (status == 429 or status >= 500) and not any(name.startswith("retry-after") for name in headers):
+        headers = {**headers, "retry-after-ms": str(_RETRY_AFTER_MS)}
     _write_head(
         client, status, {"content-type": "application/json", **headers, "content-length": str(len(data))}
     )

@@ -73,6 +73,8 @@ def attempt(
             _keep(bench, folder / "stderr.txt", agent.stderr)
         if not bench.has_workspace():
             return None
+        if launch.tidy:
+            bench.step(launch.tidy, _timeout(task))
         remove(bench.directory / "notes")
         diff = bench.step(_DIFF, _timeout(task))
         if diff.exit_code == 0:

@@ -1,8 +1,10 @@
 """The model APIs that the gateway speaks. Each is one module that satisfies `Wire`."""
 
-from rerunner.gateway.protocols import anthropic
+from rerunner.gateway.protocols import anthropic, chat, gemini
 from rerunner.gateway.protocols.wire import Wire
 
 PROTOCOLS: dict[str, Wire] = {
     "anthropic": anthropic,
+    "chat": chat,
+    "gemini": gemini,
 }

@@ -1,0 +1,102 @@
+"""The Markdown files with frontmatter that OpenCode collects: skills, commands and agents."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rerunner.agents.opencode.configuration import Configuration
+from rerunner.context.change import Kind, When
+from rerunner.context.files import text_or_empty
+from rerunner.context.model import Item, Problem, estimate_tokens
+from rerunner.context.references import inside
+from rerunner.context.skill_files import SKILL_FILE, Header, read_header, read_skill
+from rerunner.repo.tree import Tree, join
+
+SHARED_SKILLS = (".claude/skills", ".agents/skills")
+# On its second try, it reads an unquoted value that has a colon as a block of text.
+_VALUE_WITH_COLON = re.compile(r"""^([a-zA-Z_]\w*)[ \t]*:[ \t]*(?![ \t"'])(.*:.*)$""", re.MULTILINE)
+
+
+def file_item(tree: Tree, kind: Kind, path: str, when: When, why: str) -> Item:
+    text = text_or_empty(tree, path)
+    tokens = estimate_tokens(text)
+    return Item(
+        kind=kind,
+        name=path,
+        path=path,
+        when=when,
+        why=why,
+        bytes=tree.size(path),
+        tokens=tokens,
+        start_tokens=tokens if when == "start" else 0,
+        text=text,
+    )
+
+
+def readable_header(text: str) -> Header | None:
+    header = read_header(text)
+    if header.broken_at is not None:
+        mended = _VALUE_WITH_COLON.sub(r"\1: |-\n  \2", header.source or "")
+        header = read_header(f"---\n{mended}\n---\n")
+    return header if header.broken_at is None else None
+
+
+def markdown_files(tree: Tree, config: Configuration, noun: str) -> Iterator[tuple[str, str]]:
+    """The name and real path of each file under `.opencode/NOUN` and its plural."""
+    for folder in (f"{each}/{name}" for each in config.folders for name in (noun, f"{noun}s")):
+        for named in tree.walk(folder):
+            if named.endswith(".md") and (path := tree.resolve_file(named)):
+                yield named[len(folder) + 1 : -len(".md")], path
+
+
+def commands(tree: Tree, config: Configuration) -> Iterator[Item]:
+    for name, path in markdown_files(tree, config, "command"):
+        yield replace(file_item(tree, "command", path, "never", "only a person can invoke it"), name=name)
+
+
+def skill_folders(config: Configuration) -> dict[str, bool]:
+    """Where it looks for skills, and whether it enters folders there whose name starts with a dot."""
+    listed = config.values.get("skills")
+    listed = listed.get("paths") if isinstance(listed, dict) else listed
+    added = (
+        inside(config.chain[0], path)
+        for path in (listed if isinstance(listed, list) else ())
+        if isinstance(path, str)
+    )
+    return {
+        **{folder: False for folder in added if folder is not None},
+        **{f"{folder}/{name}": False for folder in config.folders for name in ("skill", "skills")},
+        **{join(step, name): True for step in config.chain for name in SHARED_SKILLS},
+    }
+
+
+def skills(tree: Tree, config: Configuration) -> Iterator[tuple[Item, Problem | None]]:
+    paths = (
+        tree.resolve_file(named)
+        for folder, enters_hidden in skill_folders(config).items()
+        for named in tree.walk(folder)
+        if f"/{named}".endswith(f"/{SKILL_FILE}") and (enters_hidden or "/." not in named[len(folder) :])
+    )
+    for path in dict.fromkeys(filter(None, paths)):
+        item, lenient = read_skill(tree, path)
+        header = readable_header(item.text)
+        lacking = [
+            key for key in ("name", "description") if header and not isinstance(header.fields.get(key), str)
+        ]
+        if header and not lacking:
+            yield item, None
+            continue
+        cause = f"its frontmatter has no `{lacking[0]}`" if lacking else "its frontmatter is not valid YAML"
+        problem = Problem(
+            kind="invalid",
+            path=path,
+            line=lenient.broken_at or 1,
+            message=f"OpenCode drops this skill without a word: {cause}.",
+            fix="Start the file with YAML frontmatter that has a `name` and a `description`.",
+            # Elsewhere it may be meant for another agent, which asks for less.
+            certain=bool(lacking) and "/.opencode/" in f"/{path}",
+            identity="skill dropped",
+        )
+        yield item.never(cause), problem

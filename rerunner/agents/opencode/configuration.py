@@ -1,0 +1,106 @@
+"""OpenCode's configuration files for one starting directory, and what they come to together."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import reduce
+from typing import Any
+
+from rerunner.agents.opencode.schema import DIALECT
+from rerunner.context.config_file import ConfigFile, read_config
+from rerunner.context.model import Problem
+from rerunner.context.references import inside
+from rerunner.repo.patterns import is_ignored
+from rerunner.repo.tree import Tree, join, parents
+
+DIRECTORY = ".opencode"
+CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
+FILE_REFERENCE = re.compile(r"\{file:([^}\n]{1,1024})\}")
+_BARE_PLACEHOLDER = re.compile(r"[:\[,]\s*\{(?:env|file):")
+
+
+@dataclass(frozen=True)
+class Configuration:
+    # From the starting directory up to the root.
+    chain: tuple[str, ...]
+    # Its `.opencode` folders and its files, weakest first.
+    folders: tuple[str, ...]
+    files: tuple[ConfigFile, ...]
+    values: dict[str, Any]
+    # The folder that each file's `{file:…}` references start from, by its real path.
+    origins: dict[str, str]
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        return table(self.values, *keys)
+
+
+def read_configuration(tree: Tree, cwd: str) -> Configuration:
+    chain = (cwd, *reversed(parents(cwd)))
+    folders = [folder for step in chain if tree.resolve(folder := join(step, DIRECTORY)) in tree.directories]
+    origins = {
+        path: folder
+        for folder in (*reversed(chain), *folders)
+        for name in CONFIG_NAMES
+        if (path := tree.resolve_file(join(folder, name)))
+    }
+    files = tuple(_read(tree, path, origin) for path, origin in origins.items())
+    values = reduce(merged, (file.values for file in files), dict[str, Any]())
+    return Configuration(chain, tuple(folders), files, values, origins)
+
+
+def table(values: Any, *keys: str) -> dict[str, Any]:
+    """The object at `keys`, or an empty one."""
+    for key in keys:
+        values = values.get(key) if isinstance(values, dict) else None
+    return values if isinstance(values, dict) else {}
+
+
+def merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
+    both = (key for key in strong if isinstance(weak.get(key), dict) and isinstance(strong[key], dict))
+    return weak | strong | {key: merged(weak[key], strong[key]) for key in both}
+
+
+def denies(layers: list[dict[str, Any]], tool: str, subject: str) -> bool:
+    """Of the permission rules that match, the last decides."""
+    actions = [
+        action
+        for rules in layers
+        for name, rule in rules.items()
+        if _wildcard(str(name), tool)
+        for pattern, action in (rule if isinstance(rule, dict) else {"*": rule}).items()
+        if _wildcard(str(pattern), subject)
+    ]
+    return actions[-1:] == ["deny"]
+
+
+def _wildcard(pattern: str, text: str) -> bool:
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
+
+
+def _read(tree: Tree, path: str, origin: str) -> ConfigFile:
+    file = read_config(tree, path, DIALECT)
+    if file.dropped and _BARE_PLACEHOLDER.search(file.text):
+        # Placeholders are filled in before the text is parsed, so it may be valid by then.
+        return replace(file, problems=tuple(replace(problem, certain=False) for problem in file.problems))
+    return replace(file, problems=(*file.problems, *_missing_files(tree, file, origin)))
+
+
+def _missing_files(tree: Tree, file: ConfigFile, origin: str) -> Iterator[Problem]:
+    for number, line in enumerate(file.text.split("\n"), 1):
+        for found in () if line.lstrip().startswith("//") else FILE_REFERENCE.finditer(line):
+            target = None if found[1].startswith("~") or "{" in found[1] else inside(origin, found[1])
+            place = tree.follow(target)[0] if target else None
+            if place and not (tree.is_file(place) or tree.in_submodule(place) or is_ignored(tree, place)):
+                yield Problem(
+                    kind="invalid",
+                    path=file.path,
+                    line=number,
+                    column=found.start() + 1,
+                    message=f"`{found[0]}` names `{target}`, which is not a file, so OpenCode {DIALECT.loss}.",
+                    fix="Add the file, or correct the path: it starts from this file's folder.",
+                    certain=True,
+                    identity=found[0],
+                )

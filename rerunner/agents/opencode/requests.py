@@ -1,0 +1,69 @@
+"""What a request of OpenCode's shows, in any of the protocols that it speaks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from rerunner.agents.evidence import as_dict, as_dicts, as_text, in_workspace
+from rerunner.agents.interface import Assignment
+from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
+from rerunner.agents.opencode.configuration import read_configuration
+from rerunner.agents.opencode.personas import Personas
+from rerunner.gateway.scripted import strings
+from rerunner.repo.tree import Tree
+
+_SOURCE = re.compile(r"^Instructions from: (/.+)$", re.MULTILINE)
+_SKILL = re.compile(r"<skill>\n\s*<name>(.*)</name>")
+_SUBAGENT = re.compile(r"^- (.+?): ", re.MULTILINE)
+_SERVER_TEXT = re.compile(r'^  <server name="(.*?)">\n(.*?)\n  </server>', re.MULTILINE | re.DOTALL)
+_OWN_TOOLS = (
+    "apply_patch",
+    "plan_exit",
+    "list_mcp_resources",
+    "list_mcp_resource_templates",
+    "read_mcp_resource",
+)
+
+
+def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
+    system = _system_text(body)
+    for path, prompt in _prompts(assignment.tree, assignment.cwd):
+        if prompt in system.replace("\r\n", "\n"):
+            yield LoadedFile(path, "start")
+    for why, text in (("start", system), ("touch", "\n".join(strings(body)))):
+        for source in _SOURCE.findall(text):
+            if inside := in_workspace(source, assignment.places.workspace):
+                yield LoadedFile(inside, why)
+
+
+def offered_in_request(body: dict[str, Any]) -> Offer | None:
+    functions = [as_dict(tool.get("function")) for tool in as_dicts(body.get("tools"))]
+    if not functions:
+        return None
+    tools = {as_text(function.get("name")): as_text(function.get("description")) for function in functions}
+    system = _system_text(body)
+    subagents = _SUBAGENT.findall(tools.get("task", "").rpartition("Available agent types")[2])
+    servers: dict[str, dict[str, str]] = {}
+    for name in tools.keys() - _OWN_TOOLS:
+        # In SERVER_TOOL, any underscore may be the one between them.
+        for joint in re.finditer("_", name):
+            servers.setdefault(server_key(name[: joint.start()]), {})[name[joint.end() :]] = tools[name]
+    for name, text in _SERVER_TEXT.findall(system):
+        servers.setdefault(server_key(name), {})[INSTRUCTIONS] = re.sub(r"(?m)^ {4}", "", text)
+    in_order = {server: dict(sorted(described.items())) for server, described in servers.items()}
+    return Offer((*_SKILL.findall(system), *subagents), in_order)
+
+
+def _system_text(body: dict[str, Any]) -> str:
+    messages = as_dicts(body.get("messages") or body.get("input"))
+    parts = [message.get("content") for message in messages if message.get("role") in ("system", "developer")]
+    return "\n".join(strings([*map(body.get, ("system", "instructions", "systemInstruction")), parts]))
+
+
+@lru_cache(maxsize=16)
+def _prompts(tree: Tree, cwd: str) -> list[tuple[str, str]]:
+    """The files of the default agent's prompt, which the request holds but does not name."""
+    return list(Personas(tree, read_configuration(tree, cwd)).prompt_files())

@@ -1,0 +1,76 @@
+"""Runs OpenCode headless, so that the repository's own configuration applies but cannot redirect it."""
+
+from __future__ import annotations
+
+import json
+from pathlib import PurePosixPath
+
+from rerunner.agents.interface import Assignment, Launch
+from rerunner.agents.opencode import traces
+from rerunner.agents.opencode.configuration import read_configuration
+from rerunner.agents.opencode.personas import Personas
+from rerunner.agents.opencode.providers import CREDENTIALS, access, connection
+from rerunner.agents.opencode.requests import loaded_in_request, offered_in_request
+from rerunner.agents.opencode.stream import observe
+from rerunner.gateway.actions import Action, Read, ToolCall, Write
+
+__all__ = [
+    "CREDENTIALS",
+    "HAS_LIMITS",
+    "HOME_FILES",
+    "PROTOCOL",
+    "access",
+    "launch",
+    "loaded_in_request",
+    "observe",
+    "offered_in_request",
+    "tool_call",
+]
+
+PROTOCOL = "chat"
+HAS_LIMITS = False
+HOME_FILES = (
+    ".config/opencode",
+    ".local/share/opencode",
+    ".cache/opencode",
+    ".opencode",
+    ".claude",
+    ".agents",
+)
+
+_PINNED_ENV = {
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+    "OPENCODE_DISABLE_MODELS_FETCH": "1",
+}
+_PINNED_CONFIG = {
+    "autoupdate": False,
+    "share": "disabled",
+    "snapshot": False,
+    "experimental": {"openTelemetry": False},
+}
+
+
+def launch(assignment: Assignment) -> Launch:
+    config = read_configuration(assignment.tree, assignment.cwd)
+    personas = Personas(assignment.tree, config)
+    ours = _PINNED_CONFIG | connection(assignment, assignment.model or personas.model, personas.models)
+    tidy, copies = traces.removal(assignment, config)
+    argv = (
+        # With a title it makes no request for one.
+        *(assignment.executable, "run", "--format", "json", "--auto", "--title", "run"),
+        *("--dir", str(assignment.places.workspace / assignment.cwd), f"--model={ours['model']}"),
+    )
+    # This variable alone outranks the project's configuration.
+    env = {**_PINNED_ENV, "OPENCODE_CONFIG_CONTENT": json.dumps(ours)}
+    return Launch(
+        argv, assignment.prompt, env, traces.install_stoppers(assignment, config) | copies, tidy=tidy
+    )
+
+
+def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
+    if isinstance(action, Read):
+        return ToolCall("read", {"filePath": str(workspace / action.path)})
+    if isinstance(action, Write):
+        return ToolCall("write", {"filePath": str(workspace / action.path), "content": action.text})
+    return ToolCall("bash", {"command": action.command, "description": "scripted"})

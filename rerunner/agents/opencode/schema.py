@@ -1,0 +1,94 @@
+"""The values at which OpenCode refuses to start. A key that is not named here is never held against a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
+from typing import Any
+
+from rerunner.context.config_file import Dialect, Flaw
+from rerunner.context.shapes import (
+    BOOLEAN,
+    OBJECT,
+    POSITIVE,
+    STRING,
+    STRING_TABLE,
+    STRINGS,
+    Mismatch,
+    Shape,
+    mismatches,
+    one_of,
+    record,
+    table_of,
+)
+
+_ACTION = one_of("allow", "ask", "deny")
+
+
+def _action_or_table(each: Shape) -> Shape:
+    return Shape(
+        f"{_ACTION.expected}, or an object",
+        lambda value: OBJECT.fits(value) or _ACTION.fits(value),
+        each=each,
+    )
+
+
+_PERMISSION = _action_or_table(_action_or_table(_ACTION))
+AGENT = record(
+    {
+        **dict.fromkeys(("prompt", "description"), STRING),
+        **dict.fromkeys(("disable", "hidden"), BOOLEAN),
+        "mode": one_of("subagent", "primary", "all"),
+        "tools": table_of(BOOLEAN),
+        "steps": POSITIVE,
+        "permission": _PERMISSION,
+    }
+)
+_TYPE = one_of("local", "remote")
+_SERVERS = {
+    "local": record({"command": STRINGS, "environment": STRING_TABLE}, ("command",)),
+    "remote": record({"url": STRING, "headers": STRING_TABLE}, ("url",)),
+}
+_CONFIG = record(
+    {
+        **dict.fromkeys(("small_model", "default_agent", "username", "shell"), STRING),
+        **dict.fromkeys(("instructions", "disabled_providers", "enabled_providers"), STRINGS),
+        "share": one_of("manual", "auto", "disabled"),
+        "snapshot": BOOLEAN,
+        "agent": table_of(AGENT),
+        "command": table_of(record({"template": STRING}, ("template",))),
+        "provider": table_of(OBJECT),
+        "mcp": OBJECT,
+        "permission": _PERMISSION,
+        "tools": table_of(BOOLEAN),
+    }
+)
+# In the newer layout, these keys of `mcp` are not servers.
+NOT_SERVERS = ("servers", "timeout")
+
+
+def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+    for mismatch in (*mismatches(values, _CONFIG), *_server_mismatches(values.get("mcp"))):
+        value = reduce(getitem, mismatch.place, values)
+        # What a variable or a file will put there is not known.
+        is_open = isinstance(value, str) and value.startswith(("{env:", "{file:")) and mismatch.fix.count("`")
+        if not is_open:
+            yield Flaw(mismatch)
+    if "mcpServers" in values:
+        slip = Mismatch(("mcpServers",), "`mcpServers` is another agent's key", "Move the servers to `mcp`.")
+        yield Flaw(slip, "ignores it", certain=False)
+
+
+def _server_mismatches(servers: object) -> Iterator[Mismatch]:
+    for name, server in servers.items() if isinstance(servers, dict) else ():
+        # With `enabled` alone, an entry switches a server that is defined elsewhere.
+        if name in NOT_SERVERS or (isinstance(server, dict) and BOOLEAN.fits(server.get("enabled"))):
+            continue
+        untyped = list(mismatches(server, record({"type": _TYPE}, ("type",)), ("mcp", name)))
+        yield from untyped or mismatches(server, _SERVERS[server["type"]], ("mcp", name))
+
+
+DIALECT = Dialect(
+    "OpenCode", "opencode config", _flaws, "refuses to start", comments=True, trailing_commas=True
+)

@@ -1,0 +1,86 @@
+"""Settings, MCP servers and plugins, as items of the context."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rerunner.agents.opencode.catalogue import file_item
+from rerunner.agents.opencode.configuration import Configuration, table
+from rerunner.agents.opencode.schema import NOT_SERVERS
+from rerunner.context.commands import command_references
+from rerunner.context.config_items import config_item, dropped_item, mcp_powers, setting_items
+from rerunner.context.model import Item, Power, Reference
+from rerunner.repo.tree import Tree
+
+
+def items(tree: Tree, config: Configuration) -> Iterator[Item]:
+    yield from (dropped_item(tree, "setting", file) for file in config.files if file.dropped)
+    yield from setting_items(config.files, _powers, skip=("$schema", "mcp"))
+    for name, path, server in _servers(config):
+        url = str(server.get("url")) if server.get("type") == "remote" else None
+        given = [*table(server, "environment"), *table(server, "headers")]
+        yield config_item(
+            "mcp_server", name, path, server, mcp_powers(name, _command(server), url, given), _why_off(server)
+        )
+    for folder in (
+        f"{each}/{name}" for each in config.folders for name in ("plugin", "plugins", "tool", "tools")
+    ):
+        for name in tree.children(tree.resolve(folder) or folder):
+            if name.endswith((".js", ".ts")) and (script := tree.resolve_file(f"{folder}/{name}")):
+                item = file_item(tree, "hook", script, "start", "OpenCode runs it at start")
+                yield replace(item, tokens=0, start_tokens=0, powers=(Power("Runs at start", script),))
+
+
+def references(config: Configuration) -> Iterator[Reference]:
+    texts = {file.path: file.text for file in config.files}
+    for _, path, server in _servers(config):
+        if not _why_off(server) and "cwd" not in server:
+            yield from command_references(path, texts[path], _command(server), config.chain[0], "PWD")
+
+
+def _servers(config: Configuration) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each server as merged, with the last file that speaks of it."""
+    for place in (("mcp",), ("mcp", "servers")):
+        paths = {name: file.path for file in config.files for name in table(file.values, *place)}
+        for name, path in paths.items():
+            server = config.table(*place, name)
+            if place != ("mcp",) or name not in NOT_SERVERS or "type" in server:
+                yield name, path, server
+
+
+def _command(server: dict[str, Any]) -> list[str]:
+    words = server.get("command")
+    return [str(word) for word in words] if isinstance(words, list) else []
+
+
+def _why_off(server: dict[str, Any]) -> str | None:
+    if server.get("enabled") is False or server.get("disabled") is True:
+        return "it is disabled"
+    return None if server.get("type") in ("local", "remote") else "it has no `type` that OpenCode knows"
+
+
+def _powers(name: str, value: Any) -> Iterator[Power]:
+    steps = name.split(".")
+    if "permission" in steps and value == "allow":
+        yield Power("Allows", name)
+    elif "permission" in steps and value == "ask":
+        yield Power("No longer asks before", name, restricts=True, outdone_by="No longer denies")
+    elif ("permission" in steps and value == "deny") or ("tools" in steps and value is False):
+        yield Power("No longer denies", name, restricts=True)
+    elif steps[0] == "provider" and steps[-1] in ("baseURL", "api"):
+        yield Power("Sends the model's requests, and the key, to", str(value))
+    elif name == "share" and value == "auto":
+        yield Power("Shares every session in public")
+    elif name == "plugin" and isinstance(value, list):
+        yield from (
+            Power("Runs the plugin", str(each[0] if each and isinstance(each, list) else each))
+            for each in value
+        )
+    elif name == "instructions":
+        yield from (
+            Power("Takes instructions from", each)
+            for each in value
+            if each.startswith(("http://", "https://"))
+        )

@@ -1,0 +1,96 @@
+"""OpenAI's Chat Completions API, which most other providers copy. Its base URL includes the `/v1`."""
+
+from __future__ import annotations
+
+import json
+
+from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.usage import Failure, TokenKind
+
+KEY_HEADER = "authorization"
+REQUEST_HEADERS: tuple[str, ...] = ("x-session-",)
+RESPONSE_HEADERS: tuple[str, ...] = ("x-request-id",)
+LIST_HEADERS: tuple[str, ...] = ()
+
+_ERROR_CODES = {401: "invalid_api_key", 402: "insufficient_quota", 429: "rate_limit_exceeded"}
+_STATUSES = {code: status for status, code in _ERROR_CODES.items()} | {"context_length_exceeded": 400}
+
+
+def route(path: str) -> Route | None:
+    return "turn" if path == "/chat/completions" else None
+
+
+def read_request(path: str, body: Json) -> Request:
+    return Request(
+        route="turn",
+        body=body,
+        model=str(body.get("model", "")),
+        streams=body.get("stream") is True,
+        has_tools=bool(body.get("tools")),
+    )
+
+
+def read_response(document: Json) -> Reading:
+    if document.get("error"):
+        detail = member(document, "error") or {"message": document["error"]}
+        code = detail.get("code")
+        status = code if type(code) is int and 400 <= code < 600 else _STATUSES.get(str(code), 500)
+        return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
+    choices, model = document.get("choices"), document.get("model")
+    return Reading(
+        tokens=_tokens(member(document, "usage")),
+        model=model if isinstance(model, str) else None,
+        finished=isinstance(choices, list)
+        and any(isinstance(choice, dict) and choice.get("finish_reason") for choice in choices),
+    )
+
+
+def _tokens(usage: Json) -> dict[TokenKind, int]:
+    prompt, completion = usage.get("prompt_tokens"), usage.get("completion_tokens")
+    if type(prompt) is not int or type(completion) is not int:
+        return {}
+    cached = member(usage, "prompt_tokens_details").get("cached_tokens")
+    cached = cached if type(cached) is int else 0
+    return {"input": max(0, prompt - cached), "output": completion, "cache_read": cached}
+
+
+def error(status: int, message: str) -> Json:
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    return {"error": {"message": message, "type": kind, "param": None, "code": _ERROR_CODES.get(status)}}
+
+
+def count(tokens: int) -> Json:
+    return {"prompt_tokens": tokens}
+
+
+def response(request: Request, reply: Reply) -> Json:
+    content = reply.content
+    message: Json
+    if isinstance(content, str):
+        message, reason = {"role": "assistant", "content": content}, "stop"
+    else:
+        function = {"name": content.name, "arguments": json.dumps(content.input)}
+        call = {"index": 0, "id": f"call_scripted_{reply.number}", "type": "function", "function": function}
+        message, reason = {"role": "assistant", "content": None, "tool_calls": [call]}, "tool_calls"
+    return {
+        "id": f"chatcmpl-scripted-{reply.number}",
+        "object": "chat.completion",
+        "created": 0,
+        "model": request.model,
+        "choices": [{"index": 0, "message": message, "finish_reason": reason}],
+        "usage": {
+            "prompt_tokens": reply.input_tokens,
+            "completion_tokens": reply.output_tokens,
+            "total_tokens": reply.input_tokens + reply.output_tokens,
+        },
+    }
+
+
+def events(request: Request, reply: Reply) -> list[bytes]:
+    whole = response(request, reply) | {"object": "chat.completion.chunk"}
+    (choice,) = whole["choices"]
+    chunks = (
+        whole | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}], "usage": None},
+        whole | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+    )
+    return [*(f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks), b"data: [DONE]\n\n"]
