@@ -1,0 +1,129 @@
+"""Runs Gemini CLI headless, so that the repository's own settings apply but cannot redirect it."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from rerunner.agents.evidence import Evidence
+from rerunner.agents.gemini import record, stream
+from rerunner.agents.gemini.offer import offered_in_request
+from rerunner.agents.gemini.record import loaded_in_request
+from rerunner.agents.gemini.settings import Settings, read_settings
+from rerunner.agents.interface import Access, Assignment, Launch
+from rerunner.agents.observation import Observation
+from rerunner.errors import CannotRun
+from rerunner.gateway.actions import Action, Read, ToolCall, Write
+from rerunner.gateway.forwarding import Forwarding
+
+__all__ = [
+    "CREDENTIALS",
+    "HAS_LIMITS",
+    "HOME_FILES",
+    "PROTOCOL",
+    "access",
+    "launch",
+    "loaded_in_request",
+    "observe",
+    "offered_in_request",
+    "tool_call",
+]
+
+PROTOCOL = "gemini"
+HAS_LIMITS = False
+HOME_FILES = (".gemini", ".agents", ".env")
+CREDENTIALS = "GEMINI_API_KEY|GOOGLE_GEMINI_BASE_URL|GEMINI_API_KEY_AUTH_MECHANISM|GEMINI_CLI_CUSTOM_HEADERS"
+# With none named, a router picks one for each prompt, and the two sides could differ by chance.
+DEFAULT_MODEL = "gemini-2.5-pro"
+
+# A repository's .env sets only the variables that are not set yet.
+_PINNED_ENV = {
+    # `--skip-trust` would run without the project's settings.
+    "GEMINI_CLI_TRUST_WORKSPACE": "true",
+    "GEMINI_CLI_NO_RELAUNCH": "true",
+    "GEMINI_SANDBOX": "false",
+    "GEMINI_TELEMETRY_ENABLED": "false",
+    "GOOGLE_GENAI_API_VERSION": "v1beta",
+}
+_USER_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    # Its default of ten attempts takes almost four minutes to give up.
+    "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+}
+# A proxy from the repository's .env must not get the model's requests. The caller's exceptions stay.
+_PAST_ANY_PROXY = ("sh", "-c", 'export NO_PROXY="${NO_PROXY:-127.0.0.1,localhost}"; exec "$@"', "sh")
+_GUARDED_TOOLS = ("run_shell_command", "write_file", "replace", "web_fetch", "activate_skill")
+
+
+def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+    key = environ.get("GEMINI_API_KEY", "").strip()
+    if not key:
+        raise CannotRun("no credentials for Gemini CLI. Set GEMINI_API_KEY. `rerunner check` needs none.")
+    entries = re.split(r",(?=\s*[^,:]+:)", environ.get("GEMINI_CLI_CUSTOM_HEADERS", ""))
+    pairs = (entry.partition(":") for entry in entries)
+    forwarding = Forwarding(
+        protocol=PROTOCOL,
+        base_url=environ.get("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com",
+        key=key,
+        bearer=environ.get("GEMINI_API_KEY_AUTH_MECHANISM") == "bearer",
+        headers={name.strip(): value.strip() for name, colon, value in pairs if colon},
+    )
+    return Access("GEMINI_API_KEY", forwarding)
+
+
+def launch(assignment: Assignment) -> Launch:
+    places, project = assignment.places, read_settings(assignment.tree, assignment.cwd)
+    _refuse_detours(project)
+    env = {
+        **_PINNED_ENV,
+        "GEMINI_CLI_HOME": str(places.home),
+        # No such files: this shuts out the machine's own.
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(places.notes / "system.json"),
+        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": str(places.notes / "defaults.json"),
+    }
+    if endpoint := assignment.endpoint:
+        env["GEMINI_API_KEY"] = endpoint.token
+        env["GOOGLE_GEMINI_BASE_URL"] = env["GOOGLE_VERTEX_BASE_URL"] = endpoint.url
+    files = {
+        places.home / ".gemini/settings.json": json.dumps(_USER_SETTINGS),
+        # The search for a .env goes upwards, and ends at the first.
+        places.root / ".env": "",
+    }
+    argv = (
+        *(*_PAST_ANY_PROXY, assignment.executable, "--output-format", "stream-json"),
+        f"--model={assignment.model or project.model or DEFAULT_MODEL}",
+        *_permissions(project),
+    )
+    return Launch(argv, assignment.prompt, env, files)
+
+
+def _refuse_detours(project: Settings) -> None:
+    """No flag or variable beats `httpOptions`, which can give each request another address."""
+    if '"httpOptions":' in json.dumps([project.get("modelConfigs"), project.get("agents")]):
+        raise CannotRun(
+            f"{project.file.path} sets `httpOptions`, which could send Gemini CLI's requests elsewhere. "
+            "Remove it, and set GOOGLE_GEMINI_BASE_URL where Rerunner runs."
+        )
+
+
+def _permissions(project: Settings) -> tuple[str, ...]:
+    if not project.get("security.disableYoloMode"):
+        return ("--approval-mode", "yolo")
+    # It would refuse to start, and nobody is there to approve a call.
+    return ("--approval-mode", "auto_edit", "--allowed-tools", ",".join((*_GUARDED_TOOLS, "mcp_*")))
+
+
+def observe(evidence: Evidence) -> Observation:
+    return replace(stream.read(evidence), loaded=record.read(evidence))
+
+
+def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
+    if isinstance(action, Read):
+        return ToolCall("read_file", {"file_path": str(workspace / action.path)})
+    if isinstance(action, Write):
+        return ToolCall("write_file", {"file_path": str(workspace / action.path), "content": action.text})
+    return ToolCall("run_shell_command", {"command": action.command})

@@ -1,0 +1,104 @@
+"""`.gemini/settings.json`, which Gemini CLI reads only in the directory where it starts."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
+from rerunner.context.model import Problem
+from rerunner.context.shapes import (
+    BOOLEAN,
+    LIST,
+    STRING,
+    STRING_TABLE,
+    STRINGS,
+    Shape,
+    mismatches,
+    one_of,
+    record,
+    table_of,
+)
+from rerunner.repo.tree import Tree, join
+
+SETTINGS_FILE = ".gemini/settings.json"
+HOOK_EVENTS = (
+    *("SessionStart", "SessionEnd", "BeforeAgent", "AfterAgent", "BeforeModel", "AfterModel"),
+    *("BeforeToolSelection", "BeforeTool", "AfterTool", "PreCompress", "Notification"),
+)
+_LOSS = "refuses to start"
+_NAMES = Shape("a string or a list of strings", lambda value: isinstance(value, str | list), each=STRING)
+_SERVER = record(
+    {
+        **dict.fromkeys(("command", "url", "httpUrl", "cwd"), STRING),
+        **dict.fromkeys(("args", "includeTools", "excludeTools"), STRINGS),
+        **dict.fromkeys(("env", "headers"), STRING_TABLE),
+    }
+)
+_HOOK_GROUPS = Shape(LIST.expected, LIST.fits, each=record({"matcher": STRING, "hooks": LIST}, ("hooks",)))
+_SHAPE = record(
+    {
+        "context": record({"fileName": _NAMES, "importFormat": one_of("tree", "flat")}),
+        "model": record({"name": STRING}),
+        "mcpServers": table_of(_SERVER),
+        "mcp": record({"allowed": STRINGS, "excluded": STRINGS}),
+        "skills": record({"enabled": BOOLEAN, "disabled": STRINGS}),
+        "tools": record(dict.fromkeys(("core", "allowed", "exclude"), STRINGS)),
+        "hooks": record(dict.fromkeys(HOOK_EVENTS, _HOOK_GROUPS)),
+        "hooksConfig": record({"enabled": BOOLEAN, "disabled": STRINGS}),
+    }
+)
+
+
+@dataclass(frozen=True)
+class Settings:
+    file: ConfigFile
+
+    def get(self, dotted: str) -> Any:
+        value: Any = self.file.values
+        for key in dotted.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def strings(self, dotted: str) -> list[str]:
+        value = self.get(dotted)
+        return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, str)]
+
+    @property
+    def model(self) -> str | None:
+        name = self.get("model.name")
+        # A variable has a value only where the agent runs.
+        return name if isinstance(name, str) and name and "$" not in name else None
+
+
+def read_settings(tree: Tree, cwd: str) -> Settings:
+    path = tree.resolve_file(join(cwd, SETTINGS_FILE))
+    if path is None:
+        return Settings(ConfigFile(join(cwd, SETTINGS_FILE)))
+    file = read_config(tree, path, Dialect("Gemini CLI", "gemini settings", _flaws, _LOSS, comments=True))
+    if not file.dropped and tree.read(path).startswith(codecs.BOM_UTF8):
+        file = _fatal(file, "starts with a byte order mark", "Save it as UTF-8 without one.")
+    elif not file.dropped and not file.text.strip():
+        file = _fatal(file, "is empty", "Write `{}` in it, or remove it.")
+    return Settings(file)
+
+
+def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+    for mismatch in mismatches(values, _SHAPE):
+        yield Flaw(mismatch, "warns at every start, and may not apply it", certain=False)
+
+
+def _fatal(file: ConfigFile, cause: str, fix: str) -> ConfigFile:
+    problem = Problem(
+        kind="invalid",
+        path=file.path,
+        line=1,
+        column=1,
+        message=f"The file {cause}, so Gemini CLI {_LOSS}.",
+        fix=fix,
+        certain=True,
+        identity="gemini settings unread",
+    )
+    return ConfigFile(file.path, file.text, dropped=f"it {cause}", problems=(problem,))

@@ -1,0 +1,112 @@
+"""Skills, subagents and commands. Gemini CLI looks for them only in the directory where it starts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rerunner.agents.gemini.memory import file_item
+from rerunner.agents.gemini.settings import Settings
+from rerunner.context.model import Item, Problem
+from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
+from rerunner.repo.tree import Tree, join
+
+# The later one wins a clash of names.
+SKILL_FOLDERS = (".gemini/skills", ".agents/skills")
+_FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
+_SUBAGENT_FIELDS = {
+    *("kind", "name", "description", "display_name", "tools", "mcp_servers"),
+    *("model", "temperature", "max_turns", "timeout_mins"),
+}
+
+
+def skill_paths(tree: Tree, cwd: str) -> Iterator[str]:
+    """Where it looks, whether or not a file is there."""
+    for folder in (join(cwd, name) for name in SKILL_FOLDERS):
+        if (real := tree.resolve(folder)) is not None:
+            yield f"{folder}/{SKILL_FILE}"
+            names = (name for name in tree.children(real) if name[0] != "." and name != "node_modules")
+            yield from (f"{folder}/{name}/{SKILL_FILE}" for name in names)
+
+
+def skills(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item], list[Problem]]:
+    items: dict[str, Item] = {}
+    problems, winners = [], dict[str, str]()
+    disabled = {name.lower() for name in settings.strings("skills.disabled")}
+    for path in filter(None, map(tree.resolve_file, skill_paths(tree, cwd))):
+        item, header = read_skill(tree, path)
+        name, lack = _skill_name(item.text, header)
+        if lack:
+            problems += [] if path in items else [_unlisted(item, lack)]
+            items[path] = item.never(lack)
+            continue
+        if (loser := winners.get(name, path)) != path:
+            items[loser] = items[loser].never(f"{path} has the same name")
+        winners[name], items[path] = path, replace(item, name=name)
+        if settings.get("skills.enabled") is False:
+            items[path] = items[path].never("`skills.enabled` is false")
+        elif name.lower() in disabled:
+            items[path] = items[path].never("`skills.disabled` lists it")
+    return list(items.values()), problems
+
+
+def _skill_name(text: str, header: Header) -> tuple[str, str | None]:
+    """Its name, and what it lacks to be listed. Where YAML gives no two strings, any such lines will do."""
+    block = _FRONTMATTER.match(text)
+    if not block:
+        return "", "it has no frontmatter"
+    name = header.text("name")
+    if header.broken_at or not (name and header.text("description")):
+        names, descriptions = (
+            re.findall(rf"(?im)^[ \t]*{key}[ \t]*:(.*)", block[1]) for key in ("name", "description")
+        )
+        if not (names and descriptions):
+            return "", f"its frontmatter has no `{'description' if names else 'name'}`"
+        name = re.sub(r"""^(["'])(.*)\1$""", r"\2", names[-1].strip())
+    return re.sub(r'[:\\/<>*?"|]', "-", name), None
+
+
+def _unlisted(item: Item, lack: str) -> Problem:
+    return Problem(
+        kind="invalid",
+        path=item.path,
+        line=1,
+        message=f"Gemini CLI drops this skill without a word: {lack}.",
+        fix="Start the file with frontmatter that has a `name` and a `description`.",
+        # The other folder is shared, and its skill may be meant for another agent.
+        certain=f"/{SKILL_FOLDERS[0]}/" in f"/{item.path}",
+        certain_if_declared=True,
+        identity="gemini skill unlisted",
+    )
+
+
+def subagents(tree: Tree, cwd: str) -> Iterator[Item]:
+    folder = tree.resolve(join(cwd, ".gemini/agents"))
+    for name in tree.children(folder) if folder else ():
+        if name.endswith(".md") and not name.startswith("_") and tree.is_file(path := f"{folder}/{name}"):
+            item, header = read_skill(tree, path)
+            item = replace(item, kind="subagent", name=header.text("name") or name.removesuffix(".md"))
+            yield item.never(problem) if (problem := _subagent_problem(header)) else item
+
+
+def _subagent_problem(header: Header) -> str | None:
+    if header.broken_at:
+        return "its frontmatter is not a YAML mapping"
+    if not re.fullmatch("[a-z0-9_-]+", header.text("name")):
+        return "it needs a `name` of lower-case letters, digits, `-` and `_`"
+    if any(str(key).startswith("agent_card") for key in header.fields):
+        return None
+    if unknown := sorted(map(str, header.fields.keys() - _SUBAGENT_FIELDS)):
+        return f"`{unknown[0]}` is not a field of a subagent"
+    if not isinstance(header.fields.get("tools", []), list):
+        return "its `tools` is not a list"
+    return None if header.text("description") else "it has no `description`"
+
+
+def commands(tree: Tree, cwd: str) -> Iterator[Item]:
+    folder, why = join(cwd, ".gemini/commands"), "the model is not told of it: only a person can invoke it"
+    for named in tree.walk(folder):
+        if named.endswith(".toml") and (path := tree.resolve_file(named)):
+            name = named[len(folder) + 1 :].removesuffix(".toml").replace("/", ":")
+            yield replace(file_item(tree, "command", path, why), name=name).never(why)

@@ -1,0 +1,130 @@
+"""Google's Gemini API."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.usage import Failure, TokenKind
+
+KEY_HEADER = "x-goog-api-key"
+REQUEST_HEADERS: tuple[str, ...] = ("x-goog-api-client", "x-server-timeout")
+RESPONSE_HEADERS: tuple[str, ...] = ()
+LIST_HEADERS: tuple[str, ...] = ()
+
+_PATH = re.compile(r"/v1(?:alpha|beta)?/models/(?P<model>\w[\w.-]*(?:/\w[\w.-]*)*):(?P<method>\w+)", re.ASCII)
+_ROUTES: dict[str, Route] = {
+    "streamGenerateContent": "turn",
+    "generateContent": "turn",
+    "countTokens": "count",
+}
+_STATUS_WORDS = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    500: "INTERNAL",
+    503: "UNAVAILABLE",
+    504: "DEADLINE_EXCEEDED",
+}
+_MAX_SCHEMA_DEPTH = 20
+
+
+def route(path: str) -> Route | None:
+    parts = _PATH.fullmatch(path)
+    return _ROUTES.get(parts["method"]) if parts else None
+
+
+def read_request(path: str, body: Json) -> Request:
+    model, _, method = path.partition("/models/")[2].partition(":")
+    return Request(
+        route=_ROUTES[method],
+        body=body,
+        model=model,
+        streams=method == "streamGenerateContent",
+        # A web search is a side request, whose only tool is the provider's own.
+        has_tools=any(tool.get("functionDeclarations") for tool in _objects(body.get("tools"))),
+    )
+
+
+def read_response(document: Json) -> Reading:
+    if detail := member(document, "error"):
+        status = detail["code"] if type(detail.get("code")) is int else 500
+        return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
+    ended = any(candidate.get("finishReason") for candidate in _objects(document.get("candidates")))
+    finished = ended or "blockReason" in member(document, "promptFeedback")
+    model = document.get("modelVersion")
+    return Reading(
+        tokens=_tokens(member(document, "usageMetadata"), finished or not document.get("candidates")),
+        model=model if isinstance(model, str) else None,
+        finished=finished,
+    )
+
+
+def _tokens(usage: Json, is_last: bool) -> dict[TokenKind, int]:
+    def total(*names: str) -> int:
+        return sum(usage[name] for name in names if type(usage.get(name)) is int)
+
+    tokens: dict[TokenKind, int] = {"output": total("candidatesTokenCount", "thoughtsTokenCount")}
+    # The prompt's count includes the cached part, which an early event may not yet tell apart.
+    if is_last:
+        tokens["cache_read"] = total("cachedContentTokenCount")
+        tokens["input"] = total("promptTokenCount", "toolUsePromptTokenCount") - tokens["cache_read"]
+    return tokens
+
+
+def error(status: int, message: str) -> Json:
+    word = _STATUS_WORDS.get(status, _STATUS_WORDS[400 if status < 500 else 500])
+    return {"error": {"code": status, "message": message, "status": word}}
+
+
+def count(tokens: int) -> Json:
+    return {"totalTokens": tokens}
+
+
+def response(request: Request, reply: Reply) -> Json:
+    content = {"role": "model", "parts": [_part(request, reply)]}
+    return {
+        "candidates": [{"content": content, "finishReason": "STOP", "index": 0}],
+        "usageMetadata": {
+            "promptTokenCount": reply.input_tokens,
+            "candidatesTokenCount": reply.output_tokens,
+            "totalTokenCount": reply.input_tokens + reply.output_tokens,
+        },
+        "modelVersion": request.model,
+        "responseId": f"scripted-{reply.number}",
+    }
+
+
+def events(request: Request, reply: Reply) -> list[bytes]:
+    opening = {"candidates": [{"content": {"role": "model", "parts": [{"text": ""}]}, "index": 0}]}
+    return [f"data: {json.dumps(event)}\r\n\r\n".encode() for event in (opening, response(request, reply))]
+
+
+def _part(request: Request, reply: Reply) -> Json:
+    content = reply.content
+    if not isinstance(content, str):
+        return {"functionCall": {"name": content.name, "args": content.input}}
+    # A client asks again, for minutes, until the answer fits its schema.
+    config = member(request.body, "generationConfig")
+    schema = member(config, "responseJsonSchema") or member(config, "responseSchema")
+    return {"text": json.dumps(_least_value(schema, content)) if schema else content}
+
+
+def _least_value(schema: Json, text: str, depth: int = 0) -> object:
+    """The plainest value that fits: the first choice, the lowest number, false."""
+    choices, kind = schema.get("enum"), str(schema.get("type")).lower()
+    if isinstance(choices, list) and choices:
+        return choices[0]
+    if kind == "object" and depth < _MAX_SCHEMA_DEPTH:
+        fields = member(schema, "properties")
+        return {name: _least_value(member(fields, name), text, depth + 1) for name in fields}
+    if kind in ("number", "integer"):
+        return schema.get("minimum", 0)
+    return {"string": text, "boolean": False, "array": []}.get(kind)
+
+
+def _objects(value: object) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
