@@ -22,7 +22,7 @@ COPY requirements.txt /opt/rerunner/
 RUN python3 -m venv /opt/rerunner \
     && /opt/rerunner/bin/pip install --no-cache-dir --requirement /opt/rerunner/requirements.txt
 
-# Agents' names, separated by spaces. A version may be given for one agent.
+# Agents' names, separated by spaces; one that is not on npm is left out. A version may be given for one agent.
 ARG AGENTS=all
 ARG AGENT_VERSION=
 COPY . /usr/src/rerunner
@@ -30,8 +30,9 @@ COPY . /usr/src/rerunner
 RUN /opt/rerunner/bin/pip install --no-cache-dir --no-deps /usr/src/rerunner \
     && install -m 755 /usr/src/rerunner/entrypoint.py /usr/local/bin/rerunner \
     && git config --system --add safe.directory '*' \
-    && if [ "$AGENTS" = all ]; then \
-        AGENTS=$(/opt/rerunner/bin/python -Ic 'from rerunner.agents import AGENTS; print(*AGENTS)'); fi \
+    && AGENTS=$(/opt/rerunner/bin/python -Ic \
+        'import sys; from rerunner.agents.install import installable; print(*installable(sys.argv[1:]))' \
+        $AGENTS) \
     && if [ -n "$AGENTS" ]; then \
         rerunner install --dir /opt/agents $(printf -- '--agent=%s ' $AGENTS) \
             ${AGENT_VERSION:+--version="$AGENT_VERSION"}; fi \

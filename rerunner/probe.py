@@ -36,9 +36,8 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
             raise RerunnerError(f"--cwd {cwd} must be a directory on both sides.")
         suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)
         declared = request.agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
-        subject = Subject(
-            sides, suite, tuple(dict.fromkeys(map(suite.loads_like, declared))), (), frozenset()
-        )
+        names, notes = _probed(list(dict.fromkeys(map(suite.loads_like, declared))), bool(request.agents))
+        subject = Subject(sides, suite, names, (), frozenset())
         team = [players.ready(name, subject, options) for name in subject.agents]
         task = probe_task(cwd, _setup(subject, cwd), len(touch))
         comparisons = list(plan.comparisons(subject, [(task, player) for player in team]))
@@ -61,7 +60,20 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
             head=Revision(sides.head.ref, sides.head.sha),
             isolation=stage.equipment.sandbox.name,
             agents=tuple(probes),
+            notes=notes,
         )
+
+
+def _probed(names: Sequence[str], asked_for: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The agents that can be probed, and a note on each of the others."""
+    left_out = {
+        name: f"`{name}` cannot be probed: {reason} `rerunner context --agent {name}` predicts what it loads."
+        for name in names
+        if (reason := players.why_unscriptable(name))
+    }
+    if left_out and (asked_for or len(left_out) == len(names)):
+        raise RerunnerError(" ".join(left_out.values()))
+    return tuple(name for name in names if name not in left_out), tuple(left_out.values())
 
 
 def _setup(subject: Subject, cwd: str) -> str | None:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rerunner.agents import Agent, find
+from rerunner.agents import AGENTS, Agent, find
 from rerunner.errors import RerunnerError
 from rerunner.resources import user_cache
 from rerunner.text import last_lines
@@ -28,20 +28,36 @@ def bin_directory(directory: Path) -> Path:
 
 def find_executable(agent_name: str, search_path: str | None = None) -> Path | None:
     """The agent's program on PATH, or else where `rerunner install` puts it."""
-    program = find(agent_name).executable
-    found = shutil.which(program, path=search_path) or shutil.which(
-        program, path=bin_directory(default_directory())
+    agent = find(agent_name)
+    places = (search_path, bin_directory(default_directory())) if agent.npm_package else (search_path,)
+    found = (
+        shutil.which(name, path=place) for name in (agent.executable, *agent.aliases) for place in places
     )
-    return Path(found).absolute() if found else None
+    return next((Path(path).absolute() for path in found if path), None)
+
+
+def how_to_install(agent_name: str) -> str:
+    agent = find(agent_name)
+    if agent.npm_package:
+        return f"Run `rerunner install --agent {agent_name}`, or `npm install -g {agent.npm_package}`."
+    return f"Rerunner cannot install {agent.title}: its makers have no npm package. Use {agent.installer}."
+
+
+def installable(names: Sequence[str]) -> list[str]:
+    """Those that come from npm. The image's build may ask for "all"."""
+    return [name for name in (AGENTS if list(names) == ["all"] else names) if find(name).npm_package]
 
 
 def at_version(agents: Sequence[Agent], version: str | None) -> list[Agent]:
-    """The agents to install: as pinned, or the only one at `version`."""
+    """The agents to install: those from npm, as pinned, or the only one at `version`."""
+    agents = [agent for agent in agents if agent.npm_package]
     if version is None:
         return list(agents)
     # npm would also take a tag, a range, a path or a URL here.
     if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?", version):
         raise RerunnerError(f"an agent's version must be exact, such as 2.1.0, not {version[:60]!r}.")
+    if not agents:
+        raise RerunnerError("a version is only for an agent that Rerunner installs from npm.")
     if len(agents) != 1:
         raise RerunnerError(f"a version is for one agent, not for {len(agents)}. Name just that agent.")
     return [replace(agents[0], tested_version=version)]
@@ -50,7 +66,7 @@ def at_version(agents: Sequence[Agent], version: str | None) -> list[Agent]:
 def is_installed(agent: Agent, directory: Path) -> bool:
     """Whether `directory` holds the tested version."""
     try:
-        manifest = json.loads((directory / "node_modules" / agent.npm_package / "package.json").read_bytes())
+        manifest = json.loads((directory / f"node_modules/{agent.npm_package}/package.json").read_bytes())
     except (OSError, ValueError):
         return False
     program = shutil.which(agent.executable, path=bin_directory(directory))

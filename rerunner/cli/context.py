@@ -64,9 +64,14 @@ def run(args: argparse.Namespace) -> int:
         width=shutil.get_terminal_size().columns if on_terminal else None,
         most_rows=_MOST_ROWS_ON_A_TERMINAL if on_terminal and not args.all else None,
     )
-    lines = [line for context in contexts for line in ([], *draw(find(context.agent).title, context, view))]
+    lines = [line for context in contexts for line in ([], *draw(_title(context.agent), context, view))]
     _print(lines[1:])
     return PASSED
+
+
+def _title(name: str) -> str:
+    agent = find(name)
+    return agent.title if agent.tested_version else f"{agent.title} (from documentation, not run)"
 
 
 def _starting_directory(tree: Tree, given: str) -> str:
@@ -122,6 +127,7 @@ def _with_what_is_missed(tree: Tree, context: Context) -> Context:
 def _as_json(context: Context) -> dict[str, object]:
     return {
         "agent": context.agent,
+        "from_documentation": find(context.agent).tested_version is None,
         "loaded": context.loaded,
         "model": context.model and mask(context.model),
         "start_tokens": sum(item.start_tokens for item in context.items),

@@ -6,10 +6,18 @@ import argparse
 from pathlib import Path
 
 from rerunner.agents import DEFAULT_AGENT, find
-from rerunner.agents.install import at_version, bin_directory, default_directory, install, is_installed
+from rerunner.agents.install import (
+    at_version,
+    bin_directory,
+    default_directory,
+    how_to_install,
+    install,
+    is_installed,
+)
 from rerunner.cli.exits import PASSED
 from rerunner.cli.options import add_agents
 from rerunner.cli.output import say
+from rerunner.errors import RerunnerError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     directory = (args.dir or default_directory()).absolute()
-    agents = at_version([find(name) for name in dict.fromkeys(args.agents or [DEFAULT_AGENT])], args.version)
+    names = dict.fromkeys(args.agents or [DEFAULT_AGENT])
+    for name in names:
+        if not find(name).npm_package:
+            raise RerunnerError(how_to_install(name))
+    agents = at_version(list(map(find, names)), args.version)
     if missing := [agent for agent in agents if not is_installed(agent, directory)]:
         say(f"Installing {', '.join(agent.title for agent in missing)} with npm")
         install(missing, directory)

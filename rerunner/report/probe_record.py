@@ -40,7 +40,7 @@ class SideProbe:
 class AgentProbe:
     agent: str
     version: str | None
-    tested_version: str
+    tested_version: str | None
     base: SideProbe
     head: SideProbe
     # The context diff, with what the servers said.
@@ -54,3 +54,5 @@ class Probe:
     head: Revision
     isolation: str
     agents: tuple[AgentProbe, ...]
+    # Why an agent was left out.
+    notes: tuple[str, ...] = ()

@@ -14,6 +14,7 @@ def render(probe: Probe) -> str:
     lines = [f"What reached the (scripted) model: base is {probe.base.ref}, head is {probe.head.ref}."]
     for agent in probe.agents:
         lines += ["", f"{agent.agent} {agent.version}", *_agent(agent)]
+    lines += (line for note in probe.notes for line in ("", note))
     return "".join(printable(line).rstrip() + "\n" for line in lines)
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner import agents
-from rerunner.agents.install import find_executable
+from rerunner.agents.install import find_executable, how_to_install
 from rerunner.agents.interface import Access, Runner
 from rerunner.errors import CannotRun
 from rerunner.runs.options import RunOptions
@@ -45,16 +45,23 @@ def ready(name: str, subject: Subject, options: RunOptions) -> Player:
     if custom := suite.custom_agents.get(name):
         return Player(name, custom.loads_like, custom.command)
     agent, runner = agents.find(name), agents.runner(name)
+    if options.script and (reason := why_unscriptable(name)):
+        raise CannotRun(f"{reason} Run it without `--script`, or choose other agents with `--agent`.")
     executable = find_executable(name, options.environ.get("PATH"))
     if executable is None:
         raise CannotRun(
-            f"{agent.title} is not installed: `{agent.executable}` is not on PATH. "
-            f"Run `rerunner install --agent {name}`, or `npm install -g {agent.npm_package}`."
+            f"{agent.title} is not installed: `{agent.executable}` is not on PATH. {how_to_install(name)}"
         )
     model = suite.model_for(name) or subject.context(name, "head").model
     access = None if options.script else runner.access(options.environ, model)
     version = _version(executable, options.environ.get("PATH", ""))
     return Player(name, name, str(executable), runner, version, access)
+
+
+def why_unscriptable(name: str) -> str | None:
+    if agents.runner(name).PROTOCOL:
+        return None
+    return f"{agents.find(name).title} has no base URL, so it cannot be aimed at a scripted model."
 
 
 def _version(executable: Path, search_path: str) -> str | None:

@@ -62,8 +62,10 @@ def notes(
     subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked | None
 ) -> Iterator[str]:
     task, player, runs = comparison.head.task, comparison.head.player, result.runs
-    if player.runner and player.version != (tested := agents.find(player.name).tested_version):
+    if player.runner and (tested := agents.find(player.name).tested_version) not in (None, player.version):
         yield f"`{player.name}` is version {player.version}; Rerunner was tested with {tested}."
+    if player.runner and player.connects_directly and not player.runner.HAS_LIMITS:
+        yield f"`{player.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
     if trial and trial.exit_code == 0 and not result.tested_nothing:
         yield f"The check of `{task.id}` passes before the agent has done anything."
     for pattern in never_loaded(subject, comparison.head, runs):
@@ -89,11 +91,8 @@ def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) ->
         yield f"The cost leaves out {plural(len(unknown), 'run')} whose cost is not known."
     for agent in dict.fromkeys(agent for agent, run in unknown if run.outcome != "errored"):
         models = sorted({model for name, run in unknown if name == agent for model in run.models or ()})
-        advice = (
-            f" Give {_listed(models)} a price under `[prices]`."
-            if models and agent not in custom_agents
-            else ""
-        )
+        is_metered = agent not in custom_agents and agents.runner(agent).PROTOCOL
+        advice = f" Give {_listed(models)} a price under `[prices]`." if models and is_metered else ""
         yield f"The cost of `{agent}` is not known, so the budget was not enforced.{advice}"
 
 

@@ -14,7 +14,7 @@ from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.claude_code.skills import Catalogue
-from rerunner.context.model import Context, Item, Problem
+from rerunner.context.model import Context, Problem, once_each
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
 
@@ -22,7 +22,6 @@ AGENT = "claude-code"
 DIRECTORY = ".claude"
 FILE_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", MCP_FILE)
 _WITH_PARENT = ("/.claude/CLAUDE.md", "/.claude/AGENTS.md")
-_SOONEST_FIRST = ("start", "touch", "use", "never")
 
 
 def present(tree: Tree) -> bool:
@@ -61,7 +60,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     loaded += (path for touched in touch for path in memory.on_touch(touched))
     context = Context(
         agent=AGENT,
-        items=(*_once_each(files), *offered, *entries),
+        items=(*once_each(files), *offered, *entries),
         loaded=tuple(dict.fromkeys(loaded)),
         model=settings.get("model"),
         references=tuple(dict.fromkeys(references)),
@@ -72,7 +71,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
 
 
 def _problems(memory: Memory, catalogue: Catalogue) -> Iterator[Problem | None]:
-    for item in _once_each(memory.items):
+    for item in once_each(memory.items):
         file = memory.files.read(item.path)
         yield content_problem(item, file)
         if item.kind == "rule" and item.when != "never":
@@ -81,15 +80,3 @@ def _problems(memory: Memory, catalogue: Catalogue) -> Iterator[Problem | None]:
         judge = subagent_problem if item.kind == "subagent" else skill_problem
         yield judge(item, catalogue.headers[item.path])
     yield from catalogue.problems
-
-
-def _once_each(files: list[Item]) -> list[Item]:
-    """A file that can load in several ways goes by the soonest, and keeps all its triggers."""
-    best: dict[str, Item] = {}
-    for item in files:
-        known = best.setdefault(item.path, item)
-        if _SOONEST_FIRST.index(item.when) < _SOONEST_FIRST.index(known.when):
-            best[item.path] = item
-        elif item.when == known.when == "touch":
-            best[item.path] = replace(known, triggers=tuple(dict.fromkeys(known.triggers + item.triggers)))
-    return list(best.values())

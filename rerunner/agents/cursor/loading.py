@@ -1,0 +1,118 @@
+"""What Cursor is documented to load from a tree. This module is the agent's `Loader`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rerunner.agents.cursor import advice
+from rerunner.agents.cursor.configuration import Configuration
+from rerunner.agents.cursor.rules import attachments, file_item, rule, scoped
+from rerunner.agents.cursor.scope import patterns
+from rerunner.context.model import Context, Item, Problem, Reference, once_each
+from rerunner.context.references import symlinks
+from rerunner.context.skill_files import SKILL_FILE, read_header, read_skill
+from rerunner.repo.tree import Tree, join, parent
+
+AGENT = "cursor"
+DIRECTORY = ".cursor"
+LEGACY_FILE = ".cursorrules"
+_AT_THE_ROOT = {
+    "AGENTS.md": "at the project's root",
+    "CLAUDE.md": "at the project's root",
+    LEGACY_FILE: "a legacy file, which most reports say still loads",
+}
+_SKILL_HOMES = (DIRECTORY, ".agents")
+_SKILL_HOMES_AT_THE_ROOT = (".claude", ".codex")
+
+
+def present(tree: Tree) -> bool:
+    return bool(tree.named(DIRECTORY, LEGACY_FILE))
+
+
+def owns(path: str) -> bool:
+    names = path.split("/")
+    return DIRECTORY in names or path in _AT_THE_ROOT or names[-1] == "AGENTS.md"
+
+
+def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    found, configuration = _Files(tree, cwd), Configuration(tree)
+    files = once_each(found.files)
+    touched = (item for path in touch for item in files if any(t.fires(path) for t in item.triggers))
+    references = [*found.references, *configuration.references]
+    named = [*found.named, *(reference.target for reference in references if reference.target)]
+    return Context(
+        agent=AGENT,
+        items=(*files, *found.skills.values(), *configuration.items),
+        loaded=tuple(
+            dict.fromkeys(item.path for item in (*(f for f in files if f.when == "start"), *touched))
+        ),
+        references=tuple(dict.fromkeys([*references, *symlinks(tree, named)])),
+        problems=tuple(dict.fromkeys([*found.problems, *configuration.problems])),
+        folders=tuple(filter(None, map(parent, found.skills))),
+        lookalikes=tuple(_lookalikes(tree, {item.path for item in files})),
+    )
+
+
+class _Files:
+    def __init__(self, tree: Tree, cwd: str) -> None:
+        self._tree, self._cwd = tree, cwd
+        self.files: list[Item] = []
+        self.skills: dict[str, Item] = {}
+        self.references: list[Reference] = []
+        self.problems: list[Problem] = []
+        homes = tree.named(*_SKILL_HOMES)
+        # Every path by which the agent looks for something, before symlinks.
+        self.named = [*_AT_THE_ROOT, *tree.named("AGENTS.md")]
+        for name in dict.fromkeys(self.named):
+            if path := tree.resolve_file(name):
+                why = _AT_THE_ROOT.get(name, "in or above the starting directory")
+                self.files.append(scoped(file_item(tree, "instructions", path, why), parent(name), cwd))
+        for home in sorted([*homes, *_SKILL_HOMES_AT_THE_ROOT], key=lambda home: home.count("/")):
+            if home.endswith(DIRECTORY):
+                for name, path in self._walk(join(home, "rules")):
+                    self._add_rule(name, path, parent(home))
+            for name, path in self._walk(join(home, "skills")):
+                if name.endswith(f"/{SKILL_FILE}") and path not in self.skills:
+                    self._add_skill(path, parent(home))
+
+    def _walk(self, folder: str) -> list[tuple[str, str]]:
+        """Each file's name, and its real path."""
+        names = list(self._tree.walk(folder))
+        self.named += (folder, *names)
+        return [(name, path) for name in names if (path := self._tree.resolve_file(name))]
+
+    def _add_rule(self, name: str, path: str, directory: str) -> None:
+        if not name.endswith((".mdc", ".md")):
+            return
+        file = file_item(self._tree, "rule", path, "`alwaysApply` is true")
+        if name.endswith(".md"):
+            self.files.append(file.never("only a `.mdc` file is a rule"))
+            if not name.lower().endswith("/readme.md") and name == path:
+                self.problems.append(advice.about_ignored_rule(file))
+            return
+        header = read_header(file.text)
+        item = rule(file, header, directory, self._cwd)
+        self.files.append(item)
+        self.problems += advice.about_rule(item, header)
+        for reference, attached in attachments(self._tree, item, directory) if item.when != "never" else ():
+            self.references.append(reference)
+            self.files += [attached] if attached else []
+
+    def _add_skill(self, path: str, directory: str) -> None:
+        item, header = read_skill(self._tree, path)
+        self.problems += advice.about_skill(item, header)
+        if header.fields.get("disable-model-invocation") is True:
+            self.skills[path] = item.never("`disable-model-invocation` leaves it to the user")
+        else:
+            globs = patterns(header.fields.get("paths") or header.fields.get("globs"), path)
+            self.skills[path] = scoped(item, directory, self._cwd, globs)
+
+
+def _lookalikes(tree: Tree, known: set[str]) -> Iterator[Item]:
+    for name in tree.named("CLAUDE.md", "CLAUDE.local.md", LEGACY_FILE):
+        if (path := tree.resolve_file(name)) and path not in known:
+            why = "only the root's CLAUDE.md is documented to load"
+            why = "it is reported to load only at the root" if name.endswith(LEGACY_FILE) else why
+            yield Item(
+                kind="instructions", name=path, path=path, when="never", why=why, bytes=tree.size(path)
+            )
