@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 
-from rerunner.agents.claude_code.frontmatter import MAX_FRONTMATTER_CHARACTERS, Frontmatter
+from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import Item, Problem
+from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
 
 _ALWAYS_ON = "so the rule is now always on"
 _AS_A_LIST = 'Under `paths:`, write each pattern in quotes on a line of its own: `  - "src/**"`.'

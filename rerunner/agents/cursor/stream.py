@@ -33,7 +33,7 @@ class _Call(NamedTuple):
 
 def observe(evidence: Evidence) -> Observation:
     events = list(json_lines(evidence.stdout))
-    result = next((event for event in reversed(events) if event.get("type") == "result"), {})
+    result: Event = next((event for event in reversed(events) if event.get("type") == "result"), {})
     calls = _calls(events)
     answered = bool(calls or result.get("result")) or any(
         event.get("type") == "assistant" for event in events
