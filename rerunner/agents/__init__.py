@@ -34,6 +34,7 @@ AGENTS = {
     "claude-code": Agent(
         "Claude Code", "claude_code", "claude", "@anthropic-ai/claude-code", "2.1.358", "CLAUDE.md"
     ),
+    "codex": Agent("Codex", "codex", "codex", "@openai/codex", "0.177.3"),
     "gemini": Agent("Gemini CLI", "gemini", "gemini", "@google/gemini-cli", "0.72.0", "GEMINI.md"),
     "opencode": Agent("OpenCode", "opencode", "opencode", "opencode-ai", "1.19.5"),
     # The npm package `cursor-agent` is not Cursor's.

@@ -1,0 +1,108 @@
+"""Settings, hooks and MCP servers as items of the context, the files that they name, and their problems."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, line_of, setter
+from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
+from rerunner.agents.evidence import as_dict, as_dicts, as_text
+from rerunner.context.commands import command_references
+from rerunner.context.config_file import ConfigFile, Dialect, read_config
+from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
+from rerunner.context.model import Item, Power, Problem, Reference, estimate_tokens
+from rerunner.repo.tree import Tree, join
+
+_HOOKS = Dialect("Codex", "hooks.json", lambda values: (), "runs none of its hooks")
+_REFUSAL = "Codex takes it only from a user's own config"
+_POWERS = {
+    "sandbox_mode": "Sets the sandbox to",
+    "approval_policy": "Sets the approval policy to",
+    "sandbox_workspace_write.writable_roots": "Lets the sandbox write to",
+}
+
+
+class Configuration:
+    def __init__(self, tree: Tree, settings: Settings) -> None:
+        self._settings = settings
+        files = list(settings.files.values())
+        hook_paths = (
+            tree.resolve_file(join(step, f"{DIRECTORY}/hooks.json")) for step in settings.directories
+        )
+        hook_files = [read_config(tree, path, _HOOKS) for path in hook_paths if path]
+        self.references: list[Reference] = []
+        self.items = [
+            *self._servers(),
+            *(dropped_item(tree, "setting", file) for file in files if file.dropped),
+            *(dropped_item(tree, "hook", file) for file in hook_files if file.dropped),
+            *map(_in_effect, setting_items(files, _powers, ("mcp_servers", "hooks"), lists_add_up=False)),
+            *(item for file in (*files, *hook_files) for item in self._hooks(file)),
+        ]
+        self.fatal = list(fatal_problems(settings))
+        self.problems = [
+            *self.fatal,
+            *(problem for file in files if not file.dropped for problem in file.problems),
+            *(problem for file in hook_files for problem in file.problems),
+            *(_refused(file, key) for file in files for key in REFUSED_KEYS if key in file.values),
+        ]
+        if target := settings.system_prompt_target:
+            file = setter(settings, (SYSTEM_PROMPT_KEY,))
+            line, written = line_of(file, (SYSTEM_PROMPT_KEY,)), file.values[SYSTEM_PROMPT_KEY]
+            self.references.append(
+                Reference(kind="command", path=file.path, line=line, written=written, target=target)
+            )
+
+    def _servers(self) -> Iterator[Item]:
+        for name, value in self._settings.table("mcp_servers").items():
+            server, file = as_dict(value), setter(self._settings, ("mcp_servers", name))
+            given = [*as_dict(server.get("env")), *as_dict(server.get("http_headers"))]
+            powers = mcp_powers(name, command_words(server), as_text(server.get("url")) or None, given)
+            off = "`enabled` is false" if server.get("enabled") is False else None
+            # With a `cwd` of its own, we cannot be sure where its script is looked for.
+            if not off and "cwd" not in server:
+                self._note_scripts(file, server)
+            yield config_item("mcp_server", name, file.path, value, powers, off)
+
+    def _hooks(self, file: ConfigFile) -> Iterator[Item]:
+        for event, groups in as_dict(file.values.get("hooks")).items():
+            hooks = [hook for group in as_dicts(groups) for hook in as_dicts(group.get("hooks"))]
+            for hook in hooks:
+                self._note_scripts(file, hook)
+            powers = (Power(f"On {event} runs", " ".join(command_words(hook))) for hook in hooks)
+            item = config_item("hook", event, file.path, groups, powers)
+            yield replace(item, why=f"{item.why}; each developer must first trust it")
+
+    def _note_scripts(self, file: ConfigFile, entry: dict[str, Any]) -> None:
+        cwd = self._settings.directories[-1]
+        self.references += command_references(file.path, file.text, command_words(entry), cwd, "PWD")
+
+
+def _powers(name: str, value: Any) -> Iterator[Power]:
+    if name in _POWERS:
+        yield from (Power(_POWERS[name], str(one)) for one in (value if isinstance(value, list) else [value]))
+    elif name == "sandbox_workspace_write.network_access" and value is True:
+        yield Power("Lets the sandbox reach the network")
+
+
+def _in_effect(item: Item) -> Item:
+    if item.name.partition(".")[0] in REFUSED_KEYS:
+        return replace(item.never(_REFUSAL), detail=None)
+    if item.name == "developer_instructions" and item.when == "start":
+        tokens = estimate_tokens(item.text)
+        return replace(item, tokens=tokens, start_tokens=tokens)
+    # A variable's value may be a secret.
+    return replace(item, detail=None) if item.name.startswith("shell_environment_policy.set.") else item
+
+
+def _refused(file: ConfigFile, key: str) -> Problem:
+    return Problem(
+        kind="invalid",
+        path=file.path,
+        line=line_of(file, (key,)),
+        message=f"`{key}` has no effect here: {_REFUSAL}.",
+        fix="Move it to `~/.codex/config.toml`.",
+        certain=False,
+        identity=f"config.toml refuses {key}",
+    )

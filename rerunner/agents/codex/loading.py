@@ -1,0 +1,65 @@
+"""What Codex loads from a trusted project. This module is the agent's `Loader`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rerunner.agents.codex import chain
+from rerunner.agents.codex.configuration import Configuration
+from rerunner.agents.codex.instructions import instructions
+from rerunner.agents.codex.schema import fatal_problems
+from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.agents.codex.skills import HOLDERS, skills
+from rerunner.context.model import Context, Problem
+from rerunner.context.references import symlinks
+from rerunner.repo.tree import Tree, parent
+
+AGENT = "codex"
+
+
+def present(tree: Tree) -> bool:
+    return bool(tree.named(DIRECTORY, *chain.FILE_NAMES))
+
+
+def owns(path: str) -> bool:
+    names = path.split("/")
+    return DIRECTORY in names or names[-1] in chain.FILE_NAMES or "/.agents/skills/" in f"/{path}/"
+
+
+def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    """`touch` changes nothing: Codex loads no file after its start."""
+    settings = Settings(tree, cwd)
+    configuration = Configuration(tree, settings)
+    offered = list(skills(tree, settings))
+    items = [*instructions(tree, settings), *(item for item, _ in offered), *configuration.items]
+    if configuration.fatal:
+        why = f"Codex does not start while {configuration.fatal[0].path} is invalid"
+        items = [item if item.when == "never" else item.never(why) for item in items]
+    own = tree.named(*HOLDERS, *chain.FILE_NAMES)
+    named = [*own, *(file for path in own for file in tree.under(tree.resolve(path) or path))]
+    return Context(
+        agent=AGENT,
+        items=tuple(items),
+        loaded=tuple(item.path for item in items if item.kind == "instructions" and item.when == "start"),
+        model=settings.text("model"),
+        references=(*configuration.references, *symlinks(tree, filter(owns, named))),
+        problems=(
+            *configuration.problems,
+            *_problems_elsewhere(tree, settings),
+            *(problem for _, problem in offered if problem),
+            *chain.over_limit(tree),
+        ),
+        folders=tuple(parent(item.path) for item, _ in offered if parent(item.path)),
+    )
+
+
+def _problems_elsewhere(tree: Tree, settings: Settings) -> Iterator[Problem]:
+    """In the config of another directory. We cannot tell whether anybody starts Codex there."""
+    seen = {file.path for file in settings.files.values()}
+    for directory in map(parent, tree.named(DIRECTORY)):
+        problems = [
+            problem for problem in fatal_problems(Settings(tree, directory)) if problem.path not in seen
+        ]
+        seen.update(problem.path for problem in problems)
+        yield from (replace(problem, certain=False) for problem in problems)

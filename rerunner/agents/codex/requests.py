@@ -1,0 +1,80 @@
+"""What a request of Codex's shows. It names no instruction file, so the tree's texts are looked for in it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from rerunner.agents.codex import chain
+from rerunner.agents.codex.settings import Settings
+from rerunner.agents.evidence import as_dicts, as_text, in_workspace
+from rerunner.agents.interface import Assignment
+from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
+from rerunner.gateway.scripted import strings
+from rerunner.repo.tree import Tree
+
+_JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)
+_BETWEEN_FILES = "\n\n"
+_INVOKED_SKILL = re.compile(r"<skill>\s*<name>.*</name>\s*<path>(.*)</path>")
+_LISTED_SKILL = re.compile(r"^- (.+?): .*\(file: .*\)$", re.MULTILINE)
+_LISTED_SERVER = re.compile(r"^- mcp__([\w-]+)(?:: (.*))?", re.MULTILINE)
+
+
+def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
+    tree, settings = assignment.tree, Settings(assignment.tree, assignment.cwd)
+    if (path := settings.system_prompt_file) and (text := _as_sent(tree, path).strip()):
+        prompts = (as_text(body.get("instructions")), *_messages(body, "developer"))
+        if any(text in prompt for prompt in prompts):
+            yield LoadedFile(path, "start")
+    for message in _messages(body, "user"):
+        if joined := _JOINED.match(message):
+            yield from (LoadedFile(path, "start") for path in _files_in(joined[1], tree, settings))
+        elif (skill := _INVOKED_SKILL.match(message)) and (
+            path := in_workspace(skill[1], assignment.places.workspace)
+        ):
+            yield LoadedFile(path, "use")
+
+
+def _files_in(joined: str, tree: Tree, settings: Settings) -> Iterator[str]:
+    """At most one file for each directory, in order. The last may be cut, even inside a character."""
+    for directory in settings.directories:
+        for path in chain.candidates(tree, directory, settings):
+            text = _as_sent(tree, path)
+            if not (joined and text.strip()):
+                continue
+            # A file that we cannot see, such as one that `setup` wrote, may stand before it.
+            _, found, rest = f"{_BETWEEN_FILES}{joined}{_BETWEEN_FILES}".partition(
+                f"{_BETWEEN_FILES}{text}{_BETWEEN_FILES}"
+            )
+            if found or text.startswith(joined.removesuffix("\ufffd")):
+                joined = rest.removesuffix(_BETWEEN_FILES)
+                yield path
+                break
+
+
+def _as_sent(tree: Tree, path: str) -> str:
+    return tree.read(path).decode(errors="replace")
+
+
+def offered_in_request(body: dict[str, Any]) -> Offer | None:
+    holders = (body, *as_dicts(body.get("input")))
+    if not (tools := [tool for holder in holders for tool in as_dicts(holder.get("tools"))]):
+        return None
+    preamble = "\n".join(_messages(body, "developer"))
+    servers = {
+        server_key(name): {INSTRUCTIONS: words} if words else {}
+        for name, words in _LISTED_SERVER.findall("\n".join([preamble, *strings(tools)]))
+    }
+    for group in tools:
+        if (name := as_text(group.get("name"))).startswith("mcp__"):
+            servers.setdefault(server_key(name.removeprefix("mcp__")), {}).update(
+                (as_text(tool.get("name")), as_text(tool.get("description")))
+                for tool in as_dicts(group.get("tools"))
+            )
+    return Offer(tuple(dict.fromkeys(_LISTED_SKILL.findall(preamble))), servers)
+
+
+def _messages(body: dict[str, Any], role: str) -> list[str]:
+    items = (item for item in as_dicts(body.get("input")) if item.get("role") == role)
+    return [as_text(part.get("text")) for item in items for part in as_dicts(item.get("content"))]

@@ -1,0 +1,107 @@
+"""Runs Codex headless and trusted. A project cannot name a provider, so ours in the user's config stands."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+from rerunner.agents.codex.requests import loaded_in_request, offered_in_request
+from rerunner.agents.codex.stream import observe
+from rerunner.agents.interface import Access, Assignment, Endpoint, Launch
+from rerunner.errors import CannotRun
+from rerunner.gateway.actions import Action, Read, ToolCall, Write
+from rerunner.gateway.forwarding import Forwarding
+
+__all__ = [
+    "CREDENTIALS",
+    "HAS_LIMITS",
+    "HOME_FILES",
+    "PROTOCOL",
+    "access",
+    "launch",
+    "loaded_in_request",
+    "observe",
+    "offered_in_request",
+    "tool_call",
+]
+
+PROTOCOL = "responses"
+HAS_LIMITS = False
+HOME_FILES = (".codex", ".agents")
+_KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
+CREDENTIALS = "|".join([*_KEYS, "OPENAI_BASE_URL"])
+
+# Codex's own default has no known price, so a budget could not be held.
+_DEFAULT_MODEL = "gpt-5.5"
+_TOKEN_VARIABLE = "RERUNNER_GATEWAY_TOKEN"
+# Turned off on the command line, which beats the project's config.
+_FEATURES_OFF = ("plugins", "unbounded_connection_retries", "respect_system_proxy")
+
+
+def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+    for name in _KEYS:
+        if key := environ.get(name, "").strip():
+            base_url = environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
+            forwarding = Forwarding(protocol=PROTOCOL, base_url=base_url, key=key, bearer=True)
+            return Access(name, forwarding, secrets=(key,))
+    raise CannotRun(
+        "no credentials for Codex. Set OPENAI_API_KEY or CODEX_API_KEY. `rerunner check` needs none."
+    )
+
+
+def launch(assignment: Assignment) -> Launch:
+    places, endpoint = assignment.places, assignment.endpoint
+    if endpoint is None:
+        raise CannotRun("Codex reaches its model only through the gateway, and none was started.")
+    argv = (
+        *(assignment.executable, "exec", "--json"),
+        # Nobody is there to approve a command or a hook.
+        *("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
+        *(f"--disable={feature}" for feature in _FEATURES_OFF),
+        *((f"--model={assignment.model}",) if assignment.model else ()),
+        "-",
+    )
+    home = places.notes / "codex"
+    env = {"CODEX_HOME": str(home), _TOKEN_VARIABLE: endpoint.token}
+    return Launch(argv, assignment.prompt, env, {home / "config.toml": _config(endpoint, places.workspace)})
+
+
+def _config(endpoint: Endpoint, workspace: PurePosixPath) -> str:
+    return f"""\
+model = "{_DEFAULT_MODEL}"
+model_provider = "rerunner"
+check_for_update_on_startup = false
+analytics.enabled = false
+shell_environment_policy.exclude = ["{_TOKEN_VARIABLE}"]
+projects.{json.dumps(str(workspace), ensure_ascii=False)}.trust_level = "trusted"
+
+[model_providers.rerunner]
+name = "rerunner"
+base_url = {json.dumps(endpoint.url)}
+env_key = "{_TOKEN_VARIABLE}"
+wire_api = "responses"
+request_max_retries = 1
+stream_max_retries = 2
+"""
+
+
+def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
+    if isinstance(action, Read):
+        command = f"cat {shlex.quote(str(workspace / action.path))}"
+    elif isinstance(action, Write):
+        command = _writing(workspace / action.path, action.text)
+    else:
+        command = action.command
+    # A login shell would reset PATH, and after 10 s a command would be left running in the background.
+    return ToolCall("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+
+
+def _writing(path: PurePosixPath, text: str) -> str:
+    # A patch can only make whole lines that end in "\n".
+    if text.endswith("\n") and "\r" not in text:
+        lines = "".join(f"+{line}\n" for line in text.split("\n")[:-1])
+        return f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEOF"
+    folder, content, file = map(shlex.quote, (str(path.parent), text, str(path)))
+    return f"mkdir -p {folder} && printf %s {content} > {file}"

@@ -1,0 +1,117 @@
+"""`.codex/config.toml` in each directory from the root to where Codex starts, merged."""
+
+from __future__ import annotations
+
+import json
+import re
+from functools import lru_cache
+from typing import Any
+
+from rerunner.context.config_file import ConfigFile
+from rerunner.context.files import Unreadable, parse_json_object, read_text
+from rerunner.context.model import Problem
+from rerunner.context.references import inside
+from rerunner.repo.tree import Tree, join, parents
+
+DIRECTORY = ".codex"
+CONFIG_FILE = f"{DIRECTORY}/config.toml"
+DEFAULT_LIMIT = 32 * 1024
+SYSTEM_PROMPT_KEY = "model_instructions_file"
+_POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
+
+
+class Settings:
+    def __init__(self, tree: Tree, cwd: str) -> None:
+        self._tree = tree
+        self.directories = [*parents(cwd), cwd]
+        # By the directory that each is for, weakest first.
+        self.files = {
+            directory: _read(tree, path)
+            for directory in self.directories
+            if (path := tree.resolve_file(join(directory, CONFIG_FILE)))
+        }
+        self.values: dict[str, Any] = {}
+        for file in self.files.values():
+            self.values = _merged(self.values, file.values)
+
+    def table(self, key: str) -> dict[str, Any]:
+        value = self.values.get(key)
+        return value if isinstance(value, dict) else {}
+
+    def text(self, key: str) -> str | None:
+        value = self.values.get(key)
+        return value if isinstance(value, str) else None
+
+    @property
+    def limit(self) -> int:
+        value = self.values.get("project_doc_max_bytes")
+        return value if type(value) is int and value >= 0 else DEFAULT_LIMIT
+
+    @property
+    def fallback_names(self) -> list[str]:
+        names = self.values.get("project_doc_fallback_filenames")
+        return [name.strip() for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+    @property
+    def system_prompt_target(self) -> str | None:
+        """The path that `model_instructions_file` names, if it lies in the repository."""
+        written = self.text(SYSTEM_PROMPT_KEY)
+        if not written or written.startswith("~"):
+            return None
+        setters = [directory for directory, file in self.files.items() if SYSTEM_PROMPT_KEY in file.values]
+        return inside(join(setters[-1], DIRECTORY), written)
+
+    @property
+    def system_prompt_file(self) -> str | None:
+        target = self.system_prompt_target
+        return self._tree.resolve_file(target) if target else None
+
+
+def _merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
+    tables = (key for key in strong if isinstance(strong[key], dict) and isinstance(weak.get(key), dict))
+    return weak | strong | {key: _merged(weak[key], strong[key]) for key in tables}
+
+
+def _read(tree: Tree, path: str) -> ConfigFile:
+    try:
+        return _parsed(path, read_text(tree, path))
+    except Unreadable as error:
+        return _beyond_us(path, str(error))
+
+
+@lru_cache(maxsize=256)
+def _parsed(path: str, text: str) -> ConfigFile:
+    import tomli
+
+    try:
+        # Through JSON, which turns dates into text and bounds the depth.
+        return ConfigFile(path, text, parse_json_object(json.dumps(tomli.loads(text), default=str)))
+    except tomli.TOMLDecodeError as error:
+        at = _POSITION.search(str(error))
+        cause = f"not valid TOML ({_POSITION.sub('', str(error))})"
+        problem = Problem(
+            kind="invalid",
+            path=path,
+            line=int(at[1]) if at and at[1] else text.rstrip().count("\n") + 1,
+            column=int(at[2]) if at and at[2] else None,
+            message=f"The file is {cause}, so Codex does not start.",
+            fix="Correct the TOML at this place.",
+            certain=True,
+            identity="config.toml unread",
+        )
+        return ConfigFile(path, text, dropped=f"it is {cause}", problems=(problem,))
+    except (Unreadable, RecursionError, ValueError):
+        return _beyond_us(path, "it is nested too deep, or holds a number that cannot be read")
+
+
+def _beyond_us(path: str, cause: str) -> ConfigFile:
+    """Codex may well read it, so nothing is dropped and nothing is certain."""
+    problem = Problem(
+        kind="invalid",
+        path=path,
+        message=f"The file was not checked: {cause}.",
+        fix="Simplify it.",
+        certain=False,
+        identity="config.toml unchecked",
+    )
+    return ConfigFile(path, problems=(problem,))

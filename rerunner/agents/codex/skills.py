@@ -1,0 +1,88 @@
+"""The skills that Codex lists, and why it drops the others."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.context.files import text_or_empty
+from rerunner.context.model import Item, Problem, estimate_tokens
+from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
+from rerunner.context.yaml_reader import BrokenYaml, parse
+from rerunner.repo.tree import Tree, join, parent
+
+HOLDERS = (".agents", DIRECTORY)
+_POLICY_FILE = "agents/openai.yaml"
+# Codex tries broken YAML again with such values quoted.
+_UNQUOTED_VALUE = re.compile(r"^([ \t]*[\w-]+: +)(?:[^\s'\"|>].*: .*|[\[{@`].*)$", re.MULTILINE)
+
+
+def skills(tree: Tree, settings: Settings) -> Iterator[tuple[Item, Problem | None]]:
+    describes = settings.table("features").get("omit_skill_descriptions") is False
+    seen = set()
+    for holder in sorted(tree.named(*HOLDERS), key=lambda path: parent(path) not in settings.directories):
+        root = f"{holder}/skills"
+        for name in tree.walk(root):
+            path = tree.resolve_file(name) if name.endswith(f"/{SKILL_FILE}") else None
+            is_link = tree.is_symlink(join(tree.resolve(parent(name)) or "", SKILL_FILE))
+            if not path or (path, is_link) in seen or "/." in name[len(root) :]:
+                continue
+            seen.add((path, is_link))
+            item, header = read_skill(tree, path)
+            if parent(holder) not in settings.directories:
+                yield item.never(f"it is listed only when Codex starts in {parent(holder)}/ or below"), None
+            elif is_link:
+                yield item.never(f"Codex does not follow a {SKILL_FILE} that is a symlink"), None
+            elif flaw := _flaw(tree, path, header):
+                yield item.never(flaw[0]), _problem(path, *flaw)
+            elif _is_hidden(tree, parent(name)):
+                yield item.never(f"its {_POLICY_FILE} turns `allow_implicit_invocation` off"), None
+            elif describes:
+                yield item, None
+            else:
+                why = "its name and path are listed at start, its body loads on use"
+                yield replace(item, why=why, start_tokens=estimate_tokens(f"- {item.name}: {name}")), None
+
+
+def _flaw(tree: Tree, path: str, header: Header) -> tuple[str, str] | None:
+    """Why Codex drops the skill, and the fix."""
+    if tree.read(path).startswith(codecs.BOM_UTF8):
+        return "it starts with a byte order mark", "Save it as UTF-8 without one."
+    if header.source is None:
+        return "it has no frontmatter", "Open the file with a `name` and a `description` between `---` lines."
+    if header.broken_at and _yaml(_UNQUOTED_VALUE.sub(r"\1text", header.source)) is None:
+        return "its frontmatter is not valid YAML", f"Correct the YAML near line {header.broken_at}."
+    description = header.fields.get("description")
+    if description is None or not str(description).strip():
+        return "it has no `description`", "Add one to the frontmatter."
+    return None
+
+
+def _problem(path: str, cause: str, fix: str) -> Problem:
+    return Problem(
+        kind="invalid",
+        path=path,
+        line=1,
+        message=f"Codex drops this skill: {cause}.",
+        fix=fix,
+        certain=f"/{DIRECTORY}/" in f"/{path}",
+        certain_if_declared=True,
+        identity=f"skill dropped: {cause}",
+    )
+
+
+def _is_hidden(tree: Tree, folder: str) -> bool:
+    path = tree.resolve_file(join(folder, _POLICY_FILE))
+    policy = (_yaml(text_or_empty(tree, path)) or {}).get("policy") if path else None
+    return isinstance(policy, dict) and policy.get("allow_implicit_invocation") is False
+
+
+def _yaml(source: str) -> dict[str, object] | None:
+    try:
+        value = parse(source)
+    except BrokenYaml:
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,0 +1,135 @@
+"""OpenAI's Responses API."""
+
+from __future__ import annotations
+
+import json
+
+from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.usage import Failure, TokenKind
+
+KEY_HEADER = "authorization"
+REQUEST_HEADERS: tuple[str, ...] = (
+    *("openai-", "x-openai-", "x-codex-", "x-client-request-id", "x-stainless-"),
+    *("originator", "session-id", "session_id", "thread-id"),
+)
+RESPONSE_HEADERS: tuple[str, ...] = ("openai-model", "x-codex-", "x-reasoning-included", "x-request-id")
+LIST_HEADERS: tuple[str, ...] = ("openai-beta",)
+
+# An OpenAI base URL usually ends in the version, so the path may come without one.
+_PATHS = ("/responses", "/v1/responses")
+_CODES = {401: "invalid_api_key", 402: "insufficient_quota", 429: "rate_limit_exceeded", 500: "server_error"}
+_STATUSES = {code: status for status, code in _CODES.items()} | dict.fromkeys(
+    ("context_length_exceeded", "invalid_prompt", "invalid_request_error", "model_not_found"), 400
+)
+
+
+def route(path: str) -> Route | None:
+    return "turn" if path in _PATHS else None
+
+
+def read_request(path: str, body: Json) -> Request:
+    items = body.get("input")
+    # Newer models get their tools in an item of the input.
+    holders = [body, *(items if isinstance(items, list) else ())]
+    return Request(
+        route="turn",
+        body=body,
+        model=str(body.get("model", "")),
+        streams=body.get("stream") is True,
+        has_tools=any(isinstance(holder, dict) and holder.get("tools") for holder in holders),
+    )
+
+
+def read_response(document: Json) -> Reading:
+    whole = member(document, "response") or document
+    detail = member(whole, "error") or (document if document.get("type") == "error" else {})
+    failure = None
+    if detail or document.get("type") == "response.failed":
+        status = _STATUSES.get(str(detail.get("code") or detail.get("type")), 500)
+        failure = Failure(status, str(detail.get("message", "the provider sent an error")))
+    model = whole.get("model")
+    return Reading(
+        tokens=_tokens(member(whole, "usage")),
+        model=model if isinstance(model, str) and not failure else None,
+        finished=document.get("type") in ("response.completed", "response.incomplete")
+        or document.get("object") == "response",
+        failure=failure,
+    )
+
+
+def _tokens(usage: Json) -> dict[TokenKind, int]:
+    details = member(usage, "input_tokens_details")
+    given: dict[TokenKind, object] = {
+        "input": usage.get("input_tokens"),
+        "output": usage.get("output_tokens"),
+        "cache_read": details.get("cached_tokens"),
+        "cache_write": details.get("cache_write_tokens"),
+    }
+    tokens = {kind: number for kind, number in given.items() if type(number) is int}
+    if "input" in tokens:
+        tokens["input"] = max(0, tokens["input"] - tokens.get("cache_read", 0) - tokens.get("cache_write", 0))
+    return tokens
+
+
+def error(status: int, message: str) -> Json:
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    return {"error": {"type": kind, "code": _CODES.get(status), "message": message, "param": None}}
+
+
+def count(tokens: int) -> Json:
+    return {"object": "response.input_tokens", "input_tokens": tokens}
+
+
+def response(request: Request, reply: Reply) -> Json:
+    content = reply.content
+    item: Json
+    if isinstance(content, str):
+        part = {"type": "output_text", "text": content, "annotations": []}
+        item = {
+            "type": "message",
+            "id": f"msg_scripted_{reply.number}",
+            "role": "assistant",
+            "content": [part],
+        }
+    else:
+        item = {
+            "type": "function_call",
+            "id": f"fc_scripted_{reply.number}",
+            "call_id": f"call_scripted_{reply.number}",
+            "name": content.name,
+            "arguments": json.dumps(content.input),
+        }
+    return {
+        "id": f"resp_scripted_{reply.number}",
+        "object": "response",
+        "created_at": 0,
+        "status": "completed",
+        "model": request.model,
+        "output": [{**item, "status": "completed"}],
+        "usage": {
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+            "total_tokens": reply.input_tokens + reply.output_tokens,
+        },
+    }
+
+
+def events(request: Request, reply: Reply) -> list[bytes]:
+    whole = response(request, reply)
+    (item,) = whole["output"]
+    if item["type"] == "message":
+        empty, kind, delta = {**item, "content": []}, "output_text", item["content"][0]["text"]
+    else:
+        empty, kind, delta = {**item, "arguments": ""}, "function_call_arguments", item["arguments"]
+    return [
+        _event("created", response={**whole, "status": "in_progress", "output": [], "usage": None}),
+        _event("output_item.added", output_index=0, item={**empty, "status": "in_progress"}),
+        _event(f"{kind}.delta", item_id=item["id"], output_index=0, content_index=0, delta=delta),
+        _event("output_item.done", output_index=0, item=item),
+        _event("completed", response=whole),
+    ]
+
+
+def _event(name: str, **fields: object) -> bytes:
+    kind = f"response.{name}"
+    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()
