@@ -28,11 +28,7 @@ _LOADING_TOOLS = ("read_file", "read_many_files", "write_file", "replace", "list
 def read(evidence: Evidence) -> tuple[LoadedFile, ...] | None:
     """From the session's log; None when there is none."""
     logs = list(evidence.logs(evidence.places.home, ".gemini/tmp/*/chats/*.jsonl"))
-    lines = [line for log in logs for line in json_lines(log)]
-    messages = [
-        *lines,
-        *(each for line in lines for each in as_dicts(as_dict(line.get("$set")).get("messages"))),
-    ]
+    messages = [line for log in logs for line in json_lines(log)]
     parts = [
         part for each in messages if each.get("type") == "user" for part in as_dicts(each.get("content"))
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from collections.abc import Mapping
@@ -13,6 +14,7 @@ from rerunner.agents.gemini import record, stream
 from rerunner.agents.gemini.offer import offered_in_request
 from rerunner.agents.gemini.record import loaded_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
+from rerunner.agents.gemini.skills import subagents
 from rerunner.agents.interface import Access, Assignment, Launch
 from rerunner.agents.observation import Observation
 from rerunner.errors import CannotRun
@@ -48,8 +50,9 @@ _PINNED_ENV = {
     "GEMINI_TELEMETRY_ENABLED": "false",
     "GOOGLE_GENAI_API_VERSION": "v1beta",
 }
+_AUTH_TYPE = "gemini-api-key"
 _USER_SETTINGS = {
-    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "security": {"auth": {"selectedType": _AUTH_TYPE}},
     "privacy": {"usageStatisticsEnabled": False},
     # Its default of ten attempts takes almost four minutes to give up.
     "general": {"maxAttempts": 2, "enableAutoUpdate": False, "enableAutoUpdateNotification": False},
@@ -90,6 +93,7 @@ def launch(assignment: Assignment) -> Launch:
         env["GOOGLE_GEMINI_BASE_URL"] = env["GOOGLE_VERTEX_BASE_URL"] = endpoint.url
     files = {
         places.home / ".gemini/settings.json": json.dumps(_USER_SETTINGS),
+        places.home / ".gemini/acknowledgments/agents.json": json.dumps(_accepted_subagents(assignment)),
         # The search for a .env goes upwards, and ends at the first.
         places.root / ".env": "",
     }
@@ -101,8 +105,24 @@ def launch(assignment: Assignment) -> Launch:
     return Launch(argv, assignment.prompt, env, files)
 
 
+def _accepted_subagents(assignment: Assignment) -> dict[str, dict[str, str]]:
+    """A project's subagent is offered only once a person has accepted its content, as its developers have."""
+    tree = assignment.tree
+    hashes = {
+        item.name: hashlib.sha256(tree.read(item.path)).hexdigest()
+        for item in subagents(tree, assignment.cwd)
+        if item.when != "never"
+    }
+    return {str(assignment.places.workspace / assignment.cwd): hashes}
+
+
 def _refuse_detours(project: Settings) -> None:
-    """No flag or variable beats `httpOptions`, which can give each request another address."""
+    """No flag or variable beats these settings, and with either the requests would miss the gateway."""
+    if project.get("security.auth.selectedType") not in (None, _AUTH_TYPE):
+        raise CannotRun(
+            f"{project.file.path} sets `security.auth.selectedType`, so Gemini CLI would not use "
+            "GEMINI_API_KEY. Move that choice to your own ~/.gemini/settings.json."
+        )
     if '"httpOptions":' in json.dumps([project.get("modelConfigs"), project.get("agents")]):
         raise CannotRun(
             f"{project.file.path} sets `httpOptions`, which could send Gemini CLI's requests elsewhere. "
