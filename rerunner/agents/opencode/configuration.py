@@ -99,7 +99,7 @@ def _missing_files(tree: Tree, file: ConfigFile, origin: str) -> Iterator[Proble
                     path=file.path,
                     line=number,
                     column=found.start() + 1,
-                    message=f"`{found[0]}` names `{target}`, which is not a file, so OpenCode {DIALECT.loss}.",
+                    message=f"`{found[0]}` names `{target}`, which is missing, so OpenCode {DIALECT.loss}.",
                     fix="Add the file, or correct the path: it starts from this file's folder.",
                     certain=True,
                     identity=found[0],

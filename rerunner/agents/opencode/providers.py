@@ -98,7 +98,8 @@ def connection(assignment: Assignment, model: str | None, agent_models: Mapping[
     protocol = forwarding.protocol if forwarding else _PROVIDERS[_COMPATIBLE].protocol
     label, provider = next(entry for entry in _PROVIDERS.items() if entry[1].protocol == protocol)
     prefix, _, main = model.partition("/") if model else (label, "", provider.default_model)
-    main = main or prefix
+    # What follows a `#` is a variant, such as a reasoning effort.
+    main = (main or prefix).partition("#")[0]
     names = {
         agent: pin.removeprefix(f"{prefix}/") if forwarding and pin.startswith(f"{prefix}/") else main
         for agent, pin in agent_models.items()
@@ -120,7 +121,8 @@ def connection(assignment: Assignment, model: str | None, agent_models: Mapping[
         "provider": {
             label: {
                 "npm": provider.package,
-                "options": options,
+                # Without usage in the stream, the gateway could not hold it to a budget.
+                "options": {**options, "includeUsage": True},
                 "models": models,
                 "whitelist": list(models),
                 "blacklist": [],

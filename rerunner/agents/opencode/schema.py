@@ -1,10 +1,8 @@
-"""The values at which OpenCode refuses to start. A key that is not named here is never held against a file."""
+"""The values at which OpenCode refuses to start. Keys that are not named here always pass."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import reduce
-from operator import getitem
 from typing import Any
 
 from rerunner.context.config_file import Dialect, Flaw
@@ -56,6 +54,7 @@ _CONFIG = record(
         **dict.fromkeys(("instructions", "disabled_providers", "enabled_providers"), STRINGS),
         "share": one_of("manual", "auto", "disabled"),
         "snapshot": BOOLEAN,
+        "model": Shape("a string, as provider/model", lambda value: isinstance(value, str | dict)),
         "agent": table_of(AGENT),
         "command": table_of(record({"template": STRING}, ("template",))),
         "provider": table_of(OBJECT),
@@ -70,11 +69,17 @@ NOT_SERVERS = ("servers", "timeout")
 
 def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
     for mismatch in (*mismatches(values, _CONFIG), *_server_mismatches(values.get("mcp"))):
-        value = reduce(getitem, mismatch.place, values)
+        value: Any = values
+        for step in mismatch.place:
+            value = value[step]
         # What a variable or a file will put there is not known.
-        is_open = isinstance(value, str) and value.startswith(("{env:", "{file:")) and mismatch.fix.count("`")
-        if not is_open:
+        is_placeholder = isinstance(value, str) and value.startswith(("{env:", "{file:"))
+        if not (is_placeholder and "this word" in mismatch.clause):
             yield Flaw(mismatch)
+    if "permissions" in values:
+        yield Flaw(
+            Mismatch(("permissions",), "`permissions` is OpenCode 2's key", "Write rules under `permission`.")
+        )
     if "mcpServers" in values:
         slip = Mismatch(("mcpServers",), "`mcpServers` is another agent's key", "Move the servers to `mcp`.")
         yield Flaw(slip, "ignores it", certain=False)

@@ -87,7 +87,7 @@ def response(request: Request, reply: Reply) -> Json:
 
 
 def events(request: Request, reply: Reply) -> list[bytes]:
-    whole = response(request, reply) | {"object": "chat.completion.chunk"}
+    whole: Json = response(request, reply) | {"object": "chat.completion.chunk"}
     (choice,) = whole["choices"]
     chunks = (
         whole | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}], "usage": None},
