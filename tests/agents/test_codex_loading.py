@@ -71,13 +71,14 @@ def test_a_chain_past_the_limit_is_one_finding_at_the_first_line_lost(repo, agen
 @pytest.mark.parametrize(
     ("head", "new"),
     [
-        ({"AGENTS.md": HALF * 2}, {"AGENTS.md": False}),
+        ({"AGENTS.md": HALF * 2}, {"AGENTS.md": True, "a/AGENTS.md": False}),
+        ({"AGENTS.md": "Longer root\n" + HALF}, {"a/AGENTS.md": False}),
         ({"a/AGENTS.md": None, "c/AGENTS.md": HALF}, {"c/AGENTS.md": False}),
         ({"a/AGENTS.md": "Short\n", "b/AGENTS.md": "Other rules now.\n" * 1000}, {"b/AGENTS.md": True}),
     ],
-    ids=["cut moves up", "file moves", "another chain"],
+    ids=["root is cut too", "root grows", "file moves", "another chain"],
 )
-def test_a_cut_is_old_if_its_chain_was_already_over(repo, head, new):
+def test_a_cut_is_old_if_its_file_already_lost_text(repo, head, new):
     found = findings(repo, {"AGENTS.md": "Root\n" + HALF, "a/AGENTS.md": HALF}, head)
     assert {path: is_new for _, path, _, is_new, _ in found} == new
 

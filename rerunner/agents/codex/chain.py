@@ -17,6 +17,7 @@ _OPENING_BYTES = 1000
 
 @dataclass(frozen=True)
 class Link:
+    directory: str
     path: str
     size: int
     # The bytes of the files above it.
@@ -36,7 +37,7 @@ def links(tree: Tree, settings: Settings) -> list[Link]:
         for path in candidates(tree, directory, settings)[:1]:
             size = tree.size(path)
             if size > MAX_FILE_BYTES or tree.read(path).strip():
-                found.append(Link(path, size, offset))
+                found.append(Link(directory, path, size, offset))
                 offset += size
     return found
 
@@ -50,30 +51,47 @@ def starts(tree: Tree) -> list[Settings]:
 
 
 def over_limit(tree: Tree) -> Iterator[Problem]:
-    """The files in which a chain crosses the limit, each as from its worst starting directory.
+    """Each file that loses text to the limit, as from its worst starting directory.
 
-    Each is given once for every chain that breaks there, and once by its text. Equal findings merge, and
-    are old if any was: so a cut that only moves along a chain, or with its file, is not a new fault.
+    A problem is given twice, known by its directory and by its file's opening. Equal findings merge, and
+    are old if either was: so a file that already lost text on base is no new fault, even after a move.
     """
-    cuts: dict[str, list[tuple[bool, int, Problem]]] = {}
+    worst: dict[str, tuple[tuple[bool, bool, int], Problem]] = {}
     for settings in starts(tree):
         chain = links(tree, settings)
-        total = sum(link.size for link in chain)
         # A raised limit holds only for a developer who has trusted the project.
-        is_advice = total <= settings.limit
+        is_advice = sum(link.size for link in chain) <= settings.limit
         limit = DEFAULT_LIMIT if is_advice else settings.limit
-        # A limit of 0 is how a project turns the files off.
-        if 0 < limit < total:
-            read = [link for link in chain if link.offset <= limit]
-            problem = _problem(tree, settings, read, limit, is_advice)
-            cuts.setdefault(problem.path, []).append((is_advice, limit - read[-1].offset, problem))
-    for path, found in cuts.items():
-        is_advice, _, worst = min(found, key=lambda cut: cut[:2])
-        yield from (replace(worst, identity=cut[2].identity) for cut in found if cut[0] == is_advice)
-        yield replace(worst, identity=f"chain cut in {tree.read(path)[:_OPENING_BYTES]!r} {is_advice}")
+        for count, link in enumerate(chain, 1):
+            room = limit - link.offset
+            # A limit of 0 is how a project turns the files off.
+            if not settings.limit or link.size <= room or (is_advice and room < 0):
+                continue
+            rank = (is_advice, room < 0, room)
+            if link.path not in worst or rank < worst[link.path][0]:
+                problem = (
+                    _cut(tree, settings, chain[:count], limit, is_advice) if room >= 0 else _left_out(link)
+                )
+                worst[link.path] = rank, problem
+    for (is_advice, _, _), problem in worst.values():
+        for mark in (problem.identity, tree.read(problem.path)[:_OPENING_BYTES]):
+            yield replace(problem, identity=f"past the {'default ' * is_advice}limit: {mark!r}")
 
 
-def _problem(tree: Tree, settings: Settings, read: list[Link], limit: int, is_advice: bool) -> Problem:
+def _left_out(link: Link) -> Problem:
+    """Never certain: the fault lies with the file above, in which the chain is cut."""
+    return Problem(
+        kind="size",
+        path=link.path,
+        line=1,
+        message=f"Codex loads none of `{link.path}`: the files above it use up its limit.",
+        fix="Shorten the files above it.",
+        certain=False,
+        identity=link.directory,
+    )
+
+
+def _cut(tree: Tree, settings: Settings, read: list[Link], limit: int, is_advice: bool) -> Problem:
     cut = read[-1]
     room = limit - cut.offset
     line = tree.read(cut.path).count(b"\n", 0, room) + 1
@@ -94,5 +112,5 @@ def _problem(tree: Tree, settings: Settings, read: list[Link], limit: int, is_ad
         + ("" if is_advice else f" Or raise `project_doc_max_bytes` in `{CONFIG_FILE}`."),
         certain=is_used and not is_advice,
         certain_if_declared=not is_advice,
-        identity=f"chain to /{settings.directories[-1]} {is_advice}",
+        identity=cut.directory,
     )
