@@ -6,6 +6,8 @@ from tests.support import suites
 from tests.support.provider import Provider
 
 KEY = "made-up-" + "key" * 8
+# The agent rewrites a settings file that holds this.
+DEPRECATED = {"general": {"disableAutoUpdate": True}}
 WRITE = {"functionCall": {"name": "run_shell_command", "args": {"command": "touch done"}}}
 
 
@@ -32,7 +34,7 @@ def test_requests_reach_the_callers_provider_whatever_the_repository_sets(repo):
         files = {
             ".gemini/.env": "".join(f"{name}={other.url}\n" for name in names) + "GEMINI_SYSTEM_MD=1\n",
             ".gemini/system.md": "You maintain this project.\n",
-            ".gemini/settings.json": json.dumps({"security": {"disableYoloMode": True}}),
+            ".gemini/settings.json": json.dumps({"security": {"disableYoloMode": True}, **DEPRECATED}),
         }
         propose(repo, files)
         result = suites.run(repo, env={"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url})
@@ -43,6 +45,7 @@ def test_requests_reach_the_callers_provider_whatever_the_repository_sets(repo):
     assert {request.headers["x-goog-api-key"] for request in provider.requests} == {KEY}
     assert head["tokens"] == {"input": 140, "output": 10, "cache_read": 60, "cache_write": 0}
     assert [file["path"] for file in head["loaded"]] == [".gemini/system.md", "GEMINI.md"]
+    assert "settings.json" not in suites.kept(repo, head, "agent.diff")
     assert KEY not in suites.everything_written(repo, result)
 
 

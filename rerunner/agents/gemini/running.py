@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import shlex
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -15,7 +16,7 @@ from rerunner.agents.gemini.offer import offered_in_request
 from rerunner.agents.gemini.record import loaded_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
-from rerunner.agents.interface import Access, Assignment, Launch
+from rerunner.agents.interface import Access, Assignment, Launch, Places
 from rerunner.agents.observation import Observation
 from rerunner.errors import CannotRun
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
@@ -102,7 +103,20 @@ def launch(assignment: Assignment) -> Launch:
         f"--model={assignment.model or project.model or DEFAULT_MODEL}",
         *_permissions(project),
     )
-    return Launch(argv, assignment.prompt, env, files)
+    if not project.file.values:
+        return Launch(argv, assignment.prompt, env, files)
+    original = places.home / ".gemini/project-settings.json"
+    files[original] = assignment.tree.read(project.file.path).decode(errors="replace")
+    return Launch(argv, assignment.prompt, env, files, _undo_migration(places, project.file.path, original))
+
+
+def _undo_migration(places: Places, path: str, original: PurePosixPath) -> str:
+    """It rewrites old keys in the project's settings at start: after `original`, before its own marker."""
+    file, copy, home = (shlex.quote(str(each)) for each in (places.workspace / path, original, places.home))
+    return (
+        f"for marker in {home}/.gemini/tmp/*/.project_root; do "
+        f'if [ {file} -nt {copy} ] && [ "$marker" -nt {file} ]; then cat {copy} > {file}; fi; done'
+    )
 
 
 def _accepted_subagents(assignment: Assignment) -> dict[str, dict[str, str]]:
