@@ -74,6 +74,7 @@ def test_of_new_entries_only_a_plain_missing_file_blocks(repo):
         ('{"server": {"port": {env:PORT}}}', False),
         ('{"mcp": {"docs": {"command": ["x"]}}}', True),
         ('{"permission": {"bash": "never"}}', True),
+        ('{"agent": {"a": {"color": "blue"}}}', True),
     ],
 )
 def test_only_a_config_that_stops_the_agent_blocks(repo, text, blocks):

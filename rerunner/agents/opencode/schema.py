@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -33,6 +34,11 @@ def _action_or_table(each: Shape) -> Shape:
 
 
 _PERMISSION = _action_or_table(_action_or_table(_ACTION))
+_COLORS = re.compile("#[0-9a-fA-F]{6}|primary|secondary|accent|success|warning|error|info")
+_COLOR = Shape(
+    '`"#RRGGBB"` in quotes, or a theme colour such as `"primary"`',
+    lambda value: isinstance(value, str) and bool(_COLORS.fullmatch(value)),
+)
 AGENT = record(
     {
         **dict.fromkeys(("prompt", "description"), STRING),
@@ -40,6 +46,7 @@ AGENT = record(
         "mode": one_of("subagent", "primary", "all"),
         "tools": table_of(BOOLEAN),
         "steps": POSITIVE,
+        "color": _COLOR,
         "permission": _PERMISSION,
     }
 )
