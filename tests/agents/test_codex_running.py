@@ -61,3 +61,28 @@ def test_a_failure_inside_a_stream_gets_its_status():
     error = {"code": "rate_limit_exceeded", "message": "slow down"}
     failure = responses.read_response({"type": "response.failed", "response": {"error": error}}).failure
     assert (failure.status, failure.message) == (429, "slow down")
+
+
+SERVER = """\
+import json, sys
+for message in map(json.loads, sys.stdin):
+    answer = {"error": {"code": -32601, "message": "no such method"}}
+    if message["method"] == "initialize":
+        version, info = message["params"]["protocolVersion"], {"name": "docs", "version": "1"}
+        answer = {"result": {"protocolVersion": version, "capabilities": {"tools": {}}, "serverInfo": info}}
+    if message["method"] == "tools/list":
+        tool = {"name": "find", "description": "Finds a page.", "inputSchema": {"type": "object"}}
+        answer = {"result": {"tools": [tool]}}
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}), flush=True)
+"""
+
+
+def test_a_probe_shows_a_servers_tools(repo):
+    config = '[mcp_servers.my-docs]\ncommand = "python3"\nargs = ["server.py"]\n'
+    repo.pull_request({".codex/config.toml": config}, {"server.py": SERVER})
+    (probed,) = repo.rerunner("probe", "--agent", "codex", "--json").json["agents"]
+    assert probed["base"]["mcp_servers"] == [{"name": "my-docs", "connected": False, "tools": {}}]
+    assert probed["head"]["mcp_servers"] == [
+        {"name": "my-docs", "connected": True, "tools": {"find": "Finds a page."}}
+    ]

@@ -10,15 +10,13 @@ from rerunner.agents.codex import chain
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.evidence import as_dicts, as_text, in_workspace
 from rerunner.agents.interface import Assignment
-from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
-from rerunner.gateway.scripted import strings
+from rerunner.agents.observation import LoadedFile, Offer, server_key
 from rerunner.repo.tree import Tree
 
 _JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)
 _BETWEEN_FILES = "\n\n"
 _INVOKED_SKILL = re.compile(r"<skill>\s*<name>.*</name>\s*<path>(.*)</path>")
 _LISTED_SKILL = re.compile(r"^- (.+?): .*\(file: .*\)$", re.MULTILINE)
-_LISTED_SERVER = re.compile(r"^- mcp__([\w-]+)(?:: (.*))?", re.MULTILINE)
 
 
 def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
@@ -63,15 +61,13 @@ def offered_in_request(body: dict[str, Any]) -> Offer | None:
         return None
     preamble = "\n".join(_messages(body, "developer"))
     servers = {
-        server_key(name): {INSTRUCTIONS: words} if words else {}
-        for name, words in _LISTED_SERVER.findall("\n".join([preamble, *strings(tools)]))
+        server_key(name.removeprefix("mcp__")): {
+            as_text(tool.get("name")): as_text(tool.get("description"))
+            for tool in as_dicts(group.get("tools"))
+        }
+        for group in tools
+        if (name := as_text(group.get("name"))).startswith("mcp__")
     }
-    for group in tools:
-        if (name := as_text(group.get("name"))).startswith("mcp__"):
-            servers.setdefault(server_key(name.removeprefix("mcp__")), {}).update(
-                (as_text(tool.get("name")), as_text(tool.get("description")))
-                for tool in as_dicts(group.get("tools"))
-            )
     return Offer(tuple(dict.fromkeys(_LISTED_SKILL.findall(preamble))), servers)
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from rerunner.agents.codex.requests import loaded_in_request, offered_in_request
+from rerunner.agents.codex.settings import Settings
 from rerunner.agents.codex.stream import observe
 from rerunner.agents.interface import Access, Assignment, Endpoint, Launch
 from rerunner.errors import CannotRun
@@ -35,6 +36,8 @@ CREDENTIALS = "|".join([*_KEYS, "OPENAI_BASE_URL"])
 
 # Codex's own default has no known price, so a budget could not be held.
 _DEFAULT_MODEL = "gpt-5.5"
+# Only a model that Codex does not know is sent the descriptions of MCP tools at once.
+_UNKNOWN_MODEL = "rerunner-probe"
 _TOKEN_VARIABLE = "RERUNNER_GATEWAY_TOKEN"
 # Turned off on the command line, which beats the project's config.
 _FEATURES_OFF = ("plugins", "unbounded_connection_retries", "respect_system_proxy")
@@ -55,12 +58,14 @@ def launch(assignment: Assignment) -> Launch:
     places, endpoint = assignment.places, assignment.endpoint
     if endpoint is None:
         raise CannotRun("Codex reaches its model only through the gateway, and none was started.")
+    has_servers = bool(Settings(assignment.tree, assignment.cwd).table("mcp_servers"))
+    model = _UNKNOWN_MODEL if assignment.shows_tools and has_servers else assignment.model
     argv = (
         *(assignment.executable, "exec", "--json"),
         # Nobody is there to approve a command or a hook.
         *("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
         *(f"--disable={feature}" for feature in _FEATURES_OFF),
-        *((f"--model={assignment.model}",) if assignment.model else ()),
+        *((f"--model={model}",) if model else ()),
         "-",
     )
     home = places.notes / "codex"
@@ -73,6 +78,8 @@ def _config(endpoint: Endpoint, workspace: PurePosixPath) -> str:
 model = "{_DEFAULT_MODEL}"
 model_provider = "rerunner"
 check_for_update_on_startup = false
+# Wait for a slow MCP server, so that every run starts with the same tools.
+mcp_optional_startup_grace_ms = 30000
 analytics.enabled = false
 shell_environment_policy.exclude = ["{_TOKEN_VARIABLE}"]
 projects.{json.dumps(str(workspace), ensure_ascii=False)}.trust_level = "trusted"
