@@ -39,19 +39,19 @@ def on(side, task, *steps, **more):
     return {"when": f"{side}-SIDE", "task": task, "steps": list(steps), **more}
 
 
-def test_it_passes_and_keeps_to_its_limits(repo, agent):
+def test_it_passes_keeps_to_its_limits_and_outlasts_a_429(repo, agent):
     handbook = agents.AGENTS[agent].handbook
-    tasks = [{"id": "turns", "max_turns": 3, "expect_loaded": [handbook]}, {"id": "money", "timeout_s": 30}]
+    tasks = [{"id": "turns", "max_turns": 3, "expect_loaded": [handbook]}, {"id": "money"}]
     propose(repo, agent, tasks=tasks, max_budget_usd=0.5)
     rules = script(
         repo,
         on("BASE", "turns", FINISH),
         on("HEAD", "turns", *BUSY, FINISH),
         on("BASE", "money", {"shell": "true", "output_tokens": 100_000}, *BUSY, FINISH),
-        on("HEAD", "money", FINISH, {"hang": 600}),
+        on("HEAD", "money", {"status": 429}, attempts=[1]),
     )
     result = run(repo, rules)
-    passed, out_of_turns, out_of_money, out_of_time = (*runs(result), *runs(result, task=1))
+    passed, out_of_turns, out_of_money, rate_limited = (*runs(result), *runs(result, task=1))
 
     assert (passed["outcome"], passed["stopped_by"], passed["turns"]) == ("passed", None, 2)
     assert passed["loaded"] == [{"path": handbook, "why": "start"}]
@@ -66,17 +66,16 @@ def test_it_passes_and_keeps_to_its_limits(repo, agent):
         3,
     )
     assert (out_of_money["outcome"], out_of_money["stopped_by"]) == ("failed", "budget")
+    assert (rate_limited["counted"], rate_limited["attempts"]) == (True, 2)
+
+
+def test_it_times_out_and_a_500_is_retried(repo, agent):
+    propose(repo, agent, timeout_s=45)
+    hang, fail = on("BASE", "t", FINISH, {"hang": 600}), on("HEAD", "t", {"status": 500}, attempts=[1])
+    out_of_time, retried = runs(run(repo, script(repo, hang, fail, {"steps": [FINISH]})))
     assert (out_of_time["outcome"], out_of_time["stopped_by"]) == ("passed", "timeout")
     assert out_of_time["cost_usd"] > 0
-
-
-def test_429_and_500_are_retried(repo, agent):
-    propose(repo, agent)
-    faults = [
-        on(side, "t", {"status": status}, attempts=[1]) for side, status in (("BASE", 429), ("HEAD", 500))
-    ]
-    result = run(repo, script(repo, *faults, {"steps": [FINISH]}))
-    assert [(each["outcome"], each["attempts"]) for each in runs(result)] == [("passed", 2)] * 2
+    assert (retried["outcome"], retried["attempts"]) == ("passed", 2)
 
 
 def test_401_stops_the_review(repo, agent):
