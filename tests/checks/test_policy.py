@@ -122,7 +122,7 @@ def test_an_agents_md_chain_past_32_kib(repo, config, code):
     result = repo.rerunner("check", "--json")
     (finding,) = (f for f in result.json["findings"] if "32 KiB" in f["message"])
     assert (result.code, finding["path"], finding["line"]) == (code, "web/AGENTS.md", 821)
-    assert {row["agent"] for row in result.json["context"]} == {"claude-code"}
+    assert {row["agent"] for row in result.json["context"]} == {"claude-code", "codex"}
 
 
 def test_an_oversized_fixture_does_not_block(repo):
