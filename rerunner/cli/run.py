@@ -10,6 +10,7 @@ from rerunner.cli import options
 from rerunner.cli.reviewing import default_out, review_and_show
 from rerunner.errors import RerunnerError
 from rerunner.gateway.script import read_script
+from rerunner.resources import user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions
@@ -42,6 +43,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="take variables and budgets from base's suite; require a sandbox",
     )
+    parser.add_argument("--root-cause", action="store_true", help="find the edit behind each regression")
+    parser.add_argument("--no-cache", action="store_true", help="reuse no earlier run, and keep none")
+    parser.add_argument("--cache-dir", type=Path, metavar="DIR", help="default: in your cache folder")
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and its cost; run nothing")
     options.add_running(parser)
     parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
     options.add_json(parser)
@@ -67,6 +72,9 @@ def run(args: argparse.Namespace) -> int:
         runs=args.runs,
         jobs=args.jobs,
         isolation=kinds,
+        root_cause=args.root_cause,
+        cache=None if args.no_cache else (args.cache_dir or user_cache("runs")).absolute(),
+        dry_run=args.dry_run,
         script=read_script(args.script) if args.script else None,
     )
     return review_and_show(request, run_options, args.json)[0]

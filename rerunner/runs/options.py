@@ -26,6 +26,12 @@ class RunOptions:
     jobs: int | None = None
     # The kinds that will do, best first.
     isolation: tuple[str, ...] = KINDS
+    root_cause: bool = False
+    # The folder of earlier runs. None: use none and keep none.
+    cache: Path | None = None
+    # This review's place among those that share the work, from 1, and their number.
+    shard: tuple[int, int] | None = None
+    dry_run: bool = False
     script: Script | None = None
     # Entered by the caller, which leaves it once the report is safe.
     site: Site = field(default_factory=Site)

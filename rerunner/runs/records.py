@@ -23,6 +23,7 @@ class Run:
     side: SideName
     outcome: Outcome
     counted: bool
+    # Made by an earlier review. Its `cost_usd` is what this one saved.
     cached: bool = False
     # The limit that ended the agent: "turns", "budget" or "timeout".
     stopped_by: str | None = None
@@ -60,6 +61,18 @@ class Counts:
 
 
 @dataclass(frozen=True)
+class PieceResult:
+    """One row of a root-cause table: head with this piece, or these pieces, restored to base."""
+
+    piece: str
+    passed: int
+    runs: int
+    likely_cause: bool
+    # Why it was not tried, as a clause: "it loaded in no run".
+    skipped: str | None = None
+
+
+@dataclass(frozen=True)
 class TaskResult:
     id: str
     agent: str
@@ -73,6 +86,11 @@ class TaskResult:
     tested_nothing: str | None = None
     # Why it has no runs, as a clause: "its check's command is missing: pytest".
     not_run: str | None = None
+    root_cause: tuple[PieceResult, ...] = ()
+    # What the search concluded, in a sentence or two. None if there was no search.
+    root_cause_summary: str | None = None
+    # The bounds of an adaptive task, in runs a side. None for a fixed number of runs.
+    adaptive: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
