@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rerunner.checks.layer import ContextReview
 from rerunner.repo.sides import Sides
+from rerunner.report.insights import with_insights
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import RunsResult
 
@@ -15,7 +16,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
     # Only findings block. A verdict never does: pass rates are a matter of chance.
     findings = sorted((*context.findings, *runs.findings), key=lambda finding: not finding.blocking)
     blocked = any(finding.blocking for finding in findings)
-    return Report(
+    report = Report(
         outcome="skipped" if context.skipped else "blocked" if blocked else "passed",
         runs_state=runs.state,
         base=Revision(sides.base.ref, sides.base.sha),
@@ -34,6 +35,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         isolation=runs.isolation,
         scripted=any(agent.connection == "scripted" for agent in runs.agents),
     )
+    return with_insights(report)
 
 
 def _reason(context: ContextReview, runs: RunsResult) -> str | None:

@@ -8,6 +8,7 @@ from typing import Literal
 from rerunner import __version__
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
+from rerunner.report.insight_records import Insights
 from rerunner.runs.records import AgentUsed, RunsState, TaskResult
 
 SCHEMA_VERSION = 1
@@ -47,4 +48,6 @@ class Report:
     scripted: bool = False
     # Head was judged alone; `base` is head too.
     audit: bool = False
+    # None when no task has counted runs on both sides.
+    insights: Insights | None = None
     rerunner_version: str = __version__

@@ -1,0 +1,99 @@
+"""Works out the figures that stand beside the verdicts, from a report's own tasks and context."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from rerunner.report.insight_records import Insights, Pooled, TaskInsight
+from rerunner.report.record import Report
+from rerunner.runs.records import SIDES, Run, SideName, TaskResult
+from rerunner.stats.pooled import Table, pooled_p_lower
+from rerunner.stats.sensitivity import drop_not_ruled_out, runs_to_settle, worst_false_flag
+from rerunner.stats.shift import Shift, shift
+from rerunner.stats.verdict import ALPHA
+
+# Settings, hooks and servers act without their file's text reaching the model.
+_LOADED_KINDS = ("instructions", "import", "rule", "skill", "command", "subagent")
+
+
+def with_insights(report: Report) -> Report:
+    """The report with its `insights` worked out afresh."""
+    judged = [task for task in report.tasks if task.base.counted and task.head.counted]
+    if not judged:
+        return replace(report, insights=None)
+    insights = Insights(
+        tasks=tuple(map(_task_insight, judged)),
+        pooled=_pooled(judged),
+        chance_flags=round(sum(map(_false_flag, judged)), 4),
+        not_loaded=_not_loaded(report),
+    )
+    return replace(report, insights=insights)
+
+
+def _task_insight(task: TaskResult) -> TaskInsight:
+    table = _table(task)
+    passed = task.verdict == "PASS" and not task.tested_nothing
+    return TaskInsight(
+        task.id,
+        task.agent,
+        tokens=_shift(task, _tokens),
+        # A retried run's cost includes the provider's failures, which are not the change's doing.
+        cost_usd=_shift(task, lambda run: run.cost_usd if run.attempts == 1 else None),
+        turns=_shift(task, lambda run: run.turns),
+        runs_to_settle=runs_to_settle(*table) if task.verdict == "INCONCLUSIVE" else None,
+        missed_drop=round(drop_not_ruled_out(*table), 4) if passed else None,
+    )
+
+
+def _shift(task: TaskResult, measure: Callable[[Run], float | None]) -> Shift | None:
+    def values(side: SideName) -> list[float]:
+        measured = (measure(run) for run in task.runs if run.side == side and run.outcome != "errored")
+        return [value for value in measured if value is not None]
+
+    return shift(values("base"), values("head"))
+
+
+def _tokens(run: Run) -> int | None:
+    if (used := run.tokens) is None:
+        return None
+    return used.input + used.output + (used.cache_read or 0) + (used.cache_write or 0)
+
+
+def _false_flag(task: TaskResult) -> float:
+    return float(ALPHA) if task.adaptive else worst_false_flag(task.base.counted, task.head.counted)
+
+
+def _pooled(tasks: Sequence[TaskResult]) -> Pooled | None:
+    tables = [table for table in map(_planned_table, tasks) if table.base_runs and table.head_runs]
+    if len(tables) < 2:
+        return None
+    totals = Table(*map(sum, zip(*tables, strict=True)))
+    return Pooled(len(tables), *totals, p_value=float(pooled_p_lower(tables)))
+
+
+def _table(task: TaskResult) -> Table:
+    return Table(task.base.passed, task.base.counted, task.head.passed, task.head.counted)
+
+
+def _planned_table(task: TaskResult) -> Table:
+    """The runs that were made whatever their outcomes. An adaptive task goes on while head is behind."""
+    if not task.adaptive:
+        return _table(task)
+    counts: list[int] = []
+    for side in SIDES:
+        runs = sorted((run for run in task.runs if run.side == side), key=lambda run: run.number)
+        first = [run for run in runs[: task.adaptive[0]] if run.counted]
+        counts += [sum(run.outcome == "passed" for run in first), len(first)]
+    return Table(*counts)
+
+
+def _not_loaded(report: Report) -> tuple[str, ...] | None:
+    runs = [run for task in report.tasks for run in task.runs]
+    ended = [run for run in runs if run.outcome != "errored"]
+    if {run.side for run in ended} != set(SIDES) or any(run.loaded is None for run in ended):
+        return None
+    seen = {file.path for run in runs for file in run.loaded or ()}
+    seen.update(path for run in runs for path in run.opened or ())
+    changes = (c for c in report.context if c.status != "unchanged" and c.kind in _LOADED_KINDS)
+    return tuple(sorted({c.path for c in changes if seen.isdisjoint((c.path, c.renamed_from, c.renamed_to))}))
