@@ -7,6 +7,7 @@ import re
 from typing import Any
 
 from rerunner.agents import AGENTS
+from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite import kinds
 from rerunner.suite.kinds import FLAG, Field, Invalid, amount, choice, list_of, quoted, refined, text, whole
 from rerunner.suite.lines import Place
@@ -91,7 +92,11 @@ _STEP = text(32_000, may_be_empty=True)
 
 INHERITED = {
     "runs": Field(whole(1000), "Runs per task and side."),
-    "max_runs": Field(whole(1000), "Keep going while the verdict is unsettled, up to this many runs a side."),
+    "max_runs": Field(
+        whole(1000),
+        f"Keep going while the verdict is unsettled, up to this many runs a side. At most {MOST_ADAPTIVE_RUNS}, "
+        "unless it equals `runs`.",
+    ),
     "timeout_s": Field(amount(86_400), "Seconds that the agent may take in one run."),
     "max_turns": Field(whole(10_000), "Model turns that the agent may take in one run."),
     "max_budget_usd": Field(amount(10_000), "US dollars that one run may spend."),

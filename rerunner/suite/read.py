@@ -13,6 +13,7 @@ import tomli
 from rerunner.agents import AGENTS, DEFAULT_AGENT
 from rerunner.errors import RerunnerError
 from rerunner.gateway.prices import Price
+from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.fields import DEFAULTS, INHERITED, SUITE
 from rerunner.suite.kinds import Invalid, choice, quoted
 from rerunner.suite.lines import Lines, Place
@@ -189,6 +190,9 @@ def _tasks(tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines:
             raise Invalid((*place, "check_files_from"), "`check_files_from` needs `check_files` beside it.")
         values = inherited | own
         _check_max_runs(own, values["runs"], place)
+        if "runs" in own and "max_runs" not in own and values.get("max_runs", 0) > MOST_ADAPTIVE_RUNS:
+            # The suite's `max_runs` only repeats its `runs`, which this task replaces.
+            del values["max_runs"]
         if "max_runs" in values:
             # A task may ask for more runs than the suite's ceiling.
             values["max_runs"] = max(values["max_runs"], values["runs"])
@@ -199,3 +203,8 @@ def _tasks(tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines:
 def _check_max_runs(table: dict[str, Any], runs: float, place: Place) -> None:
     if table.get("max_runs", runs) < runs:
         raise Invalid((*place, "max_runs"), f"`max_runs` must be at least `runs`, which is {runs}.")
+    if table.get("max_runs", runs) > max(runs, MOST_ADAPTIVE_RUNS):
+        raise Invalid(
+            (*place, "max_runs"),
+            f"`max_runs` can be at most {MOST_ADAPTIVE_RUNS}. For more runs, set `runs` alone.",
+        )
