@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,6 +73,8 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 
             if suite and suite.judge and not context.skipped:
                 context = with_judgment(context, sides, suite, options.environ)
+            if request.untrusted:
+                options = replace(options, cache=None)
             runs = review_runs(sides, suite, context, request.agents, options)
         report = assemble(sides, context, runs)
     if runs.refused:

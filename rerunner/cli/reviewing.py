@@ -25,6 +25,10 @@ def default_out(repo: Path) -> Path:
 
 
 def review_and_show(request: Request, options: RunOptions, as_json: bool) -> tuple[int, Report]:
+    if options.dry_run:
+        with options.site:
+            report = review(request, options)
+        return show(report, as_json), report
     make_room(options.out)
     with options.site:
         try:

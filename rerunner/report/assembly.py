@@ -33,6 +33,8 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         notes=(*context.notes, *runs.notes),
         agents=runs.agents,
         isolation=runs.isolation,
+        plan=runs.plan,
+        shard=runs.shard,
         scripted=any(agent.connection == "scripted" for agent in runs.agents),
     )
     return with_insights(report)

@@ -9,7 +9,7 @@ from rerunner import __version__
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
 from rerunner.report.insight_records import Insights
-from rerunner.runs.records import AgentUsed, RunsState, TaskResult
+from rerunner.runs.records import AgentUsed, Planned, RunsState, Shard, TaskResult
 
 SCHEMA_VERSION = 1
 
@@ -45,6 +45,9 @@ class Report:
     notes: tuple[str, ...] = ()
     agents: tuple[AgentUsed, ...] = ()
     isolation: str | None = None
+    # Only in a dry run.
+    plan: tuple[Planned, ...] = ()
+    shard: Shard | None = None
     scripted: bool = False
     # Head was judged alone; `base` is head too.
     audit: bool = False

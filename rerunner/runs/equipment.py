@@ -23,7 +23,7 @@ def equip(subject: Subject, players: Sequence[Player], options: RunOptions, scra
     env = environment(options.environ, suite.pass_env, suite.setup_env)
     # A worktree keeps its history, and its credentials, in the main checkout.
     git_directory = root / git_text(root, "rev-parse", "--git-common-dir")
-    hidden = _private([root, git_directory, Path.home(), options.out])
+    hidden = _private([root, git_directory, Path.home(), options.out, options.cache or options.out])
     installed = [str(Path(player.command).parent) for player in players if player.runner]
     search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
     view = View(toolchain_paths(search, env.certificates, [*hidden, scratch]), hidden)

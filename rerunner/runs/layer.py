@@ -1,28 +1,30 @@
-"""Layer 2 from end to end: plan, prepare, run, judge."""
+"""Layer 2 from end to end: plan, prepare, run, judge, explain."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rerunner.checks.finding import Finding
 from rerunner.checks.layer import ContextReview
 from rerunner.errors import CannotRun
-from rerunner.masking import mask
 from rerunner.repo.sides import Sides
-from rerunner.runs import loading_rules, plan, players, tally
+from rerunner.runs import loading_rules, plan, players, shards, tally
 from rerunner.runs.attempt import Checked
-from rerunner.runs.bench import Equipment
+from rerunner.runs.cache import Shelf, open_cache
+from rerunner.runs.estimate import dry_run
 from rerunner.runs.flight import Order
+from rerunner.runs.judging import judged
 from rerunner.runs.keeping import masked
+from rerunner.runs.keys import arm_key
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Comparison
+from rerunner.runs.plan import Arm, Comparison
 from rerunner.runs.preparation import missing_command
 from rerunner.runs.processes import Cancelled
-from rerunner.runs.records import INTERRUPTED, NO_TASKS, RunsResult
-from rerunner.runs.scheduler import Ledger
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
+from rerunner.runs.scheduler import Scheduler
+from rerunner.runs.series import Series
 from rerunner.runs.server_tools import with_server_tools
-from rerunner.runs.stage import open_stage
+from rerunner.runs.stage import Stage, open_stage
 from rerunner.runs.subject import Subject
 from rerunner.suite.records import SUITE_FILE, Suite, Task
 
@@ -31,98 +33,108 @@ def review_runs(
     sides: Sides, suite: Suite | None, context: ContextReview, agents: Sequence[str], options: RunOptions
 ) -> RunsResult:
     tasks = plan.chosen_tasks(suite or Suite(SUITE_FILE), options.task_ids, options.runs)
-    if not suite or not tasks:
-        return RunsResult(reason=NO_TASKS)
-    if not context.calls_for_runs:
-        return RunsResult()
-    try:
-        return _run(
-            Subject(sides, suite, suite.running(agents), context.changes, context.relevant), tasks, options
-        )
-    except CannotRun as obstacle:
-        return RunsResult(reason=str(obstacle), untested=True, refused=True)
+    wanted: list[tuple[Task, str]] = []
+    result = RunsResult(reason=None if tasks else NO_TASKS)
+    if suite and tasks and context.calls_for_runs:
+        subject = Subject(sides, suite, suite.running(agents), context.changes, context.relevant)
+        wanted, notes = plan.reached(subject, tasks, options.task_ids)
+        if ours := [wanted[place] for place in shards.places(len(wanted), options)]:
+            try:
+                result = _run(subject, ours, replace(options, cache=open_cache(options.cache)))
+            except CannotRun as obstacle:
+                result = RunsResult(reason=str(obstacle), untested=True, refused=True)
+        elif not wanted:
+            result = RunsResult(reason="The change reaches no task's `paths`.")
+        result = replace(result, notes=(*result.notes, *notes))
+    return replace(result, shard=shards.shard(sides, suite, agents, options, len(wanted)))
 
 
-def _run(subject: Subject, tasks: Sequence[Task], options: RunOptions) -> RunsResult:
-    team = [players.ready(name, subject, options) for name in subject.agents]
-    pairs = [(task, player) for task in tasks for player in team]
-    wanted = [(t, p) for t, p in pairs if t.id in options.task_ids or plan.reaches(subject, t, p.loads_like)]
-    if not wanted:
-        return RunsResult(reason="The change reaches no task's `paths`.")
-    comparisons = list(plan.comparisons(subject, wanted))
-    arms = [arm for comparison in comparisons for arm in comparison.arms]
-    with open_stage(subject, team, options) as stage:
+def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:
+    team = {name: players.ready(name, subject, options) for name in dict.fromkeys(name for _, name in pairs)}
+    comparisons = list(plan.comparisons(subject, [(task, team[name]) for task, name in pairs]))
+    cap_usd = subject.suite.max_total_usd and subject.suite.max_total_usd / (options.shard or (1, 1))[1]
+    root_cause = options.root_cause or subject.suite.root_cause
+    with open_stage(subject, list(team.values()), options) as stage:
+        all_series = [_series(comparison, stage, options) for comparison in comparisons]
+        if options.dry_run:
+            return dry_run(all_series, cap_usd, root_cause)
+        first_orders = {series: series.next_orders() for series in all_series}
         try:
-            stage.preparation.build(arms)
-            stage.preparation.smoke_test(arms)
-            trials = stage.preparation.try_checks([comparison.head for comparison in comparisons])
-            changes = with_server_tools(stage, options, comparisons)
+            trials = _prepare(stage, first_orders)
+            stage = replace(
+                stage, subject=replace(subject, changes=with_server_tools(stage, options, comparisons))
+            )
         except Cancelled:
             return RunsResult(state="partial", reason=INTERRUPTED)
-        scheduler = stage.scheduler(options, subject.suite.max_total_usd)
-        scheduler.run(_orders([c for c in comparisons if not _not_run(c, trials)]))
-    result = _judged(
-        replace(subject, changes=changes), options, comparisons, trials, scheduler.ledger, stage.equipment
-    )
-    left_out = dict.fromkeys(task.id for task, player in pairs if (task, player) not in wanted)
-    unreached = (f"`{name}` was not run: the change does not reach its `paths`." for name in left_out)
-    return replace(result, notes=(*result.notes, *unreached))
+        not_run = {series: _not_run(series.comparison, trials) for series in all_series}
+        scheduler = stage.scheduler(options, cap_usd)
+        _make_runs(
+            {s: orders for s, orders in first_orders.items() if not not_run[s]}, scheduler, stage, options
+        )
+        results = {
+            s: tally.task_result(stage.subject, s, trials[s.comparison.head.task.id], not_run[s])
+            for s in all_series
+        }
+        for series, result in results.items():
+            if root_cause and result.verdict == "REGRESSED":
+                results[series] = _explained(stage, scheduler, series, result)
+    return judged(stage, options, results, trials, scheduler)
 
 
-def _orders(comparisons: Sequence[Comparison]) -> list[Order]:
-    """Round by round and side by side, so that drift in the provider, or a stop, falls on all alike."""
-    rounds = range(1, max((comparison.head.task.runs for comparison in comparisons), default=0) + 1)
-    return [
-        Order(arm, number)
-        for number in rounds
-        for c in comparisons
-        for arm in c.arms
-        if number <= arm.task.runs
-    ]
+def _series(comparison: Comparison, stage: Stage, options: RunOptions) -> Series:
+    def would_block(runs: Sequence[Run]) -> bool:
+        found = loading_rules.findings(stage.subject, comparison.head, runs)
+        return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
+
+    keys = [arm_key(arm, stage, options) for arm in comparison.arms] if options.cache else []
+    return Series(comparison, Shelf(options.cache, *keys), would_block)
+
+
+def _prepare(stage: Stage, first_orders: Mapping[Series, Sequence[Order]]) -> dict[str, Checked]:
+    """Readies the comparisons that the cache has not settled. Gives each check's trial, by task."""
+    remembered = {
+        series: series.shelf.note("trial", Checked) for series, orders in first_orders.items() if not orders
+    }
+    due = [series for series in first_orders if not remembered.get(series)]
+    arms = [arm for series in due for arm in series.comparison.arms]
+    stage.preparation.build(arms)
+    stage.preparation.smoke_test(arms)
+    trials = stage.preparation.try_checks([series.comparison.head for series in due])
+    for series in due:
+        series.shelf.keep_note("trial", trials[series.comparison.head.task.id])
+    return {series.comparison.head.task.id: trial for series, trial in remembered.items() if trial} | trials
+
+
+def _make_runs(
+    first_orders: Mapping[Series, Sequence[Order]], scheduler: Scheduler, stage: Stage, options: RunOptions
+) -> None:
+    series_of = {arm: series for series in first_orders for arm in series.comparison.arms}
+
+    def follow_up(arm: Arm, run: Run) -> list[Order]:
+        shown = masked(run, stage.equipment.secrets)
+        # With a path masked, it would later seem that the file had not loaded.
+        if (shown.loaded, shown.opened) == (run.loaded, run.opened):
+            series_of[arm].shelf.keep(shown, options.out)
+        return series_of[arm].record(run)
+
+    # Round by round and side by side, so that drift in the provider, or a stop, falls on all alike.
+    orders = [order for each in first_orders.values() for order in each]
+    scheduler.run(sorted(orders, key=lambda order: order.number), follow_up)
+
+
+def _explained(stage: Stage, scheduler: Scheduler, series: Series, result: TaskResult) -> TaskResult:
+    from rerunner.runs.root_cause.explain import explain
+
+    name = f"root-cause-{series.shelf.base_key}"
+    if known := series.shelf.note(name, tuple[tuple[PieceResult, ...], str]):
+        return replace(result, root_cause=known[0], root_cause_summary=known[1])
+    result = explain(stage, scheduler, series.comparison, result)
+    if not scheduler.ledger.stopped:
+        series.shelf.keep_note(name, (result.root_cause, result.root_cause_summary))
+    return result
 
 
 def _not_run(comparison: Comparison, trials: Mapping[str, Checked]) -> str | None:
     task = comparison.head.task
     name = missing_command(task, trials[task.id])
     return f"its check's command is missing: `{name}`" if name else None
-
-
-def _judged(
-    subject: Subject,
-    options: RunOptions,
-    comparisons: Sequence[Comparison],
-    trials: Mapping[str, Checked],
-    ledger: Ledger,
-    equipment: Equipment,
-) -> RunsResult:
-    results, findings, notes = [], list[Finding](), list(ledger.warnings)
-    for comparison in comparisons:
-        runs = [
-            run for arm in comparison.arms for run in sorted(ledger.runs[arm], key=lambda run: run.number)
-        ]
-        trial = trials[comparison.head.task.id]
-        result = tally.task_result(subject, comparison, runs, trial, _not_run(comparison, trials))
-        results.append(replace(result, runs=tuple(masked(run, equipment.secrets) for run in runs)))
-        findings += loading_rules.findings(subject, comparison.head, runs)
-        notes += tally.notes(subject, comparison, result, trial)
-    unset = [
-        name for name in (*subject.suite.pass_env, *subject.suite.setup_env) if name not in options.environ
-    ]
-    notes += [f"The suite passes `{name}`, which is not set." for name in unset]
-    state, reason = tally.state(results, ledger.stopped, options.site.interrupted)
-    ran = any(result.runs for result in results)
-    return RunsResult(
-        state=state,
-        reason=reason and mask(reason, equipment.secrets),
-        untested=not any(run.counted for result in results for run in result.runs),
-        refused=ledger.refused,
-        changes=subject.changes,
-        tasks=tuple(results),
-        findings=tuple(findings),
-        notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(results, subject.suite.custom_agents)])),
-        agents=tuple(
-            {c.head.player.name: tally.agent_used(c, bool(options.script)) for c in comparisons}.values()
-        ),
-        isolation=equipment.sandbox.name,
-        cost_usd=(None if ran else 0.0) if ledger.cost_usd is None else round(ledger.cost_usd, 6),
-    )

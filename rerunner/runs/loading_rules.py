@@ -12,6 +12,8 @@ from rerunner.runs.records import SIDES, Run, SideName
 from rerunner.runs.subject import Subject
 from rerunner.text import plural
 
+EXPECTED = "expected-not-loaded"
+
 
 def findings(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
     for pattern in arm.task.expect_loaded:
@@ -38,7 +40,7 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
     path = (certain or paths)[0]
     message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
     yield Finding(
-        check="expected-not-loaded",
+        check=EXPECTED,
         path=path,
         line=None,
         message=message

@@ -55,7 +55,19 @@ def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Tas
     return [replace(task, runs=runs or task.runs) for task in suite.tasks if not ids or task.id in ids]
 
 
-def reaches(subject: Subject, task: Task, agent: str) -> bool:
+def reached(
+    subject: Subject, tasks: Sequence[Task], named: Sequence[str]
+) -> tuple[list[tuple[Task, str]], list[str]]:
+    """The pairs of task and agent to run, and a note for each task that is left out for an agent."""
+    pairs = [(task, agent) for task in tasks for agent in subject.agents]
+    wanted = [(t, a) for t, a in pairs if t.id in named or _reaches(subject, t, subject.suite.loads_like(a))]
+    left_out = dict.fromkeys(task.id for task, _ in set(pairs) - set(wanted))
+    return wanted, [
+        f"`{name}` was not run: the change does not reach its `paths`." for name in sorted(left_out)
+    ]
+
+
+def _reaches(subject: Subject, task: Task, agent: str) -> bool:
     """Whether the change can matter to a task that works only under its `paths`."""
     if not task.paths:
         return True

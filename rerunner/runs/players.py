@@ -41,6 +41,16 @@ class Player:
 
 
 def ready(name: str, subject: Subject, options: RunOptions) -> Player:
+    try:
+        return _ready(name, subject, options)
+    except CannotRun:
+        # A plan needs neither the agent nor a key.
+        if options.dry_run:
+            return Player(name, name, "")
+        raise
+
+
+def _ready(name: str, subject: Subject, options: RunOptions) -> Player:
     suite = subject.suite
     if custom := suite.custom_agents.get(name):
         return Player(name, custom.loads_like, custom.command)

@@ -104,6 +104,29 @@ class AgentUsed:
     connection: Literal["gateway", "scripted", "direct"] | None
 
 
+@dataclass(frozen=True)
+class Planned:
+    """What a dry run expects of one task with one agent. Runs are those still to be made, on both sides."""
+
+    task: str
+    agent: str
+    least_runs: int
+    most_runs: int
+    cached_runs: int
+    least_usd: float
+    most_usd: float
+
+
+@dataclass(frozen=True)
+class Shard:
+    index: int
+    of: int
+    # A digest of all that the shards must have in common.
+    plan: str
+    # Its tasks' positions in the whole review.
+    places: tuple[int, ...]
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunsResult:
     """Layer 2's part of the Report, whose fields these are."""
@@ -120,6 +143,8 @@ class RunsResult:
     notes: tuple[str, ...] = ()
     agents: tuple[AgentUsed, ...] = ()
     isolation: str | None = None
+    plan: tuple[Planned, ...] = ()
+    shard: Shard | None = None
     cost_usd: float | None = 0.0
 
 

@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from rerunner.agents.observation import Observation
+from rerunner.errors import CannotRun
 from rerunner.runs.attempt import Warned
+from rerunner.runs.budget import Budget
 from rerunner.runs.flight import Flight, Order
 from rerunner.runs.options import RunOptions
 from rerunner.runs.outage import PATIENCE_S, OutageWatch
@@ -21,6 +23,8 @@ from rerunner.runs.worker import Done, Fault
 # The wait before each further attempt, unless the provider asks for a longer one.
 BACKOFF_S = (1.0, 4.0)
 _TICK_S = 0.1
+# Told of each run as it ends, and gives the runs that are wanted because of it.
+FollowUp = Callable[[Arm, Run], Iterable[Order]]
 
 
 @dataclass
@@ -28,8 +32,6 @@ class Ledger:
     """Every run that ended, and why the rest did not."""
 
     runs: dict[Arm, list[Run]] = field(default_factory=lambda: defaultdict(list))
-    # With attempts that were cut short. None until a cost is known.
-    cost_usd: float | None = None
     stopped: str | None = None
     # The stop is one that the user must mend, such as a refused key.
     refused: bool = False
@@ -47,7 +49,8 @@ class Scheduler:
     ) -> None:
         self.ledger = Ledger()
         self._pool, self._options, self._take_off, self._keep = pool, options, take_off, keep
-        self._max_total_usd = max_total_usd
+        self.budget = Budget(max_total_usd)
+        self._follow_up: FollowUp = lambda arm, run: ()
         self._waiting: list[Order] = []
         self._flights: dict[Worker, Flight] = {}
         # A run that awaits another attempt, as it stands if none comes.
@@ -55,10 +58,12 @@ class Scheduler:
         self._outage = OutageWatch()
         self._done, self._seconds, self._total = 0, 0.0, 0
 
-    def run(self, orders: Iterable[Order]) -> None:
+    def run(self, orders: Iterable[Order], follow_up: FollowUp = lambda arm, run: ()) -> None:
+        self._follow_up = follow_up
         self._waiting = list(orders)
         self._total += len(self._waiting)
-        self._report()
+        if self._waiting:
+            self._report()
         while self._flights or (self._waiting and not self.ledger.stopped):
             if self._options.site.interrupted:
                 self.ledger.stopped = INTERRUPTED
@@ -78,32 +83,37 @@ class Scheduler:
 
     def _dispatch(self) -> None:
         while not self.ledger.stopped and (worker := self._pool.idle()):
-            order = next((order for order in self._waiting if order.not_before <= time.monotonic()), None)
-            if order is None or not self._affordable(order):
+            due = (order for order in self._waiting if order.not_before <= time.monotonic())
+            promised = (
+                [order for order in self._waiting if order in self.budget.set_aside]
+                if self.budget.set_aside
+                else []
+            )
+            if (order := next(iter(promised or due), None)) is None:
+                return
+            if not self.budget.admit(order, self._waiting):
+                if not self._flights:
+                    self.ledger.stopped = (
+                        f"More runs could pass `max_total_usd` (${self.budget.cap_usd:.2f})."
+                    )
                 return
             self._waiting.remove(order)
-            self._flights[worker] = self._take_off(order, worker)
-
-    def _affordable(self, order: Order) -> bool:
-        if self._max_total_usd is None:
-            return True
-        at_stake = sum(o.arm.task.max_budget_usd for o in (order, *(f.order for f in self._flights.values())))
-        affordable = (self.ledger.cost_usd or 0) + at_stake <= self._max_total_usd + 1e-9
-        if not affordable and not self._flights:
-            self.ledger.stopped = f"One more run could pass `max_total_usd` (${self._max_total_usd:.2f})."
-        return affordable
+            try:
+                self._flights[worker] = self._take_off(order, worker)
+            except CannotRun as obstacle:
+                self.ledger.stopped, self.ledger.refused = str(obstacle), True
 
     def _receive(self, worker: Worker, message: object) -> None:
         flight = self._flights[worker]
         if isinstance(message, Observation):
-            if (cost_usd := flight.observed(message).cost_usd) is not None:
-                self.ledger.cost_usd = (self.ledger.cost_usd or 0) + cost_usd
+            self.budget.settle(flight.order, flight.observed(message).cost_usd)
         elif isinstance(message, Warned):
             self.ledger.warnings[message.message] = None
         elif isinstance(message, Done | Fault):
             self._outage.is_silent(flight)
             flight.disconnect()
             del self._flights[worker]
+            self.budget.settle(flight.order, None)
             self._landed(flight, conclude(flight, message))
 
     def _landed(self, flight: Flight, run: Run) -> None:
@@ -132,6 +142,9 @@ class Scheduler:
     def _record(self, arm: Arm, run: Run) -> None:
         self._failed.pop((arm, run.number), None)
         self.ledger.runs[arm].append(run)
+        more = list(self._follow_up(arm, run))
+        self._waiting += more
+        self._total += len(more)
         self._done += 1
         self._seconds += run.duration_s or 0
         self._report((arm.task.id, self._keep(run)))
@@ -139,5 +152,5 @@ class Scheduler:
     def _report(self, finished: tuple[str, Run] | None = None) -> None:
         left = self._total - self._done
         seconds_left = self._seconds / self._done * -(-left // self._pool.size) if self._done else None
-        progress = Progress("running", self._done, self._total, self.ledger.cost_usd, seconds_left, finished)
+        progress = Progress("running", self._done, self._total, self.budget.spent_usd, seconds_left, finished)
         self._options.progress(progress)

@@ -10,16 +10,25 @@ from rerunner.runs.attempt import Checked
 from rerunner.runs.loading_rules import never_loaded
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
+from rerunner.runs.series import Series
 from rerunner.runs.subject import Subject
 from rerunner.stats.verdict import judge
 from rerunner.text import plural
 
 
-def task_result(
-    subject: Subject, comparison: Comparison, runs: Sequence[Run], trial: Checked | None, not_run: str | None
-) -> TaskResult:
+def task_result(subject: Subject, series: Series, trial: Checked, not_run: str | None) -> TaskResult:
+    comparison, runs, adaptive = (
+        series.comparison,
+        [] if not_run else series.runs(),
+        series.most > series.least,
+    )
     base, head = (_counts([run for run in runs if run.side == side]) for side in SIDES)
     verdict, p = judge(base.passed, base.counted, head.passed, head.counted)
+    if series.settled and series.settled.verdict and runs:
+        verdict, p = series.settled.verdict, series.settled.p
+    elif verdict != "PASS" and (adaptive or series.rests_on_earlier_base()):
+        # Cut short: only the stopping rule may flag an adaptive task, and only on fresh runs of base.
+        verdict = "INCONCLUSIVE"
     if all(run.outcome == "errored" for run in runs):
         verdict, p = "INCONCLUSIVE", None
     tested_nothing = None
@@ -32,7 +41,18 @@ def task_result(
             f"the changed MCP server `{servers[0]}` never connected" if verdict == "PASS" else None
         )
     task, agent, p_value = comparison.head.task, comparison.head.player.name, None if p is None else float(p)
-    return TaskResult(task.id, agent, verdict, p_value, base, head, tuple(runs), tested_nothing, not_run)
+    return TaskResult(
+        task.id,
+        agent,
+        verdict,
+        p_value,
+        base,
+        head,
+        tuple(runs),
+        tested_nothing,
+        not_run,
+        adaptive=(series.least, series.most) if adaptive else None,
+    )
 
 
 def state(
@@ -40,7 +60,7 @@ def state(
 ) -> tuple[RunsState, str | None]:
     """Whether every run that was planned came to count, and if not, why."""
     runs = [run for result in results for run in result.runs]
-    lost = [run for run in runs if not run.counted]
+    lost = [run for run in runs if not run.counted and run.outcome == "errored"]
     reasons = [stopped] if stopped else []
     if lost and not stopped:
         reasons.append(f"Infrastructure failed {len(lost)} of {plural(len(runs), 'run')}: {lost[-1].error}")
@@ -85,7 +105,7 @@ def notes(
 
 
 def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) -> Iterator[str]:
-    runs = [(result.agent, run) for result in results for run in result.runs]
+    runs = [(result.agent, run) for result in results for run in result.runs if not run.cached]
     unknown = [(agent, run) for agent, run in runs if run.cost_usd is None]
     if 0 < len(unknown) < len(runs):
         yield f"The cost leaves out {plural(len(unknown), 'run')} whose cost is not known."
@@ -97,7 +117,7 @@ def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) ->
 
 
 def _counts(runs: Sequence[Run]) -> Counts:
-    outcomes = Counter(run.outcome for run in runs)
+    outcomes = Counter(run.outcome for run in runs if run.counted or run.outcome == "errored")
     return Counts(
         outcomes["passed"], outcomes["failed"], outcomes["errored"], sum(run.counted for run in runs)
     )

@@ -49,8 +49,10 @@ def out(repo):
     return repo.path.parent / "out"
 
 
-def run(repo, *args, env=None):
-    return repo.rerunner("run", "--json", "--jobs", "2", "--out", out(repo), *args, env=env)
+def run(repo, *args, env=None, cache=False):
+    return repo.rerunner(
+        "run", "--json", "--jobs", "2", "--out", out(repo), *([] if cache else ["--no-cache"]), *args, env=env
+    )
 
 
 def runs(result, side=None, task=0):

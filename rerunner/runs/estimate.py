@@ -1,0 +1,43 @@
+"""What a review would run and spend, for `--dry-run`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from rerunner.runs.records import Planned, RunsResult
+from rerunner.runs.series import Series
+from rerunner.text import plural
+
+
+def dry_run(all_series: Sequence[Series], cap_usd: float | None, root_cause: bool) -> RunsResult:
+    plan = tuple(map(_planned, all_series))
+    notes = ["The most is each run's `max_budget_usd`. The least is priced from cached runs, if any."]
+    if cap_usd is not None:
+        notes.append(f"`max_total_usd` stops the review at ${cap_usd:,.2f}.")
+    if root_cause:
+        notes.append("Each task that regresses adds the runs of its root-cause search.")
+    most = plural(sum(row.most_runs for row in plan), "run")
+    return RunsResult(reason=f"This is a dry run, of at most {most}.", plan=plan, notes=tuple(notes))
+
+
+def _planned(series: Series) -> Planned:
+    arm, least = series.comparison.head, len(series.next_orders())
+    own = [
+        run
+        for side in ("base", "head")
+        for run in series.shelf.own(side).values()
+        if run.number <= series.most
+    ]
+    cached = [*own, *series.shelf.earlier_base()[: series.most]]
+    most = 2 * series.most - len(own) if least else 0
+    costs = [run.cost_usd for run in cached if run.cost_usd is not None]
+    return Planned(
+        task=arm.task.id,
+        agent=arm.player.name,
+        least_runs=least,
+        most_runs=most,
+        cached_runs=len(cached),
+        least_usd=round(least * fmean(costs), 6) if costs else 0.0,
+        most_usd=round(most * arm.task.max_budget_usd, 6),
+    )

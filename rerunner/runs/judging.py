@@ -1,0 +1,73 @@
+"""From finished series to layer 2's result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rerunner.checks.finding import Finding
+from rerunner.masking import mask
+from rerunner.runs import loading_rules, tally
+from rerunner.runs.attempt import Checked
+from rerunner.runs.cache import brought_out
+from rerunner.runs.keeping import masked
+from rerunner.runs.options import RunOptions
+from rerunner.runs.records import RunsResult, TaskResult
+from rerunner.runs.scheduler import Scheduler
+from rerunner.runs.series import Series
+from rerunner.runs.stage import Stage
+
+
+def judged(
+    stage: Stage,
+    options: RunOptions,
+    results: Mapping[Series, TaskResult],
+    trials: Mapping[str, Checked],
+    scheduler: Scheduler,
+) -> RunsResult:
+    subject, ledger, secrets = stage.subject, scheduler.ledger, stage.equipment.secrets
+    findings, notes = list[Finding](), list(ledger.warnings)
+    for series, result in results.items():
+        findings += _findings(stage, series, result)
+        notes += tally.notes(subject, series.comparison, result, trials[result.id])
+    passed = (*subject.suite.pass_env, *subject.suite.setup_env)
+    notes += [
+        f"The suite passes `{name}`, which is not set." for name in passed if name not in options.environ
+    ]
+    tasks = [_shown(series, result, options, secrets) for series, result in results.items()]
+    runs = [run for task in tasks for run in task.runs]
+    state, reason = tally.state(tasks, ledger.stopped, options.site.interrupted)
+    used = {series.comparison.head.player.name: series.comparison for series in results}
+    spent = scheduler.budget.spent_usd
+    return RunsResult(
+        state=state,
+        reason=reason and mask(reason, secrets),
+        untested=not any(run.counted for run in runs if run.side == "head" or not run.cached),
+        refused=ledger.refused,
+        changes=subject.changes,
+        tasks=tuple(tasks),
+        findings=tuple(findings),
+        notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(tasks, subject.suite.custom_agents)])),
+        agents=tuple(tally.agent_used(each, bool(options.script)) for each in used.values()),
+        isolation=stage.equipment.sandbox.name,
+        cost_usd=round(spent, 6) if spent is not None else 0.0 if all(run.cached for run in runs) else None,
+    )
+
+
+def _findings(stage: Stage, series: Series, result: TaskResult) -> list[Finding]:
+    found = list(loading_rules.findings(stage.subject, series.comparison.head, result.runs))
+    if series.rests_on_earlier_base():
+        # The review was stopped before base could be run afresh.
+        return [replace(f, blocking=False) if f.check == loading_rules.EXPECTED else f for f in found]
+    return found
+
+
+def _shown(series: Series, result: TaskResult, options: RunOptions, secrets: Sequence[str]) -> TaskResult:
+    folders = {arm.side: arm.folder for arm in series.comparison.arms}
+    runs = [
+        brought_out(run, options.out, f"{folders[run.side]}-cached-{place}")
+        if run.cached
+        else masked(run, secrets)
+        for place, run in enumerate(result.runs, 1)
+    ]
+    return replace(result, runs=tuple(runs))

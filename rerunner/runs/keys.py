@@ -1,0 +1,102 @@
+"""Digests of everything that could change a run."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from rerunner import __version__
+from rerunner.repo.tree import SUBMODULE, SYMLINK, Entry
+from rerunner.repo.workspace import Snapshot
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm
+from rerunner.runs.players import Player
+from rerunner.runs.stage import Stage
+
+# Ours, GitLab's, and a GitHub runner's.
+_IMAGE_VARIABLES = ("RERUNNER_IMAGE_ID", "CI_JOB_IMAGE", "ImageOS", "ImageVersion")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+
+
+def files_digest(root: Path, entries: Mapping[str, Entry]) -> str:
+    """The same for a file on disk as for that file once committed."""
+    return digest(
+        sorted((path, mode, oid or _blob_id(root / path, mode)) for path, (mode, oid) in entries.items())
+    )
+
+
+def arm_key(arm: Arm, stage: Stage, options: RunOptions) -> str:
+    suite = stage.subject.suite
+    # These decide how many runs are made and how they are read, or are already in the files.
+    task = replace(arm.task, line=0, runs=0, max_runs=None, expect_loaded=(), must_not_load=(), paths=())
+    return digest(
+        __version__,
+        # Equal sides must still not share their runs.
+        arm.side,
+        _snapshot_digest(arm.snapshot),
+        replace(task, start_from=None, check_files_from=None),
+        arm.check_files and hashlib.sha256(arm.check_files.archive).hexdigest(),
+        _agent(arm.player),
+        arm.model,
+        suite.prices,
+        options.script,
+        # A token for `setup` changes often and changes no run.
+        suite.setup_env,
+        [(name, options.environ.get(name)) for name in (*suite.pass_env, *_IMAGE_VARIABLES)],
+        (stage.equipment.sandbox.name, platform.system(), platform.machine()),
+    )
+
+
+@lru_cache(maxsize=64)
+def _snapshot_digest(snapshot: Snapshot) -> str:
+    return files_digest(snapshot.source, snapshot.entries)
+
+
+def _agent(player: Player) -> object:
+    if not player.runner:
+        return player.name, player.command, _outside_programs(player.command)
+    access = player.access
+    if access is None:
+        return player.name, player.version
+    settings = sorted((name, value) for name, value in access.env.items() if value not in access.secrets)
+    return (
+        player.name,
+        player.version,
+        access.source,
+        access.forwarding and access.forwarding.base_url,
+        settings,
+    )
+
+
+def _outside_programs(command: str) -> list[str | None]:
+    """A custom agent has no version, but a script that its command names by full path stands for one."""
+    with suppress(ValueError):
+        programs = [
+            word for word in shlex.split(command)[:2] if word.startswith("/") and os.path.isfile(word)
+        ]
+        return [_blob_id(Path(program), "") for program in programs]
+    return []
+
+
+def _blob_id(file: Path, mode: str) -> str | None:
+    try:
+        data = (
+            b""
+            if mode == SUBMODULE
+            else os.fsencode(os.readlink(file))
+            if mode == SYMLINK
+            else file.read_bytes()
+        )
+    except OSError:
+        return None
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
