@@ -16,6 +16,8 @@ from rerunner.stats.verdict import ALPHA, Verdict, judge, p_lower
 __all__ = ["MOST_ADAPTIVE_RUNS", "Step", "next_step"]
 
 _FLAGS = ("REGRESSED", "IMPROVED")
+# Lenient, since a suspicion costs only runs.
+_SUSPECT = 2 * ALPHA
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,11 @@ class Step:
 def next_step(
     runs: int, max_runs: int, head: Sequence[bool], base: Sequence[bool], cached: Sequence[bool] = ()
 ) -> Step:
-    """`head` and `base` are this review's outcomes in planned order; `cached` are base's earlier ones."""
+    """`head` and `base` are this review's outcomes in planned order; `cached` are base's earlier ones.
+
+    The first `max_runs` of `cached` all steer the screening, so it must stay the same from call to
+    call. A verdict counts as many of them as makes the two sides equal in size.
+    """
     screening = bool(cached)
     pairs = runs
     while True:
@@ -42,15 +48,18 @@ def next_step(
             return Step(pairs, fresh, reused)
         head_passed, base_passed = sum(head[:pairs]), sum(cached[:reused]) + sum(base[:fresh])
         verdict, p = judge(base_passed, pairs, head_passed, pairs)
+        last = pairs >= max_runs
         if screening:
-            known = [*cached, *base[:fresh]]
-            if verdict in _FLAGS or _is_suspect(pairs, max_runs, head_passed, known):
+            known = [*cached[:max_runs], *base[:fresh]]
+            if verdict in _FLAGS or (last and _is_suspect(pairs, head_passed, known)):
                 screening = False
                 continue
-            settled = _is_cleared(pairs, max_runs, head_passed, base_passed, known)
+            settled = last or _is_cleared(pairs, max_runs, head_passed, known)
+        elif last:
+            settled = True
         elif verdict in _FLAGS:
-            assert p is not None
-            settled = pairs >= max_runs or p < early_limit(runs, max_runs, ends_when_level=not cached)
+            # Screening skips looks on fresh runs, so its boundary cannot count on a level one.
+            settled = p is not None and p < early_limit(runs, max_runs, ends_when_level=not cached)
         else:
             settled = head_passed >= base_passed or not _can_flag(pairs, max_runs, head_passed, base_passed)
         if settled:
@@ -60,17 +69,17 @@ def next_step(
 
 def _can_flag(pairs: int, max_runs: int, head_passed: int, base_passed: int) -> bool:
     """Whether head would be flagged if it failed every run left and base passed them all."""
-    left = max_runs - pairs
-    return left > 0 and p_lower(head_passed, max_runs, base_passed + left, max_runs) < ALPHA
+    return p_lower(head_passed, max_runs, base_passed + max_runs - pairs, max_runs) < ALPHA
 
 
-def _is_suspect(pairs: int, max_runs: int, head_passed: int, known: Sequence[bool]) -> bool:
-    """Head's last chance to meet fresh base runs, if it is low beside all that is known of base."""
-    return pairs >= max_runs and p_lower(head_passed, pairs, sum(known), len(known)) < ALPHA
+def _is_suspect(pairs: int, head_passed: int, known: Sequence[bool]) -> bool:
+    """Whether head, with no run left, is low enough that fresh base runs may well flag it."""
+    low = p_lower(head_passed, pairs, sum(known), len(known)) < _SUSPECT
+    return low and _can_flag(pairs, pairs, head_passed, pairs)
 
 
-def _is_cleared(pairs: int, max_runs: int, head_passed: int, base_passed: int, known: Sequence[bool]) -> bool:
-    if not _can_flag(pairs, max_runs, head_passed, pairs):
-        return True
+def _is_cleared(pairs: int, max_runs: int, head_passed: int, known: Sequence[bool]) -> bool:
+    """Whether head keeps up with all that is known of base. Past halfway, it may be one pass short."""
     shortfall = Fraction(sum(known), len(known)) * pairs - head_passed
-    return shortfall <= 0
+    allowed = 1 if 2 * pairs > max_runs else 0
+    return shortfall <= allowed or not _can_flag(pairs, max_runs, head_passed, pairs)

@@ -94,8 +94,8 @@ INHERITED = {
     "runs": Field(whole(1000), "Runs per task and side."),
     "max_runs": Field(
         whole(1000),
-        f"Keep going while the verdict is unsettled, up to this many runs a side. At most {MOST_ADAPTIVE_RUNS}, "
-        "unless it equals `runs`.",
+        "Keep going while the verdict is unsettled, up to this many runs a side. "
+        f"At most {MOST_ADAPTIVE_RUNS}, unless it equals `runs`.",
     ),
     "timeout_s": Field(amount(86_400), "Seconds that the agent may take in one run."),
     "max_turns": Field(whole(10_000), "Model turns that the agent may take in one run."),

@@ -81,6 +81,8 @@ def test_windows_files_read_the_same(encoding):
         ("timeout_s = nan", 1, "not nan"),
         ("max_total_usd = inf", 1, "not inf"),
         ("max_runs = 2", 1, "which is 3"),
+        ("max_runs = 51", 1, "at most 50"),
+        (FULL + "max_runs = 51", 30, "at most 50"),
         ('agents = ["claude"]', 1, "Known: claude-code"),
         ('[model]\nclaud = "x"', 2, "unknown agent"),
         ('[checks]\nsize_limit = "off"', 2, "Did you mean `size-limit`?"),
