@@ -34,12 +34,13 @@ lint: .venv/.dev $(FORGE_TOOLS)/.done
 	$(BIN)/zizmor --offline --quiet --config .github/zizmor.yml action.yml $(WORKFLOWS)
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-actions action.yml
 	$(BIN)/check-jsonschema --builtin-schema vendor.github-workflows $(WORKFLOWS)
-	$(BIN)/check-jsonschema --builtin-schema vendor.gitlab-ci templates/gitlab/rerunner.yml
+	$(BIN)/check-jsonschema --builtin-schema vendor.gitlab-ci templates/gitlab/*.yml
 
 benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python -m compileall -q rerunner
 	$(WITH_TOOLS) $(BIN)/python benchmarks/run_overhead.py
 	$(BIN)/python benchmarks/check_speed.py
+	$(BIN)/python benchmarks/root_cause.py
 	$(BIN)/python benchmarks/action_start.py
 
 pins: | $(BIN)/python

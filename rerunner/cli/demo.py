@@ -45,6 +45,7 @@ def run(args: argparse.Namespace) -> int:
         environ=os.environ,
         jobs=args.jobs,
         isolation=(args.isolation,) if args.isolation else KINDS,
+        root_cause=is_default,
         script=read_script(resource("examples", "worked", "script.toml")),
     )
     say("Reviewing the worked example. The agent is real and the model is scripted, so nothing is spent.")
@@ -59,7 +60,8 @@ def run(args: argparse.Namespace) -> int:
     meant = all(task.verdict == _MEANT_VERDICTS[task.id] for task in report.tasks) and bool(report.tasks)
     # Not every agent has imports.
     blocking = [finding.check for finding in report.findings if finding.blocking]
-    if not meant or (is_default and blocking != ["broken-import"]):
+    causes = [row.piece for task in report.tasks for row in task.root_cause if row.likely_cause]
+    if not meant or (is_default and (blocking, causes) != (["broken-import"], ["CLAUDE.md §Auth"])):
         say("The demo did not show what it was meant to.")
         return BLOCKED
     return PASSED

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from rerunner.repo.git import GitError, git, git_text
-from rerunner.repo.tree import SUBMODULE, Entry, parents
+from rerunner.repo.tree import EXECUTABLE, SUBMODULE, Entry, Tree, parents
 
 _TIME = 1_700_000_000
 _NAME, _EMAIL = "Developer", "developer@example.invalid"
@@ -31,6 +31,22 @@ class Snapshot:
 
     source: Path
     entries: Mapping[str, Entry]
+    # For entries with no object id, in place of the working tree's.
+    contents: Mapping[str, bytes] = field(default_factory=dict)
+
+
+class SnapshotTree(Tree):
+    """A snapshot as a loader reads it. `sibling` is any tree of the same repository."""
+
+    def __init__(self, snapshot: Snapshot, sibling: Tree) -> None:
+        super().__init__(snapshot.source, snapshot.entries, sibling._objects)
+        self._contents = snapshot.contents
+
+    def read(self, path: str) -> bytes:
+        return self._contents[path] if path in self._contents else super().read(path)
+
+    def size(self, path: str) -> int:
+        return len(self._contents[path]) if path in self._contents else super().size(path)
 
 
 def overlay(
@@ -63,7 +79,13 @@ def build_workspace(snapshot: Snapshot, directory: Path) -> None:
     on_disk = [path for path, entry in snapshot.entries.items() if not entry.oid and entry.mode != SUBMODULE]
     for path in on_disk:
         (directory / path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(snapshot.source / path, directory / path, follow_symlinks=False)
+        if path in snapshot.contents:
+            (directory / path).touch(
+                0o777 if snapshot.entries[path].mode == EXECUTABLE else 0o666, exist_ok=False
+            )
+            (directory / path).write_bytes(snapshot.contents[path])
+        else:
+            shutil.copy(snapshot.source / path, directory / path, follow_symlinks=False)
     # One old time for all: a fresh one would mark the changed files, and make git doubt its index.
     for path in (*stored, *on_disk):
         if os.path.lexists(file := os.path.join(directory, path)):

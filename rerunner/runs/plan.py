@@ -32,6 +32,8 @@ class Arm:
     check_files: CheckFiles | None
     # Where its runs' files go, relative to the report; each adds its number.
     folder: str
+    # For a root-cause trial, whose files are those of neither side.
+    tree: Tree | None = None
 
 
 @dataclass(frozen=True, eq=False)

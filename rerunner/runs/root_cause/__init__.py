@@ -1,0 +1,1 @@
+"""Layer 3: which piece of the change made a task regress."""

@@ -1,0 +1,146 @@
+"""The difference between two workspaces, cut into pieces that can each be restored to base."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from rerunner import agents
+from rerunner.context.config_file import MAX_CONFIG_BYTES
+from rerunner.context.model import Item
+from rerunner.context.relevance import in_context
+from rerunner.repo.tree import Entry, Tree, parent, parents
+from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
+from rerunner.runs.plan import Arm, Comparison
+from rerunner.runs.records import SIDES
+from rerunner.runs.root_cause.sections import Sections
+from rerunner.runs.root_cause.settings import Settings
+from rerunner.runs.subject import Subject
+
+
+@dataclass(frozen=True)
+class Piece:
+    name: str
+    paths: tuple[str, ...]
+    # The section or setting of its one file. None for whole files.
+    key: str | None = None
+    # Restoring it gives the run base's model.
+    pins_model: bool = False
+
+
+class Split:
+    """Works on the arms' own files, so `start_from` and `compare` hold and the suite stays out."""
+
+    def __init__(self, subject: Subject, comparison: Comparison) -> None:
+        self._subject, self._base, self._head = subject, comparison.base, comparison.head
+        self._agent, self._cwd = self._head.player.loads_like, self._head.task.cwd
+        self._contexts = [
+            subject.context(self._agent, side, cwd) for side in SIDES for cwd in (self._cwd, "")
+        ]
+        # By path, from both sides, head's last.
+        self.items: dict[str, list[Item]] = defaultdict(list)
+        for item in (item for context in self._contexts for item in context.items):
+            self.items[item.path].append(item)
+        self._cut_files: dict[str, Sections | Settings] = {}
+        self.pieces = self._with_model(_told_apart(list(self._pieces())))
+
+    def arm(self, pieces: Sequence[Piece], folder: str) -> Arm:
+        """Head with `pieces` restored."""
+        snapshot = self._snapshot(pieces) if pieces else self._head.snapshot
+        model = (self._base if any(piece.pins_model for piece in pieces) else self._head).model
+        return replace(self._head, snapshot=snapshot, tree=self._tree(snapshot), model=model, folder=folder)
+
+    def _snapshot(self, pieces: Sequence[Piece]) -> Snapshot:
+        old, new = self._base.snapshot.entries, self._head.snapshot.entries
+        paths = {path for piece in pieces for path in piece.paths}
+        entries, contents = dict(old), {}
+        for path in paths & self._cut_files.keys():
+            keys = {piece.key for piece in pieces if piece.key is not None and path in piece.paths}
+            # With all of its pieces a file is base's to the byte, layout and comments included.
+            if len(keys) < len(self._cut_files[path].names):
+                contents[path] = self._cut_files[path].restore(keys)
+                entries[path] = Entry((new.get(path) or old[path]).mode, None)
+        return Snapshot(self._head.snapshot.source, overlay(new, entries, paths.__contains__), contents)
+
+    def _tree(self, snapshot: Snapshot) -> Tree:
+        return SnapshotTree(snapshot, self._subject.tree("head"))
+
+    def _pieces(self) -> Iterator[Piece]:
+        sides, old, new = self._subject.sides, self._base.snapshot.entries, self._head.snapshot.entries
+        changed = sorted((old.keys() ^ new.keys()) | {p for p in sides.changed if old.get(p) != new.get(p)})
+        context = in_context(sides, agents.loader(self._agent), self._contexts, changed)
+        groups = self._groups(set(changed), context)
+        wholes: dict[str, list[str]] = defaultdict(list)
+        for path in changed:
+            if path in groups:
+                wholes[groups[path]].append(path)
+            elif path in context and (cut := self._cut(path)) and cut.names:
+                self._cut_files[path] = cut
+                yield from (Piece(name, (path,), key) for key, name in cut.names.items())
+            elif path in context:
+                yield Piece(self._file_name(path), (path,))
+        yield from sorted((Piece(name, tuple(paths)) for name, paths in wholes.items()), key=lambda p: p.name)
+        if rest := tuple(path for path in changed if path not in context and path not in groups):
+            same_code = self._head.task.start_from or self._subject.suite.compare == "context"
+            yield Piece("the other changed files" if same_code else "the code changes", rest)
+
+    def _groups(self, changed: set[str], context: set[str]) -> dict[str, str]:
+        """The name of the skill or the rename that a path belongs to."""
+        renames = {old: new for old, new in self._subject.sides.renames.items() if {old, new} <= changed}
+        folders = {folder for each in self._contexts for folder in each.folders}
+        skills = {
+            parent(path): f"skill {item.name}"
+            for path, items in self.items.items()
+            for item in items
+            if item.kind == "skill" and parent(path) in folders
+        }
+        groups = {}
+        for old, new in renames.items():
+            if self.items.get(old) and parent(old) in skills and parent(new) in skills:
+                skills[parent(old)] = skills[parent(new)] = f"rename {parent(old)} → {parent(new)}"
+            elif old in context or new in context:
+                groups[old] = groups[new] = f"rename {old} → {new}"
+        return groups | {path: skills[up] for path in changed for up in parents(path) if up in skills}
+
+    def _cut(self, path: str) -> Sections | Settings | None:
+        trees = [self._subject.tree(side) for side in SIDES]
+        if any(path in t.entries and (not t.is_file(path) or t.size(path) > MAX_CONFIG_BYTES) for t in trees):
+            return None
+        base, head = (tree.read(path) if path in tree.entries else b"" for tree in trees)
+        items = self.items[path]
+        # A file that the agent drops is one item, named by its path. What matters then is the whole file.
+        if any(not item.is_file and item.name == path for item in items):
+            return None
+        if any(not item.is_file for item in items):
+            return Settings(path, base, head, {item.name for item in items if item.kind == "mcp_server"})
+        if any(item.kind in ("instructions", "import") for item in items):
+            return Sections(path, base, head)
+        return None
+
+    def _file_name(self, path: str) -> str:
+        item = self.items[path][-1] if self.items[path] else None
+        if item and item.kind in ("skill", "command", "subagent"):
+            return f"{item.kind} {item.name}"
+        return f"rule {path}" if item and item.kind == "rule" else path
+
+    def _with_model(self, pieces: list[Piece]) -> list[Piece]:
+        if self._base.model == self._head.model:
+            return pieces
+        suite, base_suite = self._subject.suite, self._subject.base_suite
+        if not base_suite or base_suite.model_for(self._agent) == suite.model_for(self._agent):
+            pieces = [replace(piece, pins_model=self._sets_model(piece)) for piece in pieces]
+        if any(piece.pins_model for piece in pieces):
+            return pieces
+        return [*pieces, Piece("the model pin", (), pins_model=True)]
+
+    def _sets_model(self, piece: Piece) -> bool:
+        if all(item.is_file for path in piece.paths for item in self.items[path]):
+            return False
+        restored = agents.loader(self._agent).load(self._tree(self._snapshot([piece])), self._cwd)
+        return restored.model == self._subject.context(self._agent, "base", self._cwd).model
+
+
+def _told_apart(pieces: list[Piece]) -> list[Piece]:
+    counts = Counter(piece.name for piece in pieces)
+    return [replace(p, name=f"{p.name} in {p.paths[0]}") if counts[p.name] > 1 else p for p in pieces]

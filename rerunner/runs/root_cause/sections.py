@@ -1,0 +1,90 @@
+"""An instruction file on both sides, cut at its headings."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from rerunner.context.markdown import blocks
+
+_TOP, _ORDER = "(top)", "(order of sections)"
+_HASHED = re.compile(r"^ {0,3}(#{1,6})[ \t]+(.+)", re.MULTILINE)
+_UNDERLINE = re.compile(r" {0,3}(?:(=+)|-+)[ \t]*$", re.MULTILINE)
+
+
+class _Heading(NamedTuple):
+    at: int
+    level: int
+    title: str
+
+
+class Sections:
+    def __init__(self, path: str, base: bytes, head: bytes) -> None:
+        self._newline = "\r\n" if b"\r\n" in (head or base) else "\n"
+        texts = [data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n") for data in (base, head)]
+        outlines = [list(_headings(text)) for text in texts]
+        repeated = {
+            title for outline in outlines for title, n in Counter(h.title for h in outline).items() if n > 1
+        }
+        self._base, self._head = old, new = [
+            _cut(text, outline, repeated) for text, outline in zip(texts, outlines, strict=True)
+        ]
+        # A section gains a blank line when another is added below it.
+        changed = [t for t in {**new, **old} if old.get(t, "").rstrip() != new.get(t, "").rstrip()]
+        if [title for title in old if title in new] != [title for title in new if title in old]:
+            changed.append(_ORDER)
+        self.names = {title: f"{path} §{title}" if any(outlines) else path for title in changed}
+
+    def restore(self, keys: Collection[str]) -> bytes:
+        leading, other = (self._base, self._head) if _ORDER in keys else (self._head, self._base)
+        order, at = list(leading), 0
+        for title in other:
+            if title not in leading:
+                order.insert(at, title)
+            at = order.index(title) + 1
+        *texts, last = [
+            text for title in order if (text := (self._base if title in keys else self._head).get(title))
+        ] or [""]
+        # Without the blank line, an underlined heading would swallow the paragraph above it.
+        joined = "".join(_ended(text, after) for text, after in zip(texts, [*texts, last][1:], strict=True))
+        return (joined + last).replace("\n", self._newline).encode(errors="surrogateescape")
+
+
+def _ended(text: str, following: str) -> str:
+    ending = "\n" if _HASHED.match(following) else "\n\n"
+    return text if text.endswith(ending) else text.rstrip("\n") + ending
+
+
+def _headings(text: str) -> Iterator[_Heading]:
+    for block in blocks(text):
+        if block.is_html or block.in_list_item:
+            continue
+        hashed = list(_HASHED.finditer(text, block.start, block.end))
+        for hit in hashed:
+            title = hit[2].strip()
+            bare = title.rstrip("#")
+            yield _Heading(hit.start(), len(hit[1]), bare.rstrip() if bare.endswith(" ") else title)
+        underline = _UNDERLINE.match(text, block.end)
+        if underline and not hashed and not text.startswith(">", block.start):
+            yield _Heading(block.start, 1 if underline[1] else 2, " ".join(block.content.split()))
+
+
+def _cut(text: str, outline: list[_Heading], repeated: Collection[str]) -> dict[str, str]:
+    """By title. One that is repeated goes by its parent too, and then by its number."""
+    starts = [*(heading.at for heading in outline), len(text)]
+    sections = {_TOP: text[: starts[0]]}
+    above: list[_Heading] = []
+    seen = Counter[str]()
+    for heading, end in zip(outline, starts[1:], strict=True):
+        above = [parent for parent in above if parent.level < heading.level]
+        title = name = (
+            f"{above[-1].title} > {heading.title}" if above and heading.title in repeated else heading.title
+        )
+        while name in sections or name == _ORDER:
+            seen[title] += 1
+            name = f"{title} ({seen[title] + 1})"
+        sections[name] = text[heading.at : end]
+        above.append(heading)
+    return sections
