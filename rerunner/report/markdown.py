@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from functools import cache
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from rerunner.report import escaping, summary, wording
+from rerunner.report import escaping, insight_wording, plan_wording, summary, wording
 from rerunner.report.excerpt import excerpt_lines
 from rerunner.report.record import Report
 from rerunner.resources import resource
@@ -20,6 +21,20 @@ _ROW_LIMITS = ((200, None), (50, None), (15, None), (4, None), (1, None), (1, 50
 
 
 def render(report: Report, artifacts_url: str | None = None, max_length: int = MAX_LENGTH) -> str:
+    link = artifacts_url and quote(artifacts_url, safe=":/%")
+    verdicts = Counter(task.verdict for task in report.tasks)
+    for limit, task_limit in _ROW_LIMITS:
+        tasks = report.tasks
+        if task_limit is not None:
+            tasks = tuple(sorted(tasks, key=lambda task: task.verdict != "REGRESSED")[:task_limit])
+        comment = _template().render(report=report, limit=limit, tasks=tasks, verdicts=verdicts, link=link)
+        if len(comment) <= max_length:
+            break
+    return comment
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(resource("templates")),
         undefined=StrictUndefined,
@@ -30,15 +45,11 @@ def render(report: Report, artifacts_url: str | None = None, max_length: int = M
     environment.filters.update(
         prose=escaping.prose, code=escaping.code, cell=escaping.cell, fenced=escaping.block, plural=plural
     )
-    environment.globals.update(summary=summary, wording=wording, excerpt_lines=excerpt_lines)
-    template = environment.get_template("comment.md.j2")
-    link = artifacts_url and quote(artifacts_url, safe=":/%")
-    verdicts = Counter(task.verdict for task in report.tasks)
-    for limit, task_limit in _ROW_LIMITS:
-        tasks = report.tasks
-        if task_limit is not None:
-            tasks = tuple(sorted(tasks, key=lambda task: task.verdict != "REGRESSED")[:task_limit])
-        comment = template.render(report=report, limit=limit, tasks=tasks, verdicts=verdicts, link=link)
-        if len(comment) <= max_length:
-            break
-    return comment
+    environment.globals.update(
+        summary=summary,
+        wording=wording,
+        insight_wording=insight_wording,
+        plan_wording=plan_wording,
+        excerpt_lines=excerpt_lines,
+    )
+    return environment.get_template("comment.md.j2")

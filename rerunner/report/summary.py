@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from rerunner.checks.finding import Finding
+from rerunner.report import insight_wording, plan_wording
 from rerunner.report.record import Report
 from rerunner.report.wording import alerts, place, score, task_name
 from rerunner.runs.records import TaskResult
@@ -24,13 +25,17 @@ def headline(report: Report) -> str:
 def needs_attention(report: Report) -> bool:
     """Whether a review that does not block still has something that its reader must not miss."""
     doubtful = any(t.verdict == "REGRESSED" or t.tested_nothing or t.not_run for t in report.tasks)
-    return doubtful or report.untested or report.runs_state == "partial" or bool(alerts(report))
+    incomplete = report.untested or report.runs_state == "partial"
+    return doubtful or incomplete or bool(alerts(report) or insight_wording.pooled_drop(report))
 
 
 def _clauses(report: Report) -> Iterator[str]:
     if report.outcome == "skipped":
         yield f"skipped: {_clause(report.reason or 'nothing relevant changed')}"
         return
+    if report.plan:
+        yield "dry run: nothing was run"
+        yield plan_wording.clause(report.plan)
     if report.untested:
         yield _because("the agent was not tested", report.reason)
     blockers = [finding for finding in report.findings if finding.blocking]
@@ -39,6 +44,8 @@ def _clauses(report: Report) -> Iterator[str]:
         yield _blocked(blockers)
     elif report.untested or (results and needs_attention(report)):
         yield "nothing blocks the merge"
+    elif report.plan:
+        yield _all_clear(report)
     else:
         yield f"passed: {_all_clear(report)}"
     yield from results
@@ -70,9 +77,12 @@ def _results(report: Report) -> Iterator[str]:
     def moved(verdict: str) -> Iterator[str]:
         tasks = [task for task in report.tasks if task.verdict == verdict]
         verb = verdict.lower()
-        return named(tasks, [f"{verb} from {score(t.base)} to {score(t.head)}" for t in tasks], verb)
+        phrases = [f"{verb} from {score(t.base)} to {score(t.head)}{_cause(t)}" for t in tasks]
+        return named(tasks, phrases, verb)
 
     yield from moved("REGRESSED")
+    if drop := insight_wording.pooled_drop(report):
+        yield drop
     hollow = [task for task in report.tasks if task.tested_nothing]
     yield from named(hollow, [f"tested nothing ({t.tested_nothing})" for t in hollow], "tested nothing")
     if not report.untested:
@@ -81,9 +91,16 @@ def _results(report: Report) -> Iterator[str]:
         if report.runs_state == "partial":
             yield _because("the runs are partial", report.reason)
     yield from moved("IMPROVED")
+    rises = [(task, rise) for task in report.tasks if (rise := insight_wording.rise(report, task))]
+    yield from named([task for task, _ in rises], [rise for _, rise in rises], "use more per run")
     unsettled = sum(t.verdict == "INCONCLUSIVE" and not t.not_run and bool(t.runs) for t in report.tasks)
     if unsettled and report.outcome == "passed":
         yield f"{plural(unsettled, 'task')} inconclusive"
+
+
+def _cause(task: TaskResult) -> str:
+    causes = " and ".join(f"`{piece.piece}`" for piece in task.root_cause if piece.likely_cause)
+    return f" (likely cause: {causes})" if causes else ""
 
 
 def _because(fact: str, reason: str | None) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rerunner.report import wording
+from rerunner.report import insight_wording, plan_wording, wording
 from rerunner.report.excerpt import excerpt_lines
 from rerunner.report.record import Report
 from rerunner.report.summary import SCRIPTED, headline, needs_attention
@@ -73,7 +73,7 @@ def _lines(report: Report) -> Iterator[_Line]:
     yield from (_Line([(note, "")]) for note in wording.notes(report))
     if report.outcome == "skipped":
         return
-    for section in (_alerts, _context, _findings, _tasks, _facts):
+    for section in (_alerts, _context, _findings, _plan, _tasks, _root_causes, _usage, _facts):
         if lines := list(section(report)):
             yield _Line()
             yield from lines
@@ -101,11 +101,7 @@ def _context(report: Report) -> Iterator[_Line]:
     ]
     for change, cells in zip(listed, _aligned(rows), strict=True):
         detail = (wording.change_detail(change), "dim" if change.status == "unchanged" else "")
-        if not detail[0] or 2 + sum(len(text) + 2 for text, _ in cells) + len(detail[0]) <= _PAGE:
-            yield _Line([*cells, detail], 2)
-        else:
-            yield _Line(cells, 2)
-            yield _Line([detail], 4 + len(cells[0][0]))
+        yield from _row(cells, detail, 4 + len(cells[0][0]))
     if folded:
         yield _Line([(f"{plural(len(folded), 'item')} unchanged", "dim")], 2)
     if not report.context:
@@ -138,18 +134,63 @@ def _tasks(report: Report) -> Iterator[_Line]:
             (wording.task_name(report, task), ""),
             (f"{wording.score(task.base)} v {wording.score(task.head)}", "bold"),
             (task.verdict, _STYLES[task.verdict]),
-            (wording.p_value(task), "dim"),
         ]
         for task in report.tasks
     ]
     for task, cells in zip(report.tasks, _aligned(rows), strict=True):
-        yield _Line(cells, 2)
-        yield from (_Line([(note, "yellow")], 4) for note in wording.task_notes(task))
+        yield from _row(cells, (insight_wording.certainty(report, task), "dim"), 4)
+        notes = (*wording.task_notes(task), *insight_wording.usage_notes(report, task))
+        yield from (_Line([(note, "yellow")], 4) for note in notes)
+    yield from (_Line([(note, "dim")], 2) for note in insight_wording.suite_notes(report))
+    if untested := insight_wording.not_loaded(report):
+        yield _Line([(untested, "yellow")], 2)
+
+
+def _root_causes(report: Report) -> Iterator[_Line]:
+    for index, task in enumerate(wording.searched(report)):
+        if index:
+            yield _Line()
+        title = f"Root cause of {wording.task_name(report, task)}"
+        yield _Line([(title, "bold"), ("runs passed on head with each piece undone", "dim")])
+        pieces = wording.ranked_pieces(task)
+        rows = [[(wording.piece_score(piece), "bold"), (piece.piece, "")] for piece in pieces]
+        for piece, cells in zip(pieces, _aligned(rows), strict=True):
+            yield from _row(
+                cells, (wording.piece_note(piece), "bold red" if piece.likely_cause else "dim"), 4
+            )
+        if task.root_cause_summary:
+            yield _Line([(task.root_cause_summary, "")], 2)
+
+
+def _usage(report: Report) -> Iterator[_Line]:
+    if table := insight_wording.usage_table(report, means=False):
+        yield _Line([("Change per run", "bold"), (insight_wording.USAGE_KEY, "dim")])
+        yield from _table(table)
+
+
+def _plan(report: Report) -> Iterator[_Line]:
+    if report.plan:
+        yield _Line([("Plan", "bold"), ("both sides together", "dim")])
+        yield from _table(plan_wording.table(report.plan))
 
 
 def _facts(report: Report) -> Iterator[_Line]:
     rows = [[(label, "dim"), (value.replace("`", ""), "")] for label, value in wording.facts(report)]
     return (_Line(cells) for cells in _aligned(rows))
+
+
+def _row(cells: Sequence[Cell], detail: Cell, indent: int) -> Iterator[_Line]:
+    """The detail follows the cells, or stands under them where the page is too narrow."""
+    if not detail[0] or 2 + sum(len(text) + 2 for text, _ in cells) + len(detail[0]) <= _PAGE:
+        yield _Line([*cells, detail], 2)
+    else:
+        yield _Line(cells, 2)
+        yield _Line([detail], indent)
+
+
+def _table(table: Sequence[Sequence[str]]) -> Iterator[_Line]:
+    rows = [[(text, "" if index else "dim") for text in row] for index, row in enumerate(table)]
+    return (_Line(cells, 2) for cells in _aligned(rows))
 
 
 def _aligned(rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:

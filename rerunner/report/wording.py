@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
 from rerunner.report.record import Report, Revision
-from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, TaskResult
+from rerunner.runs.records import SIDES, AgentUsed, Counts, PieceResult, Run, TaskResult
 from rerunner.text import plural, printable
 
 _WHEN = {"start": "at start", "touch": "on touch", "use": "on use", "never": "never"}
@@ -156,7 +156,40 @@ def score(counts: Counts) -> str:
 def p_value(task: TaskResult) -> str:
     if task.p_value is None or task.verdict == "PASS":
         return ""
-    return "p < 0.001" if task.p_value < 0.001 else f"p = {task.p_value:.3f}"
+    return p_text(task.p_value)
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def run_origins(task: TaskResult) -> Iterator[str]:
+    """Where an adaptive task stopped, and which runs an earlier review made."""
+    if task.adaptive and task.runs:
+        made = max(Counter(run.side for run in task.runs).values())
+        yield f"stopped after {made} of at most {task.adaptive[1]} runs a side"
+    for side in SIDES:
+        if cached := sum(run.cached for run in task.runs if run.side == side):
+            yield f"{plural(cached, f'{side} run')} cached"
+
+
+def piece_score(piece: PieceResult) -> str:
+    return f"{piece.passed}/{piece.runs}" if piece.runs else "-"
+
+
+def piece_note(piece: PieceResult) -> str:
+    if piece.skipped:
+        return f"not tried: {piece.skipped}"
+    return "likely cause" if piece.likely_cause else ""
+
+
+def searched(report: Report) -> list[TaskResult]:
+    """The tasks whose root cause was looked for."""
+    return [task for task in report.tasks if task.root_cause or task.root_cause_summary]
+
+
+def ranked_pieces(task: TaskResult) -> list[PieceResult]:
+    return sorted(task.root_cause, key=lambda piece: (not piece.likely_cause, bool(piece.skipped)))
 
 
 def task_notes(task: TaskResult) -> list[str]:
@@ -188,7 +221,9 @@ def dollars(amount: float | None) -> str:
 
 def notes(report: Report) -> list[str]:
     """The report's notes, led by why nothing ran where the headline does not say it."""
-    in_headline = report.untested or report.outcome == "skipped" or report.runs_state == "partial"
+    in_headline = (
+        report.untested or report.outcome == "skipped" or report.runs_state == "partial" or bool(report.plan)
+    )
     return [report.reason, *report.notes] if report.reason and not in_headline else list(report.notes)
 
 
@@ -210,11 +245,22 @@ def facts(report: Report) -> list[tuple[str, str]]:
     rows = [("Agent", _agent(report, agent)) for agent in report.agents]
     if report.isolation:
         rows.append(("Isolation", report.isolation))
-    cached = sum(run.cached for run in runs)
-    cost = f"{dollars(report.cost_usd)} for {plural(len(runs), 'run')}"
+    cached = [run for run in runs if run.cached]
+    cost = f"{dollars(report.cost_usd)} for {plural(len(runs) - len(cached), 'run')}"
+    if report.cost_usd and any(piece.runs for task in report.tasks for piece in task.root_cause):
+        cost += " and the root-cause search"
     if report.scripted:
         cost += ", had a real model answered"
-    return [*rows, ("Cost", f"{cost}, {cached} from the cache" if cached else cost)]
+    rows.append(("Cost", cost))
+    return [*rows, ("Cache", _saving(cached))] if cached else rows
+
+
+def _saving(cached: list[Run]) -> str:
+    reused = f"{plural(len(cached), 'run')} from the cache"
+    known = [run.cost_usd for run in cached if run.cost_usd is not None]
+    if not known:
+        return reused
+    return f"{reused} saved {'at least ' if len(known) < len(cached) else ''}{dollars(sum(known))}"
 
 
 def _agent(report: Report, agent: AgentUsed) -> str:

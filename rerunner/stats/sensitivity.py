@@ -11,11 +11,15 @@ from rerunner.stats.verdict import ALPHA, p_lower
 
 MOST_MORE_RUNS = 100
 _ONE_SIDED_MISS = 0.05
+# Past this many runs the search is slow, and its answer is close to ALPHA, which bounds it.
+_MOST_SEARCHED = 200
 
 
 @cache
 def worst_false_flag(base_runs: int, head_runs: int) -> float:
     """The chance that an unchanged task is REGRESSED, at the pass rate that makes it likeliest."""
+    if max(base_runs, head_runs) > _MOST_SEARCHED:
+        return float(ALPHA)
     # For each count of passes on base, how many of head's lowest counts are flagged. It only grows.
     flagged, count = [], 0
     for passed in range(base_runs + 1):

@@ -31,7 +31,7 @@ class Shift:
 
 def shift(base: Sequence[float], head: Sequence[float]) -> Shift | None:
     """None unless both sides have a value."""
-    base, head = ([float(x) for x in side if 0 <= x < _LARGEST] for side in (base, head))
+    base, head = ([float(value) for value in side if 0 <= value < _LARGEST] for side in (base, head))
     if not base or not head:
         return None
     before, after, runs = mean(base), mean(head), min(len(base), len(head))

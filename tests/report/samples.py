@@ -5,8 +5,9 @@ from dataclasses import replace
 from rerunner.agents.observation import LoadedFile, Tokens
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
+from rerunner.report.insights import with_insights
 from rerunner.report.record import Report, Revision
-from rerunner.runs.records import AgentUsed, Counts, Run, TaskResult
+from rerunner.runs.records import AgentUsed, Counts, PieceResult, Planned, Run, TaskResult
 from rerunner.stats.verdict import judge
 
 AGENT = "claude-code"
@@ -99,12 +100,17 @@ def saying(text):
         tools={text: 1},
     )
     finding = Finding("broken-import", text, 1, text, True, fix=text, excerpt=text, column=1)
+    pieces = (PieceResult(text, 5, 6, True), PieceResult(text, 0, 0, False, skipped=text))
+    searched = task(text, 6, 1, root_cause=pieces, root_cause_summary=text)
+    figures = with_insights(report(tasks=(searched, task("other", 6, 6)))).insights
     return report(
+        insights=replace(figures, not_loaded=(text,)),
+        plan=(Planned(text, text, 6, 6, 0, 0.0, 1.0), Planned(text, AGENT + "2", 6, 6, 0, 0.0, 1.0)),
         outcome="blocked",
         head=Revision(text, "b" * 40),
         context=(Change(AGENT, "skill", text, "p", "changed", renamed_from=text, detail=text, patch=text),),
         findings=(finding, replace(finding, blocking=False, new=False)),
-        tasks=(task(text, 6, 1, runs=(run,), tested_nothing=text),),
+        tasks=(task(text, 6, 1, runs=(run,), tested_nothing=text), searched),
         notes=(text,),
         reason=text,
         untested=True,
