@@ -29,6 +29,10 @@ inputs:
   cache:
     description: Whether earlier results may be reused, true or false.
     default: "true"
+  shard:
+    description: This job's part of the runs, as I/N. It posts nothing, and uploads its folder.
+  merge:
+    description: The folder that the shards' artifacts were downloaded to. This job joins and posts them.
   comment:
     description: Whether to post the comment, true or false.
     default: "true"
@@ -65,6 +69,21 @@ outputs:
 runs:
   using: composite
   steps:
+    # Other events write to the default branch's cache, which every pull request reads.
+    - name: Restore earlier runs
+      id: restore
+      if: >-
+        github.event_name == 'pull_request'
+        && github.event.pull_request.head.repo.full_name == github.event.pull_request.base.repo.full_name
+        && inputs.merge == ''
+        && !contains(fromJSON('["false", "no", "0"]'), inputs.cache)
+      continue-on-error: true
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/rerunner-cache
+        key: rerunner-runs-${{ github.job }}-${{ strategy.job-index }}-${{ inputs.shard }}-push-${{ github.run_id }}-${{ github.run_attempt }}
+        restore-keys: rerunner-runs-${{ github.job }}-${{ strategy.job-index }}-${{ inputs.shard }}-push-
+
     - name: Review
       id: review
       shell: bash
@@ -82,12 +101,22 @@ runs:
         RERUNNER_PATHS: ${{ inputs.paths }}
         RERUNNER_ROOT_CAUSE: ${{ inputs.root-cause }}
         RERUNNER_CACHE: ${{ inputs.cache }}
+        RERUNNER_SHARD: ${{ inputs.shard }}
+        RERUNNER_MERGE: ${{ inputs.merge }}
         RERUNNER_COMMENT: ${{ inputs.comment }}
         RERUNNER_DRAFTS: ${{ inputs.drafts }}
         RERUNNER_RUNTIME: ${{ inputs.runtime }}
         RERUNNER_IMAGE: ${{ inputs.image }}
         RERUNNER_PR: ${{ inputs.pr }}
         RERUNNER_SHA: ${{ inputs.sha }}
+
+    - name: Save the runs
+      if: ${{ always() && steps.restore.outputs.cache-primary-key != '' && steps.review.outputs.runs-state != 'not-run' }}
+      continue-on-error: true
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ runner.temp }}/rerunner-cache
+        key: ${{ steps.restore.outputs.cache-primary-key }}
 
     - name: Upload the report
       if: ${{ always() && steps.review.outputs.report != '' }}
@@ -96,3 +125,4 @@ runs:
       with:
         name: ${{ steps.review.outputs.artifact }}
         path: ${{ steps.review.outputs.folder }}
+        overwrite: true

@@ -36,9 +36,12 @@ def main() -> None:
 
 
 def name_artifact(folder: str) -> None:
-    # The jobs of a matrix share one namespace, and nothing in their variables tells them apart.
+    # The jobs of a matrix share one namespace, and only a shard's variables tell it from the others.
+    # A shard that is run again must replace its first artifact.
+    shard = "-of-".join(re.findall("[0-9]+", os.environ.get("RERUNNER_SHARD", "")))
+    name = f"shard-{shard}" if shard else f"report-{secrets.token_hex(4)}"
     with open(os.environ["GITHUB_OUTPUT"], "a", encoding="utf-8") as outputs:
-        outputs.write(f"artifact=rerunner-report-{secrets.token_hex(4)}\nfolder={folder}\n")
+        outputs.write(f"artifact=rerunner-{name}\nfolder={folder}\n")
 
 
 def make_venv(directory: Path) -> Path:

@@ -29,6 +29,7 @@ from rerunner.runs.site import remove
 
 # In the container. Only the last is open to the runs' users.
 _PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"
+_CACHE = f"{_PRIVATE}/cache"
 # These name places on the runner.
 _NOT_PASSED = ("PATH", "TMPDIR", "RUNNER_TEMP", *CERTIFICATES)
 
@@ -84,6 +85,8 @@ def _pack(
     """Lays out what the container gets. Returns Docker's options for it, and the variables."""
     private, public = scratch / "private", scratch / "certificates"
     private.mkdir(mode=0o700)
+    # Docker would make the mount point as root.
+    (private / "cache").mkdir()
     copy_commits(repository, job.commits, job.base_sha, job.head_sha, private / "repo")
     options = [f"--volume={private}:{_PRIVATE}", f"--volume={public}:{_CERTIFICATES}:ro"]
     # An earlier step may have written the suite. One that head has is read from head.
@@ -140,6 +143,12 @@ def _run(
 ) -> Report:
     name = f"rerunner-{secrets.token_hex(6)}"
     as_root = ["run", "--rm", "--user=0:0", f"--volume={inputs.out}:{_OUT}"]
+    written, caching = [_OUT], ["--no-cache"]
+    # Runs made in one image say nothing of another, so without its id there is no cache.
+    if inputs.cache and job.trusted and (image_id := images.image_id(docker, image)):
+        as_root.append(f"--volume={inputs.cache}:{_CACHE}")
+        written, caching = [_OUT, _CACHE], ["--cache-dir", _CACHE]
+        env = {**env, "RERUNNER_IMAGE_ID": image_id}
     # Docker's own client must not be handed paths that exist only in the container, and they are no secret.
     paths = {key: value for key, value in env.items() if value != inputs.environ.get(key)}
     variables = [f"--env={key}={paths[key]}" if key in paths else f"--env={key}" for key in env]
@@ -147,12 +156,14 @@ def _run(
     ending = docker.call(
         *(*as_root, *options, *variables),
         *(f"--name={name}", "--init", "--network=host", "--entrypoint=rerunner", image),
-        *(*review, "--out", _OUT, *job.arguments),
+        *(*review, "--out", _OUT, *caching, *job.arguments),
     )
     if ending.killed:
         docker.tidy("rm", "--force", name)
     # By reference, since a rootless engine shows the caller under another id.
-    docker.tidy(*as_root, "--network=none", "--entrypoint=chown", image, "-hR", f"--reference={_OUT}", _OUT)
+    docker.tidy(
+        *as_root, "--network=none", "--entrypoint=chown", image, "-hR", f"--reference={_OUT}", *written
+    )
     report = inputs.out / "report.json"
     if report.is_file():
         return load(report.read_bytes(), str(report))

@@ -50,6 +50,12 @@ def our_image(docker: Docker, inputs: Inputs, agents: Sequence[str]) -> str:
     return _build(docker, inputs, source / "Dockerfile", source, arguments, "Rerunner's image", advice)
 
 
+def image_id(docker: Docker, image: str) -> str | None:
+    ending = docker.call("image", "inspect", "--format={{.Id}}", image, quiet=True)
+    found = re.search("[0-9a-f]{64}", ending.last_lines)
+    return f"sha256:{found[0]}" if found and not ending.code else None
+
+
 def dockerfile_in(repository: Repository, commit: str, image: str) -> str | None:
     return repository.tree(commit).resolve_file(PurePosixPath(image).as_posix())
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.errors import RerunnerError
 from rerunner.resources import user_cache
+from rerunner.runs.shard_number import read_shard
 from rerunner.suite.records import SUITE_FILE
 
 RUNTIMES = ("container", "host")
@@ -32,7 +33,11 @@ class Inputs:
     jobs: int | None
     paths: tuple[str, ...]
     root_cause: bool
-    cache: bool
+    # The folder of earlier runs, if there is to be one.
+    cache: Path | None
+    shard: tuple[int, int] | None
+    # The folder of the shards' folders, in the job that joins them.
+    merge: Path | None
     comment: bool
     runs_on_drafts: bool
     runtime: str
@@ -64,6 +69,10 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
         root = Path(".")
     temporary = environ.get("RUNNER_TEMP")
     default_out = Path(temporary, "rerunner-out") if temporary else user_cache("reports", "ci")
+    default_cache = Path(temporary, "rerunner-cache") if temporary else user_cache("runs")
+    shard, merge = text("shard"), text("merge")
+    if shard and merge:
+        raise RerunnerError("the inputs `shard` and `merge` belong to different jobs. Give only one.")
     # Braces hold commas of their own.
     paths = re.findall(r"(?:\{[^{}\n]*\}|[^,\n])+", text("paths") or "")
     return Inputs(
@@ -78,7 +87,9 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
         jobs=count("jobs"),
         paths=tuple(filter(None, map(str.strip, paths))),
         root_cause=flag("root-cause", False),
-        cache=flag("cache", True),
+        cache=Path(os.path.abspath(text("cache-dir") or default_cache)) if flag("cache", True) else None,
+        shard=read_shard(shard, "the input `shard`") if shard else None,
+        merge=Path(os.path.abspath(merge)) if merge else None,
         comment=flag("comment", True),
         runs_on_drafts=matching("drafts", "runs|checks", "runs or checks") != "checks",
         runtime=matching("runtime", "|".join(RUNTIMES), " or ".join(RUNTIMES)) or "host",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from rerunner.ci import admission, runtimes
+from rerunner.ci import admission, runtimes, shards
 from rerunner.ci.commits import base_and_head
 from rerunner.ci.inputs import Inputs
 from rerunner.errors import NoSandbox, RerunnerError
@@ -51,14 +51,23 @@ def plan(inputs: Inputs, forge: Forge) -> Job:
         )
         first = preview(request)
         held_back = admission.held_back(first, proposal, inputs)
-        for commit in () if held_back else first.commits:
+        for commit in () if held_back or inputs.merge else first.commits:
             # One that cannot be had is reported by the runs, with its task and line.
             fetcher.has(commit)
     return Job(proposal, request, held_back, first)
 
 
 def carry_out(job: Job, inputs: Inputs, forge: Forge, watcher: runtimes.Watcher) -> Report:
+    # A shard leaves the comment and the status to the job that merges.
+    audience = None if inputs.shard else job.proposal
+
+    def abandon(why: str) -> None:
+        if audience:
+            forge.abandon(audience, why)
+
     def publish(report: Report) -> Report:
+        if inputs.shard:
+            report = shards.as_shard(report, *inputs.shard)
         if proposal := job.proposal:
             base, head = (
                 Revision(proposal.base_name, report.base.sha),
@@ -69,26 +78,33 @@ def carry_out(job: Job, inputs: Inputs, forge: Forge, watcher: runtimes.Watcher)
             save(report, inputs.out)
         except RerunnerError as error:
             watcher.say(f"warning: {error}")
-        forge.publish(proposal, report, inputs.out, inputs.comment, hurry=report.reason == INTERRUPTED)
+        forge.publish(audience, report, inputs.out, inputs.comment, hurry=report.reason == INTERRUPTED)
         return report
 
+    if inputs.merge and job.proposal:
+        try:
+            return publish(shards.merged(inputs.merge, job.request, inputs.out))
+        except RerunnerError as fault:
+            abandon(str(fault))
+            raise
     make_room(inputs.out)
     if job.held_back:
         return publish(job.held_back)
     assert job.proposal and job.layer_one
-    forge.begin(job.proposal)
+    if audience:
+        forge.begin(audience)
     # The workspaces are removed after publishing: a cancelled job has only seconds.
     with Site() as site:
         try:
             report = runtimes.RUNTIMES[inputs.runtime](job.request, job.layer_one, inputs, site, watcher)
         except NoSandbox:
-            forge.abandon(job.proposal, "Refused: a fork's runs need the container or bubblewrap.")
+            abandon("Refused: a fork's runs need the container or bubblewrap.")
             raise
         except RerunnerError as obstacle:
             report = admission.untested(job.layer_one.report, str(obstacle))
         except KeyboardInterrupt:
             report = admission.untested(job.layer_one.report, INTERRUPTED)
         except Exception:
-            forge.abandon(job.proposal, "Rerunner failed through a bug of its own.")
+            abandon("Rerunner failed through a bug of its own.")
             raise
         return publish(report)

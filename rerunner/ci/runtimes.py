@@ -42,6 +42,9 @@ def on_host(request: Request, first: Preview, inputs: Inputs, site: Site, watche
         runs=inputs.runs,
         jobs=inputs.jobs,
         isolation=kinds,
+        root_cause=inputs.root_cause,
+        cache=inputs.cache,
+        shard=inputs.shard,
         site=site,
         progress=watcher.progress,
     )
@@ -63,6 +66,10 @@ def in_container(request: Request, first: Preview, inputs: Inputs, site: Site, w
         arguments.append(f"--suite={first.suite.path}")
     if request.untrusted:
         arguments.append("--untrusted")
+    if inputs.root_cause:
+        arguments.append("--root-cause")
+    if inputs.shard:
+        arguments.append("--shard={}/{}".format(*inputs.shard))
     # The judged checks use the default agent's key, whichever agents run.
     paid = (*first.built_in_agents, *([agents.DEFAULT_AGENT] if first.suite.judge else []))
     job = ContainerJob(

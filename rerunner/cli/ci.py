@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 
 from rerunner.ci import job
+from rerunner.ci.cache import with_sound_cache
 from rerunner.ci.inputs import Inputs, read_inputs
 from rerunner.ci.runtimes import Watcher
 from rerunner.cli.exits import INTERRUPTED, PASSED
@@ -27,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--out", type=Path, metavar="DIR", help="default: RERUNNER_OUT, or a temporary folder"
     )
     parser.add_argument(
-        "--plan", action="store_true", help="post nothing; print what is due: checks, container or host"
+        "--plan",
+        action="store_true",
+        help="post nothing; print what is due: checks, container, host or merge",
     )
 
 
@@ -35,10 +38,12 @@ def run(args: argparse.Namespace) -> int:
     # A cancelled job gets SIGINT or SIGTERM, and either must settle the status.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     inputs = read_inputs(os.environ, args.repo, args.out)
+    if not args.plan:
+        inputs = with_sound_cache(inputs, _warn)
     forge = _connect(inputs)
     planned = job.plan(inputs, forge)
     if args.plan:
-        print("checks" if planned.held_back else inputs.runtime)
+        print("merge" if inputs.merge else "checks" if planned.held_back else inputs.runtime)
         return PASSED
     with progress_display() as progress:
         report = job.carry_out(planned, inputs, forge, Watcher(say, progress))
@@ -46,8 +51,12 @@ def run(args: argparse.Namespace) -> int:
     return INTERRUPTED if report.reason == records.INTERRUPTED else code
 
 
+def _warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
 def _connect(inputs: Inputs) -> Forge:
-    log = Log(warn=lambda message: say(f"warning: {message}"), command=lambda line: print(line, flush=True))
+    log = Log(warn=_warn, command=lambda line: print(line, flush=True))
     for name in FORGES:
         module = import_module(f"rerunner.forges.{name}")
         if module.detect(inputs.environ):

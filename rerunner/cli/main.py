@@ -22,6 +22,7 @@ COMMANDS = {
     "probe": "ask the real agent what it loads on both sides (no key)",
     "demo": "review the worked example with a scripted model (no key)",
     "ci": "review the pull request of a GitHub or GitLab job, and post the result",
+    "merge": "join the shards of a review into one report",
     "report": "render a saved report in another format",
     "validate": "check a suite file",
     "install": "install the tested versions of agents from npm",

@@ -39,6 +39,10 @@ def add_running(parser: argparse.ArgumentParser) -> None:
         "--jobs", type=positive, metavar="N", help="runs at once (default: the cores, up to 4)"
     )
     parser.add_argument("--isolation", choices=KINDS, help="default: the first of these that works")
+    add_out(parser)
+
+
+def add_out(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="for the report (default: in your cache folder)"
     )

@@ -35,7 +35,8 @@ def review_and_show(request: Request, options: RunOptions, as_json: bool) -> tup
             with progress_display() as progress:
                 report = review(request, replace(options, progress=progress))
         except Untested as stop:
-            save(stop.report, options.out)
+            shard = stop.report.shard and replace(stop.report.shard, refused=True)
+            save(replace(stop.report, shard=shard), options.out)
             raise
         try:
             save(report, options.out)

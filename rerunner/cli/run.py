@@ -14,6 +14,7 @@ from rerunner.resources import user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions
+from rerunner.runs.shard_number import read_shard
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-cache", action="store_true", help="reuse no earlier run, and keep none")
     parser.add_argument("--cache-dir", type=Path, metavar="DIR", help="default: in your cache folder")
     parser.add_argument("--dry-run", action="store_true", help="print the plan and its cost; run nothing")
+    parser.add_argument("--shard", metavar="I/N", help="run one of N parts, for `merge` to join")
     options.add_running(parser)
     parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
     options.add_json(parser)
@@ -74,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
         isolation=kinds,
         root_cause=args.root_cause,
         cache=None if args.no_cache else (args.cache_dir or user_cache("runs")).absolute(),
+        shard=None if args.shard is None else read_shard(args.shard, "--shard"),
         dry_run=args.dry_run,
         script=read_script(args.script) if args.script else None,
     )

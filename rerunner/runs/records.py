@@ -121,10 +121,12 @@ class Planned:
 class Shard:
     index: int
     of: int
-    # A digest of all that the shards must have in common.
+    # A digest of all that the shards must have in common. Empty if CI stopped it before the runs.
     plan: str
     # Its tasks' positions in the whole review.
     places: tuple[int, ...]
+    # `run` ended with exit code 2, as `merge` then does.
+    refused: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

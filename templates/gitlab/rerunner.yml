@@ -27,6 +27,14 @@ rerunner:
   extends: .rerunner-review
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    RERUNNER_CACHE_DIR: .rerunner-cache
+    RERUNNER_IMAGE_ID: $CI_JOB_IMAGE
+  # One for each merge request, so that a fork's pipeline cannot feed another's.
+  cache:
+    key: rerunner-$CI_MERGE_REQUEST_PROJECT_ID-$CI_MERGE_REQUEST_IID-$CI_NODE_INDEX
+    paths: [.rerunner-cache/]
+    when: always
   script:
     - rerunner ci
 

@@ -63,6 +63,17 @@ def test_a_broken_import_fails_the_job_until_a_second_push_fixes_it(repo, forge)
     assert second != first
 
 
+def test_parallel_jobs_end_in_one_note(repo, forge):
+    files = {
+        "ci/shards.yml": (PROJECT / "templates/gitlab/rerunner-shards.yml").read_text(),
+        ".gitlab-ci.yml": "include: [ci/rerunner.yml, ci/shards.yml]\nrerunner: {parallel: 2}\n",
+    }
+    propose(repo, suite("touch done", tasks=[{"id": "a"}, {"id": "b"}]), base=PIPELINE | files)
+    done, artifact = pipeline(repo, forge)
+    assert (done.returncode, len(forge.comments)) == (0, 1)
+    assert [task["id"] for task in json.loads(artifact("report.json"))["tasks"]] == ["a", "b"]
+
+
 def test_a_fork_gets_runs_only_from_the_manual_job_with_the_reviewed_commit(repo, forge):
     propose(repo, suite("touch done"), base=PIPELINE)
     forge.fork = True

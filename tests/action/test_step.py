@@ -19,7 +19,7 @@ from tests.support.forge import GitHub, outputs
 from tests.support.repos import PROJECT
 
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
-STEP = ACTION["runs"]["steps"][0]
+(STEP,) = (step for step in ACTION["runs"]["steps"] if step.get("id") == "review")
 
 
 def step_env(**given):
@@ -43,7 +43,7 @@ def run_step(cwd, env):
 @pytest.mark.parametrize("name", ACTION["inputs"])
 def test_each_input_arrives_without_an_input_variable(name, tmp_path):
     flags = {"root-cause": "true", "cache": "false", "comment": "false"}
-    value = {**flags, "drafts": "checks", "runtime": "host", "sha": "a" * 40}.get(name, "7")
+    value = {**flags, "drafts": "checks", "runtime": "host", "shard": "1/2", "sha": "a" * 40}.get(name, "7")
 
     def read(env):
         inputs = vars(read_inputs(env, tmp_path, tmp_path))

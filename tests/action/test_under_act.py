@@ -16,7 +16,12 @@ from tests.support.keys import anthropic_key
 from tests.support.repos import PROJECT
 from tests.support.suites import EDIT, propose, suite
 
-UPLOAD = yaml.safe_load((PROJECT / "action.yml").read_text())["runs"]["steps"][-1]["uses"]
+STEPS = yaml.safe_load((PROJECT / "action.yml").read_text())["runs"]["steps"]
+_, SAVE, UPLOAD = (step["uses"] for step in STEPS if "uses" in step)
+RESTORE_CACHE = """echo "cache-primary-key=$KEY" >> "$GITHUB_OUTPUT"
+[ ! -d "$SAVED" ] || cp -R "$SAVED" "$FOLDER"
+"""
+SAVE_CACHE = 'rm -rf "$SAVED"; cp -R "$FOLDER" "$SAVED"'
 KEEP_ARTIFACT = 'cp -R "$FOLDER" "$KEPT/$NAME"'
 # Does the task only under base's handbook.
 FRAGILE = "grep -q very CLAUDE.md || touch done"
@@ -60,14 +65,19 @@ def act(repo, forge, action):
             **{name: job[name] for name in job if name.endswith(("_URL", "_REPOSITORY", "_RUN_ID"))},
             "GITHUB_GRAPHQL_URL": f"{forge.url}/graphql",
             "KEPT": scratch / "kept",
+            "SAVED": repo.path.parent / "saved",
         }
+        write_stub(scratch / "upload", upload)
+        write_stub(scratch / "cache/restore", RESTORE_CACHE)
+        write_stub(scratch / "cache/save", SAVE_CACHE)
         command = [
             *("act", event, "--eventpath", job["GITHUB_EVENT_PATH"]),
             *("--workflows", write_workflow(scratch, example, inputs)),
             *("-P", "ubuntu-latest=-self-hosted", "--no-cache-server", "--container-daemon-socket", "-"),
             *("--secret", f"GITHUB_TOKEN={forge.token}", "--secret", f"ANTHROPIC_API_KEY={key}"),
             *("--local-repository", f"rerunner/action@v1={action}"),
-            *("--local-repository", f"{UPLOAD}={write_uploader(scratch, upload)}"),
+            *("--local-repository", f"{UPLOAD}={scratch / 'upload'}"),
+            *("--local-repository", f"{SAVE.replace('/save', '')}={scratch / 'cache'}"),
             *(f"--env={name}={value}" for name, value in variables.items()),
         ]
         done = run_offline(
@@ -95,14 +105,13 @@ def write_workflow(scratch, example, inputs):
     return scratch / "workflow.yml"
 
 
-def write_uploader(scratch, script):
-    env = {"FOLDER": "${{ inputs.path }}", "NAME": "${{ inputs.name }}"}
-    runs = {"using": "composite", "steps": [{"shell": "bash", "env": env, "run": script}]}
-    (scratch / "upload").mkdir()
-    (scratch / "upload/action.yml").write_text(
-        yaml.safe_dump({"inputs": {"name": {}, "path": {}}, "runs": runs})
-    )
-    return scratch / "upload"
+def write_stub(folder, script):
+    env = {"FOLDER": "${{ inputs.path }}", "NAME": "${{ inputs.name }}", "KEY": "${{ inputs.key }}"}
+    runs = {"using": "composite", "steps": [{"id": "it", "shell": "bash", "env": env, "run": script}]}
+    inputs = {name: {} for name in ("name", "path", "overwrite", "key", "restore-keys")}
+    outputs = {"cache-primary-key": {"value": "${{ steps.it.outputs.cache-primary-key }}"}}
+    folder.mkdir(parents=True)
+    (folder / "action.yml").write_text(yaml.safe_dump({"inputs": inputs, "outputs": outputs, "runs": runs}))
 
 
 def last_status(forge):
@@ -145,6 +154,7 @@ def test_a_regression_in_real_runs_is_counted_and_does_not_block(repo, forge, ac
     assert len(job.report["tasks"][0]["runs"]) == 8
     assert job.outputs["report"].endswith("report.json")
     assert [status["state"] for status in forge.statuses] == ["pending", "success"]
+    assert (repo.path.parent / "saved").is_dir()
 
 
 def test_a_fork_gets_runs_only_when_a_maintainer_dispatches_them(repo, forge, act):
@@ -161,3 +171,4 @@ def test_a_fork_gets_runs_only_when_a_maintainer_dispatches_them(repo, forge, ac
     assert (job.code, job.outputs["runs-state"]) == (0, "complete")
     assert last_status(forge) == (forge.head_sha, "rerunner", "success")
     assert len(forge.comments) == 1
+    assert not (repo.path.parent / "saved").exists()

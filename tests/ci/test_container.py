@@ -28,6 +28,8 @@ with open(os.environ["CALLS"], "a") as calls:
     print(json.dumps({{"words": words, "files": files}}), file=calls)
 if words[0] in os.environ["FAILS"].split():
     sys.exit("it went wrong")
+if words[:2] == ["image", "inspect"]:
+    print("sha256:" + "a" * 64)
 if "--entrypoint=rerunner" in words:
     outside = {{"/job/repo": mounts["/job"] + "/repo", **mounts}}
     review = [outside.get(word, word) for word in words[words.index("--entrypoint=rerunner") + 2 :]]
@@ -92,6 +94,7 @@ def test_the_review_gets_its_variables_and_files_and_never_the_forges_token(runn
     call, chown = runner.calls("run")
     assert {word.removeprefix("--env=") for word in call["words"] if word.startswith("--env=")} == {
         "PASSED",
+        "RERUNNER_IMAGE_ID=sha256:" + "a" * 64,
         "CLAUDE_CODE_USE_VERTEX",
         "GOOGLE_APPLICATION_CREDENTIALS=/job/GOOGLE_APPLICATION_CREDENTIALS",
         "SSL_CERT_FILE=/certificates/SSL_CERT_FILE",
@@ -100,6 +103,7 @@ def test_the_review_gets_its_variables_and_files_and_never_the_forges_token(runn
     assert token not in json.dumps(call)
     assert {"--init", "--network=host", "--user=0:0"} <= set(call["words"])
     assert "--entrypoint=chown" in chown["words"]
+    assert chown["words"][-2:] == ["/out", "/job/cache"] and "--cache-dir" in call["words"]
     assert not runner.calls("build")
 
 
@@ -109,6 +113,7 @@ def test_a_dockerfile_is_built_on_ours_and_a_forks_is_not_used(runner, trusted, 
         runner.review(
             "pull run", env={"RERUNNER_IMAGE": "./ci/Dockerfile"}, trusted=trusted, agents=("claude-code",)
         )
+    assert ("--no-cache" in runner.calls("run")[0]["words"]) != trusted
     ours, theirs = runner.calls("build")
     assert {"--build-arg=AGENTS=claude-code", str(PROJECT)} <= set(ours["words"])
     tag = next(word.removeprefix("--tag=") for word in ours["words"] if word.startswith("--tag="))

@@ -33,7 +33,8 @@ def tell(environ: Mapping[str, str], log: Log, report: Report, out: Path, link: 
 
     append("GITHUB_OUTPUT", "".join(_output(*pair) for pair in _outputs(report, out).items()))
     append("GITHUB_STEP_SUMMARY", render(report, link, _LONGEST_SUMMARY))
-    for line in _annotations(report):
+    # The job that merges the shards annotates for them all.
+    for line in () if report.shard else _annotations(report):
         log.command(line)
 
 

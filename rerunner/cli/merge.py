@@ -1,0 +1,38 @@
+"""`rerunner merge`: the shards of a review as one report."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from rerunner.cli import options
+from rerunner.cli.exits import INTERRUPTED
+from rerunner.cli.output import say
+from rerunner.cli.show import show
+from rerunner.errors import CannotRun
+from rerunner.report.merging import merge
+from rerunner.report.shard_files import gather_files, read_parts
+from rerunner.report.store import save
+from rerunner.resources import user_cache
+from rerunner.runs import records
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "folders", nargs="+", type=Path, metavar="DIR", help="a shard's --out, or a folder of those"
+    )
+    options.add_out(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    out = (args.out or user_cache("reports", "merged")).absolute()
+    parts = read_parts(args.folders)
+    report = merge(parts)
+    gather_files(parts, out)
+    save(report, out)
+    if refused := next((part for part in parts if part.shard.refused), None):
+        raise CannotRun(f"shard {refused.shard.index}/{refused.shard.of}: {refused.report.reason}")
+    code = show(report, args.json)
+    say(f"Report and transcripts: {out}")
+    return INTERRUPTED if report.reason == records.INTERRUPTED else code
