@@ -23,6 +23,17 @@ def test_the_demo_shows_the_worked_example(tmp_path):
         "invoice-pdf": (6, 6, "PASS"),
     }
     assert report["tasks"][0]["p_value"] == 6 / 792
+    causes = [[tuple(row.values())[:4] for row in task["root_cause"]] for task in report["tasks"]]
+    assert causes == [
+        [
+            ("CLAUDE.md §Auth", 5, 6, True),
+            ("rename docs/testing.md → docs/guides/testing.md", 1, 6, False),
+            ("skill release", 1, 6, False),
+        ],
+        [],
+        [],
+    ]
+    assert "5/6 with it restored and 1/6 without" in report["tasks"][0]["root_cause_summary"]
     (finding,) = report["findings"]
     assert (finding["check"], finding["path"], finding["line"]) == ("broken-import", "CLAUDE.md", 8)
     assert (report["outcome"], finding["renamed_to"]) == ("blocked", "docs/guides/testing.md")
