@@ -42,6 +42,8 @@ benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/root_cause.py
 	$(BIN)/python benchmarks/action_start.py
+	$(BIN)/python benchmarks/stopping_rule.py
+	$(BIN)/python benchmarks/false_flags.py
 
 pins: | $(BIN)/python
 	$(PIP) uv

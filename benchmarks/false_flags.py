@@ -50,7 +50,7 @@ def main() -> None:
     designs = [(runs, most) for most in range(1, MOST_ADAPTIVE_RUNS + 1) for runs in range(1, most + 1)]
     for name, ends_when_level in (("no cache", True), ("any cache", False)):
         chance, (runs, most) = max((worst_false_flag(*each, ends_when_level), each) for each in designs)
-        print(f"{name}: the worst of {len(designs)} designs is {runs} to {most}, at {chance:.6f}", flush=True)
+        print(f"{name}: the worst of {len(designs)} designs is {runs} to {most}, at {chance:.8f}", flush=True)
         if chance >= ALPHA:
             sys.exit("An unchanged task is flagged too often.")
 

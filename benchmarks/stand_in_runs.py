@@ -1,0 +1,69 @@
+"""The real scheduler and series, over a pool whose runs are seeded coin flips."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from rerunner.agents.observation import Observation
+from rerunner.runs.attempt import Checked
+from rerunner.runs.cache import Shelf
+from rerunner.runs.flight import Flight, Order
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm, Comparison
+from rerunner.runs.players import Player
+from rerunner.runs.records import SIDES, Run
+from rerunner.runs.scheduler import Scheduler
+from rerunner.runs.series import Series
+from rerunner.runs.worker import Done
+from rerunner.suite.records import Task
+
+PLAYER = Player("coin", "claude-code", "true")
+
+
+class CoinPool:
+    """Failures tend to finish first, which would mislead a rule that took runs as they came."""
+
+    size = 4
+
+    def __init__(self, rates: dict[str, float], chance: random.Random) -> None:
+        self.started = 0
+        self._rates, self._chance = rates, chance
+        self._passes: dict[int, bool] = {}
+
+    def idle(self) -> int | None:
+        return next((worker for worker in range(1, self.size + 1) if worker not in self._passes), None)
+
+    def take_off(self, order: Order, worker: int) -> Flight:
+        self.started += 1
+        self._passes[worker] = self._chance.random() < self._rates[order.arm.side]
+        return Flight(order, subject=None, gateway=None, script=None, places=None)
+
+    def messages(self, wait_s: float) -> Iterator[tuple[int, object]]:
+        worker = min(self._passes, key=lambda each: self._passes[each] + 2 * self._chance.random())
+        yield worker, Observation("finished")
+        yield worker, Done(Checked(0 if self._passes.pop(worker) else 1, ""))
+
+
+@dataclass(frozen=True)
+class StockedShelf(Shelf):
+    passes: tuple[bool, ...] = ()
+
+    def earlier_base(self) -> list[Run]:
+        return [
+            Run("base", "passed" if passed else "failed", counted=True, cached=True, number=number)
+            for number, passed in enumerate(self.passes, 1)
+        ]
+
+
+def review(
+    runs: int, max_runs: int, cached: int, base_rate: float, head_rate: float, chance: random.Random
+) -> tuple[bool, int]:
+    """Whether one task is flagged REGRESSED, and the runs that it took."""
+    task = Task("t", "p", "true", 1, runs, timeout_s=1, max_turns=1, max_budget_usd=1, max_runs=max_runs)
+    comparison = Comparison(*(Arm(task, PLAYER, side, None, None, None, side) for side in SIDES))
+    shelf = StockedShelf(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
+    series, pool = Series(comparison, shelf), CoinPool({"base": base_rate, "head": head_rate}, chance)
+    scheduler = Scheduler(pool, RunOptions(out=Path(), environ={}), pool.take_off, lambda run: run, None)
+    scheduler.run(series.next_orders(), lambda arm, run: series.record(run))
+    return series.settled.verdict == "REGRESSED", pool.started
