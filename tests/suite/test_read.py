@@ -130,6 +130,11 @@ def test_no_string_hides_the_line_after_it(quotes, content):
     assert Lines(text).of(("t", 1, "last")) == text.count("\n") + 1
 
 
+def test_many_fixed_runs_never_become_an_adaptive_task():
+    suite = read(f"runs = 60\nmax_runs = 60\n{ONE}runs = 3\n")
+    assert (suite.tasks[0].runs, suite.tasks[0].max_runs) == (3, None)
+
+
 def test_the_published_schema_is_current_and_agrees():
     schema = json.loads((PROJECT / "docs/schemas/suite.schema.json").read_text())
     assert schema == json_schema(), "run: rerunner validate --schema > docs/schemas/suite.schema.json"
