@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rerunner import agents
 from rerunner.agents import custom
 from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
 from rerunner.agents.observation import LoadedFile, Observation
@@ -60,6 +61,7 @@ class Flight:
         self._subject, self._gateway, self._places = subject, gateway, places
         # Set for a probe.
         self._listener = listener
+        self._tree = order.arm.tree or subject.tree(order.arm.side)
         self._in_requests: dict[str, LoadedFile] = {}
         self._assignment: Assignment | None = None
         self._session = self._connect(script)
@@ -100,9 +102,7 @@ class Flight:
         if seen.loaded is None and not self._in_requests:
             return None
         arm = self.order.arm
-        items = (
-            self._subject.context(arm.player.loads_like, arm.side, arm.task.cwd).items if seen.used else ()
-        )
+        items = agents.loader(arm.player.loads_like).load(self._tree, arm.task.cwd).items if seen.used else ()
         invoked = [
             LoadedFile(item.path, "use")
             for item in items
@@ -110,7 +110,7 @@ class Flight:
             and item.when != "never"
             and item.name in seen.used
         ]
-        tree, files = self._subject.tree(arm.side), dict[str, LoadedFile]()
+        tree, files = self._tree, dict[str, LoadedFile]()
         for file in (*(seen.loaded or ()), *list(self._in_requests.values()), *invoked):
             path = tree.resolve_file(file.path) or file.path
             files.setdefault(path, LoadedFile(path, file.why))
@@ -150,7 +150,7 @@ class Flight:
             )
         self._assignment = Assignment(
             executable=arm.player.command,
-            tree=self._subject.tree(arm.side),
+            tree=self._tree,
             cwd=task.cwd,
             prompt=task.prompt,
             model=arm.model,

@@ -13,7 +13,7 @@ from rerunner.runs.cache import brought_out
 from rerunner.runs.keeping import masked
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import RunsResult, TaskResult
-from rerunner.runs.scheduler import Scheduler
+from rerunner.runs.scheduler import Ledger
 from rerunner.runs.series import Series
 from rerunner.runs.stage import Stage
 
@@ -23,9 +23,10 @@ def judged(
     options: RunOptions,
     results: Mapping[Series, TaskResult],
     trials: Mapping[str, Checked],
-    scheduler: Scheduler,
+    ledger: Ledger,
+    spent: float | None,
 ) -> RunsResult:
-    subject, ledger, secrets = stage.subject, scheduler.ledger, stage.equipment.secrets
+    subject, secrets = stage.subject, stage.equipment.secrets
     findings, notes = list[Finding](), list(ledger.warnings)
     for series, result in results.items():
         findings += _findings(stage, series, result)
@@ -38,7 +39,6 @@ def judged(
     runs = [run for task in tasks for run in task.runs]
     state, reason = tally.state(tasks, ledger.stopped, options.site.interrupted)
     used = {series.comparison.head.player.name: series.comparison for series in results}
-    spent = scheduler.budget.spent_usd
     return RunsResult(
         state=state,
         reason=reason and mask(reason, secrets),

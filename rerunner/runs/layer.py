@@ -75,10 +75,14 @@ def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOption
             s: tally.task_result(stage.subject, s, trials[s.comparison.head.task.id], not_run[s])
             for s in all_series
         }
+        # The verdicts are in. What stops a search for their cause leaves them complete.
+        ledger = replace(scheduler.ledger)
         for series, result in results.items():
             if root_cause and result.verdict == "REGRESSED":
                 results[series] = _explained(stage, scheduler, series, result)
-    return judged(stage, options, results, trials, scheduler)
+    if options.site.interrupted:
+        ledger.stopped = INTERRUPTED
+    return judged(stage, options, results, trials, ledger, scheduler.budget.spent_usd)
 
 
 def _series(comparison: Comparison, stage: Stage, options: RunOptions) -> Series:
@@ -123,13 +127,13 @@ def _make_runs(
 
 
 def _explained(stage: Stage, scheduler: Scheduler, series: Series, result: TaskResult) -> TaskResult:
-    from rerunner.runs.root_cause.explain import explain
+    from rerunner.runs.root_cause.explain import STOPPED_EARLY, explain
 
     name = f"root-cause-{series.shelf.base_key}"
     if known := series.shelf.note(name, tuple[tuple[PieceResult, ...], str]):
         return replace(result, root_cause=known[0], root_cause_summary=known[1])
     result = explain(stage, scheduler, series.comparison, result)
-    if not scheduler.ledger.stopped:
+    if result.root_cause_summary and not result.root_cause_summary.startswith(STOPPED_EARLY):
         series.shelf.keep_note(name, (result.root_cause, result.root_cause_summary))
     return result
 

@@ -20,6 +20,8 @@ from rerunner.stats.cause_search import Confirmation, Pieces, Score, search
 _MOST_NAMED_IN_A_ROW = 6
 _NOTHING_TO_TRY = "No piece of the change can have reached the model, so the drop may be chance."
 
+STOPPED_EARLY = "The search stopped early and names no cause:"
+
 
 def explain(stage: Stage, scheduler: Scheduler, comparison: Comparison, result: TaskResult) -> TaskResult:
     def hide(text: str) -> str:
@@ -45,7 +47,7 @@ def explain(stage: Stage, scheduler: Scheduler, comparison: Comparison, result: 
         )
     except (Stopped, Cancelled, CannotRun) as stop:
         why = INTERRUPTED if isinstance(stop, Cancelled) else hide(str(stop)).partition("\n")[0]
-        confirmations, summary = [], f"The search stopped early and names no cause: {why}"
+        confirmations, summary = [], f"{STOPPED_EARLY} {why}"
     causes = {each.pieces for each in confirmations if each.holds and len(each.pieces) == 1}
     rows = (
         PieceResult(_row_name(names(chosen)), score.passed, score.runs, chosen in causes)
