@@ -16,6 +16,7 @@ from rerunner.runs.check_files import CheckFiles, pack
 from rerunner.runs.players import Player
 from rerunner.runs.records import SIDES, SideName
 from rerunner.runs.subject import Subject
+from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.records import SUITE_FILE, Suite, Task
 from rerunner.text import nearest
 
@@ -54,7 +55,14 @@ def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Tas
             line = next((f":{task.line}" for task in suite.tasks if task.id == guess), "")
             hint = f"Did you mean {guess!r}?" if guess else f"Its tasks: {', '.join(known) or 'none'}."
             raise RerunnerError(f"{suite.path}{line}: there is no task {wanted!r}. {hint}")
-    return [replace(task, runs=runs or task.runs) for task in suite.tasks if not ids or task.id in ids]
+    return [_with_runs(task, runs) if runs else task for task in suite.tasks if not ids or task.id in ids]
+
+
+def _with_runs(task: Task, runs: int) -> Task:
+    still_adaptive = (
+        task.max_runs and runs < task.max_runs <= MOST_ADAPTIVE_RUNS and task.max_runs > task.runs
+    )
+    return replace(task, runs=runs, max_runs=task.max_runs if still_adaptive else None)
 
 
 def reached(

@@ -126,3 +126,8 @@ def test_the_first_request_is_the_same_from_run_to_run(repo):
         )
     prompts = [json.dumps({**request.body, "metadata": None}) for request in provider.requests]
     assert (len(prompts), len(set(prompts))) == (4, 2)
+
+
+def test_fewer_runs_on_the_command_line_make_no_fixed_task_adaptive(repo):
+    propose(repo, suite("true", runs=1000, max_runs=1000))
+    assert run(repo, "--dry-run", "--runs=3").json["plan"][0]["most_runs"] == 6
