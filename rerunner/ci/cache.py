@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
@@ -33,8 +34,8 @@ def _evict_committed(folder: Path, checkout: Path) -> str | None:
     if top is None:
         return "it is the checkout, or a link into it" if folder.resolve().is_relative_to(root) else None
     inside = folder.relative_to(top)
-    listed = git(root, "ls-files", "-z", "--", f":(literal){inside}")
-    committed = [root / name.decode(errors="surrogateescape") for name in listed.split(b"\0") if name]
+    listed = git(root, "ls-files", "-z", "--", str(inside))
+    committed = [root / os.fsdecode(name) for name in listed.split(b"\0") if name]
     for path in committed:
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)

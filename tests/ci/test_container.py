@@ -49,6 +49,7 @@ class Runner:
         environ |= {
             "PATH": f"{self.scratch}:{environ['PATH']}",
             "GITHUB_ACTION_PATH": str(PROJECT),
+            "RERUNNER_CACHE_DIR": str(self.scratch / "runs"),
             **(env or {}),
         }
         base, head = self.repo.git("rev-parse", "main", "HEAD").split()

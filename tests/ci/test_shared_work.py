@@ -39,7 +39,7 @@ def test_shards_end_in_one_comment_and_a_missing_or_stale_one_fails(repo, github
     )
     assert (len(github.comments), [status["state"] for status in github.statuses]) == (1, ["success"])
 
-    stale = job.run(RERUNNER_MERGE=str(folder), GITHUB_SHA=github.head_sha)
+    stale = job.run(RERUNNER_MERGE=str(folder), GITHUB_SHA=job.main)
     assert stale.code == 2 and "Run every job again" in stale.err
     shutil.rmtree(folder / "3")
     assert job.run(RERUNNER_MERGE=str(folder)).code == 2
