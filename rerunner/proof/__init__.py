@@ -1,0 +1,1 @@
+"""Red-first proof of a fix, and triage of a failure."""
