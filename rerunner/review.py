@@ -71,7 +71,9 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
             from rerunner.checks.judged.judge import with_judgment
             from rerunner.runs.layer import review_runs
 
-            if suite and suite.judge and not context.skipped:
+            # Once for all shards, and never in a dry run.
+            judges = (options.shard or (1, 1))[0] == 1 and not options.dry_run
+            if suite and suite.judge and judges and not context.skipped:
                 context = with_judgment(context, sides, suite, options.environ)
             if request.untrusted:
                 options = replace(options, cache=None)

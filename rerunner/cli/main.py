@@ -24,6 +24,8 @@ COMMANDS = {
     "ci": "review the pull request of a GitHub or GitLab job, and post the result",
     "merge": "join the shards of a review into one report",
     "report": "render a saved report in another format",
+    "triage": "say whether a failed check should be run again or fixed",
+    "mcp": "serve proof, triage and the context diff over MCP, on stdio",
     "validate": "check a suite file",
     "install": "install the tested versions of agents from npm",
 }

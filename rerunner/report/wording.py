@@ -197,6 +197,8 @@ def task_notes(task: TaskResult) -> list[str]:
     notes = [f"Not run: {task.not_run}"] if task.not_run else []
     if task.tested_nothing:
         notes.append(f"Tested nothing: {task.tested_nothing}")
+    if task.triage:
+        notes.append(f"{task.triage.recommendation.capitalize()} it. {task.triage.evidence[-1]}")
     for side in SIDES:
         events = Counter(event for run in task.runs if run.side == side for event in mishaps(run))
         notes += [f"{plural(count, f'{side} run')} {event}" for event, count in events.items()]

@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-import re
 import time
 
 from rerunner.agents.observation import Observation
+from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
 from rerunner.runs.attempt import Checked
 from rerunner.runs.flight import Flight
 from rerunner.runs.records import Outcome, Run
 from rerunner.runs.worker import Done, Fault
-
-_FULL_DISK = re.compile(r"No space left on device|\bENOSPC\b|Disk quota exceeded")
-# A custom agent has no gateway to tell us, so its last words are all we have.
-_PROVIDER_TROUBLE = re.compile(
-    r"(?:http|status|code|error)\W{0,3}(?:429|5\d\d)\b|too many requests"
-    r"|\brate.limit|usage limit|\boverloaded|service unavailable|bad gateway|gateway timeout"
-    r"|\bE(?:CONNRESET|TIMEDOUT|AI_AGAIN)\b|connection reset|socket hang up",
-    re.IGNORECASE,
-)
 
 
 def conclude(flight: Flight, ended: Done | Fault) -> Run:
@@ -51,6 +42,7 @@ def conclude(flight: Flight, ended: Done | Fault) -> Run:
         duration_s=round(time.monotonic() - flight.started, 2),
         check_exit_code=checked.exit_code if checked else None,
         error=fault or seen.error,
+        signature=infrastructure_pattern(checked.last_lines) if checked and outcome == "failed" else None,
         files=order.folder if flight.observation else None,
     )
 
@@ -60,8 +52,9 @@ def _infrastructure(flight: Flight, seen: Observation, checked: Checked | None) 
     if seen.ending in ("provider", "refused"):
         return error or "the provider failed"
     if seen.ending == "crashed":
-        custom = flight.order.arm.player.runner is None
-        return error if _FULL_DISK.search(error) or (custom and _PROVIDER_TROUBLE.search(error)) else None
-    if checked and checked.exit_code != 0 and _FULL_DISK.search(checked.last_lines):
-        return "the disk was full during the check"
-    return None
+        # Without a gateway to tell us, the agent's last words are all we have.
+        pattern = infrastructure_pattern(error)
+        return error if pattern == FULL_DISK or (pattern and flight.usage() is None) else None
+    # A test that times out, or that names the network, has still failed.
+    failed = checked.last_lines.split("\n") if checked and checked.exit_code != 0 else []
+    return "the disk was full during the check" if FULL_DISK in map(infrastructure_pattern, failed) else None

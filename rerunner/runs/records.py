@@ -8,6 +8,7 @@ from typing import Literal
 from rerunner.agents.observation import LoadedFile, Tokens
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
+from rerunner.proof.triage import Triage
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
@@ -48,6 +49,8 @@ class Run:
     duration_s: float | None = None
     check_exit_code: int | None = None
     error: str | None = None
+    # The infrastructure pattern that a failed check's last lines hold, if any.
+    signature: str | None = None
     # Folder with the transcript, the agent's diff and the check's output, relative to the report.
     files: str | None = None
 
@@ -86,6 +89,8 @@ class TaskResult:
     tested_nothing: str | None = None
     # Why it has no runs, as a clause: "its check's command is missing: pytest".
     not_run: str | None = None
+    # For a task that failed on both sides: whether to run it again or to fix it.
+    triage: Triage | None = None
     root_cause: tuple[PieceResult, ...] = ()
     # What the search concluded, in a sentence or two. None if there was no search.
     root_cause_summary: str | None = None

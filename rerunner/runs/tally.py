@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from rerunner import agents
+from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.attempt import Checked
 from rerunner.runs.loading_rules import never_loaded
 from rerunner.runs.plan import Comparison
@@ -51,6 +52,9 @@ def task_result(subject: Subject, series: Series, trial: Checked, not_run: str |
         tuple(runs),
         tested_nothing,
         not_run,
+        triage=_triage(task.id, runs)
+        if base.counted and head.counted and not (base.passed or head.passed)
+        else None,
         adaptive=(series.least, series.most) if adaptive else None,
     )
 
@@ -114,6 +118,12 @@ def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) ->
         is_metered = agent not in custom_agents and agents.runner(agent).PROTOCOL
         advice = f" Give {_listed(models)} a price under `[prices]`." if models and is_metered else ""
         yield f"The cost of `{agent}` is not known, so the budget was not enforced.{advice}"
+
+
+def _triage(task: str, runs: Sequence[Run]) -> Triage:
+    """The last failure that looks like infrastructure, or else any, against the other runs."""
+    *past, current = sorted((run for run in runs if run.counted), key=lambda run: bool(run.signature))
+    return triage(task, current.signature, [PastRun("failed", run.signature) for run in past])
 
 
 def _counts(runs: Sequence[Run]) -> Counts:

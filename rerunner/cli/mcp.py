@@ -1,0 +1,18 @@
+"""`rerunner mcp`: proof, triage and the context diff, as MCP tools on stdio."""
+
+from __future__ import annotations
+
+import argparse
+
+from rerunner.cli.exits import PASSED
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It has no options."""
+
+
+def run(args: argparse.Namespace) -> int:
+    from rerunner.mcp_tools import server
+
+    server().run("stdio")
+    return PASSED
