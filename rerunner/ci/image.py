@@ -25,6 +25,7 @@ _FROM_OURS = re.compile(
 )
 _ARGUMENT = re.compile(r"^[ \t]*(?i:ARG)[ \t]+RERUNNER_IMAGE\b", re.MULTILINE)
 _IMAGE_NAME = re.compile(r"[A-Za-z0-9][\w.:/@-]*")
+_BUILT = "localhost/rerunner:"
 _OR_HOST = "or set `runtime: host`."
 
 
@@ -51,6 +52,9 @@ def our_image(docker: Docker, inputs: Inputs, agents: Sequence[str]) -> str:
 
 
 def image_id(docker: Docker, image: str) -> str | None:
+    """An image that each job builds anew gets a new id every time, so its recipe stands for it."""
+    if image.startswith(_BUILT):
+        return image.partition("-")[0]
     ending = docker.call("image", "inspect", "--format={{.Id}}", image, quiet=True)
     found = re.search("[0-9a-f]{64}", ending.last_lines)
     return f"sha256:{found[0]}" if found and not ending.code else None
@@ -101,8 +105,11 @@ def _build(
     title: str,
     advice: str,
 ) -> str:
-    # Jobs that share an engine must not take each other's tag.
-    tag = f"localhost/rerunner:{hashlib.sha256(repr((context, arguments)).encode()).hexdigest()[:12]}"
+    # The second half keeps jobs that share an engine from taking each other's tag.
+    recipe = (dockerfile.read_bytes(), arguments)
+    tag = _BUILT + "-".join(
+        hashlib.sha256(repr(part).encode()).hexdigest()[:12] for part in (recipe, context)
+    )
     # A bare name takes its value from the environment, which keeps a proxy's password off the command line.
     proxies = [name for name in (*PROXIES, "NO_PROXY", "no_proxy") if name in inputs.environ]
     options = [f"--build-arg={each}" for each in (*arguments, *proxies)]

@@ -27,6 +27,6 @@ _LONGEST = 20_000
 
 
 def infrastructure_pattern(signature: str) -> str | None:
-    """The first pattern that `signature` holds. The name of a test, such as `test_network`, is no evidence."""
+    """The first pattern that `signature` holds. A test's name, such as `test_network`, is no evidence."""
     words = " ".join(word for word in signature[-_LONGEST:].split() if not _TEST_NAME.search(word)).lower()
     return next((name for name, pattern in _PATTERNS.items() if re.search(pattern or name, words)), None)

@@ -72,7 +72,7 @@ def test_diff_rows(repo):
 
 def test_a_new_claude_md_switches_agents_md_off(repo):
     result = layer_one(repo, {"CLAUDE.md": "Hello\n"}, base={"AGENTS.md": "Rules\n"})
-    (row,) = (row for row in result.changes if row.path == "AGENTS.md")
+    (row,) = (row for row in result.changes if (row.agent, row.path) == ("claude-code", "AGENTS.md"))
     assert (row.status, row.when_base, row.when_head) == ("changed", "start", "never")
     (warning,) = result.findings
     assert not warning.blocking

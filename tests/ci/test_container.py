@@ -153,3 +153,14 @@ def test_credential_variables():
     environ = {"ANTHROPIC_API_KEY": "k", "AWS_REGION": "r", "ANTHROPIC_BASE_URL": "", "GITHUB_TOKEN": "t"}
     assert credential_variables(["claude-code", "mine"], environ) == ("ANTHROPIC_API_KEY", "AWS_REGION")
     assert credential_variables(["mine"], environ) == ()
+
+
+def test_an_image_that_is_built_again_keeps_its_cache_until_its_dockerfile_changes(runner, repo):
+    def cached():
+        report = runner.review("pull", env={"RERUNNER_IMAGE": "ci/Dockerfile"})
+        return [word for word in runner.calls("run")[-2]["words"] if "IMAGE_ID" in word], report
+
+    (first, _), (second, report) = cached(), cached()
+    assert first == second and all(run.cached for run in report.tasks[0].runs)
+    repo.commit({"ci/Dockerfile": f"FROM {PUBLISHED}:v1\nRUN echo other"})
+    assert cached()[0] != first
