@@ -28,7 +28,6 @@ class Tree:
         self.root = root
         self.entries = entries
         self._objects = objects
-        self._named: dict[tuple[str, ...], list[str]] = {}
 
     def read(self, path: str) -> bytes:
         """The entry's own content: of a symlink its target, of a submodule nothing."""
@@ -80,11 +79,13 @@ class Tree:
 
     def named(self, *names: str) -> list[str]:
         """Every entry and directory with one of these names, at any depth, sorted."""
-        if names not in self._named:
-            endings = tuple(f"/{name}" for name in names)
-            paths = (*self.entries, *self.directories)
-            self._named[names] = sorted(path for path in paths if path.endswith(endings) or path in names)
-        return list(self._named[names])
+        found = set()
+        for name in names:
+            end = 0
+            while (start := self._listing.find(f"/{name}\0", end)) >= 0:
+                end = start + len(name) + 1
+                found.add(self._listing[self._listing.rfind("\0", 0, start) + 2 : end])
+        return sorted(found)
 
     def follow(self, path: str) -> tuple[str | None, tuple[str, ...]]:
         """Where `path` leads, whether or not anything is there, and the symlinks on the way.
@@ -144,6 +145,11 @@ class Tree:
     def directories(self) -> frozenset[str]:
         holders = {path.rpartition("/")[0] for path in self.entries}
         return frozenset(holders.union(*map(parents, holders)) - {""})
+
+    @cached_property
+    def _listing(self) -> str:
+        """Every path in one string, which is searched many times faster than a list."""
+        return "\0/".join(("", *self.entries, *self.directories)) + "\0"
 
     @cached_property
     def _sorted(self) -> list[str]:
