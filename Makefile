@@ -57,7 +57,7 @@ agents: .venv/.runtime
 	@$(BIN)/rerunner install --dir .tools --agent claude-code --agent codex --agent gemini --agent opencode
 
 system-packages:
-	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync >&2
+	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync go:golang-go cargo:cargo >&2
 
 $(FORGE_TOOLS)/.done: .ci/forge-tools
 	@.ci/forge-tools "$(CURDIR)/$(FORGE_TOOLS)" >&2

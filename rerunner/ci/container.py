@@ -18,6 +18,7 @@ from rerunner.ci.docker import Docker, open_docker
 from rerunner.ci.inputs import Inputs
 from rerunner.errors import CannotRun
 from rerunner.masking import mask
+from rerunner.processes import remove
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot
@@ -25,7 +26,6 @@ from rerunner.report.json_format import load
 from rerunner.report.record import Report
 from rerunner.report.store import make_room
 from rerunner.runs.environment import CERTIFICATES, PROXIES
-from rerunner.runs.site import remove
 
 # In the container. Only the last is open to the runs' users.
 _PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"

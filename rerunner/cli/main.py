@@ -16,6 +16,8 @@ from rerunner.errors import RerunnerError
 
 # Each has a module of that name with `configure(parser)` and `run(args)`. Only the chosen one is imported.
 COMMANDS = {
+    "init": "write a suite and a workflow to start from",
+    "doctor": "check that this machine has what a run needs",
     "context": "show what an agent loads, when and why",
     "check": "diff the context of two sides and check it (no model, no network)",
     "run": "check, then run the suite's tasks with the real agent on both sides",
@@ -26,6 +28,7 @@ COMMANDS = {
     "report": "render a saved report in another format",
     "triage": "say whether a failed check should be run again or fixed",
     "mcp": "serve proof, triage and the context diff over MCP, on stdio",
+    "repro": "prove that a test fails before a fix and passes after it",
     "validate": "check a suite file",
     "install": "install the tested versions of agents from npm",
 }

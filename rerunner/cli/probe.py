@@ -15,12 +15,12 @@ from rerunner.cli.progress import progress_display
 from rerunner.errors import RerunnerError
 from rerunner.gateway.script import Script
 from rerunner.probe import probe
+from rerunner.processes import Cancelled
 from rerunner.report import probe_text
 from rerunner.resources import user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions
-from rerunner.runs.processes import Cancelled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

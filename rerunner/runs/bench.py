@@ -10,13 +10,12 @@ from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Launch
 from rerunner.masking import mask
+from rerunner.processes import Command, Finished, children, end_children, end_marked, execute, remove, shell
 from rerunner.repo.tree import FILE
 from rerunner.runs import linux
 from rerunner.runs.archive import UNPACK, archive
 from rerunner.runs.environment import Environment
-from rerunner.runs.isolation.sandbox import Command, Room, Sandbox
-from rerunner.runs.processes import Finished, children, end_children, end_marked, execute, shell
-from rerunner.runs.site import remove
+from rerunner.runs.isolation.sandbox import Room, Sandbox
 from rerunner.runs.spares import Manifest, Spares, manifest
 
 _COPY_TIMEOUT_S = 3600

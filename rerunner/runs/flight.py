@@ -16,10 +16,10 @@ from rerunner.agents.observation import LoadedFile, Observation
 from rerunner.gateway.limits import Limits
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
+from rerunner.processes import shell
 from rerunner.runs.attempt import attempt
 from rerunner.runs.plan import Arm
 from rerunner.runs.pool import Job
-from rerunner.runs.processes import shell
 from rerunner.runs.subject import Subject
 from rerunner.runs.template import Template
 from rerunner.runs.witness import judged_by_gateway, metered

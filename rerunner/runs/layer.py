@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rerunner.checks.layer import ContextReview
 from rerunner.errors import CannotRun
+from rerunner.processes import Cancelled
 from rerunner.repo.sides import Sides
 from rerunner.runs import loading_rules, plan, players, shards, tally
 from rerunner.runs.attempt import Checked
@@ -19,7 +20,6 @@ from rerunner.runs.keys import arm_key
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison
 from rerunner.runs.preparation import missing_command
-from rerunner.runs.processes import Cancelled
 from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
 from rerunner.runs.scheduler import Scheduler
 from rerunner.runs.series import Series

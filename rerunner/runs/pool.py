@@ -17,9 +17,9 @@ from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any
 
+from rerunner.processes import children, end_children, end_marked
 from rerunner.runs import linux
 from rerunner.runs.bench import Bench, Equipment
-from rerunner.runs.processes import children, end_children, end_marked
 from rerunner.runs.worker import Bug, Done, Fault
 
 Job = Callable[[Bench], Any]

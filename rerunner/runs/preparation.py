@@ -11,13 +11,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from rerunner.errors import CannotRun
+from rerunner.processes import Cancelled
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.attempt import Checked, trial
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.players import Player
 from rerunner.runs.pool import Job, Pool, Worker
-from rerunner.runs.processes import Cancelled
 from rerunner.runs.records import Progress
 from rerunner.runs.template import Template, build, smoke_test
 from rerunner.runs.worker import Done, Fault

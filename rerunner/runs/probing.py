@@ -9,10 +9,10 @@ from typing import Any
 from rerunner.agents.observation import LoadedFile, Offer
 from rerunner.gateway.actions import Read
 from rerunner.gateway.script import Rule, Script
+from rerunner.processes import Cancelled
 from rerunner.runs.flight import Order
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
-from rerunner.runs.processes import Cancelled
 from rerunner.runs.stage import Stage
 from rerunner.suite.records import Task
 

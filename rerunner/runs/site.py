@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import signal
-import subprocess
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 from rerunner.errors import CannotRun
+from rerunner.processes import remove
 
 
 class Site(ExitStack):
@@ -32,11 +32,3 @@ class Site(ExitStack):
 
     def _interrupt(self, *_: object) -> None:
         self.interrupted = True
-
-
-def remove(directory: Path) -> None:
-    """Also removes read-only folders, which Go's module cache and some agents leave."""
-    script = 'rm -rf -- "$0" || { chmod -R u+rwx "$0"; rm -rf -- "$0"; }'
-    subprocess.run(
-        ["/bin/sh", "-c", script, directory], capture_output=True, start_new_session=True, check=False
-    )

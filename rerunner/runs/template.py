@@ -9,11 +9,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.errors import CannotRun
+from rerunner.processes import Finished, remove
 from rerunner.repo.workspace import Snapshot, build_workspace
 from rerunner.runs.bench import Bench
 from rerunner.runs.editable import import_roots
-from rerunner.runs.processes import Finished
-from rerunner.runs.site import remove
 from rerunner.text import last_lines
 
 SETUP_TIMEOUT_S = 1800

@@ -10,10 +10,10 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from rerunner.errors import RerunnerError
+from rerunner.processes import Cancelled
 from rerunner.runs import linux
 from rerunner.runs.bench import Bench
 from rerunner.runs.isolation.sandbox import Room
-from rerunner.runs.processes import Cancelled
 from rerunner.runs.spares import Spares
 
 

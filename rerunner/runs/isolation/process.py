@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
-from rerunner.runs.isolation.sandbox import Command, Room, Sandbox, View
+from rerunner.processes import Command
+from rerunner.runs.isolation.sandbox import Room, Sandbox, View
 
 
 class PlainProcess:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from rerunner.agents.interface import Places
+from rerunner.processes import Command
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,6 @@ class Room:
 
     directory: Path
     serial: int
-
-
-@dataclass(frozen=True)
-class Command:
-    argv: tuple[str, ...]
-    cwd: Path
-    # Called in the child, before the command starts.
-    enter: Callable[[], None] | None = None
 
 
 class Sandbox(Protocol):

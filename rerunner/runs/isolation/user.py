@@ -15,8 +15,9 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
+from rerunner.processes import Command
 from rerunner.runs import linux
-from rerunner.runs.isolation.sandbox import Command, Room, Sandbox, Unavailable, View
+from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
 
 # Within the 65,536 ids of a rootless container.
 _FIRST_ID, _IDS = 20_000, 40_000

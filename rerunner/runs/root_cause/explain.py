@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from rerunner.errors import CannotRun
 from rerunner.masking import mask
+from rerunner.processes import Cancelled
 from rerunner.runs.plan import Comparison
-from rerunner.runs.processes import Cancelled
 from rerunner.runs.records import INTERRUPTED, PieceResult, TaskResult
 from rerunner.runs.root_cause.pieces import Split
 from rerunner.runs.root_cause.reach import why_unreached

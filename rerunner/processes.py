@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import selectors
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -15,14 +16,20 @@ from pathlib import Path
 
 import psutil
 
-from rerunner.runs.isolation.sandbox import Command
-
 OUTPUT_LIMIT = 2**20
 _POLL_S = 0.02
 
 
 class Cancelled(Exception):
     """The main process wants this work stopped."""
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    cwd: Path
+    # Called in the child, before the command starts.
+    enter: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +78,7 @@ def execute(
     stdin: bytes = b"",
     limit: int = OUTPUT_LIMIT,
     separate_stderr: bool = False,
+    end_group: bool = False,
 ) -> Finished:
     """Returns when the command ends, even if a child of it still holds the pipes."""
     with tempfile.TemporaryFile() as given:
@@ -103,6 +111,9 @@ def execute(
                         process.wait(_POLL_S)
         finally:
             process.kill()
+            if end_group:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
         # One read empties a pipe; more would only follow a child that goes on writing.
         _read(pipes, 0)
     return Finished(exit_code, out.text(), err.text())
@@ -154,3 +165,11 @@ def _kill(processes: list[psutil.Process]) -> None:
     for process in processes:
         with suppress(psutil.Error):
             process.kill()
+
+
+def remove(directory: Path) -> None:
+    """Also removes read-only folders, which Go's module cache and some agents leave."""
+    script = 'rm -rf -- "$0" || { chmod -R u+rwx "$0"; rm -rf -- "$0"; }'
+    subprocess.run(
+        ["/bin/sh", "-c", script, directory], capture_output=True, start_new_session=True, check=False
+    )

@@ -1,0 +1,102 @@
+"""Which test runners a repository uses, and how to start them. Nothing is run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rerunner.errors import RerunnerError
+from rerunner.proof.runners import RUNNERS
+from rerunner.proof.runners.runner import Read, Runner, text_of
+from rerunner.repo.git import GitError, git_text
+
+# Other people's code, build output, and data that only looks like tests.
+_SKIPPED = frozenset(
+    {
+        ".git",
+        "node_modules",
+        "vendor",
+        "dist",
+        "__pycache__",
+        ".venv",
+        "venv",
+        ".tox",
+        "site-packages",
+        "testdata",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Detection:
+    id: str
+    evidence: tuple[str, ...]
+    test_files: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"id": self.id, "evidence": list(self.evidence), "testFiles": list(self.test_files)}
+
+
+def detect(paths: Collection[str], read: Read) -> list[Detection]:
+    own = set(filter(_is_own, paths))
+    found = []
+    for runner in RUNNERS.values():
+        tests = sorted(path for path in own if _holds_tests(runner, path, read))
+        evidence = runner.evidence(own, read) + ([f"test files:{len(tests)}"] if tests else [])
+        if evidence:
+            found.append(Detection(runner.id, tuple(evidence), tuple(tests)))
+    return found
+
+
+def detect_in(directory: Path) -> list[Detection]:
+    """Of any folder. In a git repository, ignored files do not count."""
+    if not directory.is_dir():
+        raise RerunnerError(f"{directory} is not a directory. Give --repo a checkout.")
+    paths = [path for path in _listed(directory) or _walk(directory) if os.path.isfile(directory / path)]
+    return detect(paths, lambda path: (directory / path).read_bytes())
+
+
+def detection_json(directory: Path) -> dict[str, Any]:
+    runners = [detection.as_json() for detection in detect_in(directory)]
+    return {"repo": str(directory.resolve()), "runners": runners}
+
+
+def runner_of(path: str) -> str | None:
+    """Whose test file this is. A source file with tests inside it is nobody's."""
+    owners = (runner.id for runner in RUNNERS.values() if runner.test_file.fullmatch(path))
+    return next(owners, None) if _is_own(path) else None
+
+
+def test_command(runner_id: str, files: Sequence[str], read: Read, name: str | None = None) -> str:
+    """The shell command, run from the root, for these test files; for every test if there are none."""
+    return RUNNERS[runner_id].command(files, read, name)
+
+
+def _is_own(path: str) -> bool:
+    return _SKIPPED.isdisjoint(path.split("/"))
+
+
+def _holds_tests(runner: Runner, path: str, read: Read) -> bool:
+    if not path.endswith(runner.extensions):
+        return False
+    if runner.test_file.fullmatch(path):
+        return True
+    return bool(runner.inline_test and runner.inline_test.search(text_of(read, path)))
+
+
+def _listed(directory: Path) -> list[str]:
+    with suppress(GitError):
+        return git_text(directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split(
+            "\0"
+        )[:-1]
+    return []
+
+
+def _walk(directory: Path) -> Iterator[str]:
+    for folder, folders, names in os.walk(directory):
+        folders[:] = [name for name in folders if name not in _SKIPPED]
+        yield from (os.path.relpath(os.path.join(folder, name), directory) for name in names)

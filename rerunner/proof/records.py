@@ -1,0 +1,145 @@
+"""What is to be proved, and what was seen. The JSON keeps reprocheck's names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from rerunner.proof.detection import Detection
+
+Outcome = Literal["pass", "fail", "did-not-run"]
+Verdict = Literal["VERIFIED", "NOT-REPRODUCED", "STILL-FAILING", "BROKEN-BY-HEAD", "ERROR"]
+
+
+@dataclass(frozen=True)
+class Repro:
+    repo: Path
+    base: str
+    head: str
+    command: str | None = None
+    # A runner's id or "auto". With no command either, it is "auto".
+    runner: str | None = None
+    test_file: str | None = None
+    test_name: str | None = None
+    setup: str | None = None
+    # For each command.
+    timeout_s: float = 300
+    # Laid over both checkouts.
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    repeats: int = 1
+
+
+@dataclass(frozen=True)
+class Plan:
+    command: str
+    files: Mapping[str, bytes]
+    test_file: str | None
+    detection: Detection | None = None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One command's end."""
+
+    outcome: Outcome
+    exit_code: int | None
+    output_tail: str
+    timed_out: bool = False
+    # Why it is `did-not-run`.
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class Side:
+    ref: str
+    sha: str
+    # Repeats stop at the first that differs, so the last one tells most.
+    attempts: tuple[Attempt, ...]
+    setup_exit_code: int | None
+    duration_ms: int
+
+    @property
+    def last(self) -> Attempt:
+        return self.attempts[-1]
+
+    @property
+    def flaky(self) -> bool:
+        return self.last.outcome != self.attempts[0].outcome
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ref": self.ref,
+            "sha": self.sha,
+            "exitCode": self.last.exit_code,
+            **_if_set(setupExitCode=self.setup_exit_code),
+            "timedOut": self.last.timed_out,
+            "durationMs": self.duration_ms,
+            "outputTail": self.last.output_tail,
+        }
+
+    def receipt(self) -> dict[str, Any]:
+        return {
+            "ref": self.ref,
+            "sha": self.sha,
+            "exitCode": self.last.exit_code,
+            "outcome": self.last.outcome,
+            "timedOut": self.last.timed_out,
+            "durationMs": self.duration_ms,
+        }
+
+
+@dataclass(frozen=True)
+class Proof:
+    repo: Path
+    command: str
+    detection: Detection | None
+    test_file: str | None
+    test_name: str | None
+    setup: str | None
+    base: Side
+    head: Side
+    verdict: Verdict
+    detail: str
+    checked_at: str
+
+    @property
+    def flaky(self) -> bool:
+        return self.base.flaky or self.head.flaky
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            **self._subject(),
+            **_if_set(detection=self.detection and self.detection.as_json(), setupCommand=self.setup),
+            "base": self.base.as_json(),
+            "head": self.head.as_json(),
+            "verdict": self.verdict,
+            "detail": self.detail,
+            "checkedAt": self.checked_at,
+            "receipt": self.receipt(),
+        }
+
+    def receipt(self) -> dict[str, Any]:
+        return {
+            "schemaVersion": 1,
+            "kind": "reprocheck.receipt",
+            "verdict": self.verdict,
+            "checkedAt": self.checked_at,
+            **self._subject(),
+            "red": self.base.receipt(),
+            "green": self.head.receipt(),
+            "verified": self.verdict == "VERIFIED",
+        }
+
+    def _subject(self) -> dict[str, Any]:
+        runner = self.detection and self.detection.id
+        return {
+            "repo": str(self.repo),
+            "command": self.command,
+            **_if_set(runner=runner, testFile=self.test_file, testName=self.test_name),
+        }
+
+
+def _if_set(**fields: object) -> dict[str, object]:
+    return {name: value for name, value in fields.items() if value is not None}

@@ -1,0 +1,57 @@
+"""Red-first proof: the same test must fail before a fix and pass after it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import datetime, timezone
+
+from rerunner.masking import mask
+from rerunner.proof.planning import check_request, plan
+from rerunner.proof.records import Outcome, Proof, Repro, Side, Verdict
+from rerunner.proof.side import run_side
+from rerunner.repo.repository import Repository
+
+__all__ = ["Proof", "Repro", "prove"]
+
+_VERDICTS: dict[tuple[Outcome, Outcome], tuple[Verdict, str]] = {
+    ("fail", "pass"): ("VERIFIED", "The test fails on base and passes on head."),
+    ("pass", "pass"): ("NOT-REPRODUCED", "The test already passes on base, so it does not show the fault."),
+    ("fail", "fail"): ("STILL-FAILING", "The test fails on base and still fails on head."),
+    ("pass", "fail"): ("BROKEN-BY-HEAD", "The test passes on base and fails on head."),
+}
+
+
+def prove(repro: Repro, cancelled: Callable[[], bool] = lambda: False) -> Proof:
+    """Raises RerunnerError for a fault found before anything runs, and Cancelled once `cancelled()`."""
+    check_request(repro)
+    with Repository.open(repro.repo) as repository:
+        base_sha, head_sha = repository.commit(repro.base), repository.commit(repro.head)
+        base_tree, head_tree = repository.tree(base_sha), repository.tree(head_sha)
+        planned = plan(repro, head_tree, repository.working_tree())
+    base = run_side(repro, planned, repro.base, base_sha, base_tree, cancelled)
+    head = run_side(repro, planned, repro.head, head_sha, head_tree, cancelled)
+    verdict, detail = _decide(base, head)
+    return Proof(
+        repo=repository.root,
+        command=mask(planned.command),
+        detection=planned.detection,
+        test_file=planned.test_file,
+        test_name=repro.test_name,
+        setup=mask(repro.setup) if repro.setup else None,
+        base=base,
+        head=head,
+        verdict=verdict,
+        detail=detail,
+        checked_at=datetime.now(timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+    )
+
+
+def _decide(base: Side, head: Side) -> tuple[Verdict, str]:
+    problems = []
+    for name, side in (("base", base), ("head", head)):
+        if side.flaky:
+            seen = ", ".join(attempt.outcome for attempt in side.attempts)
+            problems.append(f"On {name}, the test is flaky ({seen}).")
+        elif side.last.problem:
+            problems.append(f"On {name}, {side.last.problem}.")
+    return ("ERROR", " ".join(problems)) if problems else _VERDICTS[base.last.outcome, head.last.outcome]

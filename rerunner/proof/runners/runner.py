@@ -1,0 +1,71 @@
+"""What we need to know of a test runner."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from rerunner.errors import RerunnerError
+from rerunner.repo.tree import join, parents
+
+Read = Callable[[str], bytes]
+
+
+@dataclass(frozen=True)
+class Runner:
+    id: str
+    extensions: tuple[str, ...]
+    # Matches the whole path of a file that holds tests and nothing else.
+    test_file: re.Pattern[str]
+    # Signs of the runner other than its test files.
+    evidence: Callable[[Collection[str], Read], list[str]]
+    # Whether a source text defines the test of this name.
+    defines: Callable[[str, str], bool]
+    command: Callable[[Sequence[str], Read, str | None], str]
+    # Output that shows a test that passed, failed or would not load. It outweighs `ran_nothing`.
+    ran: re.Pattern[str]
+    ran_nothing: re.Pattern[str]
+    # Exit codes which say, of a command that names the runner, that it had nothing to run.
+    empty_exits: tuple[int, ...] = ()
+    # Marks a source file that holds tests beside the code they test.
+    inline_test: re.Pattern[str] | None = None
+
+
+def any_line(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.MULTILINE)
+
+
+def text_of(read: Read, path: str) -> str:
+    """Empty if there is no such file."""
+    try:
+        return read(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    except (KeyError, OSError, RerunnerError):
+        return ""
+
+
+def by_project(files: Sequence[str], is_project: Callable[[str], bool]) -> dict[str, list[str]]:
+    """Each file under the nearest folder above it that is a project, and named from there."""
+    projects: dict[str, list[str]] = {}
+    for path in files:
+        folder = next(filter(is_project, reversed(parents(path))), "")
+        projects.setdefault(folder, []).append(path.removeprefix(join(folder, "")))
+    return projects or {"": []}
+
+
+def in_folders(commands: Mapping[str, str]) -> str:
+    return " && ".join(
+        f"(cd {shlex.quote(f'./{folder}')} && {command})" if folder else command
+        for folder, command in commands.items()
+    )
+
+
+def as_argument(path: str) -> str:
+    """`path`, spelled so that no program takes it for an option."""
+    return f"./{path}" if path.startswith(("-", "@")) else path
+
+
+def exactly(name: str) -> str:
+    """`name` as a regular expression. Go and JavaScript refuse some of `re.escape`'s escapes."""
+    return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", name)

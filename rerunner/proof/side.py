@@ -1,0 +1,73 @@
+"""Runs the setup and the test in a clean checkout of one commit."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from rerunner.processes import Command, Finished, execute, shell
+from rerunner.proof import python_startup
+from rerunner.proof.outcome import failed_setup, judge_test
+from rerunner.proof.records import Attempt, Plan, Repro, Side
+from rerunner.proof.scratch import MARK, scratch_folder
+from rerunner.repo.git import git_text
+from rerunner.repo.tree import EXECUTABLE, FILE, Entry, Tree
+from rerunner.repo.workspace import Snapshot, build_workspace, overlay
+
+
+def run_side(repro: Repro, plan: Plan, ref: str, sha: str, tree: Tree, cancelled: Callable[[], bool]) -> Side:
+    with scratch_folder() as scratch:
+        checkout = scratch / "checkout" / (tree.root.name or "repo")
+        build_workspace(_snapshot(tree, plan.files), checkout)
+        env = _environment(tree.root, checkout, scratch)
+
+        def run(script: str, *, end_group: bool) -> Finished:
+            command = Command(shell(script), checkout)
+            return execute(command, env, repro.timeout_s, cancelled, end_group=end_group)
+
+        started = time.monotonic()
+        attempts: list[Attempt] = []
+        # A server that the setup starts lives until the side is done.
+        setup = run(repro.setup, end_group=False) if repro.setup else None
+        if setup and setup.exit_code != 0:
+            attempts.append(failed_setup(setup, repro.timeout_s))
+        while _wants_another(attempts, repro.repeats):
+            attempts.append(judge_test(plan.command, run(plan.command, end_group=True), repro.timeout_s))
+        duration_ms = round((time.monotonic() - started) * 1000)
+        return Side(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)
+
+
+def _wants_another(attempts: list[Attempt], repeats: int) -> bool:
+    outcomes = {attempt.outcome for attempt in attempts}
+    return len(attempts) < repeats and len(outcomes) < 2 and "did-not-run" not in outcomes
+
+
+def _snapshot(tree: Tree, files: Mapping[str, bytes]) -> Snapshot:
+    def mode(path: str) -> str:
+        is_program = files[path].startswith(b"#!") or os.access(tree.root / path, os.X_OK)
+        return EXECUTABLE if is_program else FILE
+
+    laid = {path: Entry(mode(path), None) for path in files}
+    return Snapshot(tree.root, overlay(tree.entries, laid, laid.__contains__), files)
+
+
+def _environment(source: Path, checkout: Path, scratch: Path) -> dict[str, str]:
+    """The caller's, without whatever leads back to their working tree or to the other side."""
+    startup = scratch / "python"
+    startup.mkdir()
+    shutil.copy(python_startup.__file__, startup / "sitecustomize.py")
+    # A git hook exports these, and a test's own git would then write to the user's repository.
+    of_the_repository = git_text(checkout, "rev-parse", "--local-env-vars").split()
+    return {
+        **{name: value for name, value in os.environ.items() if name not in of_the_repository},
+        MARK: str(scratch),
+        "PWD": str(checkout),
+        "RERUNNER_REPRO_SOURCE": str(source),
+        "RERUNNER_REPRO_CHECKOUT": str(checkout),
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(startup), os.environ.get("PYTHONPATH")])),
+        # cargo goes by file times, so in a shared folder head would run base's build.
+        "CARGO_TARGET_DIR": str(checkout / "target"),
+    }
