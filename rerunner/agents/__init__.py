@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from rerunner.agents.interface import Runner
     from rerunner.context.loader import Loader
 
+# Most agents read it, so it does not tell which one a team uses.
+SHARED_HANDBOOK = "AGENTS.md"
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -21,8 +24,10 @@ class Agent:
     # Both are None for an agent that we know from its documentation alone.
     npm_package: str | None
     tested_version: str | None
+    # The variable that usually holds its key.
+    key: str
     # The instruction file that it reads first.
-    handbook: str = "AGENTS.md"
+    handbook: str = SHARED_HANDBOOK
     # Other names that its program goes by.
     aliases: tuple[str, ...] = ()
     # Where its makers offer it, if not on npm.
@@ -32,11 +37,19 @@ class Agent:
 # The one place where agent versions are pinned.
 AGENTS = {
     "claude-code": Agent(
-        "Claude Code", "claude_code", "claude", "@anthropic-ai/claude-code", "2.1.358", "CLAUDE.md"
+        "Claude Code",
+        "claude_code",
+        "claude",
+        "@anthropic-ai/claude-code",
+        "2.1.358",
+        "ANTHROPIC_API_KEY",
+        "CLAUDE.md",
     ),
-    "codex": Agent("Codex", "codex", "codex", "@openai/codex", "0.177.3"),
-    "gemini": Agent("Gemini CLI", "gemini", "gemini", "@google/gemini-cli", "0.72.0", "GEMINI.md"),
-    "opencode": Agent("OpenCode", "opencode", "opencode", "opencode-ai", "1.19.5"),
+    "codex": Agent("Codex", "codex", "codex", "@openai/codex", "0.177.3", "OPENAI_API_KEY"),
+    "gemini": Agent(
+        "Gemini CLI", "gemini", "gemini", "@google/gemini-cli", "0.72.0", "GEMINI_API_KEY", "GEMINI.md"
+    ),
+    "opencode": Agent("OpenCode", "opencode", "opencode", "opencode-ai", "1.19.5", "ANTHROPIC_API_KEY"),
     # The npm package `cursor-agent` is not Cursor's.
     "cursor": Agent(
         "Cursor",
@@ -44,6 +57,7 @@ AGENTS = {
         "cursor-agent",
         None,
         None,
+        "CURSOR_API_KEY",
         aliases=("agent",),
         installer="https://cursor.com/install",
     ),

@@ -1,0 +1,122 @@
+"""Looks for what a run needs on this machine. It calls no model, and never holds on to a key."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from rerunner import agents
+from rerunner.agents.install import find_executable, how_to_install
+from rerunner.errors import CannotRun, NoSandbox, RerunnerError
+from rerunner.repo.git import git_text
+from rerunner.repo.repository import DEEPEN, Repository
+from rerunner.repo.sides import default_branch
+from rerunner.runs.isolation import KINDS
+from rerunner.runs.isolation.choice import choose
+from rerunner.runs.isolation.sandbox import View
+from rerunner.runs.players import _version
+from rerunner.suite.read import SuiteError, load_suite
+from rerunner.suite.records import SUITE_FILE, Suite
+from rerunner.text import plural
+
+
+@dataclass(frozen=True)
+class Observation:
+    check: Literal["git", "suite", "agent", "key", "sandbox"]
+    # Only "missing" stops a run.
+    status: Literal["ok", "warning", "missing"]
+    detail: str
+    fix: str | None = None
+
+
+def diagnose(directory: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
+    suite = Suite(SUITE_FILE)
+    try:
+        repository = Repository.open(directory)
+    except RerunnerError as error:
+        yield _from_error("git", error)
+        yield Observation("suite", "warning", "Not looked for.", "Mend git first.")
+    else:
+        with repository:
+            yield _git(repository)
+            found, observation = _suite(repository)
+        yield observation
+        suite = found or suite
+    for name in suite.running(()):
+        if name in suite.custom_agents:
+            yield Observation("agent", "ok", f"{name} is a custom agent, which needs no key. Not started.")
+        else:
+            yield _agent(name, environ.get("PATH", ""))
+            yield _key(name, suite.model_for(name), environ)
+    yield _sandbox()
+
+
+def _from_error(check: Literal["git", "agent", "key", "sandbox"], error: RerunnerError) -> Observation:
+    """Our errors say what is wrong, then what to do."""
+    detail, _, fix = str(error).partition(". ")
+    return Observation(check, "missing", f"{detail.rstrip('.')}.", fix or "Mend that, then try again.")
+
+
+def _git(repository: Repository) -> Observation:
+    version = git_text(repository.root, "--version")
+    if not repository.find_commit("HEAD"):
+        return Observation("git", "warning", f"{version}; there is no commit to compare with.", "Commit.")
+    if repository.is_shallow():
+        return Observation("git", "warning", f"{version}; this clone is shallow.", DEEPEN)
+    try:
+        return Observation("git", "ok", f"{version}; the default branch is {default_branch(repository)}.")
+    except RerunnerError:
+        return Observation("git", "warning", f"{version}; no default branch is known.", "Give `run` --base.")
+
+
+def _suite(repository: Repository) -> tuple[Suite | None, Observation]:
+    try:
+        suite = load_suite(repository.root, repository.working_tree(), None)
+    except SuiteError as error:
+        return None, Observation("suite", "missing", str(error), "Mend it, then run `rerunner validate`.")
+    if suite is None:
+        detail = f"There is no {SUITE_FILE}, or git ignores it."
+        return None, Observation("suite", "missing", detail, "Run `rerunner init`.")
+    detail = f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."
+    if not suite.tasks:
+        return suite, Observation("suite", "warning", detail, "Write one, or run `rerunner mine`.")
+    return suite, Observation("suite", "ok", detail)
+
+
+def _agent(name: str, search_path: str) -> Observation:
+    agent = agents.find(name)
+    if not (executable := find_executable(name, search_path)):
+        return Observation("agent", "missing", f"{agent.title} is not installed.", how_to_install(name))
+    try:
+        version = _version(executable, search_path)
+    except CannotRun as error:
+        return _from_error("agent", error)
+    detail = f"{agent.title} {version or 'of an unknown version'}, at {executable}."
+    if agent.tested_version and version != agent.tested_version:
+        fix = f"For the tested one, run `npm install -g {agent.npm_package}@{agent.tested_version}`."
+        return Observation("agent", "warning", detail, fix)
+    return Observation("agent", "ok", detail)
+
+
+def _key(name: str, model: str | None, environ: Mapping[str, str]) -> Observation:
+    try:
+        source = agents.runner(name).access(environ, model).source
+    except CannotRun as error:
+        return _from_error("key", error)
+    return Observation("key", "ok", f"{source} is set for {agents.find(name).title}. It was not tried.")
+
+
+def _sandbox() -> Observation:
+    with tempfile.TemporaryDirectory(prefix="rerunner-") as scratch:
+        try:
+            kind = choose(KINDS, View((), ()), Path(scratch)).name
+        except NoSandbox as error:
+            return _from_error("sandbox", error)
+    if kind == KINDS[-1]:
+        detail = f"Only {kind} isolation works, so a run can read your files."
+        fix = "On Linux, install bubblewrap and allow user namespaces. Elsewhere, run in Rerunner's image."
+        return Observation("sandbox", "warning", detail, fix)
+    return Observation("sandbox", "ok", f"{kind} isolation works.")

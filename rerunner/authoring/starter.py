@@ -1,0 +1,118 @@
+"""Writes the files that a project starts with, and never over one that exists."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomlkit
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from rerunner.agents import AGENTS
+from rerunner.agents.variables import KEY_INPUTS
+from rerunner.authoring.project import FORGES, Project
+from rerunner.ci.image import PUBLISHED
+from rerunner.errors import RerunnerError
+from rerunner.repo.tree import Tree
+from rerunner.resources import resource
+from rerunner.suite.records import SUITE_FILE
+
+_WORKFLOWS = {"github": ".github/workflows/rerunner.yml", "gitlab": "ci/rerunner.yml"}
+_DOCKERFILES = {"github": ".github/rerunner.Dockerfile", "gitlab": "ci/rerunner.Dockerfile"}
+
+
+@dataclass(frozen=True)
+class Start:
+    written: tuple[str, ...]
+    # Files that were there already.
+    left: tuple[str, ...]
+    next_steps: tuple[str, ...]
+
+
+def start(tree: Tree, project: Project) -> Start:
+    files = _rendered(tree, project)
+    left = tuple(path for path in files if os.path.lexists(tree.root / path))
+    new = {path: text for path, text in files.items() if path not in left}
+    for path in new:
+        if not Path(os.path.realpath(tree.root / path)).is_relative_to(tree.root.resolve()):
+            raise RerunnerError(f"a symlink leads {path} out of the repository. Make it a real folder.")
+    for path, text in new.items():
+        _create(tree.root, path, text)
+    return Start(tuple(new), left, tuple(_next_steps(tree, project, left)))
+
+
+def _rendered(tree: Tree, project: Project) -> dict[str, str]:
+    forge = project.forge
+    dockerfile = _DOCKERFILES[forge] if project.lacking_in_image else None
+    templates = {SUITE_FILE: "suite.toml", _workflow(tree, forge): f"{forge}.yml"}
+    if forge == "gitlab":
+        templates[FORGES[forge]] = "gitlab-ci.yml"
+    if dockerfile:
+        templates[dockerfile] = "Dockerfile"
+    environment = Environment(
+        loader=FileSystemLoader(resource("templates")),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        # Double braces are a workflow's own.
+        variable_start_string="<<",
+        variable_end_string=">>",
+    )
+    environment.filters["toml"] = lambda value: tomlkit.item(value).as_string()
+    return {
+        path: environment.get_template(f"starter/{name}.j2").render(
+            project=project,
+            dockerfile=dockerfile,
+            workflow=_WORKFLOWS[forge],
+            image=PUBLISHED,
+            key_inputs=KEY_INPUTS,
+        )
+        for path, name in templates.items()
+    }
+
+
+def _workflow(tree: Tree, forge: str) -> str:
+    """One that uses the action under another name counts as ours: a second would pay for each run twice."""
+    others = tree.under(FORGES[forge])
+    return next((path for path in others if b"uses: rerunner/action@" in tree.read(path)), _WORKFLOWS[forge])
+
+
+def _create(root: Path, path: str, text: str) -> None:
+    try:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        with (root / path).open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise RerunnerError(
+            f"cannot write {path}: {error.strerror}. Mend that, then run `rerunner init` for the rest."
+        ) from None
+
+
+def _next_steps(tree: Tree, project: Project, left: tuple[str, ...]) -> Iterator[str]:
+    if project.tests:
+        yield "Get tasks from your history: `rerunner mine`, then `rerunner mine --review`."
+    else:
+        yield f"Write a task in {SUITE_FILE}. With no tests, `rerunner mine` has nothing to propose."
+    yield "See what this machine lacks with `rerunner doctor`, then try the tasks with `rerunner run`."
+    for agent in (AGENTS[name] for name in project.running if name in AGENTS):
+        if not agent.npm_package:
+            yield f"Our image lacks {agent.title}. Install it for CI from {agent.installer}."
+    keys, dockerfile = " and ".join(project.keys), _DOCKERFILES[project.forge]
+    if project.forge == "github":
+        if project.lacking_in_image and dockerfile not in left and _workflow(tree, "github") in left:
+            yield f"Give the action `image: {dockerfile}` in your workflow."
+        if keys:
+            yield f"Save {keys} in the repository's Actions secrets."
+        yield "Commit the files, and make the job `review` a required check."
+        return
+    pipeline, workflow = FORGES["gitlab"], _WORKFLOWS["gitlab"]
+    existing = tree.resolve_file(pipeline)
+    if pipeline in left and not (existing and workflow.encode() in tree.read(existing)):
+        yield f"Add `- local: {workflow}` under `include:` in {pipeline}."
+    if project.lacking_in_image:
+        yield f"Build {dockerfile}, push it, and name it as the image in {workflow}."
+    yield f"Save {' and '.join([*project.keys, 'RERUNNER_GITLAB_TOKEN'])} as masked CI/CD variables."
+    yield 'Commit the files, and turn on "Pipelines must succeed".'

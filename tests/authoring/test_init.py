@@ -1,0 +1,151 @@
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+from rerunner.authoring.project import examine
+from rerunner.authoring.starter import start
+from rerunner.repo.repository import Repository
+from rerunner.suite.read import read_suite_file
+from tests.support.repos import PROJECT, Link
+from tests.support.suites import outcomes, run
+
+WORKFLOW = ".github/workflows/rerunner.yml"
+PACKAGE = {"package.json": '{"devDependencies": {"jest": "1"}, "scripts": {"test": "jest"}}'}
+PYTEST = {"pytest.ini": "[pytest]\n", "tests/test_a.py": "def test_a():\n    assert 1\n"}
+GO = {"go.mod": "module m\n\nrequire example.com/x v1.0.0\n", "a_test.go": "package m\n"}
+
+
+def init(repo, files):
+    repo.write(files)
+    with Repository.open(repo.path) as repository:
+        tree = repository.working_tree()
+        project = examine(tree, None)
+        return project, start(tree, project)
+
+
+def suite_of(repo):
+    with (repo.path / "rerunner.toml").open("a") as file:
+        file.write('[[task]]\nid = "t"\nprompt = "p"\ncheck = "true"\n')
+    return read_suite_file(repo.path / "rerunner.toml", "rerunner.toml")
+
+
+def test_an_empty_repository_gets_a_valid_suite_and_a_second_init_changes_nothing(repo):
+    assert repo.rerunner("init", "--json").json["written"] == ["rerunner.toml", WORKFLOW]
+    assert repo.rerunner("validate", "--json").json["tasks"] == []
+    suite = suite_of(repo)
+    assert suite.tasks[0].max_runs == 12
+    assert suite.max_total_usd > 10 * suite.tasks[0].max_budget_usd
+    again = repo.rerunner("init")
+    assert again.code == 0 and "Left rerunner.toml" in again.out and "Wrote" not in again.out
+    assert read_suite_file(repo.path / "rerunner.toml", "rerunner.toml") == suite
+
+
+@pytest.mark.parametrize(
+    ("files", "setup", "in_dockerfile"),
+    [
+        ({**PACKAGE, "package-lock.json": "{}"}, "npm ci", None),
+        (PACKAGE, "npm install", None),
+        ({**PACKAGE, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "corepack"),
+        ({**PACKAGE, "yarn.lock": "#\n__metadata:\n"}, "yarn install --immutable", "corepack"),
+        ({"package.json": "\ufeff{}\r\n", "package-lock.json": "{}"}, None, None),
+        ({**PYTEST, "uv.lock": ""}, "uv sync --frozen", "/opt/uv"),
+        ({**PYTEST, "poetry.lock": ""}, "poetry install", "/opt/poetry"),
+        ({**PYTEST, "requirements-dev.txt": "six\n"}, "pip install -r requirements-dev.txt", None),
+        ({"pyproject.toml": "[project.optional-dependencies]\ntest = []"}, '-e ".[test]"', None),
+        ({**PYTEST, "requirements.txt": "# none\n", "pyproject.toml": "[project]"}, None, "python3-pytest"),
+        (GO, "go mod download", "golang"),
+        ({"Cargo.toml": "[package]", "Cargo.lock": 'source = "x"'}, "cargo fetch --locked", "rustup"),
+    ],
+)
+def test_the_set_up_and_the_toolchain_follow_the_lock_files(repo, files, setup, in_dockerfile):
+    init(repo, files)
+    written = suite_of(repo).tasks[0].setup
+    assert setup in written if setup else written is None
+    dockerfile = repo.path / ".github/rerunner.Dockerfile"
+    assert in_dockerfile in dockerfile.read_text() if in_dockerfile else not dockerfile.exists()
+    assert ("image:" in (repo.path / WORKFLOW).read_text()) == bool(in_dockerfile)
+
+
+def test_a_plain_python_finds_what_the_set_up_installed(repo):
+    repo.write({"requirements.txt": "./needed-1-py3-none-any.whl\n", "CLAUDE.md": "Be brief.\n"})
+    with zipfile.ZipFile(repo.path / "needed-1-py3-none-any.whl", "w") as wheel:
+        wheel.writestr("needed.py", "")
+        wheel.writestr("needed-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: needed\nVersion: 1\n")
+        wheel.writestr("needed-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        wheel.writestr("needed-1.dist-info/RECORD", "")
+    repo.commit()
+    init(repo, {})
+    with (repo.path / "rerunner.toml").open("a") as file:
+        file.write('[custom_agent.mine]\ncommand = "true"\n')
+        file.write('[[task]]\nid = "t"\nprompt = "p"\ncheck = "python3 -c \'import needed\'"\n')
+    outside_any_venv = {"PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin"}
+    assert outcomes(run(repo, "--agent=mine", "--runs=1", env=outside_any_venv)) == ["passed"] * 2
+
+
+@pytest.mark.parametrize(
+    ("names", "running"),
+    [
+        (["AGENTS.md"], ("claude-code",)),
+        (["AGENTS.md", "CLAUDE.md", ".cursorrules", "tests/data/GEMINI.md"], ("claude-code",)),
+        (["AGENTS.md", ".codex/config.toml"], ("codex",)),
+        (["CLAUDE.md", "GEMINI.md"], ("claude-code", "gemini")),
+    ],
+)
+def test_only_an_agent_with_files_of_its_own_is_paid_for(repo, names, running):
+    init(repo, dict.fromkeys(names, ""))
+    assert suite_of(repo).running(()) == running
+
+
+def test_the_workflow_has_each_key_and_passes_the_linters(repo):
+    init(repo, {**GO, "CLAUDE.md": "", "GEMINI.md": "", ".codex/config.toml": ""})
+    step = yaml.safe_load((repo.path / WORKFLOW).read_text())["jobs"]["review"]["steps"][-1]
+    assert set(step["with"]) == {"anthropic-api-key", "image", "drafts", "pr", "sha"}
+    assert set(step["with"]) < set(yaml.safe_load((PROJECT / "action.yml").read_text())["inputs"])
+    assert step["env"] == {key: f"${{{{ secrets.{key} }}}}" for key in ("OPENAI_API_KEY", "GEMINI_API_KEY")}
+    tools = Path(sys.executable).parent
+    lint(repo, PROJECT / ".tools/forge/bin/actionlint", WORKFLOW)
+    lint(repo, tools / "zizmor", "--offline", "--config", PROJECT / ".github/zizmor.yml", WORKFLOW)
+    lint(repo, tools / "check-jsonschema", "--builtin-schema=vendor.github-workflows", WORKFLOW)
+    schema = PROJECT / "docs/schemas/suite.schema.json"
+    lint(repo, tools / "check-jsonschema", "--schemafile", schema, "rerunner.toml")
+
+
+def test_a_gitlab_remote_gets_the_template_with_drafts_checked_only(repo):
+    repo.git("remote", "add", "origin", "git@gitlab.example.invalid:github/mirror.git")
+    _, done = init(repo, {".github/workflows/old.yml": ""})
+    assert done.written == ("rerunner.toml", "ci/rerunner.yml", ".gitlab-ci.yml")
+    jobs = yaml.safe_load((repo.path / "ci/rerunner.yml").read_text())
+    assert jobs[".rerunner"]["variables"]["RERUNNER_DRAFTS"] == "checks"
+    checker = Path(sys.executable).parent / "check-jsonschema"
+    lint(repo, checker, "--builtin-schema=vendor.gitlab-ci", *done.written[1:])
+
+
+def test_an_existing_pipeline_is_left_and_the_include_is_asked_for(repo):
+    _, done = init(repo, {".gitlab-ci.yml": "stages: [test]\n"})
+    assert done.left == (".gitlab-ci.yml",)
+    assert any("- local: ci/rerunner.yml" in step for step in done.next_steps)
+
+
+def test_a_workflow_under_another_name_is_not_doubled(repo):
+    _, done = init(repo, {".github/workflows/agents.yml": "- uses: rerunner/action@v1\n"})
+    assert done.written == ("rerunner.toml",)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [({".github": Link("..")}, "out of the repository"), ({"package.json": "{"}, "package.json cannot be")],
+)
+def test_bad_input_is_refused_before_anything_is_written(repo, files, message):
+    repo.write(files)
+    result = repo.rerunner("init")
+    assert result.code == 2 and message in result.err
+    assert not (repo.path / "rerunner.toml").exists()
+
+
+def lint(repo, *command):
+    done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
