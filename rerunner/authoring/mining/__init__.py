@@ -1,0 +1,1 @@
+"""Turns merged pull requests into tasks."""

@@ -1,0 +1,88 @@
+"""Splits a change into its tests and its solution, and turns away what cannot be a task."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass
+
+from rerunner.authoring.mining.history import Change
+from rerunner.proof.detection import runner_of
+from rerunner.repo.git import git
+from rerunner.repo.repository import Repository
+from rerunner.repo.tree import Tree, parents
+from rerunner.text import plural
+
+MOST_LINES = 1000
+MOST_FILES = 30
+_DOCUMENT = re.compile(
+    r"\.(?:md|mdx|mdc|rst|adoc)$|(?:^|/)(?:README|CHANGELOG|CHANGES|NEWS|AUTHORS|LICENSE)(?:\.txt)?$"
+    r"|^(?:docs?|changelog(?:\.d)?|news)/.*\.(?:txt|png|jpg|svg)$"
+)
+_LOCK_FILE = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|(?:^|/)go\.sum)$")
+_TEST_SUPPORT = re.compile(
+    r"(?:^|/)(?:conftest\.py$|test[_-]?(?:helper|util)s?[./]|(?:testdata|__(?:snapshots|mocks|fixtures)__)/)"
+)
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|testing|specs?|__tests__|e2e)$")
+
+
+class Unfit(Exception):
+    """Why a change makes no task."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    change: Change
+    tests: tuple[str, ...]
+    # Fixtures and helpers that changed with the tests.
+    support: tuple[str, ...]
+    solution: tuple[str, ...]
+    solution_lines: int
+
+    @property
+    def check_files(self) -> tuple[str, ...]:
+        return (*self.tests, *self.support)
+
+
+def candidate_from(repository: Repository, change: Change) -> Candidate:
+    lines = _changed_lines(repository, change)
+    if not lines:
+        raise Unfit("it changes no file")
+    if all(_DOCUMENT.search(path) for path in lines):
+        raise Unfit("it changes only docs, and no tests")
+    touched_tests = [path for path in lines if runner_of(path)]
+    if not touched_tests:
+        raise Unfit("it adds or changes no tests")
+    after = repository.tree(change.commit)
+    tests = tuple(filter(after.is_file, touched_tests))
+    if not tests:
+        raise Unfit("it only deletes tests")
+    others = [path for path in lines if path not in touched_tests]
+    support = {path for path in others if _supports_tests(path, after)}
+    solution = tuple(path for path in others if path not in support and not _DOCUMENT.search(path))
+    if not solution:
+        raise Unfit("it changes only tests, so there is nothing to solve")
+    size = sum(lines[path] for path in solution if not _LOCK_FILE.search(path))
+    if size > MOST_LINES or len(solution) > MOST_FILES:
+        raise Unfit(f"it is too large: {plural(size, 'line')} in {plural(len(solution), 'file')}")
+    return Candidate(change, tests, tuple(sorted(filter(after.is_file, support))), solution, size)
+
+
+def small_and_recent_first(newest_first: list[Candidate]) -> list[Candidate]:
+    """Being ten candidates older counts like being twice the size."""
+    ranked = sorted(enumerate(newest_first), key=lambda pair: (pair[1].solution_lines + 20) * (10 + pair[0]))
+    return [candidate for _, candidate in ranked]
+
+
+def _changed_lines(repository: Repository, change: Change) -> dict[str, int]:
+    output = git(repository.root, "diff-tree", "-r", "-z", "--numstat", change.before, change.commit)
+    records = (record.split("\t", 2) for record in os.fsdecode(output).split("\0")[:-1])
+    # A binary file has "-" for its counts.
+    return {path: sum(int(count) for count in counts if count != "-") for *counts, path in records}
+
+
+def _supports_tests(path: str, tree: Tree) -> bool:
+    """A folder named `testing` that holds no tests is part of the product."""
+    return bool(_TEST_SUPPORT.search(path)) or any(
+        _TEST_FOLDER.search(folder) and any(map(runner_of, tree.under(folder))) for folder in parents(path)
+    )

@@ -1,0 +1,123 @@
+"""What a change wrote: the names that its tests need, and the code that must stay hidden."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from rerunner.authoring.mining.candidates import Candidate
+from rerunner.repo.tree import Tree
+
+_MOST_FILE_BYTES = 512 * 1024
+_MOST_NAMES = 40
+# A shorter line, such as `return None`, could be anyone's.
+_TELLING_LENGTH = 16
+_DEFINITION = re.compile(
+    r"\b(?:def|class|fn|func(?: \([^)]*\))?|function\*?|type|struct|enum|trait|interface)\s+(\w+)"
+    r"|^(?:(?:export|pub) )?(?:(?:const|let|var|static) )?(\w+)\s*(?::[^=]+)?=(?!=)"
+    r"|\bexports\.(\w+)\s*="
+)
+# A field, a variant, a method without a keyword, or a parameter on a line of its own.
+_MEMBER = re.compile(r"\s+(?:(?:pub|async|static|readonly) |self\.|this\.)?(\w+)")
+_LITERAL = re.compile(r"""(["'])((?:(?!\1)[^\\`]){3,80})\1""")
+_NOT_LOGIC = re.compile(r"(?:import|from|use|package)\b|#|//|/?\*|[\"']")
+
+
+@dataclass(frozen=True)
+class FileEdit:
+    path: str
+    old: str
+    # The lines that the old file has nowhere.
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Edits:
+    tests: tuple[FileEdit, ...]
+    solution: tuple[FileEdit, ...]
+
+    @classmethod
+    def of(cls, candidate: Candidate, before: Tree, after: Tree) -> Edits:
+        return cls(_edits(candidate.tests, before, after), _edits(candidate.solution, before, after))
+
+    @cached_property
+    def test_text(self) -> str:
+        return "\n".join(line for edit in self.tests for line in edit.added)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """What the tests use and only the solution brings, each as a phrase."""
+        found = (phrase for edit in self.solution for phrase in self._needed(edit))
+        return tuple(dict.fromkeys(found))[:_MOST_NAMES]
+
+    def quoted_in(self, text: str) -> bool:
+        """Whether `text` holds a line of the solution's logic."""
+        return any(line in text for line in self._logic)
+
+    def gives_away(self, code: str) -> bool:
+        """Whether a piece of code is from the solution, and neither a name nor known from elsewhere."""
+        return (
+            not re.fullmatch(r"[\w./-]+", code)
+            and code not in self.test_text
+            and any(code in line for line in self._logic)
+            and not any(code in edit.old for edit in self.solution)
+        )
+
+    @cached_property
+    def _logic(self) -> frozenset[str]:
+        lines = (line.strip() for edit in self.solution for line in edit.added)
+        return frozenset(
+            line
+            for line in lines
+            if len(line) >= _TELLING_LENGTH
+            and re.search(r"[=(\[]|^return ", line)
+            and not _NOT_LOGIC.match(line)
+            and not (_DEFINITION.search(line) and line.endswith((":", "{")))
+            and line not in self.test_text
+        )
+
+    def _needed(self, edit: FileEdit) -> Iterator[str]:
+        tested = _words(self.test_text)
+        fresh = tested - _words(edit.old)
+        as_member = set(re.findall(r"(?:\.|::)(\w+)", self.test_text))
+        as_keyword = set(re.findall(r"[(,{]\s*(\w+)\s*[=:](?!=)", self.test_text))
+        if edit.added and not edit.old and edit.path.rpartition("/")[2].partition(".")[0] in tested:
+            yield f"the new file `{edit.path}`"
+        for line in edit.added:
+            if definition := _DEFINITION.search(line):
+                name = next(filter(None, definition.groups()))
+                if name in fresh:
+                    yield f"`{name}` in `{edit.path}`"
+                parameters = _words(line[definition.end() :].partition(")")[0])
+                for parameter in sorted(parameters & as_keyword & fresh):
+                    yield f"the parameter `{parameter}` of `{name}`"
+            elif (member := _MEMBER.match(line)) and member[1] in fresh & (as_member | as_keyword):
+                yield f"`{member[1]}` in `{edit.path}`"
+            for _, literal in _LITERAL.findall(line):
+                if literal not in edit.old and re.search(f"[\"']{re.escape(literal)}[\"']", self.test_text):
+                    yield f"the text `{literal}`"
+
+
+def text_of(tree: Tree, path: str) -> str:
+    """Empty for a file that is missing, binary or very large."""
+    if not tree.is_file(path) or tree.size(path) > _MOST_FILE_BYTES:
+        return ""
+    data = tree.read(path)
+    return "" if b"\0" in data else data.decode("utf-8-sig", errors="replace")
+
+
+def _edits(paths: Sequence[str], before: Tree, after: Tree) -> tuple[FileEdit, ...]:
+    edits = []
+    for path in paths:
+        old = text_of(before, path)
+        known = set(old.splitlines())
+        # A minified line would only slow the patterns down.
+        added = tuple(line[:500] for line in text_of(after, path).splitlines() if line not in known)
+        edits.append(FileEdit(path, old, added))
+    return tuple(edits)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[A-Za-z_]\w*", text))

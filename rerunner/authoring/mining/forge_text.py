@@ -1,0 +1,127 @@
+"""A pull request's title, body and linked issues, from the forge."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import msgspec
+
+from rerunner.authoring.mining.history import Change, Story
+from rerunner.forges.api import Api
+from rerunner.forges.forge import Log
+from rerunner.repo.git import GitError, git_text
+from rerunner.repo.repository import Repository
+
+_MOST_ISSUES = 3
+_ADVICE = "The token must be able to read pull requests and issues."
+_REMOTE = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/?")
+_CLOSES = re.compile(
+    r"\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)):? +#(\d+)", re.IGNORECASE
+)
+
+
+class _Post(msgspec.Struct):
+    title: str
+    # GitHub's word, and GitLab's.
+    body: str | None = None
+    description: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.body or self.description or ""
+
+
+@dataclass(frozen=True)
+class _Kind:
+    host: str
+    public_api: str
+    api_variable: str
+    project_variable: str
+    token_variables: tuple[str, ...]
+    # A header's name, and what stands before the token in it.
+    header: tuple[str, str]
+    project_path: Callable[[str], str]
+    pulls: str
+    commits: str
+
+
+_KINDS = (
+    _Kind(
+        "github.com",
+        "https://api.github.com",
+        "GITHUB_API_URL",
+        "GITHUB_REPOSITORY",
+        ("GITHUB_TOKEN", "GH_TOKEN"),
+        ("Authorization", "Bearer "),
+        lambda project: f"/repos/{quote(project)}",
+        "pulls",
+        "commits",
+    ),
+    _Kind(
+        "gitlab.com",
+        "https://gitlab.com/api/v4",
+        "CI_API_V4_URL",
+        "CI_PROJECT_ID",
+        ("RERUNNER_GITLAB_TOKEN", "GITLAB_TOKEN"),
+        ("PRIVATE-TOKEN", ""),
+        lambda project: f"/projects/{quote(project, safe='')}",
+        "merge_requests",
+        "repository/commits",
+    ),
+)
+
+
+@dataclass(frozen=True)
+class ForgeText:
+    kind: _Kind
+    api: Api
+    project: str
+    log: Log
+
+    def story(self, change: Change) -> Story | None:
+        """None if the forge does not answer, or knows no pull request for the commit."""
+        posts: list[_Post] = []
+        with self.api.errand(f"read the pull request of {change.commit[:7]}", self.log):
+            if change.number:
+                posts = [self.api.read(f"{self.project}/{self.kind.pulls}/{change.number}", _Post)]
+            else:
+                path = f"{self.project}/{self.kind.commits}/{change.commit}/{self.kind.pulls}"
+                posts = self.api.read(path, list[_Post])
+        if not posts:
+            return None
+        issues = []
+        for number in list(dict.fromkeys(_CLOSES.findall(f"{posts[0].text}\n{change.message}")))[
+            :_MOST_ISSUES
+        ]:
+            with self.api.errand(f"read issue {number}", self.log):
+                issue = self.api.read(f"{self.project}/issues/{number}", _Post)
+                issues.append(f"{issue.title}\n\n{issue.text}")
+        return Story(posts[0].title, posts[0].text, tuple(issues))
+
+
+def find_forge(
+    repository: Repository, environ: Mapping[str, str], warn: Callable[[str], None]
+) -> ForgeText | None:
+    """The remote never supplies an address, so a token goes only to its own forge."""
+    host, path = _origin(repository)
+    for kind in _KINDS:
+        token = next(filter(None, (environ.get(name, "").strip() for name in kind.token_variables)), "")
+        url = environ.get(kind.api_variable) or (kind.public_api if host == kind.host else "")
+        project = path or environ.get(kind.project_variable)
+        if token and url and project:
+            api = Api(url, token, {kind.header[0]: kind.header[1] + token}, _ADVICE)
+            return ForgeText(kind, api, kind.project_path(project), Log(warn, warn))
+    return None
+
+
+def _origin(repository: Repository) -> tuple[str, str]:
+    """The host and the project's path; empty without a remote, or with one on this disk."""
+    try:
+        url = git_text(repository.root, "config", "remote.origin.url")
+    except GitError:
+        return "", ""
+    found = _REMOTE.fullmatch(url) if ":" in url and not url.startswith("file:") else None
+    return (found[1].lower(), found[2]) if found else ("", "")

@@ -1,0 +1,112 @@
+"""The changes that landed on a branch, and what git alone knows about them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+
+from rerunner.errors import RerunnerError
+from rerunner.repo.git import git
+from rerunner.repo.repository import Repository
+
+MOST_COMMITS = 500
+_SQUASH_MARK = r"\s*\([#!](\d+)\)$"
+_NUMBER = re.compile(
+    rf"\A(?:Merge pull request #(\d+)|Merged PR (\d+):|.*\(pull request #(\d+)\)|.*{_SQUASH_MARK})"
+    r"|^See merge request \S*!(\d+)",
+    re.MULTILINE,
+)
+# What `git pull` leaves: the branch merged into itself.
+_CATCH_UP = re.compile(r"Merge (?:branch '[^']+' of |remote-tracking branch '\w+/(?:main|master)')")
+_MERGE_SUBJECT = re.compile(r"Merge (?:pull request|branch|remote-tracking branch|commit) |Merged in ")
+
+
+@dataclass(frozen=True)
+class Story:
+    """What people wrote about a change."""
+
+    title: str
+    body: str
+    issues: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Change:
+    commit: str
+    parents: tuple[str, ...]
+    message: str
+
+    @property
+    def before(self) -> str:
+        return self.parents[0]
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
+
+    @property
+    def number(self) -> str | None:
+        found = _NUMBER.search(self.message)
+        return next(filter(None, found.groups())) if found else None
+
+    @property
+    def is_pull_request(self) -> bool:
+        return bool(self.number) or (len(self.parents) > 1 and not _CATCH_UP.match(self.subject))
+
+
+def landed(repository: Repository, tip: str, since: str | None) -> list[Change]:
+    """Newest first: the pull requests, or every commit if none looks like one."""
+    commits = _log(
+        repository, "--first-parent", f"--max-count={MOST_COMMITS}", tip, *_bound(repository, since)
+    )
+    changes = [change for change in commits if change.parents]
+    return [change for change in changes if change.is_pull_request] or changes
+
+
+def story_of(repository: Repository, change: Change) -> Story:
+    text = change.message
+    if _MERGE_SUBJECT.match(text):
+        text = re.sub(r"(?m)^(?:See merge request|# Conflicts:|#\t).*", "", text.partition("\n")[2]).strip()
+    if len(change.parents) > 1 and "\n" not in text:
+        # A merge often says no more than a title, while the commits that it brought in do.
+        own = _log(repository, "--no-merges", "--max-count=10", f"{change.before}..{change.commit}")
+        text = "\n\n".join([text, *(each.message.removeprefix(text) for each in reversed(own))]).strip()
+    title, _, body = (text or change.subject).partition("\n")
+    return Story(re.sub(rf"^Merged PR \d+: |{_SQUASH_MARK}", "", title.strip()), body.strip())
+
+
+def _log(repository: Repository, *args: str) -> list[Change]:
+    output = git(
+        repository.root,
+        "log",
+        "-z",
+        "--no-show-signature",
+        "--encoding=UTF-8",
+        "--format=%H %P%n%B",
+        *args,
+        "--",
+    )
+    changes = []
+    for record in output.decode(errors="replace").split("\0")[:-1]:
+        header, _, message = record.partition("\n")
+        commit, *parents = header.split()
+        changes.append(Change(commit, tuple(parents), message.replace("\r\n", "\n").strip()))
+    return changes
+
+
+def _bound(repository: Repository, since: str | None) -> list[str]:
+    """git takes any word for a date, so a typo would silently select nothing."""
+    if since is None:
+        return []
+    if commit := repository.find_commit(since):
+        return [f"^{commit}"]
+    if re.fullmatch(r"yesterday|\d+[ .](?:hour|day|week|month|year)s?(?:[ .]ago)?", since):
+        return [f"--since={since}"]
+    try:
+        seconds = datetime.fromisoformat(since.replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError):
+        raise RerunnerError(
+            f"--since {since!r} is neither a commit nor a date. Write it as v1.2, 2025-06-30 or '3 months ago'."
+        ) from None
+    return [f"--since=@{max(int(seconds), 0)} +0000"]

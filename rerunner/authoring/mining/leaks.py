@@ -1,0 +1,32 @@
+"""A run lays today's context over a task's old code, which can bring the answer along."""
+
+from __future__ import annotations
+
+from rerunner import agents
+from rerunner.authoring.mining.candidates import Candidate, Unfit
+from rerunner.authoring.mining.edits import Edits, text_of
+from rerunner.repo.repository import Repository
+from rerunner.repo.sides import head_alone
+from rerunner.runs.plan import _is_context
+from rerunner.runs.subject import Subject
+from rerunner.suite.records import Suite
+
+
+class LaidOver:
+    def __init__(self, repository: Repository, suite: Suite) -> None:
+        sides = head_alone(repository, None)
+        tree = sides.head.tree
+        present = [name for name in agents.AGENTS if agents.loader(name).present(tree)]
+        self._is_context = _is_context(Subject(sides, suite, (*suite.running(()), *present), (), frozenset()))
+        self._texts = {path: text_of(tree, path) for path in tree.entries if self._is_context(path)}
+
+    def refuse_leak(self, candidate: Candidate, edits: Edits) -> None:
+        for path in (*candidate.solution, *candidate.tests):
+            if self._is_context(path):
+                raise Unfit(
+                    f"it would leak the solution: {path} is part of the agent's context, "
+                    "so a run gets today's version of it"
+                )
+        for path, text in self._texts.items():
+            if edits.quoted_in(text):
+                raise Unfit(f"it would leak the solution: {path}, in the agent's context, quotes it")

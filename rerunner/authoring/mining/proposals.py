@@ -1,0 +1,53 @@
+"""The file of proposals, the receipts beside it, and the way from there into the suite."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rerunner.authoring.mining.suite_file import SuiteFile, write_whole
+from rerunner.errors import RerunnerError
+
+PROPOSALS_FILE = "rerunner.proposed.toml"
+_HEADING = "# Tasks that `rerunner mine` proposes. Edit them here; `rerunner mine --review` accepts them.\n"
+_SUITE_HEADING = "# The tasks that Rerunner gives the agent on both sides of a change to its context.\n"
+_DECLINED = "# declined: "
+
+
+class Proposals:
+    def __init__(self, file: Path, suite_file: Path) -> None:
+        if os.path.realpath(file) == os.path.realpath(suite_file):
+            raise RerunnerError(
+                f"{file} is the suite, and proposals never go there. Give --out another file."
+            )
+        folder = next(place for place in file.absolute().parents if place.exists())
+        if file.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise RerunnerError(f"{file} cannot be written. Give --out a file in a folder of yours.")
+        self.waiting = SuiteFile(file, _HEADING)
+        self.accepted = SuiteFile(suite_file, _SUITE_HEADING)
+        self.receipts = file.with_name(f"{file.stem}.receipts")
+
+    def tasks(self) -> list[dict[str, Any]]:
+        return list(self.waiting.values().get("task", ()))
+
+    def declined(self) -> list[str]:
+        """The commits whose tasks were turned down in a review."""
+        return re.findall(rf"(?m)^{_DECLINED}(\S+)", self.waiting.text())
+
+    def add(self, task: Mapping[str, Any], receipt: Mapping[str, object]) -> None:
+        write_whole(self.receipts / f"{task['id']}.json", f"{json.dumps(receipt, indent=2)}\n".encode())
+        self.waiting.append(task)
+
+    def accept(self, task: Mapping[str, Any]) -> None:
+        # It is there already if an earlier review was cut off between these two steps.
+        if task not in self.accepted.values().get("task", ()):
+            self.accepted.append(task)
+        self.waiting.remove(task["id"])
+
+    def decline(self, task: Mapping[str, Any]) -> None:
+        commit = task.get("check_files_from")
+        self.waiting.remove(task["id"], f"{_DECLINED}{commit}\n" if commit else "")

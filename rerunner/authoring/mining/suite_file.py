@@ -1,0 +1,107 @@
+"""Edits a suite on disk. Its comments, encoding and line ends stay, and it is never left invalid."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Array
+
+from rerunner.errors import RerunnerError
+from rerunner.suite.read import read_suite, read_suite_file
+from rerunner.suite.records import Suite
+
+_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class SuiteFile:
+    """Each call reads the file anew, since its owner may be editing it meanwhile."""
+
+    def __init__(self, file: Path, heading: str = "") -> None:
+        self.file = file
+        # What a new file starts with.
+        self._heading = heading
+
+    def suite(self) -> Suite:
+        return read_suite_file(self.file, str(self.file)) if self.file.exists() else Suite(str(self.file))
+
+    def text(self) -> str:
+        return self._read()[0]
+
+    def values(self) -> dict[str, Any]:
+        """As written, with no defaults filled in."""
+        return _parsed(self.text()).unwrap()
+
+    def append(self, task: Mapping[str, Any]) -> None:
+        text = self.text()
+        document = _parsed(text)
+        if isinstance(tasks := document.get("task"), Array):
+            # `task = [...]` cannot be continued by a `[[task]]`.
+            tasks.append(dict(task))
+            self._write(_with_line_ends_of(text, document.as_string()))
+        else:
+            gap = "" if not text else "\n" if text.endswith(("\n", "\r")) else "\n\n"
+            self._write(text + _with_line_ends_of(text, gap + task_text(task)))
+
+    def remove(self, task_id: str, first_line: str = "") -> None:
+        text = self.text()
+        document = _parsed(text)
+        tasks: Any = document["task"]
+        del tasks[[task["id"] for task in tasks].index(task_id)]
+        self._write(_with_line_ends_of(text, first_line + document.as_string()))
+
+    def _read(self) -> tuple[str, bytes]:
+        if not self.file.exists():
+            return self._heading, b""
+        self.suite()
+        data = self.file.read_bytes()
+        mark = next(filter(data.startswith, _ENCODINGS), b"")
+        return data[len(mark) :].decode(_ENCODINGS.get(mark, "utf-8")), mark
+
+    def _write(self, text: str) -> None:
+        _, mark = self._read()
+        data = mark + text.encode(_ENCODINGS.get(mark, "utf-8"))
+        read_suite(data, str(self.file))
+        write_whole(self.file, data)
+
+
+def task_text(task: Mapping[str, Any]) -> str:
+    table = {
+        name: tomlkit.string(value, multiline=True)
+        if name == "prompt" and "\n" in value.strip("\n")
+        else value
+        for name, value in task.items()
+    }
+    return tomlkit.dumps({"task": [table]})
+
+
+def write_whole(file: Path, data: bytes) -> None:
+    """Ctrl-C or a full disk leaves the old file as it was."""
+    real = file.resolve()
+    try:
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".rerunner-") as scratch:
+            draft = Path(scratch, "draft")
+            draft.write_bytes(data)
+            if real.exists():
+                shutil.copymode(real, draft)
+            draft.replace(real)
+    except OSError as error:
+        raise RerunnerError(
+            f"{file} cannot be written ({error.strerror}). Mend that and try again."
+        ) from None
+
+
+def _parsed(text: str) -> tomlkit.TOMLDocument:
+    return tomlkit.parse(re.sub("\r\n?", "\n", text))
+
+
+def _with_line_ends_of(model: str, text: str) -> str:
+    end = re.search("\r\n?|\n", model)
+    return text.replace("\n", end[0]) if end else text

@@ -1,0 +1,242 @@
+import json
+import signal
+import subprocess
+from dataclasses import dataclass, field
+
+import pytest
+import tomli
+
+from tests.support import suites
+from tests.support.forge import NOT_FOUND, FakeForge
+from tests.support.history import FIX, SOLUTION, TRUE_FIX, make_fix, make_history, merge
+from tests.support.keys import anthropic_key
+from tests.support.provider import Provider
+from tests.support.repos import Repo, clean_env, command
+
+PROPOSED = "rerunner.proposed.toml"
+
+
+def tasks(repo, name=PROPOSED):
+    return tomli.loads((repo.path / name).read_text(encoding="utf-8-sig")).get("task", [])
+
+
+def reasons(result):
+    return {each["commit"]: each["reason"] for each in result.json["rejected"]}
+
+
+def review(repo, answers):
+    env = clean_env(repo.path.parent)
+    return subprocess.run(
+        command("mine", "--review"), cwd=repo.path, env=env, input=answers, capture_output=True, text=True
+    )
+
+
+@dataclass(kw_only=True)
+class Pages(FakeForge):
+    pages: dict = field(default_factory=dict)
+    prefix: str = ""
+
+    def answer(self, request):
+        return (200, self.pages[request.path]) if request.path in self.pages else NOT_FOUND
+
+
+@pytest.fixture(scope="module")
+def mined(tmp_path_factory):
+    repo = Repo(tmp_path_factory.mktemp("mined") / "repo")
+    history = make_history(repo)
+    return repo, history, repo.rerunner("mine", "--json")
+
+
+@pytest.fixture
+def quick(repo):
+    """Variables under which the tests are a `grep`, for cases that are not about the proof."""
+    folder = repo.path.parent / "bin"
+    folder.mkdir()
+    for name in ("python", "python3", "pytest"):
+        (folder / name).write_text(
+            "#!/bin/sh\ngrep -q mean calc.py && echo '1 passed' || { echo '1 failed'; exit 1; }\n"
+        )
+        (folder / name).chmod(0o755)
+    return {"PATH": f"{folder}:{clean_env(repo.path.parent)['PATH']}"}
+
+
+def test_the_true_fix_is_kept_and_each_other_change_has_its_reason(mined):
+    repo, history, result = mined
+    [task] = tasks(repo)
+    assert result.code == 0
+    assert result.json["proposed"] == [{"id": task["id"], "commit": history.fix}]
+    assert "only docs" in reasons(result)[history.docs]
+    assert "passed before" in reasons(result)[history.refactor]
+    assert "flaky" in reasons(result)[history.flaky]
+    assert "4 read" in result.err and "3 tried" in result.err and "1 proposed" in result.err
+    assert task["start_from"] == repo.git("rev-parse", f"{history.fix}^")
+    assert task["check_files"] == ["tests/test_mean.py", "tests/data/scores.txt"]
+    assert "An empty list gives 0." in task["prompt"] and "`mean` in `calc.py`" in task["prompt"]
+    assert "sum(" not in task["prompt"]
+    receipt = json.loads((repo.path / "rerunner.proposed.receipts" / f"{task['id']}.json").read_text())
+    assert (receipt["verdict"], receipt["green"]["sha"]) == ("VERIFIED", history.fix)
+    assert not (repo.path / "rerunner.toml").exists()
+
+
+def test_only_the_fix_passes_the_mined_task_and_its_workspace_has_no_trace_of_it(mined):
+    repo, history, _ = mined
+    search = (
+        "! grep -rq 'def mean\\|test_mean' . && ! git log --all -p | grep -q 'def mean' "
+        f"&& ! git cat-file -e {history.fix} && grep -q brief CLAUDE.md"
+    )
+    agent = f"""case $RERUNNER_RUN in
+        1) {search} && {FIX};;
+        2) true;;
+        3) echo 'def test_mean(): pass' > tests/test_mean.py;;
+    esac"""
+    suite = repo.path.parent / "suite.toml"
+    suite.write_text(suites.suite(agent, tasks=tasks(repo), runs=3))
+    repo.write(suites.EDIT)
+    result = suites.run(repo, "--suite", suite)
+    assert suites.outcomes(result, "head") == ["passed", "failed", "failed"]
+
+
+def test_review_keeps_the_suites_bytes_and_nothing_is_proposed_twice(repo, quick):
+    fix = make_fix(repo)
+    original = b'\xef\xbb\xbf# Ours.\r\nsetup = "true"  # cheap\r\n# The end'
+    repo.write({"rerunner.toml": original})
+    for _ in range(2):
+        assert [each["commit"] for each in repo.rerunner("mine", "--json", env=quick).json["proposed"]] == [
+            fix
+        ]
+    [task] = tasks(repo)
+    assert task["setup"] == "true"
+    assert "Added 1 task" in review(repo, "what?\ny\n").stdout
+    written = (repo.path / "rerunner.toml").read_bytes()
+    assert written.startswith(original) and written.count(b"\n") == written.count(b"\r\n")
+    assert (tasks(repo, "rerunner.toml"), tasks(repo)) == ([task], [])
+    assert "in the suite already" in reasons(repo.rerunner("mine", "--json"))[fix]
+
+
+@pytest.mark.parametrize("existing", [None, "task = []\n"])
+def test_review_accepts_declines_and_leaves_the_rest(repo, existing):
+    fix = make_fix(repo)
+    origin = {"check_files": ["tests"], "check_files_from": fix}
+    proposals = suites.suite(tasks=[{"id": "a"}, {"id": "b", **origin}, {"id": "c"}, {"id": "d"}])
+    repo.write({PROPOSED: proposals, "rerunner.toml": existing})
+    assert review(repo, "y\r\nn\ns\n").returncode == 0
+    assert [task["id"] for task in tasks(repo, "rerunner.toml")] == ["a"]
+    assert [task["id"] for task in tasks(repo)] == ["c", "d"]
+    assert "declined" in reasons(repo.rerunner("mine", "--json"))[fix]
+
+
+def test_ctrl_c_keeps_what_was_found(repo, quick, tmp_path):
+    fix = make_fix(repo)
+    merge(repo, 2, {"slow.py": "x = 1\n" * 200, "tests/test_slow.py": "def test_it(): pass\n"}, "Slow")
+    waiting, scratch = tmp_path / "waiting", tmp_path / "scratch"
+    scratch.mkdir()
+    setup = f"if [ -f tests/test_slow.py -o -f slow.py ]; then touch {waiting}; sleep 600; fi"
+    env = clean_env(tmp_path, TMPDIR=str(scratch), **quick)
+    with subprocess.Popen(
+        command("mine", "--json", "--setup", setup), cwd=repo.path, env=env, stdout=subprocess.PIPE
+    ) as process:
+        suites.wait_until(waiting.exists)
+        process.send_signal(signal.SIGINT)
+        out, _ = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert [each["commit"] for each in json.loads(out)["proposed"]] == [fix]
+    assert [task["check_files_from"] for task in tasks(repo)] == [fix]
+    assert not list(scratch.iterdir()) and not suites.alive(str(waiting))
+
+
+@pytest.mark.parametrize("setup", ["echo no such package; exit 7", "sleep 600"])
+def test_a_setup_that_fails_or_hangs(repo, setup):
+    fix = make_fix(repo)
+    result = repo.rerunner("mine", "--json", "--setup", setup, "--timeout", "1")
+    assert reasons(result)[fix].startswith("the setup command failed")
+    assert "Mend --setup" in result.err
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_plain_commits_without_tests(repo):
+    repo.commit({"a.py": "1\n"})
+    first, second = repo.commit({"a.py": "2\n"}), repo.commit({"a.py": "3\n"})
+    result = repo.rerunner("mine", "--json")
+    assert reasons(result) == dict.fromkeys([first, second], "it adds or changes no tests")
+    assert "no new change has both code and tests" in result.err
+    assert list(reasons(repo.rerunner("mine", "--json", "--since", first))) == [second]
+    assert not reasons(repo.rerunner("mine", "--json", "--since", "2090-01-01"))
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["--since", "lately"], "neither a commit nor a date"),
+        (["--out", "rerunner.toml"], "proposals never go there"),
+        (["--out", "calc.py"], "calc.py:1: not valid TOML"),
+        (["--review"], "Run `rerunner mine` first"),
+    ],
+)
+def test_bad_input(repo, args, message):
+    make_fix(repo)
+    result = repo.rerunner("mine", *args)
+    assert result.code == 2 and message in result.err
+    assert repo.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("handbook", ["See @calc.py\n", f"Like this: `{SOLUTION}`\n"])
+def test_a_solution_that_the_context_would_bring_along(repo, handbook):
+    fix = make_fix(repo)
+    repo.write({"CLAUDE.md": handbook})
+    assert "would leak the solution" in reasons(repo.rerunner("mine", "--json"))[fix]
+
+
+@pytest.mark.parametrize(
+    ("variables", "project", "pull", "field_name", "header"),
+    [
+        (("GITHUB_API_URL", "GITHUB_TOKEN"), "/repos/acme/calc", "pulls", "body", "Authorization"),
+        (
+            ("CI_API_V4_URL", "GITLAB_TOKEN"),
+            "/projects/acme%2Fcalc",
+            "merge_requests",
+            "description",
+            "PRIVATE-TOKEN",
+        ),
+    ],
+)
+def test_the_forge_tells_the_story(repo, quick, variables, project, pull, field_name, header):
+    make_fix(repo)
+    repo.git("remote", "add", "origin", "git@localhost:acme/calc.git")
+    pages = {
+        f"{project}/{pull}/1": {
+            "title": "Averages",
+            field_name: "Fixes #9. We use `sum(values) / len(values)`.",
+        },
+        f"{project}/issues/9": {"title": "Reports lack a mean", field_name: None},
+    }
+    with Pages(pages=pages) as forge:
+        repo.rerunner("mine", env=quick | dict(zip(variables, (forge.url, forge.token), strict=True)))
+    prompt = tasks(repo)[0]["prompt"]
+    assert "Averages" in prompt and "Reports lack a mean" in prompt and "sum(" not in prompt
+    assert [forge.token in request.headers[header] for request in forge.requests] == [True, True]
+
+
+def test_claude_writes_the_prompt_and_sees_neither_solution_nor_secret(repo, quick):
+    key, committed = anthropic_key(), anthropic_key(2)
+    make_fix(repo)
+    test = TRUE_FIX["tests/test_mean.py"] + f"KEY = {committed!r}\n"
+    repo.write({"tests/test_mean.py": test})
+    repo.git("commit", "-qa", "--amend", "--no-edit")
+    with Provider(key) as provider, Pages() as forge:
+        env = {"ANTHROPIC_API_KEY": key, "ANTHROPIC_BASE_URL": provider.url, "GITHUB_API_URL": forge.url}
+        repo.rerunner("mine", env=quick | env | {"GITHUB_REPOSITORY": "acme/calc"})
+    assert tasks(repo)[0]["prompt"] == "done\n\nUse these names:\n- `mean` in `calc.py`"
+    [sent] = [json.dumps(request.body) for request in provider.requests]
+    assert "calc.mean([])" in sent and "sum(" not in sent and committed not in sent
+    assert forge.requests == []
+
+
+def test_without_answers_from_claude_or_the_forge_git_tells_the_story(repo, quick):
+    make_fix(repo)
+    with Provider("another key") as provider, Pages() as forge:
+        env = {"ANTHROPIC_API_KEY": "refused-key", "ANTHROPIC_BASE_URL": provider.url}
+        env |= {"GITHUB_API_URL": forge.url, "GITHUB_TOKEN": forge.token, "GITHUB_REPOSITORY": "acme/calc"}
+        result = repo.rerunner("mine", env=quick | env)
+    assert "Add a mean that copes with no values" in tasks(repo)[0]["prompt"]
+    assert "Claude wrote no prompt" in result.err and "404" in result.err
+    assert "refused-key" not in result.err
