@@ -9,6 +9,7 @@ from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
 from rerunner.agents.install import installable
 from rerunner.authoring.setup_steps import SetupStep, setup_steps
 from rerunner.proof.detection import detect, test_command
+from rerunner.proof.runners.runner import text_of
 from rerunner.repo.git import git_text
 from rerunner.repo.objects import Objects
 from rerunner.repo.tree import Tree
@@ -24,6 +25,7 @@ _SMOKE = {
     "go": "go test -run '^$' ./...",
     "cargo": "cargo test --no-run",
 }
+_MANIFESTS = {"node": "package.json", "go": "go.mod", "cargo": "Cargo.toml"}
 _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]*)")
 
 
@@ -37,6 +39,7 @@ class Project:
     running: tuple[str, ...]
     # From a test runner's id to the command that runs all its tests.
     tests: dict[str, str]
+    smoke_commands: tuple[str, ...]
     setup: tuple[SetupStep, ...]
     forge: str
     forge_evidence: str
@@ -47,7 +50,7 @@ class Project:
 
     @property
     def smoke(self) -> str | None:
-        commands = [_SMOKE.get(runner, command) for runner, command in self.tests.items()]
+        commands = self.smoke_commands
         return " && ".join(f"({each})" if len(commands) > 1 else each for each in commands) or None
 
     @property
@@ -64,16 +67,24 @@ class Project:
 
 def examine(tree: Tree, forge: str | None) -> Project:
     paths = [path for path in tree.under("") if tree.is_file(path)]
-
-    def read(path: str) -> str:
-        return tree.read(path).decode("utf-8-sig", errors="replace") if tree.is_file(path) else ""
-
-    tests = {found.id: test_command(found.id, [], read) for found in detect(paths, read)}
+    tests = {found.id: test_command(found.id, [], tree.read) for found in detect(paths, tree.read)}
     agents = _agents_in_use(tree)
     running = (suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE, agents=agents)).running(())
     others = tuple(name for name in AGENTS if name not in running and loader(name).present(tree))
     forge, evidence = (forge, "--forge") if forge else _forge(tree)
-    return Project(agents, others, running, tests, setup_steps(tree, "pytest" in tests), forge, evidence)
+    smoke = tuple(command for runner in tests if (command := _smoke(tree, runner, tests[runner])))
+    setup = setup_steps(tree, "pytest" in tests)
+    return Project(agents, others, running, tests, smoke, setup, forge, evidence)
+
+
+def _smoke(tree: Tree, runner: str, all_tests: str) -> str | None:
+    """None for a project in a subfolder, whose tests cannot be started from the root."""
+    if runner in _MANIFESTS and not tree.resolve_file(_MANIFESTS[runner]):
+        return None
+    # The project's own script knows its flags, and frameworks that we do not.
+    if runner == "node" and re.search(r'"test"\s*:\s*"(?!echo )', text_of(tree.read, _MANIFESTS[runner])):
+        return "npm test"
+    return _SMOKE.get(runner, all_tests)
 
 
 def _agents_in_use(tree: Tree) -> tuple[str, ...]:

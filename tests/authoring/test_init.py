@@ -11,7 +11,6 @@ from rerunner.authoring.starter import start
 from rerunner.repo.repository import Repository
 from rerunner.suite.read import read_suite_file
 from tests.support.repos import PROJECT, Link
-from tests.support.suites import outcomes, run
 
 WORKFLOW = ".github/workflows/rerunner.yml"
 PACKAGE = {"package.json": '{"devDependencies": {"jest": "1"}, "scripts": {"test": "jest"}}'}
@@ -77,13 +76,22 @@ def test_a_plain_python_finds_what_the_set_up_installed(repo):
         wheel.writestr("needed-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: needed\nVersion: 1\n")
         wheel.writestr("needed-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
         wheel.writestr("needed-1.dist-info/RECORD", "")
-    repo.commit()
-    init(repo, {})
-    with (repo.path / "rerunner.toml").open("a") as file:
-        file.write('[custom_agent.mine]\ncommand = "true"\n')
-        file.write('[[task]]\nid = "t"\nprompt = "p"\ncheck = "python3 -c \'import needed\'"\n')
-    outside_any_venv = {"PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin"}
-    assert outcomes(run(repo, "--agent=mine", "--runs=1", env=outside_any_venv)) == ["passed"] * 2
+    project, _ = init(repo, {})
+    home = repo.path.parent / "home"
+    env = {"PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin", "HOME": str(home)}
+    subprocess.run(["bash", "-c", project.setup_commands[-1]], cwd=repo.path, env=env, check=True)
+    assert not home.exists(), "outside a run, HOME is the user's own"
+    for script in (suite_of(repo).tasks[0].setup, "python3 -c 'import needed'"):
+        subprocess.run(["bash", "-c", script], cwd=repo.path, env={**env, "RERUNNER_RUN_ID": "r"}, check=True)
+
+
+@pytest.mark.parametrize(
+    ("files", "smoke"),
+    [(PACKAGE, "npm test"), (GO, "go test -run '^$' ./..."), ({f"sub/{k}": v for k, v in GO.items()}, None)],
+)
+def test_smoke_is_a_command_that_works_from_the_root(repo, files, smoke):
+    init(repo, files)
+    assert suite_of(repo).tasks[0].smoke == smoke
 
 
 @pytest.mark.parametrize(

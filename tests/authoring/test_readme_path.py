@@ -1,0 +1,33 @@
+import json
+import re
+import shlex
+import subprocess
+
+from tests.support.history import FIX, make_history
+from tests.support.repos import PROJECT, clean_env, command
+from tests.support.suites import script
+
+
+def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
+    block = re.search(r"## On your own machine.*?```sh\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)
+    lines = [shlex.split(line, comments=True) for line in block[1].splitlines()]
+    assert {line[0] for line in lines} == {"rerunner"}
+    init, mine, review, run, doctor = (line[1:] for line in lines)
+
+    def enter(*words, typed="", **variables):
+        env = clean_env(repo.path.parent, **variables)
+        done = subprocess.run(
+            command(*words), cwd=repo.path, env=env, input=typed, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    enter(*init)
+    make_history(repo)
+    enter(*mine)
+    enter(*review, typed="y\n")
+    # The flags stand in for a key, and keep it short.
+    model = script(repo, {"steps": [{"shell": FIX}]})
+    [task] = json.loads(enter(*run, model, "--runs=1", "--json"))["tasks"]
+    assert [each["outcome"] for each in task["runs"]] == ["passed", "passed"]
+    assert "1 task" in enter(*doctor, ANTHROPIC_API_KEY="made-up")
