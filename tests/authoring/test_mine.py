@@ -52,11 +52,8 @@ def quick(repo):
     """Variables under which the tests are a `grep`, for cases that are not about the proof."""
     folder = repo.path.parent / "bin"
     folder.mkdir()
-    for name in ("python", "python3", "pytest"):
-        (folder / name).write_text(
-            "#!/bin/sh\ngrep -q mean calc.py && echo '1 passed' || { echo '1 failed'; exit 1; }\n"
-        )
-        (folder / name).chmod(0o755)
+    (folder / "python3").write_text("#!/bin/sh\ngrep -q mean calc.py\n")
+    (folder / "python3").chmod(0o755)
     return {"PATH": f"{folder}:{clean_env(repo.path.parent)['PATH']}"}
 
 
@@ -150,6 +147,7 @@ def test_a_setup_that_fails_or_hangs(repo, setup):
     result = repo.rerunner("mine", "--json", "--setup", setup, "--timeout", "1")
     assert reasons(result)[fix].startswith("the setup command failed")
     assert "Mend --setup" in result.err
+    assert ("timed out" if "sleep" in setup else "no such package") in result.err
     assert repo.git("status", "--porcelain") == ""
 
 

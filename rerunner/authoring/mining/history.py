@@ -107,6 +107,6 @@ def _bound(repository: Repository, since: str | None) -> list[str]:
         seconds = datetime.fromisoformat(since.replace("Z", "+00:00")).timestamp()
     except (ValueError, OverflowError):
         raise RerunnerError(
-            f"--since {since!r} is neither a commit nor a date. Write it as v1.2, 2025-06-30 or '3 months ago'."
+            f"--since {since!r} is neither a commit nor a date. Try v1.2, 2025-06-30 or '3 months ago'."
         ) from None
     return [f"--since=@{max(int(seconds), 0)} +0000"]

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.errors import RerunnerError
 from rerunner.proof.detection import runner_of, test_command
+from rerunner.proof.records import Side
 from rerunner.proof.repro import Repro, prove
 from rerunner.repo.tree import Tree
+from rerunner.text import last_lines
 
 _REPEATS = 2
 _REASONS = {
-    "NOT-REPRODUCED": "its tests passed before the change too",
     "STILL-FAILING": "its tests still fail after the change",
     "BROKEN-BY-HEAD": "its tests passed before the change and fail after it",
     "ERROR": "its tests could not be run",
@@ -45,11 +46,18 @@ def prove_red_first(
         raise Unfit(f"{_REASONS['ERROR']}: {error}") from None
     if proof.flaky:
         raise Unfit(f"its tests are flaky: {proof.detail}")
-    if proof.verdict == "ERROR" and "set-up" in proof.detail:
-        raise SetupFailed(f"the setup command failed: {proof.detail}")
+    for side in (proof.base, proof.head):
+        if setup and side.setup_exit_code != 0:
+            raise SetupFailed(f"the setup command failed: {_with_output(proof.detail, side)}")
+    if proof.verdict == "NOT-REPRODUCED":
+        raise Unfit("its tests passed before the change too")
     if proof.verdict != "VERIFIED":
-        raise Unfit(f"{_REASONS[proof.verdict]}: {proof.detail}")
+        raise Unfit(f"{_REASONS[proof.verdict]}: {_with_output(proof.detail, proof.head)}")
     return check, proof.receipt()
+
+
+def _with_output(detail: str, side: Side) -> str:
+    return f"{detail}\n{last_lines(side.last.output_tail, 3)[-500:]}".strip()
 
 
 def _check(candidate: Candidate, after: Tree) -> str:
