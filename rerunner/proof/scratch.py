@@ -1,11 +1,10 @@
 """A folder that goes, with every process started for it, however we end.
 
-A process of its own clears up: a thread gets no signal, and nobody gets SIGKILL.
+A shell stands by to clear up if we cannot: a thread gets no signal, and nobody gets SIGKILL.
 """
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -24,7 +23,7 @@ def scratch_folder() -> Iterator[Path]:
     folder = Path(tempfile.mkdtemp(prefix="rerunner-repro-")).resolve()
     try:
         sweeper = subprocess.Popen(
-            [sys.executable, "-m", __name__, folder],
+            ["/bin/sh", "-c", 'read -r done || exec "$@"', "sh", sys.executable, "-m", __name__, folder],
             # Not the user's folder, whose modules would be imported in place of ours.
             cwd=Path(__file__).parents[2],
             stdin=subprocess.PIPE,
@@ -35,12 +34,12 @@ def scratch_folder() -> Iterator[Path]:
     except BaseException:
         folder.rmdir()
         raise
-    try:
-        yield folder
-    finally:
-        sweeper.communicate(b".")
-        if sweeper.returncode:
+    with sweeper:
+        try:
+            yield folder
+        finally:
             _sweep(folder)
+            sweeper.communicate(b"done\n")
 
 
 def _sweep(folder: Path) -> None:
@@ -49,6 +48,4 @@ def _sweep(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    # Returns when we are told to, or when our parent is gone.
-    os.read(0, 1)
     _sweep(Path(sys.argv[1]))

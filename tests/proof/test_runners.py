@@ -41,9 +41,7 @@ PROJECTS = {
         ('it\'s "two" (2) $(x)', "skipped"),
     ),
     "cargo": (
-        {
-            "Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n[profile.dev]\ndebug = 0\n'
-        },
+        {"Cargo.toml": '[package]\nname = "calc"\nversion = "0.1.0"\nedition = "2021"\n'},
         ("src/lib.rs", "%s\n", "pub fn two() -> i32 { %d }"),
         "tests/sums.rs",
         "mod inner {\n    #[test]\n    fn two() { assert_eq!(calc::two(), 2) }\n}\n"
@@ -59,7 +57,7 @@ def _toolchains(monkeypatch, tmp_path, tmp_path_factory):
     for name, value in clean_env(tmp_path, PYTEST_DISABLE_PLUGIN_AUTOLOAD="1").items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("GOCACHE", str(tmp_path_factory.getbasetemp() / "go-cache"))
-    monkeypatch.setenv("GOFLAGS", "-trimpath -vet=off")
+    monkeypatch.setenv("GOFLAGS", "-vet=off")
     # Were it passed on, head would run base's build.
     monkeypatch.setenv("CARGO_TARGET_DIR", str(tmp_path / "shared-target"))
 
