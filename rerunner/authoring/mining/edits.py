@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.authoring.mining.candidates import Candidate
+from rerunner.proof.runners import RUNNERS
 from rerunner.repo.tree import Tree
 
 _MOST_FILE_BYTES = 512 * 1024
@@ -20,7 +21,11 @@ _DEFINITION = re.compile(
     r"|\bexports\.(\w+)\s*="
 )
 # A field, a variant, a method without a keyword, or a parameter on a line of its own.
-_MEMBER = re.compile(r"\s+(?:(?:pub|async|static|readonly) |self\.|this\.)?(\w+)")
+_MEMBER = re.compile(
+    r"\s+(?:(?:pub|async|static|readonly) )*(\w+)(?:\??: |\(.*\).*\{$)"
+    r"|\s+(?:self|this)\.(\w+) *[=:]|\s+([A-Z]\w*)(?:,$| +[=\w*\[])"
+)
+_CODE = tuple(extension for runner in RUNNERS.values() for extension in runner.extensions)
 _LITERAL = re.compile(r"""(["'])((?:(?!\1)[^\\`]){3,80})\1""")
 _NOT_LOGIC = re.compile(r"(?:import|from|use|package)\b|#|//|/?\*|[\"']")
 
@@ -56,6 +61,10 @@ class Edits:
         """Whether `text` holds a line of the solution's logic."""
         return any(line in text for line in self._logic)
 
+    def mostly_quoted_in(self, text: str) -> bool:
+        """A handbook that shares a line or two with the solution is only teaching an idiom."""
+        return 2 * sum(line in text for line in self._logic) > len(self._logic)
+
     def gives_away(self, code: str) -> bool:
         """Whether a piece of code is from the solution, and neither a name nor known from elsewhere."""
         return (
@@ -85,7 +94,7 @@ class Edits:
         as_keyword = set(re.findall(r"[(,{]\s*(\w+)\s*[=:](?!=)", self.test_text))
         if edit.added and not edit.old and edit.path.rpartition("/")[2].partition(".")[0] in tested:
             yield f"the new file `{edit.path}`"
-        for line in edit.added:
+        for line in edit.added if edit.path.endswith(_CODE) else ():
             if definition := _DEFINITION.search(line):
                 name = next(filter(None, definition.groups()))
                 if name in fresh:
@@ -93,8 +102,10 @@ class Edits:
                 parameters = _words(line[definition.end() :].partition(")")[0])
                 for parameter in sorted(parameters & as_keyword & fresh):
                     yield f"the parameter `{parameter}` of `{name}`"
-            elif (member := _MEMBER.match(line)) and member[1] in fresh & (as_member | as_keyword):
-                yield f"`{member[1]}` in `{edit.path}`"
+            elif member := _MEMBER.match(line):
+                name = next(filter(None, member.groups()))
+                if name in fresh and (name in as_member or name in as_keyword):
+                    yield f"`{name}` in `{edit.path}`"
             for _, literal in _LITERAL.findall(line):
                 if literal not in edit.old and re.search(f"[\"']{re.escape(literal)}[\"']", self.test_text):
                     yield f"the text `{literal}`"

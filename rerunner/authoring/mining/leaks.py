@@ -28,5 +28,5 @@ class LaidOver:
                     "so a run gets today's version of it"
                 )
         for path, text in self._texts.items():
-            if edits.quoted_in(text):
+            if edits.mostly_quoted_in(text):
                 raise Unfit(f"it would leak the solution: {path}, in the agent's context, quotes it")
