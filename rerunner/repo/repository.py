@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +19,7 @@ DEEPEN = (
     "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+_ROW = re.compile(r"(\d+) (?:blob |commit )?([0-9a-f]+)(?: \d)?\t([^\0]*)\0")
 
 
 class Repository:
@@ -70,12 +72,9 @@ class Repository:
 
     def tree(self, sha: str | None) -> Tree:
         """The files of a commit; of None, no files."""
-        entries = {}
-        for record in self._records("ls-tree", "-r", "-z", sha) if sha else ():
-            facts, _, path = record.partition("\t")
-            mode, _, oid = facts.split(" ")
-            entries[path] = Entry(mode, oid)
-        return Tree(self.root, entries, self._objects)
+        return Tree(
+            self.root, _entries(git(self.root, "ls-tree", "-r", "-z", sha)) if sha else {}, self._objects
+        )
 
     def working_tree(self, ignored: bool = False) -> Tree:
         """What is on disk now: tracked and untracked files, and ignored ones if asked for."""
@@ -109,12 +108,7 @@ class Repository:
         return Tree(self.root, self._index(env), self._objects)
 
     def _index(self, env: dict[str, str] | None = None) -> dict[str, Entry]:
-        entries = {}
-        for record in self._records("ls-files", "--stage", "-z", env=env):
-            facts, _, path = record.partition("\t")
-            mode, oid, _ = facts.split(" ")
-            entries[path] = Entry(mode, oid)
-        return entries
+        return _entries(git(self.root, "ls-files", "--stage", "-z", env=env))
 
     def _mode_on_disk(self, path: str) -> str | None:
         try:
@@ -125,5 +119,10 @@ class Repository:
             return EXECUTABLE if mode & stat.S_IXUSR else FILE
         return SYMLINK if stat.S_ISLNK(mode) else None
 
-    def _records(self, *args: str, env: dict[str, str] | None = None) -> list[str]:
-        return os.fsdecode(git(self.root, *args, env=env)).split("\0")[:-1]
+    def _records(self, *args: str) -> list[str]:
+        return os.fsdecode(git(self.root, *args)).split("\0")[:-1]
+
+
+def _entries(listing: bytes) -> dict[str, Entry]:
+    """Reads `ls-tree` or `ls-files --stage`. `Entry(...)` itself would take as long as all the rest."""
+    return {row[2]: tuple.__new__(Entry, row[:2]) for row in _ROW.findall(os.fsdecode(listing))}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from rerunner.errors import RerunnerError
@@ -39,13 +40,16 @@ class Sides:
 def find_sides(repository: Repository, base_ref: str | None, head_ref: str | None) -> Sides:
     """Head is `head_ref` or the working tree. Base is where it left `base_ref` or the default branch."""
     head_sha = _head_sha(repository, head_ref)
-    if head_sha is None and base_ref is None:
-        base = Side("no commit", None, repository.tree(None))
-    else:
-        base_ref = default_branch(repository) if base_ref is None else base_ref
-        base_sha = _merge_base(repository, base_ref, head_ref or "HEAD", head_sha)
-        base = Side(base_ref, base_sha, repository.tree(base_sha))
-    return _compared(repository, base, _head(repository, head_ref, head_sha), head_ref is not None)
+    with ThreadPoolExecutor(1) as pool:
+        # Each side is mostly a wait for git.
+        head = pool.submit(_head, repository, head_ref, head_sha)
+        if head_sha is None and base_ref is None:
+            base = Side("no commit", None, repository.tree(None))
+        else:
+            base_ref = default_branch(repository) if base_ref is None else base_ref
+            base_sha = _merge_base(repository, base_ref, head_ref or "HEAD", head_sha)
+            base = Side(base_ref, base_sha, repository.tree(base_sha))
+    return _compared(repository, base, head.result(), head_ref is not None)
 
 
 def head_alone(repository: Repository, head_ref: str | None) -> Sides:

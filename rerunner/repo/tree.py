@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from rerunner.repo.objects import Objects
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # Linux gives up at the same count.
 MAX_SYMLINK_HOPS = 40
+_NEEDS_WALKING = re.compile(r"(?:^|/)\.{0,2}(?:/|$)")
 
 
 class Entry(NamedTuple):
@@ -94,6 +97,8 @@ class Tree:
         """
         if path.startswith("/"):
             return None, ()
+        if not self._has_symlinks and not _NEEDS_WALKING.search(path):
+            return path, ()
         place = ""
         links: list[str] = []
         ahead = path.split("/")[::-1]
@@ -145,6 +150,10 @@ class Tree:
     def directories(self) -> frozenset[str]:
         holders = {path.rpartition("/")[0] for path in self.entries}
         return frozenset(holders.union(*map(parents, holders)) - {""})
+
+    @cached_property
+    def _has_symlinks(self) -> bool:
+        return SYMLINK in map(itemgetter(0), self.entries.values())
 
     @cached_property
     def _listing(self) -> str:
