@@ -11,7 +11,7 @@ MEAN = f"\n\ndef mean(values):\n    {SOLUTION}\n"
 START = {
     "CLAUDE.md": "Be brief.\n",
     ".gitignore": "__pycache__/\n.pytest_cache/\n",
-    "pytest.ini": "[pytest]\npythonpath = .\n",
+    "pytest.ini": "[pytest]\npythonpath = .\naddopts = --disable-plugin-autoload\n",
     "calc.py": CALC,
     "tests/test_add.py": "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n",
 }
