@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import psutil
 
@@ -173,3 +173,8 @@ def remove(directory: Path) -> None:
     subprocess.run(
         ["/bin/sh", "-c", script, directory], capture_output=True, start_new_session=True, check=False
     )
+
+
+def with_venv(search_path: str, checkout: PurePath) -> str:
+    """No step inherits an activation, so the `.venv` that a setup makes goes first on PATH."""
+    return os.pathsep.join([str(checkout / ".venv" / "bin"), search_path])

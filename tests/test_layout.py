@@ -3,8 +3,13 @@ import re
 from rerunner.agents import AGENTS
 from tests.support.repos import PROJECT
 
-# The judged checks call the Claude API, which is a model and no agent.
-MAY_NAME_AN_AGENT = ("rerunner/agents/", "rerunner/gateway/protocols/", "rerunner/checks/judged/")
+# The judged checks and mined prompts call the Claude API, which is a model and no agent.
+MAY_NAME_AN_AGENT = (
+    "rerunner/agents/",
+    "rerunner/gateway/protocols/",
+    "rerunner/checks/judged/",
+    "rerunner/authoring/mining/prompt.py",
+)
 
 
 def test_only_the_agents_own_modules_name_an_agent():

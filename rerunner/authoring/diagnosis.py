@@ -17,7 +17,7 @@ from rerunner.repo.sides import default_branch
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.isolation.choice import choose
 from rerunner.runs.isolation.sandbox import View
-from rerunner.runs.players import _version
+from rerunner.runs.players import version_of
 from rerunner.suite.read import SuiteError, load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
 from rerunner.text import plural
@@ -91,7 +91,7 @@ def _agent(name: str, search_path: str) -> Observation:
     if not (executable := find_executable(name, search_path)):
         return Observation("agent", "missing", f"{agent.title} is not installed.", how_to_install(name))
     try:
-        version = _version(executable, search_path)
+        version = version_of(executable, search_path)
     except CannotRun as error:
         return _from_error("agent", error)
     detail = f"{agent.title} {version or 'of an unknown version'}, at {executable}."

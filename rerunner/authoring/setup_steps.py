@@ -23,14 +23,6 @@ _NODE_LOCKS = (
 _REQUIREMENTS = re.compile(r"((dev|tests?)[-_])?requirements([-_/](base|dev|tests?))?\.txt")
 _TEST_EXTRAS = ("dev", "test", "tests", "testing")
 _VENV = "python3 -m venv .venv"
-# No step inherits an activated venv, but each inherits the HOME that the set-up leaves.
-# Outside a run, as under `mine`, HOME is the user's own and must stay as it is.
-_SHOW_VENV = """\
-if [ -n "$RERUNNER_RUN_ID" ]; then
-  # Lets a plain `python3` import what is in .venv.
-  site=$(python3 -c "import site; print(site.getusersitepackages())") && mkdir -p "$site" &&
-  echo "import site; site.addsitedir('$(echo "$PWD"/.venv/lib/*/site-packages)')" > "$site/venv.pth"
-fi"""
 
 
 @dataclass(frozen=True)
@@ -65,11 +57,11 @@ def _python(tree: Tree, needs_pytest: bool) -> Iterator[SetupStep]:
     extras = [name for name in _TEST_EXTRAS if name in _table(project, "optional-dependencies")]
     if tree.resolve_file("uv.lock"):
         sync = " ".join(["uv sync --frozen --python python3", *(f"--extra {name}" for name in extras)])
-        yield SetupStep("uv", "uv.lock", (sync, _SHOW_VENV))
+        yield SetupStep("uv", "uv.lock", (sync,))
     if tree.resolve_file("poetry.lock") or _table(_table(manifest, "tool"), "poetry"):
         install = " ".join(["poetry install --no-interaction", *(f"--extras {name}" for name in extras)])
         evidence = "poetry.lock" if tree.resolve_file("poetry.lock") else "pyproject.toml"
-        yield SetupStep("poetry", evidence, (_VENV, install, _SHOW_VENV))
+        yield SetupStep("poetry", evidence, (_VENV, install))
 
     lists = [
         path
@@ -84,7 +76,7 @@ def _python(tree: Tree, needs_pytest: bool) -> Iterator[SetupStep]:
     if wanted:
         # One by one: a list with hashes takes nothing beside it.
         installs = [f".venv/bin/pip install {each}" for each in wanted + ["pytest"] * needs_pytest]
-        yield SetupStep("pip", package or lists[0], (_VENV, *installs, _SHOW_VENV))
+        yield SetupStep("pip", package or lists[0], (_VENV, *installs))
 
 
 def _go(tree: Tree) -> Iterator[SetupStep]:

@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     # Not every agent has imports.
     blocking = [finding.check for finding in report.findings if finding.blocking]
     causes = [row.piece for task in report.tasks for row in task.root_cause if row.likely_cause]
-    if not meant or (is_default and (blocking, causes) != (["broken-import"], ["CLAUDE.md §Auth"])):
+    if not meant or (is_default and (blocking, causes) != (["broken-import"], [f"{agent.handbook} §Auth"])):
         say("The demo did not show what it was meant to.")
         return BLOCKED
     return PASSED

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from rerunner.processes import Command, Finished, execute, shell
+from rerunner.processes import Command, Finished, execute, shell, with_venv
 from rerunner.proof import python_startup
 from rerunner.proof.outcome import failed_setup, judge_test
 from rerunner.proof.records import Attempt, Plan, Repro, Side
@@ -23,6 +23,8 @@ def run_side(repro: Repro, plan: Plan, ref: str, sha: str, tree: Tree, cancelled
         checkout = scratch / "checkout" / (tree.root.name or "repo")
         build_workspace(_snapshot(tree, plan.files), checkout)
         env = _environment(tree.root, checkout, scratch)
+        if repro.setup:
+            env["PATH"] = with_venv(env.get("PATH", os.defpath), checkout)
 
         def run(script: str, *, end_group: bool) -> Finished:
             command = Command(shell(script), checkout)

@@ -64,7 +64,7 @@ def _ready(name: str, subject: Subject, options: RunOptions) -> Player:
         )
     model = suite.model_for(name) or subject.context(name, "head").model
     access = None if options.script else runner.access(options.environ, model)
-    version = _version(executable, options.environ.get("PATH", ""))
+    version = version_of(executable, options.environ.get("PATH", ""))
     return Player(name, name, str(executable), runner, version, access)
 
 
@@ -74,7 +74,7 @@ def why_unscriptable(name: str) -> str | None:
     return f"{agents.find(name).title} has no base URL, so it cannot be aimed at a scripted model."
 
 
-def _version(executable: Path, search_path: str) -> str | None:
+def version_of(executable: Path, search_path: str) -> str | None:
     with tempfile.TemporaryDirectory() as home:
         try:
             said = subprocess.run(

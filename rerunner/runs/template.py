@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.errors import CannotRun
-from rerunner.processes import Finished, remove
+from rerunner.processes import Finished, remove, with_venv
 from rerunner.repo.workspace import Snapshot, build_workspace
 from rerunner.runs.bench import Bench
 from rerunner.runs.editable import import_roots
@@ -57,6 +57,8 @@ def furnish(bench: Bench, template: Template) -> None:
     if not ready.exists():
         _set_up(bench, template)
     bench.furnish(ready)
+    if template.setup and (bench.directory / "workspace" / ".venv").is_dir():
+        bench.variables["PATH"] = with_venv(bench.environment.every_step["PATH"], bench.places.workspace)
     if template.import_roots:
         given = bench.environment.every_step.get("PYTHONPATH")
         ours = [str(bench.places.workspace / root) for root in template.import_roots]

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -67,22 +66,6 @@ def test_the_set_up_and_the_toolchain_follow_the_lock_files(repo, files, setup, 
     dockerfile = repo.path / ".github/rerunner.Dockerfile"
     assert in_dockerfile in dockerfile.read_text() if in_dockerfile else not dockerfile.exists()
     assert ("image:" in (repo.path / WORKFLOW).read_text()) == bool(in_dockerfile)
-
-
-def test_a_plain_python_finds_what_the_set_up_installed(repo):
-    repo.write({"requirements.txt": "./needed-1-py3-none-any.whl\n", "CLAUDE.md": "Be brief.\n"})
-    with zipfile.ZipFile(repo.path / "needed-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("needed.py", "")
-        wheel.writestr("needed-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: needed\nVersion: 1\n")
-        wheel.writestr("needed-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
-        wheel.writestr("needed-1.dist-info/RECORD", "")
-    project, _ = init(repo, {})
-    home = repo.path.parent / "home"
-    env = {"PATH": f"{sys.base_prefix}/bin:/usr/bin:/bin", "HOME": str(home)}
-    subprocess.run(["bash", "-c", project.setup_commands[-1]], cwd=repo.path, env=env, check=True)
-    assert not home.exists(), "outside a run, HOME is the user's own"
-    for script in (suite_of(repo).tasks[0].setup, "python3 -c 'import needed'"):
-        subprocess.run(["bash", "-c", script], cwd=repo.path, env={**env, "RERUNNER_RUN_ID": "r"}, check=True)
 
 
 @pytest.mark.parametrize(

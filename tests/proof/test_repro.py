@@ -187,3 +187,11 @@ def test_detect_gives_evidence(repo):
             {"id": "go", "evidence": ["go.mod"], "testFiles": []},
         ],
     }
+
+
+def test_a_plain_python_is_that_of_the_venv_which_the_setup_made(repo):
+    repo.pull_request({"a": ""}, {"fixed": ""})
+    setup = "python3 -m venv --without-pip .venv && touch $(echo .venv/lib/*/site-packages)/installed.py"
+    check = "python3 -c 'import installed' && test -f fixed"
+    result = repo.rerunner("repro", "run", "--base=main", "--setup", setup, "--cmd", check, "--json")
+    assert result.json["verdict"] == "VERIFIED"

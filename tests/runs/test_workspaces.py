@@ -116,7 +116,7 @@ ODD_RUNS_PASS = ["passed", "failed", "passed"] * 2
 
 def test_a_check_sees_the_edit_under_an_editable_install(repo, isolation):
     setup = "python -m venv --without-pip .venv && python -m pip --python .venv install -q --no-index -e ."
-    task = {"check": ".venv/bin/python -c 'import calc; assert calc.ANSWER == 42'"}
+    task = {"check": "python -c 'import calc; assert calc.ANSWER == 42'"}
     agent = EDITS_ON_ODD_RUNS.format("'ANSWER = 42'", "src/calc.py")
     propose(repo, suite(agent, task=task, setup=setup, runs=3), base=PYTHON_PROJECT)
     assert outcomes(run(repo, isolation)) == ODD_RUNS_PASS
