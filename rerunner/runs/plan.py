@@ -131,7 +131,7 @@ def _snapshot(subject: Subject, side: SideName, start: str | None) -> Snapshot:
         else tree
     )
     entries = (
-        dict(tree.entries) if code is tree else overlay(code.entries, tree.entries, _is_context(subject))
+        dict(tree.entries) if code is tree else overlay(code.entries, tree.entries, context_test(subject))
     )
     # The suite would show the agent its checks.
     for path in {SUITE_FILE, subject.suite.path}:
@@ -140,7 +140,7 @@ def _snapshot(subject: Subject, side: SideName, start: str | None) -> Snapshot:
     return Snapshot(repository.root, entries)
 
 
-def _is_context(subject: Subject) -> Callable[[str], bool]:
+def context_test(subject: Subject) -> Callable[[str], bool]:
     names = set(map(subject.suite.loads_like, subject.agents))
     contexts = [subject.context(name, side) for name in names for side in SIDES]
     paths = {item.path for context in contexts for item in context.items} | subject.relevant

@@ -7,7 +7,7 @@ from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.authoring.mining.edits import Edits, text_of
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import head_alone
-from rerunner.runs.plan import _is_context
+from rerunner.runs.plan import context_test
 from rerunner.runs.subject import Subject
 from rerunner.suite.records import Suite
 
@@ -17,12 +17,14 @@ class LaidOver:
         sides = head_alone(repository, None)
         tree = sides.head.tree
         present = [name for name in agents.AGENTS if agents.loader(name).present(tree)]
-        self._is_context = _is_context(Subject(sides, suite, (*suite.running(()), *present), (), frozenset()))
-        self._texts = {path: text_of(tree, path) for path in tree.entries if self._is_context(path)}
+        self.context_test = context_test(
+            Subject(sides, suite, (*suite.running(()), *present), (), frozenset())
+        )
+        self._texts = {path: text_of(tree, path) for path in tree.entries if self.context_test(path)}
 
     def refuse_leak(self, candidate: Candidate, edits: Edits) -> None:
         for path in (*candidate.solution, *candidate.tests):
-            if self._is_context(path):
+            if self.context_test(path):
                 raise Unfit(
                     f"it would leak the solution: {path} is part of the agent's context, "
                     "so a run gets today's version of it"
