@@ -1,4 +1,4 @@
-"""`context` against the real OpenCode, on random trees. RERUNNER_SEEDS is a seed or a range; each makes two."""
+"""`context` against the real OpenCode, on random trees. Each of RERUNNER_SEEDS makes two."""
 
 import json
 import os
