@@ -167,14 +167,6 @@ def _kill(processes: list[psutil.Process]) -> None:
             process.kill()
 
 
-def remove(directory: Path) -> None:
-    """Also removes read-only folders, which Go's module cache and some agents leave."""
-    script = 'rm -rf -- "$0" || { chmod -R u+rwx "$0"; rm -rf -- "$0"; }'
-    subprocess.run(
-        ["/bin/sh", "-c", script, directory], capture_output=True, start_new_session=True, check=False
-    )
-
-
 def with_venv(search_path: str, checkout: PurePath) -> str:
     """No step inherits an activation, so the `.venv` that a setup makes goes first on PATH."""
     return os.pathsep.join([str(checkout / ".venv" / "bin"), search_path])

@@ -18,7 +18,7 @@ from rerunner.ci.docker import Docker, open_docker
 from rerunner.ci.inputs import Inputs
 from rerunner.errors import CannotRun
 from rerunner.masking import mask
-from rerunner.processes import remove
+from rerunner.removal import remove
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot

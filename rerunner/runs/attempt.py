@@ -10,7 +10,8 @@ from pathlib import Path
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
-from rerunner.processes import Cancelled, Finished, remove
+from rerunner.processes import Cancelled, Finished
+from rerunner.removal import remove
 from rerunner.runs.bench import Bench
 from rerunner.runs.check_files import CheckFiles
 from rerunner.runs.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish

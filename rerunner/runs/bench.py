@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Launch
 from rerunner.masking import mask
-from rerunner.processes import Command, Finished, children, end_children, end_marked, execute, remove, shell
+from rerunner.processes import Command, Finished, children, end_children, end_marked, execute, shell
+from rerunner.removal import remove
 from rerunner.repo.tree import FILE
 from rerunner.runs import linux
 from rerunner.runs.archive import UNPACK, archive

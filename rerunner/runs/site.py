@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from rerunner.errors import CannotRun
-from rerunner.processes import remove
+from rerunner.removal import remove
 
 
 class Site(ExitStack):

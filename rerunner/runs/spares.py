@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rerunner.processes import remove
+from rerunner.removal import remove
 
 Manifest = dict[str, tuple[int, ...]]
 # One for each side.

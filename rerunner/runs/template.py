@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.errors import CannotRun
-from rerunner.processes import Finished, remove, with_venv
+from rerunner.processes import Finished, with_venv
+from rerunner.removal import remove
 from rerunner.repo.workspace import Snapshot, build_workspace
 from rerunner.runs.bench import Bench
 from rerunner.runs.editable import import_roots

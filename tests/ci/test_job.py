@@ -170,3 +170,10 @@ def test_gitlab_gets_a_note_and_its_reports(repo):
     assert (len(gitlab.comments), job.report["base"]["sha"]) == (1, gitlab.base_sha)
     (issue,) = json.loads(Path(job.out, "gl-code-quality-report.json").read_text())
     assert (issue["check_name"], issue["severity"]) == ("broken-import", "blocker")
+
+
+def test_a_checks_only_job_imports_nothing_that_only_runs_need(repo, github):
+    repo.pull_request({"CLAUDE.md": "Fine.\n"}, BROKEN)
+    imported = Job(repo, github).run(PYTHONPROFILEIMPORTTIME="1").err.split()
+    assert "rerunner.ci.job" in imported
+    assert not {"anthropic", "git", "mcp", "psutil", "pydantic", "scipy"} & set(imported)

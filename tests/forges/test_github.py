@@ -1,4 +1,5 @@
 import base64
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,9 @@ def test_the_status_follows_the_checks(hub, start):
     job = start(hub)
     job.forge.begin(job.proposal)
     job.forge.abandon(job.proposal, "Stopped.")
-    job.publish(report(outcome="skipped")).publish(saying("\U0001f600\n::error::x ##[group]" * 20))
+    job.publish(report(outcome="skipped")).publish(
+        replace(saying("\U0001f600\n::error::x ##[group]" * 20), plan=())
+    )
     assert [status["state"] for status in hub.statuses] == ["pending", "error", "success", "failure"]
     assert hub.statuses[-1]["description"].startswith("The agent was not tested")
     [line] = job.commands

@@ -87,6 +87,7 @@ def test_a_log_gets_a_line_per_activity_and_per_run(capsys):
 
 
 def test_a_terminal_gets_a_live_bar(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
     monkeypatch.setattr(sys, "stderr", Terminal())
     play_progress()
     assert "1/2 runs · $0.25 · ~30 s left" in sys.stderr.getvalue()
