@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
+from rerunner.report.contrast import telling_file
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import SIDES, AgentUsed, Counts, PieceResult, Run, TaskResult
 from rerunner.text import plural, printable
@@ -197,6 +198,8 @@ def task_notes(task: TaskResult) -> list[str]:
     notes = [f"Not run: {task.not_run}"] if task.not_run else []
     if task.tested_nothing:
         notes.append(f"Tested nothing: {task.tested_nothing}")
+    if telling := telling_file(task):
+        notes.append(telling)
     if task.triage:
         notes.append(f"{task.triage.recommendation.capitalize()} it. {task.triage.evidence[-1]}")
     for side in SIDES:
