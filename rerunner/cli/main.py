@@ -6,10 +6,11 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from rerunner import __version__
+from rerunner.cli.examples import epilog
 from rerunner.cli.exits import BUG, CANNOT_START, INTERRUPTED
 from rerunner.cli.output import say
 from rerunner.errors import RerunnerError
@@ -32,6 +33,7 @@ COMMANDS = {
     "repro": "prove that a test fails before a fix and passes after it",
     "validate": "check a suite file",
     "install": "install the tested versions of agents from npm",
+    "completion": "print a completion script for bash, zsh or fish",
 }
 
 
@@ -40,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Listing a big repository makes many small objects and no garbage. By default each 700 start a search.
     gc.set_threshold(100_000)
     try:
-        args = _parser(words).parse_args(words)
+        args = build_parser(words[:1]).parse_args(words)
         return int(args.run(args))
     except RerunnerError as error:
         say(f"error: {error}")
@@ -59,15 +61,25 @@ def main(argv: Sequence[str] | None = None) -> int:
         return BUG
 
 
-def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
+    """Lists every command, and knows the arguments of the chosen ones."""
     parser = argparse.ArgumentParser(
-        prog="rerunner", description="CI for a coding agent's handbook: will the agent behave differently?"
+        prog="rerunner",
+        description="CI for a coding agent's handbook: will the agent behave differently?",
+        epilog="Start with `rerunner demo`. `rerunner COMMAND --help` has examples.",
     )
     parser.add_argument("--version", action="version", version=f"rerunner {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if words[:1] == [name]:
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            epilog=epilog(name),
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        if name in chosen:
             module = import_module(f"rerunner.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
