@@ -8,7 +8,7 @@ FORGE_TOOLS := .tools/forge
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test image-test random-trees lint benchmarks pins schema agents system-packages
+.PHONY: demo test image-test page-test random-trees lint benchmarks pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -20,6 +20,11 @@ test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.do
 
 image-test: .venv/.dev
 	@tests/image/run $(BIN)/pytest $(ARGS)
+
+page-test: .venv/.dev agents
+	@.ci/system-packages chromium:chromium >&2
+	@$(PIP) playwright >&2
+	@$(WITH_TOOLS) $(BIN)/pytest tests/browser/real_page.py $(ARGS)
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)

@@ -12,6 +12,7 @@ from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides, find_sides, head_alone, staged_sides
 from rerunner.report.assembly import assemble
 from rerunner.report.record import Report
+from rerunner.runs.pairing import with_excerpts
 from rerunner.runs.records import RunsResult
 from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
 from rerunner.suite.records import Suite
@@ -77,7 +78,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
                 context = with_judgment(context, sides, suite, options.environ)
             if request.untrusted:
                 options = replace(options, cache=None)
-            runs = review_runs(sides, suite, context, request.agents, options)
+            runs = with_excerpts(review_runs(sides, suite, context, request.agents, options), options.out)
         report = assemble(sides, context, runs)
     if runs.refused:
         raise Untested(report)

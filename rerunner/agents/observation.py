@@ -27,6 +27,17 @@ class Tokens:
     cache_read: int | None = None
     cache_write: int | None = None
 
+    @property
+    def total(self) -> int:
+        return self.input + self.output + (self.cache_read or 0) + (self.cache_write or 0)
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    name: str
+    # The one that says most: a command, a path or a pattern.
+    argument: str
+
 
 @dataclass(frozen=True)
 class Observation:
@@ -45,6 +56,7 @@ class Observation:
     models: tuple[str, ...] | None = None
     mcp_servers: dict[str, bool] | None = None
     denied_tools: tuple[str, ...] | None = None
+    calls: tuple[ToolCall, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ COMMANDS = {
     "ci": "review the pull request of a GitHub or GitLab job, and post the result",
     "merge": "join the shards of a review into one report",
     "report": "render a saved report in another format",
+    "view": "open a report's page in the browser",
     "triage": "say whether a failed check should be run again or fixed",
     "mcp": "serve proof, triage and the context diff over MCP, on stdio",
     "repro": "prove that a test fails before a fix and passes after it",

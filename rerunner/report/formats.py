@@ -9,6 +9,7 @@ from rerunner.report.record import Report
 FORMATS = {
     "json": "json_format",
     "md": "markdown",
+    "html": "page",
     "text": "terminal",
     "sarif": "sarif",
     "junit": "junit",

@@ -55,9 +55,7 @@ def _shift(task: TaskResult, measure: Callable[[Run], float | None]) -> Shift | 
 
 
 def _tokens(run: Run) -> int | None:
-    if (used := run.tokens) is None:
-        return None
-    return used.input + used.output + (used.cache_read or 0) + (used.cache_write or 0)
+    return run.tokens.total if run.tokens else None
 
 
 def _false_flag(task: TaskResult) -> float:

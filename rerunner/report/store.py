@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from rerunner.errors import RerunnerError
 from rerunner.report.formats import render
 from rerunner.report.json_format import load
 from rerunner.report.record import Report
+from rerunner.resources import user_cache
 
 
 def make_room(out: Path) -> None:
@@ -39,14 +42,33 @@ def read(path: Path) -> Report:
 
 
 def save(report: Report, out: Path) -> None:
-    """Write report.json and report.md. A reader sees the old file or the new one, never half of one."""
+    """Write report.json, .md and .html. A reader sees the old file or the new one, never half of one."""
     try:
         out.mkdir(parents=True, exist_ok=True)
         # JSON first: it holds the paid runs, and every other form can be made from it.
-        for format_name in ("json", "md"):
+        for format_name in ("json", "md", "html"):
             _replace(out / f"report.{format_name}", render(report, format_name))
     except OSError as error:
         raise _unwritable(out, error) from None
+
+
+def page_of(path: Path) -> Path:
+    """The page of a saved report. One that is missing or stale is made anew, in the cache."""
+    if path.suffix == ".html" and path.is_file():
+        return path
+    text = render(read(path), "html")
+    saved = path / "report.html" if path.is_dir() else path.with_suffix(".html")
+    with suppress(OSError):
+        if saved.read_bytes() == text.encode():
+            return saved
+    page = user_cache("pages", hashlib.sha256(bytes(path.resolve())).hexdigest()[:8], "report.html")
+    try:
+        page.parent.mkdir(parents=True, exist_ok=True)
+        _replace(page, text)
+    except OSError as error:
+        advice = "Use `rerunner report --format html` to put it elsewhere."
+        raise RerunnerError(f"cannot write {page}: {error.strerror}. {advice}") from None
+    return page
 
 
 def _unwritable(out: Path, error: OSError) -> RerunnerError:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rerunner.agents.calls import abridged
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
@@ -66,7 +67,7 @@ def attempt(
         )
         if not bench.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
-        bench.notify(seen)
+        bench.notify(replace(seen, calls=seen.calls and abridged(seen.calls, bench.mask)))
         remove(folder)
         _keep(bench, folder / "transcript.jsonl", agent.stdout)
         if agent.stderr:

@@ -29,6 +29,7 @@ def conclude(flight: Flight, ended: Done | Fault) -> Run:
         stopped_by=seen.stopped_by,
         loaded=seen.loaded,
         tools=seen.tools,
+        calls=seen.calls,
         turns=seen.turns,
         tokens=seen.tokens,
         cost_usd=round(sum(costs), 6) if costs else None,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from rerunner.agents.observation import LoadedFile, Tokens
+from rerunner.agents.observation import LoadedFile, Tokens, ToolCall
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
 from rerunner.proof.triage import Triage
@@ -53,6 +53,11 @@ class Run:
     signature: str | None = None
     # Folder with the transcript, the agent's diff and the check's output, relative to the report.
     files: str | None = None
+    # Its first tool calls in order, masked and cut short.
+    calls: tuple[ToolCall, ...] | None = None
+    # Only for the two runs of a task that are shown side by side: the diff's start and the check's end.
+    diff_excerpt: str | None = None
+    check_excerpt: str | None = None
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,11 @@ PUBLISHED = (PROJECT / "docs/schemas/report.schema.json").read_text()
 @pytest.mark.parametrize("sample", [BLOCKED, report(), saying("caf\udce9 ##[error] é")])
 def test_a_saved_report_matches_the_schema_and_loads_back(sample, tmp_path):
     save(sample, tmp_path / "out")
-    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["report.json", "report.md"]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        "report.html",
+        "report.json",
+        "report.md",
+    ]
     data = (tmp_path / "out/report.json").read_bytes()
     jsonschema.validate(json.loads(data), json.loads(PUBLISHED))
     assert load(data, "report.json") == sample

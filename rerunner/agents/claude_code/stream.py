@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from rerunner.agents.calls import call_of
 from rerunner.agents.evidence import Evidence, as_amount, as_count, as_dict, as_dicts, as_text, json_lines
 from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
 from rerunner.agents.shell_reads import files_read, is_plain_read
@@ -38,6 +39,7 @@ def read(evidence: Evidence) -> Observation:
         used=tuple(dict.fromkeys(filter(None, map(_invoked, worked)))),
         touched=_paths(evidence, [path for call in calls for path in _touches(call)]),
         opened=_paths(evidence, [path for call in worked for path in _opens(call)]),
+        calls=tuple(call_of(evidence, call["name"], call.get("input")) for call in calls),
         tools=dict(Counter(call["name"] for call in calls)),
         turns=_turns(results, answers),
         tokens=_tokens(last),

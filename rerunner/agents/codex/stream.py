@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from rerunner.agents.calls import call_of
 from rerunner.agents.evidence import Evidence, as_count, as_dict, as_dicts, as_text, json_lines
 from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
 from rerunner.agents.shell_reads import files_read
@@ -36,6 +37,7 @@ def observe(evidence: Evidence) -> Observation:
         used=tuple(dict.fromkeys(hit[1] for path in opened if (hit := _SKILL.search(path)))),
         touched=_paths(evidence, [*read, *changed]),
         opened=opened,
+        calls=tuple(call_of(evidence, name, _arguments(item)) for item in items if (name := _tool(item))),
         tools=dict(Counter(filter(None, map(_tool, items)))),
         tokens=_tokens(_last(events, "turn.completed")),
     )
@@ -67,6 +69,12 @@ def _tool(item: Event) -> str | None:
     if item.get("type") == "mcp_tool_call":
         return f"mcp__{as_text(item.get('server'))}__{as_text(item.get('tool'))}"
     return _TOOLS.get(as_text(item.get("type")))
+
+
+def _arguments(item: Event) -> object:
+    paths = " ".join(as_text(change.get("path")) for change in as_dicts(item.get("changes")))
+    named = {"command": _command(item), "path": paths, "query": item.get("query")}
+    return named if any(named.values()) else item.get("arguments")
 
 
 def _command(item: Event) -> str:

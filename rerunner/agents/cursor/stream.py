@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
+from rerunner.agents.calls import call_of
 from rerunner.agents.evidence import Evidence, as_count, as_dict, as_text, json_lines, json_object
 from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
 from rerunner.agents.shell_reads import files_read
@@ -48,6 +49,7 @@ def observe(evidence: Evidence) -> Observation:
             evidence, [c.arguments.get("path") for c in calls if c.tool in ("read", "write", "edit")]
         ),
         opened=_paths(evidence, [path for call in calls if call.worked for path in _opens(call)]),
+        calls=tuple(call_of(evidence, call.tool, call.arguments) for call in calls),
         tools=dict(Counter(call.tool for call in calls)),
         tokens=_tokens(as_dict(result.get("usage"))),
         models=tuple(dict.fromkeys(filter(None, models))),

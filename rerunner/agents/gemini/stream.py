@@ -6,6 +6,7 @@ from collections import Counter
 from itertools import groupby
 from typing import Any
 
+from rerunner.agents.calls import call_of
 from rerunner.agents.evidence import Evidence, as_count, as_dict, as_text, json_lines
 from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
 from rerunner.agents.shell_reads import files_read
@@ -46,6 +47,7 @@ def read(evidence: Evidence) -> Observation:
         used=tuple(dict.fromkeys(filter(None, used))),
         touched=_paths(evidence, touches),
         opened=_paths(evidence, [path for call in worked for path in _opens(call)]),
+        calls=tuple(call_of(evidence, call["tool_name"], call.get("parameters")) for call in calls),
         tools=dict(Counter(call["tool_name"] for call in calls)),
         turns=turns,
         tokens=_tokens(stats),

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any
 
+from rerunner.agents.calls import call_of
 from rerunner.agents.evidence import Evidence, as_count, as_dict, as_text, json_lines
 from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
 from rerunner.agents.shell_reads import files_read
@@ -34,6 +35,9 @@ def observe(evidence: Evidence) -> Observation:
         ),
         touched=_distinct([evidence.in_workspace(_argument(call, "read", "filePath")) for call in calls]),
         opened=_distinct([evidence.in_workspace(path) for call in worked for path in _opens(call)]),
+        calls=tuple(
+            call_of(evidence, as_text(call.get("tool")), _state(call).get("input")) for call in calls
+        ),
         tools=dict(Counter(as_text(call.get("tool")) for call in calls)),
         turns=len(steps),
         tokens=_tokens(steps),

@@ -1,0 +1,55 @@
+"""The two runs of a task that are shown side by side, and the excerpts of their files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rerunner.runs.records import Run, RunsResult, TaskResult
+
+_MOST_CHARACTERS = 6000
+_MOST_LINES = 120
+
+
+def pair(task: TaskResult) -> tuple[Run, Run] | None:
+    """The first run that passed on base and the first that failed on head."""
+    runs = sorted(task.runs, key=lambda run: run.number)
+    good = next((run for run in runs if (run.side, run.outcome) == ("base", "passed")), None)
+    bad = next((run for run in runs if (run.side, run.outcome) == ("head", "failed")), None)
+    return (good, bad) if good and bad else None
+
+
+def with_excerpts(result: RunsResult, out: Path) -> RunsResult:
+    """The files under `out` were masked as they were written."""
+
+    def filled(task: TaskResult) -> TaskResult:
+        chosen: Sequence[Run] = pair(task) or ()
+        return replace(task, runs=tuple(_excerpted(run, out) if run in chosen else run for run in task.runs))
+
+    return replace(result, tasks=tuple(map(filled, result.tasks)))
+
+
+def _excerpted(run: Run, out: Path) -> Run:
+    if not run.files:
+        return run
+    return replace(
+        run,
+        diff_excerpt=_excerpt(out / run.files / "agent.diff", from_end=False),
+        check_excerpt=_excerpt(out / run.files / "check.txt", from_end=True),
+    )
+
+
+def _excerpt(file: Path, from_end: bool) -> str | None:
+    try:
+        text = file.read_text(encoding="utf-8", errors="replace").rstrip()
+    except OSError:
+        return None
+    if from_end:
+        kept = "\n".join(text[-_MOST_CHARACTERS:].split("\n")[-_MOST_LINES:])
+    else:
+        kept = "\n".join(text[:_MOST_CHARACTERS].split("\n")[:_MOST_LINES])
+    if kept == text:
+        return text
+    cut = f"… cut here; {file.name} has the rest"
+    return f"{cut}\n{kept}" if from_end else f"{kept}\n{cut}"

@@ -1,0 +1,91 @@
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pytest
+
+from rerunner.agents.calls import abridged
+from rerunner.agents.observation import ToolCall
+from rerunner.masking import mask
+from rerunner.report import plots, side_by_side
+from rerunner.report.formats import render
+from rerunner.runs.pairing import pair
+from rerunner.runs.records import Counts
+from tests.report.pages import ATTACK, attacked, compared
+from tests.report.samples import BLOCKED
+from tests.support.suites import out, propose, run, suite
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.markup, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.markup.append((tag, attrs))
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_hostile_text_stays_text():
+    page = Page(render(attacked(), "html"))
+    assert page.markup == Page(render(attacked("harmless"), "html")).markup
+    assert page.text.count(ATTACK) > 20
+
+
+def test_controls_and_undecodable_names_are_spelled_out():
+    assert b"a<U+202E><U+DCFF>" in Page(render(attacked("a\u202e\udcff"), "html")).text.encode()
+
+
+def test_a_report_without_calls_or_excerpts_says_so():
+    text = Page(render(BLOCKED, "html")).text
+    assert "Not observed." in text
+    assert "Not in this report." in text
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "rows"),
+    [
+        ("abc", "ac", "aa !b- cc"),
+        ("ab", "ab", "aa bb"),
+        ("abc", "axabc", "aa !-x -a bb cc"),
+        ("", "a", "!-a"),
+    ],
+)
+def test_calls_line_up_and_part_at_the_first_difference(base, head, rows):
+    steps = side_by_side.steps(*pair(compared("t", base, head)))
+    shown = ["!" * step.parts + "".join(call.name if call else "-" for call in step[:2]) for step in steps]
+    assert shown == rows.split()
+
+
+def test_intervals_are_wilsons():
+    assert plots.rate(Counts(6, 0, 0, 6)) == (100, 61, 100)
+    assert plots.rate(Counts(1, 5, 0, 6)) == (17, 3, 56)
+
+
+def test_a_secret_is_masked_before_a_call_is_cut():
+    secret = "hunter" * 5
+    calls = abridged([ToolCall("Bash", "x" * 150 + secret + "y" * 99)] * 500, lambda t: mask(t, [secret]))
+    assert calls == (ToolCall("Bash", "x" * 150 + "[masked]yy…"),) * 100
+
+
+def test_a_run_writes_the_page_and_view_finds_it_with_no_browser(repo):
+    agent = "if grep -q very CLAUDE.md; then seq 500 > astray; else touch done; fi"
+    propose(repo, suite(agent, task={"check": "seq 1000 1500; test -f done"}))
+    run(repo)
+    page = out(repo) / "report.html"
+    text = Page(page.read_text()).text
+    assert "+++ b/astray" in text
+    assert "\n+499\n" not in text
+    assert "\n1500\n" in text
+    assert "\n1001\n" not in text
+    assert repo.rerunner("report", out(repo), "--format", "html").out == page.read_text()
+    headless = {"BROWSER": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
+    assert repo.rerunner("view", out(repo), env=headless).out == f"{page}\n"
+    assert "no report yet" in repo.rerunner("view", env=headless).err
+
+    saved = out(repo) / "report.json"
+    saved.write_text(json.dumps(json.loads(saved.read_text()) | {"notes": ["A later note."]}))
+    assert "A later note." in Path(repo.rerunner("view", saved, env=headless).out.strip()).read_text()
