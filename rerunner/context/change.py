@@ -34,3 +34,5 @@ class Change:
     patch: str | None = None
     # A sentence, when the change adds or widens a permission, a hook or an MCP server.
     callout: str | None = None
+    # The path of the file that imports it.
+    imported_by: str | None = None

@@ -33,7 +33,9 @@ def diff(sides: Sides, base: Context, head: Context) -> tuple[Change, ...]:
         if row.detail is None or row.status != "missing":
             why = f"imported by {reference.path}:{reference.line}"
             moved_to = sides.renames.get(target)
-            rows["file", target] = replace(row, status="missing", renamed_to=moved_to, detail=why)
+            rows["file", target] = replace(
+                row, status="missing", renamed_to=moved_to, detail=why, imported_by=reference.path
+            )
     return tuple(rows.values())
 
 
@@ -81,6 +83,7 @@ def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts:
         detail="only its line endings or encoding changed" if resaved else detail and hide(detail),
         patch=lines.text and hide(lines.text),
         callout=callouts.of(old, new),
+        imported_by=item.imported_by[0] if item.imported_by else None,
     )
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,7 +15,6 @@ _HEADINGS = {
     "use": "When used",
     "never": "Never loaded",
 }
-_IMPORTER = re.compile(r"imported by (.+?):\d+")
 
 
 class Node(NamedTuple):
@@ -46,9 +44,8 @@ def _nested(nodes: Sequence[Node]) -> list[Node]:
     """A parent is always an earlier node, so imports that form a ring still make a tree."""
     roots: list[Node] = []
     earlier: dict[str, Node] = {}
-    for node in sorted(nodes, key=lambda node: node.change.kind == "import"):
-        importer = _IMPORTER.search(node.change.detail or "")
-        parent = earlier.get(importer[1]) if importer else None
+    for node in sorted(nodes, key=lambda node: bool(node.change.imported_by)):
+        parent = earlier.get(node.change.imported_by or "")
         (parent.children if parent else roots).append(node)
         earlier.setdefault(node.change.path, node)
     return roots

@@ -7,8 +7,9 @@ import pytest
 from rerunner.agents.calls import abridged
 from rerunner.agents.observation import ToolCall
 from rerunner.masking import mask
-from rerunner.report import plots, side_by_side
+from rerunner.report import load_tree, plots, side_by_side
 from rerunner.report.formats import render
+from rerunner.review import Request, review
 from rerunner.runs.pairing import pair
 from rerunner.runs.records import Counts
 from tests.report.pages import ATTACK, attacked, compared
@@ -58,6 +59,12 @@ def test_calls_line_up_and_part_at_the_first_difference(base, head, rows):
     steps = side_by_side.steps(*pair(compared("t", base, head)))
     shown = ["!" * step.parts + "".join(call.name if call else "-" for call in step[:2]) for step in steps]
     assert shown == rows.split()
+
+
+def test_an_import_hangs_under_its_importer(repo):
+    repo.pull_request({"CLAUDE.md": "@a.md\n", "a.md": "@b.md\n", "b.md": "one\n"}, {"b.md": "two\n"})
+    [(_, [root])] = load_tree.branches(review(Request(repo.path)), "claude-code")
+    assert root.children[0].children[0].change.path == "b.md"
 
 
 def test_intervals_are_wilsons():
