@@ -6,6 +6,7 @@ import base64
 import hashlib
 import re
 from functools import cache
+from itertools import groupby
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
@@ -52,6 +53,11 @@ def _diff_class(line: str) -> str:
     return next((name for start, name in _DIFF_LINES if line.startswith(start)), "")
 
 
+def _stretches(lines: list[str], is_diff: bool) -> list[tuple[str, list[str]]]:
+    """Neighbours of one colour share an element: a span for each line makes a big report slow to open."""
+    return [(kind, list(alike)) for kind, alike in groupby(lines, _diff_class)] if is_diff else [("", lines)]
+
+
 @cache
 def _template() -> Template:
     environment = Environment(
@@ -64,7 +70,7 @@ def _template() -> Template:
         keep_trailing_newline=True,
     )
     style = resource("templates", "page.css").read_text(encoding="utf-8")
-    environment.filters.update(prose=_prose, lines=_lines, diff_class=_diff_class, plural=plural)
+    environment.filters.update(prose=_prose, lines=_lines, plural=plural)
     environment.globals.update(
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
@@ -77,6 +83,7 @@ def _template() -> Template:
         side_by_side=side_by_side,
         excerpt_lines=excerpt_lines,
         pair=pair,
+        stretches=_stretches,
         MOST_CALLS=MOST_CALLS,
     )
     return environment.get_template("page.html.j2")
