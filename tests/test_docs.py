@@ -62,8 +62,7 @@ def test_every_command_in_the_manual_and_the_help_parses(capsys):
     lines = {*written_commands(), *(line for name in COMMANDS for line in EXAMPLES[name])}
     assert len(lines) > 2 * len(COMMANDS)
     refused = []
-    unregistered = EXAMPLES.keys() - COMMANDS.keys()
-    for line in sorted(line for line in lines if line.split()[1] not in unregistered):
+    for line in sorted(lines):
         for words in readings(line):
             try:
                 parser.parse_args(words)
