@@ -6,19 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.agents.observation import Observation
-from rerunner.runs.attempt import Checked
 from rerunner.runs.cache import Shelf
-from rerunner.runs.flight import Flight, Order
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Arm, Comparison
-from rerunner.runs.players import Player
+from rerunner.runs.plan import Arm, Comparison, Order
+from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SIDES, Run
-from rerunner.runs.scheduler import Scheduler
-from rerunner.runs.series import Series
-from rerunner.runs.worker import Done
+from rerunner.runs.scheduling.attempt import Attempt
+from rerunner.runs.scheduling.scheduler import Scheduler
+from rerunner.runs.scheduling.series import Series
+from rerunner.runs.worker.loop import Done
+from rerunner.runs.worker.steps import Checked
 from rerunner.suite.records import Task
 
-PLAYER = Player("coin", "claude-code", "true")
+AGENT = ReadyAgent("coin", "claude-code", "true")
 
 
 class CoinPool:
@@ -34,10 +34,10 @@ class CoinPool:
     def idle(self) -> int | None:
         return next((worker for worker in range(1, self.size + 1) if worker not in self._passes), None)
 
-    def take_off(self, order: Order, worker: int) -> Flight:
+    def start_attempt(self, order: Order, worker: int) -> Attempt:
         self.started += 1
         self._passes[worker] = self._chance.random() < self._rates[order.arm.side]
-        return Flight(order, subject=None, gateway=None, script=None, places=None)
+        return Attempt(order, subject=None, gateway=None, script=None, places=None)
 
     def messages(self, wait_s: float) -> Iterator[tuple[int, object]]:
         worker = min(self._passes, key=lambda each: self._passes[each] + 2 * self._chance.random())
@@ -61,9 +61,9 @@ def review(
 ) -> tuple[bool, int]:
     """Whether one task is flagged REGRESSED, and the runs that it took."""
     task = Task("t", "p", "true", 1, runs, timeout_s=1, max_turns=1, max_budget_usd=1, max_runs=max_runs)
-    comparison = Comparison(*(Arm(task, PLAYER, side, None, None, None, side) for side in SIDES))
+    comparison = Comparison(*(Arm(task, AGENT, side, None, None, None, side) for side in SIDES))
     shelf = StockedShelf(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
     series, pool = Series(comparison, shelf), CoinPool({"base": base_rate, "head": head_rate}, chance)
-    scheduler = Scheduler(pool, RunOptions(out=Path(), environ={}), pool.take_off, lambda run: run, None)
+    scheduler = Scheduler(pool, RunOptions(out=Path(), environ={}), pool.start_attempt, lambda run: run, None)
     scheduler.run(series.next_orders(), lambda arm, run: series.record(run))
     return series.settled.verdict == "REGRESSED", pool.started

@@ -15,13 +15,13 @@ from rerunner.repo.sides import find_sides
 from rerunner.report.probe_record import AgentProbe, Disagreement, Probe, ServerSeen, SideProbe
 from rerunner.report.record import Revision
 from rerunner.review import Request
-from rerunner.runs import plan, players
+from rerunner.runs import plan, ready_agents
+from rerunner.runs.engine import open_engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.probing import Sighting, look, probe_task
 from rerunner.runs.records import SIDES
 from rerunner.runs.server_tools import amended
-from rerunner.runs.stage import open_stage
 from rerunner.runs.subject import Subject
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
@@ -38,27 +38,27 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
         declared = request.agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
         names, notes = _probed(list(dict.fromkeys(map(suite.loads_like, declared))), bool(request.agents))
         subject = Subject(sides, suite, names, (), frozenset())
-        team = [players.ready(name, subject, options) for name in subject.agents]
+        team = [ready_agents.ready(name, subject, options) for name in subject.agents]
         task = probe_task(cwd, _setup(subject, cwd), len(touch))
-        comparisons = list(plan.comparisons(subject, [(task, player) for player in team]))
-        with open_stage(subject, team, options) as stage:
-            seen = look(stage, options, [arm for each in comparisons for arm in each.arms], touch)
-        secrets = stage.equipment.secrets
+        comparisons = list(plan.comparisons(subject, [(task, agent) for agent in team]))
+        with open_engine(subject, team, options) as engine:
+            seen = look(engine, options, [arm for each in comparisons for arm in each.arms], touch)
+        secrets = engine.secrets
         probes = []
         for each in comparisons:
-            name = each.head.player.name
+            name = each.head.agent.name
             base, head = (_side(subject, arm, seen[arm], touch, secrets) for arm in each.arms)
             rows = diff(sides, *(subject.context(name, side, cwd) for side in SIDES))
             changes = tuple(amended(row, seen[each.base], seen[each.head], secrets) for row in rows)
             probes.append(
                 AgentProbe(
-                    name, each.head.player.version, agents.find(name).tested_version, base, head, changes
+                    name, each.head.agent.version, agents.find(name).tested_version, base, head, changes
                 )
             )
         return Probe(
             base=Revision(sides.base.ref, sides.base.sha),
             head=Revision(sides.head.ref, sides.head.sha),
-            isolation=stage.equipment.sandbox.name,
+            isolation=engine.worker_config.sandbox.name,
             agents=tuple(probes),
             notes=notes,
         )
@@ -69,7 +69,7 @@ def _probed(names: Sequence[str], asked_for: bool) -> tuple[tuple[str, ...], tup
     left_out = {
         name: f"`{name}` cannot be probed: {reason} `rerunner context --agent {name}` predicts what it loads."
         for name in names
-        if (reason := players.why_unscriptable(name))
+        if (reason := ready_agents.why_unscriptable(name))
     }
     if left_out and (asked_for or len(left_out) == len(names)):
         raise RerunnerError(" ".join(left_out.values()))
@@ -86,7 +86,7 @@ def _setup(subject: Subject, cwd: str) -> str | None:
 def _side(
     subject: Subject, arm: Arm, seen: Sighting, touch: Sequence[str], secrets: Sequence[str]
 ) -> SideProbe:
-    name, cwd, tree = arm.player.name, arm.task.cwd, subject.tree(arm.side)
+    name, cwd, tree = arm.agent.name, arm.task.cwd, subject.tree(arm.side)
     items = subject.context(name, arm.side, cwd).items
     predicted = subject.loaded_after(name, arm.side, cwd, touch)
     # A touched file reaches the model by being read, whether or not it would have loaded.

@@ -17,8 +17,8 @@ from rerunner.repo.sides import default_branch
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.isolation.choice import choose
 from rerunner.runs.isolation.sandbox import View
-from rerunner.runs.players import version_of
-from rerunner.suite.read import SuiteError, load_suite
+from rerunner.runs.ready_agents import version_of
+from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
 from rerunner.text import plural
 
@@ -32,7 +32,7 @@ class Observation:
     fix: str | None = None
 
 
-def diagnose(directory: Path, environ: Mapping[str, str]) -> Iterator[Observation]:
+def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Observation]:
     suite = Suite(SUITE_FILE)
     try:
         repository = Repository.open(directory)
@@ -42,7 +42,7 @@ def diagnose(directory: Path, environ: Mapping[str, str]) -> Iterator[Observatio
     else:
         with repository:
             yield _git(repository)
-            found, observation = _suite(repository)
+            found, observation = _suite(repository, suite_file)
         yield observation
         suite = found or suite
     for name in suite.running(()):
@@ -72,10 +72,10 @@ def _git(repository: Repository) -> Observation:
         return Observation("git", "warning", f"{version}; no default branch is known.", "Give `run` --base.")
 
 
-def _suite(repository: Repository) -> tuple[Suite | None, Observation]:
+def _suite(repository: Repository, file: Path | None) -> tuple[Suite | None, Observation]:
     try:
-        suite = load_suite(repository.root, repository.working_tree(), None)
-    except SuiteError as error:
+        suite = load_suite(repository.root, repository.working_tree(), file)
+    except RerunnerError as error:
         return None, Observation("suite", "missing", str(error), "Mend it, then run `rerunner validate`.")
     if suite is None:
         detail = f"There is no {SUITE_FILE}, or git ignores it."

@@ -14,8 +14,8 @@ from rerunner.repo.repository import Repository
 from rerunner.report.record import Report, Revision
 from rerunner.report.store import make_room, save
 from rerunner.review import Preview, Request, preview
+from rerunner.runs.lifetime import Lifetime
 from rerunner.runs.records import INTERRUPTED
-from rerunner.runs.site import Site
 
 _NO_PROPOSAL = "This event is about no pull request, so there is nothing to compare."
 
@@ -94,9 +94,9 @@ def carry_out(job: Job, inputs: Inputs, forge: Forge, watcher: runtimes.Watcher)
     if audience:
         forge.begin(audience)
     # The workspaces are removed after publishing: a cancelled job has only seconds.
-    with Site() as site:
+    with Lifetime() as lifetime:
         try:
-            report = runtimes.RUNTIMES[inputs.runtime](job.request, job.layer_one, inputs, site, watcher)
+            report = runtimes.RUNTIMES[inputs.runtime](job.request, job.layer_one, inputs, lifetime, watcher)
         except NoSandbox:
             abandon("Refused: a fork's runs need the container or bubblewrap.")
             raise

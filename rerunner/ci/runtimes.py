@@ -14,9 +14,9 @@ from rerunner.report.record import Report
 from rerunner.resources import user_cache
 from rerunner.review import Preview, Request, Untested, review
 from rerunner.runs.isolation import KINDS
+from rerunner.runs.lifetime import Lifetime
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import Progress
-from rerunner.runs.site import Site
 
 # Set by our Dockerfile.
 _IN_IMAGE = "RERUNNER_IN_IMAGE"
@@ -32,7 +32,7 @@ class Watcher:
     progress: Callable[[Progress], None]
 
 
-def on_host(request: Request, first: Preview, inputs: Inputs, site: Site, watcher: Watcher) -> Report:
+def on_host(request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime, watcher: Watcher) -> Report:
     in_image = bool(inputs.environ.get(_IN_IMAGE))
     # A stranger's code gets a sandbox, and `user` is one only with a container around it.
     kinds = KINDS if not request.untrusted else ("bubblewrap", "user") if in_image else ("bubblewrap",)
@@ -45,7 +45,7 @@ def on_host(request: Request, first: Preview, inputs: Inputs, site: Site, watche
         root_cause=inputs.root_cause,
         cache=inputs.cache,
         shard=inputs.shard,
-        site=site,
+        lifetime=lifetime,
         progress=watcher.progress,
     )
     try:
@@ -55,7 +55,9 @@ def on_host(request: Request, first: Preview, inputs: Inputs, site: Site, watche
     return _with_advice(report) if in_image else report
 
 
-def in_container(request: Request, first: Preview, inputs: Inputs, site: Site, watcher: Watcher) -> Report:
+def in_container(
+    request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime, watcher: Watcher
+) -> Report:
     from rerunner.ci.container import ContainerJob, run_in_container
     from rerunner.ci.credentials import credential_variables
 

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
             script=Script(),
             progress=progress,
         )
-        with run_options.site:
+        with run_options.lifetime:
             try:
                 found = probe(request, _inside(args.cwd), list(map(_inside, args.touch)), run_options)
             except Cancelled:

@@ -10,8 +10,8 @@ from rerunner.context.change import Change
 from rerunner.report.insights import with_insights
 from rerunner.report.record import Report
 from rerunner.report.shard_files import Part
-from rerunner.runs import tally
 from rerunner.runs.records import INTERRUPTED, RunsState, TaskResult
+from rerunner.runs.results import tally
 
 
 def merge(parts: Sequence[Part]) -> Report:

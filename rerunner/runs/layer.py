@@ -9,23 +9,23 @@ from rerunner.checks.layer import ContextReview
 from rerunner.errors import CannotRun
 from rerunner.processes import Cancelled
 from rerunner.repo.sides import Sides
-from rerunner.runs import loading_rules, plan, players, shards, tally
-from rerunner.runs.attempt import Checked
+from rerunner.runs import plan, ready_agents, shards
 from rerunner.runs.cache import Shelf, open_cache
-from rerunner.runs.estimate import dry_run
-from rerunner.runs.flight import Order
-from rerunner.runs.judging import judged
-from rerunner.runs.keeping import masked
-from rerunner.runs.keys import arm_key
+from rerunner.runs.cache_keys import arm_key
+from rerunner.runs.engine import Engine, open_engine
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Arm, Comparison
-from rerunner.runs.preparation import missing_command
+from rerunner.runs.plan import Arm, Comparison, Order
 from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
-from rerunner.runs.scheduler import Scheduler
-from rerunner.runs.series import Series
+from rerunner.runs.results import loading_rules, tally
+from rerunner.runs.results.estimate import dry_run
+from rerunner.runs.results.judging import judged
+from rerunner.runs.results.run_file import masked
+from rerunner.runs.scheduling.preparation import missing_command
+from rerunner.runs.scheduling.scheduler import Scheduler
+from rerunner.runs.scheduling.series import Series
 from rerunner.runs.server_tools import with_server_tools
-from rerunner.runs.stage import Stage, open_stage
 from rerunner.runs.subject import Subject
+from rerunner.runs.worker.steps import Checked
 from rerunner.suite.records import SUITE_FILE, Suite, Task
 
 
@@ -50,72 +50,74 @@ def review_runs(
 
 
 def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:
-    team = {name: players.ready(name, subject, options) for name in dict.fromkeys(name for _, name in pairs)}
+    team = {
+        name: ready_agents.ready(name, subject, options) for name in dict.fromkeys(name for _, name in pairs)
+    }
     comparisons = list(plan.comparisons(subject, [(task, team[name]) for task, name in pairs]))
     cap_usd = subject.suite.max_total_usd and subject.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or subject.suite.root_cause
-    with open_stage(subject, list(team.values()), options) as stage:
-        all_series = [_series(comparison, stage, options) for comparison in comparisons]
+    with open_engine(subject, list(team.values()), options) as engine:
+        all_series = [_series(comparison, engine, options) for comparison in comparisons]
         if options.dry_run:
             return dry_run(all_series, cap_usd, root_cause)
         first_orders = {series: series.next_orders() for series in all_series}
         try:
-            trials = _prepare(stage, first_orders)
-            stage = replace(
-                stage, subject=replace(subject, changes=with_server_tools(stage, options, comparisons))
+            trials = _prepare(engine, first_orders)
+            engine = replace(
+                engine, subject=replace(subject, changes=with_server_tools(engine, options, comparisons))
             )
         except Cancelled:
             return RunsResult(state="partial", reason=INTERRUPTED)
         not_run = {series: _not_run(series.comparison, trials) for series in all_series}
-        scheduler = stage.scheduler(options, cap_usd)
+        scheduler = engine.scheduler(options, cap_usd)
         _make_runs(
-            {s: orders for s, orders in first_orders.items() if not not_run[s]}, scheduler, stage, options
+            {s: orders for s, orders in first_orders.items() if not not_run[s]}, scheduler, engine, options
         )
         results = {
-            s: tally.task_result(stage.subject, s, trials[s.comparison.head.task.id], not_run[s])
+            s: tally.task_result(engine.subject, s, trials[s.comparison.head.task.id], not_run[s])
             for s in all_series
         }
         # The verdicts are in. What stops a search for their cause leaves them complete.
         ledger = replace(scheduler.ledger)
         for series, result in results.items():
             if root_cause and result.verdict == "REGRESSED":
-                results[series] = _explained(stage, scheduler, series, result)
-    if options.site.interrupted:
+                results[series] = _explained(engine, scheduler, series, result)
+    if options.lifetime.interrupted:
         ledger.stopped = INTERRUPTED
-    return judged(stage, options, results, trials, ledger, scheduler.budget.spent_usd)
+    return judged(engine, options, results, trials, ledger, scheduler.budget.spent_usd)
 
 
-def _series(comparison: Comparison, stage: Stage, options: RunOptions) -> Series:
+def _series(comparison: Comparison, engine: Engine, options: RunOptions) -> Series:
     def would_block(runs: Sequence[Run]) -> bool:
-        found = loading_rules.findings(stage.subject, comparison.head, runs)
+        found = loading_rules.findings(engine.subject, comparison.head, runs)
         return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
 
-    keys = [arm_key(arm, stage, options) for arm in comparison.arms] if options.cache else []
+    keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
     return Series(comparison, Shelf(options.cache, *keys), would_block)
 
 
-def _prepare(stage: Stage, first_orders: Mapping[Series, Sequence[Order]]) -> dict[str, Checked]:
+def _prepare(engine: Engine, first_orders: Mapping[Series, Sequence[Order]]) -> dict[str, Checked]:
     """Readies the comparisons that the cache has not settled. Gives each check's trial, by task."""
     remembered = {
         series: series.shelf.note("trial", Checked) for series, orders in first_orders.items() if not orders
     }
     due = [series for series in first_orders if not remembered.get(series)]
     arms = [arm for series in due for arm in series.comparison.arms]
-    stage.preparation.build(arms)
-    stage.preparation.smoke_test(arms)
-    trials = stage.preparation.try_checks([series.comparison.head for series in due])
+    engine.preparation.build(arms)
+    engine.preparation.smoke_test(arms)
+    trials = engine.preparation.try_checks([series.comparison.head for series in due])
     for series in due:
         series.shelf.keep_note("trial", trials[series.comparison.head.task.id])
     return {series.comparison.head.task.id: trial for series, trial in remembered.items() if trial} | trials
 
 
 def _make_runs(
-    first_orders: Mapping[Series, Sequence[Order]], scheduler: Scheduler, stage: Stage, options: RunOptions
+    first_orders: Mapping[Series, Sequence[Order]], scheduler: Scheduler, engine: Engine, options: RunOptions
 ) -> None:
     series_of = {arm: series for series in first_orders for arm in series.comparison.arms}
 
     def follow_up(arm: Arm, run: Run) -> list[Order]:
-        shown = masked(run, stage.equipment.secrets)
+        shown = masked(run, engine.secrets)
         # With a path masked, it would later seem that the file had not loaded.
         if (shown.loaded, shown.opened) == (run.loaded, run.opened):
             series_of[arm].shelf.keep(shown, options.out)
@@ -126,13 +128,13 @@ def _make_runs(
     scheduler.run(sorted(orders, key=lambda order: order.number), follow_up)
 
 
-def _explained(stage: Stage, scheduler: Scheduler, series: Series, result: TaskResult) -> TaskResult:
+def _explained(engine: Engine, scheduler: Scheduler, series: Series, result: TaskResult) -> TaskResult:
     from rerunner.runs.root_cause.explain import STOPPED_EARLY, explain
 
     name = f"root-cause-{series.shelf.base_key}"
     if known := series.shelf.note(name, tuple[tuple[PieceResult, ...], str]):
         return replace(result, root_cause=known[0], root_cause_summary=known[1])
-    result = explain(stage, scheduler, series.comparison, result)
+    result = explain(engine, scheduler, series.comparison, result)
     if result.root_cause_summary and not result.root_cause_summary.startswith(STOPPED_EARLY):
         series.shelf.keep_note(name, (result.root_cause, result.root_cause_summary))
     return result

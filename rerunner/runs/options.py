@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rerunner.runs.isolation import KINDS
+from rerunner.runs.lifetime import Lifetime
 from rerunner.runs.records import Progress
-from rerunner.runs.site import Site
 
 if TYPE_CHECKING:
     from rerunner.gateway.script import Script
@@ -34,5 +34,5 @@ class RunOptions:
     dry_run: bool = False
     script: Script | None = None
     # Entered by the caller, which leaves it once the report is safe.
-    site: Site = field(default_factory=Site)
+    lifetime: Lifetime = field(default_factory=Lifetime)
     progress: Callable[[Progress], None] = lambda _: None

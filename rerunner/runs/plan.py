@@ -12,10 +12,10 @@ from rerunner.errors import RerunnerError
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree, is_within
 from rerunner.repo.workspace import Snapshot, overlay
-from rerunner.runs.check_files import CheckFiles, pack
-from rerunner.runs.players import Player
+from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SIDES, SideName
 from rerunner.runs.subject import Subject
+from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.records import SUITE_FILE, Suite, Task
 from rerunner.text import nearest
@@ -26,7 +26,7 @@ class Arm:
     """One task with one agent on one side. Its runs are all alike."""
 
     task: Task
-    player: Player
+    agent: ReadyAgent
     side: SideName
     snapshot: Snapshot
     model: str | None
@@ -45,6 +45,22 @@ class Comparison:
     @property
     def arms(self) -> tuple[Arm, Arm]:
         return self.base, self.head
+
+
+@dataclass(frozen=True)
+class Order:
+    """A run that is still to be made."""
+
+    arm: Arm
+    number: int
+    attempt: int = 1
+    not_before: float = 0
+    # By earlier attempts.
+    spent_usd: float | None = None
+
+    @property
+    def folder(self) -> str:
+        return f"{self.arm.folder}-{self.number}"
 
 
 def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Task]:
@@ -92,30 +108,30 @@ def _reaches(subject: Subject, task: Task, agent: str) -> bool:
     return bool(subject.relevant - (elsewhere - reached))
 
 
-def comparisons(subject: Subject, pairs: Sequence[tuple[Task, Player]]) -> Iterator[Comparison]:
+def comparisons(subject: Subject, pairs: Sequence[tuple[Task, ReadyAgent]]) -> Iterator[Comparison]:
     snapshot = cache(lambda side, start: _snapshot(subject, side, start))
     check_files = cache(lambda task: _check_files(subject, task))
-    for task, player in pairs:
+    for task, agent in pairs:
         if task.cwd and not subject.tree("head").is_dir(task.cwd):
             raise _bad_task(subject, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
         start = _commit(subject, task, task.start_from) if task.start_from else None
         folder = (
-            f"runs/{_slug(task.id, [t.id for t in subject.suite.tasks])}/{_slug(player.name, subject.agents)}"
+            f"runs/{_slug(task.id, [t.id for t in subject.suite.tasks])}/{_slug(agent.name, subject.agents)}"
         )
         base, head = (
-            Arm(task, player, side, snapshot(side, start), model, check_files(task), f"{folder}/{side}")
-            for side, model in zip(SIDES, _models(subject, player, task.cwd), strict=True)
+            Arm(task, agent, side, snapshot(side, start), model, check_files(task), f"{folder}/{side}")
+            for side, model in zip(SIDES, _models(subject, agent, task.cwd), strict=True)
         )
         yield Comparison(base, head)
 
 
-def _models(subject: Subject, player: Player, cwd: str) -> tuple[str | None, str | None]:
+def _models(subject: Subject, agent: ReadyAgent, cwd: str) -> tuple[str | None, str | None]:
     """One model for both sides, unless a pin is what changed: then each side has its own."""
-    if not player.runner:
+    if not agent.runner:
         return None, None
-    base_setting, head_setting = (subject.context(player.name, side, cwd).model for side in SIDES)
-    head_pin = subject.suite.model_for(player.name)
-    base_pin = subject.base_suite.model_for(player.name) if subject.base_suite else head_pin
+    base_setting, head_setting = (subject.context(agent.name, side, cwd).model for side in SIDES)
+    head_pin = subject.suite.model_for(agent.name)
+    base_pin = subject.base_suite.model_for(agent.name) if subject.base_suite else head_pin
     if base_pin == head_pin and base_setting != head_setting:
         return base_setting or base_pin, head_setting or head_pin
     return base_pin or base_setting, head_pin or head_setting

@@ -10,10 +10,9 @@ from rerunner.agents.observation import LoadedFile, Offer
 from rerunner.gateway.actions import Read
 from rerunner.gateway.script import Rule, Script
 from rerunner.processes import Cancelled
-from rerunner.runs.flight import Order
+from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Arm
-from rerunner.runs.stage import Stage
+from rerunner.runs.plan import Arm, Order
 from rerunner.suite.records import Task
 
 _TIMEOUT_S = 120
@@ -46,22 +45,22 @@ def probe_task(cwd: str, setup: str | None, touches: int = 0) -> Task:
 
 
 def look(
-    stage: Stage, options: RunOptions, arms: Sequence[Arm], touch: Sequence[str] = ()
+    engine: Engine, options: RunOptions, arms: Sequence[Arm], touch: Sequence[str] = ()
 ) -> dict[Arm, Sighting]:
     offers: dict[Arm, Offer] = {}
 
     def on_request(arm: Arm, body: dict[str, Any]) -> None:
-        if arm not in offers and arm.player.runner and (offer := arm.player.runner.offered_in_request(body)):
+        if arm not in offers and arm.agent.runner and (offer := arm.agent.runner.offered_in_request(body)):
             offers[arm] = offer
 
     script = Script([Rule([Read(path) for path in touch])])
     quiet = replace(
-        options, script=script, out=stage.scratch / "templates" / "probes", progress=lambda _: None
+        options, script=script, out=engine.scratch / "templates" / "probes", progress=lambda _: None
     )
-    stage.preparation.build(arms)
-    scheduler = stage.scheduler(quiet, on_request=on_request)
+    engine.preparation.build(arms)
+    scheduler = engine.scheduler(quiet, on_request=on_request)
     scheduler.run(Order(arm, 1) for arm in arms)
-    if options.site.interrupted:
+    if options.lifetime.interrupted:
         raise Cancelled
     sightings = {}
     for arm in arms:

@@ -7,21 +7,21 @@ from dataclasses import replace
 
 from rerunner.context.change import Change
 from rerunner.masking import mask
+from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison
 from rerunner.runs.probing import Sighting, look, probe_task
-from rerunner.runs.stage import Stage
 
 _MOST_CHARACTERS = 2000
 
 
 def with_server_tools(
-    stage: Stage, options: RunOptions, comparisons: Sequence[Comparison]
+    engine: Engine, options: RunOptions, comparisons: Sequence[Comparison]
 ) -> tuple[Change, ...]:
     """Probes each agent that has servers once a side, in a workspace that the runs need anyway."""
-    changes = stage.subject.changes
+    changes = engine.subject.changes
     served = {change.agent for change in changes if change.kind == "mcp_server"}
-    firsts = {c.head.player.name: c for c in reversed(comparisons) if c.head.player.runner}
+    firsts = {c.head.agent.name: c for c in reversed(comparisons) if c.head.agent.runner}
     pairs = {
         name: [
             replace(arm, task=probe_task(arm.task.cwd, arm.task.setup), check_files=None) for arm in c.arms
@@ -29,12 +29,10 @@ def with_server_tools(
         for name, c in firsts.items()
         if name in served
     }
-    seen = look(stage, options, [arm for pair in pairs.values() for arm in pair]) if pairs else {}
+    seen = look(engine, options, [arm for pair in pairs.values() for arm in pair]) if pairs else {}
     sightings = {name: (seen[base], seen[head]) for name, (base, head) in pairs.items()}
     return tuple(
-        amended(change, *sightings[change.agent], stage.equipment.secrets)
-        if change.agent in sightings
-        else change
+        amended(change, *sightings[change.agent], engine.secrets) if change.agent in sightings else change
         for change in changes
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from rerunner.repo.sides import Sides
-from rerunner.runs.keys import digest, files_digest
+from rerunner.runs.cache_keys import digest, files_digest
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import Shard
 from rerunner.suite.records import Suite

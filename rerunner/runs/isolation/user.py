@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
 from rerunner.processes import Command
-from rerunner.runs import linux
+from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
 
 # Within the 65,536 ids of a rootless container.

@@ -8,13 +8,13 @@ from dataclasses import replace
 from rerunner.errors import CannotRun
 from rerunner.masking import mask
 from rerunner.processes import Cancelled
+from rerunner.runs.engine import Engine
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import INTERRUPTED, PieceResult, TaskResult
 from rerunner.runs.root_cause.pieces import Split
 from rerunner.runs.root_cause.reach import why_unreached
 from rerunner.runs.root_cause.trials import Stopped, Trials
-from rerunner.runs.scheduler import Scheduler
-from rerunner.runs.stage import Stage
+from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.stats.cause_search import Confirmation, Pieces, Score, search
 
 _MOST_NAMED_IN_A_ROW = 6
@@ -23,22 +23,22 @@ _NOTHING_TO_TRY = "No piece of the change can have reached the model, so the dro
 STOPPED_EARLY = "The search stopped early and names no cause:"
 
 
-def explain(stage: Stage, scheduler: Scheduler, comparison: Comparison, result: TaskResult) -> TaskResult:
+def explain(engine: Engine, scheduler: Scheduler, comparison: Comparison, result: TaskResult) -> TaskResult:
     def hide(text: str) -> str:
-        return mask(text, stage.equipment.secrets)
+        return mask(text, engine.secrets)
 
     def names(chosen: Pieces) -> list[str]:
         return [hide(pieces[index].name) for index in sorted(chosen)]
 
-    split = Split(stage.subject, comparison)
+    split = Split(engine.subject, comparison)
     # The result's own runs have their paths masked.
     runs = [*result.runs, *(run for arm in comparison.arms for run in scheduler.ledger.runs[arm])]
-    reasons = {piece: why_unreached(stage.subject, piece, split.items, runs) for piece in split.pieces}
+    reasons = {piece: why_unreached(engine.subject, piece, split.items, runs) for piece in split.pieces}
     pieces = [piece for piece, reason in reasons.items() if not reason]
     skipped = tuple(PieceResult(hide(p.name), 0, 0, False, why) for p, why in reasons.items() if why)
     if not pieces:
         return replace(result, root_cause=skipped, root_cause_summary=_NOTHING_TO_TRY)
-    trials = Trials(stage, scheduler, comparison.head, split, pieces)
+    trials = Trials(engine, scheduler, comparison.head, split, pieces)
     base, head = (Score(counts.passed, counts.counted) for counts in (result.base, result.head))
     try:
         confirmations = search(len(pieces), base, head, trials.play)

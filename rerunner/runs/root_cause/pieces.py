@@ -34,7 +34,7 @@ class Split:
 
     def __init__(self, subject: Subject, comparison: Comparison) -> None:
         self._subject, self._base, self._head = subject, comparison.base, comparison.head
-        self._agent, self._cwd = self._head.player.loads_like, self._head.task.cwd
+        self._agent, self._cwd = self._head.agent.loads_like, self._head.task.cwd
         self._contexts = [
             subject.context(self._agent, side, cwd) for side in SIDES for cwd in (self._cwd, "")
         ]

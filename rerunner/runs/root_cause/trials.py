@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from posixpath import dirname
 
-from rerunner.runs.flight import Order
-from rerunner.runs.plan import Arm
+from rerunner.runs.engine import Engine
+from rerunner.runs.plan import Arm, Order
 from rerunner.runs.root_cause.pieces import Piece, Split
-from rerunner.runs.scheduler import Scheduler
-from rerunner.runs.stage import Stage
+from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.stats.cause_search import Score, Trial
 
 
@@ -20,9 +19,9 @@ class Stopped(Exception):
 
 class Trials:
     def __init__(
-        self, stage: Stage, scheduler: Scheduler, head: Arm, split: Split, pieces: Sequence[Piece]
+        self, engine: Engine, scheduler: Scheduler, head: Arm, split: Split, pieces: Sequence[Piece]
     ) -> None:
-        self._stage, self._scheduler, self._split, self._pieces = stage, scheduler, split, pieces
+        self._engine, self._scheduler, self._split, self._pieces = engine, scheduler, split, pieces
         self._folder = dirname(head.folder)
         self._arms: dict[Trial, Arm] = {}
         self._ordered = Counter[Trial]()
@@ -33,7 +32,7 @@ class Trials:
             if trial not in self._arms:
                 self._arms[trial] = self._arm(trial)
                 # One at a time: a `setup` that fails must leave no job behind in the pool.
-                self._stage.preparation.build([self._arms[trial]])
+                self._engine.preparation.build([self._arms[trial]])
         numbers = range(1, runs + 1)
         self._scheduler.run(
             [Order(self._arms[t], n) for n in numbers for t in trials if n > self._ordered[t]]

@@ -11,7 +11,7 @@ from rerunner.agents.observation import LoadedFile
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.runs import plan
-from rerunner.runs.players import Player
+from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Run
 from rerunner.runs.root_cause.pieces import Split
 from rerunner.runs.root_cause.reach import why_unreached
@@ -53,8 +53,8 @@ def cut(tmp_path_factory):
         found = find_sides(opened.enter_context(Repository(repo.path)), "main", "HEAD")
         suite = suite_in(found.head.tree, "rerunner.toml")
         subject = Subject(found, suite, ("claude-code",), (), found.changed)
-        player = Player("claude-code", "claude-code", "claude", agents.runner("claude-code"))
-        (comparison,) = plan.comparisons(subject, [(suite.tasks[0], player)])
+        agent = ReadyAgent("claude-code", "claude-code", "claude", agents.runner("claude-code"))
+        (comparison,) = plan.comparisons(subject, [(suite.tasks[0], agent)])
         return Split(subject, comparison), comparison, subject
 
     with opened:

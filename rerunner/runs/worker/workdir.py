@@ -13,47 +13,49 @@ from rerunner.masking import mask
 from rerunner.processes import Command, Finished, children, end_children, end_marked, execute, shell
 from rerunner.removal import remove
 from rerunner.repo.tree import FILE
-from rerunner.runs import linux
-from rerunner.runs.archive import UNPACK, archive
 from rerunner.runs.environment import Environment
+from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room, Sandbox
-from rerunner.runs.spares import Manifest, Spares, manifest
+from rerunner.runs.worker.archive import UNPACK, archive
+from rerunner.runs.worker.recycling import Manifest, Recycler, manifest
 
 _COPY_TIMEOUT_S = 3600
 
 
 @dataclass(frozen=True)
-class Equipment:
+class WorkerConfig:
+    """What the main process tells each worker once."""
+
     sandbox: Sandbox
     environment: Environment
     secrets: tuple[str, ...] = field(repr=False)
 
 
-class Bench:
+class Workdir:
     def __init__(
         self,
         room: Room,
         run_id: str,
-        equipment: Equipment,
+        config: WorkerConfig,
         cancelled: Callable[[], bool],
         notify: Callable[[object], None],
-        spares: Spares,
+        recycler: Recycler,
     ) -> None:
         self.directory = room.directory
-        self.places = equipment.sandbox.places(room.directory)
-        self.environment = equipment.environment
+        self.places = config.sandbox.places(room.directory)
+        self.environment = config.environment
         self.notify = notify
         # Added to every step's variables.
         self.variables = {"RERUNNER_RUN_ID": run_id}
-        self._room, self._equipment, self._cancelled = room, equipment, cancelled
+        self._room, self._config, self._cancelled = room, config, cancelled
         self._lingering: set[int] = set()
-        self._spares = spares
+        self._recycler = recycler
         self._copy_of: tuple[Path, Manifest] | None = None
 
     def furnish(self, template: Path) -> None:
         """A copy of `template` that belongs to this run alone."""
         self.clear()
-        if not self._spares.renew(self.directory, template):
+        if not self._recycler.renew(self.directory, template):
             copy = Command(("cp", "-a", str(template), str(self.directory)), Path("/"))
             copied = execute(copy, os.environ, _COPY_TIMEOUT_S, self._cancelled)
             if copied.exit_code != 0:
@@ -61,7 +63,7 @@ class Bench:
         self.directory.chmod(0o700)
         for folder in ("tmp", "notes"):
             (self.directory / folder).mkdir(exist_ok=True)
-        self._equipment.sandbox.hand_over(self._room)
+        self._config.sandbox.hand_over(self._room)
         self._copy_of = template, manifest(self.directory)
 
     def place(self, files: Mapping[PurePosixPath, str]) -> None:
@@ -85,7 +87,7 @@ class Bench:
         cancellable: bool = True,
     ) -> Finished:
         """A shell command in the workspace's root. With `lingers`, a server that it starts stays up."""
-        command = self._equipment.sandbox.command(self._room, shell(script), self.places.workspace, lingers)
+        command = self._config.sandbox.command(self._room, shell(script), self.places.workspace, lingers)
         cancelled = self._cancelled if cancellable else lambda: False
         try:
             return execute(
@@ -96,7 +98,7 @@ class Bench:
 
     def agent(self, launch: Launch, cwd: str, timeout_s: float, limit: int) -> Finished:
         place = self.places.workspace / cwd
-        command = self._equipment.sandbox.command(self._room, launch.argv, place, False)
+        command = self._config.sandbox.command(self._room, launch.argv, place, False)
         prompt = launch.stdin.encode()
         try:
             env = self._env(place, launch.env)
@@ -117,10 +119,10 @@ class Bench:
             self.clear()
             for folder in ("workspace", "home", "tmp"):
                 (self.directory / folder).mkdir(parents=True)
-            self._equipment.sandbox.hand_over(self._room)
+            self._config.sandbox.hand_over(self._room)
 
     def mask(self, text: str) -> str:
-        return mask(text, self._equipment.secrets)
+        return mask(text, self._config.secrets)
 
     def end_processes(self) -> None:
         end_children()
@@ -129,7 +131,7 @@ class Bench:
 
     def clear(self) -> None:
         if self._copy_of:
-            self._spares.park(self.directory, *self._copy_of)
+            self._recycler.park(self.directory, *self._copy_of)
             self._copy_of = None
         if os.path.lexists(self.directory):
             remove(self.directory)

@@ -50,7 +50,7 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
         target=path,
         renamed_to=subject.sides.renames.get(path),
         fix=f"Make it load again, or change the task's `expect_loaded` in {subject.suite.path}.",
-        agent=arm.player.name,
+        agent=arm.agent.name,
         task=arm.task.id,
     )
 
@@ -68,7 +68,7 @@ def _chance(subject: Subject, arm: Arm, path: str, base: Sequence[Run], head: Se
 
     def would_load(side: SideName, runs: Sequence[Run]) -> bool:
         touched = [file for run in runs for file in run.touched or ()]
-        return path in subject.loaded_after(arm.player.loads_like, side, arm.task.cwd, touched)
+        return path in subject.loaded_after(arm.agent.loads_like, side, arm.task.cwd, touched)
 
     same_way = set(before.triggers) == set(after.triggers) or would_load("head", base)
     if same_way and not would_load("base", head):
@@ -80,7 +80,7 @@ def _item(subject: Subject, arm: Arm, side: SideName, path: str) -> Item | None:
     """The file's surest way of loading."""
     real = subject.tree(side).resolve_file(path)
     items = [
-        item for item in subject.context(arm.player.loads_like, side, arm.task.cwd).items if item.path == real
+        item for item in subject.context(arm.agent.loads_like, side, arm.task.cwd).items if item.path == real
     ]
     return min(items, key=lambda item: ("start", "touch", "use", "never").index(item.when), default=None)
 
@@ -100,7 +100,7 @@ def _forbidden_loaded(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterat
                 blocking=True,
                 target=path,
                 fix=f"Keep it from loading, or change the task's `must_not_load` in {subject.suite.path}.",
-                agent=arm.player.name,
+                agent=arm.agent.name,
                 task=arm.task.id,
             )
 

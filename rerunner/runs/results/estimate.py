@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from rerunner.runs.records import Planned, RunsResult
-from rerunner.runs.series import Series
+from rerunner.runs.scheduling.series import Series
 from rerunner.text import plural
 
 
@@ -34,7 +34,7 @@ def _planned(series: Series) -> Planned:
     costs = [run.cost_usd for run in cached if run.cost_usd is not None]
     return Planned(
         task=arm.task.id,
-        agent=arm.player.name,
+        agent=arm.agent.name,
         least_runs=least,
         most_runs=most,
         cached_runs=len(cached),

@@ -13,14 +13,14 @@ from typing import Any
 from rerunner.errors import CannotRun
 from rerunner.processes import Cancelled
 from rerunner.repo.workspace import Snapshot
-from rerunner.runs.attempt import Checked, trial
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
-from rerunner.runs.players import Player
-from rerunner.runs.pool import Job, Pool, Worker
+from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Progress
-from rerunner.runs.template import Template, build, smoke_test
-from rerunner.runs.worker import Done, Fault
+from rerunner.runs.scheduling.pool import Job, Pool, Worker
+from rerunner.runs.worker.loop import Done, Fault
+from rerunner.runs.worker.steps import Checked, trial
+from rerunner.runs.worker.template import Template, build, smoke_test
 from rerunner.suite.records import Task
 
 _ATTEMPTS = 2
@@ -31,13 +31,11 @@ _MISSING = re.compile(r"([^\s:]+?)['\u2019]?: (?:command not found|not found|No 
 class Preparation:
     """Raises CannotRun at the first step that fails, and Cancelled when the review is interrupted."""
 
-    def __init__(self, pool: Pool, options: RunOptions, scratch: Path, team: Sequence[Player]) -> None:
+    def __init__(self, pool: Pool, options: RunOptions, scratch: Path, team: Sequence[ReadyAgent]) -> None:
         self._pool, self._options = pool, options
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
-        self._home_files = tuple(
-            name for player in team if player.runner for name in player.runner.HOME_FILES
-        )
+        self._home_files = tuple(name for agent in team if agent.runner for name in agent.runner.HOME_FILES)
         self._templates: dict[tuple[Snapshot, str | None], Template] = {}
 
     def template(self, arm: Arm) -> Template:
@@ -81,7 +79,7 @@ class Preparation:
         running: dict[Worker, tuple[int, int]] = {}
         results: list[Any] = [None] * len(jobs)
         while waiting or running:
-            if self._options.site.interrupted:
+            if self._options.lifetime.interrupted:
                 raise Cancelled
             while waiting and (idle := self._pool.idle()):
                 running[idle] = waiting.popleft()

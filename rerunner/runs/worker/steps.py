@@ -13,9 +13,9 @@ from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
 from rerunner.processes import Cancelled, Finished
 from rerunner.removal import remove
-from rerunner.runs.bench import Bench
-from rerunner.runs.check_files import CheckFiles
-from rerunner.runs.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish
+from rerunner.runs.worker.check_files import CheckFiles
+from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish
+from rerunner.runs.worker.workdir import Workdir
 from rerunner.suite.records import Task
 from rerunner.text import last_lines
 
@@ -41,15 +41,15 @@ class Warned:
     message: str
 
 
-def trial(bench: Bench, task: Task, template: Template, check_files: CheckFiles | None) -> Checked:
+def trial(workdir: Workdir, task: Task, template: Template, check_files: CheckFiles | None) -> Checked:
     """The check on a workspace that no agent has touched."""
-    furnish(bench, template)
-    with _run_steps(bench, task):
-        return _summary(_check(bench, task, check_files), bench)
+    furnish(workdir, template)
+    with _before_and_after(workdir, task):
+        return _summary(_check(workdir, task, check_files), workdir)
 
 
-def attempt(
-    bench: Bench,
+def run_steps(
+    workdir: Workdir,
     task: Task,
     template: Template,
     check_files: CheckFiles | None,
@@ -58,41 +58,41 @@ def attempt(
     folder: Path,
 ) -> Checked | None:
     """Sends the Observation as soon as the agent ends, and returns the check's result if there was one."""
-    furnish(bench, template)
-    with _run_steps(bench, task):
-        bench.place(launch.files)
-        agent = bench.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
+    furnish(workdir, template)
+    with _before_and_after(workdir, task):
+        workdir.place(launch.files)
+        agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
         seen = observe(
-            Evidence(agent.exit_code, agent.stdout, agent.stderr, bench.places, task.cwd, bench.directory)
+            Evidence(agent.exit_code, agent.stdout, agent.stderr, workdir.places, task.cwd, workdir.directory)
         )
-        if not bench.has_workspace():
+        if not workdir.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
-        bench.notify(replace(seen, calls=seen.calls and abridged(seen.calls, bench.mask)))
+        workdir.notify(replace(seen, calls=seen.calls and abridged(seen.calls, workdir.mask)))
         remove(folder)
-        _keep(bench, folder / "transcript.jsonl", agent.stdout)
+        _keep(workdir, folder / "transcript.jsonl", agent.stdout)
         if agent.stderr:
-            _keep(bench, folder / "stderr.txt", agent.stderr)
-        if not bench.has_workspace():
+            _keep(workdir, folder / "stderr.txt", agent.stderr)
+        if not workdir.has_workspace():
             return None
         if launch.tidy:
-            bench.step(launch.tidy, _timeout(task))
-        remove(bench.directory / "notes")
-        diff = bench.step(_DIFF, _timeout(task))
+            workdir.step(launch.tidy, _timeout(task))
+        remove(workdir.directory / "notes")
+        diff = workdir.step(_DIFF, _timeout(task))
         if diff.exit_code == 0:
-            _keep(bench, folder / "agent.diff", diff.stdout)
+            _keep(workdir, folder / "agent.diff", diff.stdout)
         if seen.ending not in ("finished", "limit"):
             return None
-        check = _check(bench, task, check_files)
-        _keep(bench, folder / "check.txt", check.stdout)
-        return _summary(check, bench)
+        check = _check(workdir, task, check_files)
+        _keep(workdir, folder / "check.txt", check.stdout)
+        return _summary(check, workdir)
 
 
 @contextmanager
-def _run_steps(bench: Bench, task: Task) -> Iterator[None]:
+def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
     stopping = False
     try:
         if task.before_run:
-            before = bench.step(task.before_run, _timeout(task), lingers=True)
+            before = workdir.step(task.before_run, _timeout(task), lingers=True)
             if before.exit_code != 0:
                 raise OSError(f"before_run failed: {last_lines(before.stdout, 3) or 'it printed nothing'}")
         yield
@@ -101,33 +101,33 @@ def _run_steps(bench: Bench, task: Task) -> Iterator[None]:
         raise
     finally:
         if task.after_run:
-            bench.restore_workspace()
-            after = bench.step(
+            workdir.restore_workspace()
+            after = workdir.step(
                 task.after_run, _LAST_WORDS_S if stopping else _timeout(task), cancellable=not stopping
             )
             if after.exit_code != 0 and not stopping:
-                bench.notify(Warned(bench.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")))
+                workdir.notify(Warned(workdir.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")))
 
 
-def _check(bench: Bench, task: Task, check_files: CheckFiles | None) -> Finished:
+def _check(workdir: Workdir, task: Task, check_files: CheckFiles | None) -> Finished:
     if check_files:
-        placed = bench.step(check_files.script, _timeout(task), stdin=check_files.archive)
+        placed = workdir.step(check_files.script, _timeout(task), stdin=check_files.archive)
         if placed.exit_code != 0:
             return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
-    check = bench.step(task.check, _timeout(task))
+    check = workdir.step(task.check, _timeout(task))
     if check.exit_code is None:
         return replace(check, stdout=f"{check.stdout}\nthe check was stopped after {_timeout(task):g} s")
     return check
 
 
-def _summary(check: Finished, bench: Bench) -> Checked:
-    return Checked(check.exit_code, last_lines(bench.mask(check.stdout)[-4000:], 20))
+def _summary(check: Finished, workdir: Workdir) -> Checked:
+    return Checked(check.exit_code, last_lines(workdir.mask(check.stdout)[-4000:], 20))
 
 
 def _timeout(task: Task) -> float:
     return max(task.timeout_s, MIN_STEP_TIMEOUT_S)
 
 
-def _keep(bench: Bench, path: Path, text: str) -> None:
+def _keep(workdir: Workdir, path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(bench.mask(text), encoding="utf-8", newline="")
+    path.write_text(workdir.mask(text), encoding="utf-8", newline="")

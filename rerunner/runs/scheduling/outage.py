@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from weakref import WeakKeyDictionary
 
-from rerunner.runs.flight import Flight
+from rerunner.runs.scheduling.attempt import Attempt
 
 # A model starts to stream within seconds, however long its answer then takes.
 PATIENCE_S = 40.0
@@ -14,28 +14,28 @@ PATIENCE_S = 40.0
 class OutageWatch:
     def __init__(self) -> None:
         self._failing_since: float | None = None
-        self._answers: WeakKeyDictionary[Flight, int] = WeakKeyDictionary()
-        self._asked_at: WeakKeyDictionary[Flight, float] = WeakKeyDictionary()
+        self._answers: WeakKeyDictionary[Attempt, int] = WeakKeyDictionary()
+        self._asked_at: WeakKeyDictionary[Attempt, float] = WeakKeyDictionary()
 
-    def is_silent(self, flight: Flight) -> bool:
+    def is_silent(self, attempt: Attempt) -> bool:
         """Whether this attempt has asked and heard nothing at all. Call it often: it also notes progress."""
-        usage = flight.usage()
+        usage = attempt.usage()
         if usage is None or not usage.requests:
             return False
         # Finished answers only: a stream that starts and then drops is no progress.
-        if usage.answered > self._answers.get(flight, 0):
+        if usage.answered > self._answers.get(attempt, 0):
             self.worked()
-        self._answers[flight] = usage.answered
-        asked_at = self._asked_at.setdefault(flight, time.monotonic())
-        unheard = not (usage.models or usage.failure or flight.observation)
+        self._answers[attempt] = usage.answered
+        asked_at = self._asked_at.setdefault(attempt, time.monotonic())
+        unheard = not (usage.models or usage.failure or attempt.observation)
         return unheard and time.monotonic() - asked_at > PATIENCE_S
 
     def worked(self) -> None:
         self._failing_since = None
 
-    def failed(self, flight: Flight) -> bool:
+    def failed(self, attempt: Attempt) -> bool:
         """Notes a provider's failure. True once nothing has got through for long enough."""
         now = time.monotonic()
         if self._failing_since is None:
-            self._failing_since = now if self._answers.get(flight) else self._asked_at.get(flight, now)
+            self._failing_since = now if self._answers.get(attempt) else self._asked_at.get(attempt, now)
         return now - self._failing_since > PATIENCE_S

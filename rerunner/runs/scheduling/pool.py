@@ -18,14 +18,13 @@ from pathlib import Path
 from typing import Any
 
 from rerunner.processes import children, end_children, end_marked
-from rerunner.runs import linux
-from rerunner.runs.bench import Bench, Equipment
-from rerunner.runs.worker import Bug, Done, Fault
+from rerunner.runs.isolation import linux
+from rerunner.runs.worker.loop import Bug, Done, Fault
+from rerunner.runs.worker.workdir import Workdir, WorkerConfig
 
-Job = Callable[[Bench], Any]
-_BOOT = (
-    "import sys; sys.path[:] = sys.argv[2:]; from rerunner.runs.worker import serve; serve(int(sys.argv[1]))"
-)
+Job = Callable[[Workdir], Any]
+_BOOT = """import sys; sys.path[:] = sys.argv[2:]
+from rerunner.runs.worker.loop import serve; serve(int(sys.argv[1]))"""
 # What git needs in order to read the user's repository.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_", "LD_LIBRARY_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
 _GRACE_S = 2.5
@@ -41,8 +40,8 @@ class Worker:
 
 
 class Pool:
-    def __init__(self, size: int, scratch: Path, equipment: Equipment) -> None:
-        self._scratch, self._equipment, self._serial = scratch, equipment, 0
+    def __init__(self, size: int, scratch: Path, worker_config: WorkerConfig) -> None:
+        self._scratch, self._config, self._serial = scratch, worker_config, 0
         self._workers = [Worker(scratch / secrets.token_hex(4)) for _ in range(size)]
         self._bystanders = {child.pid for child in children()}
         self.size = size
@@ -111,7 +110,7 @@ class Pool:
             )
         worker.connection = ours
         with suppress(OSError):
-            ours.send((worker.directory, self._equipment))
+            ours.send((worker.directory, self._config))
         return ours
 
     def _bury(self, worker: Worker) -> None:

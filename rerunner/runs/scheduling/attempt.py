@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,35 +17,19 @@ from rerunner.gateway.limits import Limits
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.processes import shell
-from rerunner.runs.attempt import attempt
-from rerunner.runs.plan import Arm
-from rerunner.runs.pool import Job
+from rerunner.runs.plan import Order
+from rerunner.runs.scheduling.corrections import judged_by_gateway, metered
+from rerunner.runs.scheduling.pool import Job
 from rerunner.runs.subject import Subject
-from rerunner.runs.template import Template
-from rerunner.runs.witness import judged_by_gateway, metered
+from rerunner.runs.worker.steps import run_steps
+from rerunner.runs.worker.template import Template
 
 if TYPE_CHECKING:
     from rerunner.gateway.script import Script
     from rerunner.gateway.server import Gateway, Session
 
 
-@dataclass(frozen=True)
-class Order:
-    """A run that is still to be made."""
-
-    arm: Arm
-    number: int
-    attempt: int = 1
-    not_before: float = 0
-    # By earlier attempts.
-    spent_usd: float | None = None
-
-    @property
-    def folder(self) -> str:
-        return f"{self.arm.folder}-{self.number}"
-
-
-class Flight:
+class Attempt:
     def __init__(
         self,
         order: Order,
@@ -67,9 +51,9 @@ class Flight:
         self._session = self._connect(script)
 
     def job(self, template: Template, out: Path) -> Job:
-        arm, runner = self.order.arm, self.order.arm.player.runner
+        arm, runner = self.order.arm, self.order.arm.agent.runner
         return partial(
-            attempt,
+            run_steps,
             task=arm.task,
             template=template,
             check_files=arm.check_files,
@@ -91,7 +75,7 @@ class Flight:
         # A probe reports what the model got, and the agent's own record also has files that were empty.
         seen = replace(seen, loaded=self._loaded(replace(seen, loaded=()) if self._listener else seen))
         if usage := self.usage():
-            runner = self.order.arm.player.runner
+            runner = self.order.arm.agent.runner
             seen = judged_by_gateway(
                 metered(seen, usage, bool(runner and runner.HAS_LIMITS), self._subject.suite.prices), usage
             )
@@ -102,7 +86,7 @@ class Flight:
         if seen.loaded is None and not self._in_requests:
             return None
         arm = self.order.arm
-        items = agents.loader(arm.player.loads_like).load(self._tree, arm.task.cwd).items if seen.used else ()
+        items = agents.loader(arm.agent.loads_like).load(self._tree, arm.task.cwd).items if seen.used else ()
         invoked = [
             LoadedFile(item.path, "use")
             for item in items
@@ -117,8 +101,8 @@ class Flight:
         return tuple(sorted(files.values(), key=lambda file: file.path))
 
     def _connect(self, script: Script | None) -> Session | None:
-        order, player = self.order, self.order.arm.player
-        if not (runner := player.runner):
+        order, agent = self.order, self.order.arm.agent
+        if not (runner := agent.runner):
             return None
 
         def watch(body: dict[str, Any]) -> None:
@@ -139,17 +123,17 @@ class Flight:
                 attempt=order.attempt,
             )
             return self._gateway.open(scripted, watch, limits, prices)
-        forwarding = player.access.forwarding if player.access else None
+        forwarding = agent.access.forwarding if agent.access else None
         return self._gateway.open(forwarding, watch, limits, prices) if forwarding else None
 
     def _launch(self, runner: Runner | None) -> Launch:
         arm, task = self.order.arm, self.order.arm.task
         if not runner:
             return custom.launch(
-                shell(arm.player.command), task.prompt, self._places, task.id, self.order.number
+                shell(arm.agent.command), task.prompt, self._places, task.id, self.order.number
             )
         self._assignment = Assignment(
-            executable=arm.player.command,
+            executable=arm.agent.command,
             tree=self._tree,
             cwd=task.cwd,
             prompt=task.prompt,
@@ -157,7 +141,7 @@ class Flight:
             max_turns=task.max_turns,
             max_budget_usd=task.max_budget_usd,
             places=self._places,
-            access=arm.player.access,
+            access=arm.agent.access,
             endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
             shows_tools=self._listener is not None,
         )

@@ -11,10 +11,10 @@ from typing import Any
 
 from rerunner.errors import RerunnerError
 from rerunner.processes import Cancelled
-from rerunner.runs import linux
-from rerunner.runs.bench import Bench
+from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room
-from rerunner.runs.spares import Spares
+from rerunner.runs.worker.recycling import Recycler
+from rerunner.runs.worker.workdir import Workdir
 
 
 @dataclass(frozen=True)
@@ -39,26 +39,26 @@ class Bug:
 def serve(descriptor: int) -> None:
     linux.adopt_orphans()
     with Connection(descriptor) as connection, suppress(EOFError, OSError, Cancelled):
-        directory, equipment = connection.recv()
-        spares = Spares()
+        directory, worker_config = connection.recv()
+        recycler = Recycler()
         while True:
             job, run_id, serial = connection.recv()
             # While a job runs, the pipe becomes readable only by being closed.
-            bench = Bench(
-                Room(directory, serial), run_id, equipment, connection.poll, connection.send, spares
+            workdir = Workdir(
+                Room(directory, serial), run_id, worker_config, connection.poll, connection.send, recycler
             )
             try:
-                message: Done | Fault | Bug = Done(job(bench))
+                message: Done | Fault | Bug = Done(job(workdir))
             except Cancelled:
                 return
             except (OSError, subprocess.SubprocessError) as error:
-                message = Fault(bench.mask(str(error)))
+                message = Fault(workdir.mask(str(error)))
             except RerunnerError as error:
-                message = Fault(bench.mask(str(error)), passing=False)
+                message = Fault(workdir.mask(str(error)), passing=False)
             except Exception:
-                message = Bug(bench.mask(traceback.format_exc()))
+                message = Bug(workdir.mask(traceback.format_exc()))
             finally:
-                bench.end_processes()
+                workdir.end_processes()
             connection.send(message)
             with suppress(subprocess.SubprocessError):  # the next job reports it
-                bench.clear()
+                workdir.clear()

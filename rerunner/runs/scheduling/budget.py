@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rerunner.runs.flight import Order
+from rerunner.runs.plan import Order
 
 
 class Budget:
@@ -37,4 +37,4 @@ class Budget:
 
 
 def _pair(order: Order) -> tuple[str, str, int]:
-    return order.arm.task.id, order.arm.player.name, order.number
+    return order.arm.task.id, order.arm.agent.name, order.number

@@ -12,11 +12,11 @@ from rerunner.errors import CannotRun
 from rerunner.removal import remove
 
 
-class Site(ExitStack):
+class Lifetime(ExitStack):
     interrupted = False
 
-    def open(self) -> Path:
-        """Makes the directory. From here on a signal asks the runs to stop, where it would have ended us."""
+    def make_scratch(self) -> Path:
+        """From here on a signal asks the runs to stop, where it would have ended us."""
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 self.callback(signal.signal, number, signal.signal(number, self._interrupt))

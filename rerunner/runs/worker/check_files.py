@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from rerunner.errors import RerunnerError
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import SUBMODULE, Tree, parents
-from rerunner.runs.archive import UNPACK, archive
+from rerunner.runs.worker.archive import UNPACK, archive
 from rerunner.suite.records import Task
 
 

@@ -12,8 +12,8 @@ from rerunner.errors import CannotRun
 from rerunner.processes import Finished, with_venv
 from rerunner.removal import remove
 from rerunner.repo.workspace import Snapshot, build_workspace
-from rerunner.runs.bench import Bench
-from rerunner.runs.editable import import_roots
+from rerunner.runs.worker.editable import import_roots
+from rerunner.runs.worker.workdir import Workdir
 from rerunner.text import last_lines
 
 SETUP_TIMEOUT_S = 1800
@@ -35,57 +35,59 @@ class Template:
     import_roots: tuple[str, ...] = ()
 
 
-def build(bench: Bench, template: Template, snapshot: Snapshot) -> Template:
+def build(workdir: Workdir, template: Template, snapshot: Snapshot) -> Template:
     remove(template.directory)
     bare = template.directory / "bare"
     build_workspace(snapshot, bare / "workspace")
     (bare / "home").mkdir()
     if template.setup:
-        ready = _set_up(bench, template)
-        fixed_path = bench.places.root != PurePosixPath(bench.directory)
-        shared = ready if fixed_path or not _mentions(ready, bench.directory) else None
+        ready = _set_up(workdir, template)
+        fixed_path = workdir.places.root != PurePosixPath(workdir.directory)
+        shared = ready if fixed_path or not _mentions(ready, workdir.directory) else None
     else:
         subprocess.run(["/bin/sh", "-c", _BASELINE], cwd=bare / "workspace", capture_output=True, check=True)
         shared = bare
     roots = import_roots(
-        bench.environment.every_step["PATH"], [template.source, bench.directory / "workspace"]
+        workdir.environment.every_step["PATH"], [template.source, workdir.directory / "workspace"]
     )
     return replace(template, shared=shared, import_roots=roots)
 
 
-def furnish(bench: Bench, template: Template) -> None:
-    ready = template.shared or template.directory / bench.directory.name
+def furnish(workdir: Workdir, template: Template) -> None:
+    ready = template.shared or template.directory / workdir.directory.name
     if not ready.exists():
-        _set_up(bench, template)
-    bench.furnish(ready)
-    if template.setup and (bench.directory / "workspace" / ".venv").is_dir():
-        bench.variables["PATH"] = with_venv(bench.environment.every_step["PATH"], bench.places.workspace)
+        _set_up(workdir, template)
+    workdir.furnish(ready)
+    if template.setup and (workdir.directory / "workspace" / ".venv").is_dir():
+        workdir.variables["PATH"] = with_venv(
+            workdir.environment.every_step["PATH"], workdir.places.workspace
+        )
     if template.import_roots:
-        given = bench.environment.every_step.get("PYTHONPATH")
-        ours = [str(bench.places.workspace / root) for root in template.import_roots]
-        bench.variables["PYTHONPATH"] = os.pathsep.join([*ours, given] if given else ours)
+        given = workdir.environment.every_step.get("PYTHONPATH")
+        ours = [str(workdir.places.workspace / root) for root in template.import_roots]
+        workdir.variables["PYTHONPATH"] = os.pathsep.join([*ours, given] if given else ours)
 
 
-def smoke_test(bench: Bench, template: Template, smoke: str) -> None:
-    furnish(bench, template)
-    _require("smoke", smoke, bench.step(smoke, SETUP_TIMEOUT_S))
+def smoke_test(workdir: Workdir, template: Template, smoke: str) -> None:
+    furnish(workdir, template)
+    _require("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S))
 
 
-def _set_up(bench: Bench, template: Template) -> Path:
-    setup, secrets = template.setup or "", bench.environment.setup_only
-    bench.furnish(template.directory / "bare")
-    _require("setup", setup, bench.step(setup, SETUP_TIMEOUT_S, env=secrets))
-    home = bench.directory / "home"
-    if not bench.has_workspace() or home.is_symlink() or not home.is_dir():
+def _set_up(workdir: Workdir, template: Template) -> Path:
+    setup, secrets = template.setup or "", workdir.environment.setup_only
+    workdir.furnish(template.directory / "bare")
+    _require("setup", setup, workdir.step(setup, SETUP_TIMEOUT_S, env=secrets))
+    home = workdir.directory / "home"
+    if not workdir.has_workspace() or home.is_symlink() or not home.is_dir():
         raise CannotRun(f"setup (`{setup}`) removed its own workspace or HOME.")
     # What setup downloaded to HOME stays (Go, Cargo and Poetry keep it there); its logins do not.
     logins = _holding(home, list(secrets.values()))
     for path in (*logins, *(home / name for name in template.home_files)):
         remove(path)
-    bench.step(_BASELINE, SETUP_TIMEOUT_S)
+    workdir.step(_BASELINE, SETUP_TIMEOUT_S)
     for folder in ("tmp", "notes"):
-        remove(bench.directory / folder)
-    return bench.directory.rename(template.directory / bench.directory.name)
+        remove(workdir.directory / folder)
+    return workdir.directory.rename(template.directory / workdir.directory.name)
 
 
 def _require(name: str, script: str, finished: Finished) -> None:

@@ -6,18 +6,18 @@ import time
 
 from rerunner.agents.observation import Observation
 from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
-from rerunner.runs.attempt import Checked
-from rerunner.runs.flight import Flight
 from rerunner.runs.records import Outcome, Run
-from rerunner.runs.worker import Done, Fault
+from rerunner.runs.scheduling.attempt import Attempt
+from rerunner.runs.worker.loop import Done, Fault
+from rerunner.runs.worker.steps import Checked
 
 
-def conclude(flight: Flight, ended: Done | Fault) -> Run:
+def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
     """A run that does not count is one that infrastructure failed, and is worth another attempt."""
-    order = flight.order
-    seen = flight.observation or Observation("crashed")
+    order = attempt.order
+    seen = attempt.observation or Observation("crashed")
     checked: Checked | None = ended.result if isinstance(ended, Done) else None
-    fault = ended.cause if isinstance(ended, Fault) else _infrastructure(flight, seen, checked)
+    fault = ended.cause if isinstance(ended, Fault) else _infrastructure(attempt, seen, checked)
     outcome: Outcome = "errored" if fault or not checked or seen.ending == "crashed" else "failed"
     if outcome == "failed" and checked and checked.exit_code == 0:
         outcome = "passed"
@@ -40,22 +40,22 @@ def conclude(flight: Flight, ended: Done | Fault) -> Run:
         models=seen.models,
         mcp_servers=seen.mcp_servers,
         denied_tools=seen.denied_tools,
-        duration_s=round(time.monotonic() - flight.started, 2),
+        duration_s=round(time.monotonic() - attempt.started, 2),
         check_exit_code=checked.exit_code if checked else None,
         error=fault or seen.error,
         signature=infrastructure_pattern(checked.last_lines) if checked and outcome == "failed" else None,
-        files=order.folder if flight.observation else None,
+        files=order.folder if attempt.observation else None,
     )
 
 
-def _infrastructure(flight: Flight, seen: Observation, checked: Checked | None) -> str | None:
+def _infrastructure(attempt: Attempt, seen: Observation, checked: Checked | None) -> str | None:
     error = seen.error or ""
     if seen.ending in ("provider", "refused"):
         return error or "the provider failed"
     if seen.ending == "crashed":
         # Without a gateway to tell us, the agent's last words are all we have.
         pattern = infrastructure_pattern(error)
-        return error if pattern == FULL_DISK or (pattern and flight.usage() is None) else None
+        return error if pattern == FULL_DISK or (pattern and attempt.usage() is None) else None
     # A test that times out, or that names the network, has still failed.
     failed = checked.last_lines.split("\n") if checked and checked.exit_code != 0 else []
     return "the disk was full during the check" if FULL_DISK in map(infrastructure_pattern, failed) else None

@@ -15,10 +15,10 @@ from pathlib import Path
 from rerunner import __version__
 from rerunner.repo.tree import SUBMODULE, SYMLINK, Entry
 from rerunner.repo.workspace import Snapshot
+from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
-from rerunner.runs.players import Player
-from rerunner.runs.stage import Stage
+from rerunner.runs.ready_agents import ReadyAgent
 
 # Ours, GitLab's, and a GitHub runner's.
 _IMAGE_VARIABLES = ("RERUNNER_IMAGE_ID", "CI_JOB_IMAGE", "ImageOS", "ImageVersion")
@@ -35,8 +35,8 @@ def files_digest(root: Path, entries: Mapping[str, Entry]) -> str:
     )
 
 
-def arm_key(arm: Arm, stage: Stage, options: RunOptions) -> str:
-    suite = stage.subject.suite
+def arm_key(arm: Arm, engine: Engine, options: RunOptions) -> str:
+    suite = engine.subject.suite
     # These decide how many runs are made and how they are read, or are already in the files.
     task = replace(arm.task, line=0, runs=0, max_runs=None, expect_loaded=(), must_not_load=(), paths=())
     return digest(
@@ -46,14 +46,14 @@ def arm_key(arm: Arm, stage: Stage, options: RunOptions) -> str:
         _snapshot_digest(arm.snapshot),
         replace(task, start_from=None, check_files_from=None),
         arm.check_files and hashlib.sha256(arm.check_files.archive).hexdigest(),
-        _agent(arm.player),
+        _agent(arm.agent),
         arm.model,
         suite.prices,
         options.script,
         # A token for `setup` changes often and changes no run.
         suite.setup_env,
         [(name, options.environ.get(name)) for name in (*suite.pass_env, *_IMAGE_VARIABLES)],
-        (stage.equipment.sandbox.name, platform.system(), platform.machine()),
+        (engine.worker_config.sandbox.name, platform.system(), platform.machine()),
     )
 
 
@@ -62,16 +62,16 @@ def _snapshot_digest(snapshot: Snapshot) -> str:
     return files_digest(snapshot.source, snapshot.entries)
 
 
-def _agent(player: Player) -> object:
-    if not player.runner:
-        return player.name, player.command, _outside_programs(player.command)
-    access = player.access
+def _agent(agent: ReadyAgent) -> object:
+    if not agent.runner:
+        return agent.name, agent.command, _outside_programs(agent.command)
+    access = agent.access
     if access is None:
-        return player.name, player.version
+        return agent.name, agent.version
     settings = sorted((name, value) for name, value in access.env.items() if value not in access.secrets)
     return (
-        player.name,
-        player.version,
+        agent.name,
+        agent.version,
         access.source,
         access.forwarding and access.forwarding.base_url,
         settings,

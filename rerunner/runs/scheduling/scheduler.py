@@ -9,16 +9,16 @@ from dataclasses import dataclass, field, replace
 
 from rerunner.agents.observation import Observation
 from rerunner.errors import CannotRun
-from rerunner.runs.attempt import Warned
-from rerunner.runs.budget import Budget
-from rerunner.runs.flight import Flight, Order
 from rerunner.runs.options import RunOptions
-from rerunner.runs.outage import PATIENCE_S, OutageWatch
-from rerunner.runs.outcome import conclude
-from rerunner.runs.plan import Arm
-from rerunner.runs.pool import Pool, Worker
+from rerunner.runs.plan import Arm, Order
 from rerunner.runs.records import INTERRUPTED, Progress, Run
-from rerunner.runs.worker import Done, Fault
+from rerunner.runs.scheduling.attempt import Attempt
+from rerunner.runs.scheduling.budget import Budget
+from rerunner.runs.scheduling.outage import PATIENCE_S, OutageWatch
+from rerunner.runs.scheduling.outcome import conclude
+from rerunner.runs.scheduling.pool import Pool, Worker
+from rerunner.runs.worker.loop import Done, Fault
+from rerunner.runs.worker.steps import Warned
 
 # The wait before each further attempt, unless the provider asks for a longer one.
 BACKOFF_S = (1.0, 4.0)
@@ -43,16 +43,16 @@ class Scheduler:
         self,
         pool: Pool,
         options: RunOptions,
-        take_off: Callable[[Order, Worker], Flight],
+        start_attempt: Callable[[Order, Worker], Attempt],
         keep: Callable[[Run], Run],
         max_total_usd: float | None,
     ) -> None:
         self.ledger = Ledger()
-        self._pool, self._options, self._take_off, self._keep = pool, options, take_off, keep
+        self._pool, self._options, self._start_attempt, self._keep = pool, options, start_attempt, keep
         self.budget = Budget(max_total_usd)
         self._follow_up: FollowUp = lambda arm, run: ()
         self._waiting: list[Order] = []
-        self._flights: dict[Worker, Flight] = {}
+        self._attempts: dict[Worker, Attempt] = {}
         # A run that awaits another attempt, as it stands if none comes.
         self._failed: dict[tuple[Arm, int], Run] = {}
         self._outage = OutageWatch()
@@ -64,20 +64,20 @@ class Scheduler:
         self._total += len(self._waiting)
         if self._waiting:
             self._report()
-        while self._flights or (self._waiting and not self.ledger.stopped):
-            if self._options.site.interrupted:
+        while self._attempts or (self._waiting and not self.ledger.stopped):
+            if self._options.lifetime.interrupted:
                 self.ledger.stopped = INTERRUPTED
-            if self._options.site.interrupted or self.ledger.refused:
+            if self._options.lifetime.interrupted or self.ledger.refused:
                 break
             self._dispatch()
             for worker, message in self._pool.messages(_TICK_S):
                 self._receive(worker, message)
-            for worker in [w for w, flight in self._flights.items() if self._outage.is_silent(flight)]:
+            for worker in [w for w, attempt in self._attempts.items() if self._outage.is_silent(attempt)]:
                 self._pool.abandon(worker)
-                self._flights[worker].observed(Observation("provider", error="the provider never answered"))
+                self._attempts[worker].observed(Observation("provider", error="the provider never answered"))
                 self._receive(worker, Done(None))
-        for flight in self._flights.values():
-            flight.disconnect()
+        for attempt in self._attempts.values():
+            attempt.disconnect()
         for (arm, _), run in list(self._failed.items()):
             self._record(arm, run)
 
@@ -92,46 +92,46 @@ class Scheduler:
             if (order := next(iter(promised or due), None)) is None:
                 return
             if not self.budget.admit(order, self._waiting):
-                if not self._flights:
+                if not self._attempts:
                     self.ledger.stopped = (
                         f"More runs could pass `max_total_usd` (${self.budget.cap_usd:.2f})."
                     )
                 return
             self._waiting.remove(order)
             try:
-                self._flights[worker] = self._take_off(order, worker)
+                self._attempts[worker] = self._start_attempt(order, worker)
             except CannotRun as obstacle:
                 self.ledger.stopped, self.ledger.refused = str(obstacle), True
 
     def _receive(self, worker: Worker, message: object) -> None:
-        flight = self._flights[worker]
+        attempt = self._attempts[worker]
         if isinstance(message, Observation):
-            self.budget.settle(flight.order, flight.observed(message).cost_usd)
+            self.budget.settle(attempt.order, attempt.observed(message).cost_usd)
         elif isinstance(message, Warned):
             self.ledger.warnings[message.message] = None
         elif isinstance(message, Done | Fault):
-            self._outage.is_silent(flight)
-            flight.disconnect()
-            del self._flights[worker]
-            self.budget.settle(flight.order, None)
-            self._landed(flight, conclude(flight, message))
+            self._outage.is_silent(attempt)
+            attempt.disconnect()
+            del self._attempts[worker]
+            self.budget.settle(attempt.order, None)
+            self._ended(attempt, conclude(attempt, message))
 
-    def _landed(self, flight: Flight, run: Run) -> None:
-        order, ending = flight.order, flight.observation.ending if flight.observation else None
-        player = order.arm.player
+    def _ended(self, attempt: Attempt, run: Run) -> None:
+        order, ending = attempt.order, attempt.observation.ending if attempt.observation else None
+        agent = order.arm.agent
         if ending == "refused":
-            source = player.access.source if player.access else "the key"
+            source = agent.access.source if agent.access else "the key"
             self.ledger.refused = True
             self.ledger.stopped = f"the provider refused {source}: {run.error} Check it, or set another."
         elif run.counted:
             self._outage.worked()
-        elif ending == "provider" and self._outage.failed(flight):
+        elif ending == "provider" and self._outage.failed(attempt):
             self.ledger.stopped = f"The provider seems to be down: {run.error}"
         if run.counted or order.attempt > len(BACKOFF_S):
             self._record(order.arm, run)
             return
         self._failed[order.arm, order.number] = run
-        usage = flight.usage()
+        usage = attempt.usage()
         asked = (usage.failure.retry_after or 0) if usage and usage.failure else 0
         wait_s = max(BACKOFF_S[order.attempt - 1], min(asked, PATIENCE_S))
         again = replace(

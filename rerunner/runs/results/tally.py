@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 
 from rerunner import agents
 from rerunner.proof.triage import PastRun, Triage, triage
-from rerunner.runs.attempt import Checked
-from rerunner.runs.loading_rules import never_loaded
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
-from rerunner.runs.series import Series
+from rerunner.runs.results.loading_rules import never_loaded
+from rerunner.runs.scheduling.series import Series
 from rerunner.runs.subject import Subject
+from rerunner.runs.worker.steps import Checked
 from rerunner.stats.verdict import judge
 from rerunner.text import plural
 
@@ -41,7 +41,7 @@ def task_result(subject: Subject, series: Series, trial: Checked, not_run: str |
         tested_nothing = (
             f"the changed MCP server `{servers[0]}` never connected" if verdict == "PASS" else None
         )
-    task, agent, p_value = comparison.head.task, comparison.head.player.name, None if p is None else float(p)
+    task, agent, p_value = comparison.head.task, comparison.head.agent.name, None if p is None else float(p)
     return TaskResult(
         task.id,
         agent,
@@ -75,27 +75,27 @@ def state(
 
 
 def agent_used(comparison: Comparison, scripted: bool) -> AgentUsed:
-    player = comparison.head.player
-    used = (player.name, player.version, comparison.base.model, comparison.head.model)
-    if not player.runner:
+    agent = comparison.head.agent
+    used = (agent.name, agent.version, comparison.base.model, comparison.head.model)
+    if not agent.runner:
         return AgentUsed(*used, None)
-    return AgentUsed(*used, "scripted" if scripted else "direct" if player.connects_directly else "gateway")
+    return AgentUsed(*used, "scripted" if scripted else "direct" if agent.connects_directly else "gateway")
 
 
 def notes(
     subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked | None
 ) -> Iterator[str]:
-    task, player, runs = comparison.head.task, comparison.head.player, result.runs
-    if player.runner and (tested := agents.find(player.name).tested_version) not in (None, player.version):
-        yield f"`{player.name}` is version {player.version}; Rerunner was tested with {tested}."
-    if player.runner and player.connects_directly and not player.runner.HAS_LIMITS:
-        yield f"`{player.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
+    task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
+    if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, agent.version):
+        yield f"`{agent.name}` is version {agent.version}; Rerunner was tested with {tested}."
+    if agent.runner and agent.connects_directly and not agent.runner.HAS_LIMITS:
+        yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
     if trial and trial.exit_code == 0 and not result.tested_nothing:
         yield f"The check of `{task.id}` passes before the agent has done anything."
     for pattern in never_loaded(subject, comparison.head, runs):
         yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."
     if (task.expect_loaded or task.must_not_load) and runs and all(run.loaded is None for run in runs):
-        yield f"What `{player.name}` loaded was not observed, so no rule about loading was judged."
+        yield f"What `{agent.name}` loaded was not observed, so no rule about loading was judged."
     if denied := sorted({tool for run in runs for tool in run.denied_tools or ()}):
         yield f"In `{task.id}`, the repository's permissions denied the agent {_listed(denied)}."
     if not result.tested_nothing:

@@ -7,29 +7,29 @@ from dataclasses import replace
 
 from rerunner.checks.finding import Finding
 from rerunner.masking import mask
-from rerunner.runs import loading_rules, tally
-from rerunner.runs.attempt import Checked
 from rerunner.runs.cache import brought_out
-from rerunner.runs.keeping import masked
+from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import RunsResult, TaskResult
-from rerunner.runs.scheduler import Ledger
-from rerunner.runs.series import Series
-from rerunner.runs.stage import Stage
+from rerunner.runs.results import loading_rules, tally
+from rerunner.runs.results.run_file import masked
+from rerunner.runs.scheduling.scheduler import Ledger
+from rerunner.runs.scheduling.series import Series
+from rerunner.runs.worker.steps import Checked
 
 
 def judged(
-    stage: Stage,
+    engine: Engine,
     options: RunOptions,
     results: Mapping[Series, TaskResult],
     trials: Mapping[str, Checked],
     ledger: Ledger,
     spent: float | None,
 ) -> RunsResult:
-    subject, secrets = stage.subject, stage.equipment.secrets
+    subject, secrets = engine.subject, engine.secrets
     findings, notes = list[Finding](), list(ledger.warnings)
     for series, result in results.items():
-        findings += _findings(stage, series, result)
+        findings += _findings(engine, series, result)
         notes += tally.notes(subject, series.comparison, result, trials[result.id])
     passed = (*subject.suite.pass_env, *subject.suite.setup_env)
     notes += [
@@ -37,8 +37,8 @@ def judged(
     ]
     tasks = [_shown(series, result, options, secrets) for series, result in results.items()]
     runs = [run for task in tasks for run in task.runs]
-    state, reason = tally.state(tasks, ledger.stopped, options.site.interrupted)
-    used = {series.comparison.head.player.name: series.comparison for series in results}
+    state, reason = tally.state(tasks, ledger.stopped, options.lifetime.interrupted)
+    used = {series.comparison.head.agent.name: series.comparison for series in results}
     return RunsResult(
         state=state,
         reason=reason and mask(reason, secrets),
@@ -49,13 +49,13 @@ def judged(
         findings=tuple(findings),
         notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(tasks, subject.suite.custom_agents)])),
         agents=tuple(tally.agent_used(each, bool(options.script)) for each in used.values()),
-        isolation=stage.equipment.sandbox.name,
+        isolation=engine.worker_config.sandbox.name,
         cost_usd=round(spent, 6) if spent is not None else 0.0 if all(run.cached for run in runs) else None,
     )
 
 
-def _findings(stage: Stage, series: Series, result: TaskResult) -> list[Finding]:
-    found = list(loading_rules.findings(stage.subject, series.comparison.head, result.runs))
+def _findings(engine: Engine, series: Series, result: TaskResult) -> list[Finding]:
+    found = list(loading_rules.findings(engine.subject, series.comparison.head, result.runs))
     if series.rests_on_earlier_base():
         # The review was stopped before base could be run afresh.
         return [replace(f, blocking=False) if f.check == loading_rules.EXPECTED else f for f in found]

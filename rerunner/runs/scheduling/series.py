@@ -7,8 +7,7 @@ from dataclasses import replace
 from itertools import count, islice, takewhile
 
 from rerunner.runs.cache import Shelf
-from rerunner.runs.flight import Order
-from rerunner.runs.plan import Comparison
+from rerunner.runs.plan import Comparison, Order
 from rerunner.runs.records import SIDES, Run, SideName
 from rerunner.stats.stopping import Step, next_step
 

@@ -17,7 +17,7 @@ from rerunner.text import last_lines
 
 
 @dataclass(frozen=True)
-class Player:
+class ReadyAgent:
     name: str
     # The agent whose loading rules it follows: itself, unless it is a custom one.
     loads_like: str
@@ -40,20 +40,20 @@ class Player:
         return (self.access.forwarding.key,) if self.access.forwarding else self.access.secrets
 
 
-def ready(name: str, subject: Subject, options: RunOptions) -> Player:
+def ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
     try:
         return _ready(name, subject, options)
     except CannotRun:
         # A plan needs neither the agent nor a key.
         if options.dry_run:
-            return Player(name, name, "")
+            return ReadyAgent(name, name, "")
         raise
 
 
-def _ready(name: str, subject: Subject, options: RunOptions) -> Player:
+def _ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
     suite = subject.suite
     if custom := suite.custom_agents.get(name):
-        return Player(name, custom.loads_like, custom.command)
+        return ReadyAgent(name, custom.loads_like, custom.command)
     agent, runner = agents.find(name), agents.runner(name)
     if options.script and (reason := why_unscriptable(name)):
         raise CannotRun(f"{reason} Run it without `--script`, or choose other agents with `--agent`.")
@@ -65,7 +65,7 @@ def _ready(name: str, subject: Subject, options: RunOptions) -> Player:
     model = suite.model_for(name) or subject.context(name, "head").model
     access = None if options.script else runner.access(options.environ, model)
     version = version_of(executable, options.environ.get("PATH", ""))
-    return Player(name, name, str(executable), runner, version, access)
+    return ReadyAgent(name, name, str(executable), runner, version, access)
 
 
 def why_unscriptable(name: str) -> str | None:

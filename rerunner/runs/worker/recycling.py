@@ -26,8 +26,8 @@ class _Spare:
     manifest: Manifest
 
 
-class Spares:
-    """A worker's own."""
+class Recycler:
+    """One worker's used copies."""
 
     def __init__(self) -> None:
         self._by_template: dict[Path, _Spare] = {}

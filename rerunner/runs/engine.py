@@ -1,0 +1,95 @@
+"""The sandbox, the gateway and the pool, open together: all that it takes to make runs."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from rerunner.gateway.server import Gateway
+from rerunner.repo.git import git_text
+from rerunner.runs.environment import environment
+from rerunner.runs.isolation.choice import choose
+from rerunner.runs.isolation.sandbox import View
+from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES, toolchain_paths
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm, Order
+from rerunner.runs.ready_agents import ReadyAgent
+from rerunner.runs.results.run_file import keep
+from rerunner.runs.scheduling.attempt import Attempt
+from rerunner.runs.scheduling.pool import Pool, Worker
+from rerunner.runs.scheduling.preparation import Preparation
+from rerunner.runs.scheduling.scheduler import Scheduler
+from rerunner.runs.subject import Subject
+from rerunner.runs.worker.workdir import WorkerConfig
+
+# Each job may run a test suite, and a provider's rate limit soon bites beyond this.
+_MOST_DEFAULT_JOBS = 4
+
+
+@dataclass(frozen=True)
+class Engine:
+    subject: Subject
+    scratch: Path
+    worker_config: WorkerConfig
+    preparation: Preparation
+    _gateway: Gateway = field(repr=False)
+    _pool: Pool = field(repr=False)
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return self.worker_config.secrets
+
+    def scheduler(
+        self,
+        options: RunOptions,
+        max_total_usd: float | None = None,
+        on_request: Callable[[Arm, dict[str, object]], None] | None = None,
+    ) -> Scheduler:
+        """`on_request` makes the runs probes: it gets each model request, with every tool spelled out."""
+
+        def start_attempt(order: Order, worker: Worker) -> Attempt:
+            places = self.worker_config.sandbox.places(worker.directory)
+            listener = partial(on_request, order.arm) if on_request else None
+            attempt = Attempt(order, self.subject, self._gateway, options.script, places, listener)
+            self._pool.start(worker, attempt.job(self.preparation.template(order.arm), options.out))
+            return attempt
+
+        on_end = partial(keep, out=options.out, secrets=self.secrets)
+        return Scheduler(self._pool, options, start_attempt, on_end, max_total_usd)
+
+
+@contextmanager
+def open_engine(subject: Subject, team: Sequence[ReadyAgent], options: RunOptions) -> Iterator[Engine]:
+    scratch = options.lifetime.make_scratch()
+    config = _worker_config(subject, team, options, scratch)
+    jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
+    with config.sandbox.guard(scratch), Gateway() as gateway, Pool(jobs, scratch, config) as pool:
+        yield Engine(subject, scratch, config, Preparation(pool, options, scratch, team), gateway, pool)
+
+
+def _worker_config(
+    subject: Subject, team: Sequence[ReadyAgent], options: RunOptions, scratch: Path
+) -> WorkerConfig:
+    suite, root = subject.suite, subject.sides.repository.root
+    env = environment(options.environ, suite.pass_env, suite.setup_env)
+    # A worktree keeps its history, and its credentials, in the main checkout.
+    git_directory = root / git_text(root, "rev-parse", "--git-common-dir")
+    hidden = _private([root, git_directory, Path.home(), options.out, options.cache or options.out])
+    installed = [str(Path(agent.command).parent) for agent in team if agent.runner]
+    search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
+    view = View(toolchain_paths(search, env.certificates, [*hidden, scratch]), hidden)
+    secrets = (*env.secrets, *(secret for agent in team for secret in agent.secrets))
+    return WorkerConfig(choose(options.isolation, view, scratch), env, secrets)
+
+
+def _private(paths: Sequence[Path]) -> tuple[Path, ...]:
+    """The real directories, less those that everyone needs (some containers set HOME to / or /tmp)."""
+    shared = {Path("/"), Path("/tmp"), Path(tempfile.gettempdir()).resolve(), *SYSTEM_DIRECTORIES}
+    return tuple(
+        dict.fromkeys(real for path in paths if (real := path.resolve()).is_dir() and real not in shared)
+    )
