@@ -13,6 +13,7 @@ from rerunner.agents.install import default_directory, find_executable, install
 from rerunner.cli import options
 from rerunner.cli.exits import BLOCKED, INTERRUPTED, PASSED
 from rerunner.cli.output import say
+from rerunner.cli.report_places import remember
 from rerunner.cli.reviewing import review_and_show
 from rerunner.errors import RerunnerError
 from rerunner.gateway.script import read_script
@@ -55,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
         build_example(Path(directory), handbook, suite)
         request = Request(repo=Path(directory), head="HEAD", agents=(args.agent,))
         code, report = review_and_show(request, run_options, args.json)
+    remember(run_options.out, None)
     if code == INTERRUPTED:
         return code
     meant = all(task.verdict == _MEANT_VERDICTS[task.id] for task in report.tasks) and bool(report.tasks)

@@ -8,6 +8,7 @@ from pathlib import Path
 from rerunner.cli import options
 from rerunner.cli.exits import INTERRUPTED
 from rerunner.cli.output import say
+from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.errors import CannotRun
 from rerunner.report.merging import merge
@@ -31,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     report = merge(parts)
     gather_files(parts, out)
     save(report, out)
+    remember(out, None)
     if refused := next((part for part in parts if part.shard.refused), None):
         raise CannotRun(f"shard {refused.shard.index}/{refused.shard.of}: {refused.report.reason}")
     code = show(report, args.json)

@@ -7,7 +7,8 @@ import os
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.reviewing import default_out, review_and_show
+from rerunner.cli.report_places import default_out, remember
+from rerunner.cli.reviewing import review_and_show
 from rerunner.errors import RerunnerError
 from rerunner.gateway.script import read_script
 from rerunner.resources import user_cache
@@ -80,4 +81,7 @@ def run(args: argparse.Namespace) -> int:
         dry_run=args.dry_run,
         script=read_script(args.script) if args.script else None,
     )
-    return review_and_show(request, run_options, args.json)[0]
+    code, _ = review_and_show(request, run_options, args.json)
+    if not args.dry_run:
+        remember(run_options.out, args.repo)
+    return code
