@@ -36,3 +36,8 @@ class Change:
     callout: str | None = None
     # The path of the file that imports it.
     imported_by: str | None = None
+    # Estimated size of a file once it has loaded. None on a side where it cannot, and for configuration.
+    tokens_base: int | None = None
+    tokens_head: int | None = None
+    # Estimated, for what head pays for it at every start.
+    start_tokens: int | None = None

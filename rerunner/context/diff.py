@@ -84,7 +84,14 @@ def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts:
         patch=lines.text and hide(lines.text),
         callout=callouts.of(old, new),
         imported_by=item.imported_by[0] if item.imported_by else None,
+        tokens_base=_loadable_tokens(old),
+        tokens_head=_loadable_tokens(new),
+        start_tokens=new.start_tokens if new else 0,
     )
+
+
+def _loadable_tokens(item: Item | None) -> int | None:
+    return item.tokens if item and item.is_file and item.when != "never" else None
 
 
 def _status(old: Item | None, new: Item | None, sides: Sides) -> Status:

@@ -6,13 +6,10 @@ from collections import Counter
 from functools import cache
 from urllib.parse import quote
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from jinja2 import Template
 
-from rerunner.report import escaping, insight_wording, plan_wording, summary, wording
-from rerunner.report.excerpt import excerpt_lines
+from rerunner.report import escaping, templating
 from rerunner.report.record import Report
-from rerunner.resources import resource
-from rerunner.text import plural
 
 # GitHub refuses a comment of 65,536 characters.
 MAX_LENGTH = 64_000
@@ -35,21 +32,8 @@ def render(report: Report, artifacts_url: str | None = None, max_length: int = M
 
 @cache
 def _template() -> Template:
-    environment = Environment(
-        loader=FileSystemLoader(resource("templates")),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = templating.environment(autoescape=False)
     environment.filters.update(
-        prose=escaping.prose, code=escaping.code, cell=escaping.cell, fenced=escaping.block, plural=plural
-    )
-    environment.globals.update(
-        summary=summary,
-        wording=wording,
-        insight_wording=insight_wording,
-        plan_wording=plan_wording,
-        excerpt_lines=excerpt_lines,
+        prose=escaping.prose, code=escaping.code, cell=escaping.cell, fenced=escaping.block
     )
     return environment.get_template("comment.md.j2")

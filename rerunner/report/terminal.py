@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from rerunner.report import insight_wording, plan_wording, wording
@@ -110,7 +111,7 @@ def _context(report: Report) -> Iterator[_Line]:
 
 
 def _findings(report: Report) -> Iterator[_Line]:
-    for index, finding in enumerate(wording.ranked_findings(report)):
+    for index, finding in enumerate(chain(*wording.finding_groups(report))):
         yield _Line() if index else _Line([("Findings", "bold")])
         severity = wording.severity(finding)
         style = _STYLES.get(severity, "dim")

@@ -8,13 +8,12 @@ from dataclasses import replace
 
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
-from rerunner.report.contrast import telling_file
+from rerunner.report.contrast import observation
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import SIDES, AgentUsed, Counts, PieceResult, Run, TaskResult
 from rerunner.text import plural, printable
 
 _WHEN = {"start": "at start", "touch": "on touch", "use": "on use", "never": "never"}
-_KINDS = {"mcp_server": "MCP server"}
 _STATUS_ORDER = ("missing", "removed", "changed", "renamed", "added", "unchanged")
 _STOPPED = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
 # Past this many, unchanged rows are counted instead of listed.
@@ -75,10 +74,13 @@ def reach(report: Report) -> str | None:
     return " ".join(filter(None, (reached and f"Reaches {reached}.", spared and f"Does not reach {spared}.")))
 
 
+def kind_name(change: Change) -> str:
+    return "MCP server" if change.kind == "mcp_server" else change.kind
+
+
 def kind(change: Change) -> str:
     """For a row of `context_rows`."""
-    word = _KINDS.get(change.kind, change.kind)
-    return f"{word} ({change.agent})" if change.agent else word
+    return f"{kind_name(change)} ({change.agent})" if change.agent else kind_name(change)
 
 
 def check(report: Report, finding: Finding) -> str:
@@ -104,29 +106,42 @@ def change_detail(change: Change) -> str:
         edited and f"+{change.lines_added} \N{MINUS SIGN}{change.lines_removed}",
         change.renamed_from not in (None, change.path) and f"from `{change.renamed_from}`",
         change.renamed_to not in (None, change.path) and f"moved to `{change.renamed_to}`",
+        change.detail,
     )
-    said = [part for part in parts if isinstance(part, str)]
-    return ", ".join([*said, change.detail] if change.detail else said)
+    return ", ".join(part for part in parts if isinstance(part, str) and part)
 
 
 def start_tokens(report: Report) -> list[str]:
-    deltas: Counter[str] = Counter()
-    for change in report.context:
-        deltas[change.agent] += change.start_tokens_delta
-    return [
-        f"An estimated {abs(delta):,} {'more' if delta > 0 else 'fewer'} tokens at every start of {agent}."
-        for agent, delta in deltas.items()
-        if delta
-    ]
+    """A sentence for each agent whose start costs more or less than on base."""
+    sentences = []
+    for agent in agents(report):
+        rows = [change for change in report.context if change.agent == agent]
+        if delta := sum(change.start_tokens_delta for change in rows):
+            known = [change.start_tokens for change in rows if change.start_tokens is not None]
+            totals = f" ({sum(known) - delta:,} → {sum(known):,})" if known else ""
+            change = f"{abs(delta):,} {'more' if delta > 0 else 'fewer'} tokens"
+            sentences.append(f"An estimated {change} at every start of {agent}{totals}.")
+    return sentences
 
 
-def ranked_findings(report: Report) -> list[Finding]:
-    return sorted(report.findings, key=lambda finding: (not finding.blocking, is_old(finding)))
+def token_cost(change: Change) -> str:
+    """An item's size on each side, and what a start pays for it where that is another figure."""
+    before, after = change.tokens_base, change.tokens_head
+    parts = []
+    if before is not None or after is not None:
+        sizes = [after] if change.status == "added" or before == after else [before, after]
+        parts.append(" → ".join(f"{size or 0:,}" for size in sizes) + " tokens")
+    if change.start_tokens_delta:
+        parts.append(f"{change.start_tokens_delta:+,} at start".replace("-", "\N{MINUS SIGN}"))
+    elif change.start_tokens and change.start_tokens != after:
+        parts.append(f"{change.start_tokens:,} at start")
+    return ", ".join(parts)
 
 
-def is_old(finding: Finding) -> bool:
-    """Whether it is only listed, because base has it too."""
-    return not finding.new and not finding.blocking
+def finding_groups(report: Report) -> tuple[list[Finding], list[Finding]]:
+    """Those to act on, blocking ones first; and those that are only listed, because base has them too."""
+    ranked = sorted(report.findings, key=lambda finding: not finding.blocking)
+    return [f for f in ranked if f.new or f.blocking], [f for f in ranked if not (f.new or f.blocking)]
 
 
 def severity(finding: Finding) -> str:
@@ -198,8 +213,8 @@ def task_notes(task: TaskResult) -> list[str]:
     notes = [f"Not run: {task.not_run}"] if task.not_run else []
     if task.tested_nothing:
         notes.append(f"Tested nothing: {task.tested_nothing}")
-    if telling := telling_file(task):
-        notes.append(telling)
+    if seen := observation(task):
+        notes.append(seen)
     if task.triage:
         notes.append(f"{task.triage.recommendation.capitalize()} it. {task.triage.evidence[-1]}")
     for side in SIDES:

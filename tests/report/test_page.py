@@ -7,7 +7,7 @@ import pytest
 from rerunner.agents.calls import abridged
 from rerunner.agents.observation import ToolCall
 from rerunner.masking import mask
-from rerunner.report import load_tree, plots, side_by_side
+from rerunner.report import listing, load_tree, plots, side_by_side
 from rerunner.report.formats import render
 from rerunner.review import Request, review
 from rerunner.runs.pairing import pair
@@ -67,6 +67,28 @@ def test_an_import_hangs_under_its_importer(repo):
     assert root.children[0].children[0].change.path == "b.md"
 
 
+def test_the_tree_gives_each_items_tokens_and_the_total_at_start(repo):
+    skill = "---\nname: s\ndescription: Ships it.\n---\n" + "x" * 400
+    base = {"CLAUDE.md": "x" * 400, ".claude/rules/same.md": "x" * 40, ".claude/rules/gone.md": "x" * 80}
+    head = {"CLAUDE.md": "x" * 200, ".claude/rules/gone.md": None, ".claude/skills/s/SKILL.md": skill}
+    repo.pull_request(base, head)
+    text = Page(render(review(Request(repo.path)), "html")).text.replace("−", "-")
+    for cost in ("100 → 50 tokens, -50 at start", "20 → 0 tokens, -20 at start", "100 tokens, +4 at start"):
+        assert cost in text
+    assert "\n10 tokens\n" in text
+    assert "66 fewer tokens at every start of claude-code (130 → 64)." in text
+
+
+def test_a_removed_line_of_dashes_is_not_taken_for_a_header():
+    diff = ["diff --git a/q b/q", "--- a/q", "+++ b/q", "@@ -1 +1 @@", "--- a comment", "+++i", " same"]
+    assert [(colour, len(lines)) for colour, lines in listing.stretches(diff, True)] == [
+        ("meta", 4),
+        ("out", 1),
+        ("in", 1),
+        ("", 1),
+    ]
+
+
 def test_intervals_are_wilsons():
     assert plots.rate(Counts(6, 0, 0, 6)) == (100, 61, 100)
     assert plots.rate(Counts(1, 5, 0, 6)) == (17, 3, 56)
@@ -78,7 +100,7 @@ def test_a_secret_is_masked_before_a_call_is_cut():
     assert calls == (ToolCall("Bash", "x" * 150 + "[masked]yy…"),) * 100
 
 
-def test_a_run_writes_the_page_and_view_finds_it_with_no_browser(repo):
+def test_a_run_writes_the_page_and_view_finds_it(repo):
     agent = "if grep -q very CLAUDE.md; then seq 500 > astray; else touch done; fi"
     propose(repo, suite(agent, task={"check": "seq 1000 1500; test -f done"}))
     run(repo)
@@ -91,7 +113,11 @@ def test_a_run_writes_the_page_and_view_finds_it_with_no_browser(repo):
     assert repo.rerunner("report", out(repo), "--format", "html").out == page.read_text()
     headless = {"BROWSER": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
     assert repo.rerunner("view", out(repo), env=headless).out == f"{page}\n"
-    assert "no report yet" in repo.rerunner("view", env=headless).err
+    assert repo.rerunner("view", env=headless).out == f"{page}\n"
+    assert "no report yet" in repo.rerunner("view", cwd="..", env=headless).err
+    repo.write({"browser": '#!/bin/sh\necho "$1" > opened\n'})
+    assert repo.rerunner("view", env={"BROWSER": str(repo.path / "browser")}).err == ""
+    assert (repo.path / "opened").read_text() == f"{page.as_uri()}\n"
 
     saved = out(repo) / "report.json"
     saved.write_text(json.dumps(json.loads(saved.read_text()) | {"notes": ["A later note."]}))

@@ -1,0 +1,33 @@
+"""What the comment's template and the page's have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from rerunner.report import insight_wording, plan_wording, summary, wording
+from rerunner.report.excerpt import excerpt_lines
+from rerunner.resources import resource
+from rerunner.text import plural
+
+
+def environment(autoescape: bool, finalize: Callable[[object], object] | None = None) -> Environment:
+    made = Environment(
+        loader=FileSystemLoader(resource("templates")),
+        autoescape=autoescape,
+        finalize=finalize,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    made.filters.update(plural=plural)
+    made.globals.update(
+        summary=summary,
+        wording=wording,
+        insight_wording=insight_wording,
+        plan_wording=plan_wording,
+        excerpt_lines=excerpt_lines,
+    )
+    return made

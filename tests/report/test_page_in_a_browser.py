@@ -1,0 +1,32 @@
+import shlex
+
+from rerunner.report.store import save
+from tests.report.pages import ATTACK, attacked
+from tests.support.browser import PHONE, opened, unfold, width
+from tests.support.suites import out, propose, run, suite
+
+HOSTILE_NAME = "<img src=x onerror=alert(3)>.md"
+
+
+def test_hostile_text_in_any_field_stays_text(tmp_path):
+    save(attacked(), tmp_path)
+    with opened(tmp_path / "report.html") as tab:
+        unfold(tab)
+        assert tab.locator("script, img").count() == 0
+        assert tab.inner_text("body").count(ATTACK) > 20
+        assert width(tab) <= PHONE["width"]
+
+
+def test_hostile_text_from_a_real_review_stays_text(repo):
+    attack, name = shlex.quote(ATTACK), shlex.quote(HOSTILE_NAME)
+    agent = f"echo {attack} | tee {name}; grep -q script CLAUDE.md || touch done"
+    head = {"CLAUDE.md": f"Be brief.\n{ATTACK}\n", f".claude/rules/{HOSTILE_NAME}": "A rule.\n"}
+    propose(repo, suite(agent, task={"check": f"echo {attack}; test -f done"}), head=head)
+    run(repo)
+    with opened(out(repo) / "report.html") as tab:
+        unfold(tab)
+        assert tab.locator("script, img").count() == 0
+        context, tasks = tab.inner_text("#context"), tab.inner_text("#tasks")
+        assert ATTACK in context and HOSTILE_NAME in context
+        # Each run's diff, and each check's output.
+        assert tasks.count(ATTACK) == 4 and HOSTILE_NAME in tasks
