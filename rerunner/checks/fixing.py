@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from rerunner.atomic import replace_file
 from rerunner.checks.inspection import Fault, Repair
-from rerunner.checks.texts import encoding_of
+from rerunner.encoding import encoding_of
 from rerunner.masking import mask
 from rerunner.text import plural
 
@@ -51,7 +50,7 @@ def _mend(file: Path, repairs: Iterable[Repair]) -> list[Repair]:
             parts[index] = line[:start] + repair.new + line[start + len(repair.old) :]
             made.append(repair)
     if made:
-        _replace(file, mark + "".join(parts).encode(encoding, errors))
+        replace_file(file, mark + "".join(parts).encode(encoding, errors))
     return made[::-1]
 
 
@@ -63,15 +62,6 @@ def _index_of_column(line: str, column: int) -> int:
             break
         index += len(broken[0]) - len(broken[0].encode(errors="surrogateescape").decode(errors="replace"))
     return index
-
-
-def _replace(file: Path, data: bytes) -> None:
-    """A full disk leaves the old file whole."""
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".rerunner-") as scratch:
-        draft = Path(scratch, "draft")
-        draft.write_bytes(data)
-        shutil.copymode(file, draft)
-        draft.replace(file)
 
 
 def _described(repair: Repair) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -10,14 +9,10 @@ from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import Context
+from rerunner.encoding import decoded
 from rerunner.repo.tree import Tree
 
 MAX_FAULTS_PER_FILE = 1000
-_MARKED_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 def scan(side: Inspection, check: str, faults_in: Callable[[str, str], Iterator[Fault]]) -> Iterator[Fault]:
@@ -46,15 +41,6 @@ def text_of(tree: Tree, path: str) -> str:
     """With no BOM and "\\n" line ends. Empty for a binary file, and for one past the size limit."""
     if not tree.is_file(path) or tree.size(path) > MAX_FILE_BYTES:
         return ""
-    data = tree.read(path)
-    mark, encoding = encoding_of(data)
-    text = data[len(mark) :].decode(encoding, errors="replace")
+    text = decoded(tree.read(path))
     # An agent reads a Markdown file whatever it holds.
-    if "\0" in text and not path.endswith(".md"):
-        return ""
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    """The BOM, if any, and the encoding of what follows it."""
-    return next((pair for pair in _MARKED_ENCODINGS.items() if data.startswith(pair[0])), (b"", "utf-8"))
+    return text if "\0" not in text or path.endswith(".md") else ""

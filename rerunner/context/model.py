@@ -10,7 +10,6 @@ from rerunner.context.globs import glob_matches, scope_matches
 from rerunner.repo.tree import is_within
 
 BYTES_PER_TOKEN = 4
-_SOONEST_FIRST = ("start", "touch", "use", "never")
 
 
 def estimate_tokens(text: str) -> int:
@@ -146,15 +145,3 @@ class Context:
     folders: tuple[str, ...] = ()
     # Files that only look like context, each with why the agent passes it by. Neither diffed nor checked.
     lookalikes: tuple[Item, ...] = ()
-
-
-def once_each(files: list[Item]) -> list[Item]:
-    """A file that can load in several ways goes by the soonest, and keeps all its triggers."""
-    best: dict[str, Item] = {}
-    for item in files:
-        known = best.setdefault(item.path, item)
-        if _SOONEST_FIRST.index(item.when) < _SOONEST_FIRST.index(known.when):
-            best[item.path] = item
-        elif item.when == known.when == "touch":
-            best[item.path] = replace(known, triggers=tuple(dict.fromkeys(known.triggers + item.triggers)))
-    return list(best.values())

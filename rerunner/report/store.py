@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import shutil
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from rerunner.atomic import replace_file
 from rerunner.errors import RerunnerError
 from rerunner.report.formats import render
 from rerunner.report.json_format import load
@@ -47,7 +47,7 @@ def save(report: Report, out: Path) -> None:
         out.mkdir(parents=True, exist_ok=True)
         # JSON first: it holds the paid runs, and every other form can be made from it.
         for format_name in ("json", "md", "html"):
-            _replace(out / f"report.{format_name}", render(report, format_name))
+            replace_file(out / f"report.{format_name}", render(report, format_name).encode())
     except OSError as error:
         raise _unwritable(out, error) from None
 
@@ -64,7 +64,7 @@ def page_of(path: Path) -> Path:
     page = user_cache("pages", hashlib.sha256(bytes(path.resolve())).hexdigest()[:8], "report.html")
     try:
         page.parent.mkdir(parents=True, exist_ok=True)
-        _replace(page, text)
+        replace_file(page, text.encode())
     except OSError as error:
         advice = "Use `rerunner report --format html` to put it elsewhere."
         raise RerunnerError(f"cannot write {page}: {error.strerror}. {advice}") from None
@@ -73,12 +73,3 @@ def page_of(path: Path) -> Path:
 
 def _unwritable(out: Path, error: OSError) -> RerunnerError:
     return RerunnerError(f"cannot write the report to {out}: {error.strerror}. Choose another --out.")
-
-
-def _replace(path: Path, text: str) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

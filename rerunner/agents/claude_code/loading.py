@@ -14,8 +14,9 @@ from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.claude_code.skills import Catalogue
-from rerunner.context.model import Context, Problem, once_each
+from rerunner.context.model import Context, Problem
 from rerunner.context.references import symlinks
+from rerunner.context.soonest import once_each
 from rerunner.repo.tree import Tree, parent
 
 AGENT = "claude-code"

@@ -8,9 +8,10 @@ from rerunner.agents.cursor import advice
 from rerunner.agents.cursor.configuration import Configuration
 from rerunner.agents.cursor.rules import attachments, file_item, rule, scoped
 from rerunner.agents.cursor.scope import patterns
-from rerunner.context.model import Context, Item, Problem, Reference, once_each
+from rerunner.context.model import Context, Item, Problem, Reference
 from rerunner.context.references import symlinks
 from rerunner.context.skill_files import SKILL_FILE, read_header, read_skill
+from rerunner.context.soonest import once_each
 from rerunner.repo.tree import Tree, join, parent
 
 AGENT = "cursor"

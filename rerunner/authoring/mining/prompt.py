@@ -8,14 +8,13 @@ from collections.abc import Callable, Mapping
 
 from rerunner.authoring.mining.edits import Edits
 from rerunner.authoring.mining.history import Story
-from rerunner.checks.judged.judge import DEFAULT_MODEL
+from rerunner.checks.judged.claude import Claude, NoAnswer
 from rerunner.masking import mask
 from rerunner.suite.records import Suite
 from rerunner.text import printable
 
 _MOST_PROSE = 4000
 _MOST_TEST_TEXT = 20_000
-_TIMEOUT_S = 120
 _INSTRUCTIONS = """\
 You write a task for a coding agent, from a pull request that was merged. The agent gets the code as it was
 before, and hidden tests judge its work. Say, as a colleague's request, what behaviour is wanted. Give every
@@ -30,7 +29,9 @@ _BLOCKS = re.compile(
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _BOILERPLATE = re.compile(
-    r"\s*(?:[\w-]+-by:|change-id:|[-*] \[[ x]\]|-{3,}$|(?:clos|fix|resolv)\w*:? \S*#\d+\.?$)", re.IGNORECASE
+    r"\s*(?:[\w-]+-by:|change-id:|[-*] \[[ x]\]|-{3,}$|(?:clos|fix|resolv)\w*:? \S*#\d+\.?$"
+    r"|\U0001f916|generated with \[)",
+    re.IGNORECASE,
 )
 # An agent could follow these to the answer.
 _POINTERS = re.compile(r"https?://\S+/(?:pull|commits?|merge_requests|compare)/\S+|\b[0-9a-f]{40}\b")
@@ -38,11 +39,7 @@ _POINTERS = re.compile(r"https?://\S+/(?:pull|commits?|merge_requests|compare)/\
 
 class PromptWriter:
     def __init__(self, suite: Suite, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
-        self._key, self._token = (
-            environ.get(name, "").strip() or None for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-        )
-        self._url = environ.get("ANTHROPIC_BASE_URL") or None
-        self._model = suite.judge_model or DEFAULT_MODEL
+        self._claude = Claude(environ, suite.judge_model)
         self._secrets = [
             value.strip()
             for name, value in environ.items()
@@ -51,9 +48,9 @@ class PromptWriter:
         self._warn = warn
 
     def write(self, story: Story, edits: Edits) -> str:
-        parts = (self.told(part, edits) for part in (story.title, story.body, *story.issues))
+        parts = (self.told(part, edits) for part in (story.title, _without_title(story), *story.issues))
         told = "\n\n".join(filter(None, parts))[:_MOST_PROSE]
-        written = self._ask_claude(told, edits) if self._key or self._token else ""
+        written = self._ask_claude(told, edits) if self._claude.credentials else ""
         text = written or f"Make this change to the code: {told or 'add what is named below.'}"
         if edits.names:
             text += "\n\nUse these names:\n" + "\n".join(f"- {name}" for name in edits.names)
@@ -65,36 +62,29 @@ class PromptWriter:
 
     def _ask_claude(self, told: str, edits: Edits) -> str:
         """Claude is never shown the solution, so it cannot pass it on. Empty if the call fails."""
-        import anthropic
-
         material = {
             "pull_request": told,
             "new_names": [self._masked(name) for name in edits.names],
             "lines_added_to_tests": self._masked(edits.test_text)[:_MOST_TEST_TEXT],
         }
         try:
-            with anthropic.Anthropic(
-                api_key=self._key, auth_token=self._token, base_url=self._url, timeout=_TIMEOUT_S
-            ) as client:
-                reply = client.messages.create(
-                    model=self._model,
-                    max_tokens=4000,
-                    system=_INSTRUCTIONS,
-                    messages=[{"role": "user", "content": json.dumps(material)}],
-                )
-            answer = "".join(block.text for block in reply.content if block.type == "text").strip()
-        # The SDK does not check a reply's shape, so a proxy's odd answer shows as one of the last two.
-        except (anthropic.AnthropicError, ValueError, AttributeError, TypeError) as error:
+            answer = self._claude.ask(_INSTRUCTIONS, json.dumps(material), max_tokens=4000)
+        except NoAnswer as error:
             problem = self._masked(str(error))[:200]
         else:
-            if answer and reply.stop_reason == "end_turn" and not edits.quoted_in(answer):
-                return answer
+            if answer.text and answer.is_whole and not edits.quoted_in(answer.text):
+                return answer.text
             problem = "its answer was empty, cut short or held the solution"
         self._warn(f"Claude wrote no prompt ({problem}), so it comes from the pull request's text.")
         return ""
 
     def _masked(self, text: str) -> str:
         return mask(text, self._secrets)
+
+
+def _without_title(story: Story) -> str:
+    """A squash lists its commits, and the first is usually the title again."""
+    return "\n".join(line for line in story.body.splitlines() if line.removeprefix("* ") != story.title)
 
 
 def _without_solution(text: str, edits: Edits) -> str:

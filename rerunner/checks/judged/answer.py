@@ -8,6 +8,8 @@ from dataclasses import dataclass
 import msgspec
 
 from rerunner.checks.finding import Finding
+from rerunner.checks.judged.claude import NoAnswer
+from rerunner.checks.texts import text_of
 from rerunner.masking import mask
 from rerunner.repo.sides import Sides
 
@@ -38,11 +40,11 @@ class _Answer:
 
 
 def verified(answer: str, files: Mapping[str, str], sides: Sides) -> tuple[list[Finding], int]:
-    """The findings that hold up, and how many did not. Raises ValueError if the answer is malformed."""
+    """The findings that hold up, and how many did not. Raises NoAnswer if the answer is malformed."""
     try:
         claims = msgspec.json.decode(answer, type=_Answer).findings
     except (msgspec.MsgspecError, RecursionError) as error:
-        raise ValueError("its answer was not in the form asked for") from error
+        raise NoAnswer("its answer was not in the form asked for") from error
     sound = [claim for claim in claims if _holds(claim, files)]
     findings = dict.fromkeys(_finding(claim, files, sides) for claim in sound)
     return list(findings)[:MAX_FINDINGS], len(claims) - len(sound)
@@ -81,10 +83,7 @@ def _finding(claim: _Claim, files: Mapping[str, str], sides: Sides) -> Finding:
 
 def _on_base(quote: _Quote, sides: Sides) -> bool:
     path = next((old for old, new in sides.renames.items() if new == quote.path), quote.path)
-    base = sides.base.tree
-    return base.is_file(path) and quote.text in mask(
-        base.read(path).decode(errors="replace").replace("\r\n", "\n")
-    )
+    return quote.text in mask(text_of(sides.base.tree, path))
 
 
 def _brief(text: str) -> str:

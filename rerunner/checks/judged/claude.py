@@ -1,0 +1,65 @@
+"""One question to the Claude API, with the key that the environment holds."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+_TIMEOUT_S = 120
+
+
+class NoAnswer(Exception):
+    """The call failed. The message is the SDK's, and is not masked."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    model: str
+    tokens: int
+    # False if it was cut short or refused.
+    is_whole: bool
+
+
+class Claude:
+    def __init__(self, environ: Mapping[str, str], model: str | None) -> None:
+        self._key, self._token = (
+            environ.get(name, "").strip() or None for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+        )
+        self._url = environ.get("ANTHROPIC_BASE_URL") or None
+        self._model = model or DEFAULT_MODEL
+
+    @property
+    def credentials(self) -> list[str]:
+        """Empty if there is none to ask with."""
+        return [value for value in (self._key, self._token) if value]
+
+    def ask(
+        self, instructions: str, question: str, max_tokens: int, schema: dict[str, object] | None = None
+    ) -> Answer:
+        """With `schema`, the answer's text is JSON of that form."""
+        import anthropic
+
+        try:
+            with anthropic.Anthropic(
+                api_key=self._key, auth_token=self._token, base_url=self._url, timeout=_TIMEOUT_S
+            ) as client:
+                reply = client.messages.create(
+                    model=self._model,
+                    max_tokens=max_tokens,
+                    system=instructions,
+                    messages=[{"role": "user", "content": question}],
+                    output_config={"format": {"type": "json_schema", "schema": schema}}
+                    if schema
+                    else anthropic.omit,
+                )
+            return Answer(
+                text="".join(block.text for block in reply.content if block.type == "text").strip(),
+                model=reply.model,
+                tokens=reply.usage.input_tokens + reply.usage.output_tokens,
+                is_whole=reply.stop_reason == "end_turn",
+            )
+        # The SDK does not check a reply's shape, so a proxy's odd answer shows as one of the last two.
+        except (anthropic.AnthropicError, ValueError, AttributeError, TypeError) as error:
+            raise NoAnswer(str(error)) from error
