@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from rerunner.cli.main import main
+from tests.support.repos import clean_env
 
 
 @pytest.fixture
@@ -38,9 +39,21 @@ def test_bash_offers_what_the_parser_takes(script, typed, offers):
     assert (done.stdout.split(), done.stderr) == (offers, "")
 
 
-def test_zsh_reads_the_script_of_bash(script):
-    assert script("zsh").endswith(f"bashcompinit\n{script('bash')}")
+def test_zsh_takes_the_script(script, tmp_path):
+    ask = "print -r -- $_comps[rerunner]"
+    done = subprocess.run(
+        ["zsh", "-f"], input=script("zsh") + ask, env=clean_env(tmp_path), capture_output=True, text=True
+    )
+    assert (done.stdout.split()[-2:], done.stderr) == (["-F", "_rerunner"], "")
 
 
-def test_fish_gets_a_rule_for_each_flag(script):
-    assert "-n '__rerunner_at rerunner init' -l forge -x -a 'github gitlab'\n" in script("fish")
+def test_fish_offers_what_the_parser_takes(script, tmp_path):
+    press_tab = "complete -C 'rerunner init --forge '; complete -C 'rerunner repro run --test-f'"
+    done = subprocess.run(
+        ["fish", "-N"],
+        input=script("fish") + press_tab,
+        env=clean_env(tmp_path),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.stdout.split(), done.stderr) == (["github", "gitlab", "--test-file"], "")

@@ -1,9 +1,11 @@
 import json
 import subprocess
+from pathlib import Path
 
 from rerunner.repo.example import build_example
 from rerunner.resources import resource
-from tests.support.repos import clean_env, rerunner
+from tests.support import browser
+from tests.support.repos import PROJECT, clean_env, rerunner
 
 
 def scores(report):
@@ -11,9 +13,36 @@ def scores(report):
 
 
 def test_the_demo_shows_the_worked_example(tmp_path):
-    result = rerunner("demo", "--out", "out", cwd=tmp_path, env=clean_env(tmp_path), timeout=400)
-    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    """One test, since it takes a minute."""
+    env = clean_env(tmp_path)
+    result = rerunner("demo", "--out", "out", cwd=tmp_path, env=env, timeout=400)
+    assert_figures(result, json.loads((tmp_path / "out" / "report.json").read_text()))
+    assert_the_readme_quotes(result.out)
+    assert_the_page_works(Path(rerunner("view", cwd=tmp_path, env=env).out.strip()))
 
+
+def assert_the_readme_quotes(printed):
+    quoted = (PROJECT / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    assert set(quoted.splitlines()) - set(printed.splitlines()) == set()
+
+
+def assert_the_page_works(file):
+    with browser.opened(file) as tab:
+        regressed, other = tab.locator(".task").nth(0), tab.locator(".task").nth(1)
+        for words in ("Write src/api/account-export.ts", "requireSession", "200 !== 401", "likely cause"):
+            assert words in regressed.inner_text()
+        assert not other.locator(".plots").is_visible()
+        other.locator("summary").first.press("Enter")
+        assert other.locator(".plots").is_visible()
+        browser.unfold(tab)
+        assert browser.width(tab) <= browser.PHONE["width"]
+        background = "getComputedStyle(document.body).backgroundColor"
+        light = tab.evaluate(background)
+        tab.emulate_media(color_scheme="dark")
+        assert tab.evaluate(background) != light
+
+
+def assert_figures(result, report):
     assert result.code == 0
     assert "scripted" in result.out.splitlines()[0]
     assert "[36/" in result.err
