@@ -8,7 +8,7 @@ FORGE_TOOLS := .tools/forge
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test image-test page-test random-trees lint benchmarks pins schema agents system-packages
+.PHONY: demo test image-test install-test random-trees lint benchmarks pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -21,10 +21,8 @@ test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.do
 image-test: .venv/.dev
 	@tests/image/run $(BIN)/pytest $(ARGS)
 
-page-test: .venv/.dev agents
-	@.ci/system-packages chromium:chromium >&2
-	@$(PIP) playwright >&2
-	@$(WITH_TOOLS) $(BIN)/pytest tests/browser/real_page.py $(ARGS)
+install-test: .venv/.dev agents
+	@$(BIN)/pytest tests/install/real_install.py --capture=no $(ARGS)
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
@@ -45,6 +43,7 @@ benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python -m compileall -q rerunner
 	$(WITH_TOOLS) $(BIN)/python benchmarks/run_overhead.py
 	$(BIN)/python benchmarks/check_speed.py
+	$(BIN)/python benchmarks/page_speed.py
 	$(BIN)/python benchmarks/root_cause.py
 	$(BIN)/python benchmarks/action_start.py
 	$(BIN)/python benchmarks/stopping_rule.py
@@ -62,7 +61,8 @@ agents: .venv/.runtime
 	@$(BIN)/rerunner install --dir .tools --agent claude-code --agent codex --agent gemini --agent opencode
 
 system-packages:
-	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync go:golang-go cargo:cargo >&2
+	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync go:golang-go cargo:cargo \
+		chromium:chromium fish:fish zsh:zsh >&2
 
 $(FORGE_TOOLS)/.done: .ci/forge-tools
 	@.ci/forge-tools "$(CURDIR)/$(FORGE_TOOLS)" >&2
