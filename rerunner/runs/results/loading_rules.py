@@ -35,7 +35,7 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
     if any(_met(subject, pattern, run) for run in runs if run.side == "head"):
         return
     paths = sorted({path for run in base for path in _met(subject, pattern, run)})
-    excuses = {path: _chance(subject, arm, path, base, head) for path in paths}
+    excuses = {path: _chance(subject, arm, pattern, path, base, head) for path in paths}
     certain = [p for p in paths if not excuses[p] and all(p in _met(subject, pattern, run) for run in base)]
     path = (certain or paths)[0]
     message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
@@ -55,25 +55,46 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
     )
 
 
-def _chance(subject: Subject, arm: Arm, path: str, base: Sequence[Run], head: Sequence[Run]) -> str | None:
+def _chance(
+    subject: Subject, arm: Arm, pattern: str, path: str, base: Sequence[Run], head: Sequence[Run]
+) -> str | None:
     """How the agent's own choices could explain the difference, if they can."""
+    moved = subject.sides.renames.get(path, path)
+    on_head = moved if _matcher(subject, "head", pattern)(moved) else path
     if not any(file.path == path for run in base for file in run.loaded or ()):
-        still_there = subject.tree("head").resolve_file(path)
-        return "on base the agent opened it by itself" if still_there else None
-    before, after = (_item(subject, arm, side, path) for side in SIDES)
+        return "on base the agent opened it by itself" if subject.tree("head").resolve_file(on_head) else None
+    before, after = _item(subject, arm, "base", path), _item(subject, arm, "head", on_head)
     if before is None or after is None or before.when != after.when or after.when not in ("touch", "use"):
         return None
     if after.when == "use":
         return "it loads only when the agent chooses to use it, on both sides"
 
-    def would_load(side: SideName, runs: Sequence[Run]) -> bool:
-        touched = [file for run in runs for file in run.touched or ()]
-        return path in subject.loaded_after(arm.agent.loads_like, side, arm.task.cwd, touched)
+    def would_load(item: Item, side: SideName, touched: Sequence[str]) -> bool:
+        return item.path in subject.loaded_after(arm.agent.loads_like, side, arm.task.cwd, touched)
 
-    same_way = set(before.triggers) == set(after.triggers) or would_load("head", base)
-    if same_way and not would_load("base", head):
+    same_way = _keeps_its_triggers(subject, before, after) or would_load(
+        after, "head", [subject.sides.renames.get(file, file) for file in _touched(base)]
+    )
+    if same_way and not would_load(before, "base", _touched(head)):
         return "it loads on touch on both sides, and no head run was seen to touch its trigger"
     return None
+
+
+def _touched(runs: Sequence[Run]) -> list[str]:
+    return [file for run in runs for file in run.touched or ()]
+
+
+def _keeps_its_triggers(subject: Subject, before: Item, after: Item) -> bool:
+    """Whether each file that loads it on base, moved or not, still does. A custom agent tells of no touch."""
+
+    def fires(item: Item, path: str) -> bool:
+        return any(trigger.fires(path) for trigger in item.triggers)
+
+    if set(before.triggers) <= set(after.triggers):
+        return True
+    now = (subject.sides.renames.get(p, p) for p in subject.tree("base").entries if fires(before, p))
+    kept = [path for path in now if path in subject.tree("head").entries]
+    return bool(kept) and all(fires(after, path) for path in kept)
 
 
 def _item(subject: Subject, arm: Arm, side: SideName, path: str) -> Item | None:
