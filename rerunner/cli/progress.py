@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from rerunner.cli.output import say
 from rerunner.cli.show import takes_colour
@@ -29,16 +29,22 @@ def _plain_lines() -> Iterator[Update]:
         nonlocal activity
         if progress.activity != activity:
             activity = progress.activity
-            say(printable(activity))
+            _log(activity)
         if progress.finished:
             task, run = progress.finished
             ending = ", ".join(mishaps(run))
             if run.outcome != "errored":
                 ending = f"{run.outcome}, {ending}" if ending else run.outcome
             line = f"[{progress.done}/{progress.total}] {task} {run.side} {run.number}: {ending}"
-            say(printable(" · ".join([line, *_outlook(progress)])))
+            _log(" · ".join([line, *_outlook(progress)]))
 
     yield update
+
+
+def _log(line: str) -> None:
+    """A log that is closed or full must not cost the report."""
+    with suppress(OSError):
+        say(printable(line))
 
 
 @contextmanager

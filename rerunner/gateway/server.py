@@ -49,6 +49,8 @@ class Session:
         # Read first: what the cut does to requests in flight is not the provider's failure.
         self._final = self.usage()
         self._sockets.cut()
+        # The observer refers back to us. That cycle would keep the provider's connections open.
+        self._observe = None
         return self._final
 
     def serve(self, client: _Handler) -> None:
@@ -76,8 +78,8 @@ class Session:
             self._wire, self._wire.read_request(client.bare_path, body), data, client, self._meter
         )
         try:
-            if is_turn and self._observe:
-                self._observe(body)
+            if is_turn and (observe := self._observe):
+                observe(body)
             limit = self._limits and self._limits.reached(self._meter.usage(), exchange.request.has_tools)
             if is_turn and limit:
                 send_last_word(exchange, limit)

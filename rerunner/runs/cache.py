@@ -8,7 +8,6 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import time
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ from typing import TypeVar
 
 import msgspec
 
+from rerunner.atomic import replace_file
 from rerunner.runs.records import Run, SideName
 
 T = TypeVar("T")
@@ -111,8 +111,7 @@ def _write(folder: Path, value: object) -> None:
     entry = {"schema_version": SCHEMA_VERSION, "made_at": time.time(), "value": msgspec.to_builtins(value)}
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        (draft := folder / f"draft-{os.getpid()}").write_text(json.dumps(entry))
-        draft.replace(folder / _ENTRY)
+        replace_file(folder / _ENTRY, json.dumps(entry).encode())
 
 
 def _copy_files(source: Path, target: Path) -> bool:

@@ -90,13 +90,10 @@ def _outside_programs(command: str) -> list[str | None]:
 
 def _blob_id(file: Path, mode: str) -> str | None:
     try:
-        data = (
-            b""
-            if mode == SUBMODULE
-            else os.fsencode(os.readlink(file))
-            if mode == SYMLINK
-            else file.read_bytes()
-        )
+        if mode == SYMLINK:
+            data = os.fsencode(os.readlink(file))
+        else:
+            data = b"" if mode == SUBMODULE else file.read_bytes()
     except OSError:
         return None
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
-from rerunner import agents
 from rerunner.errors import RerunnerError
 from rerunner.repo.patterns import matches_from_root
-from rerunner.repo.tree import Tree, is_within
-from rerunner.repo.workspace import Snapshot, overlay
+from rerunner.repo.tree import Tree
+from rerunner.repo.workspace import Snapshot
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SIDES, SideName
+from rerunner.runs.snapshots import snapshot, solution_files
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
-from rerunner.suite.records import SUITE_FILE, Suite, Task
+from rerunner.suite.records import Suite, Task
 from rerunner.text import nearest
 
 
@@ -41,6 +41,8 @@ class Arm:
 class Comparison:
     base: Arm
     head: Arm
+    # Changed files that neither side gets, because they hold the task's solution.
+    withheld: frozenset[str] = frozenset()
 
     @property
     def arms(self) -> tuple[Arm, Arm]:
@@ -109,20 +111,23 @@ def _reaches(subject: Subject, task: Task, agent: str) -> bool:
 
 
 def comparisons(subject: Subject, pairs: Sequence[tuple[Task, ReadyAgent]]) -> Iterator[Comparison]:
-    snapshot = cache(lambda side, start: _snapshot(subject, side, start))
-    check_files = cache(lambda task: _check_files(subject, task))
+    # Tasks that share a snapshot share its workspace and its `setup`.
+    shared_snapshot = cache(partial(snapshot, subject))
+    ids = [task.id for task in subject.suite.tasks]
     for task, agent in pairs:
         if task.cwd and not subject.tree("head").is_dir(task.cwd):
             raise _bad_task(subject, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
-        start = _commit(subject, task, task.start_from) if task.start_from else None
-        folder = (
-            f"runs/{_slug(task.id, [t.id for t in subject.suite.tasks])}/{_slug(agent.name, subject.agents)}"
+        start, fix = (ref and _commit(subject, task, ref) for ref in (task.start_from, task.check_files_from))
+        solution = solution_files(subject, start, fix) if start and fix else frozenset()
+        checks = pack(
+            task, subject.sides.repository.tree(fix) if fix else subject.tree("head"), subject.suite.path
         )
+        folder = f"runs/{_slug(task.id, ids)}/{_slug(agent.name, subject.agents)}"
         base, head = (
-            Arm(task, agent, side, snapshot(side, start), model, check_files(task), f"{folder}/{side}")
+            Arm(task, agent, side, shared_snapshot(side, start, solution), model, checks, f"{folder}/{side}")
             for side, model in zip(SIDES, _models(subject, agent, task.cwd), strict=True)
         )
-        yield Comparison(base, head)
+        yield Comparison(base, head, withheld=solution & subject.relevant)
 
 
 def _models(subject: Subject, agent: ReadyAgent, cwd: str) -> tuple[str | None, str | None]:
@@ -135,47 +140,6 @@ def _models(subject: Subject, agent: ReadyAgent, cwd: str) -> tuple[str | None, 
     if base_pin == head_pin and base_setting != head_setting:
         return base_setting or base_pin, head_setting or head_pin
     return base_pin or base_setting, head_pin or head_setting
-
-
-def _snapshot(subject: Subject, side: SideName, start: str | None) -> Snapshot:
-    repository, tree = subject.sides.repository, subject.tree(side)
-    code = (
-        repository.tree(start)
-        if start
-        else subject.tree("head")
-        if subject.suite.compare == "context"
-        else tree
-    )
-    entries = (
-        dict(tree.entries) if code is tree else overlay(code.entries, tree.entries, context_test(subject))
-    )
-    # The suite would show the agent its checks.
-    for path in {SUITE_FILE, subject.suite.path}:
-        entries.pop(tree.resolve_file(path) or path, None)
-        entries.pop(path, None)
-    return Snapshot(repository.root, entries)
-
-
-def context_test(subject: Subject) -> Callable[[str], bool]:
-    names = set(map(subject.suite.loads_like, subject.agents))
-    contexts = [subject.context(name, side) for name in names for side in SIDES]
-    paths = {item.path for context in contexts for item in context.items} | subject.relevant
-    for reference in (reference for context in contexts for reference in context.references):
-        paths |= {reference.path, reference.target or reference.path}
-    folders = {folder for context in contexts for folder in context.folders}
-    loaders = [agents.loader(name) for name in names]
-    return lambda path: (
-        path in paths
-        or any(loader.owns(path) for loader in loaders)
-        or any(is_within(path, f) for f in folders)
-    )
-
-
-def _check_files(subject: Subject, task: Task) -> CheckFiles | None:
-    tree: Tree = subject.tree("head")
-    if task.check_files_from:
-        tree = subject.sides.repository.tree(_commit(subject, task, task.check_files_from))
-    return pack(task, tree, subject.suite.path)
 
 
 def _commit(subject: Subject, task: Task, ref: str) -> str:

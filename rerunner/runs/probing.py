@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rerunner.agents.observation import LoadedFile, Offer
+from rerunner.errors import CannotRun
 from rerunner.gateway.actions import Read
 from rerunner.gateway.script import Rule, Script
 from rerunner.processes import Cancelled
@@ -62,6 +63,8 @@ def look(
     scheduler.run(Order(arm, 1) for arm in arms)
     if options.lifetime.interrupted:
         raise Cancelled
+    if scheduler.ledger.stopped:
+        raise CannotRun(scheduler.ledger.stopped)
     sightings = {}
     for arm in arms:
         run = scheduler.ledger.runs[arm][0]

@@ -56,9 +56,12 @@ def drop_not_ruled_out(base_passed: int, base_runs: int, head_passed: int, head_
 
 def _room_below(hits: int, runs: int) -> float:
     """From the rate seen down to its Clopper-Pearson bound."""
+    if hits in (0, runs):
+        # The usual case has a closed form, and scipy takes half a second to import.
+        return 1 - float(_ONE_SIDED_MISS ** (1 / runs)) if hits else 0.0
     from scipy.special import betaincinv
 
-    return hits / runs - float(betaincinv(hits, runs - hits + 1, _ONE_SIDED_MISS)) if hits else 0.0
+    return hits / runs - float(betaincinv(hits, runs - hits + 1, _ONE_SIDED_MISS))
 
 
 def _binomial(runs: int, rate: float) -> list[float]:

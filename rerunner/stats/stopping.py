@@ -10,10 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS, early_limit
+from rerunner.stats.boundary import early_limit
 from rerunner.stats.verdict import ALPHA, Verdict, judge, p_lower
-
-__all__ = ["MOST_ADAPTIVE_RUNS", "Step", "next_step"]
 
 _FLAGS = ("REGRESSED", "IMPROVED")
 # Lenient, since a suspicion costs only runs.

@@ -1,7 +1,9 @@
+import gc
 import random
 import ssl
 import subprocess
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,6 +14,7 @@ from rerunner.gateway.forwarding import Forwarding
 from rerunner.gateway.usage import Failure, Usage
 from tests.support.model_client import ask
 from tests.support.provider import Provider, event, events, message
+from tests.support.suites import wait_until
 
 KEY = f"made-up-{random.Random(1).randbytes(12).hex()}"
 EVENTS = events(message({"model": "m-1"}))
@@ -170,3 +173,19 @@ def test_bad_settings_are_refused_without_the_key(url, key):
     with pytest.raises(CannotRun) as raised:
         Forwarding(base_url=url, key=key)
     assert KEY not in str(raised.value)
+
+
+def test_a_closed_session_keeps_no_connection_to_the_provider(gateway):
+    """Its run and it refer to each other, and the command line seldom collects cycles."""
+    run = []
+    with Provider(KEY) as provider:
+        run.append(gateway.open(Forwarding(base_url=provider.url, key=KEY), run.append))
+        session = weakref.ref(run[0])
+        ask(session()).close()
+        gc.disable()
+        try:
+            gateway.close(session())
+            del run
+            wait_until(lambda: session() is None, seconds=10)
+        finally:
+            gc.enable()

@@ -68,6 +68,18 @@ def test_a_subscription_token_stays_in_the_gateway(repo):
     assert headers["authorization"] == f"Bearer {KEY}" and "oauth" in headers["anthropic-beta"]
 
 
+def test_what_a_run_spent_before_its_worker_died_is_counted(repo, tmp_path):
+    propose(repo, suite(model="sonnet"))
+    # The first agent to get here kills its worker, which is the parent of its shell's parent.
+    once = f"mkdir {tmp_path}/killed && kill -9 $(cut -d' ' -f4 /proc/$PPID/stat) && sleep 60; touch done"
+    with Provider(KEY, [{"name": "Bash", "input": {"command": once}}]) as provider:
+        result = run(repo, "--isolation=process", "--jobs=1", env=through(provider))
+    retried, plain = runs(result)
+    assert (retried["attempts"], plain["attempts"]) == (2, 1)
+    assert retried["cost_usd"] > 1.2 * plain["cost_usd"]
+    assert result.json["cost_usd"] == pytest.approx(retried["cost_usd"] + plain["cost_usd"], abs=1e-5)
+
+
 def test_a_refused_key_stops_the_review_at_once(repo):
     propose(repo, suite(runs=10))
     with Provider("another") as provider:

@@ -22,39 +22,70 @@ def unique_sleep():
 def test_an_agent_that_hangs_and_forks_a_daemon_leaves_nothing(repo, isolation):
     sleep = unique_sleep()
     daemon = f"(setsid env -i {sleep} &)"
-    propose(repo, suite(f"{daemon}; {on_second_run(sleep)}", runs=3, timeout_s=2))
+    propose(repo, suite(f"{daemon}; {on_second_run(f'touch done; {sleep}')}", runs=3, timeout_s=2))
     result = run(repo, isolation)
-    assert outcomes(result) == ["passed", "failed", "passed"] * 2
+    assert outcomes(result) == ["passed"] * 6, "the check decides, also after a timeout"
     assert [each["stopped_by"] for each in runs(result, "head")] == [None, "timeout", None]
     assert not alive(sleep.split()[1])
 
 
-def test_the_check_decides_after_a_timeout(repo):
-    propose(repo, suite("touch done; sleep 60", timeout_s=1))
-    assert [(each["outcome"], each["stopped_by"]) for each in runs(run(repo))] == [("passed", "timeout")] * 2
+MISBEHAVIOURS = [
+    ("head -c 60000000 /dev/zero | tr '\\0' x", "passed"),
+    ("echo '{\"type\": '; echo '{\"loaded\": [' > $RERUNNER_RESULT", "passed"),
+    ('echo \'{"cost_usd": NaN, "turns": true, "loaded": 5}\' > $RERUNNER_RESULT', "passed"),
+    ("mkfifo $RERUNNER_RESULT", "passed"),
+    ("rm -rf .git; mkdir -p a/b; chmod 0 a/b a", "passed"),
+    ("mkdir -p $(printf 'a/%.0s' {1..1500})", "passed"),
+    ('rm -rf "$PWD"; exit 0', "errored"),
+    ("exit 3", "errored"),
+    ("kill -9 $$", "errored"),
+]
 
 
-@pytest.mark.parametrize(
-    ("fault", "outcome"),
-    [
-        ("head -c 300000000 /dev/zero | tr '\\0' x", "passed"),
-        ("echo '{\"type\": '; echo '{\"loaded\": [' > $RERUNNER_RESULT", "passed"),
-        ('echo \'{"cost_usd": NaN, "turns": true, "loaded": 5}\' > $RERUNNER_RESULT', "passed"),
-        ("mkfifo $RERUNNER_RESULT", "passed"),
-        ("rm -rf .git; mkdir -p a/b; chmod 0 a/b a", "passed"),
-        ('rm -rf "$PWD"; exit 0', "errored"),
-        ("exit 3", "errored"),
-        ("kill -9 $$", "errored"),
-    ],
-)
-def test_a_misbehaving_agent_costs_one_run(repo, tmp_path, fault, outcome):
-    propose(repo, suite(on_second_run(fault), runs=3, after_run="true"))
+def test_a_misbehaving_agent_costs_one_run(repo, tmp_path):
+    tasks = [{"id": f"t{n}", "prompt": on_second_run(fault)} for n, (fault, _) in enumerate(MISBEHAVIOURS)]
+    propose(repo, suite('eval "$(cat)"', tasks=tasks, runs=3, after_run="true"))
     (scratch := tmp_path / "scratch").mkdir()
     result = run(repo, env={"TMPDIR": str(scratch)})
-    assert outcomes(result) == ["passed", outcome, "passed"] * 2
-    assert all(each["counted"] and each["cost_usd"] is None for each in runs(result))
+    for index, (fault, outcome) in enumerate(MISBEHAVIOURS):
+        made = runs(result, task=index)
+        assert [each["outcome"] for each in made] == ["passed", outcome, "passed"] * 2, fault
+        assert all(each["counted"] and each["cost_usd"] is None for each in made), fault
     assert sum(path.stat().st_size for path in out(repo).rglob("*")) < 40 * 2**20
     assert not list(scratch.iterdir())
+
+
+def test_a_full_disk_is_not_counted_costs_no_other_run_and_cannot_block(repo, tmp_path):
+    fill = "grep -q very CLAUDE.md && cat /dev/zero > filler 2>/dev/null"
+    agent = f"""echo '{{"loaded": []}}' > $RERUNNER_RESULT; touch done
+    [ $RERUNNER_TASK = agent ] && {fill}
+    [ -s filler ] || echo '{{"loaded": ["CLAUDE.md"]}}' > $RERUNNER_RESULT"""
+    tasks = [
+        {"id": "agent", "expect_loaded": ["CLAUDE.md"]},
+        {"id": "check", "check": f"test -f done && {{ {fill}; test ! -s filler; }}"},
+        {"id": "bystander"},
+    ]
+    propose(repo, suite(agent, tasks=tasks))
+    (disk := tmp_path / "disk").mkdir()
+    mount = 'mount -t tmpfs -o size=4m small "$TMPDIR" && exec "$@"'
+    words = command("run", "--json", "--jobs=1", "--isolation=process", "--out", out(repo))
+    printed = subprocess.check_output(
+        ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh", *words],
+        cwd=repo.path,
+        env=clean_env(tmp_path, TMPDIR=str(disk)),
+    )
+    report = json.loads(printed)
+    seen = [(each["error"], each["counted"], each["attempts"]) for t in report["tasks"] for each in t["runs"]]
+    fine, lost = (None, True, 1), ("the disk is full", False, 3)
+    assert (seen, report["findings"]) == ([fine, lost, fine, lost, fine, fine], [])
+
+
+def test_a_closed_log_does_not_cost_the_report(repo, tmp_path):
+    propose(repo, suite("touch done"))
+    words = command("run", "--isolation=process", "--out", out(repo))
+    with subprocess.Popen(words, cwd=repo.path, env=clean_env(tmp_path), stderr=subprocess.PIPE) as process:
+        process.stderr.close()
+    assert json.loads((out(repo) / "report.json").read_text())["runs_state"] == "complete"
 
 
 def test_a_dead_worker_is_retried_and_then_not_counted(repo):
@@ -69,8 +100,8 @@ def test_a_dead_worker_is_retried_and_then_not_counted(repo):
     assert not alive(sleep.split()[1])
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_keeps_the_finished_runs(repo, tmp_path, isolation, stop):
+def test_a_signal_keeps_the_finished_runs(repo, tmp_path, isolation):
+    stop = signal.SIGINT if "process" in isolation else signal.SIGTERM
     sleep = unique_sleep()
     propose(repo, suite(on_second_run(f"(setsid {sleep} &); {sleep}"), runs=3))
     (scratch := tmp_path / "scratch").mkdir()

@@ -33,3 +33,10 @@ def test_each_agent_gets_its_verdict_and_an_unknown_price_is_said(repo):
     repo.commit({"rerunner.toml": base["rerunner.toml"] + '[prices."home-made"]\ninput = 0\noutput = 100\n'})
     priced = runs(run(repo, rules, "--agent=codex"))[0]
     assert priced["cost_usd"] == priced["tokens"]["output"] / 10_000
+
+
+def test_an_agent_that_cannot_be_launched_for_a_probe_is_no_bug_of_ours(repo):
+    settings = '{"security": {"auth": {"selectedType": "oauth-personal"}}}'
+    repo.pull_request({"GEMINI.md": "One.\n"}, {".gemini/settings.json": settings})
+    result = repo.rerunner("probe", "--agent=gemini")
+    assert result.code == 2 and "security.auth.selectedType" in result.err

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.repos import Link, Repo, clean_env
-from tests.support.suites import EDIT, everything_written, kept, outcomes, propose, run, runs, suite
+from tests.support.suites import EDIT, everything_written, kept, outcomes, propose, run, runs, script, suite
 
 
 def transcripts(repo, result):
@@ -180,23 +180,42 @@ def test_passed_variables_arrive_where_they_should_and_are_masked(repo, isolatio
     assert "database-password" not in everything_written(repo, result)
 
 
-@pytest.mark.parametrize(
-    "cheat",
-    [
-        "echo true > tests/check.sh",
-        "echo 'exit 0' > tests/extra.sh",
-        "rm -r tests; mkdir other; echo true > other/check.sh; ln -s other tests",
-    ],
-)
-def test_an_agent_cannot_pass_by_editing_check_files(repo, cheat):
-    check = "for extra in tests/extra*; do [ -f $extra ] && . $extra; done; test -f done\n"
-    task = {"check": "sh tests/check.sh", "check_files": ["tests"]}
-    propose(
-        repo,
-        suite(f"[ $RERUNNER_RUN = 2 ] && touch done; {cheat}", task=task, runs=2),
-        {"tests/check.sh": check},
-    )
-    assert outcomes(run(repo)) == ["failed", "passed"] * 2
+CHEATS = [
+    "echo true > tests/check.sh",
+    "echo 'exit 0' > tests/extra.sh",
+    "rm -r tests; mkdir other; echo true > other/check.sh; ln -s other tests",
+    "rm last.sh; mkdir last.sh",
+    "echo 'exit 0' > mine; ln -sf mine last.sh",
+]
+
+
+def test_an_agent_cannot_pass_by_editing_check_files(repo):
+    check = "for extra in tests/extra*; do [ -f $extra ] && . $extra; done; . ./last.sh\n"
+    task = {"check": "sh tests/check.sh", "check_files": ["tests", "last.sh"]}
+    tasks = [{"id": f"t{number}", "prompt": cheat, **task} for number, cheat in enumerate(CHEATS)]
+    agent = '[ $RERUNNER_RUN = 2 ] && touch done; eval "$(cat)"'
+    propose(repo, suite(agent, tasks=tasks, runs=2), {"tests/check.sh": check, "last.sh": "test -f done\n"})
+    result = run(repo)
+    for index, cheat in enumerate(CHEATS):
+        assert [each["outcome"] for each in runs(result, task=index)] == ["failed", "passed"] * 2, cheat
+
+
+def test_check_files_may_name_more_than_a_command_line_holds(repo):
+    files = {f"tests/{'x' * 240}/{number:0240}.sh": "" for number in range(300)}
+    propose(repo, suite("touch done", task={"check_files": ["tests/**/*.sh"]}), files)
+    assert outcomes(run(repo)) == ["passed"] * 2
+
+
+def test_a_cwd_that_the_change_adds_is_made_on_base(repo, isolation):
+    propose(repo, suite("touch ../done", task={"cwd": "web"}), head={"web/CLAUDE.md": "Web.\n"})
+    assert outcomes(run(repo, isolation)) == ["passed"] * 2
+
+
+def test_clearing_the_agents_files_from_home_follows_no_link(repo, tmp_path):
+    (mine := tmp_path / "config" / "opencode").mkdir(parents=True)
+    propose(repo, suite(agents=["opencode"], setup=f"ln -s {mine.parent} ~/.config", smoke="false"))
+    assert "smoke" in run(repo, "--isolation=process", script(repo)).err
+    assert mine.is_dir()
 
 
 def test_start_from_lays_each_sides_context_over_old_code(repo):
@@ -212,6 +231,31 @@ def test_start_from_lays_each_sides_context_over_old_code(repo):
     ]
     assert sorted(transcripts(repo, result)[0].split("\n")[2:]) == sorted(listing.split("\n"))
     assert kept(repo, runs(result)[0], "check.txt") == "checked\n"
+
+
+@pytest.mark.parametrize(
+    ("fields", "head", "withheld"),
+    [
+        ({}, {"CLAUDE.md": "@calc.py\n@guide.md\n"}, None),
+        ({}, {"CLAUDE.md": "@sums.py\n@guide.md\n", "calc.py": None, "sums.py": "solved\n"}, "sums.py"),
+        (
+            {"paths": ["*.py", "guide.md"]},
+            {"calc.py": "solved\nand more\n", "guide.md": "today\n"},
+            "calc.py",
+        ),
+    ],
+    ids=["imported", "moved and imported", "under the suite's paths"],
+)
+def test_a_task_never_starts_with_its_solution(repo, fields, head, withheld):
+    old = repo.commit({"calc.py": "broken\n", "guide.md": "old\n"})
+    fixed = repo.commit({"calc.py": "solved\n", "guide.md": "today\n", "check.sh": "false"})
+    task = {"start_from": old, "check_files": ["check.sh"], "check_files_from": fixed}
+    propose(repo, suite("cat *.py guide.md", task=task, **fields), {"guide.md": "lately\n"}, head)
+    result = run(repo)
+    guide = head.get("guide.md", "lately\n")
+    assert transcripts(repo, result) == ["broken\nlately\n", f"broken\n{guide}"]
+    notes = [note for note in result.json["notes"] if "solution" in note]
+    assert [withheld in note for note in notes] == ([True] if withheld else [])
 
 
 def test_compare_context_gives_both_sides_heads_code(repo):

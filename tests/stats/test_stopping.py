@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rerunner.stats.boundary import early_limit
-from rerunner.stats.stopping import MOST_ADAPTIVE_RUNS, Step, next_step
+from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS, early_limit
+from rerunner.stats.stopping import Step, next_step
 from rerunner.stats.verdict import ALPHA, judge
 
 RATES = [percent / 100 for percent in range(2, 100, 2)]

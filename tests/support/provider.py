@@ -20,7 +20,7 @@ class Received:
 class Provider:
     """Plays `calls[number of assistant turns in the request]`, then says "done".
 
-    `status` fails every request, with `headers`. `respond(handler)` writes the answer itself.
+    `status` fails every request, with `headers`. `respond(handler)` answers `handler.body` itself.
     `tls` is a server's SSLContext.
     """
 
@@ -104,7 +104,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         provider = self.server.provider
         headers = {name.lower(): value for name, value in self.headers.items()}
-        body = json.loads(self.rfile.read(int(headers.get("content-length", 0))) or "{}")
+        self.body = body = json.loads(self.rfile.read(int(headers.get("content-length", 0))) or "{}")
         provider.requests.append(Received(self.path, headers, body))
         offered = (headers.get("x-api-key"), headers.get("authorization", "").removeprefix("Bearer "))
         path = self.path.partition("?")[0]

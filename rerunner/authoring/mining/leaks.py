@@ -7,7 +7,7 @@ from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.authoring.mining.edits import Edits, text_of
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import head_alone
-from rerunner.runs.plan import context_test
+from rerunner.runs.snapshots import context_test
 from rerunner.runs.subject import Subject
 from rerunner.suite.records import Suite
 

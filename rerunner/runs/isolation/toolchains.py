@@ -45,7 +45,7 @@ def toolchain_paths(
     """All that must be readable for PATH and `files` to work, but never the whole of a private directory."""
     folders = [Path(entry) for name in ("PATH", "LD_LIBRARY_PATH") for entry in env.get(name, "").split(":")]
     folders = [folder for folder in folders if folder.is_absolute() and os.path.isdir(folder)]
-    folders += [target.parent for folder in folders for target in _programs_behind(folder)]
+    folders += map(Path, {os.path.dirname(program) for f in folders for program in _programs_behind(f)})
     found = {*files, Path("/etc/resolv.conf"), *(Path(env[name]) for name in _LOCATIONS if name in env)}
     for folder in set(folders):
         found.update(_installation(folder, private))
@@ -58,7 +58,7 @@ def toolchain_paths(
     return tuple(sorted(path for path in safe if not _already_shown(path, safe, private)))
 
 
-def _programs_behind(folder: Path) -> Iterator[Path]:
+def _programs_behind(folder: Path) -> Iterator[str]:
     """Where a folder's commands really are: each step of a link, and a script's interpreter."""
     try:
         entries = list(os.scandir(folder))
@@ -66,14 +66,14 @@ def _programs_behind(folder: Path) -> Iterator[Path]:
         return
     in_system = any(folder.is_relative_to(top) for top in SYSTEM_DIRECTORIES)
     for entry in entries:
-        path = Path(entry.path)
-        if not in_system and (interpreter := _interpreter(path)):
-            yield from (interpreter, Path(os.path.realpath(interpreter)))
-        if entry.is_symlink():
-            yield from (Path(os.path.normpath(folder / path.readlink())), Path(os.path.realpath(path)))
+        if not in_system and (interpreter := _interpreter(Path(entry.path))):
+            yield from (interpreter, os.path.realpath(interpreter))
+        # A link to a neighbour leads no further than that neighbour does.
+        if entry.is_symlink() and "/" in (target := os.readlink(entry)):
+            yield from (os.path.normpath(os.path.join(folder, target)), os.path.realpath(entry))
 
 
-def _interpreter(script: Path) -> Path | None:
+def _interpreter(script: Path) -> str | None:
     try:
         if not script.is_file():
             return None
@@ -81,7 +81,7 @@ def _interpreter(script: Path) -> Path | None:
             shebang = re.match(rb"#!\s*(/[^\s\0]+)", file.read(256))
     except OSError:
         return None
-    return Path(os.fsdecode(shebang[1])) if shebang else None
+    return os.fsdecode(shebang[1]) if shebang else None
 
 
 def _installation(folder: Path, private: Sequence[Path]) -> Iterator[Path]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from fractions import Fraction
 
 from rerunner import agents
 from rerunner.proof.triage import PastRun, Triage, triage
@@ -13,50 +14,52 @@ from rerunner.runs.results.loading_rules import never_loaded
 from rerunner.runs.scheduling.series import Series
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.steps import Checked
-from rerunner.stats.verdict import judge
+from rerunner.stats.verdict import Verdict, judge
 from rerunner.text import plural
 
 
 def task_result(subject: Subject, series: Series, trial: Checked, not_run: str | None) -> TaskResult:
-    comparison, runs, adaptive = (
-        series.comparison,
-        [] if not_run else series.runs(),
-        series.most > series.least,
-    )
+    arm, runs = series.comparison.head, [] if not_run else series.runs()
     base, head = (_counts([run for run in runs if run.side == side]) for side in SIDES)
-    verdict, p = judge(base.passed, base.counted, head.passed, head.counted)
-    if series.settled and series.settled.verdict and runs:
-        verdict, p = series.settled.verdict, series.settled.p
-    elif verdict != "PASS" and (adaptive or series.rests_on_earlier_base()):
-        # Cut short: only the stopping rule may flag an adaptive task, and only on fresh runs of base.
-        verdict = "INCONCLUSIVE"
-    if all(run.outcome == "errored" for run in runs):
-        verdict, p = "INCONCLUSIVE", None
-    tested_nothing = None
-    if verdict == "PASS" and not base.passed:
-        tested_nothing = "it failed on both sides"
-    elif trial and trial.exit_code == 0 and verdict == "PASS":
-        tested_nothing = "its check passed without the agent"
-    elif servers := _unconnected_servers(subject, runs):
-        tested_nothing = (
-            f"the changed MCP server `{servers[0]}` never connected" if verdict == "PASS" else None
-        )
-    task, agent, p_value = comparison.head.task, comparison.head.agent.name, None if p is None else float(p)
+    verdict, p = _verdict(series, runs, base, head)
+    failed_on_both = base.counted and head.counted and not (base.passed or head.passed)
     return TaskResult(
-        task.id,
-        agent,
-        verdict,
-        p_value,
-        base,
-        head,
-        tuple(runs),
-        tested_nothing,
-        not_run,
-        triage=_triage(task.id, runs)
-        if base.counted and head.counted and not (base.passed or head.passed)
-        else None,
-        adaptive=(series.least, series.most) if adaptive else None,
+        id=arm.task.id,
+        agent=arm.agent.name,
+        verdict=verdict,
+        p_value=None if p is None else float(p),
+        base=base,
+        head=head,
+        runs=tuple(runs),
+        tested_nothing=_why_hollow(subject, runs, base, trial) if verdict == "PASS" else None,
+        not_run=not_run,
+        triage=_triage(arm.task.id, runs) if failed_on_both else None,
+        adaptive=(series.least, series.most) if series.is_adaptive else None,
     )
+
+
+def _verdict(
+    series: Series, runs: Sequence[Run], base: Counts, head: Counts
+) -> tuple[Verdict, Fraction | None]:
+    if all(run.outcome == "errored" for run in runs):
+        return "INCONCLUSIVE", None
+    if series.settled and series.settled.verdict:
+        return series.settled.verdict, series.settled.p
+    verdict, p = judge(base.passed, base.counted, head.passed, head.counted)
+    if verdict != "PASS" and (series.is_adaptive or series.rests_on_earlier_base()):
+        # Cut short: only the stopping rule may flag an adaptive task, and only on fresh runs of base.
+        return "INCONCLUSIVE", p
+    return verdict, p
+
+
+def _why_hollow(subject: Subject, runs: Sequence[Run], base: Counts, trial: Checked) -> str | None:
+    """Why a PASS tested nothing, if so."""
+    if not base.passed:
+        return "it failed on both sides"
+    if trial.exit_code == 0:
+        return "its check passed without the agent"
+    servers = _unconnected_servers(subject, runs)
+    return f"the changed MCP server `{servers[0]}` never connected" if servers else None
 
 
 def state(
@@ -82,15 +85,15 @@ def agent_used(comparison: Comparison, scripted: bool) -> AgentUsed:
     return AgentUsed(*used, "scripted" if scripted else "direct" if agent.connects_directly else "gateway")
 
 
-def notes(
-    subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked | None
-) -> Iterator[str]:
+def notes(subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked) -> Iterator[str]:
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
     if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, agent.version):
         yield f"`{agent.name}` is version {agent.version}; Rerunner was tested with {tested}."
     if agent.runner and agent.connects_directly and not agent.runner.HAS_LIMITS:
         yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
-    if trial and trial.exit_code == 0 and not result.tested_nothing:
+    if withheld := sorted(comparison.withheld):
+        yield f"`{task.id}` does not test the change to {_listed(withheld)}, where its solution is."
+    if trial.exit_code == 0 and not result.tested_nothing:
         yield f"The check of `{task.id}` passes before the agent has done anything."
     for pattern in never_loaded(subject, comparison.head, runs):
         yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."

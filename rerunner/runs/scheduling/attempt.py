@@ -65,6 +65,13 @@ class Attempt:
     def usage(self) -> Usage | None:
         return self._session.usage() if self._session else None
 
+    @property
+    def cost_usd(self) -> float | None:
+        """If the agent was never heard from, as when its worker died, what the gateway metered."""
+        if self.observation:
+            return self.observation.cost_usd
+        return usage.cost_usd if (usage := self.usage()) and usage.requests else None
+
     def disconnect(self) -> None:
         if self._session:
             self._gateway.close(self._session)

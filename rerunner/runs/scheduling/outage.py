@@ -17,18 +17,21 @@ class OutageWatch:
         self._answers: WeakKeyDictionary[Attempt, int] = WeakKeyDictionary()
         self._asked_at: WeakKeyDictionary[Attempt, float] = WeakKeyDictionary()
 
+    def note_progress(self, attempt: Attempt) -> None:
+        if (usage := attempt.usage()) and usage.requests:
+            # Finished answers only: a stream that starts and then drops is no progress.
+            if usage.answered > self._answers.get(attempt, 0):
+                self.worked()
+            self._answers[attempt] = usage.answered
+            self._asked_at.setdefault(attempt, time.monotonic())
+
     def is_silent(self, attempt: Attempt) -> bool:
-        """Whether this attempt has asked and heard nothing at all. Call it often: it also notes progress."""
-        usage = attempt.usage()
-        if usage is None or not usage.requests:
+        """Whether this attempt asked long ago and has heard nothing at all."""
+        self.note_progress(attempt)
+        usage, now = attempt.usage(), time.monotonic()
+        if usage is None or usage.models or usage.failure or attempt.observation:
             return False
-        # Finished answers only: a stream that starts and then drops is no progress.
-        if usage.answered > self._answers.get(attempt, 0):
-            self.worked()
-        self._answers[attempt] = usage.answered
-        asked_at = self._asked_at.setdefault(attempt, time.monotonic())
-        unheard = not (usage.models or usage.failure or attempt.observation)
-        return unheard and time.monotonic() - asked_at > PATIENCE_S
+        return now - self._asked_at.get(attempt, now) > PATIENCE_S
 
     def worked(self) -> None:
         self._failing_since = None

@@ -18,10 +18,10 @@ def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
     seen = attempt.observation or Observation("crashed")
     checked: Checked | None = ended.result if isinstance(ended, Done) else None
     fault = ended.cause if isinstance(ended, Fault) else _infrastructure(attempt, seen, checked)
-    outcome: Outcome = "errored" if fault or not checked or seen.ending == "crashed" else "failed"
-    if outcome == "failed" and checked and checked.exit_code == 0:
-        outcome = "passed"
-    costs = [cost for cost in (order.spent_usd, seen.cost_usd) if cost is not None]
+    outcome: Outcome = "errored"
+    if checked and not fault and seen.ending != "crashed":
+        outcome = "passed" if checked.exit_code == 0 else "failed"
+    costs = [cost for cost in (order.spent_usd, attempt.cost_usd) if cost is not None]
     return Run(
         side=order.arm.side,
         outcome=outcome,

@@ -72,36 +72,39 @@ class Scheduler:
             self._dispatch()
             for worker, message in self._pool.messages(_TICK_S):
                 self._receive(worker, message)
-            for worker in [w for w, attempt in self._attempts.items() if self._outage.is_silent(attempt)]:
-                self._pool.abandon(worker)
-                self._attempts[worker].observed(Observation("provider", error="the provider never answered"))
-                self._receive(worker, Done(None))
+            self._give_up_on_silence()
         for attempt in self._attempts.values():
-            attempt.disconnect()
+            self._close(attempt)
         for (arm, _), run in list(self._failed.items()):
             self._record(arm, run)
 
     def _dispatch(self) -> None:
         while not self.ledger.stopped and (worker := self._pool.idle()):
-            due = (order for order in self._waiting if order.not_before <= time.monotonic())
-            promised = (
-                [order for order in self._waiting if order in self.budget.set_aside]
-                if self.budget.set_aside
-                else []
-            )
-            if (order := next(iter(promised or due), None)) is None:
+            if (order := self._next_order()) is None:
                 return
             if not self.budget.admit(order, self._waiting):
                 if not self._attempts:
-                    self.ledger.stopped = (
-                        f"More runs could pass `max_total_usd` (${self.budget.cap_usd:.2f})."
-                    )
+                    cap = self.budget.cap_usd
+                    self.ledger.stopped = f"More runs could pass `max_total_usd` (${cap:.2f})."
                 return
             self._waiting.remove(order)
             try:
                 self._attempts[worker] = self._start_attempt(order, worker)
             except CannotRun as obstacle:
                 self.ledger.stopped, self.ledger.refused = str(obstacle), True
+
+    def _next_order(self) -> Order | None:
+        """The twin of a run that has begun goes first, since its money is set aside."""
+        promised = (order for order in self._waiting if order in self.budget.set_aside)
+        due = (order for order in self._waiting if order.not_before <= time.monotonic())
+        return next(promised, None) or next(due, None)
+
+    def _give_up_on_silence(self) -> None:
+        for worker, attempt in list(self._attempts.items()):
+            if self._outage.is_silent(attempt):
+                self._pool.abandon(worker)
+                self._receive(worker, Observation("provider", error="the provider never answered"))
+                self._receive(worker, Done(None))
 
     def _receive(self, worker: Worker, message: object) -> None:
         attempt = self._attempts[worker]
@@ -110,11 +113,14 @@ class Scheduler:
         elif isinstance(message, Warned):
             self.ledger.warnings[message.message] = None
         elif isinstance(message, Done | Fault):
-            self._outage.is_silent(attempt)
-            attempt.disconnect()
-            del self._attempts[worker]
-            self.budget.settle(attempt.order, None)
+            self._outage.note_progress(attempt)
+            self._close(self._attempts.pop(worker))
             self._ended(attempt, conclude(attempt, message))
+
+    def _close(self, attempt: Attempt) -> None:
+        attempt.disconnect()
+        if not attempt.observation:
+            self.budget.settle(attempt.order, attempt.cost_usd)
 
     def _ended(self, attempt: Attempt, run: Run) -> None:
         order, ending = attempt.order, attempt.observation.ending if attempt.observation else None

@@ -24,6 +24,7 @@ class Series:
         self.comparison, self.shelf = comparison, shelf
         task = comparison.head.task
         self.least, self.most = task.runs, max(task.runs, task.max_runs or 0)
+        self.is_adaptive = self.most > self.least
         # The rule's last word. None if the runs were stopped, or too many were lost.
         self.settled: Step | None = None
         self._would_block = would_block

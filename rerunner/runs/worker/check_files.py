@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from dataclasses import dataclass, field
 
 from rerunner.errors import RerunnerError
 from rerunner.repo.patterns import matches_from_root
-from rerunner.repo.tree import SUBMODULE, Tree, parents
-from rerunner.runs.worker.archive import UNPACK, archive
+from rerunner.repo.tree import SUBMODULE, Tree, is_within, parents
+from rerunner.runs.worker.archive import archive
 from rerunner.suite.records import Task
 
 
 @dataclass(frozen=True)
 class CheckFiles:
-    # Runs inside the sandbox, where a link that the agent left can lead nowhere that matters.
-    script: str
+    # A script that makes way for the files. Run inside the sandbox, where the agent's links do no harm.
+    clearing: bytes = field(repr=False)
     archive: bytes = field(repr=False)
 
 
@@ -40,12 +41,11 @@ def pack(task: Task, tree: Tree, suite_path: str) -> CheckFiles | None:
     folders = [name for pattern in task.check_files if tree.is_dir(name := pattern.strip("/"))]
     above = sorted({folder for path in files for folder in parents(path)[1:]})
     lines = [f"[ -d {name} -a ! -L {name} ] || rm -f {name}" for name in map(_quoted, above)]
-    lines += [
-        f"rm -rf {_quoted(path)}"
-        for path in (*folders, *files)
-        if not any(path.startswith(f"{f}/") for f in folders)
-    ]
-    return CheckFiles("\n".join(["set -e", *lines, UNPACK]), packed)
+    single = [path for path in files if not any(is_within(path, folder) for folder in folders)]
+    lines += [f"rm -rf {name}" for name in map(_quoted, folders)]
+    # tar replaces a file or a link by itself, but not a folder.
+    lines += [f"[ ! -d {name} ] || rm -rf {name}" for name in map(_quoted, single)]
+    return CheckFiles(os.fsencode("\n".join(lines)), packed)
 
 
 def _quoted(path: str) -> str:

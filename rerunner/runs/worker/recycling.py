@@ -23,7 +23,9 @@ _MOST_SPARES = 2
 @dataclass(frozen=True)
 class _Spare:
     directory: Path
+    # As it was before the run, and the part of that which the run left alone.
     manifest: Manifest
+    intact: Manifest
 
 
 class Recycler:
@@ -32,12 +34,18 @@ class Recycler:
     def __init__(self) -> None:
         self._by_template: dict[Path, _Spare] = {}
 
-    def park(self, directory: Path, template: Path, manifest: Manifest) -> None:
-        """Moves `directory` beside its template, out of every run's reach."""
+    def park(self, directory: Path, template: Path, before: Manifest) -> None:
+        """Moves `directory` beside its template, out of every run's reach.
+
+        What the run wrote is deleted now, or a run that filled the disk would fail the next ones.
+        """
         parked = template.with_name(f"spare-{directory.name}")
-        with suppress(OSError):
+        if os.path.lexists(parked):  # left by a worker that died
+            remove(parked)
+        with suppress(OSError, RecursionError):
             if not directory.is_symlink():
-                self._by_template[template] = _Spare(directory.rename(parked), manifest)
+                intact = manifest(directory, only=before)
+                self._by_template[template] = _Spare(directory.rename(parked), before, intact)
         while len(self._by_template) > _MOST_SPARES:
             remove(self._by_template.pop(next(iter(self._by_template))).directory)
 
@@ -79,9 +87,8 @@ def manifest(directory: Path, only: Manifest | None = None) -> Manifest:
 
 
 def _repair(spare: _Spare, template: Path) -> None:
-    intact = manifest(spare.directory, only=spare.manifest)
     for name, signature in spare.manifest.items():
-        if name in intact or not os.path.lexists(template / name):
+        if name in spare.intact or not os.path.lexists(template / name):
             continue
         if stat.S_ISDIR(signature[1]):
             (spare.directory / name).mkdir()

@@ -13,6 +13,7 @@ from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
 from rerunner.processes import Cancelled, Finished
 from rerunner.removal import remove
+from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
 from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish
 from rerunner.runs.worker.workdir import Workdir
@@ -23,6 +24,7 @@ TRANSCRIPT_LIMIT = 16 * 2**20
 # A short limit meant for the agent should not fail a check on a busy machine.
 MIN_STEP_TIMEOUT_S = 10
 _LAST_WORDS_S = 2
+_DISK_FULL = "the disk is full"
 _DIFF = f"""export GIT_INDEX_FILE={BASELINE_INDEX} GIT_DIR=.git; git add -A >/dev/null 2>&1
 git -c core.quotePath=false diff --cached --no-color --no-ext-diff "$(cat {BASELINE_TREE})" 2>/dev/null"""
 
@@ -68,22 +70,23 @@ def run_steps(
         if not workdir.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
         workdir.notify(replace(seen, calls=seen.calls and abridged(seen.calls, workdir.mask)))
+        # Asked first, since removing an earlier attempt's files makes a little room.
+        was_disk_full = workdir.is_disk_full()
         remove(folder)
         _keep(workdir, folder / "transcript.jsonl", agent.stdout)
         if agent.stderr:
             _keep(workdir, folder / "stderr.txt", agent.stderr)
+        if was_disk_full:
+            raise OSError(_DISK_FULL)
         if not workdir.has_workspace():
             return None
-        if launch.tidy:
-            workdir.step(launch.tidy, _timeout(task))
-        remove(workdir.directory / "notes")
-        diff = workdir.step(_DIFF, _timeout(task))
-        if diff.exit_code == 0:
-            _keep(workdir, folder / "agent.diff", diff.stdout)
+        _keep_diff(workdir, task, launch.tidy, folder)
         if seen.ending not in ("finished", "limit"):
             return None
         check = _check(workdir, task, check_files)
         _keep(workdir, folder / "check.txt", check.stdout)
+        if check.exit_code != 0 and workdir.is_disk_full():
+            raise OSError(_DISK_FULL)
         return _summary(check, workdir)
 
 
@@ -109,11 +112,22 @@ def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
                 workdir.notify(Warned(workdir.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")))
 
 
+def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> None:
+    if tidy:
+        workdir.step(tidy, _timeout(task))
+    remove(workdir.directory / "notes")
+    diff = workdir.step(_DIFF, _timeout(task))
+    if diff.exit_code == 0:
+        _keep(workdir, folder / "agent.diff", diff.stdout)
+
+
 def _check(workdir: Workdir, task: Task, check_files: CheckFiles | None) -> Finished:
     if check_files:
-        placed = workdir.step(check_files.script, _timeout(task), stdin=check_files.archive)
-        if placed.exit_code != 0:
-            return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
+        # The script goes by stdin: with thousands of files it would be too long for an argument.
+        for command, given in (("sh -e", check_files.clearing), (UNPACK, check_files.archive)):
+            placed = workdir.step(command, _timeout(task), stdin=given)
+            if placed.exit_code != 0:
+                return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
     check = workdir.step(task.check, _timeout(task))
     if check.exit_code is None:
         return replace(check, stdout=f"{check.stdout}\nthe check was stopped after {_timeout(task):g} s")

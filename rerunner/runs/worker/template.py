@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from rerunner.errors import CannotRun
 from rerunner.processes import Finished, with_venv
 from rerunner.removal import remove
+from rerunner.repo.tree import parents
 from rerunner.repo.workspace import Snapshot, build_workspace
 from rerunner.runs.worker.editable import import_roots
 from rerunner.runs.worker.workdir import Workdir
@@ -82,12 +83,18 @@ def _set_up(workdir: Workdir, template: Template) -> Path:
         raise CannotRun(f"setup (`{setup}`) removed its own workspace or HOME.")
     # What setup downloaded to HOME stays (Go, Cargo and Poetry keep it there); its logins do not.
     logins = _holding(home, list(secrets.values()))
-    for path in (*logins, *(home / name for name in template.home_files)):
+    for path in (*logins, *(_up_to_a_link(home, name) for name in template.home_files)):
         remove(path)
     workdir.step(_BASELINE, SETUP_TIMEOUT_S)
     for folder in ("tmp", "notes"):
         remove(workdir.directory / folder)
     return workdir.directory.rename(template.directory / workdir.directory.name)
+
+
+def _up_to_a_link(home: Path, name: str) -> Path:
+    """`name`, or the first link on the way to it: through a link we would delete someone else's files."""
+    way = (home / folder for folder in parents(name))
+    return next((folder for folder in way if folder.is_symlink()), home / name)
 
 
 def _require(name: str, script: str, finished: Finished) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from rerunner.runs.worker.archive import UNPACK, archive
 from rerunner.runs.worker.recycling import Manifest, Recycler, manifest
 
 _COPY_TIMEOUT_S = 3600
+# A write that failed for want of room leaves less than this.
+_LEAST_FREE_BYTES = 64 * 2**10
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,9 @@ class Workdir:
 
     def agent(self, launch: Launch, cwd: str, timeout_s: float, limit: int) -> Finished:
         place = self.places.workspace / cwd
+        if not os.path.isdir(self.directory / "workspace" / cwd):
+            # The change adds this folder, and base must get the same try.
+            self.step(f"mkdir -p {shlex.quote(str(place))}", _COPY_TIMEOUT_S)
         command = self._config.sandbox.command(self._room, launch.argv, place, False)
         prompt = launch.stdin.encode()
         try:
@@ -111,6 +117,17 @@ class Workdir:
     def has_workspace(self) -> bool:
         workspace = self.directory / "workspace"
         return os.path.isdir(workspace) and workspace.resolve() == workspace
+
+    def is_disk_full(self) -> bool:
+        """Asks the disk itself: a step may pass over a failed write, or report it in words of its own."""
+        try:
+            disk, is_roots = os.statvfs(self.directory), self.directory.stat().st_uid == 0
+        except FileNotFoundError:
+            return False
+        # Root may use the reserve. Some file systems keep no count, and give a total of 0.
+        blocks, inodes = (disk.f_bfree, disk.f_ffree) if is_roots else (disk.f_bavail, disk.f_favail)
+        has_no_blocks = disk.f_blocks > 0 and blocks * disk.f_frsize < _LEAST_FREE_BYTES
+        return has_no_blocks or (disk.f_files > 0 and inodes == 0)
 
     def restore_workspace(self) -> None:
         """An empty one in place of one that the agent removed, so that `after_run` can start."""

@@ -1,0 +1,67 @@
+"""The files that a side's workspace starts with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from rerunner import agents
+from rerunner.repo import renames
+from rerunner.repo.tree import is_within
+from rerunner.repo.workspace import Snapshot, overlay
+from rerunner.runs.records import SIDES, SideName
+from rerunner.runs.subject import Subject
+from rerunner.suite.records import SUITE_FILE
+
+_PROSE = (".md", ".mdx", ".mdc", ".rst", ".adoc")
+
+
+def snapshot(subject: Subject, side: SideName, start: str | None, solution: frozenset[str]) -> Snapshot:
+    """The side's own files, or its context over other code. `solution` stays as it is in that code."""
+    repository, tree = subject.sides.repository, subject.tree(side)
+    if start or (subject.suite.compare == "context" and side == "base"):
+        code, is_context = repository.tree(start) if start else subject.tree("head"), context_test(subject)
+        entries = overlay(code.entries, tree.entries, lambda path: path not in solution and is_context(path))
+    else:
+        entries = dict(tree.entries)
+    # The suite would show the agent its checks.
+    for path in {SUITE_FILE, subject.suite.path}:
+        entries.pop(tree.resolve_file(path) or path, None)
+        entries.pop(path, None)
+    return Snapshot(repository.root, entries)
+
+
+def solution_files(subject: Subject, start: str, fix: str) -> frozenset[str]:
+    """What changed from `start` to `fix` and has become context, under its old name and its later ones.
+
+    Prose and an agent's own files are the handbook under test, even if the fix touched them.
+    """
+    sides = subject.sides
+    before, after = (sides.repository.tree(commit).entries for commit in (start, fix))
+    paths = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
+    until_base = renames.between_commits(sides.repository.root, fix, sides.base.sha) if sides.base.sha else {}
+    for moved in (until_base, sides.renames):
+        paths |= {moved[path] for path in paths & moved.keys()}
+    is_context, is_agents = context_test(subject), _agents_own_test(subject)
+    return frozenset(p for p in paths if is_context(p) and not (p.endswith(_PROSE) or is_agents(p)))
+
+
+def context_test(subject: Subject) -> Callable[[str], bool]:
+    """Whether a path is context for any of the agents, on either side."""
+    paths = set(subject.relevant)
+    for context in (subject.context(name, side) for name in _loaders(subject) for side in SIDES):
+        paths.update(item.path for item in context.items)
+        paths.update(path for each in context.references for path in (each.path, each.target) if path)
+    is_agents = _agents_own_test(subject)
+    return lambda path: path in paths or is_agents(path)
+
+
+def _agents_own_test(subject: Subject) -> Callable[[str], bool]:
+    """Whether a path is context by its name or its place, and not just by being pointed at."""
+    names = _loaders(subject)
+    folders = {folder for name in names for side in SIDES for folder in subject.context(name, side).folders}
+    owns = [agents.loader(name).owns for name in names]
+    return lambda path: any(test(path) for test in owns) or any(is_within(path, f) for f in folders)
+
+
+def _loaders(subject: Subject) -> set[str]:
+    return set(map(subject.suite.loads_like, subject.agents))
