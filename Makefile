@@ -8,7 +8,7 @@ FORGE_TOOLS := .tools/forge
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test image-test install-test random-trees lint benchmarks pins schema agents system-packages
+.PHONY: demo test image-test install-test random-trees lint benchmarks soak pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -48,6 +48,10 @@ benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python benchmarks/action_start.py
 	$(BIN)/python benchmarks/stopping_rule.py
 	$(BIN)/python benchmarks/false_flags.py
+
+soak: .venv/.dev system-packages
+	$(BIN)/python benchmarks/soak.py
+	$(BIN)/python benchmarks/null_reviews.py
 
 pins: | $(BIN)/python
 	$(PIP) uv
