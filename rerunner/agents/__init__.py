@@ -28,8 +28,8 @@ class Agent:
     key: str
     # The instruction file that it reads first.
     handbook: str = SHARED_HANDBOOK
-    # Other names that its program goes by.
-    aliases: tuple[str, ...] = ()
+    # A name that its program shares with others. That counts only where it is a link to `executable`.
+    alias: str | None = None
     # Where its makers offer it, if not on npm.
     installer: str | None = None
 
@@ -58,7 +58,7 @@ AGENTS = {
         None,
         None,
         "CURSOR_API_KEY",
-        aliases=("agent",),
+        alias="agent",
         installer="https://cursor.com/install",
     ),
 }
@@ -76,4 +76,4 @@ def loader(name: str) -> Loader:
 
 
 def runner(name: str) -> Runner:
-    return cast("Runner", import_module(f"{__name__}.{find(name).module}.running"))
+    return cast("Runner", import_module(f"{__name__}.{find(name).module}.running").RUNNER)

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from rerunner.agents.evidence import Evidence, as_dict, as_text
-from rerunner.agents.observation import ToolCall
+from rerunner.agents.evidence import Evidence
+from rerunner.agents.observation import Observation, ToolCall
+from rerunner.agents.values import Table, as_text
 
 MOST_CALLS = 100
 _LONGEST_TEXT = 160
@@ -14,13 +18,35 @@ _LONGEST_TEXT = 160
 _TELLING = ("command", "pattern", "file_path", "filePath", "path", "skill", "subagent_type", "url", "query")
 
 
-def call_of(evidence: Evidence, name: str, arguments: object) -> ToolCall:
-    """Paths are given from the workspace, so that two runs' calls can be compared."""
-    given = as_dict(arguments)
-    telling = next(filter(None, (as_text(given.get(key)) for key in _TELLING)), None)
-    text = telling or (json.dumps(given, ensure_ascii=False, sort_keys=True) if given else "")
+class Call(NamedTuple):
+    """As an agent's stream tells it."""
+
+    tool: str
+    arguments: Table
+    worked: bool
+
+    def argument(self, name: str, *tools: str) -> str:
+        """Empty unless it is a call of one of `tools`."""
+        return as_text(self.arguments, name) if self.tool in tools else ""
+
+
+def with_calls(seen: Observation, evidence: Evidence, calls: Sequence[Call]) -> Observation:
     workspace = str(evidence.places.workspace)
-    return ToolCall(name, text.replace(f"{workspace}/", "").replace(workspace, "."))
+    # Paths are given from the workspace, so that two runs' calls can be compared.
+    shown = tuple(
+        ToolCall(call.tool, _telling(call.arguments).replace(f"{workspace}/", "").replace(workspace, "."))
+        for call in calls
+    )
+    return replace(seen, calls=shown, tools=dict(Counter(call.tool for call in calls)))
+
+
+def _telling(arguments: Table) -> str:
+    if telling := next(filter(None, (as_text(arguments, key) for key in _TELLING)), None):
+        return telling
+    try:
+        return json.dumps(arguments, ensure_ascii=False, sort_keys=True) if arguments else ""
+    except RecursionError:
+        return "…"
 
 
 def abridged(calls: Sequence[ToolCall], mask: Callable[[str], str]) -> tuple[ToolCall, ...]:

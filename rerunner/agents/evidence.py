@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import json
-import math
 import os
 import posixpath
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from rerunner.agents.interface import Places
+from rerunner.agents.values import distinct
 from rerunner.text import last_lines
 
 MAX_LOG_BYTES = 64 * 2**20
+_MAX_PATH_CHARACTERS = 4096
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Evidence:
 
     def logs(self, folder: PurePosixPath, pattern: str) -> Iterator[str]:
         """The text of the plain files that match, never through a link out of the run's directory."""
-        for path in sorted((self.directory / folder.relative_to(self.places.root)).glob(pattern)):
+        for path in sorted(self._real(folder).glob(pattern)):
             try:
                 if not Path(os.path.realpath(path)).is_relative_to(self.directory):
                     continue
@@ -41,57 +40,38 @@ class Evidence:
             except OSError:
                 continue
 
-    def in_workspace(self, path: object) -> str | None:
-        return in_workspace(path, self.places.workspace, self.cwd)
+    def paths(self, named: Iterable[object]) -> tuple[str, ...]:
+        """Those of the agent's paths that lie in the workspace, from its root."""
+        return distinct(in_workspace(path, self.places.workspace, self.cwd) for path in named)
+
+    def is_directory(self, path: str) -> bool:
+        """For a path from the workspace's root."""
+        return os.path.isdir(self._real(self.places.workspace / path))
 
     def exit_message(self) -> str:
         code = self.exit_code or 0
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-        said = last_lines(self.stderr[-2000:], 3) or last_lines(self.stdout[-300:], 1)
+        said = last_lines(last_words(self.stderr, 2000), 3) or last_lines(last_words(self.stdout, 300), 1)
         return f"the agent {how}: {said}" if said else f"the agent {how}"
+
+    def _real(self, place: PurePosixPath) -> Path:
+        return self.directory / place.relative_to(self.places.root)
+
+
+def first_words(text: str, most: int = 500) -> str:
+    """Cut between words: half of a secret would no longer be recognised, and so not be masked."""
+    if len(text) <= most:
+        return text
+    return text[: max(0, *(text.rfind(mark, 0, most + 1) for mark in ' \t\n"'))] + "…"
+
+
+def last_words(text: str, most: int) -> str:
+    return first_words(text[-most - 1 :][::-1], most)[::-1]
 
 
 def in_workspace(path: object, workspace: PurePosixPath, cwd: str = "") -> str | None:
     """`path` from the workspace's root, or None when it is no path in there."""
-    if not isinstance(path, str) or not path or "\0" in path:
+    if not isinstance(path, str) or not 0 < len(path) <= _MAX_PATH_CHARACTERS or "\0" in path:
         return None
-    full = PurePosixPath(posixpath.normpath(workspace / cwd / path))
-    return str(full.relative_to(workspace)) if workspace in full.parents else None
-
-
-def json_lines(text: str) -> Iterator[dict[str, Any]]:
-    """Each line that is a JSON object. Other lines are passed over."""
-    for line in text.split("\n"):
-        if line.startswith("{") and (event := json_object(line)):
-            yield event
-
-
-def json_object(text: str) -> dict[str, Any] | None:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return value if isinstance(value, dict) else None
-
-
-def as_dict(value: object) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
-
-
-def as_dicts(value: object) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def as_text(value: object) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def as_amount(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < 2**53:
-        return None
-    return value if math.isfinite(value) else None
-
-
-def as_count(value: object) -> int | None:
-    amount = as_amount(value)
-    return None if amount is None else int(amount)
+    full = posixpath.normpath(posixpath.join(workspace, cwd, path))
+    return full.removeprefix(f"{workspace}/") if full.startswith(f"{workspace}/") else None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import shutil
 import subprocess
@@ -11,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rerunner.agents import AGENTS, Agent, find
+from rerunner.agents.values import as_text, json_object
 from rerunner.errors import RerunnerError
 from rerunner.resources import user_cache
 from rerunner.text import last_lines
@@ -29,11 +29,13 @@ def bin_directory(directory: Path) -> Path:
 def find_executable(agent_name: str, search_path: str | None = None) -> Path | None:
     """The agent's program on PATH, or else where `rerunner install` puts it."""
     agent = find(agent_name)
-    places = (search_path, bin_directory(default_directory())) if agent.npm_package else (search_path,)
-    found = (
-        shutil.which(name, path=place) for name in (agent.executable, *agent.aliases) for place in places
-    )
-    return next((Path(path).absolute() for path in found if path), None)
+    found = shutil.which(agent.executable, path=search_path)
+    if not found and agent.npm_package:
+        found = shutil.which(agent.executable, path=bin_directory(default_directory()))
+    if not found and agent.alias and (other := shutil.which(agent.alias, path=search_path)):
+        # Any other program of that name would be handed the key.
+        found = other if Path(other).resolve().name == agent.executable else None
+    return Path(found).absolute() if found else None
 
 
 def how_to_install(agent_name: str) -> str:
@@ -66,11 +68,13 @@ def at_version(agents: Sequence[Agent], version: str | None) -> list[Agent]:
 def is_installed(agent: Agent, directory: Path) -> bool:
     """Whether `directory` holds the tested version."""
     try:
-        manifest = json.loads((directory / f"node_modules/{agent.npm_package}/package.json").read_bytes())
+        manifest = json_object(
+            (directory / f"node_modules/{agent.npm_package}/package.json").read_text("utf-8")
+        )
     except (OSError, ValueError):
         return False
     program = shutil.which(agent.executable, path=bin_directory(directory))
-    return bool(program) and manifest.get("version") == agent.tested_version
+    return bool(program) and as_text(manifest, "version") == agent.tested_version
 
 
 def install(agents: Sequence[Agent], directory: Path) -> None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from rerunner.agents.evidence import Evidence
     from rerunner.agents.observation import LoadedFile, Observation, Offer
+    from rerunner.agents.values import Table
     from rerunner.gateway.actions import Action, ToolCall
     from rerunner.gateway.forwarding import Forwarding
     from rerunner.repo.tree import Tree
@@ -83,30 +84,50 @@ class Launch:
     tidy: str = ""
 
 
-class Runner(Protocol):
-    """An agent's `running` module."""
-
-    # The gateway's name for the protocol that it speaks to a scripted model. None: it cannot be aimed at one.
-    PROTOCOL: str | None
-    # Its own files under HOME, which a `setup` must not be able to leave there.
-    HOME_FILES: tuple[str, ...]
-    # A regular expression for the name of every variable that `access` reads.
-    CREDENTIALS: str
-    # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
-    HAS_LIMITS: bool
-
-    def access(self, environ: Mapping[str, str], model: str | None = None) -> Access:
+class FindsAccess(Protocol):
+    def __call__(self, environ: Mapping[str, str], model: str | None = None) -> Access:
         """Raises CannotRun, saying what to set, when there are no credentials for `model`."""
 
-    def launch(self, assignment: Assignment) -> Launch: ...
 
-    def observe(self, evidence: Evidence) -> Observation: ...
-
-    def loaded_in_request(self, body: dict[str, Any], assignment: Assignment) -> Iterable[LoadedFile]:
-        """The instruction files that a model request shows to have loaded."""
-
-    def offered_in_request(self, body: dict[str, Any]) -> Offer | None:
-        """None for a side request, which is not the agent's own turn."""
-
-    def tool_call(self, action: Action, workspace: PurePosixPath) -> ToolCall:
+class CallsTools(Protocol):
+    def __call__(self, action: Action, workspace: PurePosixPath) -> ToolCall:
         """A scripted action in the agent's own tools."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    """The `RUNNER` of an agent's `running` module."""
+
+    # The gateway's name for the protocol that it speaks to a scripted model. None: it cannot be aimed at one.
+    protocol: str | None
+    # Its own files under HOME, which a `setup` must not be able to leave there.
+    home_files: tuple[str, ...]
+    # A regular expression for the name of every variable that `access` reads.
+    credentials: str
+    # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
+    has_limits: bool = False
+    access: FindsAccess
+    launch: Callable[[Assignment], Launch]
+    observe: Callable[[Evidence], Observation]
+    # The instruction files that a model request shows to have loaded.
+    loaded_in_request: Callable[[Table, Assignment], Iterable[LoadedFile]]
+    # None for a side request, which is not the agent's own turn.
+    offered_in_request: Callable[[Table], Offer | None]
+    tool_call: CallsTools
+
+    # OLD NAMES
+    @property
+    def PROTOCOL(self) -> str | None:
+        return self.protocol
+
+    @property
+    def HOME_FILES(self) -> tuple[str, ...]:
+        return self.home_files
+
+    @property
+    def CREDENTIALS(self) -> str:
+        return self.credentials
+
+    @property
+    def HAS_LIMITS(self) -> bool:
+        return self.has_limits

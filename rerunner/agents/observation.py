@@ -77,14 +77,25 @@ def server_key(name: str) -> str:
     return re.sub("[^a-z0-9]", "_", name.lower())
 
 
+def out_of_time(answered: bool) -> Observation:
+    """How a run ends that we stopped at its time limit."""
+    if answered:
+        return Observation("limit", "timeout")
+    return Observation("crashed", "timeout", "the time ran out before the model answered")
+
+
+def by_itself(answered: bool, cause: str = "a hook may have blocked the prompt") -> Observation:
+    """How a run ends whose agent reports success, as most do without having asked the model anything."""
+    if answered:
+        return Observation("finished")
+    return Observation("crashed", error=f"the agent never called the model: {cause}")
+
+
 def ending_for_status(status: int | None, message: str) -> Ending:
     """How a run ends whose last model request failed. No status means the network."""
-    out_of_credit = any(words in message.lower() for words in ("credit balance", "insufficient_quota"))
-    if status in (401, 402, 403) or out_of_credit:
+    said = message.lower()
+    if status in (401, 402, 403) or "credit balance" in said or "insufficient_quota" in said:
         return "refused"
-    usage_limit = "usage limit" in message.lower()
-    return (
-        "provider"
-        if status is None or status in (408, 409, 429) or status >= 500 or usage_limit
-        else "crashed"
-    )
+    if status is None or status in (408, 409, 429) or status >= 500 or "usage limit" in said:
+        return "provider"
+    return "crashed"

@@ -7,8 +7,8 @@ import shlex
 _READERS = {"cat", "head", "tail", "nl", "less", "more", "bat"}
 # Their first argument is a pattern or a script.
 _SEARCHERS = {"sed", "grep", "rg", "awk"}
-_PUNCTUATION = "();<>|&"
-_MAX_COMMAND_CHARS = 10_000
+_PUNCTUATION = "();<>|&\n"
+MAX_COMMAND_CHARACTERS = 10_000
 
 
 def files_read(command: str) -> list[str]:
@@ -22,14 +22,9 @@ def files_read(command: str) -> list[str]:
     return files
 
 
-def is_plain_read(command: str) -> bool:
-    """One reader, one file, and no pipe, glob or redirect."""
-    return len(files_read(command)) == 1 and not any(char in command for char in _PUNCTUATION + "*?")
-
-
 def _commands(command: str) -> list[list[str]]:
-    lexer = shlex.shlex(command[:_MAX_COMMAND_CHARS], posix=True, punctuation_chars=_PUNCTUATION)
-    lexer.whitespace_split = True
+    lexer = shlex.shlex(command[:MAX_COMMAND_CHARACTERS], posix=True, punctuation_chars=_PUNCTUATION)
+    lexer.whitespace, lexer.whitespace_split = " \t\r", True
     commands: list[list[str]] = [[]]
     try:
         for word in lexer:

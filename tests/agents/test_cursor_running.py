@@ -32,18 +32,21 @@ cat <<'END'
 """
 
 
-def stand_in(repo, name):
-    program = repo.path.parent / "stand-in" / "bin" / name
+def stand_in(repo, name, linked_as=None):
+    folder = repo.path.parent / "stand-in" / "bin"
+    program = folder / "versions" / name if linked_as else folder / name
     program.parent.mkdir(parents=True)
     program.write_text(STAND_IN)
     program.chmod(0o755)
-    return {"PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}"}
+    if linked_as:
+        (folder / linked_as).symlink_to(program)
+    return {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
 
 
 def test_a_run_is_read_from_the_stream_and_loading_never_blocks(repo):
     task = {"must_not_load": ["CLAUDE.md"], "check": 'test -f done && test -z "$CURSOR_API_KEY"'}
     propose(repo, suite(agents=["cursor"], model="m1", task=task))
-    result = run(repo, env={**stand_in(repo, "agent"), "CURSOR_API_KEY": KEY})
+    result = run(repo, env={**stand_in(repo, "cursor-agent", linked_as="agent"), "CURSOR_API_KEY": KEY})
     head = runs(result, "head")[0]
     assert (result.code, outcomes(result)) == (0, ["passed", "passed"])
     assert (head["tools"], head["opened"], head["tokens"]["input"]) == (
@@ -57,6 +60,12 @@ def test_a_run_is_read_from_the_stream_and_loading_never_blocks(repo):
     notes = " ".join(result.json["notes"])
     assert "budget was not enforced" in notes and "no turn limit" in notes
     assert "tested with" not in notes and "[prices]" not in notes
+
+
+def test_another_program_called_agent_is_not_given_the_key(repo):
+    propose(repo, suite(agents=["cursor"]))
+    result = run(repo, env={**stand_in(repo, "agent"), "CURSOR_API_KEY": KEY})
+    assert result.code == 2 and "`cursor-agent` is not on PATH" in result.err
 
 
 def test_what_cannot_be_done_is_said(repo):

@@ -10,8 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from rerunner import agents
 from rerunner.agents import custom
-from rerunner.agents.evidence import Evidence, as_text, json_object
+from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Places
+from rerunner.agents.values import as_text, json_object
 from rerunner.checks.layer import review_context
 from rerunner.errors import RerunnerError
 from rerunner.repo.sides import Side, Sides

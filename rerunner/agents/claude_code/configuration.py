@@ -44,9 +44,7 @@ def configuration(tree: Tree, cwd: str, settings: dict[str, Any]) -> Configurati
     references = [
         reference
         for file, entry in commands
-        for reference in command_references(
-            file.path, file.text, command_words(entry), cwd, "CLAUDE_PROJECT_DIR"
-        )
+        for reference in command_references(file.path, command_words(entry), cwd, "CLAUDE_PROJECT_DIR")
     ]
     problems = [problem for file in (*files, *server_files) for problem in file.problems]
     return Configuration(items, references, problems)

@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from rerunner.agents.evidence import json_object
 from rerunner.agents.interface import Access
+from rerunner.agents.values import json_object
 from rerunner.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
 

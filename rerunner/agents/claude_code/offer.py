@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from rerunner.agents.evidence import as_dicts, as_text
 from rerunner.agents.observation import INSTRUCTIONS, Offer, server_key
+from rerunner.agents.values import as_dicts, as_text
 from rerunner.gateway.scripted import strings
 
 _LISTS = ("skills are available for use with the Skill tool", "agent types for the Agent tool")

@@ -10,9 +10,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.evidence import Evidence, as_dict, as_dicts, as_text, in_workspace, json_lines
+from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
+from rerunner.agents.values import as_dict, as_dicts, as_text, json_lines
 
 HOOK_LOG = "loaded.jsonl"
 _REASONS = {
@@ -43,11 +44,9 @@ def read(evidence: Evidence) -> tuple[tuple[LoadedFile, ...] | None, tuple[str, 
             found += _loaded_by(attachment)
             if attachment.get("type") == "file":
                 attached.append(attachment.get("filename"))
-    loaded = tuple(LoadedFile(path, why) for full, why in found if (path := evidence.in_workspace(full)))
+    loaded = tuple(LoadedFile(path, why) for full, why in found for path in evidence.paths([full]))
     # The hook's silence alone proves nothing.
-    return loaded if loaded or has_transcript else None, tuple(
-        filter(None, map(evidence.in_workspace, attached))
-    )
+    return (loaded if loaded or has_transcript else None), evidence.paths(attached)
 
 
 def _loaded_by(attachment: dict[str, Any]) -> Iterator[tuple[object, str]]:

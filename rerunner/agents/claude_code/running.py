@@ -14,26 +14,9 @@ from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, ac
 from rerunner.agents.claude_code.offer import offered_in_request
 from rerunner.agents.claude_code.record import loaded_in_request
 from rerunner.agents.evidence import Evidence
-from rerunner.agents.interface import Assignment, Launch, Places
+from rerunner.agents.interface import Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
-
-__all__ = [
-    "CREDENTIALS",
-    "HAS_LIMITS",
-    "HOME_FILES",
-    "PROTOCOL",
-    "access",
-    "launch",
-    "loaded_in_request",
-    "observe",
-    "offered_in_request",
-    "tool_call",
-]
-
-PROTOCOL = "anthropic"
-HAS_LIMITS = True
-HOME_FILES = (".claude", ".claude.json")
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
 _PINNED_ENV = {
@@ -120,3 +103,17 @@ def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
     if isinstance(action, Write):
         return ToolCall("Write", {"file_path": str(workspace / action.path), "content": action.text})
     return ToolCall("Bash", {"command": action.command})
+
+
+RUNNER = Runner(
+    protocol="anthropic",
+    home_files=(".claude", ".claude.json"),
+    credentials=CREDENTIALS,
+    has_limits=True,
+    access=access,
+    launch=launch,
+    observe=observe,
+    loaded_in_request=loaded_in_request,
+    offered_in_request=offered_in_request,
+    tool_call=tool_call,
+)

@@ -8,7 +8,7 @@ from typing import Any
 
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, line_of, setter
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
-from rerunner.agents.evidence import as_dict, as_dicts, as_text
+from rerunner.agents.values import as_dict, as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
@@ -76,7 +76,7 @@ class Configuration:
 
     def _note_scripts(self, file: ConfigFile, entry: dict[str, Any]) -> None:
         cwd = self._settings.directories[-1]
-        self.references += command_references(file.path, file.text, command_words(entry), cwd, "PWD")
+        self.references += command_references(file.path, command_words(entry), cwd, "PWD")
 
 
 def _powers(name: str, value: Any) -> Iterator[Power]:

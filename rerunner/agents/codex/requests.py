@@ -8,9 +8,10 @@ from typing import Any
 
 from rerunner.agents.codex import chain
 from rerunner.agents.codex.settings import Settings
-from rerunner.agents.evidence import as_dicts, as_text, in_workspace
+from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile, Offer, server_key
+from rerunner.agents.values import as_dicts, as_text
 from rerunner.repo.tree import Tree
 
 _JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)

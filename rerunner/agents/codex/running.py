@@ -10,29 +10,13 @@ from pathlib import PurePosixPath
 from rerunner.agents.codex.requests import loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.codex.stream import observe
-from rerunner.agents.interface import Access, Assignment, Endpoint, Launch
+from rerunner.agents.interface import Access, Assignment, Endpoint, Launch, Runner
 from rerunner.errors import CannotRun
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 from rerunner.gateway.forwarding import Forwarding
 
-__all__ = [
-    "CREDENTIALS",
-    "HAS_LIMITS",
-    "HOME_FILES",
-    "PROTOCOL",
-    "access",
-    "launch",
-    "loaded_in_request",
-    "observe",
-    "offered_in_request",
-    "tool_call",
-]
-
-PROTOCOL = "responses"
-HAS_LIMITS = False
-HOME_FILES = (".codex", ".agents")
+_PROTOCOL = "responses"
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
-CREDENTIALS = "|".join([*_KEYS, "OPENAI_BASE_URL"])
 
 # Codex's own default has no known price, so a budget could not be held.
 _DEFAULT_MODEL = "gpt-5.5"
@@ -47,8 +31,8 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
     for name in _KEYS:
         if key := environ.get(name, "").strip():
             base_url = environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
-            forwarding = Forwarding(protocol=PROTOCOL, base_url=base_url, key=key, bearer=True)
-            return Access(name, forwarding, secrets=(key,))
+            forwarding = Forwarding(protocol=_PROTOCOL, base_url=base_url, key=key, bearer=True)
+            return Access(name, forwarding)
     raise CannotRun(
         "no credentials for Codex. Set OPENAI_API_KEY or CODEX_API_KEY. `rerunner check` needs none."
     )
@@ -112,3 +96,16 @@ def _writing(path: PurePosixPath, text: str) -> str:
         return f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEOF"
     folder, content, file = map(shlex.quote, (str(path.parent), text, str(path)))
     return f"mkdir -p {folder} && printf %s {content} > {file}"
+
+
+RUNNER = Runner(
+    protocol=_PROTOCOL,
+    home_files=(".codex", ".agents"),
+    credentials="|".join([*_KEYS, "OPENAI_BASE_URL"]),
+    access=access,
+    launch=launch,
+    observe=observe,
+    loaded_in_request=loaded_in_request,
+    offered_in_request=offered_in_request,
+    tool_call=tool_call,
+)

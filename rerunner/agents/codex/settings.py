@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import Any
 
 from rerunner.context.config_file import ConfigFile
-from rerunner.context.files import Unreadable, parse_json_object, read_text
+from rerunner.context.files import Unreadable, read_text
+from rerunner.context.json_document import plain_value
 from rerunner.context.model import Problem
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree, join, parents
@@ -85,7 +86,7 @@ def _parsed(path: str, text: str) -> ConfigFile:
 
     try:
         # Through JSON, which turns dates into text and bounds the depth.
-        return ConfigFile(path, text, parse_json_object(json.dumps(tomli.loads(text), default=str)))
+        return ConfigFile(path, text, plain_value(json.dumps(tomli.loads(text), default=str)))
     except tomli.TOMLDecodeError as error:
         at = _POSITION.search(str(error))
         cause = f"not valid TOML ({_POSITION.sub('', str(error))})"
@@ -100,7 +101,7 @@ def _parsed(path: str, text: str) -> ConfigFile:
             identity="config.toml unread",
         )
         return ConfigFile(path, text, dropped=f"it is {cause}", problems=(problem,))
-    except (Unreadable, RecursionError, ValueError):
+    except (RecursionError, ValueError):
         return _beyond_us(path, "it is nested too deep, or holds a number that cannot be read")
 
 

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections import Counter
-from collections.abc import Iterable
-from typing import Any
+from dataclasses import replace
 
-from rerunner.agents.calls import call_of
-from rerunner.agents.evidence import Evidence, as_count, as_dict, as_dicts, as_text, json_lines
-from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
-from rerunner.agents.shell_reads import files_read
+from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.evidence import Evidence, first_words
+from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.shell_reads import MAX_COMMAND_CHARACTERS, files_read
+from rerunner.agents.values import (
+    Table,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_text,
+    distinct,
+    json_lines,
+    last_of_type,
+)
 
-Event = dict[str, Any]
 _TOOLS = {"command_execution": "exec_command", "file_change": "apply_patch", "web_search": "web_search"}
 _STATUS = re.compile(r"status:? (\d{3})\b")
 _SKILL = re.compile(r"(?:^|/)skills/(?:.+/)?([^/]+)/SKILL\.md$")
@@ -22,77 +29,71 @@ _SKILL = re.compile(r"(?:^|/)skills/(?:.+/)?([^/]+)/SKILL\.md$")
 def observe(evidence: Evidence) -> Observation:
     events = list(json_lines(evidence.stdout))
     # An item is told when it starts and again when it completes.
-    told = (as_dict(event.get("item")) for event in events)
-    items = list({as_text(item.get("id")): item for item in told if item}.values())
-    read = [path for item in items if item.get("exit_code") == 0 for path in files_read(_command(item))]
-    changed = [change.get("path") for item in items for change in as_dicts(item.get("changes"))]
-    opened = _paths(evidence, read)
-    answered = any(item.get("type") != "error" for item in items)
-    ending, stopped_by, error = _ending(evidence, events, answered)
-    return Observation(
-        ending=ending,
-        stopped_by=stopped_by,
-        error=error,
+    told = filter(None, (as_dict(event, "item") for event in events))
+    items = list({as_text(item, "id"): item for item in told}.values())
+    calls = [
+        Call(tool, _arguments(item), worked=item.get("exit_code") == 0)
+        for item in items
+        if (tool := _tool(item))
+    ]
+    read = [
+        path for call in calls if call.worked for path in files_read(call.argument("command", "exec_command"))
+    ]
+    opened = evidence.paths(read)
+    tokens = _tokens(last_of_type(events, "turn.completed"))
+    seen = replace(
+        _ending(evidence, events, answered=any(item.get("type") != "error" for item in items), tokens=tokens),
         # It has no tool for skills: it uses one by reading it.
-        used=tuple(dict.fromkeys(hit[1] for path in opened if (hit := _SKILL.search(path)))),
-        touched=_paths(evidence, [*read, *changed]),
+        used=distinct(hit[1] for path in opened if (hit := _SKILL.search(path))),
+        touched=evidence.paths([*read, *(path for item in items for path in _changed(item))]),
         opened=opened,
-        calls=tuple(call_of(evidence, name, _arguments(item)) for item in items if (name := _tool(item))),
-        tools=dict(Counter(filter(None, map(_tool, items)))),
-        tokens=_tokens(_last(events, "turn.completed")),
+        tokens=tokens,
     )
+    return with_calls(seen, evidence, calls)
 
 
-def _ending(evidence: Evidence, events: list[Event], answered: bool) -> tuple[Ending, str | None, str | None]:
-    if failed := _last(events, "turn.failed"):
-        said = as_text(as_dict(failed.get("error")).get("message"))[:500] or "the turn failed"
+def _ending(evidence: Evidence, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
+    if failed := last_of_type(events, "turn.failed"):
+        said = as_text(failed, "error", "message") or "the turn failed"
         # Where it names no status, the gateway has seen whether the provider was to blame.
         status = _STATUS.search(said)
-        return ending_for_status(int(status[1]), said) if status else "crashed", None, said
+        return Observation(
+            ending_for_status(int(status[1]), said) if status else "crashed", error=first_words(said)
+        )
     if evidence.exit_code is None:
-        if answered:
-            return "limit", "timeout", None
-        return "crashed", "timeout", "the time ran out before the model answered"
-    if evidence.exit_code or not _last(events, "turn.completed"):
-        return "crashed", None, evidence.exit_message()
-    tokens = _tokens(_last(events, "turn.completed"))
-    if not answered and not (tokens and tokens.output):
-        return "crashed", None, "the agent never called the model; a hook may have blocked the prompt"
-    return "finished", None, None
+        return out_of_time(answered)
+    if evidence.exit_code or not last_of_type(events, "turn.completed"):
+        return Observation("crashed", error=evidence.exit_message())
+    return by_itself(answered or bool(tokens and tokens.output))
 
 
-def _last(events: list[Event], kind: str) -> Event:
-    return next((event for event in reversed(events) if event.get("type") == kind), {})
-
-
-def _tool(item: Event) -> str | None:
+def _tool(item: Table) -> str | None:
     if item.get("type") == "mcp_tool_call":
-        return f"mcp__{as_text(item.get('server'))}__{as_text(item.get('tool'))}"
-    return _TOOLS.get(as_text(item.get("type")))
+        return f"mcp__{as_text(item, 'server')}__{as_text(item, 'tool')}"
+    return _TOOLS.get(as_text(item, "type"))
 
 
-def _arguments(item: Event) -> object:
-    paths = " ".join(as_text(change.get("path")) for change in as_dicts(item.get("changes")))
-    named = {"command": _command(item), "path": paths, "query": item.get("query")}
-    return named if any(named.values()) else item.get("arguments")
+def _arguments(item: Table) -> Table:
+    named = {"command": _command(item), "path": " ".join(_changed(item)), "query": as_text(item, "query")}
+    return named if any(named.values()) else as_dict(item, "arguments")
 
 
-def _command(item: Event) -> str:
+def _changed(item: Table) -> list[str]:
+    return [as_text(change, "path") for change in as_dicts(item.get("changes"))]
+
+
+def _command(item: Table) -> str:
     """What the model wrote, without the shell that it was handed to."""
-    command = as_text(item.get("command"))
+    command = as_text(item, "command")
     try:
-        words = shlex.split(command)
+        words = shlex.split(command) if len(command) <= MAX_COMMAND_CHARACTERS else []
     except ValueError:
         return command
     return words[2] if words[1:-1] in (["-c"], ["-lc"]) else command
 
 
-def _paths(evidence: Evidence, paths: Iterable[object]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(evidence.in_workspace, paths))))
-
-
-def _tokens(completed: Event) -> Tokens | None:
-    if not (usage := as_dict(completed.get("usage"))):
+def _tokens(completed: Table) -> Tokens | None:
+    if not (usage := as_dict(completed, "usage")):
         return None
     kinds = ("input", "output", "cached_input", "cache_write_input")
     whole, output, read, written = (as_count(usage.get(f"{kind}_tokens")) or 0 for kind in kinds)

@@ -80,7 +80,7 @@ class Configuration:
 
     def _add_references(self, file: ConfigFile, words: list[str], root_variable: str) -> None:
         # Where a command starts is not documented, so only a file that the change takes away is missed.
-        found = command_references(file.path, file.text, words, "", root_variable)
+        found = command_references(file.path, words, "", root_variable)
         self.references += (replace(reference, incidental=True) for reference in found)
 
 

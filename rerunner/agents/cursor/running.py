@@ -2,40 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
 
 from rerunner.agents.cursor.stream import observe
-from rerunner.agents.interface import Access, Assignment, Launch
-from rerunner.agents.observation import LoadedFile, Offer
+from rerunner.agents.interface import Access, Assignment, Launch, Runner
 from rerunner.errors import CannotRun
 from rerunner.gateway.actions import Action, ToolCall
 
-__all__ = [
-    "CREDENTIALS",
-    "HAS_LIMITS",
-    "HOME_FILES",
-    "PROTOCOL",
-    "access",
-    "launch",
-    "loaded_in_request",
-    "observe",
-    "offered_in_request",
-    "tool_call",
-]
-
-PROTOCOL = None
-HAS_LIMITS = False
-# It also reads other agents' skills and Claude Code's hooks there.
-HOME_FILES = (".cursor", ".agents", ".claude", ".codex")
-CREDENTIALS = "CURSOR_API_KEY"
+_KEY = "CURSOR_API_KEY"
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> Access:
-    if not (key := environ.get(CREDENTIALS, "").strip()):
-        raise CannotRun(f"no credentials for Cursor. Set {CREDENTIALS}. `rerunner check` needs none.")
-    return Access(CREDENTIALS, env={CREDENTIALS: key}, secrets=(key,))
+    if not (key := environ.get(_KEY, "").strip()):
+        raise CannotRun(f"no credentials for Cursor. Set {_KEY}. `rerunner check` needs none.")
+    return Access(_KEY, env={_KEY: key}, secrets=(key,))
 
 
 def launch(assignment: Assignment) -> Launch:
@@ -50,14 +31,20 @@ def launch(assignment: Assignment) -> Launch:
     return Launch(argv, "", assignment.access.env if assignment.access else {})
 
 
-# No request of Cursor's passes the gateway, and no script can answer one.
-def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterable[LoadedFile]:
-    return ()
-
-
-def offered_in_request(body: dict[str, Any]) -> Offer | None:
-    return None
-
-
 def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
     raise CannotRun("Cursor cannot be aimed at a scripted model.")
+
+
+RUNNER = Runner(
+    protocol=None,
+    # It also reads other agents' skills and Claude Code's hooks there.
+    home_files=(".cursor", ".agents", ".claude", ".codex"),
+    credentials=_KEY,
+    access=access,
+    launch=launch,
+    observe=observe,
+    # No request of Cursor's passes the gateway.
+    loaded_in_request=lambda body, assignment: (),
+    offered_in_request=lambda body: None,
+    tool_call=tool_call,
+)

@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from typing import Any, NamedTuple
+from dataclasses import replace
 
-from rerunner.agents.calls import call_of
-from rerunner.agents.evidence import Evidence, as_count, as_dict, as_text, json_lines, json_object
-from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
+from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.evidence import Evidence, last_words
+from rerunner.agents.observation import Ending, Observation, Tokens, by_itself, ending_for_status, out_of_time
 from rerunner.agents.shell_reads import files_read
+from rerunner.agents.values import (
+    Table,
+    as_count,
+    as_dict,
+    as_text,
+    distinct,
+    json_lines,
+    json_object,
+    last_of_type,
+    of_type,
+)
 
-Event = dict[str, Any]
 _TOOL_SUFFIX = "ToolCall"
 _TOKEN_FIELDS = ("input", "output", "cacheread", "cachewrite")
 # No exit codes or error texts are documented, so these are the words that services commonly use.
@@ -26,43 +35,28 @@ _PROVIDER = re.compile(
 )
 
 
-class _Call(NamedTuple):
-    tool: str
-    arguments: dict[str, Any]
-    worked: bool
-
-
 def observe(evidence: Evidence) -> Observation:
     events = list(json_lines(evidence.stdout))
-    result: Event = next((event for event in reversed(events) if event.get("type") == "result"), {})
-    calls = _calls(events)
-    answered = bool(calls or result.get("result")) or any(
-        event.get("type") == "assistant" for event in events
-    )
-    ending, error = _ending(evidence, result, answered)
-    models = (as_text(event.get("model")) for event in events if event.get("subtype") == "init")
-    return Observation(
-        ending=ending,
-        stopped_by="timeout" if evidence.exit_code is None and ending != "finished" else None,
-        error=error,
-        touched=_paths(
-            evidence, [c.arguments.get("path") for c in calls if c.tool in ("read", "write", "edit")]
+    result, calls = last_of_type(events, "result"), _calls(events)
+    seen = replace(
+        _ending(
+            evidence, result, answered=bool(calls or result.get("result") or of_type(events, "assistant"))
         ),
-        opened=_paths(evidence, [path for call in calls if call.worked for path in _opens(call)]),
-        calls=tuple(call_of(evidence, call.tool, call.arguments) for call in calls),
-        tools=dict(Counter(call.tool for call in calls)),
-        tokens=_tokens(as_dict(result.get("usage"))),
-        models=tuple(dict.fromkeys(filter(None, models))),
+        touched=evidence.paths(call.argument("path", "read", "write", "edit") for call in calls),
+        opened=evidence.paths(path for call in calls if call.worked for path in _opens(call)),
+        tokens=_tokens(as_dict(result, "usage")),
+        models=distinct(as_text(event, "model") for event in events if event.get("subtype") == "init"),
     )
+    return with_calls(seen, evidence, calls)
 
 
-def _ending(evidence: Evidence, result: Event, answered: bool) -> tuple[Ending, str | None]:
+def _ending(evidence: Evidence, result: Table, answered: bool) -> Observation:
     if evidence.exit_code is None and not result:
-        return ("limit", None) if answered else ("crashed", "the time ran out before the model answered")
+        return out_of_time(answered)
     if result and not result.get("is_error") and not evidence.exit_code:
-        return ("finished", None) if answered else ("crashed", "the agent never called the model")
-    said = as_text(result.get("result"))[-500:] if result.get("is_error") else ""
-    return _failure(f"{said}\n{evidence.stderr[-2000:]}"), said or evidence.exit_message()
+        return by_itself(answered)
+    said = last_words(as_text(result, "result"), 500) if result.get("is_error") else ""
+    return Observation(_failure(f"{said}\n{evidence.stderr[-2000:]}"), error=said or evidence.exit_message())
 
 
 def _failure(said: str) -> Ending:
@@ -71,33 +65,26 @@ def _failure(said: str) -> Ending:
     return "refused" if _REFUSED.search(said) else "provider" if _PROVIDER.search(said) else "crashed"
 
 
-def _calls(events: list[Event]) -> list[_Call]:
+def _calls(events: list[Table]) -> list[Call]:
     """Each has an event when it starts and one when it completes. The tool's name is a key."""
-    calls: dict[object, _Call] = {}
+    calls: dict[object, Call] = {}
     for index, event in enumerate(events):
-        identity = as_text(event.get("call_id")) or index
-        for key, value in as_dict(event.get("tool_call")).items():
+        identity = as_text(event, "call_id") or index
+        for key, body in as_dict(event, "tool_call").items():
             if key != "function" and not key.endswith(_TOOL_SUFFIX):
                 continue
-            body = as_dict(value)
-            tool = (as_text(body.get("name")) if key == "function" else key.removesuffix(_TOOL_SUFFIX)) or key
-            arguments = as_dict(body.get("args")) or json_object(as_text(body.get("arguments"))) or {}
+            tool = (as_text(body, "name") if key == "function" else key.removesuffix(_TOOL_SUFFIX)) or key
+            arguments = as_dict(body, "args") or json_object(as_text(body, "arguments"))
             earlier = calls[identity].arguments if identity in calls else {}
-            calls[identity] = _Call(tool, arguments or earlier, "success" in as_dict(body.get("result")))
+            calls[identity] = Call(tool, arguments or earlier, worked="success" in as_dict(body, "result"))
     return list(calls.values())
 
 
-def _opens(call: _Call) -> list[object]:
-    if call.tool == "shell":
-        return [*files_read(as_text(call.arguments.get("command")))]
-    return [call.arguments.get("path")] if call.tool == "read" else []
+def _opens(call: Call) -> list[str]:
+    return [call.argument("path", "read"), *files_read(call.argument("command", "shell"))]
 
 
-def _paths(evidence: Evidence, paths: list[Any]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, map(evidence.in_workspace, paths))))
-
-
-def _tokens(usage: Event) -> Tokens | None:
+def _tokens(usage: Table) -> Tokens | None:
     """The fields' spelling is not documented: `inputTokens` and `input_tokens` both do."""
     counts = {key.lower().replace("_", "").removesuffix("tokens"): as_count(n) for key, n in usage.items()}
     read, written, cache_read, cache_write = map(counts.get, _TOKEN_FIELDS)

@@ -53,7 +53,7 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item],
         for entry, folder in commands
         if folder is not None and "$" not in folder
         for reference in command_references(
-            file.path, file.text, command_words(entry), folder, "(?:GEMINI|CLAUDE)_PROJECT_DIR"
+            file.path, command_words(entry), folder, "(?:GEMINI|CLAUDE)_PROJECT_DIR"
         )
     ]
     return items, references

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from rerunner.agents.evidence import as_dicts, as_text
 from rerunner.agents.observation import INSTRUCTIONS, Offer, server_key
+from rerunner.agents.values import as_dicts, as_text
 from rerunner.gateway.scripted import strings
 
 _TAGGED_NAME = re.compile(r"<(?:skill|subagent)>\s*<name>(.*)</name>")

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
-from rerunner.agents.evidence import Evidence, as_dict, as_dicts, as_text, in_workspace, json_lines
+from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
+from rerunner.agents.values import as_dict, as_dicts, as_text, json_lines
 from rerunner.gateway.scripted import strings
 
 _FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)

@@ -16,31 +16,16 @@ from rerunner.agents.gemini.offer import offered_in_request
 from rerunner.agents.gemini.record import loaded_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
-from rerunner.agents.interface import Access, Assignment, Launch, Places
+from rerunner.agents.interface import Access, Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
 from rerunner.errors import CannotRun
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 from rerunner.gateway.forwarding import Forwarding
 
-__all__ = [
-    "CREDENTIALS",
-    "HAS_LIMITS",
-    "HOME_FILES",
-    "PROTOCOL",
-    "access",
-    "launch",
-    "loaded_in_request",
-    "observe",
-    "offered_in_request",
-    "tool_call",
-]
-
-PROTOCOL = "gemini"
-HAS_LIMITS = False
-HOME_FILES = (".gemini", ".agents", ".env")
-CREDENTIALS = "GEMINI_API_KEY|GOOGLE_GEMINI_BASE_URL|GEMINI_API_KEY_AUTH_MECHANISM|GEMINI_CLI_CUSTOM_HEADERS"
+_PROTOCOL = "gemini"
+_CREDENTIALS = "GEMINI_API_KEY|GOOGLE_GEMINI_BASE_URL|GEMINI_API_KEY_AUTH_MECHANISM|GEMINI_CLI_CUSTOM_HEADERS"
 # With none named, a router picks one for each prompt, and the two sides could differ by chance.
-DEFAULT_MODEL = "gemini-2.5-pro"
+_DEFAULT_MODEL = "gemini-2.5-pro"
 
 # A repository's .env sets only the variables that are not set yet.
 _PINNED_ENV = {
@@ -70,7 +55,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
     entries = re.split(r",(?=\s*[^,:]+:)", environ.get("GEMINI_CLI_CUSTOM_HEADERS", ""))
     pairs = (entry.partition(":") for entry in entries)
     forwarding = Forwarding(
-        protocol=PROTOCOL,
+        protocol=_PROTOCOL,
         base_url=environ.get("GOOGLE_GEMINI_BASE_URL") or "https://generativelanguage.googleapis.com",
         key=key,
         bearer=environ.get("GEMINI_API_KEY_AUTH_MECHANISM") == "bearer",
@@ -100,7 +85,7 @@ def launch(assignment: Assignment) -> Launch:
     }
     argv = (
         *(*_PAST_ANY_PROXY, assignment.executable, "--output-format", "stream-json"),
-        f"--model={assignment.model or project.model or DEFAULT_MODEL}",
+        f"--model={assignment.model or project.model or _DEFAULT_MODEL}",
         *_permissions(project),
     )
     if not project.file.values:
@@ -161,3 +146,16 @@ def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
     if isinstance(action, Write):
         return ToolCall("write_file", {"file_path": str(workspace / action.path), "content": action.text})
     return ToolCall("run_shell_command", {"command": action.command})
+
+
+RUNNER = Runner(
+    protocol=_PROTOCOL,
+    home_files=(".gemini", ".agents", ".env"),
+    credentials=_CREDENTIALS,
+    access=access,
+    launch=launch,
+    observe=observe,
+    loaded_in_request=loaded_in_request,
+    offered_in_request=offered_in_request,
+    tool_call=tool_call,
+)

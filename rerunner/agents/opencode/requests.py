@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-from rerunner.agents.evidence import as_dict, as_dicts, as_text, in_workspace
+from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
+from rerunner.agents.values import as_dict, as_dicts, as_text
 from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import PurePosixPath
 
-from rerunner.agents.interface import Assignment, Launch
+from rerunner.agents.interface import Assignment, Launch, Runner
 from rerunner.agents.opencode import traces
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
@@ -13,30 +13,6 @@ from rerunner.agents.opencode.providers import CREDENTIALS, access, connection
 from rerunner.agents.opencode.requests import loaded_in_request, offered_in_request
 from rerunner.agents.opencode.stream import observe
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
-
-__all__ = [
-    "CREDENTIALS",
-    "HAS_LIMITS",
-    "HOME_FILES",
-    "PROTOCOL",
-    "access",
-    "launch",
-    "loaded_in_request",
-    "observe",
-    "offered_in_request",
-    "tool_call",
-]
-
-PROTOCOL = "chat"
-HAS_LIMITS = False
-HOME_FILES = (
-    ".config/opencode",
-    ".local/share/opencode",
-    ".cache/opencode",
-    ".opencode",
-    ".claude",
-    ".agents",
-)
 
 _PINNED_ENV = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -74,3 +50,23 @@ def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
     if isinstance(action, Write):
         return ToolCall("write", {"filePath": str(workspace / action.path), "content": action.text})
     return ToolCall("bash", {"command": action.command, "description": "scripted"})
+
+
+RUNNER = Runner(
+    protocol="chat",
+    home_files=(
+        ".config/opencode",
+        ".local/share/opencode",
+        ".cache/opencode",
+        ".opencode",
+        ".claude",
+        ".agents",
+    ),
+    credentials=CREDENTIALS,
+    access=access,
+    launch=launch,
+    observe=observe,
+    loaded_in_request=loaded_in_request,
+    offered_in_request=offered_in_request,
+    tool_call=tool_call,
+)

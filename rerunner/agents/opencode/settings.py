@@ -34,10 +34,9 @@ def items(tree: Tree, config: Configuration) -> Iterator[Item]:
 
 
 def references(config: Configuration) -> Iterator[Reference]:
-    texts = {file.path: file.text for file in config.files}
     for _, path, server in _servers(config):
         if not _why_off(server) and "cwd" not in server:
-            yield from command_references(path, texts[path], _command(server), config.chain[0], "PWD")
+            yield from command_references(path, _command(server), config.chain[0], "PWD")
 
 
 def _servers(config: Configuration) -> Iterator[tuple[str, str, dict[str, Any]]]:

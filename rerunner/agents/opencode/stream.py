@@ -2,94 +2,79 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from typing import Any
+from dataclasses import replace
 
-from rerunner.agents.calls import call_of
-from rerunner.agents.evidence import Evidence, as_count, as_dict, as_text, json_lines
-from rerunner.agents.observation import Ending, Observation, Tokens, ending_for_status
+from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.evidence import Evidence, first_words
+from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
 from rerunner.agents.shell_reads import files_read
+from rerunner.agents.values import (
+    Table,
+    as_count,
+    as_dict,
+    as_text,
+    at,
+    distinct,
+    json_lines,
+    of_type,
+    total,
+)
 
-Part = dict[str, Any]
 _DENIALS = ("prevents you from using this specific tool call", "rejected permission")
 
 
 def observe(evidence: Evidence) -> Observation:
     events = list(json_lines(evidence.stdout))
-    steps, calls = (
-        [as_dict(event.get("part")) for event in events if event.get("type") == kind]
-        for kind in ("step_finish", "tool_use")
+    steps, uses = (
+        [as_dict(event, "part") for event in of_type(events, kind)] for kind in ("step_finish", "tool_use")
     )
-    worked = [call for call in calls if _state(call).get("status") == "completed"]
-    denied = [
-        call for call in calls if any(words in as_text(_state(call).get("error")) for words in _DENIALS)
+    calls = [
+        Call(as_text(use, "tool"), as_dict(use, "state", "input"), at(use, "state", "status") == "completed")
+        for use in uses
     ]
-    ending, error = _ending(evidence, events, answered=bool(steps or calls))
+    worked = [call for call in calls if call.worked]
+    denied = [use for use in uses if any(words in as_text(use, "state", "error") for words in _DENIALS)]
     # Its `cost` is left out: that is 0 for a model that it has no price for, and omits subagents.
-    return Observation(
-        ending=ending,
-        stopped_by="timeout" if evidence.exit_code is None else None,
-        error=error,
-        used=_distinct(
-            [_argument(call, "skill", "name") or _argument(call, "task", "subagent_type") for call in worked]
+    seen = replace(
+        _ending(evidence, events, answered=bool(steps or calls)),
+        used=distinct(
+            call.argument("name", "skill") or call.argument("subagent_type", "task") for call in worked
         ),
-        touched=_distinct([evidence.in_workspace(_argument(call, "read", "filePath")) for call in calls]),
-        opened=_distinct([evidence.in_workspace(path) for call in worked for path in _opens(call)]),
-        calls=tuple(
-            call_of(evidence, as_text(call.get("tool")), _state(call).get("input")) for call in calls
-        ),
-        tools=dict(Counter(as_text(call.get("tool")) for call in calls)),
+        touched=evidence.paths(call.argument("filePath", "read") for call in worked),
+        opened=evidence.paths(path for call in worked for path in _opens(call)),
         turns=len(steps),
-        tokens=_tokens(steps),
-        denied_tools=_distinct([as_text(call.get("tool")) for call in denied]),
+        tokens=_tokens([step.get("tokens") for step in steps]) if steps else None,
+        denied_tools=distinct(as_text(use, "tool") for use in denied),
     )
+    return with_calls(seen, evidence, calls)
 
 
-def _ending(evidence: Evidence, events: list[Part], answered: bool) -> tuple[Ending, str | None]:
+def _ending(evidence: Evidence, events: list[Table], answered: bool) -> Observation:
     if evidence.exit_code is None:
-        return ("limit", None) if answered else ("crashed", "the time ran out before the model answered")
+        return out_of_time(answered)
     # It also reports errors that it gets over, such as a skill that it cannot read.
-    if events and events[-1].get("type") == "error":
-        error = as_dict(events[-1].get("error"))
-        data = as_dict(error.get("data"))
-        said = (as_text(data.get("message")) or as_text(error.get("name")))[:500]
-        if error.get("name") != "APIError":
-            return "crashed", said or evidence.exit_message()
-        return ending_for_status(
-            as_count(data.get("statusCode")), said + as_text(data.get("responseBody"))
-        ), said
-    stopped = bool(events) and as_dict(events[-1].get("part")).get("reason") == "stop"
-    if evidence.exit_code and not stopped:
-        return "crashed", evidence.exit_message()
-    return ("finished", None) if answered else ("crashed", "the agent never called the model")
+    last = events[-1] if events else {}
+    if last.get("type") == "error":
+        return _failure(evidence, as_dict(last, "error"))
+    if evidence.exit_code and at(last, "part", "reason") != "stop":
+        return Observation("crashed", error=evidence.exit_message())
+    return by_itself(answered, "a plugin may have blocked the prompt")
 
 
-def _state(call: Part) -> Part:
-    return as_dict(call.get("state"))
+def _failure(evidence: Evidence, error: Table) -> Observation:
+    said = first_words(as_text(error, "data", "message") or as_text(error, "name"))
+    if error.get("name") != "APIError":
+        return Observation("crashed", error=said or evidence.exit_message())
+    status = as_count(at(error, "data", "statusCode"))
+    return Observation(ending_for_status(status, said + as_text(error, "data", "responseBody")), error=said)
 
 
-def _argument(call: Part, tool: str, name: str) -> str:
-    return as_text(as_dict(_state(call).get("input")).get(name)) if call.get("tool") == tool else ""
+def _opens(call: Call) -> list[str]:
+    return [call.argument("filePath", "read"), *files_read(call.argument("command", "bash"))]
 
 
-def _opens(call: Part) -> list[str]:
-    return [_argument(call, "read", "filePath"), *files_read(_argument(call, "bash", "command"))]
-
-
-def _distinct(names: list[str | None]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(filter(None, names)))
-
-
-def _tokens(steps: list[Part]) -> Tokens | None:
-    counts = [as_dict(step.get("tokens")) for step in steps]
-    caches = [as_dict(count.get("cache")) for count in counts]
-
-    def total(tables: list[Part], *keys: str) -> int:
-        return sum(as_count(table.get(key)) or 0 for table in tables for key in keys)
-
-    output = total(counts, "output", "reasoning")
-    return (
-        Tokens(total(counts, "input"), output, total(caches, "read"), total(caches, "write"))
-        if steps
-        else None
+def _tokens(counts: list[object]) -> Tokens:
+    output = total(counts, "output") + total(counts, "reasoning")
+    return Tokens(
+        total(counts, "input"), output, total(counts, "cache", "read"), total(counts, "cache", "write")
     )
