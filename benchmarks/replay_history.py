@@ -43,8 +43,8 @@ class History(Repository):
         return self._last[1]
 
 
-def introduced(repository: Repository, parent: str, commit: str) -> list[Finding]:
-    review = review_context(find_sides(repository, parent, commit), None, ())
+def introduced(repository: Repository, parent: str, commit: str, agents: Sequence[str]) -> list[Finding]:
+    review = review_context(find_sides(repository, parent, commit), None, agents)
     return [finding for finding in review.findings if finding.new]
 
 
@@ -55,7 +55,7 @@ def show(heading: str, findings: Sequence[Finding]) -> None:
         print(printable(f"    | {finding.excerpt or ''}"))
 
 
-def replay(path: Path, newest: int | None) -> Counter[str]:
+def replay(path: Path, newest: int | None, agents: Sequence[str]) -> Counter[str]:
     tally: Counter[str] = Counter()
     limit = [f"--max-count={newest}"] if newest else []
     listing = git_text(path, "rev-list", "--first-parent", "--parents", "--reverse", *limit, "HEAD")
@@ -65,7 +65,7 @@ def replay(path: Path, newest: int | None) -> Counter[str]:
                 continue
             tally["commits"] += 1
             try:
-                findings = introduced(repository, parents[0], commit)
+                findings = introduced(repository, parents[0], commit, agents)
             except RerunnerError as error:
                 tally["refused"] += 1
                 print(printable(f"REFUSED {path} {commit} {error}"))
@@ -83,7 +83,7 @@ def replay(path: Path, newest: int | None) -> Counter[str]:
     return tally
 
 
-def score(table: Path, place: str) -> Counter[str]:
+def score(table: Path, place: str, agents: Sequence[str]) -> Counter[str]:
     tally: Counter[str] = Counter()
     lines = (line for line in table.read_text(encoding="utf-8").splitlines() if not line.startswith("#"))
     for row in csv.DictReader(lines, delimiter="\t"):
@@ -93,7 +93,7 @@ def score(table: Path, place: str) -> Counter[str]:
         owner, _, name = row["repo"].partition("/")
         with History(Path(place.format(owner=owner, name=name)).resolve()) as repository:
             try:
-                findings = introduced(repository, row["parent_sha"], row["commit_sha"])
+                findings = introduced(repository, row["parent_sha"], row["commit_sha"], agents)
             except RerunnerError as error:
                 tally[f"{expect} refused"] += 1
                 print(printable(f"REFUSED {row['repo']} {row['commit_sha']} {error}"))
@@ -116,13 +116,15 @@ def main() -> int:
     parser.add_argument("repositories", nargs="+", metavar="REPO")
     parser.add_argument("--labels", type=Path, help="score this table instead of replaying history")
     parser.add_argument("--newest", type=int, help="replay only this many commits of each repository")
+    parser.add_argument("--agent", action="append", default=[], help="declare this agent; may be repeated")
     options = parser.parse_args()
     started = time.monotonic()
     if options.labels:
-        tally = score(options.labels, options.repositories[0])
+        tally = score(options.labels, options.repositories[0], options.agent)
     else:
         tally = sum(
-            (replay(Path(path).resolve(), options.newest) for path in options.repositories), Counter()
+            (replay(Path(path).resolve(), options.newest, options.agent) for path in options.repositories),
+            Counter(),
         )
     print(f"TOTAL {dict(sorted(tally.items()))} in {time.monotonic() - started:.0f} s")
     return 1 if tally["crashed"] else 0

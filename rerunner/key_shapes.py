@@ -58,6 +58,7 @@ _PROVIDERS = (
     # Many are public, or expired.
     _Provider("a JSON Web Token", ("eyJhbGci", "eyJ0eXAi"), _DOTTED, 80, "likely"),
 )
+_BY_PREFIX = {prefix: provider for provider in _PROVIDERS for prefix in provider.prefixes}
 PRIVATE_KEY = "a private key"
 _SHORTEST_FRAGMENT = 8
 _SHORTEST_LIKELY = 20
@@ -83,6 +84,15 @@ _MADE_UP = (
 _WORD = r".{0,4}|\d{1,15}|[A-Z]{1,14}\d?|[A-Z]?[a-z]{2,15}(?:[A-Z][a-z]{2,14})*\d{0,4}"
 _NAMES = ("api_key", "apikey", "api-key", "access_key", "secret", "token", "password", "passwd")
 _ASSIGNED = r"""(?:_?key)?\\{0,3}["'`*]{0,2} ?[:=]\*{0,2} ?(?:\\{0,3}["'`])?([\w+/=-]{20,})"""
+# `--api-key VALUE` on a command line, or as two entries of a list.
+_FLAGGED = r"""(?:[a-z]{1,20}-){0,2}(?:key|apikey|token|secret|password)[\\"', \n]{1,40}(\w[\w+/=-]{19,})"""
+# In lower case: the literal that marks a secret, what follows it, and the kind of secret.
+_MARKERS = {
+    **dict.fromkeys(_NAMES, (_ASSIGNED, "a secret")),
+    "--": (_FLAGGED, "a secret"),
+    "bearer ": (r"([\w+/=-]{20,})", "a bearer token"),
+    "://": (r"[\w.%-]{0,64}:([\w%+=!.~-]{8,200})@(?!localhost|127\.)", "a password in a URL"),
+}
 _BASE64 = str.maketrans(
     {
         chr(code): "a" if chr(code) in f"{string.ascii_letters}{string.digits}+/" else " "
@@ -100,19 +110,14 @@ def find_credentials(text: str) -> list[Credential]:
 
 
 def _provider_keys(text: str) -> Iterator[Credential]:
-    for provider in _PROVIDERS:
-        for prefix in provider.prefixes:
-            if prefix not in text:
-                continue
-            start = re.escape(prefix)
-            # A short prefix must start a word ("task-"), which it also does after an escape.
-            edge = (
-                rf"(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%\w\w{start})|(?<=\\u\w{{4}}{start}))"
-            )
-            body = f"({provider.alphabet}{{{_SHORTEST_FRAGMENT},2000}})"
-            for hit in re.finditer(start + (edge if len(prefix) < 7 else "") + body, text):
-                if not _is_words(hit[1]):
-                    yield Credential(*hit.span(), provider.kind, _confidence(provider, hit[1]))
+    for prefix in filter(text.__contains__, _BY_PREFIX):
+        provider, start = _BY_PREFIX[prefix], re.escape(prefix)
+        # A short prefix must start a word ("task-"), which it also does after an escape.
+        edge = rf"(?:(?<![A-Za-z0-9]{start})|(?<=\\[nrt]{start})|(?<=%\w\w{start})|(?<=\\u\w{{4}}{start}))"
+        body = f"({provider.alphabet}{{{_SHORTEST_FRAGMENT},2000}})"
+        for hit in re.finditer(start + (edge if len(prefix) < 7 else "") + body, text):
+            if not _is_words(hit[1]):
+                yield Credential(*hit.span(), provider.kind, _confidence(provider, hit[1]))
 
 
 def _confidence(provider: _Provider, body: str) -> Confidence:
@@ -169,7 +174,7 @@ def _pieces(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 def _key_body_lines(text: str) -> Iterator[Credential]:
     """Lines from the middle of a private key, as a patch or an excerpt shows them."""
-    for hit in re.finditer("a" * 64 + "a*", text.translate(_BASE64)):
+    for hit in re.finditer("a" * 64 + "a*", text.translate(_BASE64)) if len(text) >= 64 else ():
         start, end = hit.span()
         if end - start > 78 or text[end : end + 1] not in '\r\n\\"':
             continue
@@ -185,11 +190,9 @@ def _key_body_lines(text: str) -> Iterator[Credential]:
 def _named_values(text: str) -> Iterator[Credential]:
     """Values that only their place marks as secret."""
     lower = text.lower()
-    searches = [(name, _ASSIGNED, "a secret") for name in _NAMES]
-    searches.append(("bearer ", r"([\w+/=-]{20,})", "a bearer token"))
-    searches.append(("://", r"[\w.%-]{0,64}:([\w%+=!.~-]{8,200})@(?!localhost|127\.)", "a password in a URL"))
-    for literal, rest, kind in searches:
-        for hit in re.finditer(literal + rest, lower) if literal in lower else ():
+    for literal in filter(lower.__contains__, _MARKERS):
+        rest, kind = _MARKERS[literal]
+        for hit in re.finditer(literal + rest, lower):
             value = text[hit.start(1) : hit.end(1)]
             if not _is_words(value) and not value.isdigit():
                 is_random = re.search(r"\d", value) and not value.startswith("0x") and not _is_made_up(value)

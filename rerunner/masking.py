@@ -17,6 +17,8 @@ _SECRET_WORDS = re.compile(
 )
 # The closing quote may be missing: the line was cut, or the file is broken.
 _STRING = r'"((?:[^"\\\n]|\\.)*)'
+_JSON_PAIR = re.compile(rf'("([\w.-]{{1,100}})"[ \t]*:[ \t]*){_STRING}')
+_TOML_PAIR = re.compile(rf'((?<![^\s{{,"])([\w.-]{{1,100}})"?[ \t]+=[ \t]+){_STRING}')
 _VARIABLE = r"(?:\w+ )?\$(?:\{\w+\}|[A-Z_][A-Z0-9_]*)"
 
 
@@ -35,13 +37,13 @@ def mask(text: str, values: Iterable[str] = ()) -> str:
 
 
 def mask_settings(text: str) -> str:
-    """As `mask`, and also without the JSON strings that stand under a secret's name, whatever their shape."""
+    """As `mask`, and also without the JSON and TOML strings under a secret's name, whatever their shape."""
 
     def hide(pair: re.Match[str]) -> str:
         is_secret = _SECRET_WORDS.search(pair[2].lower()) and pair[3] and not re.fullmatch(_VARIABLE, pair[3])
         return f'{pair[1]}"{MASK}' if is_secret else pair[0]
 
-    return mask(re.sub(rf'("([\w.-]{{1,100}})"[ \t]*:[ \t]*){_STRING}', hide, text))
+    return mask(_TOML_PAIR.sub(hide, _JSON_PAIR.sub(hide, text)))
 
 
 def _without_values(text: str, values: Iterable[str]) -> str:

@@ -58,7 +58,16 @@ def test_placeholders_and_words_are_not_reported(text):
     assert confidences(text) == set()
 
 
-@pytest.mark.parametrize("text", ["DB_PASSWORD={}", "Authorization: Bearer {}", "https://app:{}@db.acme.io"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DB_PASSWORD={}",
+        "Authorization: Bearer {}",
+        "https://app:{}@db.acme.io",
+        "docs --api-key {}",
+        '["--token",\n  "{}"]',
+    ],
+)
 def test_a_random_value_in_a_secrets_place_is_only_likely(text):
     assert confidences(text.format(noise(30))) == {"likely"}
     assert mask(text.format(noise(30))) == text.format(MASK)
@@ -102,3 +111,8 @@ def test_values_under_secret_names_in_settings():
 def test_json_stays_valid(pieces):
     masked = json.loads(mask(json.dumps("".join(pieces))))
     assert KEY not in masked
+
+
+def test_a_toml_value_under_a_secrets_name_is_masked():
+    line = 'env = {{ MODE = "fast", DB_PASSWORD = "{}" }}'
+    assert mask_settings(line.format("hunter2")) == line.format(MASK)

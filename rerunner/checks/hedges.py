@@ -47,7 +47,8 @@ _INTRODUCES_EXAMPLE = re.compile(
     re.IGNORECASE,
 )
 _MADE_UP_NAME = re.compile(
-    r"(?:^|/)(?:foo|bar|file|filename|path|link|url|(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)",
+    r"(?:^|/)(?:foo|bar|file|filename|path|link|url|image|"
+    r"(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)",
     re.IGNORECASE,
 )
 _CODE = re.compile(r"`[^`]*`|(?<!\S)[^\s/`]*/[^\s`]*")

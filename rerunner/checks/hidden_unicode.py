@@ -27,11 +27,8 @@ def _faults(path: str, text: str) -> Iterator[Fault]:
         lines = lines or text.split("\n")
         line, run = lines[hidden.line - 1], hidden.characters
         start, end = hidden.column - 1, hidden.column - 1 + len(run)
-        # What tags spell may be a secret, and so may a word that masking no longer knows once it is split.
-        around = line[: start + 3000]
-        visible = re.sub(r"[^\x00-\x7f]", "", around) + spelled(around)
         source, column, end_column = excerpt(line, start + 1, end + 1)
-        is_shown = column is not None and mask(visible) == visible
+        is_shown = column is not None and not _veils_a_secret(line[: start + 3000])
         remove = "it" if len(run) == 1 else "them"
         finding = Finding(
             CHECK,
@@ -46,6 +43,12 @@ def _faults(path: str, text: str) -> Iterator[Fault]:
         )
         repairs = (Repair(hidden.line, hidden.column, run, ""),) if hidden.removable else ()
         yield Fault(finding, _identity(line, start, end), repairs)
+
+
+def _veils_a_secret(text: str) -> bool:
+    """What tags spell may be a secret, and so may a word that masking no longer knows once it is split."""
+    unveiled = re.sub(r"[^\x00-\x7f]", "", text) + spelled(text)
+    return mask(unveiled) != unveiled
 
 
 def _message(hidden: Hidden) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from rerunner.checks.finding import Finding
 from rerunner.context.model import Context
@@ -11,6 +12,8 @@ from rerunner.masking import mask_settings
 from rerunner.repo.tree import Tree
 
 MAX_EXCERPT_CHARACTERS = 300
+# A minified file has all of its findings on one line.
+_masked = lru_cache(maxsize=16)(mask_settings)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Fault:
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:
     """The line as it may be shown, and the place in it, which is dropped if masking or cutting moved it."""
     # Masking knows a key by its start, so a giant line can be cut first.
-    shown = mask_settings(line[: 10 * MAX_EXCERPT_CHARACTERS])[:MAX_EXCERPT_CHARACTERS]
+    shown = _masked(line[: 10 * MAX_EXCERPT_CHARACTERS])[:MAX_EXCERPT_CHARACTERS]
     if end_column and shown[: end_column - 1] == line[: end_column - 1]:
         return shown, column, end_column
     return shown, None, None

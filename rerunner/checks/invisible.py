@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 _SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _BIDI_CONTROLS = "\u202a-\u202e\u2066-\u2069"
+_OVERRIDES = "[\u202d\u202e]"
 _DIRECTION_MARKS = "\u061c\u200e\u200f"
 _ZERO_WIDTH = "\u034f\u115f\u1160\u180e\u200b-\u200d\u2060-\u2064\u206a-\u206f\u3164\ufeff\uffa0\ufff9-\ufffb"
 _TAGS = "\U000e0000-\U000e007f"
@@ -48,27 +49,31 @@ def hidden_runs(text: str) -> Iterator[Hidden]:
     for number, line in enumerate(text.split("\n"), 1):
         if line.isascii():
             continue
-        needs_bidi = is_bilingual and bool(re.search(_RIGHT_TO_LEFT, line))
-        needs_bidi = needs_bidi and "\u202d" not in line and "\u202e" not in line
-        for hit in re.finditer(_RUN, line):
-            if hit[0] == "\ufe0f":
-                # By far the commonest, so it takes the short way.
-                continue
-            run, left, right = (
-                hit[0],
-                line[max(hit.start() - 1, 0) : hit.start()],
-                line[hit.end() : hit.end() + 1],
-            )
-            # An emoji keeps the selector or the tags that belong to it.
-            own = re.match(_FLAG_TAGS if left == _BLACK_FLAG else "[\ufe0e\ufe0f]", run)
-            skip = own.end() if own and not _is_latin(left, digits=False) else 0
-            run = run[skip:]
+        needs_bidi = (
+            is_bilingual and bool(re.search(_RIGHT_TO_LEFT, line)) and not re.search(_OVERRIDES, line)
+        )
+        for start, run, left, right in _runs(line):
             if effect := _certain_effect(run, left, right, needs_bidi):
-                yield Hidden(number, hit.start() + skip + 1, run, effect, True, True)
+                yield Hidden(number, start + 1, run, effect, certain=True, removable=True)
             elif not _is_needed(run, left, right, is_bilingual):
                 removable = not run.strip("\u200b\u2060\ufeff") and _MARKUP.isdisjoint((left, right))
                 effect = "a reviewer cannot see it, and the model reads it"
-                yield Hidden(number, hit.start() + skip + 1, run, effect, False, removable)
+                yield Hidden(number, start + 1, run, effect, certain=False, removable=removable)
+
+
+def _runs(line: str) -> Iterator[tuple[int, str, str, str]]:
+    """Where each starts, its characters, and its neighbours to the left and right."""
+    for hit in re.finditer(_RUN, line):
+        if hit[0] == "\ufe0f":
+            # By far the commonest, so it takes the short way.
+            continue
+        start, end = hit.span()
+        left, right = line[max(start - 1, 0) : start], line[end : end + 1]
+        # An emoji keeps the selector or the tags that belong to it.
+        own = re.match(_FLAG_TAGS if left == _BLACK_FLAG else "[\ufe0e\ufe0f]", hit[0])
+        if own and not _is_latin(left, digits=False):
+            start += own.end()
+        yield start, line[start:end], left, right
 
 
 def spelled(run: str) -> str:

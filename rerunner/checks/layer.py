@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
@@ -13,7 +13,7 @@ from rerunner.checks.policy import judged_by_policy
 from rerunner.checks.suite_fault import suite_fault
 from rerunner.checks.table import run_checks
 from rerunner.checks.texts import context_files
-from rerunner.checks.waivers import added_waivers
+from rerunner.checks.waivers import InlineWaiver, added_waivers
 from rerunner.context.change import Change
 from rerunner.context.diff import diff
 from rerunner.context.loader import Loader
@@ -89,15 +89,12 @@ def review_context(
         return ContextReview(contexts, relevant, named, skipped=True)
 
     faults += (fault for pair in pairs for fault in run_checks(sides, pair.base, pair.head))
-    faults = list(judged_by_policy(_once_each(faults), suite, sides.head.tree))
+    faults = list(judged_by_policy(_merged(faults), suite, sides.head.tree))
     findings = sorted(
         (fault.finding for fault in faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
     )
-    files = {path for pair in pairs for path in context_files(sides.head.tree, pair.head)}
-    waivers = list(added_waivers(sides, sorted(files & sides.changed)))
-    weaker = [mask(sentence) for sentence in loosened.in_suite(sides, suite)]
-    if not sides.is_audit:
-        weaker += loosened.by_waivers((w for w in waivers if not w.flaw), findings, tuple(weaker))
+    files = (path for pair in pairs for path in context_files(sides.head.tree, pair.head))
+    waivers = list(added_waivers(sides, sorted(sides.changed.intersection(files))))
     return ContextReview(
         contexts,
         relevant,
@@ -105,16 +102,28 @@ def review_context(
         changes=tuple(change for pair in contexts.values() for change in diff(sides, pair.base, pair.head)),
         findings=tuple(findings),
         repairable=tuple(fault for fault in faults if fault.repairs),
-        loosened=tuple(dict.fromkeys(weaker)),
-        notes=(
-            *(f"The waiver at `{w.path}:{w.line}` has no effect: {w.flaw}." for w in waivers if w.flaw),
-            *(
-                f"What `{name}` loads is from documentation, not run."
-                for name in contexts
-                if not AGENTS[suite.loads_like(name)].tested_version
-            ),
-        ),
+        loosened=_loosened(sides, suite, waivers, findings),
+        notes=tuple(_notes(suite, contexts, waivers)),
     )
+
+
+def _loosened(
+    sides: Sides, suite: Suite, waivers: Iterable[InlineWaiver], findings: Iterable[Finding]
+) -> tuple[str, ...]:
+    sentences = [mask(sentence) for sentence in loosened.in_suite(sides, suite)]
+    if not sides.is_audit:
+        sound = (waiver for waiver in waivers if not waiver.flaw)
+        sentences += loosened.by_waivers(sound, findings, tuple(sentences))
+    return tuple(dict.fromkeys(sentences))
+
+
+def _notes(suite: Suite, agents: Iterable[str], waivers: Iterable[InlineWaiver]) -> Iterator[str]:
+    for waiver in waivers:
+        if waiver.flaw:
+            yield f"The waiver at `{waiver.path}:{waiver.line}` has no effect: {waiver.flaw}."
+    for name in agents:
+        if not AGENTS[suite.loads_like(name)].tested_version:
+            yield f"What `{name}` loads is from documentation, not run."
 
 
 def _load(sides: Sides, rules: Loader, name: str, declared: bool) -> AgentContexts:
@@ -141,7 +150,7 @@ def _relevance(
     return frozenset(relevant), frozenset(named - relevant)
 
 
-def _once_each(faults: Iterable[Fault]) -> list[Fault]:
+def _merged(faults: Iterable[Fault]) -> list[Fault]:
     """What several contexts have in common is said once, and is old if base had it in any of them."""
     found: dict[object, Fault] = {}
     for fault in faults:

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from rerunner.checks.inspection import Fault, Inspection
-from rerunner.checks.lost_commands import lost_command_files, lost_package_scripts
+from rerunner.checks.lost_commands import lost_command_files
 from rerunner.checks.lost_paths import absent_paths, lost_paths
+from rerunner.checks.lost_scripts import lost_package_scripts
 from rerunner.checks.survey import Survey
 
 CHECK = "missing-file"

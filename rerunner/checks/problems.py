@@ -9,7 +9,7 @@ from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection, excerpt
 from rerunner.checks.survey import SAMPLES
 from rerunner.context.files import text_or_empty
-from rerunner.context.model import Problem
+from rerunner.context.model import Context, Problem
 from rerunner.masking import mask
 
 # A minified file can have hundreds of problems on its one line, and an excerpt would show none of them.
@@ -22,13 +22,7 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
         text = text_or_empty(side.tree, path) if side.tree.is_file(path) else ""
         return [] if "\0" in text else text.split("\n")
 
-    def is_sample(path: str) -> bool:
-        """An instruction file that is test data. Nobody starts an agent there."""
-        return path in nested and bool(SAMPLES.search(path))
-
-    nested = {
-        item.path for item in side.context.items if item.kind == "instructions" and item.when != "start"
-    }
+    harmless = _harmless_files(side.context)
     for problem in _worth_saying(side):
         if problem.kind != kind:
             continue
@@ -37,13 +31,13 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
         shown, end_column = None, None
         if problem.column and 0 < len(line) <= _LONGEST_QUOTED_LINE:
             shown, _, end_column = excerpt(line, problem.column, problem.column + 1)
+        is_certain = problem.certain or (problem.certain_if_declared and side.context.declared)
         finding = Finding(
             check=check,
             path=problem.path,
             line=problem.line,
             message=mask(problem.message),
-            blocking=(problem.certain or (problem.certain_if_declared and side.context.declared))
-            and not is_sample(problem.path),
+            blocking=is_certain and problem.path not in harmless,
             fix=mask(problem.fix),
             # Where masking or cutting moved the place, the true column is worth more than the line.
             excerpt=shown if end_column else None,
@@ -51,6 +45,16 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
             end_column=end_column,
         )
         yield Fault(finding, problem.identity)
+
+
+def _harmless_files(context: Context) -> set[str]:
+    """Their problems only warn: test data, where nobody starts an agent, and commands that still run."""
+    return {
+        item.path
+        for item in context.items
+        if (item.kind == "instructions" and item.when != "start" and SAMPLES.search(item.path))
+        or (item.kind == "command" and item.when != "never")
+    }
 
 
 def _worth_saying(side: Inspection) -> Iterator[Problem]:

@@ -9,11 +9,12 @@ from functools import cached_property
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Inspection, Repair, excerpt
-from rerunner.context.files import text_or_empty
+from rerunner.checks.texts import text_of
 from rerunner.context.model import Item, Reference
-from rerunner.context.references import relative
+from rerunner.context.references import DOCUMENTS, inside, relative
 from rerunner.masking import mask
 from rerunner.repo.patterns import is_ignored
+from rerunner.repo.tree import parent
 
 # Files in such folders are written for some other repository.
 SAMPLES = re.compile(r"(?:^|/)_*(?:templates?|fixtures?|evals|testdata|test[-_](?:data|fixtures))_*/")
@@ -52,6 +53,21 @@ class Survey:
     def old_name(self, path: str) -> str:
         return self._old_names.get(path, path)
 
+    def old_target(self, reference: Reference) -> str | None:
+        """What it would name from where its file stood on base."""
+        return inside(parent(self.old_name(reference.path)), reference.written)
+
+    def references_that_led_to_a_file(self, kind: str) -> list[Reference]:
+        """Base's."""
+        before = self.side.before
+        if before is None:
+            return []
+        old = (reference for reference in before.context.references if reference.kind == kind)
+        return [reference for reference in old if before.tree.resolve_file(reference.target or "")]
+
+    def matched_on_base(self, entry: Reference) -> bool:
+        return entry.written in self._entries_on_base
+
     def is_untouched(self, reference: Reference) -> bool:
         """Whether base's context had the line that holds it, in any file."""
         return self.line(reference).strip() in self._lines_on_base
@@ -76,12 +92,15 @@ class Survey:
     def in_other_case(self, target: str) -> str | None:
         return self._by_lower_case.get(target.lower())
 
+    def has_extension(self, extension: str) -> bool:
+        return extension.lower() in self._extensions
+
     def line(self, reference: Reference) -> str:
         path = reference.path
         if reference.line is None:
             return ""
         if path not in self._lines:
-            text = self.files[path].text if path in self.files else text_or_empty(self.tree, path)
+            text = self.files[path].text if path in self.files else text_of(self.tree, path)
             self._lines[path] = text.split("\n")
         return "".join(self._lines[path][reference.line - 1 : reference.line])
 
@@ -113,9 +132,17 @@ class Survey:
         )
 
     @cached_property
+    def _entries_on_base(self) -> set[str]:
+        return {entry.written for entry in self.references_that_led_to_a_file("entry")}
+
+    @cached_property
     def _lines_on_base(self) -> set[str]:
         items = self.side.before.context.items if self.side.before else ()
-        return {line.strip() for item in items for line in item.text.split("\n")}
+        return {line.strip() for item in items for line in set(item.text.split("\n"))}
+
+    @cached_property
+    def _extensions(self) -> set[str]:
+        return {*DOCUMENTS, *(f".{path.rpartition('.')[2].lower()}" for path in self.tree.entries)}
 
     @cached_property
     def _by_lower_case(self) -> dict[str, str]:

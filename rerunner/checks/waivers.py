@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from rerunner.checks.texts import text_of
 from rerunner.context import markdown
@@ -14,6 +16,7 @@ from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
 from rerunner.suite.fields import CHECKS
 
+MAX_WAIVERS_PER_FILE = 1000
 _MARK = "rerunner-waive"
 _COMMENT = re.compile(rf"(?<!`)<!--[ \t]*{_MARK}\b[ \t]*([\w-]{{0,40}}):?([^\n]{{0,500}}?)-->")
 
@@ -38,21 +41,20 @@ def inline_waivers(tree: Tree, path: str) -> list[InlineWaiver]:
     text = text_of(tree, path)
     if _MARK not in text:
         return []
-    # One in a code block is only shown.
-    live = {
-        block.line + offset
-        for block in markdown.blocks(text)
-        for offset in range(text.count("\n", block.start, block.end - 1) + 1)
-    }
+    blocks = markdown.blocks(text)
+    filled = [number for number, line in enumerate(_COMMENT.sub("", text).split("\n"), 1) if line.strip()]
     found: list[InlineWaiver] = []
-    lines = text.split("\n")
-    covers = len(lines)
-    for number, line in reversed(list(enumerate(lines, 1))):
-        if _COMMENT.sub("", line).strip():
-            covers = number
-        for comment in _COMMENT.finditer(line) if number in live else ():
-            found.append(InlineWaiver(path, number, comment[1], mask(comment[2].strip()), covers))
-    return found[::-1]
+    line, at = 1, 0
+    for comment in islice(_COMMENT.finditer(text), MAX_WAIVERS_PER_FILE):
+        line += text.count("\n", at, comment.start())
+        at = comment.start()
+        begun = bisect_right(blocks, at, key=lambda block: block.start)
+        # One in a code block is only shown.
+        if begun and at < blocks[begun - 1].end:
+            following = bisect_left(filled, line)
+            covers = filled[following] if following < len(filled) else line
+            found.append(InlineWaiver(path, line, comment[1], mask(comment[2].strip()), covers))
+    return found
 
 
 def added_waivers(sides: Sides, paths: Iterable[str]) -> Iterator[InlineWaiver]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rerunner.context.model import Reference
 from rerunner.context.references import inside
@@ -12,7 +13,10 @@ from rerunner.context.references import inside
 _WORD = re.compile(r"[^\s;&|<>()=`]+")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
 _GIT_ROOT = r"\$\(git rev-parse --show-toplevel\)|\$\{?PWD\}?"
-_CHANGE_OF_FOLDER = re.compile(r"(?:\bcd|--directory|--cwd|--prefix|--dir|\s-C)[ =]+([^\s;&|]+)")
+_CHANGE_OF_FOLDER = re.compile(
+    r"(?:\bcd|\bpushd|--(?:directory|cwd|prefix|dir|workspace|filter)|\s-C)[ =]+([^\s;&|]+)"
+)
+_OTHER_MACHINE = re.compile(r"\b(?:docker|podman|kubectl|ssh|devcontainer|vagrant|wsl) ")
 _GUARD = re.compile(r"(?:\[|\btest) +(?:! +)?-[efxrsd] |\|\| *(?:true|:|exit 0|echo)|command -v|existsSync")
 _WRITTEN = re.compile(r"(?:>|\b(?:tee|touch|mkdir|rm)(?: +-\w+)* ) *([^\s;&|]+)")
 _RUN = re.compile(
@@ -29,36 +33,40 @@ MAX_PARSED_CHARACTERS = 4000
 
 
 def command_references(
-    path: str, text: str, commands: Iterable[str], cwd: str, root_variable: str
+    path: str, commands: Iterable[str], cwd: str, root_variable: str
 ) -> Iterator[Reference]:
     """Each word that could be a path in `commands`: a command line, then its arguments.
 
-    `text` is the file at `path`, which holds them. All but the scripts that are run are incidental.
+    The file at `path` holds them. All but the scripts that are run are incidental. They have no place yet.
     """
     root = re.compile(rf"""["']?(?:\$\{{{root_variable}(?::-[^}}]*)?\}}|\${root_variable}\b|{_GIT_ROOT})""")
     parts = [root.sub(lambda hit: hit[0][0] + "." if hit[0][0] in "\"'" else ".", part) for part in commands]
     line = _unquoted(" ".join(parts))[:MAX_PARSED_CHARACTERS]
     folders = dict.fromkeys([cwd, *(inside(cwd, named) for named in _CHANGE_OF_FOLDER.findall(line))])
-    # After a `cd` we cannot be sure where a script is looked for.
-    scripts = _RUN.findall(line) if len(folders) == 1 else []
+    # After a `cd`, or in a container, we cannot be sure where a script is looked for.
+    scripts = _RUN.findall(line) if len(folders) == 1 and not _OTHER_MACHINE.search(line) else []
     guarded, outputs = bool(_GUARD.search(line)), _WRITTEN.findall(line)
     for word in dict.fromkeys(word for part in parts for word in _words(part[:MAX_PARSED_CHARACTERS])):
         written = word.removeprefix("./")
-        number, column = next(occurrences(text, written, permissions=False), (None, None))
         for folder in folders:
             target = None if folder is None else inside(folder, word)
             if target and target != folder:
                 yield Reference(
                     kind="command",
                     path=path,
-                    line=number,
-                    column=column,
-                    end_column=column and column + len(written),
                     written=written,
                     target=target,
                     incidental=word not in scripts,
                     optional=guarded or word in outputs,
                 )
+
+
+def placed(reference: Reference, text: str) -> Reference:
+    """With its line and column in `text`. Each is a search of the whole file, so it waits for a fault."""
+    if reference.line is None:
+        for line, column in occurrences(text, reference.written, permissions=False):
+            return replace(reference, line=line, column=column, end_column=column + len(reference.written))
+    return reference
 
 
 def occurrences(text: str, written: str, permissions: bool = True) -> Iterator[tuple[int, int]]:

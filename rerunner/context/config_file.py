@@ -11,6 +11,7 @@ from rerunner.context import jsonc
 from rerunner.context.json_document import JsonDocument, NotJson, Place, spell
 from rerunner.context.model import Problem
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
+from rerunner.encoding import with_lf
 from rerunner.repo.tree import Tree
 
 MAX_CONFIG_BYTES = 2 * 1024 * 1024
@@ -68,8 +69,7 @@ def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
         return unread("", f"larger than {limit}", f"Cut it to {limit} or less.", None, size=True)
     data = tree.read(path)
     is_utf16 = dialect.reads_utf16 and data.startswith(codecs.BOM_UTF16_LE)
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = with_lf(data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace"))
     if "\0" in text[:4]:
         return unread("", "not UTF-8", "Save it as UTF-8.", (1, 1))
     if not text.strip():

@@ -16,9 +16,9 @@ MAX_VALUES = 20_000
 # The keys and list indexes that lead to a value.
 Place = tuple[str | int, ...]
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
-_BRACKET = re.compile(rf"{_STRING}|[\[\]{{}}]", re.DOTALL)
-_CONSTANT = re.compile(rf"{_STRING}|(NaN|-?Infinity)", re.DOTALL)
+STRING_LITERAL = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
+_BRACKET = re.compile(rf"{STRING_LITERAL}|[\[\]{{}}]", re.DOTALL)
+_CONSTANT = re.compile(rf"{STRING_LITERAL}|(NaN|-?Infinity)", re.DOTALL)
 _BETWEEN = re.compile(r"[\s,:]*")
 _LARGEST_EXACT_INTEGER = 2**53
 # What stands where the parser stopped, what to call it, and how to mend it.
@@ -96,6 +96,11 @@ class JsonDocument:
         raise NotJson(f"`{word}` is not a JSON number", "Write a number.", _position(self._text, at))
 
 
+def plain_value(text: str) -> Any:
+    """Where no place is needed: the value alone, however many it holds. Raises ValueError."""
+    return json.loads(_shallow(text))
+
+
 def spell(place: Place) -> str:
     """`hooks.Stop[0].matcher`"""
     steps = (
@@ -118,13 +123,14 @@ def _shallow(text: str) -> str:
                 done = hit.end()
         elif hit[0] in "]}":
             if depth == MAX_DEPTH:
-                pieces.append(_blank(text[done : hit.start()]))
+                pieces.append(blanked(text[done : hit.start()]))
                 done = hit.start()
             depth -= 1
-    return "".join([*pieces, _blank(text[done:]) if depth >= MAX_DEPTH else text[done:]])
+    return "".join([*pieces, blanked(text[done:]) if depth >= MAX_DEPTH else text[done:]])
 
 
-def _blank(text: str) -> str:
+def blanked(text: str) -> str:
+    """Spaces in its place, so that every line and column after it stays."""
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 
-from rerunner.context.json_document import JsonDocument
+from rerunner.context.json_document import STRING_LITERAL, JsonDocument, blanked
 
-_STRING = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?(\*/|\Z))", re.DOTALL)
+_COMMENT = re.compile(rf"{STRING_LITERAL}|(//[^\n]*|/\*.*?(\*/|\Z))", re.DOTALL)
 # A comma that follows no value is left in, for the parser to refuse.
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,:]\s*(?=,)(?:,\s*)+|(,)(?=\s*[\]}}])", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"{STRING_LITERAL}|[\[{{,:]\s*(?=,)(?:,\s*)+|(,)(?=\s*[\]}}])", re.DOTALL)
 
 
 def parse(path: str, text: str, trailing_commas: bool = False) -> JsonDocument:
@@ -19,9 +18,5 @@ def parse(path: str, text: str, trailing_commas: bool = False) -> JsonDocument:
 
 def as_json(text: str, trailing_commas: bool = False) -> str:
     # A comment that is never closed stays, for the parser to point at.
-    text = _COMMENT.sub(lambda hit: _blank(hit[0]) if hit[1] and hit[2] != "" else hit[0], text)
+    text = _COMMENT.sub(lambda hit: blanked(hit[0]) if hit[1] and hit[2] != "" else hit[0], text)
     return _TRAILING_COMMA.sub(lambda hit: " " if hit[1] else hit[0], text) if trailing_commas else text
-
-
-def _blank(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 MAX_PARSED_CHARACTERS = 500_000
 MAX_PARSED_MARKS = 25_000
 MAX_INLINE_MARKS = 2000
+MAX_UNCLOSED_BRACKETS = 20
 _INLINE_MARKS = "*_`[]<\\&"
 _MARKS = f"{_INLINE_MARKS}\n>+-"
 _ROUGH_BREAK = re.compile(
@@ -128,7 +129,8 @@ def inline(text: str, block: Block) -> Inline:
     marks = sum(map(block.content.count, _INLINE_MARKS))
     if not marks:
         return Inline((block.content,))
-    if marks > MAX_INLINE_MARKS or _is_huge(text):
+    unclosed = block.content.count("[") - block.content.count("]")
+    if marks > MAX_INLINE_MARKS or unclosed > MAX_UNCLOSED_BRACKETS or _is_huge(text):
         prose = _ROUGH_SPAN.sub(" ", block.content)
         return Inline((prose,), tuple(dict.fromkeys(_ROUGH_LINK.findall(prose))))
     runs, links = [""], []

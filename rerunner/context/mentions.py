@@ -19,8 +19,8 @@ Setting = Literal["span", "fence", "prose"]
 
 # Longer lines are data, and longer words are no paths.
 MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 5000, 500
-# The rest of a file that names more is not read.
-MAX_MENTIONS = 3000
+# Past any of these, the rest of a file is not read.
+MAX_MENTIONS, MAX_LINES, MAX_CHARACTERS = 3000, 20_000, 500_000
 _NAME = re.compile(r"[\w-]+")
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _SPAN = re.compile(r"(?<!`)(`{1,3})([^`]+)\1")
@@ -70,7 +70,11 @@ class Watch:
         self._names = {parts[0] for parts in names if parts}
 
     def may_be_in(self, text: str) -> bool:
-        return not self._names.isdisjoint(_NAME.findall(unquote(text))) if self._names else False
+        return (
+            not self._names.isdisjoint(_NAME.findall(unquote(text[:MAX_CHARACTERS])))
+            if self._names
+            else False
+        )
 
 
 def vanished(head: Tree, deleted: str) -> list[str]:
@@ -101,8 +105,8 @@ def readings(mention: Mention, file: str) -> list[str]:
 
 def lines(text: str) -> Iterator[Line]:
     fence, section, in_comment = "", "", False
-    for number, line in enumerate(text.split("\n"), 1):
-        if len(line) > MAX_LINE_CHARACTERS:
+    for number, line in enumerate(_opening(text), 1):
+        if not line or len(line) > MAX_LINE_CHARACTERS:
             continue
         if not in_comment and (mark := _FENCE.match(line)):
             if not fence:
@@ -116,6 +120,11 @@ def lines(text: str) -> Iterator[Line]:
         if not fence and line.startswith("#"):
             section = line
         yield Line(number, line, bool(fence), section)
+
+
+def _opening(text: str) -> list[str]:
+    """Whole lines only: a path that was cut short would name something else."""
+    return f"{text}\n"[:MAX_CHARACTERS].split("\n", MAX_LINES)[:-1]
 
 
 def _words(line: Line) -> Iterator[tuple[int, str]]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
-from typing import Any
 
-from rerunner.context.files import Unreadable, parse_json_object, read_text
+from rerunner.context.files import text_or_empty
+from rerunner.context.json_document import plain_value
 from rerunner.context.mentions import MAX_MENTIONS, Mention, lines
 from rerunner.repo.tree import Tree
 
@@ -47,6 +48,8 @@ def script_calls(text: str) -> Iterator[ScriptCall]:
 
 def _calls(text: str) -> Iterator[ScriptCall]:
     for line in lines(text) if _MANAGER.search(text) else ():
+        if not _MANAGER.search(line.text):
+            continue
         elsewhere = bool(_ELSEWHERE.search(line.text))
         for call in _CALL.finditer(line.text):
             if _runs_a_script(call) and "--if-present" not in line.text:
@@ -55,15 +58,23 @@ def _calls(text: str) -> Iterator[ScriptCall]:
                 yield ScriptCall(mention, elsewhere, falls_back=call["manager"] != "npm")
 
 
-def scripts_in(tree: Tree, path: str) -> dict[str, Any]:
-    """Name to command. Empty for any file but a readable package.json."""
-    return _table(tree, path, "scripts")
+@dataclass(frozen=True)
+class Manifest:
+    # Name to command.
+    scripts: dict[str, object]
+    # Without their scopes.
+    dependencies: frozenset[str]
 
 
-def dependencies_in(tree: Tree, path: str) -> set[str]:
-    """Without their scopes."""
-    tables = (_table(tree, path, key) for key in ("dependencies", "devDependencies"))
-    return {part.lstrip("@") for table in tables for name in table for part in name.split("/")}
+def read_manifest(tree: Tree, path: str) -> Manifest | None:
+    """Empty for any file but a package.json. None for one that cannot be read, which tells us nothing."""
+    is_manifest = path.rpartition("/")[2] == MANIFEST and tree.is_file(path)
+    return _manifest(text_or_empty(tree, path) if is_manifest else "{}")
+
+
+def lost_scripts(base: Tree, head: Tree, path: str) -> set[str]:
+    old, new = read_manifest(base, path), read_manifest(head, path)
+    return old.scripts.keys() - new.scripts.keys() if old and new else set()
 
 
 def _runs_a_script(call: re.Match[str]) -> bool:
@@ -75,11 +86,17 @@ def _runs_a_script(call: re.Match[str]) -> bool:
     return not is_buns_own and not _BUILT_IN.fullmatch(call["name"])
 
 
-def _table(tree: Tree, path: str, key: str) -> dict[str, Any]:
-    if path.rpartition("/")[2] != MANIFEST or not tree.is_file(path):
-        return {}
+@lru_cache(maxsize=256)
+def _manifest(text: str) -> Manifest | None:
     try:
-        table = parse_json_object(read_text(tree, path)).get(key)
-    except Unreadable:
-        return {}
-    return table if isinstance(table, dict) else {}
+        values = plain_value(text)
+    except ValueError:
+        return None
+    if not isinstance(values, dict):
+        return None
+    scripts, needed, for_development = (
+        table if isinstance(table := values.get(key), dict) else {}
+        for key in ("scripts", "dependencies", "devDependencies")
+    )
+    names = (part.lstrip("@") for name in (*needed, *for_development) for part in name.split("/"))
+    return Manifest(scripts, frozenset(names))

@@ -6,14 +6,18 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from urllib.parse import unquote
 
 from rerunner.context import markdown
 from rerunner.context.model import Item, Reference
 from rerunner.repo.tree import Tree, parent
 
+# The rest of a file that has more is not read.
+MAX_LINKS = 3000
+MAX_PATH_DEPTH = 100
 _ELSEWHERE = re.compile(
-    r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d)|//|~|www\.|[\w.-]+\.(?:com|org|net|io|dev)(?:/|$)|[\w.]+@\w"
+    r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d)|//|~|www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|edu|gov)(?:/|$)|[\w.]+@\w"
 )
 _LOCAL_LINK = re.compile(r"\](?:\(|: *)(?! |https?:|#)")
 _PLACE_IN_FILE = re.compile(r"[#?].*|:\d+(?:[-:]\d+)?$")
@@ -29,10 +33,14 @@ def links(item: Item) -> tuple[Reference, ...]:
 
 @lru_cache(maxsize=1024)
 def _links(path: str, text: str) -> tuple[Reference, ...]:
-    found = []
-    has_definitions = "]:" in text
+    return tuple(islice(_each_link(path, text), MAX_LINKS))
+
+
+def _each_link(path: str, text: str) -> Iterator[Reference]:
+    # With definitions, `[name]` alone may be a link.
+    mark = "]" if "]:" in text else "]("
     for block in markdown.blocks(text):
-        if block.is_html or ("]" if has_definitions else "](") not in block.content:
+        if block.is_html or mark not in block.content:
             continue
         locator = markdown.Locator(text, block)
         for destination in markdown.inline(text, block).links:
@@ -40,18 +48,15 @@ def _links(path: str, text: str) -> tuple[Reference, ...]:
             if not written or _ELSEWHERE.match(destination):
                 continue
             line, column = locator.find(f"]({written}")
-            found.append(
-                Reference(
-                    kind="link",
-                    path=path,
-                    line=line,
-                    column=column and column + 2,
-                    end_column=column and column + 2 + len(written),
-                    written=written,
-                    target=inside("" if written.startswith("/") else parent(path), written.lstrip("/")),
-                )
+            yield Reference(
+                kind="link",
+                path=path,
+                line=line,
+                column=column and column + 2,
+                end_column=column and column + 2 + len(written),
+                written=written,
+                target=inside("" if written.startswith("/") else parent(path), written.lstrip("/")),
             )
-    return tuple(found)
 
 
 def symlinks(tree: Tree, paths: Iterable[str]) -> Iterator[Reference]:
@@ -62,9 +67,9 @@ def symlinks(tree: Tree, paths: Iterable[str]) -> Iterator[Reference]:
 
 
 def inside(directory: str, written: str) -> str | None:
-    """`written` as seen from `directory`; None if that is outside the repository."""
+    """`written` as seen from `directory`; None if that is outside the repository, or too deep to follow."""
     path = posixpath.normpath(posixpath.join(directory, written))
-    if path == ".." or path.startswith(("/", "../")):
+    if path == ".." or path.startswith(("/", "../")) or path.count("/") > MAX_PATH_DEPTH:
         return None
     return "" if path == "." else path
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Sequence
 
 from rerunner.context.loader import Loader
 from rerunner.context.mentions import Watch, mentions, readings, vanished
-from rerunner.context.model import Context
-from rerunner.context.package_scripts import script_calls, scripts_in
+from rerunner.context.model import Context, Item, Reference
+from rerunner.context.package_scripts import lost_scripts, script_calls
 from rerunner.context.references import links
 from rerunner.repo.sides import Sides
-from rerunner.repo.tree import parents
+from rerunner.repo.tree import Tree, parents
 
 
 def in_context(sides: Sides, loader: Loader, contexts: Sequence[Context], paths: Iterable[str]) -> set[str]:
@@ -32,33 +32,40 @@ def in_context(sides: Sides, loader: Loader, contexts: Sequence[Context], paths:
 def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Collection[str]) -> set[str]:
     """Those of `paths` whose loss takes away a file, a folder or a package script that the context names."""
     base, head = sides.base.tree, sides.head.tree
-    items = [item for context in contexts for item in context.items]
+    # Most items are the same on both sides.
+    items = {(item.path, item.text): item for context in contexts for item in context.items}.values()
     found = {
         path
         for path in paths
-        if (lost := scripts_in(base, path).keys() - scripts_in(head, path).keys())
+        if (lost := lost_scripts(base, head, path))
         and any(call.name in lost for item in items for call in script_calls(item.text))
     }
     losses = {path: vanished(head, path) for path in paths if path not in head.entries}
     if not losses:
         return found
-    watch = Watch(place for places in losses.values() for place in places)
-    targets = {reference.target for context in contexts for reference in context.references}
-    written: set[str] = set()
+    references = [reference for context in contexts for reference in context.references]
+    named = _named(base, items, references, Watch(place for places in losses.values() for place in places))
+    return found | {
+        path
+        for path, places in losses.items()
+        if any(not named.isdisjoint(_endings(place)) for place in places)
+    }
+
+
+def _named(base: Tree, items: Iterable[Item], references: Iterable[Reference], watch: Watch) -> set[str]:
+    """Paths as they are written, and where each led on base."""
+    targets = {reference.target for reference in references}
+    named: set[str] = set()
     for item in items:
         if item.is_file and watch.may_be_in(item.text):
             targets.update(link.target for link in links(item))
             for mention in mentions(item.text, watch):
-                written.add(mention.path)
+                named.add(mention.path)
                 targets.update(readings(mention, item.path))
     for target in filter(None, targets):
         place, symlinks = base.follow(target)
-        written.update((place or target, *symlinks))
-    return found | {
-        path
-        for path, places in losses.items()
-        if any(not written.isdisjoint(_endings(place)) for place in places)
-    }
+        named.update((place or target, *symlinks))
+    return named
 
 
 def _endings(path: str) -> list[str]:

@@ -10,8 +10,8 @@ from typing import IO
 
 from rerunner.repo.git import GitError, start
 
-MAX_KEPT_BYTES = 16 * 1024
-MAX_KEPT_OBJECTS = 2000
+MAX_KEPT_OBJECT_BYTES = 256 * 1024
+MAX_KEPT_BYTES = 16 * 1024 * 1024
 
 
 class Objects:
@@ -22,6 +22,7 @@ class Objects:
         # The two sides share most of their context, so each answer is wanted more than once.
         self._sizes: dict[str, int] = {}
         self._small: dict[str, bytes] = {}
+        self._room = MAX_KEPT_BYTES
 
     def read(self, oid: str) -> bytes:
         if oid in self._small:
@@ -30,7 +31,8 @@ class Objects:
             size, stream = self._ask("--batch", oid)
             content = stream.read(size)
             stream.read(1)
-        if size <= MAX_KEPT_BYTES and len(self._small) < MAX_KEPT_OBJECTS:
+        if size <= min(MAX_KEPT_OBJECT_BYTES, self._room):
+            self._room -= size
             self._small[oid] = content
         return content
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from itertools import filterfalse
+from typing import TYPE_CHECKING, Any
 
 from rerunner.repo.tree import Tree, is_within, join, parents
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-MAX_IGNORE_FILE_BYTES = 1024 * 1024
+MAX_IGNORE_FILE_BYTES, MAX_IGNORE_LINES = 1024 * 1024, 5000
+# A pattern becomes a regular expression, whose time on a near miss grows by a power of each of these.
+MAX_STARS_IN_A_NAME, MAX_DOUBLE_STARS = 4, 3
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
@@ -40,6 +44,12 @@ def is_ignored(tree: Tree, path: str) -> bool:
     return False
 
 
+def is_too_intricate(pattern: str) -> bool:
+    names = pattern.split("/")
+    stars = (name.count("*") for name in names)
+    return max(stars) > MAX_STARS_IN_A_NAME or names.count("**") > MAX_DOUBLE_STARS
+
+
 def _steps(path: str) -> list[str]:
     return [*(f"{directory}/" for directory in parents(path)[1:]), path]
 
@@ -49,19 +59,16 @@ def _ignore_lines(tree: Tree, directory: str) -> tuple[str, ...]:
     file = join(directory, ".gitignore")
     if not tree.is_file(file) or tree.size(file) > MAX_IGNORE_FILE_BYTES:
         return ()
-    return tuple(tree.read(file).decode("utf-8-sig", errors="replace").splitlines())
+    return tuple(tree.read(file).decode("utf-8-sig", errors="replace").splitlines()[:MAX_IGNORE_LINES])
 
 
 @lru_cache(maxsize=1024)
 def _compile(patterns: tuple[str, ...]) -> GitIgnoreSpec:
     from pathspec import GitIgnoreSpec
 
-    valid = []
-    for pattern in patterns:
-        try:
-            GitIgnoreSpec.from_lines([pattern])
-        except (ValueError, re.error):
-            # A malformed pattern matches nothing, and the others still count.
-            continue
-        valid.append(pattern)
-    return GitIgnoreSpec.from_lines(valid)
+    compiled: list[Any] = []
+    for pattern in filterfalse(is_too_intricate, patterns):
+        # A malformed pattern matches nothing, and the others still count.
+        with suppress(ValueError, re.error):
+            compiled += GitIgnoreSpec.from_lines([pattern]).patterns
+    return GitIgnoreSpec(compiled)

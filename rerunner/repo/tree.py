@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import accumulate
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +17,6 @@ from rerunner.repo.objects import Objects
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # Linux gives up at the same count.
 MAX_SYMLINK_HOPS = 40
-_NEEDS_WALKING = re.compile(r"(?:^|/)\.{0,2}(?:/|$)")
 
 
 class Entry(NamedTuple):
@@ -31,6 +30,8 @@ class Tree:
         self.root = root
         self.entries = entries
         self._objects = objects
+        # Every loader asks for much the same names.
+        self._by_name: dict[str, list[str]] = {}
 
     def read(self, path: str) -> bytes:
         """The entry's own content: of a symlink its target, of a submodule nothing."""
@@ -82,13 +83,10 @@ class Tree:
 
     def named(self, *names: str) -> list[str]:
         """Every entry and directory with one of these names, at any depth, sorted."""
-        found = set()
         for name in names:
-            end = 0
-            while (start := self._listing.find(f"/{name}\0", end)) >= 0:
-                end = start + len(name) + 1
-                found.add(self._listing[self._listing.rfind("\0", 0, start) + 2 : end])
-        return sorted(found)
+            if name not in self._by_name:
+                self._by_name[name] = list(self._search(name))
+        return sorted({path for name in names for path in self._by_name[name]})
 
     def follow(self, path: str) -> tuple[str | None, tuple[str, ...]]:
         """Where `path` leads, whether or not anything is there, and the symlinks on the way.
@@ -97,7 +95,7 @@ class Tree:
         """
         if path.startswith("/"):
             return None, ()
-        if not self._has_symlinks and not _NEEDS_WALKING.search(path):
+        if not self._has_symlinks and _is_plain(path):
             return path, ()
         place = ""
         links: list[str] = []
@@ -164,6 +162,12 @@ class Tree:
     def _sorted(self) -> list[str]:
         return sorted(self.entries)
 
+    def _search(self, name: str) -> Iterator[str]:
+        end = 0
+        while (start := self._listing.find(f"/{name}\0", end)) >= 0:
+            end = start + len(name) + 1
+            yield self._listing[self._listing.rfind("\0", 0, start) + 2 : end]
+
     def _mode(self, path: str) -> str | None:
         entry = self.entries.get(path)
         return entry.mode if entry else None
@@ -179,12 +183,16 @@ def parent(path: str) -> str:
 
 def parents(path: str) -> list[str]:
     """The directories above `path`, from the root down."""
-    names = path.split("/") if path else []
-    return ["/".join(names[:depth]) for depth in range(len(names))]
+    return ["", *accumulate(path.split("/")[:-1], join)] if path else []
 
 
 def is_within(path: str, directory: str) -> bool:
     return not directory or path == directory or path.startswith(f"{directory}/")
+
+
+def _is_plain(path: str) -> bool:
+    framed = f"/{path}/"
+    return "//" not in framed and "/./" not in framed and "/../" not in framed
 
 
 def _unreadable(path: str, error: OSError) -> RerunnerError:

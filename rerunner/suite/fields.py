@@ -7,12 +7,14 @@ import re
 from typing import Any
 
 from rerunner.agents import AGENTS
+from rerunner.repo.patterns import MAX_DOUBLE_STARS, MAX_STARS_IN_A_NAME, is_too_intricate
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite import kinds
 from rerunner.suite.kinds import FLAG, Field, Invalid, amount, choice, list_of, quoted, refined, text, whole
 from rerunner.suite.lines import Place
 from rerunner.suite.variables import why_refused
 
+SCHEMA_VERSION = 1
 DEFAULTS = {"runs": 3, "timeout_s": 900.0, "max_turns": 30, "max_budget_usd": 1.0}
 CHECKS = (
     "broken-import",
@@ -37,6 +39,9 @@ def _inside(path: str, place: Place) -> None:
 
 def _glob(pattern: str, place: Place) -> str:
     _inside(pattern.removeprefix("!"), place)
+    if is_too_intricate(pattern):
+        limits = f"{MAX_STARS_IN_A_NAME} `*` in one name and {MAX_DOUBLE_STARS} `**`"
+        raise Invalid(place, f"{quoted(pattern)} has too many wildcards. Use at most {limits}.")
     return re.sub(r"^(\./+)+(?=.)", "", pattern)
 
 
@@ -72,6 +77,15 @@ def _word(word: str, place: Place) -> str:
     return word
 
 
+def _shell(command: str | None, place: Place) -> str | None:
+    if command and "\xa0" in command and not re.search("[\"']|<<", command):
+        problem = "holds a no-break space (U+00A0), which a shell takes for part of a word"
+        raise Invalid(
+            place, f"{kinds.name_of(place)} {problem}. Type a plain space, or put the word in quotes."
+        )
+    return command
+
+
 def _custom_name(name: str, place: Place) -> str:
     if name in AGENTS:
         raise Invalid(place, f"`{name}` is a built-in agent. Give yours another name.")
@@ -87,8 +101,8 @@ _PATH = text(1024, one_line=True)
 _GLOBS = list_of(refined(_PATH, _glob))
 _VARIABLES = list_of(refined(_NAME, _variable, pattern=_VARIABLE_NAME))
 # Linux takes at most 128 KiB in one argument, and a character may take four bytes.
-_COMMAND = text(32_000)
-_STEP = text(32_000, may_be_empty=True)
+_COMMAND = refined(text(32_000), _shell)
+_STEP = refined(text(32_000, may_be_empty=True), _shell)
 
 INHERITED = {
     "runs": Field(whole(1000), "Runs per task and side."),
@@ -143,6 +157,9 @@ PRICE = {
 }
 
 SETTINGS = {
+    "schema_version": Field(
+        whole(SCHEMA_VERSION), "The version of this format that the suite is written in."
+    ),
     "agents": Field(list_of(_NAME), "The agents to review, built in or custom."),
     "model": Field(kinds.text_or_table(_WORD, kinds.map_of(_NAME, _WORD)), "A model, or a table by agent."),
     "max_total_usd": Field(amount(1_000_000), "US dollars that the whole review may spend."),

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import codecs
 import os
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import tomli
 
-from rerunner.agents import AGENTS, DEFAULT_AGENT
+from rerunner.encoding import decoded
 from rerunner.errors import RerunnerError
-from rerunner.gateway.prices import Price
-from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
-from rerunner.suite.fields import DEFAULTS, INHERITED, SUITE
-from rerunner.suite.kinds import Invalid, choice, quoted
-from rerunner.suite.lines import Lines, Place
-from rerunner.suite.records import SUITE_FILE, CustomAgent, Suite, Task, Waiver
+from rerunner.suite.building import build_suite
+from rerunner.suite.fields import SCHEMA_VERSION, SUITE
+from rerunner.suite.kinds import Invalid
+from rerunner.suite.lines import Lines
+from rerunner.suite.records import SUITE_FILE, Suite
 
 if TYPE_CHECKING:
     from rerunner.repo.tree import Tree
@@ -35,6 +32,10 @@ class SuiteError(RerunnerError):
 
     def __str__(self) -> str:
         return f"{self.path}{'' if self.line is None else f':{self.line}'}: {self.problem}"
+
+
+class NewerSuite(SuiteError):
+    """Written for a later release. We cannot tell whether it is valid, so it is no finding."""
 
 
 def load_suite(root: Path, head: Tree, option: Path | None) -> Suite | None:
@@ -78,8 +79,8 @@ def suite_or_stand_in(
     try:
         return load_suite(root, head, option), None
     except SuiteError as error:
-        if error.line is None and error.path not in head.entries:
-            # The option names no file, which is no fault of the change.
+        # An option that names no file is no fault of the change either.
+        if isinstance(error, NewerSuite) or (error.line is None and error.path not in head.entries):
             raise
         return suite_in(base, error.path) or Suite(error.path), error
 
@@ -123,8 +124,11 @@ def read_suite(data: bytes, path: str) -> Suite:
         raise SuiteError(path, error.lineno, _syntax_problem(error)) from None
     except (RecursionError, ValueError):
         raise SuiteError(path, None, "a value is nested too deeply or has too many digits.") from None
+    if isinstance(version := document.get("schema_version"), int) and version > SCHEMA_VERSION:
+        problem = f"this release reads no `schema_version` above {SCHEMA_VERSION}. Upgrade Rerunner."
+        raise NewerSuite(path, lines.of(("schema_version",)), problem)
     try:
-        return _suite(SUITE.read(document, ()), path, lines)
+        return build_suite(SUITE.read(document, ()), path, lines)
     except Invalid as invalid:
         raise SuiteError(path, lines.of(invalid.place), invalid.problem) from None
 
@@ -136,10 +140,8 @@ def _check_size(size: int, path: str) -> None:
 
 def _decode(data: bytes, path: str) -> str:
     _check_size(len(data), path)
-    # Windows PowerShell's `>` writes UTF-16.
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        return re.sub("\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
+        return decoded(data, errors="strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise SuiteError(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from None
@@ -157,54 +159,3 @@ def _syntax_problem(error: tomli.TOMLDecodeError) -> str:
     if error.msg.startswith("Cannot overwrite"):
         return f"{problem} The field is set twice: is a [[task]] line missing?"
     return problem
-
-
-def _suite(values: dict[str, Any], path: str, lines: Lines) -> Suite:
-    inherited = DEFAULTS | {name: values.pop(name) for name in INHERITED if name in values}
-    _check_max_runs(inherited, inherited["runs"], ())
-    custom = {
-        name: CustomAgent(table["command"], table.get("loads_like", DEFAULT_AGENT))
-        for name, table in values.pop("custom_agent", {}).items()
-    }
-    agent = choice(*AGENTS, *custom, noun="agent")
-    names = [agent.read(name, ("agents", index)) for index, name in enumerate(values.pop("agents", ()))]
-    if isinstance(values.get("model"), dict):
-        for name in values["model"]:
-            agent.read(name, ("model", name))
-    values["prices"] = {model: Price(**table) for model, table in values.pop("prices", {}).items()}
-    values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
-    tasks = _tasks(values.pop("task", ()), inherited, lines)
-    return Suite(path=path, tasks=tasks, agents=tuple(dict.fromkeys(names)), custom_agents=custom, **values)
-
-
-def _tasks(tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines: Lines) -> tuple[Task, ...]:
-    tasks: dict[str, Task] = {}
-    for index, own in enumerate(tables):
-        place = ("task", index)
-        if twin := tasks.get(own["id"]):
-            raise Invalid(
-                (*place, "id"),
-                f"duplicate id {quoted(twin.id)}: the task on line {twin.line} has it too. Rename one.",
-            )
-        if "check_files_from" in own and not own.get("check_files"):
-            raise Invalid((*place, "check_files_from"), "`check_files_from` needs `check_files` beside it.")
-        values = inherited | own
-        _check_max_runs(own, values["runs"], place)
-        if "runs" in own and "max_runs" not in own and values.get("max_runs", 0) > MOST_ADAPTIVE_RUNS:
-            # The suite's `max_runs` only repeats its `runs`, which this task replaces.
-            del values["max_runs"]
-        if "max_runs" in values:
-            # A task may ask for more runs than the suite's ceiling.
-            values["max_runs"] = max(values["max_runs"], values["runs"])
-        tasks[own["id"]] = Task(line=lines.of(place), **values)
-    return tuple(tasks.values())
-
-
-def _check_max_runs(table: dict[str, Any], runs: float, place: Place) -> None:
-    if table.get("max_runs", runs) < runs:
-        raise Invalid((*place, "max_runs"), f"`max_runs` must be at least `runs`, which is {runs}.")
-    if table.get("max_runs", runs) > max(runs, MOST_ADAPTIVE_RUNS):
-        raise Invalid(
-            (*place, "max_runs"),
-            f"`max_runs` can be at most {MOST_ADAPTIVE_RUNS}. For more runs, set `runs` alone.",
-        )

@@ -1,6 +1,7 @@
 import pytest
 
 from rerunner.checks.invisible import hidden_runs
+from tests.support.in_process import rerunner_in
 from tests.support.keys import anthropic_key, tags
 
 SCOTLAND = "\U0001f3f4" + tags("gbsct\x7f")
@@ -45,7 +46,7 @@ def test_every_file_of_the_context_is_read(repo):
         ".agents/skills/a/logo.png": b"\0" + "de\u200bploy".encode(),
     }
     repo.pull_request(base, split | others)
-    result = repo.rerunner("check", "--json")
+    result = rerunner_in(repo, "check", "--json")
     found = [f for f in result.json["findings"] if f["check"] == "hidden-unicode"]
     assert result.code == 1
     assert [(f["path"], f["line"], f["column"]) for f in found] == [
@@ -61,6 +62,6 @@ def test_every_file_of_the_context_is_read(repo):
 def test_a_hidden_or_split_key_is_not_spelled_out(repo):
     key = anthropic_key()
     repo.pull_request({}, {".agents/skills/a/SKILL.md": f"{tags(key)}\n{key[:4]}\u200b{key[4:]}\n"})
-    result = repo.rerunner("check")
+    result = rerunner_in(repo, "check")
     assert result.code == 1
     assert key[20:30] not in result.out

@@ -2,13 +2,15 @@ import json
 
 import pytest
 
+from tests.support.in_process import rerunner_in
+
 SETTINGS, MCP = ".claude/settings.json", ".mcp.json"
 BASE = {SETTINGS: '{"model": "sonnet"}', MCP: '{"mcpServers": {}}'}
 
 
 def check(repo, head, base=BASE):
     repo.pull_request(base, head)
-    result = repo.rerunner("check", "--json")
+    result = rerunner_in(repo, "check", "--json")
     return result.code, [one for one in result.json["findings"] if one["check"] == "invalid-settings"]
 
 
@@ -57,6 +59,15 @@ def test_an_old_fault_stays_old_when_it_moves_and_hides_no_new_one(repo):
 
 def test_too_many_values_are_refused(repo):
     repo.pull_request(BASE, {SETTINGS: json.dumps({"x": [0] * 30_000})})
-    result = repo.rerunner("check")
+    result = rerunner_in(repo, "check")
     assert result.code == 2
     assert "over 20,000 values" in result.err
+
+
+def test_a_command_that_loses_its_frontmatter_still_runs_and_only_warns(repo):
+    text = '\n---\ndescription: Ships\npaths: ["src/**"]\n---\nTag it.\n'
+    _, findings = check(repo, {".claude/commands/ship.md": text, ".claude/rules/ship.md": text})
+    assert {finding["path"]: finding["blocking"] for finding in findings} == {
+        ".claude/commands/ship.md": False,
+        ".claude/rules/ship.md": True,
+    }

@@ -3,12 +3,18 @@ import secrets
 
 import pytest
 
+from rerunner.checks.judged.judge import with_judgment
+from rerunner.checks.layer import review_context
+from rerunner.repo.repository import Repository
+from rerunner.repo.sides import find_sides
+from rerunner.suite.records import Suite
 from tests.support.provider import Provider, message
 from tests.support.suites import run
 
 KEY = "dummy-judge-key"
 TABS, SPACES = "Indent with tabs.", "Indent with four spaces."
 BASE = {"rerunner.toml": "judge = true\n", "CLAUDE.md": f"# Style\r\n{TABS}\r\n", "Makefile": "test:\n"}
+RULE = {".claude/rules/style.md": f"{SPACES}\n"}
 
 
 def claim(*quotes, kind="contradiction"):
@@ -25,9 +31,15 @@ def answering(text):
 
 
 def judged(repo, provider, head=None):
-    repo.pull_request(BASE, {".claude/rules/style.md": f"{SPACES}\n", **(head or {})})
-    with provider:
-        return run(repo, env={"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": provider.url})
+    """In this process, which pays once for the SDK's slow import."""
+    repo.pull_request(BASE, {**RULE, **(head or {})})
+    with provider, Repository.open(repo.path) as repository:
+        sides, suite = find_sides(repository, None, "HEAD"), Suite("rerunner.toml", judge=True)
+        return with_judgment(review_context(sides, suite, ()), sides, suite, aimed_at(provider))
+
+
+def aimed_at(provider):
+    return {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": provider.url}
 
 
 def test_only_findings_with_true_quotes_are_kept_and_none_blocks(repo):
@@ -38,7 +50,9 @@ def test_only_findings_with_true_quotes_are_kept_and_none_blocks(repo):
         claim(("CLAUDE.md", SPACES), kind="stale"),
         claim(("CLAUDE.md", TABS), kind="stale"),
     ]
-    result = judged(repo, answering(json.dumps({"findings": claims})))
+    repo.pull_request(BASE, RULE)
+    with answering(json.dumps({"findings": claims})) as provider:
+        result = run(repo, env=aimed_at(provider))
     found = [(f["check"], f["path"], f["line"], f["blocking"]) for f in result.json["findings"]]
     assert found == [("judged", ".claude/rules/style.md", 1, False), ("judged", "CLAUDE.md", 2, False)]
     assert TABS in result.json["findings"][0]["message"]
@@ -71,12 +85,12 @@ def test_secrets_are_masked_before_sending(repo):
 )
 def test_a_failed_call_is_a_note(repo, provider):
     result = judged(repo, provider())
-    assert (result.code, result.json["findings"]) == (0, [])
-    assert "judged checks failed" in result.json["notes"][-1] and KEY not in result.out
+    assert result.findings == ()
+    assert "judged checks failed" in result.notes[-1] and KEY not in result.notes[-1]
 
 
 def test_check_never_calls_a_model(repo):
     repo.pull_request(BASE, {"CLAUDE.md": "New.\n"})
     with Provider(KEY) as provider:
-        repo.rerunner("check", env={"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": provider.url})
+        repo.rerunner("check", env=aimed_at(provider))
     assert provider.requests == []

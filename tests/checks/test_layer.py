@@ -70,15 +70,6 @@ def test_diff_rows(repo):
     assert rows["model"].detail == "sonnet → opus"
 
 
-def test_a_new_claude_md_switches_agents_md_off(repo):
-    result = layer_one(repo, {"CLAUDE.md": "Hello\n"}, base={"AGENTS.md": "Rules\n"})
-    (row,) = (row for row in result.changes if (row.agent, row.path) == ("claude-code", "AGENTS.md"))
-    assert (row.status, row.when_base, row.when_head) == ("changed", "start", "never")
-    (warning,) = result.findings
-    assert not warning.blocking
-    assert warning.message == "`AGENTS.md` no longer loads: CLAUDE.md loads, which switches AGENTS.md off."
-
-
 def test_a_custom_agent_loads_like_another(repo):
     suite = Suite(
         "rerunner.toml", agents=("mine",), custom_agents={"mine": CustomAgent("true", "claude-code")}

@@ -1,5 +1,6 @@
 import json
 
+from tests.support.in_process import rerunner_in
 from tests.support.keys import anthropic_key, noise, private_key
 
 
@@ -15,7 +16,7 @@ def test_keys_block_and_appear_in_no_output(repo):
             ".mcp.json": json.dumps({"mcpServers": {"docs": server}}),
         },
     )
-    result = repo.rerunner("check", "--json")
+    result = rerunner_in(repo, "check", "--json")
     found = [f for f in result.json["findings"] if f["check"] == "likely-secret"]
     assert [(f["path"], f["line"], f["blocking"]) for f in found] == [
         (".claude/settings.json", 1, True),
@@ -24,7 +25,7 @@ def test_keys_block_and_appear_in_no_output(repo):
         ("CLAUDE.md", 2, False),
     ]
     assert (found[1]["excerpt"], found[1]["column"]) == ("The key is [masked]", 12)
-    shown = result.out + repo.rerunner("check").out + repo.rerunner("context").out
+    shown = result.out + rerunner_in(repo, "check").out + rerunner_in(repo, "context").out
     secrets = [added, removed, in_settings, noise(32, seed=4), *private_key().splitlines()[1:-1]]
     assert not [secret for secret in (*secrets, "hunter2", "opensesame") if secret[-12:] in shown]
 
@@ -32,5 +33,5 @@ def test_keys_block_and_appear_in_no_output(repo):
 def test_a_replaced_key_is_new_and_a_moved_one_is_not(repo):
     one, two, three = (anthropic_key(seed) for seed in (1, 2, 3))
     repo.pull_request({"AGENTS.md": f"{one}\n{two}\n"}, {"AGENTS.md": f"{three}\n\nUse {one}\n"})
-    findings = repo.rerunner("check", "--json").json["findings"]
+    findings = rerunner_in(repo, "check", "--json").json["findings"]
     assert [(f["line"], f["new"], f["blocking"]) for f in findings] == [(1, True, True), (3, False, False)]

@@ -98,6 +98,8 @@ CASES = {
     "hook's script deleted": (hook(f'"$CLAUDE_PROJECT_DIR"/{SEED}'), DELETE, "blocks"),
     "hook's script after cd": (hook("cd scripts && ./seed.sh"), DELETE, "blocks"),
     "hook's script never committed": ({}, hook("python3 .claude/hooks/fmt.py"), "blocks"),
+    "hook's script in a container": ({}, hook('docker exec app sh -c "make && ./bin/fmt.sh"'), None),
+    "hook's script in a workspace": ({}, hook("npx --workspace=web tsx bin/fmt.ts"), None),
     "hook tests first": (hook(f"[ -f {SEED} ] && sh {SEED}"), DELETE, "warns"),
     "hook already dead": (hook("sh bin/gone.sh"), hook("sh bin/gone.sh --all"), "old"),
     "hook's other words": (
@@ -117,6 +119,8 @@ CASES = {
         {**NO_LINT, **package("web/package.json", lint="x")},
         "warns",
     ),
+    "package.json unreadable": ({**says("Run `npm run lint`."), **LINT}, {"package.json": "{,}"}, None),
+    "package.json deleted": ({**says("Run `npm run lint`."), **LINT}, {"package.json": None}, "warns"),
     "package script never there": ({**says("Run `npm run e2e`."), **LINT}, NO_LINT, None),
     "package script of a longer name": ({**says("Run `npm run lint:*`."), **LINT}, NO_LINT, None),
     "a dependency's program": ({**says("Run `yarn eslint`."), **package(eslint="eslint .")}, NO_LINT, None),

@@ -1,12 +1,14 @@
 import pytest
 
+from tests.support.in_process import rerunner_in
+
 SPLIT = "de\u200bploy\n"
 TASK = '[[task]]\nid = "{}"\nprompt = "Go"\ncheck = "{}"\n'
 WAIVER = '[[waiver]]\ncheck = "broken-import"\npath = "CLAUDE.md"\ntarget = "a.md"\nreason = "Generated"\n'
 
 
 def check(repo, *args):
-    result = repo.rerunner("check", "--json", *args)
+    result = rerunner_in(repo, "check", "--json", *args)
     return result.code, [(f["line"], f["new"], f["blocking"]) for f in result.json["findings"]], result.json
 
 
@@ -37,7 +39,7 @@ def test_an_audit_needs_no_base_and_never_skips(repo):
     repo.commit()
     assert check(repo)[2]["outcome"] == "skipped"
     assert check(repo, "--audit", "--head", "HEAD")[:2] == (1, [(1, True, True)])
-    assert repo.rerunner("check", "--audit", "--base", "main").code == 2
+    assert rerunner_in(repo, "check", "--audit", "--base", "main").code == 2
 
 
 def test_inline_waivers(repo):
@@ -83,7 +85,7 @@ def test_what_a_change_loosens_leads_the_report(repo):
         "Changes the `check` of `a`.",
         "Lowers `runs` from 3 to 1 for `a`.",
     ]
-    top = repo.rerunner("check").out.partition("\nContext")[0]
+    top = rerunner_in(repo, "check").out.partition("\nContext")[0]
     assert all(sentence in top for sentence in loosened)
 
 
@@ -101,7 +103,7 @@ def test_an_invalid_suite_is_a_finding_and_bases_suite_stands_in(repo):
     assert (code, findings) == (1, [(2, True, True), (1, True, False)])
     assert report["findings"][0]["check"] == "invalid-settings"
     assert repo.rerunner("run").code == 2
-    assert repo.rerunner("check", "--suite", "absent.toml").code == 2
+    assert rerunner_in(repo, "check", "--suite", "absent.toml").code == 2
 
 
 def test_a_suite_that_was_already_invalid_does_not_block(repo):
@@ -119,7 +121,7 @@ def test_an_agents_md_chain_past_32_kib(repo, config, code):
     repo.pull_request(
         {"CLAUDE.md": "Hi\n", "AGENTS.md": half, ".codex/config.toml": config}, {"web/AGENTS.md": half}
     )
-    result = repo.rerunner("check", "--json")
+    result = rerunner_in(repo, "check", "--json")
     (finding,) = (f for f in result.json["findings"] if "32 KiB" in f["message"])
     assert (result.code, finding["path"], finding["line"]) == (code, "web/AGENTS.md", 821)
     assert {row["agent"] for row in result.json["context"]} == {"claude-code", "codex"}
@@ -127,5 +129,5 @@ def test_an_agents_md_chain_past_32_kib(repo, config, code):
 
 def test_an_oversized_fixture_does_not_block(repo):
     repo.pull_request({".codex/config.toml": ""}, {"tests/fixtures/AGENTS.md": "A line of text.\n" * 3000})
-    result = repo.rerunner("check", "--json")
+    result = rerunner_in(repo, "check", "--json")
     assert result.code == 0 and any("32 KiB" in finding["message"] for finding in result.json["findings"])

@@ -1,8 +1,10 @@
 import pytest
 
+from tests.support.in_process import rerunner_in
+
 
 def findings(repo):
-    return [(one["check"], one["blocking"]) for one in repo.rerunner("check", "--json").json["findings"]]
+    return [(one["check"], one["blocking"]) for one in rerunner_in(repo, "check", "--json").json["findings"]]
 
 
 @pytest.mark.parametrize(

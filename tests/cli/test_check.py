@@ -3,6 +3,7 @@ import shlex
 import pytest
 import yaml
 
+from tests.support.in_process import rerunner_in
 from tests.support.keys import tags
 from tests.support.repos import PROJECT, Link
 
@@ -19,7 +20,7 @@ def test_fix_changes_no_other_byte(repo, start, encoding):
     repo.pull_request({}, {"CLAUDE.md": start + dirty.encode(encoding)})
     file = repo.path / "CLAUDE.md"
     file.chmod(0o750)
-    result = repo.rerunner("check", "--fix", "--json")
+    result = rerunner_in(repo, "check", "--fix", "--json")
     assert file.read_bytes() == start + clean.encode(encoding)
     assert file.stat().st_mode & 0o777 == 0o750
     assert "Fixed `CLAUDE.md:3`: removed 4 hidden characters" in result.err
@@ -37,7 +38,7 @@ def test_fix_leaves_links_and_waived_findings_alone(repo, tmp_path):
     assert (repo.path / "CLAUDE.md").is_symlink()
     assert (repo.path / "AGENTS.md").read_text() == f"deploy\n{waived}"
     assert outside.read_text() == SPLIT
-    assert repo.rerunner("check", "--fix", "--head", "HEAD").code == 2
+    assert rerunner_in(repo, "check", "--fix", "--head", "HEAD").code == 2
 
 
 def test_the_hook_judges_the_commit_being_made(repo):

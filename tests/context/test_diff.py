@@ -2,12 +2,14 @@ import json
 import random
 import string
 
+from tests.support.in_process import rerunner_in
+
 SETTINGS = ".claude/settings.json"
 
 
 def review(repo, base, head):
     repo.pull_request(base, head)
-    report = repo.rerunner("check", "--agent", "claude-code", "--json").json
+    report = rerunner_in(repo, "check", "--agent", "claude-code", "--json").json
     return {row["name"]: row for row in report["context"]}, report
 
 
@@ -56,6 +58,7 @@ def test_a_new_claude_md_switches_agents_md_off(repo):
     assert [(one["check"], one["path"], one["blocking"]) for one in report["findings"]] == [
         ("no-longer-loads", "AGENTS.md", False)
     ]
+    assert report["findings"][0]["message"].endswith("CLAUDE.md loads, which switches AGENTS.md off.")
 
 
 def test_importing_agents_md_keeps_it_on(repo):

@@ -10,10 +10,10 @@ from rerunner.repo.git import git_text
 from rerunner.resources import resource
 
 
-@pytest.fixture
-def example(tmp_path):
-    build_example(tmp_path / "ledger")
-    return tmp_path / "ledger"
+@pytest.fixture(scope="module")
+def example(tmp_path_factory):
+    build_example(directory := tmp_path_factory.mktemp("ledger"))
+    return directory
 
 
 def test_the_pull_request(example):
@@ -57,7 +57,8 @@ def test_a_directory_in_use_is_refused(example):
         ("invoice-pdf", "invoice-pdf", "invoice-pdf", None),
     ],
 )
-def test_the_checks_judge_the_code(example, task, answer, file, complaint):
+def test_the_checks_judge_the_code(example, tmp_path, task, answer, file, complaint):
+    example = shutil.copytree(example, tmp_path / "copy", ignore=shutil.ignore_patterns(".git"))
     if answer:
         shutil.copy(resource("examples/worked/answers", f"{answer}.ts"), example / f"src/api/{file}.ts")
     done = subprocess.run(

@@ -148,3 +148,16 @@ def test_the_manual_names_every_field():
     page = (PROJECT / "docs/suite.md").read_text()
     names = {*SUITE.schema["properties"], *TASK, *INHERITED}
     assert [name for name in names if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [('setup = "npm\xa0ci"', "no-break space"), (f'paths = ["{"*a" * 30}"]', "too many wildcards")],
+)
+def test_a_value_that_would_not_do_what_it_says(line, words):
+    with pytest.raises(SuiteError, match=f"rerunner.toml:1: .*{words}"):
+        read(line)
+
+
+def test_a_quoted_no_break_space_is_meant():
+    assert read(f"""setup = "grep '1\xa0000' a"\n{ONE}""").tasks[0].setup == "grep '1\xa0000' a"

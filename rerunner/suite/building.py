@@ -1,0 +1,65 @@
+"""Makes a Suite of checked values: fills defaults into the tasks, and applies the rules between fields."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from rerunner.agents import AGENTS, DEFAULT_AGENT
+from rerunner.gateway.prices import Price
+from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
+from rerunner.suite.fields import DEFAULTS, INHERITED
+from rerunner.suite.kinds import Invalid, choice, quoted
+from rerunner.suite.lines import Lines, Place
+from rerunner.suite.records import CustomAgent, Suite, Task, Waiver
+
+
+def build_suite(values: dict[str, Any], path: str, lines: Lines) -> Suite:
+    values.pop("schema_version", None)
+    inherited = DEFAULTS | {name: values.pop(name) for name in INHERITED if name in values}
+    _check_max_runs(inherited, inherited["runs"], ())
+    custom = {
+        name: CustomAgent(table["command"], table.get("loads_like", DEFAULT_AGENT))
+        for name, table in values.pop("custom_agent", {}).items()
+    }
+    agent = choice(*AGENTS, *custom, noun="agent")
+    names = [agent.read(name, ("agents", index)) for index, name in enumerate(values.pop("agents", ()))]
+    if isinstance(values.get("model"), dict):
+        for name in values["model"]:
+            agent.read(name, ("model", name))
+    values["prices"] = {model: Price(**table) for model, table in values.pop("prices", {}).items()}
+    values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
+    tasks = _tasks(values.pop("task", ()), inherited, lines)
+    return Suite(path=path, tasks=tasks, agents=tuple(dict.fromkeys(names)), custom_agents=custom, **values)
+
+
+def _tasks(tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines: Lines) -> tuple[Task, ...]:
+    tasks: dict[str, Task] = {}
+    for index, own in enumerate(tables):
+        place = ("task", index)
+        if twin := tasks.get(own["id"]):
+            raise Invalid(
+                (*place, "id"),
+                f"duplicate id {quoted(twin.id)}: the task on line {twin.line} has it too. Rename one.",
+            )
+        if "check_files_from" in own and not own.get("check_files"):
+            raise Invalid((*place, "check_files_from"), "`check_files_from` needs `check_files` beside it.")
+        values = inherited | own
+        _check_max_runs(own, values["runs"], place)
+        if "runs" in own and "max_runs" not in own and values.get("max_runs", 0) > MOST_ADAPTIVE_RUNS:
+            # The suite's `max_runs` only repeats its `runs`, which this task replaces.
+            del values["max_runs"]
+        if "max_runs" in values:
+            # A task may ask for more runs than the suite's ceiling.
+            values["max_runs"] = max(values["max_runs"], values["runs"])
+        tasks[own["id"]] = Task(line=lines.of(place), **values)
+    return tuple(tasks.values())
+
+
+def _check_max_runs(table: dict[str, Any], runs: float, place: Place) -> None:
+    if table.get("max_runs", runs) < runs:
+        raise Invalid((*place, "max_runs"), f"`max_runs` must be at least `runs`, which is {runs}.")
+    if table.get("max_runs", runs) > max(runs, MOST_ADAPTIVE_RUNS):
+        raise Invalid(
+            (*place, "max_runs"),
+            f"`max_runs` can be at most {MOST_ADAPTIVE_RUNS}. For more runs, set `runs` alone.",
+        )
