@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
 from rerunner.agents.install import installable
-from rerunner.authoring.setup_steps import SetupStep, setup_steps
-from rerunner.proof.detection import detect, test_command
-from rerunner.proof.runners.runner import text_of
+from rerunner.authoring.setup_steps import SetupStep, node_manager, setup_steps
+from rerunner.proof.detection import Detection, detect, runner_of, test_command
+from rerunner.proof.runners import RUNNERS
+from rerunner.proof.runners.node import Package
 from rerunner.repo.git import git_text
 from rerunner.repo.objects import Objects
 from rerunner.repo.tree import Tree
@@ -18,14 +20,7 @@ from rerunner.suite.records import SUITE_FILE, Suite
 
 # The first is assumed where nothing tells.
 FORGES = {"github": ".github/workflows", "gitlab": ".gitlab-ci.yml"}
-# These load or build the tests and run none, so that a slow or flaky test cannot stop a review.
-_SMOKE = {
-    # 5 is "no tests yet", as at the commit that a mined task may start from.
-    "pytest": "python3 -m pytest --collect-only -q || test $? = 5",
-    "go": "go test -run '^$' ./...",
-    "cargo": "cargo test --no-run",
-}
-_MANIFESTS = {"node": "package.json", "go": "go.mod", "cargo": "Cargo.toml"}
+_ANY_CHECK = "make test"
 _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]*)")
 
 
@@ -37,8 +32,10 @@ class Project:
     other_agents: tuple[str, ...]
     # Those that will do the tasks: an existing suite's choice comes first.
     running: tuple[str, ...]
-    # From a test runner's id to the command that runs all its tests.
-    tests: dict[str, str]
+    runners: tuple[str, ...]
+    # Files of tests alone, which `mine` can hold back from an agent.
+    has_test_files: bool
+    example_check: str
     smoke_commands: tuple[str, ...]
     setup: tuple[SetupStep, ...]
     forge: str
@@ -59,32 +56,55 @@ class Project:
 
     @property
     def lacking_in_image(self) -> list[str]:
-        tools = {*self.tests, *(step.tool for step in self.setup)}
+        tools = {*self.runners, *(step.tool for step in self.setup)}
         if tools & {"uv", "poetry", "pip"}:
             tools.discard("pytest")
+        if "bun --version" in self.smoke_commands:
+            tools.add("bun")
         return sorted(tools - {"node", "npm", "pip"})
 
 
 def examine(tree: Tree, forge: str | None) -> Project:
     paths = [path for path in tree.under("") if tree.is_file(path)]
-    tests = {found.id: test_command(found.id, [], tree.read) for found in detect(paths, tree.read)}
+    found = detect(paths, tree.read)
+    runners = tuple(each.id for each in found)
+    at_root = _startable_from_root(tree, paths, found)
     agents = _agents_in_use(tree)
     running = (suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE, agents=agents)).running(())
-    others = tuple(name for name in AGENTS if name not in running and loader(name).present(tree))
     forge, evidence = (forge, "--forge") if forge else _forge(tree)
-    smoke = tuple(command for runner in tests if (command := _smoke(tree, runner, tests[runner])))
-    setup = setup_steps(tree, "pytest" in tests)
-    return Project(agents, others, running, tests, smoke, setup, forge, evidence)
+    return Project(
+        agents=agents,
+        other_agents=tuple(name for name in AGENTS if name not in running and loader(name).present(tree)),
+        running=running,
+        runners=runners,
+        has_test_files=any(map(runner_of, paths)),
+        example_check=_all_tests(tree, at_root[0]) if at_root else _ANY_CHECK,
+        smoke_commands=tuple(RUNNERS[runner].smoke(tree.read) for runner in at_root),
+        setup=setup_steps(tree, "pytest" in runners),
+        forge=forge,
+        forge_evidence=evidence,
+    )
 
 
-def _smoke(tree: Tree, runner: str, all_tests: str) -> str | None:
-    """None for a project in a subfolder, whose tests cannot be started from the root."""
-    if runner in _MANIFESTS and not tree.resolve_file(_MANIFESTS[runner]):
-        return None
-    # The project's own script knows its flags, and frameworks that we do not.
-    if runner == "node" and re.search(r'"test"\s*:\s*"(?!echo )', text_of(tree.read, _MANIFESTS[runner])):
-        return "npm test"
-    return _SMOKE.get(runner, all_tests)
+def _startable_from_root(tree: Tree, paths: Sequence[str], found: Sequence[Detection]) -> list[str]:
+    """Most tests first. No set-up covers a subfolder's project or a few stray test files."""
+    ranked = [each.id for each in sorted(found, key=lambda each: -len(each.test_files))]
+    needs_no_configuration = {"pytest", *(["node"] if tree.resolve_file("package.json") else [])}
+    return [
+        runner
+        for runner in ranked
+        if RUNNERS[runner].evidence(paths, tree.read)
+        or (runner == ranked[0] and runner in needs_no_configuration)
+    ]
+
+
+def _all_tests(tree: Tree, runner: str) -> str:
+    script = Package.read(tree.read).test_script if runner == "node" else ""
+    # The project's own script knows its flags, and frameworks that we do not. `npm init` leaves an echo.
+    if not script or script.startswith("echo "):
+        return test_command(runner, [], tree.read)
+    manager = node_manager(tree)
+    return "bun run test" if manager == "bun" else f"{manager} test"
 
 
 def _agents_in_use(tree: Tree) -> tuple[str, ...]:

@@ -11,12 +11,15 @@ from typing import Any
 import tomli
 
 from rerunner.errors import RerunnerError
+from rerunner.proof.runners.node import is_modern_yarn
 from rerunner.proof.runners.runner import text_of
 from rerunner.repo.tree import Tree
 
 _NODE_LOCKS = (
     ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
     ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
+    ("bun.lock", "bun", "bun install --frozen-lockfile"),
+    ("bun.lockb", "bun", "bun install --frozen-lockfile"),
     ("package-lock.json", "npm", "npm ci"),
     ("npm-shrinkwrap.json", "npm", "npm ci"),
 )
@@ -39,6 +42,10 @@ def setup_steps(tree: Tree, needs_pytest: bool) -> tuple[SetupStep, ...]:
     return tuple(step for steps in found if (step := next(steps, None)))
 
 
+def node_manager(tree: Tree) -> str:
+    return next((step.tool for step in _node(tree)), "npm")
+
+
 def _node(tree: Tree) -> Iterator[SetupStep]:
     manifest = _document(tree, "package.json")
     fields = ("dependencies", "devDependencies", "optionalDependencies", "workspaces")
@@ -46,8 +53,8 @@ def _node(tree: Tree) -> Iterator[SetupStep]:
         return
     for lock, tool, command in _NODE_LOCKS:
         if tree.resolve_file(lock):
-            is_modern_yarn = tool == "yarn" and "\n__metadata:" in _text(tree, lock)
-            yield SetupStep(tool, lock, ("yarn install --immutable" if is_modern_yarn else command,))
+            is_modern = tool == "yarn" and is_modern_yarn(tree.read)
+            yield SetupStep(tool, lock, ("yarn install --immutable" if is_modern else command,))
     yield SetupStep("npm", "package.json", ("npm install",))
 
 
@@ -56,7 +63,7 @@ def _python(tree: Tree, needs_pytest: bool) -> Iterator[SetupStep]:
     project = _table(manifest, "project")
     extras = [name for name in _TEST_EXTRAS if name in _table(project, "optional-dependencies")]
     if tree.resolve_file("uv.lock"):
-        sync = " ".join(["uv sync --frozen --python python3", *(f"--extra {name}" for name in extras)])
+        sync = " ".join(["uv sync --frozen", *(f"--extra {name}" for name in extras)])
         yield SetupStep("uv", "uv.lock", (sync,))
     if tree.resolve_file("poetry.lock") or _table(_table(manifest, "tool"), "poetry"):
         install = " ".join(["poetry install --no-interaction", *(f"--extras {name}" for name in extras)])

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import tomlkit
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from rerunner.agents import AGENTS
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.authoring.project import FORGES, Project
+from rerunner.authoring.toml_values import readable
 from rerunner.ci.image import PUBLISHED
 from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
@@ -61,7 +61,7 @@ def _rendered(tree: Tree, project: Project) -> dict[str, str]:
         variable_start_string="<<",
         variable_end_string=">>",
     )
-    environment.filters["toml"] = lambda value: tomlkit.item(value).as_string()
+    environment.filters["toml"] = lambda value: readable(value).as_string()
     return {
         path: environment.get_template(f"starter/{name}.j2").render(
             project=project,
@@ -92,10 +92,10 @@ def _create(root: Path, path: str, text: str) -> None:
 
 
 def _next_steps(tree: Tree, project: Project, left: tuple[str, ...]) -> Iterator[str]:
-    if project.tests:
+    if project.has_test_files:
         yield "Get tasks from your history: `rerunner mine`, then `rerunner mine --review`."
     else:
-        yield f"Write a task in {SUITE_FILE}. With no tests, `rerunner mine` has nothing to propose."
+        yield f"Write a task in {SUITE_FILE}. `rerunner mine` would find no file of tests alone."
     yield "See what this machine lacks with `rerunner doctor`, then try the tasks with `rerunner run`."
     for agent in (AGENTS[name] for name in project.running if name in AGENTS):
         if not agent.npm_package:

@@ -16,13 +16,14 @@ from rerunner.text import printable
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_repo(parser)
+    options.add_suite(parser)
     options.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     found = [
         replace(each, detail=mask(each.detail), fix=each.fix and mask(each.fix))
-        for each in diagnose(args.repo, os.environ)
+        for each in diagnose(args.repo, args.suite, os.environ)
     ]
     ready = all(each.status != "missing" for each in found)
     if args.json:

@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         found = {
             "agents": project.running,
-            "runners": list(project.tests),
+            "runners": project.runners,
             "setup": " && ".join(project.setup_commands) or None,
             "smoke": project.smoke,
             "forge": project.forge,
@@ -44,7 +44,7 @@ def _lines(project: Project, done: Start) -> Iterator[str]:
     others = f" (not run: {', '.join(project.other_agents)})" if project.other_agents else ""
     setup = ", ".join(f"{step.tool} ({step.evidence})" for step in project.setup)
     yield f"Agents  {', '.join(project.running)}{others}"
-    yield f"Tests   {', '.join(project.tests) or 'none found'}"
+    yield f"Tests   {', '.join(project.runners) or 'none found'}"
     yield f"Set-up  {setup or 'nothing found to install'}"
     yield f"Forge   {project.forge} ({project.forge_evidence})"
     yield ""

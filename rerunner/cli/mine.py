@@ -11,13 +11,15 @@ from collections import Counter
 from pathlib import Path
 
 from rerunner.authoring.mining.history import landed
-from rerunner.authoring.mining.miner import Funnel, Miner, Settings
+from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
+from rerunner.authoring.mining.proving import Prover
 from rerunner.authoring.mining.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.exits import INTERRUPTED, PASSED
 from rerunner.cli.output import say
 from rerunner.errors import RerunnerError
+from rerunner.proof.runners import RUNNERS
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
 from rerunner.suite.records import SUITE_FILE
@@ -59,18 +61,19 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
     branch = args.base or default_branch(repository)
     changes = landed(repository, repository.commit(branch), args.since)
     setup = proposals.accepted.values().get("setup") if args.setup is None else args.setup
-    miner = Miner(repository, proposals, Settings(args.limit, setup, args.timeout), os.environ, say)
+    prover = Prover(setup, args.timeout, os.environ)
+    miner = Miner(repository, proposals, prover, say)
     say(f"Reading {plural(len(changes), 'change')} on {branch}.")
     if repository.is_shallow():
         say(f"This clone is shallow, so older changes are missing. {DEEPEN}")
     code = PASSED
     try:
-        miner.mine(changes)
+        miner.mine(changes, args.limit)
     except KeyboardInterrupt:
         say("interrupted: the proposals found so far are kept")
         code = INTERRUPTED
     funnel = miner.funnel
-    summary = "\n".join(map(printable, [*_funnel_lines(funnel), _advice(funnel, proposals)]))
+    summary = "\n".join(map(printable, [*_funnel_lines(funnel), _advice(funnel, prover, proposals)]))
     if args.json:
         say(summary)
         proposed = funnel.proposed_earlier | funnel.proposed
@@ -100,14 +103,19 @@ def _funnel_lines(funnel: Funnel) -> list[str]:
     ]
 
 
-def _advice(funnel: Funnel, proposals: Proposals) -> str:
+def _advice(funnel: Funnel, prover: Prover, proposals: Proposals) -> str:
     if waiting := len(proposals.tasks()):
         return f"{proposals.waiting.file} holds {plural(waiting, 'proposal')}. Next: rerunner mine --review"
-    if funnel.setup_failures:
+    if prover.setup_failures:
         return "Nothing to propose: the set-up failed. Mend --setup, or raise --timeout if it needs longer."
+    if prover.proofs and not prover.has_seen_a_pass:
+        return (
+            "Nothing to propose: no test passed here. If they need packages or a build, put that in --setup."
+        )
+    by_hand = f"Write a task in {proposals.accepted.file}, or mine another branch with --base."
     if not funnel.candidates:
-        return "Nothing to propose: no new change has both code and tests (pytest, go, node or cargo)."
-    return "Nothing to propose. If the tests need packages installed, give --setup."
+        return f"Nothing to propose: no new change has both code and tests ({', '.join(RUNNERS)}). {by_hand}"
+    return f"Nothing to propose. {by_hand}"
 
 
 def _review(proposals: Proposals, as_json: bool) -> int:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -89,11 +88,11 @@ def _holds_tests(runner: Runner, path: str, read: Read) -> bool:
 
 
 def _listed(directory: Path) -> list[str]:
-    with suppress(GitError):
-        return git_text(directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split(
-            "\0"
-        )[:-1]
-    return []
+    try:
+        listing = git_text(directory, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    except GitError:
+        return []
+    return listing.split("\0")[:-1]
 
 
 def _walk(directory: Path) -> Iterator[str]:

@@ -29,6 +29,8 @@ class Repro:
     # Laid over both checkouts.
     files: Mapping[str, bytes] = field(default_factory=dict)
     repeats: int = 1
+    # Variables of the caller's that the commands do not get.
+    withheld: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)

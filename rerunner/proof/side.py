@@ -22,7 +22,7 @@ def run_side(repro: Repro, plan: Plan, ref: str, sha: str, tree: Tree, cancelled
     with scratch_folder() as scratch:
         checkout = scratch / "checkout" / (tree.root.name or "repo")
         build_workspace(_snapshot(tree, plan.files), checkout)
-        env = _environment(tree.root, checkout, scratch)
+        env = _environment(tree.root, checkout, scratch, repro.withheld)
         if repro.setup:
             env["PATH"] = with_venv(env.get("PATH", os.defpath), checkout)
 
@@ -56,15 +56,15 @@ def _snapshot(tree: Tree, files: Mapping[str, bytes]) -> Snapshot:
     return Snapshot(tree.root, overlay(tree.entries, laid, laid.__contains__), files)
 
 
-def _environment(source: Path, checkout: Path, scratch: Path) -> dict[str, str]:
+def _environment(source: Path, checkout: Path, scratch: Path, withheld: frozenset[str]) -> dict[str, str]:
     """The caller's, without whatever leads back to their working tree or to the other side."""
     startup = scratch / "python"
     startup.mkdir()
     shutil.copy(python_startup.__file__, startup / "sitecustomize.py")
     # A git hook exports these, and a test's own git would then write to the user's repository.
-    of_the_repository = git_text(checkout, "rev-parse", "--local-env-vars").split()
+    left_out = {*git_text(checkout, "rev-parse", "--local-env-vars").split(), *withheld}
     return {
-        **{name: value for name, value in os.environ.items() if name not in of_the_repository},
+        **{name: value for name, value in os.environ.items() if name not in left_out},
         MARK: str(scratch),
         "PWD": str(checkout),
         "RERUNNER_REPRO_SOURCE": str(source),

@@ -32,6 +32,6 @@ def test_without_git_the_rest_is_still_checked(repo, tmp_path):
 def test_a_custom_agent_needs_no_key_but_the_suite_must_be_valid(repo):
     repo.commit({"rerunner.toml": suite("true")})
     assert repo.rerunner("doctor").code == 0
-    repo.write({"rerunner.toml": "\nrnus = 3\n"})
-    result = repo.rerunner("doctor")
-    assert result.code == 1 and "rerunner.toml:2" in result.out
+    repo.write({"other.toml": "\nrnus = 3\n"})
+    result = repo.rerunner("doctor", "--suite=other.toml")
+    assert result.code == 1 and "other.toml:2" in result.out

@@ -49,6 +49,8 @@ def test_an_empty_repository_gets_a_valid_suite_and_a_second_init_changes_nothin
         (PACKAGE, "npm install", None),
         ({**PACKAGE, "pnpm-lock.yaml": ""}, "pnpm install --frozen-lockfile", "corepack"),
         ({**PACKAGE, "yarn.lock": "#\n__metadata:\n"}, "yarn install --immutable", "corepack"),
+        ({**PACKAGE, "bun.lock": ""}, "bun install --frozen-lockfile", "oven/bun"),
+        ({"package.json": '{"scripts": {"test": "bun test"}}'}, None, "oven/bun"),
         ({"package.json": "\ufeff{}\r\n", "package-lock.json": "{}"}, None, None),
         ({**PYTEST, "uv.lock": ""}, "uv sync --frozen", "/opt/uv"),
         ({**PYTEST, "poetry.lock": ""}, "poetry install", "/opt/poetry"),
@@ -69,12 +71,36 @@ def test_the_set_up_and_the_toolchain_follow_the_lock_files(repo, files, setup, 
 
 
 @pytest.mark.parametrize(
-    ("files", "smoke"),
-    [(PACKAGE, "npm test"), (GO, "go test -run '^$' ./..."), ({f"sub/{k}": v for k, v in GO.items()}, None)],
+    ("files", "smoke", "check"),
+    [
+        (
+            {**PACKAGE, "pnpm-lock.yaml": ""},
+            'PATH="$PWD/node_modules/.bin:$PATH" jest --version',
+            "pnpm test",
+        ),
+        (
+            {"package.json": '{"scripts": {"test": "turbo test"}}', "a/a.test.ts": ""},
+            "node --version",
+            "npm test",
+        ),
+        (
+            {**GO, "b_test.go": "", "test_a.py": "", "web/a.test.ts": ""},
+            "go test -run '^$' ./...",
+            "go test ./...",
+        ),
+        ({"test_a.py": ""}, "python3 -m pytest --collect-only -q || test $? = 5", "python3 -m pytest -q"),
+        ({f"sub/{name}": text for name, text in GO.items()}, None, "make test"),
+    ],
 )
-def test_smoke_is_a_command_that_works_from_the_root(repo, files, smoke):
-    init(repo, files)
+def test_smoke_runs_no_test_and_works_from_the_root(repo, files, smoke, check):
+    project, _ = init(repo, files)
     assert suite_of(repo).tasks[0].smoke == smoke
+    assert project.example_check.startswith(check)
+
+
+def test_mining_is_not_advised_where_every_test_is_inside_a_source_file(repo):
+    _, done = init(repo, {"Cargo.toml": "[package]", "src/lib.rs": "#[test]\nfn a() {}\n"})
+    assert done.next_steps[0].startswith("Write a task")
 
 
 @pytest.mark.parametrize(

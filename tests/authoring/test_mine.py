@@ -8,7 +8,7 @@ import tomli
 
 from tests.support import suites
 from tests.support.forge import NOT_FOUND, FakeForge
-from tests.support.history import FIX, SOLUTION, TRUE_FIX, make_fix, make_history, merge
+from tests.support.history import FIX, SOLUTION, START, TRUE_FIX, make_fix, make_history, merge
 from tests.support.keys import anthropic_key
 from tests.support.provider import Provider
 from tests.support.repos import Repo, clean_env, command
@@ -95,14 +95,14 @@ def test_only_the_fix_passes_the_mined_task_and_its_workspace_has_no_trace_of_it
 
 def test_review_keeps_the_suites_bytes_and_nothing_is_proposed_twice(repo, quick):
     fix = make_fix(repo)
-    original = b'\xef\xbb\xbf# Ours.\r\nsetup = "true"  # cheap\r\n# The end'
+    original = b'\xef\xbb\xbf# Ours.\r\nsetup = "true"  # cheap\r\nsmoke = "true"\r\n# The end'
     repo.write({"rerunner.toml": original})
     for _ in range(2):
         assert [each["commit"] for each in repo.rerunner("mine", "--json", env=quick).json["proposed"]] == [
             fix
         ]
     [task] = tasks(repo)
-    assert task["setup"] == "true"
+    assert task["setup"] == "true" and "smoke" not in task
     assert "Added 1 task" in review(repo, "what?\ny\n").stdout
     written = (repo.path / "rerunner.toml").read_bytes()
     assert written.startswith(original) and written.count(b"\n") == written.count(b"\r\n")
@@ -149,6 +149,44 @@ def test_a_setup_that_fails_or_hangs(repo, setup):
     assert "Mend --setup" in result.err
     assert ("timed out" if "sleep" in setup else "no such package") in result.err
     assert repo.git("status", "--porcelain") == ""
+
+
+def test_old_code_gets_no_key_and_a_smoke_that_it_fails_is_left_off_the_task(repo, quick):
+    make_fix(repo)
+    setup = 'test -z "$OPENAI_API_KEY$GH_TOKEN" && test "$DATABASE" = there'
+    repo.write({"rerunner.toml": suites.toml({"setup": setup, "smoke": "test -f tests/test_mean.py"})})
+    repo.rerunner("mine", env=quick | {"OPENAI_API_KEY": "k", "GH_TOKEN": "t", "DATABASE": "there"})
+    assert [task["smoke"] for task in tasks(repo)] == ["true"]
+
+
+def test_the_search_stops_when_no_test_ever_passes(repo, quick):
+    repo.commit({"calc.py": ""})
+    for number in range(11):
+        repo.commit({"calc.py": f"{number}\n", "test_calc.py": f"{number}\n"})
+    summary = repo.rerunner("mine", env=quick).out
+    assert "10 tried" in summary and "no test passed here" in summary
+
+
+def test_inline_tests_and_a_file_that_the_clone_lacks_have_their_reasons(repo):
+    repo.commit({"src/lib.rs": ""})
+    inline = repo.commit({"src/lib.rs": "#[test]\nfn a() {}\n"})
+    unreadable = repo.commit({"big.bin": "gone"})
+    blob = repo.git("rev-parse", "HEAD:big.bin")
+    repo.commit({"big.bin": None})
+    (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    why = reasons(repo.rerunner("mine", "--json"))
+    assert "inside source files" in why[inline] and why[unreadable].startswith("git cannot read it")
+
+
+def test_a_squashs_repeated_title_and_signature_stay_out_of_the_prompt(repo, quick):
+    repo.commit(START)
+    repo.commit(
+        TRUE_FIX, "Add a mean (#1)\n\n* Add a mean\n\nOf none, 0.\n\n\U0001f916 Generated with a tool"
+    )
+    repo.rerunner("mine", env=quick)
+    assert tasks(repo)[0]["prompt"].startswith(
+        "Make this change to the code: Add a mean\n\nOf none, 0.\n\nUse"
+    )
 
 
 def test_plain_commits_without_tests(repo):

@@ -3,7 +3,7 @@ import re
 import shlex
 import subprocess
 
-from tests.support.history import FIX, make_history
+from tests.support.history import FIX, make_fix
 from tests.support.repos import PROJECT, clean_env, command
 from tests.support.suites import script
 
@@ -23,7 +23,7 @@ def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
         return done.stdout
 
     enter(*init)
-    make_history(repo)
+    make_fix(repo)
     enter(*mine)
     enter(*review, typed="y\n")
     # The flags stand in for a key, and keep it short.

@@ -3,7 +3,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -12,6 +11,7 @@ import pytest
 from rerunner.errors import RerunnerError
 from rerunner.proof.repro import Repro, prove
 from tests.support.repos import Link, clean_env, command
+from tests.support.suites import wait_until
 
 RUN = ("repro", "run", "--base", "main", "--head", "feature")
 TEST = "def test_fixed(): open('fixed')\n"
@@ -25,13 +25,6 @@ def fix(repo):
 
 def proof_of(repo, **fields):
     return prove(Repro(repo.path, "main", "feature", **fields))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_gone(pid):
@@ -52,20 +45,8 @@ def test_report_and_receipt_and_an_untouched_repository(fix, tmp_path):
     assert report["base"]["outputTail"].split() == [str(n) for n in range(16, 41)]
     assert (report["base"]["exitCode"], report["base"]["setupExitCode"]) == (1, 0)
     assert json.loads(receipt.read_text()) == report["receipt"]
-    assert set(report["receipt"]) == {
-        *(
-            "schemaVersion",
-            "kind",
-            "verdict",
-            "checkedAt",
-            "repo",
-            "command",
-            "testFile",
-            "red",
-            "green",
-            "verified",
-        )
-    }
+    names = "schemaVersion kind verdict checkedAt repo command testFile red green verified"
+    assert set(report["receipt"]) == set(names.split())
     assert report["receipt"]["green"]["sha"] == fix.git("rev-parse", "feature")
     assert before == {path: path.read_bytes() for path in fix.path.rglob("*") if path.is_file()}
 
@@ -143,7 +124,7 @@ def test_a_timeout_ends_the_children_too(fix, tmp_path):
     script = f"env -i sleep 99 & echo $! >>{tmp_path}/pids; wait"
     red = proof_of(fix, command=script, timeout_s=0.5).receipt()["red"]
     assert (red["outcome"], red["timedOut"], red["exitCode"]) == ("did-not-run", True, None)
-    wait_for(lambda: all(map(is_gone, (tmp_path / "pids").read_text().split())))
+    wait_until(lambda: all(map(is_gone, (tmp_path / "pids").read_text().split())))
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -153,13 +134,13 @@ def test_a_signal_leaves_nothing_behind(fix, tmp_path, stop):
     script = f"setsid sleep 99 & echo $! $$ >{pids}.new; mv {pids}.new {pids}; wait"
     env = clean_env(tmp_path, TMPDIR=str(scratch))
     with subprocess.Popen(command(*RUN, "--cmd", script), cwd=fix.path, env=env) as process:
-        wait_for(pids.exists)
+        wait_until(pids.exists)
         process.send_signal(stop)
     if stop == signal.SIGKILL:
-        wait_for(lambda: not os.listdir(scratch))
+        wait_until(lambda: not os.listdir(scratch))
     else:
         assert (process.returncode, os.listdir(scratch)) == (130, [])
-    wait_for(lambda: all(map(is_gone, pids.read_text().split())))
+    wait_until(lambda: all(map(is_gone, pids.read_text().split())))
 
 
 def test_an_editable_install_does_not_carry_the_fix_to_base(repo):

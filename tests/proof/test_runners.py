@@ -80,7 +80,7 @@ def test_each_verdict(repo, runner):
         test_file,
     ), verified
     assert proof(right, right).verdict == "NOT-REPRODUCED"
-    assert proof(absent, wrong).verdict == "STILL-FAILING"
+    assert proof(absent, absent).verdict == "STILL-FAILING"
     assert proof(right, wrong).verdict == "BROKEN-BY-HEAD"
     assert proof(absent, right, skipped).detail.startswith(
         "On head, no tests were collected, or all were skipped"
@@ -120,6 +120,10 @@ def test_a_command_that_reaches_no_test_is_never_red(repo, command):
         (0, "ok  \tm/b\t0.002s [no tests to run]\n", "did-not-run"),
         (1, "\x1b[1mNo tests found, exiting with code 1\x1b[22m\r\n", "did-not-run"),
         (1, "No test files found, exiting with code 1\n", "did-not-run"),
+        (0, "\n  0 passing (1ms)\n  1 pending\n", "did-not-run"),
+        (1, "\n  0 passing (3ms)\n  1 failing\n", "fail"),
+        (0, " 0 pass\n 1 skip\n 0 fail\n", "did-not-run"),
+        (1, " 0 pass\n 1 fail\n", "fail"),
         (-11, "", "fail"),
         (5, "", "fail"),
     ],
@@ -137,8 +141,24 @@ def test_what_an_output_shows(code, output, outcome):
         ),
         (
             {"web/package.json": '{"scripts": {"test": "vitest"}, "devDependencies": {"jest": "29"}}'},
-            '(cd ./web && PATH="$PWD/node_modules/.bin:$PATH" vitest run a.test.js)',
+            '(cd ./web && PATH="$PWD/node_modules/.bin:$OLDPWD/node_modules/.bin:$PATH" '
+            "vitest run a.test.js)",
         ),
+        (
+            {"package.json": '{"scripts": {"test": "tsc -r x && mocha -r tsx --watch test"}}'},
+            'PATH="$PWD/node_modules/.bin:$PATH" mocha -r tsx web/a.test.js',
+        ),
+        (
+            {"package.json": '{"scripts": {"test": "node --experimental-vm-modules jest --config=j"}}'},
+            'NODE_OPTIONS=--experimental-vm-modules PATH="$PWD/node_modules/.bin:$PATH" '
+            "jest --ci --config j --runTestsByPath web/a.test.js",
+        ),
+        ({"package.json": '{"scripts": {"test": "tsx --test"}}'}, "node --test --import tsx web/a.test.js"),
+        (
+            {"package.json": '{"devDependencies": {"mocha": "10"}}', "yarn.lock": "#\n__metadata:\n"},
+            "yarn run --binaries-only mocha web/a.test.js",
+        ),
+        ({"web/a.test.js": 'import {it} from "bun:test"'}, "bun test ./web/a.test.js"),
         ({"package.json": "[1"}, "node --test web/a.test.js"),
     ],
 )

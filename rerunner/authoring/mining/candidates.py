@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from rerunner.authoring.mining.history import Change
 from rerunner.proof.detection import runner_of
+from rerunner.proof.runners import RUNNERS
 from rerunner.repo.git import git
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, parents
@@ -19,11 +21,12 @@ _DOCUMENT = re.compile(
     r"\.(?:md|mdx|mdc|rst|adoc)$|(?:^|/)(?:README|CHANGELOG|CHANGES|NEWS|AUTHORS|LICENSE)(?:\.txt)?$"
     r"|^(?:docs?|changelog(?:\.d)?|news)/.*\.(?:txt|png|jpg|svg)$"
 )
-_LOCK_FILE = re.compile(r"(?:\.lock|-lock\.(?:json|yaml)|(?:^|/)go\.sum)$")
+_LOCK_FILE = re.compile(r"(?:\.lockb?|-lock\.(?:json|yaml)|(?:^|/)go\.sum)$")
 _TEST_SUPPORT = re.compile(
     r"(?:^|/)(?:conftest\.py$|test[_-]?(?:helper|util)s?[./]|(?:testdata|__(?:snapshots|mocks|fixtures)__)/)"
 )
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|testing|specs?|__tests__|e2e)$")
+_INLINE = "its tests are inside source files, so they cannot be held back from an agent"
 
 
 class Unfit(Exception):
@@ -52,7 +55,8 @@ def candidate_from(repository: Repository, change: Change) -> Candidate:
         raise Unfit("it changes only docs, and no tests")
     touched_tests = [path for path in lines if runner_of(path)]
     if not touched_tests:
-        raise Unfit("it adds or changes no tests")
+        inline = _adds_inline_test(repository, change, lines)
+        raise Unfit(_INLINE if inline else "it adds or changes no tests")
     after = repository.tree(change.commit)
     tests = tuple(filter(after.is_file, touched_tests))
     if not tests:
@@ -79,6 +83,18 @@ def _changed_lines(repository: Repository, change: Change) -> dict[str, int]:
     records = (record.split("\t", 2) for record in os.fsdecode(output).split("\0")[:-1])
     # A binary file has "-" for its counts.
     return {path: sum(int(count) for count in counts if count != "-") for *counts, path in records}
+
+
+def _adds_inline_test(repository: Repository, change: Change, paths: Collection[str]) -> bool:
+    for runner in RUNNERS.values():
+        if runner.inline_test and (sources := [path for path in paths if path.endswith(runner.extensions)]):
+            patch = git(
+                repository.root, "diff-tree", "-p", change.before, change.commit, "--", *sources[:MOST_FILES]
+            )
+            added = re.findall(r"(?m)^\+.*", patch.decode(errors="replace"))
+            if any(map(runner.inline_test.search, added)):
+                return True
+    return False
 
 
 def _supports_tests(path: str, tree: Tree) -> bool:

@@ -50,26 +50,26 @@ class _Kind:
 
 _KINDS = (
     _Kind(
-        "github.com",
-        "https://api.github.com",
-        "GITHUB_API_URL",
-        "GITHUB_REPOSITORY",
-        ("GITHUB_TOKEN", "GH_TOKEN"),
-        ("Authorization", "Bearer "),
-        lambda project: f"/repos/{quote(project)}",
-        "pulls",
-        "commits",
+        host="github.com",
+        public_api="https://api.github.com",
+        api_variable="GITHUB_API_URL",
+        project_variable="GITHUB_REPOSITORY",
+        token_variables=("GITHUB_TOKEN", "GH_TOKEN"),
+        header=("Authorization", "Bearer "),
+        project_path=lambda project: f"/repos/{quote(project)}",
+        pulls="pulls",
+        commits="commits",
     ),
     _Kind(
-        "gitlab.com",
-        "https://gitlab.com/api/v4",
-        "CI_API_V4_URL",
-        "CI_PROJECT_ID",
-        ("RERUNNER_GITLAB_TOKEN", "GITLAB_TOKEN"),
-        ("PRIVATE-TOKEN", ""),
-        lambda project: f"/projects/{quote(project, safe='')}",
-        "merge_requests",
-        "repository/commits",
+        host="gitlab.com",
+        public_api="https://gitlab.com/api/v4",
+        api_variable="CI_API_V4_URL",
+        project_variable="CI_PROJECT_ID",
+        token_variables=("RERUNNER_GITLAB_TOKEN", "GITLAB_TOKEN"),
+        header=("PRIVATE-TOKEN", ""),
+        project_path=lambda project: f"/projects/{quote(project, safe='')}",
+        pulls="merge_requests",
+        commits="repository/commits",
     ),
 )
 
@@ -93,9 +93,8 @@ class ForgeText:
         if not posts:
             return None
         issues = []
-        for number in list(dict.fromkeys(_CLOSES.findall(f"{posts[0].text}\n{change.message}")))[
-            :_MOST_ISSUES
-        ]:
+        closed = dict.fromkeys(_CLOSES.findall(f"{posts[0].text}\n{change.message}"))
+        for number in list(closed)[:_MOST_ISSUES]:
             with self.api.errand(f"read issue {number}", self.log):
                 issue = self.api.read(f"{self.project}/issues/{number}", _Post)
                 issues.append(f"{issue.title}\n\n{issue.text}")
@@ -112,7 +111,8 @@ def find_forge(
         url = environ.get(kind.api_variable) or (kind.public_api if host == kind.host else "")
         project = path or environ.get(kind.project_variable)
         if token and url and project:
-            api = Api(url, token, {kind.header[0]: kind.header[1] + token}, _ADVICE)
+            header, scheme = kind.header
+            api = Api(url, token, {header: scheme + token}, _ADVICE)
             return ForgeText(kind, api, kind.project_path(project), Log(warn, warn))
     return None
 

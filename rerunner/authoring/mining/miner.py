@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,20 +14,13 @@ from rerunner.authoring.mining.history import Change, story_of
 from rerunner.authoring.mining.leaks import LaidOver
 from rerunner.authoring.mining.prompt import PromptWriter
 from rerunner.authoring.mining.proposals import Proposals
-from rerunner.authoring.mining.proving import SetupFailed, prove_red_first
+from rerunner.authoring.mining.proving import Prover
+from rerunner.authoring.mining.suite_file import SuiteFile
 from rerunner.masking import mask
+from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
+from rerunner.repo.tree import Tree
 from rerunner.suite.read import SuiteError
-
-# An old commit may well fail today's set-up. When this many do before any works, the command is wrong.
-_MOST_SETUP_FAILURES = 3
-
-
-@dataclass(frozen=True)
-class Settings:
-    limit: int
-    setup: str | None
-    timeout_s: float
 
 
 @dataclass
@@ -37,7 +30,6 @@ class Funnel:
     changes: int = 0
     candidates: int = 0
     tried: int = 0
-    setup_failures: int = 0
     # By commit: the task's id, or the reason.
     proposed: dict[str, str] = field(default_factory=dict)
     proposed_earlier: dict[str, str] = field(default_factory=dict)
@@ -46,77 +38,75 @@ class Funnel:
 
 class Miner:
     def __init__(
-        self,
-        repository: Repository,
-        proposals: Proposals,
-        settings: Settings,
-        environ: Mapping[str, str],
-        tell: Callable[[str], None],
+        self, repository: Repository, proposals: Proposals, prover: Prover, tell: Callable[[str], None]
     ) -> None:
         suite = proposals.accepted.suite()
         self.funnel = Funnel()
         self._repository = repository
         self._proposals = proposals
-        self._settings = settings
+        self._prover = prover
         self._tell = tell
         self._laid_over = LaidOver(repository, suite)
-        self._forge = find_forge(repository, environ, tell)
-        self._writer = PromptWriter(suite, environ, tell)
+        self._forge = find_forge(repository, prover.environ, tell)
+        self._writer = PromptWriter(suite, prover.environ, tell)
 
-    def mine(self, changes: Sequence[Change]) -> None:
+    def mine(self, changes: Sequence[Change], limit: int) -> None:
         funnel = self.funnel
         funnel.changes = len(changes)
         candidates = small_and_recent_first(self._sift(changes))
         funnel.candidates = len(candidates)
         for candidate in candidates:
-            hopeless = funnel.tried == funnel.setup_failures == _MOST_SETUP_FAILURES
-            if hopeless or len(funnel.proposed) >= self._settings.limit:
+            if len(funnel.proposed) >= limit or self._prover.is_hopeless:
                 return
             change = candidate.change
             self._tell(f"[{funnel.tried + 1}/{len(candidates)}] {change.commit[:7]} {change.subject}")
             try:
                 funnel.proposed[change.commit] = self._propose(candidate)
                 self._tell(f"  proposed as {funnel.proposed[change.commit]}")
-            except Unfit as unfit:
-                funnel.setup_failures += isinstance(unfit, SetupFailed)
-                funnel.rejected[change.commit] = mask(str(unfit))
-                self._tell(f"  rejected: {unfit}")
+            except (Unfit, GitError) as obstacle:
+                self._reject(change, obstacle)
+                self._tell(f"  rejected: {obstacle}".replace("\n", "\n    | "))
             funnel.tried += 1
 
     def _sift(self, changes: Sequence[Change]) -> list[Candidate]:
         """What can be decided without running anything."""
-        accepted, waiting = (
-            {
-                self._repository.find_commit(t.check_files_from): t.id
-                for t in file.suite().tasks
-                if t.check_files_from
-            }
-            for file in (self._proposals.accepted, self._proposals.waiting)
-        )
+        accepted, waiting = self._mined(self._proposals.accepted), self._mined(self._proposals.waiting)
         declined = self._proposals.declined()
-        candidates = []
+        rejected, candidates = self.funnel.rejected, []
         for change in changes:
             if change.commit in accepted:
-                self.funnel.rejected[change.commit] = (
-                    f"it is in the suite already, as {accepted[change.commit]}"
-                )
+                rejected[change.commit] = f"it is in the suite already, as {accepted[change.commit]}"
             elif change.commit in waiting:
                 self.funnel.proposed_earlier[change.commit] = waiting[change.commit]
             elif change.commit in declined:
-                self.funnel.rejected[change.commit] = "it was declined in a review"
+                rejected[change.commit] = "it was declined in a review"
             else:
                 try:
                     candidates.append(candidate_from(self._repository, change))
-                except Unfit as unfit:
-                    self.funnel.rejected[change.commit] = str(unfit)
+                except (Unfit, GitError) as obstacle:
+                    self._reject(change, obstacle)
         return candidates
 
+    def _mined(self, file: SuiteFile) -> dict[str | None, str]:
+        """From a commit to the id of the task that was made of it."""
+        tasks = file.suite().tasks
+        return {
+            self._repository.find_commit(task.check_files_from): task.id
+            for task in tasks
+            if task.check_files_from
+        }
+
+    def _reject(self, change: Change, obstacle: Exception) -> None:
+        # A partial clone lacks some old files, which is no reason to give up on the other changes.
+        prefix = "git cannot read it: " if isinstance(obstacle, GitError) else ""
+        self.funnel.rejected[change.commit] = mask(f"{prefix}{obstacle}")
+
     def _propose(self, candidate: Candidate) -> str:
-        repository, change, setup = self._repository, candidate.change, self._settings.setup
-        after = repository.tree(change.commit)
-        edits = Edits.of(candidate, repository.tree(change.before), after)
+        repository, change, setup = self._repository, candidate.change, self._prover.setup
+        before, after = repository.tree(change.before), repository.tree(change.commit)
+        edits = Edits.of(candidate, before, after)
         self._laid_over.refuse_leak(candidate, edits)
-        check, receipt = prove_red_first(candidate, after, setup, self._settings.timeout_s)
+        check, receipt = self._prover.red_first(candidate, after)
         story = (self._forge and self._forge.story(change)) or story_of(repository, change)
         words = re.findall("[a-z0-9]+", self._writer.told(story.title, edits).lower())[:5]
         task_id = "-".join([*(word[:20] for word in words or ["change"]), change.commit[:7]])
@@ -124,6 +114,7 @@ class Miner:
             "id": task_id,
             "prompt": self._writer.write(story, edits),
             **({} if setup is None else {"setup": setup}),
+            **({} if self._smoke_passes(candidate, before) else {"smoke": "true"}),
             "check": check,
             "start_from": change.before,
             "check_files": list(candidate.check_files),
@@ -134,3 +125,11 @@ class Miner:
         except (SuiteError, UnicodeEncodeError) as error:
             raise Unfit(f"a suite cannot hold its task: {error}") from None
         return task_id
+
+    def _smoke_passes(self, candidate: Candidate, before: Tree) -> bool:
+        """One that fails at a task's old commit stops every review. The proof did without it."""
+        smoke = self._proposals.accepted.values().get("smoke")
+        if not smoke or self._prover.passes_before(smoke, candidate, before):
+            return True
+        self._tell("  the suite's `smoke` fails before this change, so the task goes without it")
+        return False

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,11 +10,12 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Array
 
+from rerunner.atomic import replace_file
+from rerunner.authoring.toml_values import readable
+from rerunner.encoding import encoding_of, with_lf
 from rerunner.errors import RerunnerError
 from rerunner.suite.read import read_suite, read_suite_file
 from rerunner.suite.records import Suite
-
-_ENCODINGS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class SuiteFile:
@@ -32,7 +30,13 @@ class SuiteFile:
         return read_suite_file(self.file, str(self.file)) if self.file.exists() else Suite(str(self.file))
 
     def text(self) -> str:
-        return self._read()[0]
+        if not self.file.exists():
+            return self._heading
+        # An invalid file is told as a suite's fault, with its line.
+        self.suite()
+        data = self.file.read_bytes()
+        mark, encoding = encoding_of(data)
+        return data[len(mark) :].decode(encoding)
 
     def values(self) -> dict[str, Any]:
         """As written, with no defaults filled in."""
@@ -56,17 +60,9 @@ class SuiteFile:
         del tasks[[task["id"] for task in tasks].index(task_id)]
         self._write(_with_line_ends_of(text, first_line + document.as_string()))
 
-    def _read(self) -> tuple[str, bytes]:
-        if not self.file.exists():
-            return self._heading, b""
-        self.suite()
-        data = self.file.read_bytes()
-        mark = next(filter(data.startswith, _ENCODINGS), b"")
-        return data[len(mark) :].decode(_ENCODINGS.get(mark, "utf-8")), mark
-
     def _write(self, text: str) -> None:
-        _, mark = self._read()
-        data = mark + text.encode(_ENCODINGS.get(mark, "utf-8"))
+        mark, encoding = encoding_of(self.file.read_bytes() if self.file.exists() else b"")
+        data = mark + text.encode(encoding)
         read_suite(data, str(self.file))
         write_whole(self.file, data)
 
@@ -75,7 +71,7 @@ def task_text(task: Mapping[str, Any]) -> str:
     table = {
         name: tomlkit.string(value, multiline=True)
         if name == "prompt" and "\n" in value.strip("\n")
-        else value
+        else readable(value)
         for name, value in task.items()
     }
     return tomlkit.dumps({"task": [table]})
@@ -86,12 +82,7 @@ def write_whole(file: Path, data: bytes) -> None:
     real = file.resolve()
     try:
         real.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=real.parent, prefix=".rerunner-") as scratch:
-            draft = Path(scratch, "draft")
-            draft.write_bytes(data)
-            if real.exists():
-                shutil.copymode(real, draft)
-            draft.replace(real)
+        replace_file(real, data)
     except OSError as error:
         raise RerunnerError(
             f"{file} cannot be written ({error.strerror}). Mend that and try again."
@@ -99,7 +90,7 @@ def write_whole(file: Path, data: bytes) -> None:
 
 
 def _parsed(text: str) -> tomlkit.TOMLDocument:
-    return tomlkit.parse(re.sub("\r\n?", "\n", text))
+    return tomlkit.parse(with_lf(text))
 
 
 def _with_line_ends_of(model: str, text: str) -> str:

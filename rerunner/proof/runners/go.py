@@ -34,6 +34,7 @@ RUNNER = Runner(
     evidence=lambda paths, _: ["go.mod"] if "go.mod" in paths else [],
     defines=_defines,
     command=_command,
+    smoke=lambda _: "go test -run '^$' ./...",
     ran=any_line(
         r"^--- (?:PASS|FAIL): ",
         # With -v, a package that skipped every test also says PASS and ok.

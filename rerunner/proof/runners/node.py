@@ -1,4 +1,4 @@
-"""node:test, Jest and Vitest."""
+"""node:test, Jest, Vitest, Mocha and Bun."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from rerunner.proof.runners.runner import (
     Read,
@@ -19,33 +20,74 @@ from rerunner.proof.runners.runner import (
 )
 from rerunner.repo.tree import join
 
-_BUILT_IN = "node:test"
-_IN_SCRIPT = {"vitest": r"\bvitest\b", "jest": r"\bjest\b", _BUILT_IN: r"\bnode\b.* --test\b"}
-_PROGRAMS = {
-    "vitest": ("vitest", "run"),
-    "jest": ("jest", "--ci"),
-    _BUILT_IN: ("node", "--test"),
-}
-# Not npx, which asks the registry for a program that is not installed.
-_INSTALLED = 'PATH="$PWD/node_modules/.bin:$PATH"'
 _EXTENSION = r"\.[cm]?[jt]sx?"
+# Flags of a test script without which its tests would not load.
+_LOADING_FLAG = re.compile(
+    r"(?<= )(?:(--(?:import|require|config|preload|(?:experimental-)?loader)|-r)[ =]['\"]?([^\s'\"]+)"
+    r"|(--experimental-[\w-]+)(?!\S))"
+)
+_JEST_MODULES = "--experimental-vm-modules"
 
 
-def _framework(read: Read, folder: str) -> str | None:
-    """The one that package.json's test script starts, or else one that it depends on."""
-    try:
-        package = json.loads(text_of(read, join(folder, "package.json")))
-        script = str(package.get("scripts", {}).get("test"))
-        named = {*package, *package.get("dependencies", ()), *package.get("devDependencies", ())}
-    except (ValueError, AttributeError, TypeError, RecursionError):
-        return None
-    started = [name for name, pattern in _IN_SCRIPT.items() if re.search(pattern, script)]
-    return next(iter(started or [name for name in _PROGRAMS if name in named]), None)
+@dataclass(frozen=True)
+class _Framework:
+    name: str
+    in_script: str
+    start: tuple[str, ...]
+    # Most match against the titles of the enclosing groups and the test, joined by spaces.
+    name_flag: str = "--testNamePattern=(^| ){}( |$)"
+
+    @property
+    def is_package(self) -> bool:
+        """The others are modules of their runtime, which a test file imports."""
+        return ":" not in self.name
+
+
+_NODE = _Framework(
+    "node:test", r"\b(?:node|tsx)\b[^&|;]* --test\b", ("node", "--test"), "--test-name-pattern=^{}$"
+)
+_JEST = _Framework("jest", r"\bjest\b", ("jest", "--ci"))
+_BUN = _Framework("bun:test", r"\bbun test\b", ("bun", "test"), "--test-name-pattern=(^| ){}( |$)")
+_FRAMEWORKS = (
+    _Framework("vitest", r"\bvitest\b", ("vitest", "run")),
+    _JEST,
+    _Framework("mocha", r"\bmocha\b", ("mocha",), "--grep=(^| ){}( |$)"),
+    _BUN,
+    _NODE,
+)
+
+
+@dataclass(frozen=True)
+class Package:
+    test_script: str = ""
+    # Its dependencies, and the tools that it configures.
+    named: frozenset[str] = frozenset()
+
+    @classmethod
+    def read(cls, read: Read, folder: str = "") -> Package:
+        try:
+            fields = json.loads(text_of(read, join(folder, "package.json")))
+            named = {*fields, *fields.get("dependencies", ()), *fields.get("devDependencies", ())}
+            return cls(str(fields.get("scripts", {}).get("test", "")), frozenset(named))
+        except (ValueError, AttributeError, TypeError, RecursionError):
+            return cls()
+
+    @property
+    def framework(self) -> _Framework | None:
+        """The one that the test script starts, or else one that it depends on."""
+        started = [each for each in _FRAMEWORKS if re.search(each.in_script, self.test_script)]
+        return next(iter(started or [each for each in _FRAMEWORKS if each.name in self.named]), None)
+
+    def loading_flags(self, framework: _Framework) -> list[str]:
+        if not (started := re.search(f"{framework.in_script}[^&|;]*", self.test_script)):
+            return []
+        flags = [word for flag in _LOADING_FLAG.findall(started[0]) for word in flag if word]
+        return ["--import", "tsx", *flags] if started[0].startswith("tsx") else flags
 
 
 def _evidence(paths: Collection[str], read: Read) -> list[str]:
-    framework = _framework(read, "") if "package.json" in paths else None
-    return [f"package.json:{framework}"] if framework else []
+    framework = Package.read(read).framework if "package.json" in paths else None
+    return [f"package.json:{framework.name}"] if framework else []
 
 
 def _defines(source: str, name: str) -> bool:
@@ -57,24 +99,59 @@ def _defines(source: str, name: str) -> bool:
 
 def _command(files: Sequence[str], read: Read, name: str | None) -> str:
     commands = {}
-    for folder, inside in by_project(files, lambda folder: bool(_framework(read, folder))).items():
-        built_in = inside and all(_BUILT_IN in text_of(read, join(folder, path)) for path in inside)
-        framework = _BUILT_IN if built_in else _framework(read, folder) or _BUILT_IN
-        commands[folder] = _start(framework, inside, name)
+    projects = by_project(files, lambda folder: bool(Package.read(read, folder).framework))
+    for folder, inside in projects.items():
+        package = Package.read(read, folder)
+        sources = [text_of(read, join(folder, path)) for path in inside]
+        framework = _imported_by(sources) or package.framework or _NODE
+        command = _started(framework, read, folder, _words(framework, package, inside, name))
+        if framework is _JEST and _JEST_MODULES in package.test_script:
+            command = f"NODE_OPTIONS={_JEST_MODULES} {command}"
+        commands[folder] = command
     return in_folders(commands)
 
 
-def _start(framework: str, files: Sequence[str], name: str | None) -> str:
-    words = list(_PROGRAMS[framework])
-    if name and framework == _BUILT_IN:
-        words.append(f"--test-name-pattern=^{exactly(name)}$")
-    elif name:
-        # These two match against the titles of the enclosing groups and the test, joined by spaces.
-        words.append(f"--testNamePattern=(^| ){exactly(name)}( |$)")
-    if files and framework == "jest":
+def _imported_by(sources: Sequence[str]) -> _Framework | None:
+    built_in = (each for each in _FRAMEWORKS if sources and not each.is_package)
+    return next((each for each in built_in if all(each.name in source for source in sources)), None)
+
+
+def _words(framework: _Framework, package: Package, files: Sequence[str], name: str | None) -> list[str]:
+    words = [*framework.start, *package.loading_flags(framework)]
+    if name:
+        words.append(framework.name_flag.format(exactly(name)))
+    if files and framework is _JEST:
         words.append("--runTestsByPath")
-    command = shlex.join([*words, *map(as_argument, files)])
-    return command if framework == _BUILT_IN else f"{_INSTALLED} {command}"
+    # Bun takes a bare path for a filter, which other files can match too.
+    return [*words, *(f"./{path}" if framework is _BUN else as_argument(path) for path in files)]
+
+
+def _started(framework: _Framework, read: Read, folder: str, words: Sequence[str]) -> str:
+    """Not through npx, which asks the registry for a program that is not installed."""
+    if _is_plug_and_play(read) and framework is not _BUN:
+        # There is no node_modules, so only Yarn can find a package.
+        at_root = [] if framework.name in Package.read(read, folder).named else ["--top-level"]
+        through = ["yarn", "run", "--binaries-only", *at_root] if framework.is_package else ["yarn"]
+        return shlex.join([*through, *words])
+    if not framework.is_package:
+        return shlex.join(words)
+    # npm and Yarn install a workspace's programs at the root, which is where the `cd` came from.
+    hoisted = ":$OLDPWD/node_modules/.bin" if folder else ""
+    return f'PATH="$PWD/node_modules/.bin{hoisted}:$PATH" {shlex.join(words)}'
+
+
+def is_modern_yarn(read: Read) -> bool:
+    return "\n__metadata:" in text_of(read, "yarn.lock")
+
+
+def _is_plug_and_play(read: Read) -> bool:
+    settings = text_of(read, ".yarnrc.yml")
+    return is_modern_yarn(read) and not re.search(r"(?m)^nodeLinker:\W*(?:node-modules|pnpm)", settings)
+
+
+def _smoke(read: Read) -> str:
+    framework = Package.read(read).framework or _NODE
+    return _started(framework, read, "", [framework.start[0], "--version"])
 
 
 RUNNER = Runner(
@@ -86,9 +163,16 @@ RUNNER = Runner(
     evidence=_evidence,
     defines=_defines,
     command=_command,
-    ran=any_line(r"^[#\u2139] (?:pass|fail) [1-9]", r"^ *Tests:? .*\d+ (?:passed|failed)"),
+    smoke=_smoke,
+    ran=any_line(
+        r"^[#\u2139] (?:pass|fail) [1-9]",
+        r"^ *Tests:? .*\d+ (?:passed|failed)",
+        r"^ +[1-9]\d* (?:pass|fail)(?:ing)?\b",
+    ),
     ran_nothing=any_line(
         r"^[#\u2139] pass 0$|^Could not find '",
+        r"^ +0 pass(?:ing)?\b|^Error: No test files found",
+        r"^Test filter .* had no matches|^error: regex .* matched 0 tests",
         r"^No tests found|Your test suite must contain at least one test",
         r"^No test files found|No test suite found in file",
         r"^ *Tests:? +\d+ (?:skipped|todo)",

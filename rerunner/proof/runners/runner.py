@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from rerunner.encoding import decoded
 from rerunner.errors import RerunnerError
 from rerunner.repo.tree import join, parents
 
@@ -24,6 +25,8 @@ class Runner:
     # Whether a source text defines the test of this name.
     defines: Callable[[str, str], bool]
     command: Callable[[Sequence[str], Read, str | None], str]
+    # A command that tries the toolchain and runs no test, so that a slow or flaky one cannot stop a review.
+    smoke: Callable[[Read], str]
     # Output that shows a test that passed, failed or would not load. It outweighs `ran_nothing`.
     ran: re.Pattern[str]
     ran_nothing: re.Pattern[str]
@@ -40,7 +43,7 @@ def any_line(*patterns: str) -> re.Pattern[str]:
 def text_of(read: Read, path: str) -> str:
     """Empty if there is no such file."""
     try:
-        return read(path).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return decoded(read(path))
     except (KeyError, OSError, RerunnerError):
         return ""
 
