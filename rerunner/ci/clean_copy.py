@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from rerunner.repo.fetching import Fetcher
 from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import SUBMODULE
@@ -28,7 +29,7 @@ def copy_commits(source: Repository, refs: Iterable[str], base: str, head: str, 
     _cut_history(directory, {*commits.values(), fork} - grafted)
     for commit in grafted:
         # git refuses a graft that changes nothing.
-        if _parents(source.root, commit) != [fork]:
+        if Fetcher(source, {}).parents(commit) != [fork]:
             git(directory, "replace", "--graft", commit, fork, env=_NEUTRAL)
     git(directory, "update-ref", "--no-deref", "HEAD", head, env=_NEUTRAL)
     for ref, sha in commits.items():
@@ -67,9 +68,3 @@ def _submodules(source: Repository, commits: Iterable[str]) -> dict[str, set[str
 
 def _cut_history(directory: Path, commits: Iterable[str]) -> None:
     (directory / ".git" / "shallow").write_text("".join(f"{commit}\n" for commit in commits))
-
-
-def _parents(root: Path, commit: str) -> list[str]:
-    """As the commit has them, which a shallow clone hides from `rev-parse`."""
-    header = git_text(root, "cat-file", "commit", commit).partition("\n\n")[0]
-    return [line.removeprefix("parent ") for line in header.split("\n") if line.startswith("parent ")]

@@ -14,7 +14,7 @@ from pathlib import Path
 from rerunner.ci import image as images
 from rerunner.ci.clean_copy import copy_commits
 from rerunner.ci.credentials import credential_files, is_the_jobs_own
-from rerunner.ci.docker import Docker, open_docker
+from rerunner.ci.docker import PROXY_SETTINGS, Docker, open_docker
 from rerunner.ci.inputs import Inputs
 from rerunner.errors import CannotRun
 from rerunner.masking import mask
@@ -25,7 +25,7 @@ from rerunner.repo.workspace import Snapshot
 from rerunner.report.json_format import load
 from rerunner.report.record import Report
 from rerunner.report.store import make_room
-from rerunner.runs.environment import CERTIFICATES, PROXIES
+from rerunner.runs.environment import CERTIFICATES
 
 # In the container. Only the last is open to the runs' users.
 _PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"
@@ -107,7 +107,7 @@ def _pack(
 
 def _variables(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> dict[str, str]:
     env = {}
-    for name in dict.fromkeys((*job.variables, *PROXIES, "NO_PROXY", "no_proxy")):
+    for name in dict.fromkeys((*job.variables, *PROXY_SETTINGS)):
         if name not in inputs.environ or name in _NOT_PASSED:
             continue
         if is_the_jobs_own(name, inputs.environ):

@@ -13,7 +13,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from rerunner.errors import CannotRun
+from rerunner.runs.environment import PROXIES
 
+PROXY_SETTINGS = (*PROXIES, "NO_PROXY", "no_proxy")
 # A cancelled job has about 7 s in all, and must still post its status.
 _GRACE_S = 3.0
 _OR_HOST = "Use a runner that has Docker, or set `runtime: host` to use the runner's own toolchain."

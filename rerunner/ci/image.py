@@ -10,13 +10,12 @@ from pathlib import Path, PurePosixPath
 from rerunner import __version__
 from rerunner.agents import AGENTS
 from rerunner.agents.install import at_version
-from rerunner.ci.docker import Docker
+from rerunner.ci.docker import PROXY_SETTINGS, Docker
 from rerunner.ci.inputs import Inputs
 from rerunner.errors import CannotRun, RerunnerError
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot, build_workspace
 from rerunner.resources import resource
-from rerunner.runs.environment import PROXIES
 
 PUBLISHED = "ghcr.io/rerunner/action"
 _FROM_OURS = re.compile(
@@ -111,7 +110,7 @@ def _build(
         hashlib.sha256(repr(part).encode()).hexdigest()[:12] for part in (recipe, context)
     )
     # A bare name takes its value from the environment, which keeps a proxy's password off the command line.
-    proxies = [name for name in (*PROXIES, "NO_PROXY", "no_proxy") if name in inputs.environ]
+    proxies = [name for name in PROXY_SETTINGS if name in inputs.environ]
     options = [f"--build-arg={each}" for each in (*arguments, *proxies)]
     words = ["build", "--network=host", f"--file={dockerfile}", f"--tag={tag}", *options, str(context)]
     docker.require(f"{title} did not build", *words, advice=advice)

@@ -22,7 +22,7 @@ from rerunner.runs.records import Progress
 _IN_IMAGE = "RERUNNER_IN_IMAGE"
 _LACKS_A_TOOL = (
     "The image lacks a tool that the suite needs. Either set `image` to a Dockerfile that adds it to ours, "
-    "or set `runtime: host` to use the runner's own toolchain."
+    "or set `runtime: host` to use the runner's own toolchain. On GitLab, change the job's image."
 )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.forge import GitHub, GitLab, outputs
+from tests.support.forge import GitLab, outputs
 from tests.support.provider import Provider
 from tests.support.repos import clean_env, command, rerunner
 from tests.support.suites import EDIT, propose, suite, wait_until
@@ -38,12 +38,6 @@ class Job:
     @property
     def report(self):
         return json.loads((self.out / "report.json").read_text())
-
-
-@pytest.fixture
-def github():
-    with GitHub() as forge:
-        yield forge
 
 
 def test_base_is_the_merges_first_parent_and_the_checkout_is_left_alone(repo, github):
@@ -110,8 +104,14 @@ def test_an_approved_fork_runs_with_bases_variables_and_budgets(repo, github):
     assert job.run(**approval).code == 2
 
 
-@pytest.mark.parametrize(("head", "code"), [(EDIT, 0), (BROKEN, 1)])
-@pytest.mark.parametrize("obstacle", ["no key", "refused key", "setup", "bad task", "no docker", "draft"])
+@pytest.mark.parametrize(
+    ("obstacle", "head", "code"),
+    [
+        *((name, EDIT, 0) for name in ("no key", "refused key", "setup", "bad task", "no docker", "draft")),
+        # One each that is met before the runs, in them, and around them.
+        *((name, BROKEN, 1) for name in ("no key", "setup", "no docker")),
+    ],
+)
 def test_when_the_agent_cannot_be_tested_the_job_follows_the_checks(repo, github, obstacle, head, code):
     fields = {"setup": {"setup": "false"}, "bad task": {"task": {"check_files": ["nowhere"]}}}
     github.draft = obstacle == "draft"
@@ -136,12 +136,16 @@ def test_a_missing_tool_in_the_image_names_both_ways_out(repo, github):
     )
 
 
-def test_the_paths_input_turns_a_skip_into_a_review(repo, github):
-    propose(repo, suite("touch done"), head={"prompts/a.txt": ""})
+def test_the_paths_input_turns_a_skip_into_a_review_and_a_tasks_old_commit_is_fetched(repo, github):
+    old = repo.commit({"old.txt": ""})
+    repo.commit({"old.txt": None})
+    propose(
+        repo, suite("test -f old.txt && touch done", task={"start_from": old}), head={"prompts/a.txt": ""}
+    )
     job = Job(repo, github)
     assert (job.run().code, job.report["outcome"], github.comments) == (0, "skipped", [])
     job.run(RERUNNER_PATHS="other/**,\nprompts/**")
-    assert job.report["runs_state"] == "complete"
+    assert [run["outcome"] for run in job.report["tasks"][0]["runs"]] == ["passed"] * 2
 
 
 def test_a_cancelled_job_settles_its_status(repo, github):

@@ -5,14 +5,8 @@ import shutil
 import pytest
 
 from tests.ci.test_job import BROKEN, Job
-from tests.support.forge import GitHub, GitLab
+from tests.support.forge import GitLab
 from tests.support.suites import EDIT, propose, suite
-
-
-@pytest.fixture
-def github():
-    with GitHub() as forge:
-        yield forge
 
 
 def run_shards(job, count, **variables):
