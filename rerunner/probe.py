@@ -87,31 +87,31 @@ def _side(
     subject: Subject, arm: Arm, seen: Sighting, touch: Sequence[str], secrets: Sequence[str]
 ) -> SideProbe:
     name, cwd, tree = arm.agent.name, arm.task.cwd, subject.tree(arm.side)
-    items = subject.context(name, arm.side, cwd).items
+    context = subject.context(name, arm.side, cwd)
     predicted = subject.loaded_after(name, arm.side, cwd, touch)
     # A touched file reaches the model by being read, whether or not it would have loaded.
     read = {tree.resolve_file(path) for path in touch} & set(predicted)
     loaded = sorted({file.path for file in seen.loaded} | {path for path in read if path and not seen.error})
-    ours = {item.name for item in items if item.kind in _OFFERED_KINDS}
+    ours = {item.name for item in context.items if item.kind in _OFFERED_KINDS}
     offered = sorted(ours.intersection(seen.offer.names))
-    expected = {item.name for item in items if item.kind in _OFFERED_KINDS and item.when == "use"}
+    expected = {item.name for item in context.items if item.kind in _OFFERED_KINDS and item.when == "use"}
     servers = tuple(
         ServerSeen(
             item.name,
             seen.servers.get(item.name, bool(seen.offer.of_server(item.name))),
             {tool: mask(text, secrets) for tool, text in seen.offer.of_server(item.name).items()},
         )
-        for item in items
+        for item in context.items
         if item.kind == "mcp_server" and item.when != "never"
     )
     disagreements = (
-        *_differences("file", predicted, loaded),
-        *_differences("offer", sorted(expected), offered),
+        *_differences("file", set(predicted) - context.by_chance, set(loaded) - context.by_chance),
+        *_differences("offer", expected, set(offered)),
     )
     result = SideProbe(tuple(loaded), tuple(sorted(predicted)), tuple(offered), servers, disagreements, None)
     return replace(result, disagreements=(), error=mask(seen.error, secrets)) if seen.error else result
 
 
-def _differences(kind: str, predicted: Sequence[str], observed: Sequence[str]) -> Iterator[Disagreement]:
-    for name in sorted(set(predicted) ^ set(observed)):
+def _differences(kind: str, predicted: set[str], observed: set[str]) -> Iterator[Disagreement]:
+    for name in sorted(predicted ^ observed):
         yield Disagreement(kind, name, predicted=name in predicted, observed=name in observed)

@@ -6,10 +6,10 @@ This module is a `Loader`, but no agent: it has no place in `context` or in the 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rerunner.agents.codex.chain import FILE_NAMES, over_limit
-from rerunner.context.change import Kind, When
-from rerunner.context.files import text_or_empty
+from rerunner.agents.files import file_item
 from rerunner.context.model import Context, Item, Trigger
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
@@ -43,16 +43,9 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
 
 
 def _item(tree: Tree, name: str, path: str) -> Item:
-    is_skill = name.endswith("/SKILL.md")
-    kind: Kind = "skill" if is_skill else "instructions"
-    when: When = "use" if is_skill else "touch" if parent(name) else "start"
-    return Item(
-        kind=kind,
-        name=parent(name).rpartition("/")[2] if is_skill else path,
-        path=path,
-        when=when,
-        why="many agents read it",
-        bytes=tree.size(path),
-        text=text_or_empty(tree, path),
-        triggers=(Trigger(parent(name)),) if when == "touch" else (),
-    )
+    why, folder = "many agents read it", parent(name)
+    if name.endswith("/SKILL.md"):
+        return replace(file_item(tree, "skill", path, why, "use"), name=folder.rpartition("/")[2])
+    if folder:
+        return replace(file_item(tree, "instructions", path, why, "touch"), triggers=(Trigger(folder),))
+    return file_item(tree, "instructions", path, why)

@@ -27,7 +27,7 @@ def observe(evidence: Evidence) -> Observation:
         loaded=_loaded(result.get("loaded"), evidence),
         tools=_tools(result.get("tools")),
         turns=as_count(result.get("turns")),
-        tokens=_tokens(as_dict(result.get("tokens"))),
+        tokens=_tokens(as_dict(result, "tokens")),
         cost_usd=as_amount(result.get("cost_usd")),
     )
 

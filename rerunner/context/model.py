@@ -145,3 +145,5 @@ class Context:
     folders: tuple[str, ...] = ()
     # Files that only look like context, each with why the agent passes it by. Neither diffed nor checked.
     lookalikes: tuple[Item, ...] = ()
+    # Files that may or may not load, by something that no tree tells. `loaded` has one of the outcomes.
+    by_chance: frozenset[str] = frozenset()

@@ -51,13 +51,15 @@ def test_an_import_cycle(repo):
     assert loaded(repo) == ["CLAUDE.md", "a.md", "b.md"]
 
 
-def test_many_imports_load_and_ten_thousand_are_refused(repo):
-    files = {f"d/{n}.md": "Text\n" for n in range(1000)}
-    assert reviewed(repo, {"CLAUDE.md": "".join(f"@{path}\n" for path in files), **files}).code == 0
-    assert loaded(repo) == ["CLAUDE.md", *files]
-    repo.write({"CLAUDE.md": "".join(f"@d/{n}.md\n" for n in range(10_000))})
-    result = repo.rerunner("check")
-    assert result.code == 2 and "CLAUDE.md: the context has over 3,000 imports" in result.err
+@pytest.mark.parametrize(("agent", "handbook"), [("claude-code", "CLAUDE.md"), ("gemini", "GEMINI.md")])
+def test_ten_thousand_imports_are_read_and_far_more_are_refused(repo, agent, handbook):
+    def context(count):
+        repo.write({handbook: "".join(f"@d/{n}.md\n" for n in range(count)), "d/9999.md": "Text\n"})
+        return repo.rerunner("context", "--agent", agent, "--json")
+
+    assert context(10_000).json["agents"][0]["loaded"] == [handbook, "d/9999.md"]
+    refused = context(300_000)
+    assert refused.code == 2 and f"{handbook}: the context has over 12,000 imports" in refused.err
 
 
 @pytest.mark.parametrize(("unit", "size"), [("Some text.\n", 50_000_000), ("x", 5_000_000)])

@@ -1,42 +1,23 @@
 """The loader against what the real Claude Code was seen to send. A file counted if its MARK_ word arrived."""
 
-import base64
-import json
-from pathlib import Path
-
-import pytest
-
 from rerunner.agents.claude_code import loading
 from rerunner.repo.repository import Repository
-from tests.support.repos import Link
+from tests.agents.measured import cases, inside, lay_out
 
-CASES = sorted(Path(__file__).with_name("cases").glob("claude-*.json"))
 # Their marks arrived, but not as a loaded body: as a hook's output, and as a skill's stand-in description.
 NOT_BODIES = {"notes.txt", ".claude/skills/first-line/SKILL.md"}
 # Only running the agent shows these: servers and skills outside the repository, a program that is missing.
 NOT_IN_THE_TREE = {"above", "linked-out", "notfound"}
 
 
-def content(value, root):
-    if isinstance(value, str):
-        return value.replace("${REPO}", str(root)).encode()
-    if "base64" in value:
-        return base64.b64decode(value["base64"])
-    return (value["prefix"] + value["repeat"] * value["times"]).encode()
-
-
 def in_tree(paths):
-    return {path for path in paths if not path.startswith(("../", "~/"))} - NOT_BODIES - NOT_IN_THE_TREE
+    return set(inside(paths)) - NOT_BODIES - NOT_IN_THE_TREE
 
 
-@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
-def test_agrees_with_the_real_agent(repo, file):
-    case = json.loads(file.read_text(encoding="utf-8"))
+@cases("claude-*.json")
+def test_agrees_with_the_real_agent(repo, case):
     seen = case["observed"]
-    files = {path: content(value, repo.path) for path, value in case["files"].items()}
-    repo.write({path: data for path, data in files.items() if not path.startswith(("../", "~/"))})
-    repo.write({path: Link(target) for path, target in case["symlinks"].items()})
-    cwd = "" if case["cwd"] == "." else case["cwd"]
+    files, cwd = lay_out(repo, case)
     with Repository.open(repo.path) as repository:
         tree = repository.working_tree(ignored=True)
         start, touched = loading.load(tree, cwd), loading.load(tree, cwd, case["touch"])

@@ -1,43 +1,28 @@
 """The loader against what the real Codex was seen to send, and the checks in its terms."""
 
-import base64
-import json
-from pathlib import Path
-
 import pytest
 
 from rerunner.agents.codex import loading
 from rerunner.checks.layer import review_context
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
-from tests.support.repos import Link
+from tests.agents.measured import cases, inside, lay_out
 
-CASES = sorted((Path(__file__).parent / "cases" / "codex").glob("*.json"))
 CONFIG = ".codex/config.toml"
 HALF = "Store cents here.\n" * 1000
 
 
-def content(value):
-    if isinstance(value, str):
-        return value
-    if "base64" in value:
-        return base64.b64decode(value["base64"])
-    return value["prefix"] + value["repeat"] * value["times"] + value["suffix"]
-
-
-@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
-def test_agrees_with_the_real_agent(repo, file):
-    case = json.loads(file.read_text(encoding="utf-8"))
+@cases("codex/*.json")
+def test_agrees_with_the_real_agent(repo, case):
     seen = case["observed"]
-    repo.write({path: content(value) for path, value in case["files"].items() if not path.startswith("../")})
-    repo.write({path: Link(target) for path, target in case["symlinks"].items()})
+    _, cwd = lay_out(repo, case)
     with Repository.open(repo.path) as repository:
-        context = loading.load(repository.working_tree(), case["cwd"].strip("."), case["touch"])
+        context = loading.load(repository.working_tree(), cwd, case["touch"])
 
     def offered(kind):
         return sorted(item.name for item in context.items if item.kind == kind and item.when != "never")
 
-    assert list(context.loaded) == [path for path in seen["at_start"] if not path.startswith("../")]
+    assert list(context.loaded) == inside(seen["at_start"])
     assert [item.path for item in context.items if item.truncated] == seen["truncated"]
     assert offered("skill") == [name for name in seen["skills_listed"] if name != "above-repo"]
     # Only running it shows that a server's program is missing.

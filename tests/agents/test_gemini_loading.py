@@ -1,8 +1,6 @@
 """The loader against what the real Gemini CLI was seen to send, and the checks in its terms."""
 
-import base64
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -11,20 +9,11 @@ from hypothesis import strategies as st
 from rerunner.agents.gemini import loading
 from rerunner.agents.gemini.imports import find_imports
 from rerunner.repo.repository import Repository
-from tests.support.repos import Link
+from tests.agents.measured import cases, inside, lay_out
 
-CASES = sorted((Path(__file__).with_name("cases") / "gemini").glob("*.json"))
 SETTINGS = ".gemini/settings.json"
 # Only starting it shows that this server's program is missing.
 CANNOT_START = {"gone"}
-
-
-def content(value):
-    if isinstance(value, str):
-        return value
-    if "base64" in value:
-        return base64.b64decode(value["base64"])
-    return value["prefix"] + value["repeat"] * value["times"] + value["suffix"]
 
 
 def load(repo, cwd="", touch=()):
@@ -38,12 +27,10 @@ def findings(repo, base, head):
     return [(each["check"], each["path"], each["blocking"]) for each in found]
 
 
-@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
-def test_agrees_with_the_real_agent(repo, file):
-    case = json.loads(file.read_text(encoding="utf-8"))
-    seen, cwd = case["observed"], "" if case["cwd"] == "." else case["cwd"]
-    repo.write({path: content(value) for path, value in case["files"].items() if not path.startswith("../")})
-    repo.write({path: Link(target) for path, target in case["symlinks"].items()})
+@cases("gemini/*.json")
+def test_agrees_with_the_real_agent(repo, case):
+    seen = case["observed"]
+    _, cwd = lay_out(repo, case)
 
     context = load(repo, cwd, case["touch"])
 
@@ -52,7 +39,7 @@ def test_agrees_with_the_real_agent(repo, file):
             {item.name for item in context.items if item.kind == kind and item.when != "never"} - CANNOT_START
         )
 
-    at_start = [path for path in seen["at_start"] if not path.startswith("../")]
+    at_start = inside(seen["at_start"])
     assert list(load(repo, cwd).loaded) == at_start
     assert list(context.loaded) == at_start + seen["on_touch"]
     assert names("skill") == seen["skills_listed"]

@@ -1,30 +1,18 @@
 """The loader against what the real OpenCode was seen to send, and the checks in its terms."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 from rerunner.agents.opencode import loading
 from rerunner.repo.repository import Repository
-from tests.support.repos import Link
-
-CASES = sorted((Path(__file__).with_name("cases") / "opencode").glob("*.json"))
+from tests.agents.measured import cases, inside, lay_out
 
 
-def content(value):
-    if isinstance(value, str):
-        return value
-    return value["prefix"] + value["repeat"] * value["times"] + value["suffix"]
-
-
-@pytest.mark.parametrize("file", CASES, ids=lambda file: file.stem)
-def test_agrees_with_the_real_agent(repo, file):
-    case = json.loads(file.read_text(encoding="utf-8"))
+@cases("opencode/*.json")
+def test_agrees_with_the_real_agent(repo, case):
     seen = case["observed"]
-    repo.write({path: content(value) for path, value in case["files"].items() if not path.startswith("../")})
-    repo.write({path: Link(target) for path, target in case["symlinks"].items()})
-    cwd = "" if case["cwd"] == "." else case["cwd"]
+    _, cwd = lay_out(repo, case)
     with Repository.open(repo.path) as repository:
         tree = repository.working_tree(ignored=True)
         start, touched = loading.load(tree, cwd), loading.load(tree, cwd, case["touch"])
@@ -33,7 +21,7 @@ def test_agrees_with_the_real_agent(repo, file):
         return sorted(item.name for item in start.items if (item.when, item.kind) == (when, kind))
 
     arrange = sorted if case.get("unordered") else list
-    assert arrange(start.loaded) == arrange(path for path in seen["at_start"] if not path.startswith("../"))
+    assert arrange(start.loaded) == arrange(inside(seen["at_start"]))
     assert list(touched.loaded[len(start.loaded) :]) == seen["on_touch"]
     assert names("use", "skill") == seen["skills_listed"]
     # Only running it shows that a server's program is missing.

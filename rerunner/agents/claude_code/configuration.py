@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
 from rerunner.agents.claude_code.powers import hook_powers, server_powers, setting_powers
 from rerunner.agents.claude_code.settings import settings_files
+from rerunner.agents.values import Table
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.config_items import command_words, config_item, dropped_item, setting_items
@@ -21,9 +22,9 @@ class Configuration(NamedTuple):
     problems: list[Problem]
 
 
-def configuration(tree: Tree, cwd: str, settings: dict[str, Any]) -> Configuration:
+def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
     items: list[Item] = []
-    commands: list[tuple[ConfigFile, dict[str, Any]]] = []
+    commands: list[tuple[ConfigFile, Table]] = []
     server_files, files = mcp_files(tree, cwd), settings_files(tree, cwd)
     for server in declared_servers(server_files, settings):
         powers = server_powers(server.name, server.entry)

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from rerunner.agents.limits import limit_patterns
+from rerunner.agents.values import Table
 from rerunner.context.globs import ANY_BRACES, expand_braces, split_commas
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
 from rerunner.context.yaml_reader import BrokenYaml, parse
-from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
 
-MAX_PATTERNS = 2000
 _FIELD = re.compile(r"^([a-zA-Z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
 _LINE_END = re.compile(rb"\r\n?|\n")
 _SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
@@ -28,7 +28,7 @@ _SYNTAX = re.compile(r"""^[!|>"']|^\[.*[^\]]$|^\{.*\}$|\s#""")
 class Frontmatter:
     # Between the dashes; None if the file has none.
     source: str | None = None
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: Table = field(default_factory=dict)
     # The line of the file at which the agent gave up, and so dropped every field.
     broken_at: int | None = None
     # Keys whose value was not YAML, and was taken as plain text.
@@ -80,8 +80,7 @@ def scope(header: Frontmatter, path: str) -> tuple[str, ...]:
     for entry in dict.fromkeys(_strings(header.fields.get("paths"))):
         for part in split_commas(entry):
             patterns += (each.strip().removesuffix("/**") for each in expand_braces(part, path, ANY_BRACES))
-            if len(patterns) > MAX_PATTERNS:
-                raise RerunnerError(f"{path}: `paths` makes over {MAX_PATTERNS:,} patterns. Use `*` instead.")
+            limit_patterns(path, patterns)
     return () if set(patterns) <= {"**", ""} else tuple(filter(None, patterns))
 
 

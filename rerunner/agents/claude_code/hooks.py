@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.agents.values import Table, as_dict, as_dicts
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
 from rerunner.context.json_document import Place
 from rerunner.context.shapes import (
@@ -46,12 +47,11 @@ _TYPED = record({"type": one_of(*_BY_TYPE)}, ("type",))
 _GROUP = record({"matcher": STRING, "hooks": LIST}, ("hooks",))
 
 
-def working_hooks(values: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
+def working_hooks(values: Table) -> dict[str, list[Table]]:
     """By event and matcher: `PreToolUse(Bash)`. An event that we do not know may be a newer agent's."""
-    events = values.get("hooks")
-    found: dict[str, list[dict[str, Any]]] = {}
-    for event, groups in events.items() if isinstance(events, dict) else ():
-        for group in groups if isinstance(groups, list) else ():
+    found: dict[str, list[Table]] = {}
+    for event, groups in as_dict(values, "hooks").items():
+        for group in as_dicts(groups):
             if any(mismatches(group, _GROUP)):
                 continue
             name = f"{event}({group['matcher']})" if group.get("matcher") else event
@@ -61,7 +61,7 @@ def working_hooks(values: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
     return found
 
 
-def hook_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+def hook_flaws(values: Table) -> Iterator[Flaw]:
     for event in _EVENTS:
         if values.get(event):
             stray = Mismatch((event,), f"`{event}` stands outside `hooks`", "Move it into `hooks`.")
@@ -100,4 +100,4 @@ def _hook_mismatches(hook: Any, place: Place) -> list[Mismatch]:
 
 
 def _holds_hooks(value: Any) -> bool:
-    return isinstance(value, list) and any(isinstance(group, dict) and group.get("hooks") for group in value)
+    return any(group.get("hooks") for group in as_dicts(value))

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from rerunner.agents.limits import limit_imports
 from rerunner.context import markdown
 from rerunner.context.model import Reference
 from rerunner.context.references import inside
-from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree
 
-MAX_IMPORTS = 3_000
 _ACCEPTED = """md txt text rst adoc asciidoc org tex latex json yaml yml toml xml csv html htm css scss sass
 less js jsx mjs cjs ts tsx mts cts py pyi pyw rb erb rake go rs java kt kts scala c cc cpp cxx h hpp hxx cs
 swift sh bash zsh fish ps1 bat cmd env ini cfg conf config properties sql graphql gql proto vue svelte astro
@@ -36,10 +35,6 @@ def accepts_extension(path: str) -> bool:
     return posixpath.splitext(path)[1].lower() in _EXTENSIONS
 
 
-def too_many_imports(path: str) -> RerunnerError:
-    return RerunnerError(f"{path}: the context has over {MAX_IMPORTS:,} imports. Remove some.")
-
-
 def visible_text(text: str) -> str:
     """Without frontmatter and block-level comments."""
     _, body = markdown.split_frontmatter(text)
@@ -55,10 +50,7 @@ def visible_text(text: str) -> str:
 def find_imports(tree: Tree, path: str, text: str, directory: str) -> Iterator[Reference]:
     """The imports in the file at `path`, resolved from `directory`, and near misses that name a real file."""
     for reference in _scan(path, text) if _CANDIDATE.search(text) else ():
-        # The agent resolves against the absolute path, so an import may leave the repository and come back.
-        absolute = posixpath.join(tree.root, directory, reference.written)
-        named = inside("", posixpath.relpath(absolute, tree.root))
-        target = None if named is None or reference.written.startswith("~") else named
+        target = _target(tree, directory, reference.written)
         if meant := _without_punctuation(tree, target):
             shed = len(target or "") - len(meant)
             written, end = reference.written[:-shed], reference.end_column and reference.end_column - shed
@@ -66,6 +58,15 @@ def find_imports(tree: Tree, path: str, text: str, directory: str) -> Iterator[R
             target = meant
         if not reference.skipped or (target and tree.resolve_file(target)):
             yield replace(reference, target=target)
+
+
+def _target(tree: Tree, directory: str, written: str) -> str | None:
+    if written.startswith("~"):
+        return None
+    if (target := inside(directory, written)) is not None:
+        return target
+    # The agent resolves against the absolute path, so an import may leave the repository and come back.
+    return inside("", posixpath.relpath(posixpath.join(tree.root, directory, written), tree.root))
 
 
 def _without_punctuation(tree: Tree, target: str | None) -> str | None:
@@ -86,18 +87,22 @@ def _scan(path: str, text: str) -> tuple[Reference, ...]:
         meant = _matches(path, text, block, runs, _IMPORT)
         # A list item is read a second time as raw text, code spans and comments included.
         raw = _matches(path, text, block, (block.content,), _IMPORT) if block.in_list_item else {}
-        near = _matches(path, text, block, runs, _NEAR_MISS)
         found += meant.values()
         found += (replace(raw[name], incidental=True) for name in raw if name not in meant)
         read = {name.rstrip(_PUNCTUATION) for name in (*meant, *raw)}
-        found += (replace(near[name], skipped=_MISWRITTEN) for name in near if name not in read)
-        if len(found) > MAX_IMPORTS:
-            raise too_many_imports(path)
+        near = _matches(path, text, block, runs, _NEAR_MISS, known=read)
+        found += (replace(reference, skipped=_MISWRITTEN) for reference in near.values())
+        limit_imports(path, found)
     return tuple(found)
 
 
 def _matches(
-    path: str, text: str, block: markdown.Block, runs: tuple[str, ...], pattern: re.Pattern[str]
+    path: str,
+    text: str,
+    block: markdown.Block,
+    runs: tuple[str, ...],
+    pattern: re.Pattern[str],
+    known: Container[str] = (),
 ) -> dict[str, Reference]:
     locator = markdown.Locator(text, block)
     found: dict[str, Reference] = {}
@@ -106,17 +111,15 @@ def _matches(
         if match[0] in met:
             continue
         met.add(match[0])
-        if len(met) > MAX_IMPORTS:
-            raise too_many_imports(path)
+        limit_imports(path, met)
         spelled = match[1].partition("#")[0]
         trimmed = spelled.rstrip(_PUNCTUATION)
         spelled = trimmed if trimmed.lower().endswith(".md") else spelled
         written = spelled.replace("\\ ", " ").rstrip()
         line, column = locator.find(match[0])
-        end = column and column + match.start(1) - match.start() + len(spelled)
-        found.setdefault(
-            written,
-            Reference(
+        if written not in found and written not in known:
+            end = column and column + match.start(1) - match.start() + len(spelled)
+            found[written] = Reference(
                 kind="import",
                 path=path,
                 line=line,
@@ -124,8 +127,7 @@ def _matches(
                 end_column=end,
                 written=written,
                 target=None,
-            ),
-        )
+            )
     return found
 
 

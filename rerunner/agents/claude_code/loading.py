@@ -12,8 +12,10 @@ from rerunner.agents.claude_code.length import overlong
 from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
+from rerunner.agents.claude_code.rule_order import hedged
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.claude_code.skills import Catalogue
+from rerunner.agents.files import with_contents
 from rerunner.context.model import Context, Problem
 from rerunner.context.references import symlinks
 from rerunner.context.soonest import once_each
@@ -52,7 +54,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
                 files += [attached] if attached else []
     entries, commands, config_problems = configuration(tree, cwd, settings)
     references += commands
-    named = [*own, *(file for path in own for file in tree.under(tree.resolve(path) or path))]
+    named = with_contents(tree, own)
     references += symlinks(
         tree, [*named, *(reference.target for reference in references if reference.target)]
     )
@@ -68,6 +70,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         problems=(*filter(None, _problems(memory, catalogue)), *config_problems, *overlong(tree, files)),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )
+    context = hedged(context, memory.by_chance)
     return replace(context, lookalikes=tuple(lookalikes(tree, cwd, own, context)))
 
 

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rerunner.agents.claude_code.settings import effective_settings
-from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
-from rerunner.context.json_document import spell
+from rerunner.agents.server_file import SERVERS, server_file_flaws
+from rerunner.agents.values import Table
+from rerunner.context.config_file import ConfigFile, Dialect, read_config
+from rerunner.context.json_document import Place, spell
 from rerunner.context.shapes import (
     BOOLEAN,
     OBJECT,
@@ -43,23 +45,26 @@ class Server:
     problem: str | None
 
 
-def mcp_paths(cwd: str) -> list[str]:
+def _paths(cwd: str) -> list[str]:
     """From the root down to `cwd`."""
     return [join(directory, MCP_FILE) for directory in (*parents(cwd), cwd)]
 
 
 def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
-    dialect = Dialect("Claude Code", "mcp", _flaws, loss="silently starts none of its servers")
-    return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, mcp_paths(cwd)))]
+    flaws = partial(
+        server_file_flaws, entry_mismatches=_entry_mismatches, effect="silently skips this server"
+    )
+    dialect = Dialect("Claude Code", "mcp", flaws, loss="silently starts none of its servers")
+    return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, _paths(cwd)))]
 
 
-def declared_servers(files: list[ConfigFile], settings: dict[str, Any]) -> list[Server]:
+def declared_servers(files: list[ConfigFile], settings: Table) -> list[Server]:
     """Of two with one name, the nearer file's wins, unless it is malformed."""
     found: dict[str, Server] = {}
     disabled = set(settings.get("disabledMcpjsonServers", ()))
     for file in files:
-        for name, entry in file.values.get("mcpServers", {}).items():
-            if faults := _entry_mismatches(name, entry):
+        for name, entry in file.values.get(SERVERS, {}).items():
+            if faults := _entry_mismatches(entry, (SERVERS, name)):
                 found.setdefault(name, Server(name, file, entry, faults[0].clause))
             elif name in disabled:
                 found[name] = Server(name, file, entry, "`disabledMcpjsonServers` names it")
@@ -68,25 +73,13 @@ def declared_servers(files: list[ConfigFile], settings: dict[str, Any]) -> list[
     return list(found.values())
 
 
-def servers(tree: Tree, cwd: str) -> dict[str, dict[str, Any]]:
+def servers(tree: Tree, cwd: str) -> dict[str, Table]:
     """The entries of the servers that the agent would start."""
     declared = declared_servers(mcp_files(tree, cwd), effective_settings(tree, cwd))
     return {server.name: server.entry for server in declared if not server.problem}
 
 
-def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
-    if values and "mcpServers" not in values:
-        # Right for a plugin's file, and for another tool's of the same name.
-        fix = 'Put the servers in `{"mcpServers": {…}}`, unless the file is for a plugin or another tool.'
-        yield Flaw(Mismatch((), "The file has no `mcpServers`", fix), certain=False)
-    entries = values.get("mcpServers", {})
-    yield from map(Flaw, mismatches(entries, OBJECT, ("mcpServers",)))
-    for name, entry in entries.items() if isinstance(entries, dict) else ():
-        yield from (Flaw(fault, "silently skips this server") for fault in _entry_mismatches(name, entry))
-
-
-def _entry_mismatches(name: str, entry: Any) -> list[Mismatch]:
-    place = ("mcpServers", name)
+def _entry_mismatches(entry: Any, place: Place) -> list[Mismatch]:
     if faults := list(mismatches(entry, _TYPED, place)):
         return faults
     if "url" in entry and "type" not in entry and "command" not in entry:

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
 
-from rerunner.agents.claude_code.imports import MAX_IMPORTS, accepts_extension, too_many_imports
+from rerunner.agents.claude_code.imports import accepts_extension
 from rerunner.agents.claude_code.memory_files import MemoryFile, MemoryFiles
+from rerunner.agents.claude_code.rule_order import MAX_IMPORT_HOPS, left_to_order
 from rerunner.agents.claude_code.window import window
+from rerunner.agents.limits import limit_imports
+from rerunner.agents.values import Table
 from rerunner.context.change import Kind
 from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
 from rerunner.repo.tree import Tree, is_within, join, parents
 
-MAX_IMPORT_HOPS = 4
-# Many directories may each import one file that imports many more.
-MAX_STEPS = 4 * MAX_IMPORTS
 NESTED_AGENTS_MD_LIMIT, NESTED_AGENTS_MD_PREVIEW = 100_000, 2048
 _SHARED, _LOCAL = ("CLAUDE.md", ".claude/CLAUDE.md"), "CLAUDE.local.md"
 _CLAUDE_FILES = (*_SHARED, _LOCAL)
@@ -39,21 +38,27 @@ class _Visit:
 class Memory:
     """`items` holds a file once for each way in which it loads or fails to."""
 
-    def __init__(self, tree: Tree, cwd: str, settings: dict[str, Any], directories: list[str]) -> None:
+    def __init__(self, tree: Tree, cwd: str, settings: Table, directories: list[str]) -> None:
         self.files = MemoryFiles(tree, settings)
         self.references: dict[Reference, None] = {}
         self._tree, self._cwd = tree, cwd
         self._chain = (*parents(cwd), cwd)
         self._cut = window(settings.get("model")).touch_cut
         self._steps = 0
+        self._left_to_order: set[str] = set()
         rival = next(filter(None, map(self._rival, self._chain)), None)
         self._agents_md_off = f"{rival} loads, which switches AGENTS.md off" if rival else None
         if settings.get("enabledPlugins", {}).get(_AGENTS_MD_PLUGIN) is False:
             self._agents_md_off = "`enabledPlugins` switches AGENTS.md off"
         self.items = [item for item in self._walk(self._chain, set(), at_start=True) if item.when != "touch"]
+        self._sure = {item.path for item in self.items if item.when == "start"} - self._left_to_order
         self.items += self._scoped_rules(set())
         for directory in filter(self._is_below, directories):
             self.items += self._walk((directory,), set(), at_start=False)
+
+    @property
+    def by_chance(self) -> set[str]:
+        return self._left_to_order - self._sure
 
     def on_touch(self, path: str) -> list[str]:
         """The files that reading `path` loads."""
@@ -115,6 +120,14 @@ class Memory:
             self._found(visit, "instructions", named, path, off)
 
     def _rules(self, visit: _Visit) -> None:
+        rules = list(self._rule_files(visit))
+        read = [path for named, path, off in rules if not (off or self.files.refusal(named, path))]
+        self._left_to_order |= left_to_order(read, visit.seen, self._importable)
+        for named, path, off in rules:
+            self._found(visit, "rule", named, path, off)
+
+    def _rule_files(self, visit: _Visit) -> Iterator[tuple[str, str, str | None]]:
+        """Each one's name and real path, and why the agent passes over it."""
         home = join(visit.directory, ".claude")
         folder = f"{home if visit.at_start else self._tree.resolve(home)}/rules"
         for named in self._tree.walk(f"{home}/rules"):
@@ -127,7 +140,23 @@ class Memory:
                 off = f"{named} links to it, but {_EXTENSION}"
             if path != folder + named.removeprefix(f"{home}/rules") and not is_within(path, self._cwd):
                 off = f"{named} links to it, but {_OUTSIDE}"
-            self._found(visit, "rule", named, path, off)
+            yield named, path, off
+
+    def _importable(self, importer: str) -> Iterator[str]:
+        """The files that it imports when it is not too deep for that."""
+        for reference in self.files.read(importer).imports:
+            self._step(reference)
+            named = None if reference.skipped else reference.target
+            if (
+                named
+                and (path := self._tree.resolve_file(named))
+                and not self._import_refusal(named, path, 0)
+            ):
+                yield path
+
+    def _step(self, reference: Reference) -> None:
+        self._steps += 1
+        limit_imports(reference.path, self.references, self._steps)
 
     def _found(self, visit: _Visit, kind: Kind, named: str, path: str, off: str | None) -> None:
         if path in visit.seen:
@@ -147,9 +176,7 @@ class Memory:
             self._import(visit, reference, hop + 1, scoped)
 
     def _import(self, visit: _Visit, reference: Reference, hop: int, scoped: bool) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS or len(self.references) > MAX_IMPORTS:
-            raise too_many_imports(reference.path)
+        self._step(reference)
         named = reference.target
         path = self._tree.resolve_file(named) if named else None
         if not named or not path or path in visit.seen or reference.skipped:

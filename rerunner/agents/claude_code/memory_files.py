@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.imports import find_imports, visible_text
+from rerunner.agents.values import Table
 from rerunner.context.files import MAX_FILE_BYTES, is_utf16, text_or_empty
 from rerunner.context.globs import MAX_EXPANSIONS, expand_braces, glob_matches
 from rerunner.context.model import Reference, estimate_tokens
@@ -46,7 +46,7 @@ class MemoryFile:
 
 
 class MemoryFiles:
-    def __init__(self, tree: Tree, settings: dict[str, Any]) -> None:
+    def __init__(self, tree: Tree, settings: Table) -> None:
         self._tree = tree
         self._excludes = list(_excludes(settings))
         self._files: dict[str, MemoryFile] = {}
@@ -70,7 +70,7 @@ class MemoryFiles:
         return self._excluded[path]
 
 
-def _excludes(settings: dict[str, Any]) -> Iterator[str]:
+def _excludes(settings: Table) -> Iterator[str]:
     count = 0
     for entry in settings.get("claudeMdExcludes", ()):
         patterns = expand_braces(entry, "claudeMdExcludes") if isinstance(entry, str) else []

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from rerunner.agents.observation import INSTRUCTIONS, Offer, server_key
-from rerunner.agents.values import as_dicts, as_text
+from rerunner.agents.values import Table, as_dicts, as_text
 from rerunner.gateway.scripted import strings
 
 _LISTS = ("skills are available for use with the Skill tool", "agent types for the Agent tool")
@@ -14,7 +13,7 @@ _SECTION_END = re.compile(r"</system-reminder>|\0|\n\nThe following |\n\nWhen yo
 _ENTRY = re.compile(r"^- (.+?)(?: \([^()]*\))?(?:: |$)", re.MULTILINE)
 
 
-def offered_in_request(body: dict[str, Any]) -> Offer | None:
+def offered_in_request(body: Table) -> Offer | None:
     if not (tools := as_dicts(body.get("tools"))):
         return None
     text = "\0".join(strings([body.get("system"), body.get("messages")]))
@@ -23,8 +22,8 @@ def offered_in_request(body: dict[str, Any]) -> Offer | None:
     ]
     servers: dict[str, dict[str, str]] = {}
     for tool in tools:
-        if parts := re.fullmatch("mcp__(.+?)__(.+)", as_text(tool.get("name"))):
-            servers.setdefault(server_key(parts[1]), {})[parts[2]] = as_text(tool.get("description"))
+        if parts := re.fullmatch("mcp__(.+?)__(.+)", as_text(tool, "name")):
+            servers.setdefault(server_key(parts[1]), {})[parts[2]] = as_text(tool, "description")
     for section in _sections(text, "provided instructions for how to use their tools and resources:"):
         known = re.split(r"\n\n## (.*)\n", section)[1:]
         server = None

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rerunner.agents.claude_code.settings_schema import is_rule
+from rerunner.agents.powers import SettingPowers
+from rerunner.agents.values import Table
 from rerunner.context.config_items import command_words, mcp_powers
 from rerunner.context.model import Power
 
@@ -17,14 +19,16 @@ _RULES = {
 }
 # Settings whose value, or each entry of it, is something gained.
 _GAINS = {
-    "permissions.additionalDirectories": "Opens to the agent",
-    "enabledMcpjsonServers": "Approves the MCP server",
-    "sandbox.excludedCommands": "Runs outside the sandbox",
-    "sandbox.network.allowedDomains": "Lets the sandbox reach",
-    **dict.fromkeys(("statusLine.command", "fileSuggestion.command", "otelHeadersHelper"), "Runs"),
-    **dict.fromkeys(("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"), "Runs, for credentials,"),
+    "permissions.additionalDirectories": Power("Opens to the agent"),
+    "enabledMcpjsonServers": Power("Approves the MCP server"),
+    "sandbox.excludedCommands": Power("Runs outside the sandbox"),
+    "sandbox.network.allowedDomains": Power("Lets the sandbox reach"),
+    **dict.fromkeys(("statusLine.command", "fileSuggestion.command", "otelHeadersHelper"), Power("Runs")),
+    **dict.fromkeys(
+        ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"), Power("Runs, for credentials,")
+    ),
 }
-_SWITCHES = {
+_SWITCHES: dict[tuple[str, str | bool], Power] = {
     ("permissions.defaultMode", "acceptEdits"): Power("Edits files without asking"),
     ("permissions.defaultMode", "auto"): Power("Lets a model approve tool calls"),
     ("permissions.defaultMode", "bypassPermissions"): Power("Bypasses permission prompts"),
@@ -36,21 +40,16 @@ _SWITCHES = {
     ("sandbox.enabled", True): Power("No longer turns the sandbox on", restricts=True),
     ("sandbox.allowUnsandboxedCommands", False): Power("Lets commands leave the sandbox", restricts=True),
 }
+_POWERS = SettingPowers(_RULES | _GAINS, _SWITCHES)
 
 
 def setting_powers(name: str, value: Any) -> Iterator[Power]:
-    entries = value if isinstance(value, list) else [value]
-    if name in _RULES:
-        yield from (_RULES[name]._replace(subject=rule) for rule in entries if is_rule(rule))
-    elif name in _GAINS:
-        yield from (Power(_GAINS[name], str(entry)) for entry in entries)
-    elif name.startswith("enabledPlugins.") and value is True:
+    if name.startswith("enabledPlugins.") and value is True:
         yield Power("Enables the plugin", name.partition(".")[2])
-    elif isinstance(value, str | bool) and (name, value) in _SWITCHES:
-        yield _SWITCHES[name, value]
+    yield from (power for power in _POWERS(name, value) if name not in _RULES or is_rule(power.subject))
 
 
-def hook_powers(name: str, hooks: list[dict[str, Any]]) -> Iterator[Power]:
+def hook_powers(name: str, hooks: list[Table]) -> Iterator[Power]:
     for hook in hooks:
         if hook["type"] == "command":
             yield Power(f"On `{name}`, runs", " ".join(command_words(hook)))
@@ -61,7 +60,7 @@ def hook_powers(name: str, hooks: list[dict[str, Any]]) -> Iterator[Power]:
             yield Power(f"On `{name}`, calls", called)
 
 
-def server_powers(name: str, entry: dict[str, Any]) -> Iterator[Power]:
+def server_powers(name: str, entry: Table) -> Iterator[Power]:
     if entry.get("type", "stdio") == "stdio":
         yield from mcp_powers(name, command_words(entry), None, entry.get("env", ()))
         return

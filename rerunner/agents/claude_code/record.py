@@ -8,12 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
-from rerunner.agents.values import as_dict, as_dicts, as_text, json_lines
+from rerunner.agents.values import Table, as_dict, as_dicts, as_text, json_lines
 
 HOOK_LOG = "loaded.jsonl"
 _REASONS = {
@@ -32,15 +31,13 @@ def read(evidence: Evidence) -> tuple[tuple[LoadedFile, ...] | None, tuple[str, 
     """The files that loaded (None with no record at all), and those attached to a prompt or a skill."""
     places = evidence.places
     hook = [event for log in evidence.logs(places.notes, HOOK_LOG) for event in json_lines(log)]
-    found = [
-        (event.get("file_path"), _REASONS.get(as_text(event.get("load_reason")), "start")) for event in hook
-    ]
+    found = [(event.get("file_path"), _REASONS.get(as_text(event, "load_reason"), "start")) for event in hook]
     attached: list[object] = []
     has_transcript = False
     for log in evidence.logs(places.home, ".claude/projects/*/*.jsonl"):
         has_transcript = True
         for line in json_lines(log):
-            attachment = as_dict(line.get("attachment"))
+            attachment = as_dict(line, "attachment")
             found += _loaded_by(attachment)
             if attachment.get("type") == "file":
                 attached.append(attachment.get("filename"))
@@ -49,7 +46,7 @@ def read(evidence: Evidence) -> tuple[tuple[LoadedFile, ...] | None, tuple[str, 
     return (loaded if loaded or has_transcript else None), evidence.paths(attached)
 
 
-def _loaded_by(attachment: dict[str, Any]) -> Iterator[tuple[object, str]]:
+def _loaded_by(attachment: Table) -> Iterator[tuple[object, str]]:
     kind, content = attachment.get("type"), attachment.get("content")
     if kind == "instructions":
         yield from ((file.get("path"), "start") for file in as_dicts(attachment.get("files")))
@@ -59,7 +56,7 @@ def _loaded_by(attachment: dict[str, Any]) -> Iterator[tuple[object, str]]:
         yield from ((heading[1], "touch") for text in content if (heading := _HEADING.match(as_text(text))))
 
 
-def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
     for message in as_dicts(body.get("messages")):
         if message.get("role") == "assistant":
             continue

@@ -7,7 +7,6 @@ import re
 import shutil
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import Any
 
 from rerunner.agents.claude_code import mcp, record, settings, stream
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
@@ -16,6 +15,7 @@ from rerunner.agents.claude_code.record import loaded_in_request
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
+from rerunner.agents.values import Table
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
@@ -70,7 +70,7 @@ def _connection(assignment: Assignment) -> dict[str, str]:
     return env
 
 
-def _our_settings(places: Places) -> dict[str, Any]:
+def _our_settings(places: Places) -> Table:
     # With `args` no shell is involved, so the repository's PATH or shell prefix cannot silence the hook.
     tee = shutil.which("tee", path="/usr/bin:/bin") or shutil.which("tee")
     hook = {"type": "command", "command": tee, "args": ["-a", str(places.notes / record.HOOK_LOG)]}
@@ -83,7 +83,7 @@ def _our_settings(places: Places) -> dict[str, Any]:
     }
 
 
-def _permissions(project: dict[str, Any], servers: dict[str, Any]) -> tuple[str, ...]:
+def _permissions(project: Table, servers: Table) -> tuple[str, ...]:
     if not project.get("permissions", {}).get("disableBypassPermissionsMode"):
         return ("--permission-mode", "bypassPermissions")
     # The agent would drop to a mode that denies every write, and nobody is there to approve one.

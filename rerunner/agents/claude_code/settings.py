@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from rerunner.agents.claude_code.settings_schema import settings_flaws
+from rerunner.agents.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.repo.tree import Tree, join
 
@@ -28,8 +29,8 @@ def settings_files(tree: Tree, cwd: str) -> list[ConfigFile]:
     return [read_config(tree, path, _DIALECT) for path in paths]
 
 
-def effective_settings(tree: Tree, cwd: str) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
+def effective_settings(tree: Tree, cwd: str) -> Table:
+    merged: Table = {}
     for file in settings_files(tree, cwd):
         merged = _merge(merged, file.values)
     return merged

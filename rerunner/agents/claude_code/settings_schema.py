@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rerunner.agents.claude_code.hooks import hook_flaws
+from rerunner.agents.values import Table, at
 from rerunner.context.config_file import Flaw
 from rerunner.context.json_document import spell
 from rerunner.context.shapes import (
@@ -25,7 +26,8 @@ from rerunner.context.shapes import (
 )
 
 _RULE_LISTS = ("allow", "deny", "ask")
-_RULE = re.compile(r"[^a-z()][^()]*(?:\(.*\))?|[^()]*_[^()]*(?:\(.*\))?", re.DOTALL)
+# A tool's name starts with a capital or, as an MCP tool's does, has an underscore.
+_RULE = re.compile(r"(?:[^a-z()]|[^()_]*_)[^()]*(?:\(.*\))?", re.DOTALL)
 _STRING_KEYS = (
     *("$schema", "model", "outputStyle", "agent", "language", "plansDirectory"),
     *("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport", "otelHeadersHelper"),
@@ -70,7 +72,7 @@ SETTINGS = record(
 )
 
 
-def settings_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+def settings_flaws(values: Table) -> Iterator[Flaw]:
     yield from map(Flaw, mismatches(values, SETTINGS))
     yield from hook_flaws(values)
     yield from (Flaw(stray, "ignores it", certain=False) for stray in _stray_keys(values))
@@ -81,7 +83,7 @@ def is_rule(rule: Any) -> bool:
     return isinstance(rule, str) and bool(_RULE.fullmatch(rule))
 
 
-def _stray_keys(values: dict[str, Any]) -> Iterator[Mismatch]:
+def _stray_keys(values: Table) -> Iterator[Mismatch]:
     """Only a key that is plainly misplaced or misspelled: any other may be a newer agent's."""
     known = {_squashed(key): key for key in (*SETTINGS.fields, "hooks")}
     for key in values:
@@ -100,10 +102,9 @@ def _squashed(key: str) -> str:
     return re.sub("[-_ ]", "", key).lower().removesuffix("s")
 
 
-def _malformed_rules(values: dict[str, Any]) -> Iterator[Mismatch]:
-    permissions = values.get("permissions")
-    for key in _RULE_LISTS if isinstance(permissions, dict) else ():
-        rules = values["permissions"].get(key)
+def _malformed_rules(values: Table) -> Iterator[Mismatch]:
+    for key in _RULE_LISTS:
+        rules = at(values, "permissions", key)
         for index, rule in enumerate(rules if isinstance(rules, list) else ()):
             if not is_rule(rule):
                 place = ("permissions", key, index)

@@ -5,15 +5,14 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from rerunner.agents.claude_code import frontmatter, listing
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.imports import PUNCTUATED, find_imports
 from rerunner.agents.claude_code.window import window
+from rerunner.agents.files import body_of, file_item, files_under
+from rerunner.agents.values import Table, as_dict, as_text
 from rerunner.context.change import Kind
-from rerunner.context.files import text_or_empty
-from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import Item, Problem, Reference, Trigger, estimate_tokens
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
@@ -25,12 +24,11 @@ _HIDING_OVERRIDES = {"off": "turns it off", "user-invocable-only": "leaves it to
 class Catalogue:
     """Nearest directory first: of two with one name the first wins, and a skill wins over a command."""
 
-    def __init__(self, tree: Tree, cwd: str, settings: dict[str, Any], directories: list[str]) -> None:
+    def __init__(self, tree: Tree, cwd: str, settings: Table, directories: list[str]) -> None:
         self.headers: dict[str, Frontmatter] = {}
         self._tree, self._cwd, self._settings = tree, cwd, settings
         self._chain = (cwd, *reversed(parents(cwd)))
-        overrides = settings.get("skillOverrides")
-        self._overrides = overrides if isinstance(overrides, dict) else {}
+        self._overrides = as_dict(settings, "skillOverrides")
         invocable = self._invocable(directories)
         descriptions = {item.path: self._description(item) for item in invocable}
         budget = window(settings.get("model")).listing_budget
@@ -57,7 +55,7 @@ class Catalogue:
 
     def output_style(self) -> Item | None:
         for directory in self._chain if "outputStyle" in self._settings else ():
-            for name, path in self._markdown_files(join(directory, ".claude/output-styles")):
+            for name, path in files_under(self._tree, join(directory, ".claude/output-styles"), ".md"):
                 item = self._item("instructions", path, path)
                 if self.headers[path].fields.get("name", name) == self._settings["outputStyle"]:
                     why = "the `outputStyle` setting"
@@ -84,7 +82,7 @@ class Catalogue:
                 yield _after_touch(item, Trigger(directory, patterns)) if patterns else item
 
     def _commands(self, directory: str) -> Iterator[Item]:
-        files = dict(self._markdown_files(join(directory, ".claude/commands")))
+        files = dict(files_under(self._tree, join(directory, ".claude/commands"), ".md"))
         # A SKILL.md among the commands stands for its whole folder.
         skills = {parent(name): name for name in files if posixpath.basename(name).lower() == "skill"}
         for name, path in files.items():
@@ -94,22 +92,16 @@ class Catalogue:
             yield item if skill in (None, name) else item.never(f"{files[str(skill)]} stands for its folder")
 
     def _subagents(self, directory: str) -> Iterator[Item]:
-        for name, path in self._markdown_files(join(directory, ".claude/agents")):
+        for name, path in files_under(self._tree, join(directory, ".claude/agents"), ".md"):
             item = self._item("subagent", name, path)
             header = self.headers[path]
-            called, described = header.fields.get("name"), header.fields.get("description")
-            if called and described and isinstance(called, str) and isinstance(described, str):
+            called, described = as_text(header.fields, "name"), as_text(header.fields, "description")
+            if called and described:
                 yield replace(item, name=called, start_tokens=estimate_tokens(f"- {called}: {described}"))
             elif header.broken_at:
                 yield item.never("its frontmatter cannot be read")
             else:
                 yield item.never("a subagent needs both `name` and `description`")
-
-    def _markdown_files(self, folder: str) -> Iterator[tuple[str, str]]:
-        """Each one's name in `folder`, without the extension, and its real path."""
-        for named in self._tree.walk(folder):
-            if named.endswith(".md") and (path := self._tree.resolve_file(named)):
-                yield named[len(folder) + 1 : -len(".md")], path
 
     def _item(self, kind: Kind, name: str, path: str) -> Item:
         item = _file(self._tree, kind, name, path)
@@ -129,7 +121,7 @@ class Catalogue:
         return skill if skill.triggers else _after_touch(skill, Trigger(directory))
 
     def _unless_hidden(self, item: Item) -> Item:
-        if effect := _HIDING_OVERRIDES.get(str(self._overrides.get(item.name))):
+        if effect := _HIDING_OVERRIDES.get(as_text(self._overrides, item.name)):
             return item.never(f"`skillOverrides` {effect}")
         if frontmatter.is_true(self.headers[item.path].fields.get("disable-model-invocation")):
             return item.never("`disable-model-invocation` leaves it to the user")
@@ -143,17 +135,7 @@ class Catalogue:
 
 
 def _file(tree: Tree, kind: Kind, name: str, path: str) -> Item:
-    text = text_or_empty(tree, path)
-    return Item(
-        kind=kind,
-        name=name,
-        path=path,
-        when="use",
-        why=_OFFERED,
-        bytes=tree.size(path),
-        tokens=estimate_tokens(split_frontmatter(text)[1].strip()),
-        text=text,
-    )
+    return replace(file_item(tree, kind, path, _OFFERED, "use", sent=body_of), name=name)
 
 
 def _after_touch(item: Item, trigger: Trigger) -> Item:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, line_of, setter
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
-from rerunner.agents.values import as_dict, as_dicts, as_text
+from rerunner.agents.powers import SettingPowers
+from rerunner.agents.values import Table, as_dict, as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
@@ -17,11 +17,14 @@ from rerunner.repo.tree import Tree, join
 
 _HOOKS = Dialect("Codex", "hooks.json", lambda values: (), "runs none of its hooks")
 _REFUSAL = "Codex takes it only from a user's own config"
-_POWERS = {
-    "sandbox_mode": "Sets the sandbox to",
-    "approval_policy": "Sets the approval policy to",
-    "sandbox_workspace_write.writable_roots": "Lets the sandbox write to",
-}
+_POWERS = SettingPowers(
+    {
+        "sandbox_mode": Power("Sets the sandbox to"),
+        "approval_policy": Power("Sets the approval policy to"),
+        "sandbox_workspace_write.writable_roots": Power("Lets the sandbox write to"),
+    },
+    {("sandbox_workspace_write.network_access", True): Power("Lets the sandbox reach the network")},
+)
 
 
 class Configuration:
@@ -37,7 +40,7 @@ class Configuration:
             *self._servers(),
             *(dropped_item(tree, "setting", file) for file in files if file.dropped),
             *(dropped_item(tree, "hook", file) for file in hook_files if file.dropped),
-            *map(_in_effect, setting_items(files, _powers, ("mcp_servers", "hooks"), lists_add_up=False)),
+            *map(_in_effect, setting_items(files, _POWERS, ("mcp_servers", "hooks"), lists_add_up=False)),
             *(item for file in (*files, *hook_files) for item in self._hooks(file)),
         ]
         self.fatal = list(fatal_problems(settings))
@@ -57,8 +60,8 @@ class Configuration:
     def _servers(self) -> Iterator[Item]:
         for name, value in self._settings.table("mcp_servers").items():
             server, file = as_dict(value), setter(self._settings, ("mcp_servers", name))
-            given = [*as_dict(server.get("env")), *as_dict(server.get("http_headers"))]
-            powers = mcp_powers(name, command_words(server), as_text(server.get("url")) or None, given)
+            given = [*as_dict(server, "env"), *as_dict(server, "http_headers")]
+            powers = mcp_powers(name, command_words(server), as_text(server, "url") or None, given)
             off = "`enabled` is false" if server.get("enabled") is False else None
             # With a `cwd` of its own, we cannot be sure where its script is looked for.
             if not off and "cwd" not in server:
@@ -74,16 +77,9 @@ class Configuration:
             item = config_item("hook", event, file.path, groups, powers)
             yield replace(item, why=f"{item.why}; each developer must first trust it")
 
-    def _note_scripts(self, file: ConfigFile, entry: dict[str, Any]) -> None:
+    def _note_scripts(self, file: ConfigFile, entry: Table) -> None:
         cwd = self._settings.directories[-1]
         self.references += command_references(file.path, command_words(entry), cwd, "PWD")
-
-
-def _powers(name: str, value: Any) -> Iterator[Power]:
-    if name in _POWERS:
-        yield from (Power(_POWERS[name], str(one)) for one in (value if isinstance(value, list) else [value]))
-    elif name == "sandbox_workspace_write.network_access" and value is True:
-        yield Power("Lets the sandbox reach the network")
 
 
 def _in_effect(item: Item) -> Item:

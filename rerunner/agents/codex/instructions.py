@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from rerunner.agents.codex import chain
 from rerunner.agents.codex.settings import SYSTEM_PROMPT_KEY, Settings
-from rerunner.context.files import is_utf16, text_or_empty
+from rerunner.agents.files import file_item
+from rerunner.context.files import is_utf16
 from rerunner.context.model import Item, estimate_tokens
 from rerunner.repo.tree import Tree
 
@@ -14,7 +15,9 @@ from rerunner.repo.tree import Tree
 def instructions(tree: Tree, settings: Settings) -> list[Item]:
     items: dict[str, Item] = {}
     if path := settings.system_prompt_file:
-        items[path] = _item(tree, path, f"`{SYSTEM_PROMPT_KEY}` makes it the system prompt")
+        items[path] = file_item(
+            tree, "instructions", path, f"`{SYSTEM_PROMPT_KEY}` makes it the system prompt"
+        )
     for link in chain.links(tree, settings):
         items.setdefault(link.path, _within(tree, link, settings.limit))
     for start in (settings, *chain.starts(tree)):
@@ -27,12 +30,12 @@ def instructions(tree: Tree, settings: Settings) -> list[Item]:
                     why = "it is empty"
                 else:
                     why = f"it loads only when Codex starts in {directory}/ or below"
-                items[path] = _item(tree, path, why).never(why)
+                items[path] = file_item(tree, "instructions", path, why).never(why)
     return list(items.values())
 
 
 def _within(tree: Tree, link: chain.Link, limit: int) -> Item:
-    item = _item(tree, link.path, "it is on the way from the root to where Codex starts")
+    item = file_item(tree, "instructions", link.path, "it is on the way from the root to where Codex starts")
     room = limit - link.offset
     if room <= 0:
         return item.never(f"no room is left for it in the limit of {limit:,} bytes")
@@ -43,19 +46,3 @@ def _within(tree: Tree, link: chain.Link, limit: int) -> Item:
     kept = tree.read(link.path)[:room].decode("utf-8-sig", errors="ignore").replace("\r\n", "\n")
     tokens = estimate_tokens(kept)
     return replace(item, truncated=True, cut_at=len(kept), tokens=tokens, start_tokens=tokens)
-
-
-def _item(tree: Tree, path: str, why: str) -> Item:
-    text = text_or_empty(tree, path)
-    tokens = estimate_tokens(text)
-    return Item(
-        kind="instructions",
-        name=path,
-        path=path,
-        when="start",
-        why=why,
-        bytes=tree.size(path),
-        tokens=tokens,
-        start_tokens=tokens,
-        text=text,
-    )

@@ -11,6 +11,8 @@ from rerunner.agents.codex.instructions import instructions
 from rerunner.agents.codex.schema import fatal_problems
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.agents.codex.skills import HOLDERS, skills
+from rerunner.agents.files import with_contents
+from rerunner.agents.values import as_text
 from rerunner.context.model import Context, Problem
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
@@ -36,13 +38,12 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     if configuration.fatal:
         why = f"Codex does not start while {configuration.fatal[0].path} is invalid"
         items = [item if item.when == "never" else item.never(why) for item in items]
-    own = tree.named(*HOLDERS, *chain.FILE_NAMES)
-    named = [*own, *(file for path in own for file in tree.under(tree.resolve(path) or path))]
+    named = with_contents(tree, tree.named(*HOLDERS, *chain.FILE_NAMES))
     return Context(
         agent=AGENT,
         items=tuple(items),
         loaded=tuple(item.path for item in items if item.kind == "instructions" and item.when == "start"),
-        model=settings.text("model"),
+        model=as_text(settings.values, "model") or None,
         references=(*configuration.references, *symlinks(tree, filter(owns, named))),
         problems=(
             *configuration.problems,

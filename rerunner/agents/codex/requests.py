@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from rerunner.agents.codex import chain
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile, Offer, server_key
-from rerunner.agents.values import as_dicts, as_text
+from rerunner.agents.values import Table, as_dicts, as_text
 from rerunner.repo.tree import Tree
 
 _JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)
@@ -20,10 +19,10 @@ _INVOKED_SKILL = re.compile(r"<skill>\s*<name>.*</name>\s*<path>(.*)</path>")
 _LISTED_SKILL = re.compile(r"^- (.+?): .*\(file: .*\)$", re.MULTILINE)
 
 
-def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
     tree, settings = assignment.tree, Settings(assignment.tree, assignment.cwd)
     if (path := settings.system_prompt_file) and (text := _as_sent(tree, path).strip()):
-        prompts = (as_text(body.get("instructions")), *_messages(body, "developer"))
+        prompts = (as_text(body, "instructions"), *_messages(body, "developer"))
         if any(text in prompt for prompt in prompts):
             yield LoadedFile(path, "start")
     for message in _messages(body, "user"):
@@ -56,22 +55,21 @@ def _as_sent(tree: Tree, path: str) -> str:
     return tree.read(path).decode(errors="replace")
 
 
-def offered_in_request(body: dict[str, Any]) -> Offer | None:
+def offered_in_request(body: Table) -> Offer | None:
     holders = (body, *as_dicts(body.get("input")))
     if not (tools := [tool for holder in holders for tool in as_dicts(holder.get("tools"))]):
         return None
     preamble = "\n".join(_messages(body, "developer"))
     servers = {
         server_key(name.removeprefix("mcp__")): {
-            as_text(tool.get("name")): as_text(tool.get("description"))
-            for tool in as_dicts(group.get("tools"))
+            as_text(tool, "name"): as_text(tool, "description") for tool in as_dicts(group.get("tools"))
         }
         for group in tools
-        if (name := as_text(group.get("name"))).startswith("mcp__")
+        if (name := as_text(group, "name")).startswith("mcp__")
     }
     return Offer(tuple(dict.fromkeys(_LISTED_SKILL.findall(preamble))), servers)
 
 
-def _messages(body: dict[str, Any], role: str) -> list[str]:
+def _messages(body: Table, role: str) -> list[str]:
     items = (item for item in as_dicts(body.get("input")) if item.get("role") == role)
-    return [as_text(part.get("text")) for item in items for part in as_dicts(item.get("content"))]
+    return [as_text(part, "text") for item in items for part in as_dicts(item.get("content"))]

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, reduce
 
+from rerunner.agents.values import Table, as_dict, as_text, as_texts, merged
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.files import Unreadable, read_text
 from rerunner.context.json_document import plain_value
@@ -31,17 +31,10 @@ class Settings:
             for directory in self.directories
             if (path := tree.resolve_file(join(directory, CONFIG_FILE)))
         }
-        self.values: dict[str, Any] = {}
-        for file in self.files.values():
-            self.values = _merged(self.values, file.values)
+        self.values: Table = reduce(merged, (file.values for file in self.files.values()), {})
 
-    def table(self, key: str) -> dict[str, Any]:
-        value = self.values.get(key)
-        return value if isinstance(value, dict) else {}
-
-    def text(self, key: str) -> str | None:
-        value = self.values.get(key)
-        return value if isinstance(value, str) else None
+    def table(self, key: str) -> Table:
+        return as_dict(self.values, key)
 
     @property
     def limit(self) -> int:
@@ -50,13 +43,12 @@ class Settings:
 
     @property
     def fallback_names(self) -> list[str]:
-        names = self.values.get("project_doc_fallback_filenames")
-        return [name.strip() for name in names if isinstance(name, str)] if isinstance(names, list) else []
+        return [name.strip() for name in as_texts(self.values.get("project_doc_fallback_filenames"))]
 
     @property
     def system_prompt_target(self) -> str | None:
         """The path that `model_instructions_file` names, if it lies in the repository."""
-        written = self.text(SYSTEM_PROMPT_KEY)
+        written = as_text(self.values, SYSTEM_PROMPT_KEY)
         if not written or written.startswith("~"):
             return None
         setters = [directory for directory, file in self.files.items() if SYSTEM_PROMPT_KEY in file.values]
@@ -66,11 +58,6 @@ class Settings:
     def system_prompt_file(self) -> str | None:
         target = self.system_prompt_target
         return self._tree.resolve_file(target) if target else None
-
-
-def _merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
-    tables = (key for key in strong if isinstance(strong[key], dict) and isinstance(weak.get(key), dict))
-    return weak | strong | {key: _merged(weak[key], strong[key]) for key in tables}
 
 
 def _read(tree: Tree, path: str) -> ConfigFile:

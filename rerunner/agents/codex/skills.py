@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.agents.values import at
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Item, Problem, estimate_tokens
 from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
@@ -56,7 +57,7 @@ def _flaw(tree: Tree, path: str, header: Header) -> tuple[str, str] | None:
     if header.broken_at and _yaml(_UNQUOTED_VALUE.sub(r"\1text", header.source)) is None:
         return "its frontmatter is not valid YAML", f"Correct the YAML near line {header.broken_at}."
     description = header.fields.get("description")
-    if description is None or not str(description).strip():
+    if description is None or (isinstance(description, str) and not description.strip()):
         return "it has no `description`", "Add one to the frontmatter."
     return None
 
@@ -76,8 +77,8 @@ def _problem(path: str, cause: str, fix: str) -> Problem:
 
 def _is_hidden(tree: Tree, folder: str) -> bool:
     path = tree.resolve_file(join(folder, _POLICY_FILE))
-    policy = (_yaml(text_or_empty(tree, path)) or {}).get("policy") if path else None
-    return isinstance(policy, dict) and policy.get("allow_implicit_invocation") is False
+    policy = _yaml(text_or_empty(tree, path)) if path else None
+    return at(policy, "policy", "allow_implicit_invocation") is False
 
 
 def _yaml(source: str) -> dict[str, object] | None:

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from rerunner.agents.powers import SettingPowers
+from rerunner.agents.server_file import SERVERS, server_file_flaws
+from rerunner.agents.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
+from rerunner.context.json_document import Place
 from rerunner.context.model import Item, Power, Problem, Reference
-from rerunner.context.shapes import OBJECT, STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, record
+from rerunner.context.shapes import STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, record
 from rerunner.repo.tree import Tree
 
 CLAUDE_SETTINGS = ".claude/settings.json"
@@ -25,7 +30,9 @@ _SERVER = record(
     }
 )
 _PERMISSIONS = record({"permissions": record({"allow": STRINGS, "deny": STRINGS})})
-_RULES = {"permissions.allow": Power("Allows"), "permissions.deny": Power("No longer denies", restricts=True)}
+_POWERS = SettingPowers(
+    {"permissions.allow": Power("Allows"), "permissions.deny": Power("No longer denies", restricts=True)}
+)
 
 
 class Configuration:
@@ -37,7 +44,7 @@ class Configuration:
         self._servers(self._read(".cursor/mcp.json", _MCP))
         self._settings(self._read(".cursor/cli.json", _CLI))
         sandbox = self._read(".cursor/sandbox.json", _OTHER)
-        self.items += setting_items([replace(sandbox, values={"sandbox": sandbox.values})], _setting_powers)
+        self.items += setting_items([replace(sandbox, values={"sandbox": sandbox.values})], _POWERS)
         self._hooks(self._read(".cursor/hooks.json", _OTHER))
         # Its faults are Claude Code's to report.
         if path := tree.resolve_file(CLAUDE_SETTINGS):
@@ -53,25 +60,28 @@ class Configuration:
         return file
 
     def _settings(self, file: ConfigFile) -> None:
-        for item in setting_items([file], _setting_powers, skip=("$schema", "version")):
+        for item in setting_items([file], _POWERS, skip=("$schema", "version")):
             applies = item.name.startswith("permissions.")
             self.items.append(item if applies else item.never("a project may set only `permissions`"))
 
     def _servers(self, file: ConfigFile) -> None:
-        for name, entry in file.values.get("mcpServers", {}).items():
-            if faults := _server_mismatches(name, entry):
+        for name, entry in file.values.get(SERVERS, {}).items():
+            if faults := _server_mismatches(entry, (SERVERS, name)):
                 self.items.append(config_item("mcp_server", name, file.path, entry, problem=faults[0].clause))
                 continue
             words = command_words(entry)
-            url, given = (None, entry.get("env", ())) if words else (entry["url"], entry.get("headers", ()))
+            url, given = (
+                (None, entry.get("env", ()))
+                if "command" in entry
+                else (entry["url"], entry.get("headers", ()))
+            )
             self.items.append(
                 config_item("mcp_server", name, file.path, entry, mcp_powers(name, words, url, given))
             )
             self._add_references(file, words, "workspaceFolder")
 
     def _hooks(self, file: ConfigFile) -> None:
-        events = file.values.get("hooks")
-        for event, entries in events.items() if isinstance(events, dict) else ():
+        for event, entries in as_dict(file.values, "hooks").items():
             commands = list(filter(None, map(command_words, _hook_entries(entries))))
             powers = (Power(f"On `{event}`, runs", " ".join(words)) for words in commands)
             self.items.append(config_item("hook", event, file.path, entries, powers))
@@ -84,37 +94,21 @@ class Configuration:
         self.references += (replace(reference, incidental=True) for reference in found)
 
 
-def _hook_entries(entries: Any) -> Iterator[dict[str, Any]]:
+def _hook_entries(entries: Any) -> Iterator[Table]:
     """Cursor lists an event's hooks directly, and Claude Code in groups."""
-    for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict):
-            yield entry
-            yield from _hook_entries(entry.get("hooks"))
+    for entry in as_dicts(entries):
+        yield entry
+        yield from _hook_entries(entry.get("hooks"))
 
 
-def _setting_powers(name: str, value: Any) -> Iterator[Power]:
-    if name in _RULES:
-        yield from (_RULES[name]._replace(subject=rule) for rule in value)
-
-
-def _server_mismatches(name: str, entry: Any) -> list[Mismatch]:
-    place = ("mcpServers", name)
+def _server_mismatches(entry: Any, place: Place) -> list[Mismatch]:
     faults = list(mismatches(entry, _SERVER, place))
     if faults or "command" in entry or "url" in entry:
         return faults
-    return [Mismatch(place, f"`{name}` has neither `command` nor `url`", "Add one of them.")]
+    return [Mismatch(place, f"`{place[-1]}` has neither `command` nor `url`", "Add one of them.")]
 
 
-def _mcp_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
-    if values and "mcpServers" not in values:
-        yield Flaw(Mismatch((), "The file has no `mcpServers`", 'Put the servers in `{"mcpServers": {…}}`.'))
-    entries = values.get("mcpServers", {})
-    yield from map(Flaw, mismatches(entries, OBJECT, ("mcpServers",)))
-    for name, entry in entries.items() if isinstance(entries, dict) else ():
-        yield from (Flaw(fault, "may skip this server") for fault in _server_mismatches(name, entry))
-
-
-def _cli_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+def _cli_flaws(values: Table) -> Iterator[Flaw]:
     yield from map(Flaw, mismatches(values, _PERMISSIONS))
     for key in values:
         if key not in ("permissions", "version", "$schema"):
@@ -124,6 +118,7 @@ def _cli_flaws(values: dict[str, Any]) -> Iterator[Flaw]:
             )
 
 
-_MCP = Dialect("Cursor", "mcp", _mcp_flaws, loss="may start none of its servers")
+_MCP_FLAWS = partial(server_file_flaws, entry_mismatches=_server_mismatches, effect="may skip this server")
+_MCP = Dialect("Cursor", "mcp", _MCP_FLAWS, loss="may start none of its servers")
 _CLI = Dialect("Cursor", "settings", _cli_flaws, loss="may ignore the whole file, its permissions included")
 _OTHER = Dialect("Cursor", "settings", lambda _: (), loss="may ignore the whole file")

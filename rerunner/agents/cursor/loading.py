@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from rerunner.agents.cursor import advice
 from rerunner.agents.cursor.configuration import Configuration
-from rerunner.agents.cursor.rules import attachments, file_item, rule, scoped
+from rerunner.agents.cursor.rules import attachments, rule, scoped
 from rerunner.agents.cursor.scope import patterns
+from rerunner.agents.files import body_of, file_item
 from rerunner.context.model import Context, Item, Problem, Reference
 from rerunner.context.references import symlinks
 from rerunner.context.skill_files import SKILL_FILE, read_header, read_skill
@@ -85,7 +86,7 @@ class _Files:
     def _add_rule(self, name: str, path: str, directory: str) -> None:
         if not name.endswith((".mdc", ".md")):
             return
-        file = file_item(self._tree, "rule", path, "`alwaysApply` is true")
+        file = file_item(self._tree, "rule", path, "`alwaysApply` is true", sent=body_of)
         if name.endswith(".md"):
             self.files.append(file.never("only a `.mdc` file is a rule"))
             if not name.lower().endswith("/readme.md") and name == path:

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.cursor.scope import patterns
+from rerunner.agents.files import file_item
 from rerunner.context import markdown
-from rerunner.context.change import Kind
-from rerunner.context.files import text_or_empty
 from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
 from rerunner.context.references import inside
 from rerunner.context.skill_files import Header
@@ -18,24 +17,6 @@ from rerunner.repo.tree import Tree, is_within, parent
 
 MAX_ATTACHMENTS = 1000
 _ATTACHMENT = re.compile(r"(?<![^\s(])@([\w./-]{0,1024}\w)")
-
-
-def file_item(tree: Tree, kind: Kind, path: str, why: str) -> Item:
-    """Loaded at start."""
-    text = text_or_empty(tree, path)
-    tokens = estimate_tokens((markdown.split_frontmatter(text)[1] if kind == "rule" else text).strip())
-    size = tree.size(path)
-    return Item(
-        kind=kind,
-        name=path,
-        path=path,
-        when="start",
-        why=why,
-        bytes=size,
-        tokens=tokens,
-        start_tokens=tokens,
-        text=text,
-    )
 
 
 def scoped(item: Item, directory: str, cwd: str, globs: tuple[str, ...] = ()) -> Item:
@@ -83,18 +64,8 @@ def attachments(tree: Tree, holder: Item, directory: str) -> Iterator[tuple[Refe
         if not (path := target and tree.resolve_file(target)):
             yield reference, None
             continue
-        file = file_item(tree, "import", path, f"attached by {holder.path}:{line}")
-        paid = file.tokens if holder.when == "start" else 0
-        yield (
-            reference,
-            replace(
-                file,
-                when=holder.when,
-                start_tokens=paid,
-                triggers=holder.triggers,
-                imported_by=(holder.path, line or 1),
-            ),
-        )
+        file = file_item(tree, "import", path, f"attached by {holder.path}:{line}", holder.when)
+        yield reference, replace(file, triggers=holder.triggers, imported_by=(holder.path, line or 1))
 
 
 def _mentions(holder: Item) -> dict[str, tuple[int | None, int | None]]:

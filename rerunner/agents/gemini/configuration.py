@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from rerunner.agents.gemini.settings import HOOK_EVENTS, Settings
+from rerunner.agents.powers import SettingPowers
+from rerunner.agents.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
 from rerunner.context.model import Item, Power, Reference
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree
 
-Entry = dict[str, Any]
-# Settings whose value, or each entry of it, is a power.
-_POWERS = {
-    "tools.allowed": Power("Allows"),
-    "tools.exclude": Power("No longer excludes", restricts=True),
-    "mcp.excluded": Power("No longer excludes the MCP server", restricts=True),
-    "context.includeDirectories": Power("Opens to the agent"),
-    **dict.fromkeys(("tools.discoveryCommand", "tools.callCommand", "mcp.serverCommand"), Power("Runs")),
-}
-_SWITCHES = {
-    ("general.defaultApprovalMode", "auto_edit"): Power("Edits files without asking"),
-    ("security.disableYoloMode", True): Power("No longer forbids approving every call", restricts=True),
-    ("hooksConfig.enabled", False): Power("Turns every hook off"),
-    ("tools.sandbox", True): Power("No longer turns the sandbox on", restricts=True),
-}
+_POWERS = SettingPowers(
+    {
+        "tools.allowed": Power("Allows"),
+        "tools.exclude": Power("No longer excludes", restricts=True),
+        "mcp.excluded": Power("No longer excludes the MCP server", restricts=True),
+        "context.includeDirectories": Power("Opens to the agent"),
+        **dict.fromkeys(("tools.discoveryCommand", "tools.callCommand", "mcp.serverCommand"), Power("Runs")),
+    },
+    {
+        ("general.defaultApprovalMode", "auto_edit"): Power("Edits files without asking"),
+        ("security.disableYoloMode", True): Power("No longer forbids approving every call", restricts=True),
+        ("hooksConfig.enabled", False): Power("Turns every hook off"),
+        ("tools.sandbox", True): Power("No longer turns the sandbox on", restricts=True),
+    },
+)
 
 
 def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item], list[Reference]]:
@@ -34,14 +35,13 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item],
     if file.dropped:
         return [dropped_item(tree, "setting", file)], []
     items: list[Item] = []
-    commands: list[tuple[Entry, str | None]] = []
-    servers = settings.get("mcpServers")
-    for name, entry in servers.items() if isinstance(servers, dict) else ():
+    commands: list[tuple[Table, str | None]] = []
+    for name, entry in as_dict(settings.file.values, "mcpServers").items():
         problem = _server_problem(name, entry, settings)
         items.append(config_item("mcp_server", name, file.path, entry, _server_powers(name, entry), problem))
         if not problem:
             commands.append((entry, inside(cwd, str(entry.get("cwd", ".")))))
-    items += setting_items([file], _setting_powers, skip=("$schema", "mcpServers", "hooks"))
+    items += setting_items([file], _POWERS, skip=("$schema", "mcpServers", "hooks"))
     for name, hook in _hooks(settings):
         problem = _hook_problem(hook, settings)
         powers = [Power(f"On `{name}`, runs", hook["command"])]
@@ -70,44 +70,30 @@ def _server_problem(name: str, entry: object, settings: Settings) -> str | None:
     return None
 
 
-def _server_powers(name: str, entry: Entry) -> Iterator[Power]:
+def _server_powers(name: str, entry: Table) -> Iterator[Power]:
     url = entry.get("httpUrl") or entry.get("url")
-    given = entry.get("headers" if url else "env")
-    yield from mcp_powers(
-        name, command_words(entry), str(url) if url else None, given if isinstance(given, dict) else ()
-    )
+    given = as_dict(entry, "headers" if url else "env")
+    yield from mcp_powers(name, command_words(entry), str(url) if url else None, given)
     if entry.get("trust") is True:
         yield Power("Approves every tool of the MCP server", name)
 
 
-def _setting_powers(name: str, value: Any) -> Iterator[Power]:
-    if name in _POWERS:
-        entries = value if isinstance(value, list) else [value]
-        yield from (_POWERS[name]._replace(subject=entry) for entry in entries if isinstance(entry, str))
-    elif isinstance(value, str | bool) and (name, value) in _SWITCHES:
-        yield _SWITCHES[name, value]
-
-
-def _hooks(settings: Settings) -> Iterator[tuple[str, Entry]]:
+def _hooks(settings: Settings) -> Iterator[tuple[str, Table]]:
     """Each goes by its event and matcher, and by a number where several share those."""
     counts: dict[str, int] = {}
     for event in HOOK_EVENTS:
-        for group in _entries(settings.get(f"hooks.{event}")):
+        for group in as_dicts(settings.get(f"hooks.{event}")):
             name = f"{event}({group['matcher']})" if group.get("matcher") else event
-            for hook in _entries(group.get("hooks")):
+            for hook in as_dicts(group.get("hooks")):
                 if isinstance(hook.get("command"), str):
                     counts[name] = counts.get(name, 0) + 1
                     yield name if counts[name] == 1 else f"{name} {counts[name]}", hook
 
 
-def _hook_problem(hook: Entry, settings: Settings) -> str | None:
+def _hook_problem(hook: Table, settings: Settings) -> str | None:
     if settings.get("hooksConfig.enabled") is False:
         return "`hooksConfig.enabled` is false"
     if hook.get("type") != "command":
         return 'its `type` is not `"command"`'
     is_disabled = (hook.get("name") or hook["command"]) in settings.strings("hooksConfig.disabled")
     return "`hooksConfig.disabled` lists it" if is_disabled else None
-
-
-def _entries(value: object) -> list[Entry]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []

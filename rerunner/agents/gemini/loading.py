@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rerunner.agents.files import file_item
 from rerunner.agents.gemini.configuration import configuration
-from rerunner.agents.gemini.memory import FILE_NAME, IGNORE_FILE, Memory, file_item
+from rerunner.agents.gemini.memory import FILE_NAME, IGNORE_FILE, Memory
 from rerunner.agents.gemini.settings import SETTINGS_FILE, read_settings
 from rerunner.agents.gemini.skills import commands, skill_paths, skills, subagents
 from rerunner.agents.gemini.system_prompt import system_prompt

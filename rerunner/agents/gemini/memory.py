@@ -7,9 +7,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
+from rerunner.agents.files import file_item
 from rerunner.agents.gemini.imports import Import, find_imports
 from rerunner.agents.gemini.settings import Settings
+from rerunner.agents.limits import MAX_IMPORTS, limit_imports
 from rerunner.context.change import Kind
 from rerunner.context.files import is_utf16, text_or_empty
 from rerunner.context.model import BYTES_PER_TOKEN, Item, Reference, Trigger
@@ -29,6 +32,8 @@ class Memory:
         given = (posixpath.normpath(name.strip()) for name in settings.strings("context.fileName"))
         self._names = tuple(dict.fromkeys([*(name.lstrip("/") for name in given), FILE_NAME]))
         self._imports: dict[str, list[Import]] = {}
+        self._files: dict[tuple[Kind, str], Item] = {}
+        self._steps = 0
         self._references: dict[Reference, str | None] = {}
         self.items: dict[str, Item] = {}
         # Every instruction file by the name that the agent finds it under, links included.
@@ -42,11 +47,15 @@ class Memory:
 
     @property
     def references(self) -> list[Reference]:
-        return [replace(reference, skipped=why) for reference, why in self._references.items()]
+        return [
+            replace(reference, skipped=why) if why else reference
+            for reference, why in self._references.items()
+        ]
 
     def on_touch(self, touch: Iterable[str]) -> Iterator[str]:
         known = set(self._at_start)
         for touched in touch:
+            self._steps = 0
             real = self._tree.follow(touched)[0]
             if real is None or not is_within(real, self._cwd) or self._is_hidden(real):
                 continue
@@ -139,9 +148,11 @@ class Memory:
 
     def _follow(self, path: str, name: str, found: Import, is_too_deep: bool) -> str | None:
         """Notes the reference, and returns what the agent takes it to name."""
+        self._steps += 1
+        limit_imports(path, self._references, self._steps)
         written, skipped = found.written, found.hidden
         bare = _TRAILING.sub("", written)
-        if not self._names_file(name, written) and self._names_file(name, bare):
+        if bare != written and not self._names_file(name, written) and self._names_file(name, bare):
             written, skipped = bare, skipped or f"`{written[len(bare) :][:20]}` is read as part of its name"
         if skipped and not self._names_file(name, written):
             return None
@@ -167,30 +178,24 @@ class Memory:
     def _imports_of(self, item: Item) -> list[Import]:
         if item.path not in self._imports:
             has_bom = item.text.startswith("@") and self._tree.read(item.path).startswith(codecs.BOM_UTF8)
-            self._imports[item.path] = list(find_imports(item.text, has_bom))
+            self._imports[item.path] = list(islice(find_imports(item.text, has_bom), MAX_IMPORTS + 1))
+            limit_imports(item.path, self._imports[item.path])
         return self._imports[item.path]
 
     def _item(self, kind: Kind, path: str, why: str) -> Item:
-        known = self.items.get(path)
-        return file_item(self._tree, kind, path, why, known.text if known else None)
+        if (kind, path) not in self._files:
+            self._files[kind, path] = sent_whole(self._tree, kind, path, why)
+        file = self._files[kind, path]
+        return file if file.when == "never" or file.why == why else replace(file, why=why)
 
 
-def file_item(tree: Tree, kind: Kind, path: str, why: str, text: str | None = None) -> Item:
-    """A file that arrives whole at start, unless it has nothing to say."""
-    size, text = tree.size(path), text_or_empty(tree, path) if text is None else text
-    tokens = -(-size // BYTES_PER_TOKEN)
-    item = Item(
-        kind=kind,
-        name=path,
-        path=path,
-        when="start",
-        why=why,
-        bytes=size,
-        tokens=tokens,
-        start_tokens=tokens,
-        text=text,
-    )
-    if is_utf16(text):
+def sent_whole(tree: Tree, kind: Kind, path: str, why: str) -> Item:
+    """A file that arrives at start, unless it has nothing to say."""
+    item = file_item(tree, kind, path, why)
+    # By its size, since the agent also sends a file that is too large for us to read.
+    tokens = -(-item.bytes // BYTES_PER_TOKEN)
+    item = replace(item, tokens=tokens, start_tokens=tokens)
+    if is_utf16(item.text):
         return item.never("it is UTF-16, and arrives as garbage")
-    is_blank = not size or text.isspace()
+    is_blank = not item.bytes or item.text.isspace()
     return replace(item, tokens=0).never("it is empty") if is_blank and kind == "instructions" else item

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from rerunner.agents.observation import INSTRUCTIONS, Offer, server_key
-from rerunner.agents.values import as_dicts, as_text
+from rerunner.agents.values import Table, as_dicts, as_text
 from rerunner.gateway.scripted import strings
 
 _TAGGED_NAME = re.compile(r"<(?:skill|subagent)>\s*<name>(.*)</name>")
@@ -18,7 +17,7 @@ _SERVER_TEXT = re.compile(
 )
 
 
-def offered_in_request(body: dict[str, Any]) -> Offer | None:
+def offered_in_request(body: Table) -> Offer | None:
     tools = [
         tool for group in as_dicts(body.get("tools")) for tool in as_dicts(group.get("functionDeclarations"))
     ]
@@ -28,10 +27,10 @@ def offered_in_request(body: dict[str, Any]) -> Offer | None:
     names = [*_TAGGED_NAME.findall(text), *_SUBAGENT.findall("\n".join(_SUBAGENT_LIST.findall(text)))]
     servers = {server_key(name): {INSTRUCTIONS: words.strip()} for name, words in _SERVER_TEXT.findall(text)}
     for tool in tools:
-        name = as_text(tool.get("name"))
+        name = as_text(tool, "name")
         if name.startswith("mcp_"):
             for server, own_name in _readings(name):
-                servers.setdefault(server_key(server), {})[own_name] = as_text(tool.get("description"))
+                servers.setdefault(server_key(server), {})[own_name] = as_text(tool, "description")
     return Offer(tuple(dict.fromkeys(names)), servers)
 
 

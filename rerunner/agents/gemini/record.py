@@ -6,13 +6,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
-from typing import Any
 
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
-from rerunner.agents.values import as_dict, as_dicts, as_text, json_lines
+from rerunner.agents.values import Table, as_dict, as_dicts, as_text, json_lines
 from rerunner.gateway.scripted import strings
 
 _FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)
@@ -36,8 +35,8 @@ def read(evidence: Evidence) -> tuple[LoadedFile, ...] | None:
     return tuple(dict.fromkeys(_in_parts(parts, evidence.places.workspace))) if logs else None
 
 
-def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
-    messages = [as_dict(body.get("systemInstruction")), *as_dicts(body.get("contents"))]
+def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
+    messages = [as_dict(body, "systemInstruction"), *as_dicts(body.get("contents"))]
     parts = [part for each in messages if each.get("role") != "model" for part in as_dicts(each.get("parts"))]
     yield from _in_parts(parts, assignment.places.workspace)
     # A system prompt has no marks, and its variables are filled in, so its longest plain stretch must do.
@@ -47,9 +46,9 @@ def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[
             yield LoadedFile(prompt.path, "start")
 
 
-def _in_parts(parts: list[dict[str, Any]], workspace: PurePosixPath) -> Iterator[LoadedFile]:
+def _in_parts(parts: list[Table], workspace: PurePosixPath) -> Iterator[LoadedFile]:
     for part in parts:
-        text, result = as_text(part.get("text")), as_dict(part.get("functionResponse"))
+        text, result = as_text(part, "text"), as_dict(part, "functionResponse")
         if result.get("name") in _LOADING_TOOLS:
             text = "\n".join(strings(result.get("response")))
             text = text[text.find(_ON_TOUCH) :] if _ON_TOUCH in text else ""

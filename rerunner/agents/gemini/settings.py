@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from rerunner.agents.values import Table, as_texts, at
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.model import Problem
 from rerunner.context.shapes import (
@@ -57,14 +58,10 @@ class Settings:
     file: ConfigFile
 
     def get(self, dotted: str) -> Any:
-        value: Any = self.file.values
-        for key in dotted.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return at(self.file.values, *dotted.split("."))
 
     def strings(self, dotted: str) -> list[str]:
-        value = self.get(dotted)
-        return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, str)]
+        return as_texts(self.get(dotted))
 
     @property
     def model(self) -> str | None:
@@ -85,7 +82,7 @@ def read_settings(tree: Tree, cwd: str) -> Settings:
     return Settings(file)
 
 
-def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
+def _flaws(values: Table) -> Iterator[Flaw]:
     for mismatch in mismatches(values, _SHAPE):
         yield Flaw(mismatch, "warns at every start, and may not apply it", certain=False)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rerunner.agents.gemini.memory import file_item
+from rerunner.agents.files import file_item, files_under
 from rerunner.agents.gemini.settings import Settings
 from rerunner.context.model import Item, Problem
 from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
@@ -106,7 +106,5 @@ def _subagent_problem(header: Header) -> str | None:
 
 def commands(tree: Tree, cwd: str) -> Iterator[Item]:
     folder, why = join(cwd, ".gemini/commands"), "the model is not told of it: only a person can invoke it"
-    for named in tree.walk(folder):
-        if named.endswith(".toml") and (path := tree.resolve_file(named)):
-            name = named[len(folder) + 1 :].removesuffix(".toml").replace("/", ":")
-            yield replace(file_item(tree, "command", path, why), name=name).never(why)
+    for name, path in files_under(tree, folder, ".toml"):
+        yield replace(file_item(tree, "command", path, why, "never"), name=name.replace("/", ":"))

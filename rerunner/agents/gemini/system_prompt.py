@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from rerunner.agents.gemini.memory import file_item
+from rerunner.agents.gemini.memory import sent_whole
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Item
 from rerunner.context.references import inside
@@ -26,4 +26,4 @@ def system_prompt(tree: Tree, cwd: str) -> Item | None:
     named = inside(cwd, ".gemini/system.md" if values[-1].lower() in ("1", "true") else values[-1])
     path = named and tree.resolve_file(named)
     why = f"replaces the system prompt, as `GEMINI_SYSTEM_MD` in {env_file} asks"
-    return file_item(tree, "instructions", path, why) if path else None
+    return sent_whole(tree, "instructions", path, why) if path else None

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rerunner.agents.files import file_item, files_under
 from rerunner.agents.opencode.configuration import Configuration
-from rerunner.context.change import Kind, When
-from rerunner.context.files import text_or_empty
-from rerunner.context.model import Item, Problem, estimate_tokens
+from rerunner.agents.values import as_texts
+from rerunner.context.model import Item, Problem
 from rerunner.context.references import inside
 from rerunner.context.skill_files import SKILL_FILE, Header, read_header, read_skill
 from rerunner.repo.tree import Tree, join
@@ -17,22 +17,6 @@ from rerunner.repo.tree import Tree, join
 SHARED_SKILLS = (".claude/skills", ".agents/skills")
 # On its second try, it reads an unquoted value that has a colon as a block of text.
 _VALUE_WITH_COLON = re.compile(r"""^([a-zA-Z_]\w*)[ \t]*:[ \t]*(?![ \t"'])(.*:.*)$""", re.MULTILINE)
-
-
-def file_item(tree: Tree, kind: Kind, path: str, when: When, why: str) -> Item:
-    text = text_or_empty(tree, path)
-    tokens = estimate_tokens(text)
-    return Item(
-        kind=kind,
-        name=path,
-        path=path,
-        when=when,
-        why=why,
-        bytes=tree.size(path),
-        tokens=tokens,
-        start_tokens=tokens if when == "start" else 0,
-        text=text,
-    )
 
 
 def readable_header(text: str) -> Header | None:
@@ -46,25 +30,19 @@ def readable_header(text: str) -> Header | None:
 def markdown_files(tree: Tree, config: Configuration, noun: str) -> Iterator[tuple[str, str]]:
     """The name and real path of each file under `.opencode/NOUN` and its plural."""
     for folder in (f"{each}/{name}" for each in config.folders for name in (noun, f"{noun}s")):
-        for named in tree.walk(folder):
-            if named.endswith(".md") and (path := tree.resolve_file(named)):
-                yield named[len(folder) + 1 : -len(".md")], path
+        yield from files_under(tree, folder, ".md")
 
 
 def commands(tree: Tree, config: Configuration) -> Iterator[Item]:
     for name, path in markdown_files(tree, config, "command"):
-        yield replace(file_item(tree, "command", path, "never", "only a person can invoke it"), name=name)
+        yield replace(file_item(tree, "command", path, "only a person can invoke it", "never"), name=name)
 
 
 def skill_folders(config: Configuration) -> dict[str, bool]:
     """Where it looks for skills, and whether it enters folders there whose name starts with a dot."""
     listed = config.values.get("skills")
     listed = listed.get("paths") if isinstance(listed, dict) else listed
-    added = (
-        inside(config.chain[0], path)
-        for path in (listed if isinstance(listed, list) else ())
-        if isinstance(path, str)
-    )
+    added = (inside(config.chain[0], path) for path in as_texts(listed) if isinstance(listed, list))
     return {
         **{folder: False for folder in added if folder is not None},
         **{f"{folder}/{name}": False for folder in config.folders for name in ("skill", "skills")},

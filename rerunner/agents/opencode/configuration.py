@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import reduce
-from typing import Any
 
 from rerunner.agents.opencode.schema import DIALECT
+from rerunner.agents.values import Table, as_dict, merged
 from rerunner.context.config_file import ConfigFile, read_config
 from rerunner.context.model import Problem
 from rerunner.context.references import inside
@@ -29,12 +29,12 @@ class Configuration:
     # Its `.opencode` folders and its files, weakest first.
     folders: tuple[str, ...]
     files: tuple[ConfigFile, ...]
-    values: dict[str, Any]
+    values: Table
     # The folder that each file's `{file:…}` references start from, by its real path.
     origins: dict[str, str]
 
-    def table(self, *keys: str) -> dict[str, Any]:
-        return table(self.values, *keys)
+    def table(self, *keys: str) -> Table:
+        return as_dict(self.values, *keys)
 
 
 def read_configuration(tree: Tree, cwd: str) -> Configuration:
@@ -47,23 +47,11 @@ def read_configuration(tree: Tree, cwd: str) -> Configuration:
         if (path := tree.resolve_file(join(folder, name)))
     }
     files = tuple(_read(tree, path, origin) for path, origin in origins.items())
-    values = reduce(merged, (file.values for file in files), dict[str, Any]())
+    values: Table = reduce(merged, (file.values for file in files), {})
     return Configuration(chain, tuple(folders), files, values, origins)
 
 
-def table(values: Any, *keys: str) -> dict[str, Any]:
-    """The object at `keys`, or an empty one."""
-    for key in keys:
-        values = values.get(key) if isinstance(values, dict) else None
-    return values if isinstance(values, dict) else {}
-
-
-def merged(weak: dict[str, Any], strong: dict[str, Any]) -> dict[str, Any]:
-    both = (key for key in strong if isinstance(weak.get(key), dict) and isinstance(strong[key], dict))
-    return weak | strong | {key: merged(weak[key], strong[key]) for key in both}
-
-
-def denies(layers: list[dict[str, Any]], tool: str, subject: str) -> bool:
+def denies(layers: list[Table], tool: str, subject: str) -> bool:
     """Of the permission rules that match, the last decides."""
     actions = [
         action

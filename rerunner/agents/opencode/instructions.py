@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rerunner.agents.opencode.catalogue import file_item
+from rerunner.agents.files import file_item
 from rerunner.agents.opencode.configuration import Configuration
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.globs import expand_braces, glob_matches, is_glob
@@ -39,10 +39,10 @@ def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[Item]:
             continue
         directory = parent(named)
         if directory in chain:
-            item = file_item(tree, "instructions", path, "start", "in the starting directory or above it")
+            item = file_item(tree, "instructions", path, "in the starting directory or above it")
         else:
             item = file_item(
-                tree, "instructions", path, "touch", f"loads when a file under {directory}/ is read"
+                tree, "instructions", path, f"loads when a file under {directory}/ is read", "touch"
             )
             item = replace(item, triggers=(Trigger(directory),))
         winner = first_name(chain if directory in chain else [directory])
@@ -64,7 +64,7 @@ def listed_files(tree: Tree, config: Configuration) -> Iterator[tuple[Reference,
             matches = dict.fromkeys(_matches(tree, entry, file.path, config.chain))
             for named in matches:
                 path = tree.resolve_file(named) or named
-                item = file_item(tree, "import", path, "start", f"`instructions` in {file.path} lists it")
+                item = file_item(tree, "import", path, f"`instructions` in {file.path} lists it")
                 item = replace(item, imported_by=(file.path, reference.line or 1))
                 yield replace(reference, target=named), item if item.bytes else item.never("it is empty")
             if not matches:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import islice
 
-from rerunner.agents.opencode.catalogue import file_item, markdown_files, readable_header
-from rerunner.agents.opencode.configuration import FILE_REFERENCE, Configuration, denies, merged, table
+from rerunner.agents.files import body_of, file_item
+from rerunner.agents.opencode.catalogue import markdown_files, readable_header
+from rerunner.agents.opencode.configuration import FILE_REFERENCE, Configuration, denies
 from rerunner.agents.opencode.schema import AGENT, DIALECT
+from rerunner.agents.values import Table, as_dict, merged
+from rerunner.context.config_file import MAX_PROBLEMS
 from rerunner.context.files import text_or_empty
-from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import Item, Problem, estimate_tokens
 from rerunner.context.references import inside
-from rerunner.context.shapes import mismatches
+from rerunner.context.shapes import STRING, mismatches
 from rerunner.repo.tree import Tree
 
 
@@ -21,7 +23,7 @@ class Personas:
     def __init__(self, tree: Tree, config: Configuration) -> None:
         self._tree, self._config = tree, config
         self._default = str(config.values.get("default_agent") or "build")
-        self._settings: dict[str, Any] = {"build": {"mode": "primary"}, "plan": {"mode": "primary"}}
+        self._settings: Table = {"build": {"mode": "primary"}, "plan": {"mode": "primary"}}
         self._settings = merged(self._settings, config.table("agent"))
         self._files: dict[str, str] = {}
         self.problems: list[Problem] = []
@@ -29,12 +31,12 @@ class Personas:
             if header := readable_header(text_or_empty(tree, path)):
                 name = header.text("name") or name
                 self._files[name] = path
-                self._settings = merged(self._settings, {name: header.fields})
+                self._settings = merged(self._settings, {name: _well_formed(header.fields)})
                 self.problems += _problems(path, header.fields)
 
     @property
     def models(self) -> dict[str, str]:
-        pins = {name: table(self._settings, name).get("model") for name in self._settings}
+        pins = {name: as_dict(self._settings, name).get("model") for name in self._settings}
         return {name: pin for name, pin in pins.items() if isinstance(pin, str)}
 
     @property
@@ -47,12 +49,12 @@ class Personas:
         """Whether the default agent may not use `tool` on `subject`. Its own rules come last."""
         layers = [
             rules
-            for source in (self._config.values, table(self._settings, self._default))
+            for source in (self._config.values, as_dict(self._settings, self._default))
             for rules in (
-                {name: "allow" if on else "deny" for name, on in table(source, "tools").items()},
+                {name: "allow" if on else "deny" for name, on in as_dict(source, "tools").items()},
                 {"*": source["permission"]}
                 if isinstance(source.get("permission"), str)
-                else table(source, "permission"),
+                else as_dict(source, "permission"),
             )
         ]
         return denies(layers, tool, subject)
@@ -60,7 +62,7 @@ class Personas:
     def prompt_files(self) -> Iterator[tuple[str, str]]:
         """Each file that the default agent's prompt is made of, with the text that it gives."""
         if path := self._files.get(self._default):
-            texts = {path: split_frontmatter(text_or_empty(self._tree, path))[1]}
+            texts = {path: body_of(text_or_empty(self._tree, path))}
         else:
             texts = {path: text_or_empty(self._tree, path) for path in self._referenced(self._default)}
         return ((path, text.strip()) for path, text in texts.items() if text.strip())
@@ -68,17 +70,15 @@ class Personas:
     def items(self) -> Iterator[Item]:
         prompts = dict(self.prompt_files())
         for path in prompts:
-            yield file_item(
-                self._tree, "instructions", path, "start", f"the prompt of the agent `{self._default}`"
-            )
+            yield file_item(self._tree, "instructions", path, f"the prompt of the agent `{self._default}`")
         for name in self._settings:
             paths = [self._files[name]] if name in self._files else self._referenced(name)
             yield from (self._subagent(name, path) for path in paths if path not in prompts)
 
     def _subagent(self, name: str, path: str) -> Item:
-        settings = table(self._settings, name)
+        settings = as_dict(self._settings, name)
         item = file_item(
-            self._tree, "subagent", path, "use", "its description is listed at start, its body loads on use"
+            self._tree, "subagent", path, "its description is listed at start, its body loads on use", "use"
         )
         item = replace(
             item, name=name, start_tokens=estimate_tokens(f"- {name}: {settings.get('description', '')}")
@@ -91,7 +91,7 @@ class Personas:
 
     def _referenced(self, name: str) -> list[str]:
         for file in reversed(self._config.files):
-            if isinstance(prompt := table(file.values, "agent", name).get("prompt"), str):
+            if isinstance(prompt := as_dict(file.values, "agent", name).get("prompt"), str):
                 targets = (
                     inside(self._config.origins[file.path], each) for each in FILE_REFERENCE.findall(prompt)
                 )
@@ -99,8 +99,19 @@ class Personas:
         return []
 
 
-def _problems(path: str, fields: dict[str, Any]) -> Iterator[Problem]:
-    for mismatch in mismatches({key: value for key, value in fields.items() if key != "prompt"}, AGENT):
+def _well_formed(fields: Table) -> Table:
+    """The fields that we use. Any other value may be nested without bound, by YAML's aliases."""
+    shapes = {**AGENT.fields, "model": STRING}
+    return {
+        key: value
+        for key, value in fields.items()
+        if key in shapes and not any(mismatches(value, shapes[key]))
+    }
+
+
+def _problems(path: str, fields: Table) -> Iterator[Problem]:
+    # The body takes the place of `prompt`.
+    for mismatch in islice(mismatches(fields | {"prompt": ""}, AGENT), MAX_PROBLEMS):
         yield Problem(
             kind="invalid",
             path=path,

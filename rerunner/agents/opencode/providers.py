@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from rerunner.agents.interface import Access, Assignment
+from rerunner.agents.values import Table
 from rerunner.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
 
@@ -92,7 +92,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
     raise CannotRun(f"no credentials for {subject}. Set {needed}. `rerunner check` needs none.")
 
 
-def connection(assignment: Assignment, model: str | None, agent_models: Mapping[str, str]) -> dict[str, Any]:
+def connection(assignment: Assignment, model: str | None, agent_models: Mapping[str, str]) -> Table:
     """One provider, at the gateway. An agent that is pinned to another provider gets the run's model."""
     forwarding = assignment.access.forwarding if assignment.access else None
     protocol = forwarding.protocol if forwarding else _PROVIDERS[_COMPATIBLE].protocol
@@ -105,7 +105,7 @@ def connection(assignment: Assignment, model: str | None, agent_models: Mapping[
         for agent, pin in agent_models.items()
     }
     package = {"provider": {"npm": provider.package}}
-    models: dict[str, Any] = dict.fromkeys((main, *names.values()), package)
+    models: Table = dict.fromkeys((main, *names.values()), package)
     if not forwarding:
         # Its tools depend on the model's name, and a script needs `write`. The request still names the pin.
         models = {"scripted": {**package, "options": {"model": main}}}

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any
 
 from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
-from rerunner.agents.values import as_dict, as_dicts, as_text
+from rerunner.agents.values import Table, as_dict, as_dicts, as_text
 from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
 
@@ -29,7 +28,7 @@ _OWN_TOOLS = (
 )
 
 
-def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
     system = _system_text(body)
     for path, prompt in _prompts(assignment.tree, assignment.cwd):
         if prompt in system.replace("\r\n", "\n"):
@@ -40,11 +39,11 @@ def loaded_in_request(body: dict[str, Any], assignment: Assignment) -> Iterator[
                 yield LoadedFile(inside, why)
 
 
-def offered_in_request(body: dict[str, Any]) -> Offer | None:
-    functions = [as_dict(tool.get("function")) for tool in as_dicts(body.get("tools"))]
+def offered_in_request(body: Table) -> Offer | None:
+    functions = [as_dict(tool, "function") for tool in as_dicts(body.get("tools"))]
     if not functions:
         return None
-    tools = {as_text(function.get("name")): as_text(function.get("description")) for function in functions}
+    tools = {as_text(function, "name"): as_text(function, "description") for function in functions}
     system = _system_text(body)
     subagents = _SUBAGENT.findall(tools.get("task", "").rpartition("Available agent types")[2])
     servers: dict[str, dict[str, str]] = {}
@@ -58,7 +57,7 @@ def offered_in_request(body: dict[str, Any]) -> Offer | None:
     return Offer((*_SKILL.findall(system), *subagents), in_order)
 
 
-def _system_text(body: dict[str, Any]) -> str:
+def _system_text(body: Table) -> str:
     messages = as_dicts(body.get("messages") or body.get("input"))
     parts = [message.get("content") for message in messages if message.get("role") in ("system", "developer")]
     return "\n".join(strings([*map(body.get, ("system", "instructions", "systemInstruction")), parts]))

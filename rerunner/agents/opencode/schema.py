@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.agents.values import Table, as_dict, at
 from rerunner.context.config_file import Dialect, Flaw
 from rerunner.context.shapes import (
     BOOLEAN,
@@ -74,8 +75,8 @@ _CONFIG = record(
 NOT_SERVERS = ("servers", "timeout")
 
 
-def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
-    for mismatch in (*mismatches(values, _CONFIG), *_server_mismatches(values.get("mcp"))):
+def _flaws(values: Table) -> Iterator[Flaw]:
+    for mismatch in (*mismatches(values, _CONFIG), *_server_mismatches(as_dict(values, "mcp"))):
         value: Any = values
         for step in mismatch.place:
             value = value[step]
@@ -92,10 +93,10 @@ def _flaws(values: dict[str, Any]) -> Iterator[Flaw]:
         yield Flaw(slip, "ignores it", certain=False)
 
 
-def _server_mismatches(servers: object) -> Iterator[Mismatch]:
-    for name, server in servers.items() if isinstance(servers, dict) else ():
+def _server_mismatches(servers: Table) -> Iterator[Mismatch]:
+    for name, server in servers.items():
         # With `enabled` alone, an entry switches a server that is defined elsewhere.
-        if name in NOT_SERVERS or (isinstance(server, dict) and BOOLEAN.fits(server.get("enabled"))):
+        if name in NOT_SERVERS or BOOLEAN.fits(at(server, "enabled")):
             continue
         untyped = list(mismatches(server, record({"type": _TYPE}, ("type",)), ("mcp", name)))
         yield from untyped or mismatches(server, _SERVERS[server["type"]], ("mcp", name))

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from rerunner.agents.opencode.catalogue import file_item
-from rerunner.agents.opencode.configuration import Configuration, table
+from rerunner.agents.files import file_item
+from rerunner.agents.opencode.configuration import Configuration
 from rerunner.agents.opencode.schema import NOT_SERVERS
+from rerunner.agents.values import Table, as_dict
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import config_item, dropped_item, mcp_powers, setting_items
 from rerunner.context.model import Item, Power, Reference
@@ -20,7 +21,7 @@ def items(tree: Tree, config: Configuration) -> Iterator[Item]:
     yield from setting_items(config.files, _powers, skip=("$schema", "mcp"))
     for name, path, server in _servers(config):
         url = str(server.get("url")) if server.get("type") == "remote" else None
-        given = [*table(server, "environment"), *table(server, "headers")]
+        given = [*as_dict(server, "environment"), *as_dict(server, "headers")]
         yield config_item(
             "mcp_server", name, path, server, mcp_powers(name, _command(server), url, given), _why_off(server)
         )
@@ -29,7 +30,7 @@ def items(tree: Tree, config: Configuration) -> Iterator[Item]:
     ):
         for name in tree.children(tree.resolve(folder) or folder):
             if name.endswith((".js", ".ts")) and (script := tree.resolve_file(f"{folder}/{name}")):
-                item = file_item(tree, "hook", script, "start", "OpenCode runs it at start")
+                item = file_item(tree, "hook", script, "OpenCode runs it at start")
                 yield replace(item, tokens=0, start_tokens=0, powers=(Power("Runs at start", script),))
 
 
@@ -39,22 +40,22 @@ def references(config: Configuration) -> Iterator[Reference]:
             yield from command_references(path, _command(server), config.chain[0], "PWD")
 
 
-def _servers(config: Configuration) -> Iterator[tuple[str, str, dict[str, Any]]]:
+def _servers(config: Configuration) -> Iterator[tuple[str, str, Table]]:
     """Each server as merged, with the last file that speaks of it."""
     for place in (("mcp",), ("mcp", "servers")):
-        paths = {name: file.path for file in config.files for name in table(file.values, *place)}
+        paths = {name: file.path for file in config.files for name in as_dict(file.values, *place)}
         for name, path in paths.items():
             server = config.table(*place, name)
             if place != ("mcp",) or name not in NOT_SERVERS or "type" in server:
                 yield name, path, server
 
 
-def _command(server: dict[str, Any]) -> list[str]:
+def _command(server: Table) -> list[str]:
     words = server.get("command")
     return [str(word) for word in words] if isinstance(words, list) else []
 
 
-def _why_off(server: dict[str, Any]) -> str | None:
+def _why_off(server: Table) -> str | None:
     if server.get("enabled") is False or server.get("disabled") is True:
         return "it is disabled"
     return None if server.get("type") in ("local", "remote") else "it has no `type` that OpenCode knows"

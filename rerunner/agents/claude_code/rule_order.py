@@ -1,0 +1,71 @@
+"""The files whose loading no tree can tell.
+
+Claude Code reads a folder's rules in the file system's order, and each file once. Where two rules reach one
+file by ways of different lengths, the first decides how many hops are left for that file's own imports.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Set
+from dataclasses import replace
+
+from rerunner.context.model import Context, Item, Reference
+
+MAX_IMPORT_HOPS = 4
+_ImportsOf = Callable[[str], Iterable[str]]
+
+
+def left_to_order(rules: list[str], seen: Set[str], imports_of: _ImportsOf) -> set[str]:
+    """At least the files that load in one order of `rules` and not in another. `seen` were read before."""
+    if len(rules) < 2 or not _levels(rules, imports_of)[-1]:
+        return set()
+    first_hops: dict[str, int] = {}
+    uneven, too_deep = set[str](), set[str]()
+    for rule in rules:
+        hops, cut = _alone(rule, seen, imports_of)
+        uneven.update(path for path, hop in hops.items() if first_hops.setdefault(path, hop) != hop)
+        too_deep |= cut
+    below_uneven, below_cut = (set[str]().union(*_levels(tops, imports_of)) for tops in (uneven, too_deep))
+    return (below_uneven & below_cut) - seen - set(rules)
+
+
+def hedged(context: Context, paths: Set[str]) -> Context:
+    """Says so of each of `paths`, and keeps any finding about its loading from blocking."""
+
+    def item(each: Item) -> Item:
+        doubt = "; the order in which the file system lists the rules may decide whether it loads"
+        return replace(each, why=each.why + doubt) if each.path in paths else each
+
+    def reference(each: Reference) -> Reference:
+        is_in_doubt = each.path in paths or (each.skipped and each.target in paths)
+        return replace(each, certain=False) if is_in_doubt else each
+
+    items, references = map(item, context.items), map(reference, context.references)
+    return replace(context, items=tuple(items), references=tuple(references), by_chance=frozenset(paths))
+
+
+def _levels(tops: Iterable[str], imports_of: _ImportsOf) -> list[set[str]]:
+    """The files that some way reaches in 0 hops, in 1, and so on to one past the limit."""
+    levels = [set(tops)]
+    for _ in range(MAX_IMPORT_HOPS + 1):
+        levels.append({imported for path in levels[-1] for imported in imports_of(path)})
+    return levels
+
+
+def _alone(rule: str, seen: Set[str], imports_of: _ImportsOf) -> tuple[dict[str, int], set[str]]:
+    """Were `rule` the first: the hop at which each file is read, and the files that are met too deep."""
+    hops: dict[str, int] = {}
+    cut: set[str] = set()
+
+    def visit(path: str, hop: int) -> None:
+        if path in seen or path in hops:
+            return
+        if hop > MAX_IMPORT_HOPS:
+            cut.add(path)
+            return
+        hops[path] = hop
+        for imported in imports_of(path):
+            visit(imported, hop + 1)
+
+    visit(rule, 0)
+    return hops, cut

@@ -1,0 +1,46 @@
+"""A tree's files as items of the context, for any agent's loader."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from rerunner.context.change import Kind, When
+from rerunner.context.files import text_or_empty
+from rerunner.context.markdown import split_frontmatter
+from rerunner.context.model import Item, estimate_tokens
+from rerunner.repo.tree import Tree
+
+
+def file_item(
+    tree: Tree, kind: Kind, path: str, why: str, when: When = "start", sent: Callable[[str], str] = str
+) -> Item:
+    """`sent` gives the part of the file's text that reaches the model."""
+    text = text_or_empty(tree, path)
+    tokens = estimate_tokens(sent(text))
+    return Item(
+        kind=kind,
+        name=path,
+        path=path,
+        when=when,
+        why=why,
+        bytes=tree.size(path),
+        tokens=tokens,
+        start_tokens=tokens if when == "start" else 0,
+        text=text,
+    )
+
+
+def body_of(text: str) -> str:
+    return split_frontmatter(text)[1].strip()
+
+
+def files_under(tree: Tree, folder: str, ending: str) -> Iterator[tuple[str, str]]:
+    """Each file's name from `folder`, without `ending`, and its real path."""
+    for named in tree.walk(folder):
+        if named.endswith(ending) and (path := tree.resolve_file(named)):
+            yield named[len(folder) + 1 :].removesuffix(ending), path
+
+
+def with_contents(tree: Tree, paths: list[str]) -> list[str]:
+    """`paths`, and every entry below those of them that are directories or link to one."""
+    return [*paths, *(file for path in paths for file in tree.under(tree.resolve(path) or path))]
