@@ -8,7 +8,7 @@ FORGE_TOOLS := .tools/forge
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test image-test install-test random-trees lint benchmarks soak pins schema agents system-packages
+.PHONY: demo test image-test install-test random-trees fuzz lint benchmarks soak pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -27,6 +27,10 @@ install-test: .venv/.dev agents
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-24} $(BIN)/pytest -n 2 tests/agents -k "random_trees and not claude_code" $(ARGS)
+
+fuzz: .venv/.dev
+	@$(PIP) atheris==3.0.0 >&2
+	@for target in $(or $(TARGETS),$$($(BIN)/python -c 'from tests.fuzz.targets import TARGETS; print(*TARGETS)')); do $(BIN)/python -m tests.fuzz.run $$target $(or $(FUZZ_SECONDS),600) || exit; done
 
 lint: .venv/.dev $(FORGE_TOOLS)/.done
 	$(BIN)/ruff check .

@@ -114,20 +114,3 @@ class Runner:
     # None for a side request, which is not the agent's own turn.
     offered_in_request: Callable[[Table], Offer | None]
     tool_call: CallsTools
-
-    # OLD NAMES
-    @property
-    def PROTOCOL(self) -> str | None:
-        return self.protocol
-
-    @property
-    def HOME_FILES(self) -> tuple[str, ...]:
-        return self.home_files
-
-    @property
-    def CREDENTIALS(self) -> str:
-        return self.credentials
-
-    @property
-    def HAS_LIMITS(self) -> bool:
-        return self.has_limits

@@ -16,7 +16,7 @@ _FORGE_TOKENS = ("GITHUB_TOKEN", "RERUNNER_GITLAB_TOKEN", "CI_JOB_TOKEN")
 
 def credential_variables(agent_names: Iterable[str], environ: Mapping[str, str]) -> tuple[str, ...]:
     """The names of the variables that are set and that these agents' credentials are read from."""
-    patterns = [agents.runner(name).CREDENTIALS for name in agent_names if name in agents.AGENTS]
+    patterns = [agents.runner(name).credentials for name in agent_names if name in agents.AGENTS]
     return tuple(
         name
         for name, value in environ.items()

@@ -25,6 +25,8 @@ class Trigger:
     patterns: tuple[str, ...] = ()
     # The patterns are a shell's instead, and match the whole path from `directory`.
     whole_path: bool = False
+    # Only the agent's own tool for reading fires it, and a run's `touched` also has other ways.
+    reads_only: bool = False
 
     def fires(self, touched: str) -> bool:
         if not is_within(touched, self.directory):

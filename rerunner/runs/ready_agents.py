@@ -69,7 +69,7 @@ def _ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
 
 
 def why_unscriptable(name: str) -> str | None:
-    if agents.runner(name).PROTOCOL:
+    if agents.runner(name).protocol:
         return None
     return f"{agents.find(name).title} has no base URL, so it cannot be aimed at a scripted model."
 

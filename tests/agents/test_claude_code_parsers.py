@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,10 +5,9 @@ from hypothesis import strategies as st
 from rerunner.agents.claude_code.frontmatter import from_source, scope
 from rerunner.agents.claude_code.imports import find_imports, visible_text
 from rerunner.context.markdown import MAX_PARSED_MARKS
-from rerunner.repo.objects import Objects
-from rerunner.repo.tree import Tree
+from tests.support.blobs import tree_of
 
-EMPTY = Tree(Path("/repo"), {}, Objects(Path("/repo")))
+EMPTY = tree_of({})
 MARKDOWN = [
     "@a.md",
     "@",

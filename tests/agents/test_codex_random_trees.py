@@ -1,15 +1,10 @@
-"""The loader against the real Codex, on random trees. RERUNNER_SEEDS is a seed or a range; each makes two."""
+"""The loader against the real Codex, on random trees."""
 
-import os
 import random
 
-import pytest
-
-from rerunner.agents.codex import loading
-from rerunner.repo.repository import Repository
+from tests.support.random_trees import assert_the_probe_agrees, seeds
 from tests.support.repos import Link
 
-FIRST, _, LAST = os.environ.get("RERUNNER_SEEDS", "0").partition("-")
 DIRECTORIES = ("", "a/", "a/b/", "z/")
 HEADERS = (
     "description: Does it.",
@@ -40,18 +35,8 @@ def random_tree(rng):
     return files
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+@seeds("0")
 def test_the_real_agent_loads_what_was_predicted(repo, seed):
     rng = random.Random(seed)
     base, head = random_tree(rng), random_tree(rng)
-    repo.pull_request(base, dict.fromkeys(base) | head)
-    cwd = rng.choice(["", "a", "a/b", "a/b"])
-
-    (probed,) = repo.rerunner("probe", "--json", "--agent", "codex", "--cwd", cwd or ".").json["agents"]
-
-    with Repository.open(repo.path) as repository:
-        for side, ref in (("base", "main"), ("head", "feature")):
-            context = loading.load(repository.tree(repository.commit(ref)), cwd)
-            assert probed[side]["error"] is None
-            assert sorted(context.loaded) == probed[side]["loaded"], side
-            assert probed[side]["disagreements"] == [], side
+    assert_the_probe_agrees(repo, "codex", base, head, cwd=rng.choice(["", "a", "a/b", "a/b"]))

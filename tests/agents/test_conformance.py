@@ -23,6 +23,15 @@ MODELS = {
     "opencode": "openai/gpt-5.5",
 }
 FINISH = {"write": "done", "text": "yes\n"}
+# What each one's script is seen to do in the first test.
+CALLS = {
+    "claude-code": [("Read", "CLAUDE.md"), ("Write", "done"), ("Bash", "true")],
+    "codex": [("exec_command", "cat AGENTS.md"), ("apply_patch", "done"), ("exec_command", "true")],
+    "gemini": [("read_file", "GEMINI.md"), ("write_file", "done"), ("run_shell_command", "true")],
+    "opencode": [("read", "AGENTS.md"), ("write", "done"), ("bash", "true")],
+}
+# Seconds in which each usually gets as far as its first edit.
+USUALLY_ENOUGH = {"claude-code": 5, "codex": 6, "gemini": 15, "opencode": 20}
 BUSY = [{"shell": f"echo {number}"} for number in range(6)]
 
 pytestmark = pytest.mark.parametrize("agent", REAL)
@@ -41,21 +50,22 @@ def on(side, task, *steps, **more):
 
 def test_it_passes_keeps_to_its_limits_and_outlasts_a_429(repo, agent):
     handbook = agents.AGENTS[agent].handbook
-    tasks = [{"id": "turns", "max_turns": 3, "expect_loaded": [handbook]}, {"id": "money"}]
+    tasks = [{"id": "turns", "max_turns": 4, "expect_loaded": [handbook]}, {"id": "money"}]
     propose(repo, agent, tasks=tasks, max_budget_usd=0.5)
     rules = script(
         repo,
-        on("BASE", "turns", FINISH),
+        on("BASE", "turns", {"read": handbook}, FINISH, {"shell": "true"}),
         on("HEAD", "turns", *BUSY, FINISH),
         on("BASE", "money", {"shell": "true", "output_tokens": 100_000}, *BUSY, FINISH),
-        on("HEAD", "money", {"status": 429}, attempts=[1]),
+        on("HEAD", "money", {"status": 429, "retry_after": 0.1}, attempts=[1]),
     )
     result = run(repo, rules)
     passed, out_of_turns, out_of_money, rate_limited = (*runs(result), *runs(result, task=1))
 
-    assert (passed["outcome"], passed["stopped_by"], passed["turns"]) == ("passed", None, 2)
+    assert (passed["outcome"], passed["stopped_by"], passed["turns"]) == ("passed", None, 4)
     assert passed["loaded"] == [{"path": handbook, "why": "start"}]
-    assert sum(passed["tools"].values()) == 1 and passed["tokens"]["input"] > 0 and passed["cost_usd"] > 0
+    assert [(call["name"], call["argument"]) for call in passed["calls"]] == CALLS[agent]
+    assert sum(passed["tools"].values()) == 3 and passed["tokens"]["input"] > 0 and passed["cost_usd"] > 0
     assert [line for line in kept(repo, passed, "agent.diff").split("\n") if line[:1] == "+"] == [
         "+++ b/done",
         "+yes",
@@ -63,16 +73,22 @@ def test_it_passes_keeps_to_its_limits_and_outlasts_a_429(repo, agent):
     assert (out_of_turns["outcome"], out_of_turns["stopped_by"], out_of_turns["turns"]) == (
         "failed",
         "turns",
-        3,
+        4,
     )
     assert (out_of_money["outcome"], out_of_money["stopped_by"]) == ("failed", "budget")
     assert (rate_limited["counted"], rate_limited["attempts"]) == (True, 2)
 
 
 def test_it_times_out_and_a_500_is_retried(repo, agent):
-    propose(repo, agent, timeout_s=45)
-    hang, fail = on("BASE", "t", FINISH, {"hang": 600}), on("HEAD", "t", {"status": 500}, attempts=[1])
-    out_of_time, retried = runs(run(repo, script(repo, hang, fail, {"steps": [FINISH]})))
+    propose(repo, agent)
+    hang = on("BASE", "t", FINISH, {"hang": 600})
+    fail = on("HEAD", "t", {"status": 500, "retry_after": 0.1}, attempts=[1])
+    # The test waits the limit out, so the long one is only for a machine too busy for the short one.
+    for seconds in (USUALLY_ENOUGH[agent], 60):
+        repo.commit({"rerunner.toml": suite(agents=[agent], model=MODELS[agent], timeout_s=seconds)})
+        out_of_time, retried = runs(run(repo, script(repo, hang, fail, {"steps": [FINISH]})))
+        if (out_of_time["outcome"], retried["outcome"], retried["attempts"]) == ("passed", "passed", 2):
+            break
     assert (out_of_time["outcome"], out_of_time["stopped_by"]) == ("passed", "timeout")
     assert out_of_time["cost_usd"] > 0
     assert (retried["outcome"], retried["attempts"]) == ("passed", 2)

@@ -1,16 +1,12 @@
-"""`context` against the real agent, on random trees. RERUNNER_SEEDS is a seed or a range; each makes two."""
+"""The loader against the real Gemini CLI, on random trees."""
 
 import json
-import os
 import posixpath
 import random
 
-import pytest
-
-from tests.support.random_trees import DIRECTORIES, PLACES, SOURCES
+from tests.support.random_trees import DIRECTORIES, PLACES, SOURCES, assert_the_probe_agrees, relative, seeds
 from tests.support.repos import Link
 
-FIRST, _, LAST = os.environ.get("RERUNNER_SEEDS", "0").partition("-")
 SHARES = {
     "GEMINI.md": 0.6,
     **dict.fromkeys(("AGENTS.md", "docs/rules.md", ".gemini/GEMINI.md", "gemini.md"), 0.3),
@@ -24,10 +20,6 @@ HEADERS = [
     *("\ufeff---\r\nname: %\r\ndescription: x\r\n---\r\n", "---\nname: %\ndescription: x\ncolor: red\n---\n"),
 ]
 NAMES = ["one", "two", "three"]
-
-
-def relative(target, path):
-    return posixpath.relpath(f"/{target}", f"/{posixpath.dirname(path)}")
 
 
 def text(chance, path, paths):
@@ -74,19 +66,8 @@ def random_tree(chance, cwd):
     return files
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+@seeds("0")
 def test_the_real_agent_loads_what_was_predicted(repo, seed):
     chance = random.Random(seed)
     cwd, touch = chance.choice(["", "", "app", "app/web"]), chance.sample(SOURCES, chance.randint(1, 4))
-    repo.commit(random_tree(chance, cwd))
-    repo.git("checkout", "-q", "-b", "feature")
-    repo.git("rm", "-rq", ".")
-    repo.commit(random_tree(chance, cwd))
-    place = ["--agent", "gemini", "--cwd", cwd or ".", *(f"--touch={path}" for path in touch)]
-
-    (probed,) = repo.rerunner("probe", "--json", *place).json["agents"]
-
-    for side in ("base", "head"):
-        assert probed[side]["error"] is None
-        assert probed[side]["disagreements"] == [], side
-        assert probed[side]["loaded"] == probed[side]["predicted"], side
+    assert_the_probe_agrees(repo, "gemini", random_tree(chance, cwd), random_tree(chance, cwd), cwd, touch)

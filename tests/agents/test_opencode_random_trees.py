@@ -1,15 +1,12 @@
-"""`context` against the real OpenCode, on random trees. Each of RERUNNER_SEEDS makes two."""
+"""The loader against the real OpenCode, on random trees."""
 
 import json
-import os
 import posixpath
 import random
 
-import pytest
-
+from tests.support.random_trees import assert_the_probe_agrees, relative, seeds
 from tests.support.repos import Link
 
-FIRST, _, LAST = os.environ.get("RERUNNER_SEEDS", "0").partition("-")
 DIRECTORIES = ["", "app", "app/web", "app/web/ui", "lib"]
 NAMES = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "agents.md", ".claude/CLAUDE.md", "AGENTS.override.md"]
 DOCUMENTS = ["a.md", "docs/b.md", "docs/.c.md", "docs/deep/d.md", ".cursor/rules/e.mdc", "F.MD"]
@@ -56,9 +53,7 @@ def random_files(seed):
     for number, directory in enumerate(DIRECTORIES):
         here = {"x.txt": "x\n", **{name: "Text.\n" for name in DOCUMENTS if draw.random() < 0.5}}
         for name in draw.sample(NAMES, draw.randint(0, 3)):
-            link = Link(
-                posixpath.relpath("shared.txt", posixpath.dirname(posixpath.join(directory, name)) or ".")
-            )
+            link = Link(relative("shared.txt", posixpath.join(directory, name)))
             here[name] = draw.choice([*["Rules. @a.md\n"] * 5, "", "\n", link, Link("gone")])
         if draw.random() < 0.5:
             denied = (
@@ -76,18 +71,9 @@ def random_files(seed):
     return files
 
 
-@pytest.mark.parametrize("seed", range(int(FIRST), int(LAST or FIRST) + 1))
+@seeds("0")
 def test_the_real_agent_loads_what_was_predicted(repo, seed):
     draw = random.Random(seed)
-    repo.commit(random_files(f"base of {seed}"))
-    repo.git("checkout", "-q", "-b", "feature")
-    repo.git("rm", "-rq", ".")
-    repo.commit(random_files(f"head of {seed}"))
-    touch = [f"--touch={posixpath.join(directory, 'x.txt')}" for directory in draw.sample(DIRECTORIES, 2)]
-    cwd = draw.choice(DIRECTORIES[:3]) or "."
-
-    (probed,) = repo.rerunner("probe", "--json", "--agent=opencode", "--cwd", cwd, *touch).json["agents"]
-
-    for side in ("base", "head"):
-        assert probed[side]["error"] is None
-        assert probed[side]["disagreements"] == [], side
+    base, head = random_files(f"base of {seed}"), random_files(f"head of {seed}")
+    touch = [posixpath.join(directory, "x.txt") for directory in draw.sample(DIRECTORIES, 2)]
+    assert_the_probe_agrees(repo, "opencode", base, head, draw.choice(DIRECTORIES[:3]), touch)

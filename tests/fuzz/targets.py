@@ -16,12 +16,12 @@ from rerunner.agents.values import as_text, json_object
 from rerunner.checks.layer import review_context
 from rerunner.errors import RerunnerError
 from rerunner.repo.sides import Side, Sides
-from rerunner.repo.tree import FILE, Entry, Tree
 from rerunner.report import json_format
 from rerunner.runs.records import Run
 from rerunner.suite.read import read_suite
 from tests.fuzz import seeds
 from tests.report.samples import report, task
+from tests.support.blobs import tree_of
 
 # An input's first byte chooses the agent and the file. The rest is that file.
 IMPORTERS = [
@@ -65,23 +65,12 @@ class Target:
             self.read(data)
 
 
-class _Blobs(dict):
-    """Stands in for git's objects. A file's path is its id."""
-
-    read = dict.__getitem__
-
-    def size(self, oid):
-        return len(self[oid])
-
-
-def _side(files):
-    return Side("ref", None, Tree(Path("/repo"), {path: Entry(FILE, path) for path in files}, _Blobs(files)))
-
-
 def _check(places, data):
     """Layer 1 on a change that adds the file."""
     agent, path = places[sum(data[:1]) % len(places)]
-    base, head = _side(_NEIGHBOURS), _side({**_NEIGHBOURS, path: data[1:]})
+    base, head = (
+        Side("ref", None, tree_of(files)) for files in (_NEIGHBOURS, {**_NEIGHBOURS, path: data[1:]})
+    )
     agents.loader(agent).load(head.tree, touch=["src/x.ts"])
     review = review_context(Sides(None, base, head, frozenset([path]), {}), None, [agent])
     return _saved(report(context=review.changes, findings=review.findings, notes=review.notes))
@@ -109,6 +98,8 @@ def _stream(agent, data):
         directory=directory,
     )
     seen = (custom if agent == "custom" else agents.runner(agent)).observe(evidence)
+    assert (seen.ending in ("finished", "limit")) == (seen.error is None)
+    assert (seen.cost_usd or 0) >= 0 and (seen.turns or 0) >= 0
     observed = {field.name: getattr(seen, field.name) for field in fields(Run) if hasattr(seen, field.name)}
     return _saved(report(tasks=(replace(_TASK, runs=(Run("head", "failed", True, **observed),)),)))
 

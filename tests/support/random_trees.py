@@ -1,10 +1,13 @@
-"""Seeded repositories, rich in whatever decides what Claude Code loads. Each file has a marker line."""
+"""Seeded repositories, rich in whatever decides what Claude Code loads, and a probe of any such pair."""
 
 import json
+import os
 import posixpath
 import random
 import re
 from dataclasses import dataclass
+
+import pytest
 
 from tests.support.repos import Link
 
@@ -80,16 +83,35 @@ def random_tree(seed):
     links = chance.sample(paths, chance.choice([0, 0, 2, 4]))
     real = [path for path in paths if path not in links]
     files = {path: _text(chance, path, paths) for path in real}
-    files |= {path: Link(_relative(chance.choice(real), path)) for path in links}
+    files |= {path: Link(relative(chance.choice(real), path)) for path in links}
     files |= {path: f"source {path}\n" for path in SOURCES}
     if chance.random() < 0.2:
         folder = posixpath.join(chance.choice(DIRECTORIES), ".claude/rules/shared")
-        files[folder] = Link(_relative("shared", folder))
+        files[folder] = Link(relative("shared", folder))
         files["shared/rule.md"] = _text(chance, "shared/rule.md", paths)
     if chance.random() < 0.4:
         name = chance.choice([".claude/settings.json", ".claude/settings.local.json"])
         files[posixpath.join(chance.choice(["", cwd]), name)] = json.dumps(_settings(chance))
     return RandomTree(files, cwd, chance.sample(SOURCES, chance.randint(0, 3)))
+
+
+def seeds(default):
+    """Runs a test for each of RERUNNER_SEEDS, which is a seed or a range."""
+    first, _, last = os.environ.get("RERUNNER_SEEDS", default).partition("-")
+    return pytest.mark.parametrize("seed", range(int(first), int(last or first) + 1))
+
+
+def assert_the_probe_agrees(repo, agent, base, head, cwd, touch=()):
+    """A probe tries two sides, so it takes two unrelated trees. Returns what it found."""
+    repo.commit(base)
+    repo.git("checkout", "-q", "-b", "feature")
+    repo.git("rm", "-rq", ".")
+    repo.commit(head)
+    place = ["--agent", agent, "--cwd", cwd or ".", *(f"--touch={path}" for path in touch)]
+    (probed,) = repo.rerunner("probe", "--json", *place).json["agents"]
+    for side in ("base", "head"):
+        assert (probed[side]["error"], probed[side]["disagreements"]) == (None, []), side
+    return probed
 
 
 def _settings(chance):
@@ -118,11 +140,11 @@ def _text(chance, path, paths):
 
 def _import(chance, path, paths):
     target = chance.choice([*paths, "missing.md", "docs"])
-    near = _relative(target, path)
+    near = relative(target, path)
     written = chance.choice([near, near, near, near, f"./{near}", target])
     written = written.replace(" ", chance.choice(["\\ ", "\\ ", " ", "%20"]))
     return chance.choice(PLACES).replace("%", f"@{written}")
 
 
-def _relative(target, path):
+def relative(target, path):
     return posixpath.relpath(f"/{target}", f"/{posixpath.dirname(path)}")

@@ -184,11 +184,10 @@ class Memory:
             return
         problem = self._import_refusal(named, path, hop)
         self.references[replace(reference, skipped=problem) if problem else reference] = None
-        place = f"{reference.path}:{reference.line}"
-        item = self._item(visit, "import", named, self.files.read(path), scoped)
-        item = replace(item, why=f"imported by {place}", imported_by=(reference.path, reference.line or 1))
+        imported_by = (reference.path, reference.line or 1)
+        item = self._item(visit, "import", named, self.files.read(path), scoped, imported_by)
         if problem:
-            visit.items.append(item.never(f"{place} imports it, but {problem}"))
+            visit.items.append(item.never(f"{reference.path}:{reference.line} imports it, but {problem}"))
         else:
             self._add(visit, item, hop, scoped)
 
@@ -199,24 +198,36 @@ class Memory:
             return _OUTSIDE
         return self.files.refusal(named, path) if accepts_extension(named) else _EXTENSION
 
-    def _item(self, visit: _Visit, kind: Kind, named: str, file: MemoryFile, scoped: bool) -> Item:
+    def _item(
+        self,
+        visit: _Visit,
+        kind: Kind,
+        named: str,
+        file: MemoryFile,
+        scoped: bool,
+        imported_by: tuple[str, int] | None = None,
+    ) -> Item:
         """The file as it would load. Under a rule, each file goes by its own `paths`, imports too."""
         patterns = file.patterns if scoped else ()
+        importer = imported_by and f"imported by {imported_by[0]}:{imported_by[1]}"
         item = Item(
             kind=kind,
             name=file.path,
             path=file.path,
             when="start",
-            why="a rule with no `paths`" if kind == "rule" else "in the starting directory or above it",
+            why=importer
+            or ("a rule with no `paths`" if kind == "rule" else "in the starting directory or above it"),
             bytes=self._tree.size(file.path),
             tokens=file.tokens,
             start_tokens=file.tokens,
             text=file.text,
+            imported_by=imported_by,
         )
         if visit.at_start and not patterns:
             return item
         cut = self._cut
-        if kind == "instructions" and named.endswith("AGENTS.md"):
+        is_agents_md = kind == "instructions" and named.endswith("AGENTS.md")
+        if is_agents_md:
             cut = NESTED_AGENTS_MD_PREVIEW if len(file.body) > NESTED_AGENTS_MD_LIMIT else len(file.body)
         where = [f"under {visit.directory}/"] if visit.directory else []
         where += [f"that matches {', '.join(patterns)}"] if patterns else []
@@ -224,11 +235,11 @@ class Memory:
         return replace(
             item,
             when="touch",
-            why=f"on touching a file {' '.join(where)}",
+            why=importer or f"on touching a file {' '.join(where)}",
             tokens=estimate_tokens(file.body[:cut]) if truncated else file.tokens,
             start_tokens=0,
             truncated=truncated,
             cut_at=cut if truncated else None,
-            triggers=(Trigger(visit.directory, patterns),),
+            triggers=(Trigger(visit.directory, patterns, reads_only=is_agents_md),),
             detail=", ".join(patterns) or None,
         )

@@ -17,7 +17,7 @@ _ImportsOf = Callable[[str], Iterable[str]]
 
 def left_to_order(rules: list[str], seen: Set[str], imports_of: _ImportsOf) -> set[str]:
     """At least the files that load in one order of `rules` and not in another. `seen` were read before."""
-    if len(rules) < 2 or not _levels(rules, imports_of)[-1]:
+    if len(rules) < 2 or not _can_run_out(rules, imports_of):
         return set()
     first_hops: dict[str, int] = {}
     uneven, too_deep = set[str](), set[str]()
@@ -25,8 +25,9 @@ def left_to_order(rules: list[str], seen: Set[str], imports_of: _ImportsOf) -> s
         hops, cut = _alone(rule, seen, imports_of)
         uneven.update(path for path, hop in hops.items() if first_hops.setdefault(path, hop) != hop)
         too_deep |= cut
-    below_uneven, below_cut = (set[str]().union(*_levels(tops, imports_of)) for tops in (uneven, too_deep))
-    return (below_uneven & below_cut) - seen - set(rules)
+    if not (uneven and too_deep):
+        return set()
+    return (_reached(uneven, imports_of) & _reached(too_deep, imports_of)) - seen - set(rules)
 
 
 def hedged(context: Context, paths: Set[str]) -> Context:
@@ -44,12 +45,20 @@ def hedged(context: Context, paths: Set[str]) -> Context:
     return replace(context, items=tuple(items), references=tuple(references), by_chance=frozenset(paths))
 
 
-def _levels(tops: Iterable[str], imports_of: _ImportsOf) -> list[set[str]]:
-    """The files that some way reaches in 0 hops, in 1, and so on to one past the limit."""
-    levels = [set(tops)]
+def _can_run_out(rules: list[str], imports_of: _ImportsOf) -> bool:
+    """Whether any way from a rule has more hops than the agent follows."""
+    level = set(rules)
     for _ in range(MAX_IMPORT_HOPS + 1):
-        levels.append({imported for path in levels[-1] for imported in imports_of(path)})
-    return levels
+        level = {imported for path in level for imported in imports_of(path)}
+    return bool(level)
+
+
+def _reached(tops: set[str], imports_of: _ImportsOf) -> set[str]:
+    """`tops`, and what they import at any depth."""
+    found, level = set(tops), tops
+    while level := {imported for path in level for imported in imports_of(path)} - found:
+        found |= level
+    return found
 
 
 def _alone(rule: str, seen: Set[str], imports_of: _ImportsOf) -> tuple[dict[str, int], set[str]]:

@@ -89,7 +89,7 @@ def notes(subject: Subject, comparison: Comparison, result: TaskResult, trial: C
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
     if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, agent.version):
         yield f"`{agent.name}` is version {agent.version}; Rerunner was tested with {tested}."
-    if agent.runner and agent.connects_directly and not agent.runner.HAS_LIMITS:
+    if agent.runner and agent.connects_directly and not agent.runner.has_limits:
         yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
     if withheld := sorted(comparison.withheld):
         yield f"`{task.id}` does not test the change to {_listed(withheld)}, where its solution is."
@@ -118,7 +118,7 @@ def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) ->
         yield f"The cost leaves out {plural(len(unknown), 'run')} whose cost is not known."
     for agent in dict.fromkeys(agent for agent, run in unknown if run.outcome != "errored"):
         models = sorted({model for name, run in unknown if name == agent for model in run.models or ()})
-        is_metered = agent not in custom_agents and agents.runner(agent).PROTOCOL
+        is_metered = agent not in custom_agents and agents.runner(agent).protocol
         advice = f" Give {_listed(models)} a price under `[prices]`." if models and is_metered else ""
         yield f"The cost of `{agent}` is not known, so the budget was not enforced.{advice}"
 

@@ -84,7 +84,7 @@ class Attempt:
         if usage := self.usage():
             runner = self.order.arm.agent.runner
             seen = judged_by_gateway(
-                metered(seen, usage, bool(runner and runner.HAS_LIMITS), self._subject.suite.prices), usage
+                metered(seen, usage, bool(runner and runner.has_limits), self._subject.suite.prices), usage
             )
         self.observation = seen
         return seen
@@ -119,10 +119,10 @@ class Attempt:
                 self._in_requests.setdefault(file.path, file)
 
         task, prices = order.arm.task, self._subject.suite.prices
-        limits = None if runner.HAS_LIMITS else Limits(task.max_turns, task.max_budget_usd)
-        if script and runner.PROTOCOL:
+        limits = None if runner.has_limits else Limits(task.max_turns, task.max_budget_usd)
+        if script and runner.protocol:
             scripted = Scripted(
-                protocol=runner.PROTOCOL,
+                protocol=runner.protocol,
                 script=script,
                 tool_call=partial(runner.tool_call, workspace=self._places.workspace),
                 task=order.arm.task.id,

@@ -35,7 +35,7 @@ class Preparation:
         self._pool, self._options = pool, options
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
-        self._home_files = tuple(name for agent in team if agent.runner for name in agent.runner.HOME_FILES)
+        self._home_files = tuple(name for agent in team if agent.runner for name in agent.runner.home_files)
         self._templates: dict[tuple[Snapshot, str | None], Template] = {}
 
     def template(self, arm: Arm) -> Template:
