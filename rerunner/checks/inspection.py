@@ -48,7 +48,8 @@ class Fault:
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:
     """The line as it may be shown, and the place in it, which is dropped if masking or cutting moved it."""
     # Masking knows a key by its start, so a giant line can be cut first.
-    shown = _masked(line[: 10 * MAX_EXCERPT_CHARACTERS])[:MAX_EXCERPT_CHARACTERS]
+    line = line[: 10 * MAX_EXCERPT_CHARACTERS]
+    shown = _masked(line)[:MAX_EXCERPT_CHARACTERS]
     if end_column and shown[: end_column - 1] == line[: end_column - 1]:
         return shown, column, end_column
     return shown, None, None

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import compress, count, islice
 
 from rerunner.checks.texts import text_of
 from rerunner.context import markdown
@@ -42,7 +42,8 @@ def inline_waivers(tree: Tree, path: str) -> list[InlineWaiver]:
     if _MARK not in text:
         return []
     blocks = markdown.blocks(text)
-    filled = [number for number, line in enumerate(_COMMENT.sub("", text).split("\n"), 1) if line.strip()]
+    # The numbers of the lines that hold anything else.
+    filled = list(compress(count(1), map(str.strip, _COMMENT.sub("", text).split("\n"))))
     found: list[InlineWaiver] = []
     line, at = 1, 0
     for comment in islice(_COMMENT.finditer(text), MAX_WAIVERS_PER_FILE):

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from difflib import Match, SequenceMatcher
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ MAX_PATCH_LINE_CHARACTERS = 500
 # difflib is quadratic or worse, so it gets only short stretches, and only so many pairs of lines a file.
 # A stretch that it does not get counts as replaced whole.
 _MAX_STRETCH_PAIRS, _MAX_FILE_PAIRS = 40_000, 200_000
+# Longer texts are compared only from their two ends.
+MAX_ANCHORED_LINES = 200_000
 
 
 class Patch(NamedTuple):
@@ -25,7 +28,9 @@ class Patch(NamedTuple):
     text: str | None = None
 
 
+@lru_cache(maxsize=64)
 def patch(old: str, new: str) -> Patch:
+    """Cached, since several agents often load one file."""
     exact = _Alignment(old, new)
     # Whole texts are masked: a hunk alone may hold only the middle of a private key.
     masked = mask(old), mask(new)
@@ -49,7 +54,8 @@ class _Alignment(SequenceMatcher[str]):
         self._pairs_left = _MAX_FILE_PAIRS
         self._blocks: list[Match] = []
         left = right = 0
-        for old_at, new_at in _anchors(self.old, self.new):
+        is_anchored = 1 < max(len(self.old), len(self.new)) <= MAX_ANCHORED_LINES
+        for old_at, new_at in _anchors(self.old, self.new) if is_anchored else ():
             if old_at > left and new_at > right:
                 self._align(left, old_at, right, new_at)
             self._keep(old_at, new_at, 1)
@@ -74,7 +80,7 @@ class _Alignment(SequenceMatcher[str]):
         end = _common_length(old[start:][::-1], new[start:][::-1])
         old, new = old[start : len(old) - end], new[start : len(new) - end]
         self._keep(left, right, start)
-        if 0 < len(old) * len(new) <= min(_MAX_STRETCH_PAIRS, self._pairs_left):
+        if 1 < len(old) * len(new) <= min(_MAX_STRETCH_PAIRS, self._pairs_left):
             self._pairs_left -= len(old) * len(new)
             for block in SequenceMatcher(None, old, new).get_matching_blocks():
                 self._keep(left + start + block.a, right + start + block.b, block.size)

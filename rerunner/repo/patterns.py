@@ -32,6 +32,12 @@ def matches_from_root(pattern: str, path: str) -> bool:
 def is_ignored(tree: Tree, path: str) -> bool:
     """Whether the tree's own .gitignore files cover `path`, as a file or as a folder."""
     rules = [(directory, lines) for directory in parents(path) if (lines := _ignore_lines(tree, directory))]
+    return _is_covered(tuple(rules), path)
+
+
+@lru_cache(maxsize=4096)
+def _is_covered(rules: tuple[tuple[str, tuple[str, ...]], ...], path: str) -> bool:
+    """`rules` are the folders above `path`, each with the lines of its .gitignore."""
     for step in (*_steps(path), f"{path}/"):
         # The nearest file with an opinion decides.
         opinions = (
