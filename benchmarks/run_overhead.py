@@ -54,7 +54,7 @@ def make_repository(root, files, env):
 
 
 def shell_loop(root, work, script, env):
-    tool_call = partial(running.tool_call, workspace=PurePosixPath(work / "tree"))
+    tool_call = partial(running.RUNNER.tool_call, workspace=PurePosixPath(work / "tree"))
     backend = Scripted(script=read_script(script), tool_call=tool_call, task="t", run=1, attempt=1)
     with Gateway() as gateway:
         sessions = [gateway.open(backend) for _ in range(RUNS)]

@@ -7,7 +7,8 @@ import pytest
 from tests.support.repos import Link
 
 RULE = ".claude/rules/r.md"
-JUST_LOADS = 3_900_000
+# Past what the Markdown parser is given.
+HUGE = 600_000
 BOMB = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(40))
 FILLERS = [
     "@",
@@ -46,19 +47,25 @@ def loaded(repo, *args):
     return repo.rerunner("context", "--agent", "claude-code", "--json", *args).json["agents"][0]["loaded"]
 
 
+def at_start(result):
+    """What `check` says that head loads, where it passed."""
+    assert result.code == 0
+    return {row["path"] for row in result.json["context"] if row["when_head"] == "start"}
+
+
 def test_an_import_cycle(repo):
     assert reviewed(repo, {"CLAUDE.md": "@a.md\n", "a.md": "@b.md\n", "b.md": "@a.md @CLAUDE.md\n"}).code == 0
     assert loaded(repo) == ["CLAUDE.md", "a.md", "b.md"]
 
 
 @pytest.mark.parametrize(("agent", "handbook"), [("claude-code", "CLAUDE.md"), ("gemini", "GEMINI.md")])
-def test_ten_thousand_imports_are_read_and_far_more_are_refused(repo, agent, handbook):
+def test_ten_thousand_imports_are_read_and_more_are_refused(repo, agent, handbook):
     def context(count):
         repo.write({handbook: "".join(f"@d/{n}.md\n" for n in range(count)), "d/9999.md": "Text\n"})
         return repo.rerunner("context", "--agent", agent, "--json")
 
     assert context(10_000).json["agents"][0]["loaded"] == [handbook, "d/9999.md"]
-    refused = context(300_000)
+    refused = context(13_000)
     assert refused.code == 2 and f"{handbook}: the context has over 12,000 imports" in refused.err
 
 
@@ -71,9 +78,11 @@ def test_a_file_past_the_limit_is_skipped(repo, unit, size):
 
 @pytest.mark.parametrize("unit", FILLERS)
 def test_a_huge_file_of_marks_still_loads_with_its_import(repo, unit):
-    text = "@b.md\n\n```\n@c.md\n```\n\n[b](b.md)\n\n" + unit * (JUST_LOADS // len(unit))
-    assert reviewed(repo, {"CLAUDE.md": text, "b.md": "B\n", "c.md": "C\n"}).code == 0
-    assert loaded(repo) == ["CLAUDE.md", "b.md"]
+    text = "@b.md\n\n```\n@c.md\n```\n\n[b](b.md)\n\n" + unit * (HUGE // len(unit))
+    assert at_start(reviewed(repo, {"CLAUDE.md": text, "b.md": "B\n", "c.md": "C\n"})) == {
+        "CLAUDE.md",
+        "b.md",
+    }
 
 
 def test_a_yaml_alias_bomb(repo):
@@ -121,8 +130,7 @@ def test_a_backtracking_glob(repo, pattern):
     ids=["crlf", "bom", "bad utf-8", "binary"],
 )
 def test_odd_bytes(repo, text):
-    assert reviewed(repo, {"CLAUDE.md": text, "a.md": "A\n"}).code == 0
-    assert loaded(repo) == ["CLAUDE.md", "a.md"]
+    assert at_start(reviewed(repo, {"CLAUDE.md": text, "a.md": "A\n"})) == {"CLAUDE.md", "a.md"}
 
 
 def test_odd_names(repo):

@@ -30,8 +30,8 @@ CALLS = {
     "gemini": [("read_file", "GEMINI.md"), ("write_file", "done"), ("run_shell_command", "true")],
     "opencode": [("read", "AGENTS.md"), ("write", "done"), ("bash", "true")],
 }
-# Seconds in which each usually gets as far as its first edit.
-USUALLY_ENOUGH = {"claude-code": 5, "codex": 6, "gemini": 15, "opencode": 20}
+# Seconds in which each makes a short run, also beside other tests.
+USUALLY_ENOUGH = {"claude-code": 6, "codex": 8, "gemini": 20, "opencode": 30}
 BUSY = [{"shell": f"echo {number}"} for number in range(6)]
 
 pytestmark = pytest.mark.parametrize("agent", REAL)

@@ -41,7 +41,9 @@ def main(name, seconds_or_file, *options):
         (corpus / f"seed-{number}").write_bytes(seed)
     limits = [f"-max_len={MAX_BYTES}", "-timeout=60", "-rss_limit_mb=1024", f"-artifact_prefix={corpus}-"]
     work = [f"-max_total_time={seconds_or_file}", corpus] if seconds_or_file.isdigit() else [seconds_or_file]
-    argv = [name, "-print_final_stats=1", *limits, *options, *map(str, work)]
+    # Without this, the few long inputs take most of the time.
+    quick_ones_first = "-entropic_scale_per_exec_time=1"
+    argv = [name, "-print_final_stats=1", quick_ones_first, *limits, *options, *map(str, work)]
     atheris.Setup(argv, test, custom_mutator=mutator)
     atheris.Fuzz()
 

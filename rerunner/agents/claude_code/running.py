@@ -6,7 +6,6 @@ import json
 import re
 import shutil
 from dataclasses import replace
-from pathlib import PurePosixPath
 
 from rerunner.agents.claude_code import mcp, record, settings, stream
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
@@ -15,8 +14,8 @@ from rerunner.agents.claude_code.record import loaded_in_request
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
+from rerunner.agents.scripted_tools import Tools
 from rerunner.agents.values import Table
-from rerunner.gateway.actions import Action, Read, ToolCall, Write
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
 _PINNED_ENV = {
@@ -97,14 +96,6 @@ def observe(evidence: Evidence) -> Observation:
     return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))
 
 
-def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
-    if isinstance(action, Read):
-        return ToolCall("Read", {"file_path": str(workspace / action.path)})
-    if isinstance(action, Write):
-        return ToolCall("Write", {"file_path": str(workspace / action.path), "content": action.text})
-    return ToolCall("Bash", {"command": action.command})
-
-
 RUNNER = Runner(
     protocol="anthropic",
     home_files=(".claude", ".claude.json"),
@@ -115,5 +106,5 @@ RUNNER = Runner(
     observe=observe,
     loaded_in_request=loaded_in_request,
     offered_in_request=offered_in_request,
-    tool_call=tool_call,
+    tool_call=Tools("Read", "Write", "Bash"),
 )

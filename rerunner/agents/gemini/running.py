@@ -18,8 +18,8 @@ from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
 from rerunner.agents.interface import Access, Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
+from rerunner.agents.scripted_tools import Tools
 from rerunner.errors import CannotRun
-from rerunner.gateway.actions import Action, Read, ToolCall, Write
 from rerunner.gateway.forwarding import Forwarding
 
 _PROTOCOL = "gemini"
@@ -140,14 +140,6 @@ def observe(evidence: Evidence) -> Observation:
     return replace(stream.read(evidence), loaded=record.read(evidence))
 
 
-def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
-    if isinstance(action, Read):
-        return ToolCall("read_file", {"file_path": str(workspace / action.path)})
-    if isinstance(action, Write):
-        return ToolCall("write_file", {"file_path": str(workspace / action.path), "content": action.text})
-    return ToolCall("run_shell_command", {"command": action.command})
-
-
 RUNNER = Runner(
     protocol=_PROTOCOL,
     home_files=(".gemini", ".agents", ".env"),
@@ -157,5 +149,5 @@ RUNNER = Runner(
     observe=observe,
     loaded_in_request=loaded_in_request,
     offered_in_request=offered_in_request,
-    tool_call=tool_call,
+    tool_call=Tools("read_file", "write_file", "run_shell_command"),
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from pathlib import PurePosixPath
 
 from rerunner.agents.interface import Assignment, Launch, Runner
 from rerunner.agents.opencode import traces
@@ -12,7 +11,7 @@ from rerunner.agents.opencode.personas import Personas
 from rerunner.agents.opencode.providers import CREDENTIALS, access, connection
 from rerunner.agents.opencode.requests import loaded_in_request, offered_in_request
 from rerunner.agents.opencode.stream import observe
-from rerunner.gateway.actions import Action, Read, ToolCall, Write
+from rerunner.agents.scripted_tools import Tools
 
 _PINNED_ENV = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -44,14 +43,6 @@ def launch(assignment: Assignment) -> Launch:
     )
 
 
-def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
-    if isinstance(action, Read):
-        return ToolCall("read", {"filePath": str(workspace / action.path)})
-    if isinstance(action, Write):
-        return ToolCall("write", {"filePath": str(workspace / action.path), "content": action.text})
-    return ToolCall("bash", {"command": action.command, "description": "scripted"})
-
-
 RUNNER = Runner(
     protocol="chat",
     home_files=(
@@ -68,5 +59,5 @@ RUNNER = Runner(
     observe=observe,
     loaded_in_request=loaded_in_request,
     offered_in_request=offered_in_request,
-    tool_call=tool_call,
+    tool_call=Tools("read", "write", "bash", "filePath", {"description": "scripted"}),
 )
