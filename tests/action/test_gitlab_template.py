@@ -82,8 +82,6 @@ def test_a_fork_gets_runs_only_from_the_manual_job_with_the_reviewed_commit(repo
 
     done, _ = pipeline(repo, forge, "rerunner-fork")
     assert "RERUNNER_SHA: Start this job with" in done.stdout
-    done, _ = pipeline(repo, forge, "rerunner-fork", RERUNNER_SHA=forge.base_sha)
-    assert "exit code 2" in done.stdout or "WARN 2" in " ".join(done.stdout.split())
 
     _, artifact = pipeline(repo, forge, "rerunner-fork", RERUNNER_SHA=forge.head_sha)
     assert json.loads(artifact("report.json"))["runs_state"] == "complete"

@@ -11,6 +11,7 @@ import yaml
 
 from tests.action.hosting import BASE, BREAK, FIX, UNRELATED, WHEELHOUSE, push, shallow_checkout, tool_env
 from tests.action.offline import run_offline
+from tests.support.docker import put_docker
 from tests.support.forge import GitHub
 from tests.support.keys import anthropic_key
 from tests.support.repos import PROJECT
@@ -64,6 +65,7 @@ def act(repo, forge, action):
             **WHEELHOUSE,
             **{name: job[name] for name in job if name.endswith(("_URL", "_REPOSITORY", "_RUN_ID"))},
             "GITHUB_GRAPHQL_URL": f"{forge.url}/graphql",
+            **put_docker(scratch),
             "KEPT": scratch / "kept",
             "SAVED": repo.path.parent / "saved",
         }
@@ -80,11 +82,12 @@ def act(repo, forge, action):
             *("--local-repository", f"{SAVE.replace('/save', '')}={scratch / 'cache'}"),
             *(f"--env={name}={value}" for name, value in variables.items()),
         ]
+        env = tool_env(scratch)
         done = run_offline(
             command,
             urlsplit(forge.url).port,
             cwd=shallow_checkout(repo, job["GITHUB_SHA"]).path,
-            env={**tool_env(scratch), "ACT_DISABLE_VERSION_CHECK": "1"},
+            env={**env, "PATH": f"{scratch}:{env['PATH']}", "ACT_DISABLE_VERSION_CHECK": "1"},
         )
         print(done.stdout)
         outputs = json.loads((scratch / "outputs.json").read_text())
@@ -146,15 +149,15 @@ def test_a_skip_is_green_and_silent_even_when_the_upload_fails(repo, forge, act)
     assert last_status(forge) == (forge.head_sha, "rerunner", "success")
 
 
-def test_a_regression_in_real_runs_is_counted_and_does_not_block(repo, forge, act):
+def test_a_regression_on_the_container_path_is_counted_and_does_not_block(repo, forge, act):
     propose(repo, suite(FRAGILE))
     push(repo, forge)
-    job = act(runtime="host", runs=4, jobs=2)
+    job = act(runs=3, jobs=2)
     assert (job.code, job.outputs["runs-state"], job.outputs["regressed"]) == (0, "complete", "1")
-    assert len(job.report["tasks"][0]["runs"]) == 8
+    assert len(job.report["tasks"][0]["runs"]) == 6
     assert job.outputs["report"].endswith("report.json")
     assert [status["state"] for status in forge.statuses] == ["pending", "success"]
-    assert (repo.path.parent / "saved").is_dir()
+    assert any((repo.path.parent / "saved").iterdir())
 
 
 def test_a_fork_gets_runs_only_when_a_maintainer_dispatches_them(repo, forge, act):

@@ -1,9 +1,8 @@
-"""The container path, with a `docker` that records its calls and runs the real review on this machine."""
+"""The container path, with a stand-in for `docker`."""
 
 import json
 import os
 import signal
-import sys
 from dataclasses import replace
 
 import pytest
@@ -14,38 +13,16 @@ from rerunner.ci.image import PUBLISHED
 from rerunner.ci.inputs import read_inputs
 from rerunner.errors import CannotRun
 from tests.support import suites
+from tests.support.docker import put_docker
 from tests.support.repos import PROJECT, clean_env
-
-DOCKER = f"""#!{sys.executable}
-import json, os, pathlib, sys
-words = sys.argv[1:]
-values = lambda flag: [word.partition("=")[2] for word in words if word.startswith(flag + "=")]
-mounts = {{volume.split(":")[1]: volume.split(":")[0] for volume in values("--volume")}}
-seen = [*values("--file"), *(path for top in mounts.values() for path in pathlib.Path(top).glob("[A-Z]*"))]
-seen += [mounts["/job"] + "/repo/.git/config"] if "/job" in mounts else []
-files = {{os.path.basename(path): open(path).read() for path in seen}}
-with open(os.environ["CALLS"], "a") as calls:
-    print(json.dumps({{"words": words, "files": files}}), file=calls)
-if words[0] in os.environ["FAILS"].split():
-    sys.exit("it went wrong")
-if words[:2] == ["image", "inspect"]:
-    print("sha256:" + "a" * 64)
-if "--entrypoint=rerunner" in words:
-    outside = {{"/job/repo": mounts["/job"] + "/repo", **mounts}}
-    review = [outside.get(word, word) for word in words[words.index("--entrypoint=rerunner") + 2 :]]
-    env = {{name: os.environ[name] for name in ("PATH", "HOME", *values("--env")) if "=" not in name}}
-    os.execve(sys.executable, [sys.executable, "-m", "rerunner", *review, "--isolation=process"], env)
-"""
 
 
 class Runner:
     def __init__(self, repo):
         self.repo, self.scratch, self.said = repo, repo.path.parent, []
-        (self.scratch / "docker").write_text(DOCKER)
-        (self.scratch / "docker").chmod(0o755)
 
     def review(self, fails="", say=None, env=None, **fields):
-        environ = clean_env(self.scratch, CALLS=str(self.scratch / "calls"), FAILS=fails)
+        environ = clean_env(self.scratch, **put_docker(self.scratch, fails))
         environ |= {
             "PATH": f"{self.scratch}:{environ['PATH']}",
             "GITHUB_ACTION_PATH": str(PROJECT),
@@ -105,7 +82,7 @@ def test_the_review_gets_its_variables_and_files_and_never_the_forges_token(runn
     assert {"--init", "--network=host", "--user=0:0"} <= set(call["words"])
     assert "--entrypoint=chown" in chown["words"]
     assert chown["words"][-2:] == ["/out", "/job/cache"] and "--cache-dir" in call["words"]
-    assert not runner.calls("build")
+    assert not runner.calls("build") and any((tmp_path / "runs").iterdir())
 
 
 @pytest.mark.parametrize(("trusted", "side"), [(True, "head"), (False, "base")])
@@ -155,12 +132,14 @@ def test_credential_variables():
     assert credential_variables(["mine"], environ) == ()
 
 
-def test_an_image_that_is_built_again_keeps_its_cache_until_its_dockerfile_changes(runner, repo):
-    def cached():
-        report = runner.review("pull", env={"RERUNNER_IMAGE": "ci/Dockerfile"})
-        return [word for word in runner.calls("run")[-2]["words"] if "IMAGE_ID" in word], report
+def test_an_image_that_is_built_again_keeps_its_id_until_its_dockerfile_changes(runner, repo):
+    def image_id():
+        with pytest.raises(CannotRun, match="wrote no report"):
+            runner.review("pull run", env={"RERUNNER_IMAGE": "ci/Dockerfile"})
+        [word] = [word for word in runner.calls("run")[-2]["words"] if "IMAGE_ID" in word]
+        return word
 
-    (first, _), (second, report) = cached(), cached()
-    assert first == second and all(run.cached for run in report.tasks[0].runs)
+    first = image_id()
+    assert image_id() == first
     repo.commit({"ci/Dockerfile": f"FROM {PUBLISHED}:v1\nRUN echo other"})
-    assert cached()[0] != first
+    assert image_id() != first

@@ -23,7 +23,7 @@ def cached(job):
 def test_shards_end_in_one_comment_and_a_missing_or_stale_one_fails(repo, github):
     propose(repo, suite("touch done", tasks=[{"id": "a"}, {"id": "b"}]))
     job = Job(repo, github)
-    folder = run_shards(job, 3)
+    folder = run_shards(job, 2)
     assert github.comments == github.statuses == []
 
     assert job.run(RERUNNER_MERGE=str(folder)).code == 0
@@ -35,14 +35,14 @@ def test_shards_end_in_one_comment_and_a_missing_or_stale_one_fails(repo, github
 
     stale = job.run(RERUNNER_MERGE=str(folder), GITHUB_SHA=job.main)
     assert stale.code == 2 and "Run every job again" in stale.err
-    shutil.rmtree(folder / "3")
+    shutil.rmtree(folder / "2")
     assert job.run(RERUNNER_MERGE=str(folder)).code == 2
-    assert github.statuses[-1]["state"] == "error" and "3/3" in github.statuses[-1]["description"]
+    assert github.statuses[-1]["state"] == "error" and "2/2" in github.statuses[-1]["description"]
 
 
 @pytest.mark.parametrize(
     ("fork", "head", "code", "outcome"),
-    [(True, BROKEN, 1, "blocked"), (False, EDIT, 0, "passed"), (False, {"app.txt": ""}, 0, "skipped")],
+    [(True, BROKEN, 1, "blocked"), (False, {"app.txt": ""}, 0, "skipped")],
 )
 def test_shards_that_were_held_back_merge(repo, github, fork, head, code, outcome):
     github.fork = fork

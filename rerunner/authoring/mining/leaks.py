@@ -25,10 +25,7 @@ class LaidOver:
     def refuse_leak(self, candidate: Candidate, edits: Edits) -> None:
         for path in (*candidate.solution, *candidate.tests):
             if self.context_test(path):
-                raise Unfit(
-                    f"it would leak the solution: {path} is part of the agent's context, "
-                    "so a run gets today's version of it"
-                )
+                raise Unfit(f"it changes context, which would leak the solution or go untested: {path}")
         for path, text in self._texts.items():
             if edits.mostly_quoted_in(text):
                 raise Unfit(f"it would leak the solution: {path}, in the agent's context, quotes it")
