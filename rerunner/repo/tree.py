@@ -30,7 +30,8 @@ class Tree:
         self.root = root
         self.entries = entries
         self._objects = objects
-        # Every loader asks for much the same names.
+        # Every loader asks for much the same names and files.
+        self._real_files: dict[str, str | None] = {}
         self._by_name: dict[str, list[str]] = {}
 
     def read(self, path: str) -> bytes:
@@ -124,8 +125,10 @@ class Tree:
         return place if place is not None and (place in self.entries or self.is_dir(place)) else None
 
     def resolve_file(self, path: str) -> str | None:
-        place, _ = self.follow(path)
-        return place if place and self.is_file(place) else None
+        if path not in self._real_files:
+            place, _ = self.follow(path)
+            self._real_files[path] = place if place and self.is_file(place) else None
+        return self._real_files[path]
 
     def walk(self, directory: str) -> Iterator[str]:
         """Every file below `directory` as a program would name it, through symlinks. Each folder once."""
