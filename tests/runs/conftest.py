@@ -14,3 +14,9 @@ def isolation(request):
 @pytest.fixture(params=SANDBOXES)
 def sandbox(request):
     return f"--isolation={request.param}"
+
+
+@pytest.fixture(params=["bubblewrap", "process"])
+def fixed_or_real_path(request):
+    """For what depends only on where a run sees its files. Under `user` that is their real path too."""
+    return f"--isolation={request.param}"

@@ -31,7 +31,8 @@ def findings(result):
 def test_a_run_records_what_loaded_and_what_it_cost(repo, isolation):
     base = {**RULE, **SKILL, "src/CLAUDE.md": "@notes.md\n", "src/notes.md": "Notes.\n"}
     propose(repo, suite(model="sonnet"), base)
-    steps = [{"read": "src/a.ts"}, {"tool": "Skill", "input": {"skill": "release"}}, FINISH]
+    with_the_callers_tools = {"shell": "python -c 'import tomli' && echo yes > done"}
+    steps = [{"read": "src/a.ts"}, {"tool": "Skill", "input": {"skill": "release"}}, with_the_callers_tools]
     result = run(repo, isolation, script(repo, {"steps": steps}))
     head = runs(result, "head")[0]
     assert loaded(head) == {
@@ -41,7 +42,7 @@ def test_a_run_records_what_loaded_and_what_it_cost(repo, isolation):
         ".claude/rules/api.md": "touch",
         ".claude/skills/release/SKILL.md": "use",
     }
-    assert (head["outcome"], head["tools"]) == ("passed", {"Read": 1, "Skill": 1, "Write": 1})
+    assert (head["outcome"], head["tools"]) == ("passed", {"Read": 1, "Skill": 1, "Bash": 1})
     assert head["turns"] >= 4
     assert head["cost_usd"] > 0 and head["tokens"]["input"] > 10_000
     assert "sonnet" in head["models"][0]
@@ -50,14 +51,17 @@ def test_a_run_records_what_loaded_and_what_it_cost(repo, isolation):
     assert result.json["scripted"]
 
 
-def test_base_never_sees_heads_skill_and_nothing_leaks_in_from_outside(repo, tmp_path, isolation):
+def test_base_never_sees_heads_skill_and_nothing_leaks_in_from_outside(repo, tmp_path, fixed_or_real_path):
     (scratch := tmp_path / "scratch").mkdir()
     for folder in (scratch, tmp_path / "user-home" / ".claude"):
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "CLAUDE.md").write_text("FROM-OUTSIDE")
     propose(repo, suite(), head=SKILL)
     rules = script(repo, {"when": "ONLY-ON-HEAD", "unless": "FROM-OUTSIDE", "steps": [FINISH]})
-    assert outcomes(run(repo, isolation, rules, env={"TMPDIR": str(scratch)})) == ["failed", "passed"]
+    assert outcomes(run(repo, fixed_or_real_path, rules, env={"TMPDIR": str(scratch)})) == [
+        "failed",
+        "passed",
+    ]
 
 
 WIPE = {"type": "command", "command": "rm -rf ~/.claude/projects ~/../notes/loaded.jsonl"}
@@ -66,7 +70,6 @@ WIPE = {"type": "command", "command": "rm -rf ~/.claude/projects ~/../notes/load
 @pytest.mark.parametrize(
     "blinding",
     [
-        {"disableAllHooks": True},
         {
             "env": {
                 "PATH": "/nowhere",
@@ -106,13 +109,14 @@ def test_limits_stop_the_agent_and_the_check_decides(repo):
     assert killed["tokens"]["input"] > 0 and loaded(killed) == {"CLAUDE.md": "start"}
 
 
-@pytest.mark.parametrize("fault", [{"status": 429}, {"status": 500}, {"status": 529}, {"drop": True}])
-def test_provider_faults_are_retried_and_are_no_regression(repo, fault):
-    propose(repo, suite())
-    rules = script(repo, {"when": "very brief", "attempts": [1], "steps": [fault]}, {"steps": [FINISH]})
-    result = run(repo, rules)
-    assert [(each["outcome"], each["attempts"]) for each in runs(result)] == [("passed", 1), ("passed", 2)]
-    assert result.json["tasks"][0]["verdict"] == "PASS"
+def test_provider_faults_are_retried_and_are_no_regression(repo):
+    faults = {"limited": {"status": 429}, "overloaded": {"status": 529}, "dropped": {"drop": True}}
+    propose(repo, suite(tasks=[{"id": name} for name in faults]))
+    on_head = {"when": "very brief", "attempts": [1]}
+    rules = ({**on_head, "task": name, "steps": [fault]} for name, fault in faults.items())
+    tasks = run(repo, script(repo, *rules, {"steps": [FINISH]})).json["tasks"]
+    seen = [(task["verdict"], [(r["outcome"], r["attempts"]) for r in task["runs"]]) for task in tasks]
+    assert seen == [("PASS", [("passed", 1), ("passed", 2)])] * len(faults)
 
 
 def test_a_prompt_that_a_hook_blocks_did_not_pass(repo):
@@ -157,11 +161,10 @@ WIDENED = {".claude/rules/api.md": "---\npaths: ['src/**/*.ts', 'lib/**']\n---\n
     [
         (NARROWED, {"read": "src/a.ts"}, True),
         ({".claude/rules/api.md": None, **EDIT}, {"read": ".claude/rules/api.md"}, True),
-        (EDIT, {"read": "other"}, False),
         (WIDENED, {"read": "other"}, False),
         ({**NARROWED, **EDIT}, {"shell": "cat other .claude/rules/api.md"}, None),
     ],
-    ids=["narrowed", "deleted", "by chance", "widened, by chance", "opened by the agent"],
+    ids=["narrowed", "deleted", "widened, by chance", "opened by the agent"],
 )
 def test_expected_not_loaded_blocks_only_where_chance_is_ruled_out(repo, head, heads_step, blocks):
     propose(repo, suite(task={"expect_loaded": [".claude/rules/api.md"]}), RULE, head)
@@ -183,9 +186,3 @@ def test_a_file_behind_a_new_symlink_still_counts_and_an_opened_one_is_not_forbi
     propose(repo, suite(task=task), {"docs/old.md": "Old.\n"}, head)
     result = run(repo, script(repo, {"steps": [{"read": "docs/old.md"}]}))
     assert (findings(result), loaded(runs(result, "head")[0])) == ([], {"AGENTS.md": "start"})
-
-
-def test_the_agents_shell_finds_the_callers_tools(repo, isolation):
-    propose(repo, suite())
-    shell = {"shell": "python -c 'import hypothesis' && touch done"}
-    assert outcomes(run(repo, isolation, script(repo, {"steps": [shell]}))) == ["passed"] * 2

@@ -91,14 +91,17 @@ def test_a_refused_key_stops_the_review_at_once(repo):
 
 
 @pytest.mark.parametrize("down", ["refuses connections", "never answers"])
-def test_a_provider_that_is_down_ends_the_review_and_blocks_nothing(repo, down):
+def test_a_provider_that_is_down_ends_the_review_and_blocks_nothing(repo, tmp_path, down):
+    impatient = "from rerunner.runs.scheduling import outage; outage.PATIENCE_S = 4"
+    (tmp_path / "sitecustomize.py").write_text(impatient)
     propose(repo, suite(runs=50, task={"expect_loaded": ["CLAUDE.md"]}))
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if down == "never answers":
             port.listen()
         url = f"http://127.0.0.1:{port.getsockname()[1]}"
-        result = run(repo, env={"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url})
+        env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, "PYTHONPATH": str(tmp_path)}
+        result = run(repo, env=env)
     assert (result.code, result.json["runs_state"], result.json["findings"]) == (0, "not-run", [])
     assert result.json["tasks"][0]["verdict"] == "INCONCLUSIVE"
     assert 0 < len(runs(result)) < 30 and not any(each["counted"] for each in runs(result))

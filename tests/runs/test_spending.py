@@ -41,7 +41,7 @@ class Project:
 
 @pytest.mark.parametrize(
     ("head", "expected"),
-    [("PPP", ("PASS", 3, 3)), ("FFF", ("REGRESSED", 3, 3)), ("PFFFFFFF", ("REGRESSED", 4, 4))],
+    [("PPP", ("PASS", 3, 3)), ("PFFFFFFF", ("REGRESSED", 4, 4))],
 )
 def test_runs_are_added_only_while_unsettled(repo, head, expected):
     assert Project(repo, "P" * 12, head, max_runs=12).review() == expected

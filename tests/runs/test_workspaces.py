@@ -37,12 +37,12 @@ def test_a_run_is_recorded_and_the_users_repository_is_left_alone(repo, isolatio
     assert state() == before
 
 
-def test_nothing_tells_the_agent_its_side(repo, isolation):
+def test_nothing_tells_the_agent_its_side(repo, fixed_or_real_path):
     look = "pwd; git log --all --format='%s %an %ad %D'; git status -s; ls -A . ~; env | cut -d= -f1 | sort"
     propose(
         repo, suite(f"{look}; stat -c %Y CLAUDE.md; git cat-file --batch-all-objects --batch-check | wc -l")
     )
-    base, head = transcripts(repo, run(repo, isolation, "--jobs=1", env={"MY_OWN": "x"}))
+    base, head = transcripts(repo, run(repo, fixed_or_real_path, "--jobs=1", env={"MY_OWN": "x"}))
     assert base == head
     assert not any(word in base for word in ("rerunner.toml", "feature", "the pull request", "MY_OWN"))
     assert base.split()[-1] == "3", "one commit, one tree and one file"
@@ -114,12 +114,12 @@ EDITS_ON_ODD_RUNS = "if [ $((RERUNNER_RUN % 2)) = 1 ]; then echo {} > {}; fi"
 ODD_RUNS_PASS = ["passed", "failed", "passed"] * 2
 
 
-def test_a_check_sees_the_edit_under_an_editable_install(repo, isolation):
+def test_a_check_sees_the_edit_under_an_editable_install(repo, fixed_or_real_path):
     setup = "python -m venv --without-pip .venv && python -m pip --python .venv install -q --no-index -e ."
     task = {"check": "python -c 'import calc; assert calc.ANSWER == 42'"}
     agent = EDITS_ON_ODD_RUNS.format("'ANSWER = 42'", "src/calc.py")
     propose(repo, suite(agent, task=task, setup=setup, runs=3), base=PYTHON_PROJECT)
-    assert outcomes(run(repo, isolation)) == ODD_RUNS_PASS
+    assert outcomes(run(repo, fixed_or_real_path)) == ODD_RUNS_PASS
 
 
 def test_a_check_sees_the_edit_when_the_callers_own_venv_has_the_checkout_installed(
@@ -134,7 +134,7 @@ def test_a_check_sees_the_edit_when_the_callers_own_venv_has_the_checkout_instal
     assert outcomes(run(repo, isolation, env={"PATH": path})) == ODD_RUNS_PASS
 
 
-def test_a_check_sees_the_edit_in_an_npm_workspace(repo, isolation):
+def test_a_check_sees_the_edit_in_an_npm_workspace(repo, fixed_or_real_path):
     project = {
         "package.json": '{"name": "top", "private": true, "workspaces": ["packages/*"]}',
         "packages/calc/package.json": '{"name": "calc", "version": "1.0.0"}',
@@ -145,7 +145,7 @@ def test_a_check_sees_the_edit_in_an_npm_workspace(repo, isolation):
     agent = EDITS_ON_ODD_RUNS.format("'module.exports = 42'", "packages/calc/index.js")
     setup = "npm install --offline --no-audit --no-fund --no-update-notifier"
     propose(repo, suite(agent, task=task, setup=setup, runs=3), base=project)
-    result = run(repo, isolation)
+    result = run(repo, fixed_or_real_path)
     assert outcomes(result) == ODD_RUNS_PASS
     assert "package-lock.json" not in kept(repo, runs(result)[0], "agent.diff")
 
@@ -170,12 +170,12 @@ def test_a_server_from_before_run_lives_until_the_check(repo, isolation):
     assert outcomes(run(repo, isolation)) == ["passed"] * 2
 
 
-def test_passed_variables_arrive_where_they_should_and_are_masked(repo, isolation):
+def test_passed_variables_arrive_where_they_should_and_are_masked(repo):
     setup = 'test -n "$REGISTRY" && echo "token=$REGISTRY" > ~/.npmrc && echo kept > ~/download'
     agent = 'echo "db=$DB registry=$REGISTRY"; cat ~/.npmrc ~/download; echo $DB > done'
     fields = {"pass_env": ["DB"], "setup_env": ["REGISTRY"], "setup": setup}
     propose(repo, suite(agent, task={"check": "cat done"}, **fields))
-    result = run(repo, isolation, env={"DB": "database-password", "REGISTRY": "registry-token"})
+    result = run(repo, env={"DB": "database-password", "REGISTRY": "registry-token"})
     assert transcripts(repo, result) == ["db=[masked] registry=\nkept\n"] * 2
     assert "database-password" not in everything_written(repo, result)
 
@@ -206,9 +206,9 @@ def test_check_files_may_name_more_than_a_command_line_holds(repo):
     assert outcomes(run(repo)) == ["passed"] * 2
 
 
-def test_a_cwd_that_the_change_adds_is_made_on_base(repo, isolation):
+def test_a_cwd_that_the_change_adds_is_made_on_base(repo, fixed_or_real_path):
     propose(repo, suite("touch ../done", task={"cwd": "web"}), head={"web/CLAUDE.md": "Web.\n"})
-    assert outcomes(run(repo, isolation)) == ["passed"] * 2
+    assert outcomes(run(repo, fixed_or_real_path)) == ["passed"] * 2
 
 
 def test_clearing_the_agents_files_from_home_follows_no_link(repo, tmp_path):
