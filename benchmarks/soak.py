@@ -145,11 +145,13 @@ def unaccounted(runs, deals, planned, scenario):
 
 
 def leftovers(scratch):
-    if processes := psutil.Process().children(recursive=True):
-        yield f"processes are left: {Counter(process.name() for process in processes)}"
-        for process in processes:
-            process.kill()
-        psutil.wait_procs(processes)
+    adopted = psutil.Process().children(recursive=True)
+    # One that has ended, and only waits for us to collect it, is not left.
+    if alive := [process for process in adopted if process.status() != psutil.STATUS_ZOMBIE]:
+        yield f"processes are left: {Counter(process.name() for process in alive)}"
+    for process in alive:
+        process.kill()
+    psutil.wait_procs(adopted)
     if folders := list(scratch.iterdir()):
         yield f"workspaces are left: {folders}"
 
