@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from rerunner.text import last_lines
 
 MAX_LOG_BYTES = 64 * 2**20
 _MAX_PATH_CHARACTERS = 4096
+# NUL, and the lone surrogates that JSON can spell and that stand for no byte.
+_IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ def last_words(text: str, most: int) -> str:
 
 def in_workspace(path: object, workspace: PurePosixPath, cwd: str = "") -> str | None:
     """`path` from the workspace's root, or None when it is no path in there."""
-    if not isinstance(path, str) or not 0 < len(path) <= _MAX_PATH_CHARACTERS or "\0" in path:
+    if not isinstance(path, str) or not 0 < len(path) <= _MAX_PATH_CHARACTERS or _IN_NO_NAME.search(path):
         return None
     full = posixpath.normpath(posixpath.join(workspace, cwd, path))
     return full.removeprefix(f"{workspace}/") if full.startswith(f"{workspace}/") else None

@@ -1,4 +1,4 @@
-"""Input that once made a reader crash or crawl."""
+"""Input that could make a reader crash or crawl."""
 
 import json
 from pathlib import Path, PurePosixPath
@@ -36,10 +36,10 @@ def test_a_permission_rule_of_a_million_underscores():
     assert "is not a permission rule" in TARGETS["settings"].read(bytes([place]) + settings.encode())
 
 
-def test_a_path_of_a_million_folders_is_no_path():
-    result = json.dumps({"loaded": ["a/" * 1_000_000, "CLAUDE.md"]})
+def test_a_name_that_no_file_can_have_is_no_path():
+    result = json.dumps({"loaded": ["a/" * 1_000_000, "\ud800.md", "a\0", "\udcff.md"]})
     report = json.loads(TARGETS["custom-stream"].read(f"{{}}\n{result}".encode()))
-    assert report["tasks"][0]["runs"][0]["loaded"] == [{"path": "CLAUDE.md", "why": "reported"}]
+    assert report["tasks"][0]["runs"][0]["loaded"] == [{"path": "\udcff.md", "why": "reported"}]
 
 
 def test_arguments_nested_as_deep_as_the_parser_takes():

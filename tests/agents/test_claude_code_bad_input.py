@@ -65,8 +65,8 @@ def test_ten_thousand_imports_are_read_and_more_are_refused(repo, agent, handboo
         return repo.rerunner("context", "--agent", agent, "--json")
 
     assert context(10_000).json["agents"][0]["loaded"] == [handbook, "d/9999.md"]
-    refused = context(13_000)
-    assert refused.code == 2 and f"{handbook}: the context has over 12,000 imports" in refused.err
+    refused = context(11_001)
+    assert refused.code == 2 and f"{handbook}: the context has over 11,000 imports" in refused.err
 
 
 @pytest.mark.parametrize(("unit", "size"), [("Some text.\n", 50_000_000), ("x", 5_000_000)])

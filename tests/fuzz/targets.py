@@ -1,6 +1,7 @@
 """The parsers to fuzz. Each takes any bytes, and may refuse them only with a RerunnerError."""
 
 import json
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -100,6 +101,8 @@ def _stream(agent, data):
     seen = (custom if agent == "custom" else agents.runner(agent)).observe(evidence)
     assert (seen.ending in ("finished", "limit")) == (seen.error is None)
     assert (seen.cost_usd or 0) >= 0 and (seen.turns or 0) >= 0
+    for path in (*(file.path for file in seen.loaded or ()), *(seen.touched or ()), *(seen.opened or ())):
+        assert b"\0" not in os.fsencode(path)
     observed = {field.name: getattr(seen, field.name) for field in fields(Run) if hasattr(seen, field.name)}
     return _saved(report(tasks=(replace(_TASK, runs=(Run("head", "failed", True, **observed),)),)))
 
