@@ -71,7 +71,7 @@ def shell_loop(root, work, script, env):
 
 def rerunner(root, env, runs, *args):
     """Seconds, and the peak memory of Rerunner's own processes in MB."""
-    command = [sys.executable, "-m", "rerunner", "run", f"--runs={runs // 2}", *args]
+    command = [sys.executable, "-m", "rerunner", "run", "--no-cache", f"--runs={runs // 2}", *args]
     with tempfile.TemporaryFile("w+") as log:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(command, cwd=root, env=env, stdout=log, stderr=log)

@@ -17,6 +17,7 @@ from rerunner.gateway.limits import Limits
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.processes import shell
+from rerunner.repo.tree import Tree
 from rerunner.runs.plan import Order
 from rerunner.runs.scheduling.corrections import judged_by_gateway, metered
 from rerunner.runs.scheduling.pool import Job
@@ -45,7 +46,6 @@ class Attempt:
         self._subject, self._gateway, self._places = subject, gateway, places
         # Set for a probe.
         self._listener = listener
-        self._tree = order.arm.tree or subject.tree(order.arm.side)
         self._in_requests: dict[str, LoadedFile] = {}
         self._assignment: Assignment | None = None
         self._session = self._connect(script)
@@ -88,6 +88,10 @@ class Attempt:
             )
         self.observation = seen
         return seen
+
+    @property
+    def _tree(self) -> Tree:
+        return self.order.arm.tree or self._subject.tree(self.order.arm.side)
 
     def _loaded(self, seen: Observation) -> tuple[LoadedFile, ...] | None:
         if seen.loaded is None and not self._in_requests:
