@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rerunner.report import wording
+from rerunner.report import finding_wording
 from rerunner.report.fingerprints import fingerprinted
 from rerunner.report.json_format import as_json
 from rerunner.report.record import Report
@@ -12,7 +12,7 @@ def render(report: Report) -> str:
     return as_json(
         [
             {
-                "description": wording.finding_line(finding),
+                "description": finding_wording.finding_line(finding),
                 "check_name": finding.check,
                 "fingerprint": fingerprint,
                 "severity": "blocker" if finding.blocking else "minor" if finding.new else "info",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
-from rerunner.report import wording
+from rerunner.report import task_wording
 from rerunner.report.insight_records import Pooled, TaskInsight
 from rerunner.report.record import Report
 from rerunner.runs.records import TaskResult
@@ -50,14 +50,14 @@ def _insight(report: Report, task: TaskResult) -> TaskInsight:
 def certainty(report: Report, task: TaskResult) -> str:
     """How far the verdict can be trusted, and on what runs it rests."""
     insight = _insight(report, task)
-    parts = [wording.p_value(task)]
+    parts = [task_wording.p_value(task)]
     if insight.missed_drop is not None:
         parts.append(f"could miss a {ceil(round(insight.missed_drop * 100, 2))}-point drop")
     if insight.runs_to_settle:
         parts.append(f"about {plural(insight.runs_to_settle, 'more run')} a side would settle it")
     elif report.insights and task.verdict == "INCONCLUSIVE" and _rates_differ(task):
         parts.append(f"over {MOST_MORE_RUNS} more runs a side would be needed to settle it")
-    return "; ".join(filter(None, (*parts, *wording.run_origins(task))))
+    return "; ".join(filter(None, (*parts, *task_wording.run_origins(task))))
 
 
 def _rates_differ(task: TaskResult) -> bool:
@@ -90,7 +90,7 @@ def usage_table(report: Report, means: bool) -> list[list[str]]:
     insights = [(task, _insight(report, task)) for task in report.tasks]
     measures = [measure for measure in _MEASURES if any(measure.of(each) for _, each in insights)]
     rows = [
-        [wording.task_name(report, task), *(_change(m, m.of(each), means) for m in measures)]
+        [task_wording.task_name(report, task), *(_change(m, m.of(each), means) for m in measures)]
         for task, each in insights
         if any(measure.of(each) for measure in measures)
     ]
@@ -121,7 +121,7 @@ def pooled_drop(report: Report) -> str | None:
 
 def _pooled_counts(pooled: Pooled) -> str:
     counts = f"{pooled.base_passed}/{pooled.base_runs} v {pooled.head_passed}/{pooled.head_runs}"
-    return f"{counts} ({wording.p_text(pooled.p_value)})"
+    return f"{counts} ({task_wording.p_text(pooled.p_value)})"
 
 
 def suite_notes(report: Report) -> Iterator[str]:

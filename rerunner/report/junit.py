@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from rerunner.report import wording
+from rerunner.report import finding_wording, task_wording
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
 from rerunner.text import printable
@@ -48,15 +48,21 @@ def _cases(report: Report) -> Iterator[_Case]:
         yield _Case("checks", "context", "skipped" if report.outcome == "skipped" else None, headline(report))
     for finding in report.findings:
         result = "failure" if finding.blocking else "skipped"
-        yield _Case(f"checks.{finding.check}", wording.place(finding), result, wording.finding_line(finding))
-    for task in report.tasks:
-        counts = (
-            f"{task.verdict} {wording.score(task.base)} v {wording.score(task.head)} {wording.p_value(task)}"
+        yield _Case(
+            f"checks.{finding.check}",
+            finding_wording.place(finding),
+            result,
+            finding_wording.finding_line(finding),
         )
+    for task in report.tasks:
+        counts = f"{task.verdict} {task_wording.score(task.base)} v {task_wording.score(task.head)} {task_wording.p_value(task)}"
         unsettled = task.verdict == "INCONCLUSIVE" or task.tested_nothing
         outcome = "failure" if task.verdict == "REGRESSED" else "skipped" if unsettled else None
         yield _Case(
-            f"tasks.{task.agent}", task.id, outcome, ". ".join([counts.strip(), *wording.task_notes(task)])
+            f"tasks.{task.agent}",
+            task.id,
+            outcome,
+            ". ".join([counts.strip(), *task_wording.task_notes(task)]),
         )
 
 

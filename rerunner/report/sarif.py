@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from rerunner.checks.finding import Finding
-from rerunner.report import wording
+from rerunner.report import finding_wording
 from rerunner.report.fingerprints import fingerprinted
 from rerunner.report.json_format import as_json
 from rerunner.report.record import Report
@@ -30,7 +30,7 @@ def _result(finding: Finding, fingerprint: str) -> dict[str, Any]:
     region = {"startLine": finding.line or 1, **{name: value for name, value in columns.items() if value}}
     place = {"artifactLocation": {"uri": quote(finding.path, errors="surrogateescape")}, "region": region}
     # In a SARIF message, brackets make a link.
-    text = wording.finding_line(finding).replace("[", "\\[").replace("]", "\\]")
+    text = finding_wording.finding_line(finding).replace("[", "\\[").replace("]", "\\]")
     return {
         "ruleId": finding.check,
         "level": "error" if finding.blocking else "warning" if finding.new else "note",

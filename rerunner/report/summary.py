@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from rerunner.checks.finding import Finding
 from rerunner.report import insight_wording, plan_wording
+from rerunner.report.finding_wording import place
 from rerunner.report.record import Report
-from rerunner.report.wording import alerts, place, score, task_name
+from rerunner.report.task_wording import score, task_name
+from rerunner.report.wording import alerts
 from rerunner.runs.records import TaskResult
 from rerunner.text import plural
 

@@ -6,7 +6,15 @@ from collections.abc import Callable
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from rerunner.report import insight_wording, plan_wording, summary, wording
+from rerunner.report import (
+    context_wording,
+    finding_wording,
+    insight_wording,
+    plan_wording,
+    summary,
+    task_wording,
+    wording,
+)
 from rerunner.report.excerpt import excerpt_lines
 from rerunner.resources import resource
 from rerunner.text import plural
@@ -26,6 +34,9 @@ def environment(autoescape: bool, finalize: Callable[[object], object] | None = 
     made.globals.update(
         summary=summary,
         wording=wording,
+        context_wording=context_wording,
+        finding_wording=finding_wording,
+        task_wording=task_wording,
         insight_wording=insight_wording,
         plan_wording=plan_wording,
         excerpt_lines=excerpt_lines,

@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from rerunner.report import insight_wording, plan_wording, wording
+from rerunner.report import (
+    context_wording,
+    finding_wording,
+    insight_wording,
+    plan_wording,
+    task_wording,
+    wording,
+)
 from rerunner.report.excerpt import excerpt_lines
 from rerunner.report.record import Report
 from rerunner.report.summary import SCRIPTED, headline, needs_attention
@@ -88,35 +95,40 @@ def _alerts(report: Report) -> Iterator[_Line]:
 
 def _context(report: Report) -> Iterator[_Line]:
     yield _Line([("Context", "bold"), (wording.sides(report).replace("`", ""), "dim")])
-    if reach := wording.reach(report):
+    if reach := context_wording.reach(report):
         yield _Line([(reach, "")], 2)
-    listed, folded = wording.context_rows(report)
+    listed, folded = context_wording.context_rows(report)
     rows = [
         [
             (change.status, _STYLES.get(change.status, "dim")),
             (change.name, "dim" if change.status == "unchanged" else ""),
-            (wording.kind(change), "dim"),
-            (wording.loads(change), "dim"),
+            (context_wording.kind(change), "dim"),
+            (context_wording.loads(change), "dim"),
         ]
         for change in listed
     ]
     for change, cells in zip(listed, _aligned(rows), strict=True):
-        detail = (wording.change_detail(change), "dim" if change.status == "unchanged" else "")
+        detail = (context_wording.change_detail(change), "dim" if change.status == "unchanged" else "")
         yield from _row(cells, detail, 4 + len(cells[0][0]))
     if folded:
         yield _Line([(f"{plural(len(folded), 'item')} unchanged", "dim")], 2)
     if not report.context:
         yield _Line([("No agent loads anything here.", "dim")], 2)
-    yield from (_Line([(sentence, "dim")], 2) for sentence in wording.start_tokens(report))
+    yield from (_Line([(sentence, "dim")], 2) for sentence in context_wording.start_tokens(report))
 
 
 def _findings(report: Report) -> Iterator[_Line]:
-    for index, finding in enumerate(chain(*wording.finding_groups(report))):
+    for index, finding in enumerate(chain(*finding_wording.finding_groups(report))):
         yield _Line() if index else _Line([("Findings", "bold")])
-        severity = wording.severity(finding)
+        severity = finding_wording.severity(finding)
         style = _STYLES.get(severity, "dim")
         yield _Line(
-            [(severity, style), (wording.place(finding), "bold"), (wording.check(report, finding), "dim")], 2
+            [
+                (severity, style),
+                (finding_wording.place(finding), "bold"),
+                (finding_wording.check(report, finding), "dim"),
+            ],
+            2,
         )
         yield _Line([(finding.message, "")], 4)
         for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
@@ -132,15 +144,15 @@ def _tasks(report: Report) -> Iterator[_Line]:
         yield _Line([("Tasks", "bold"), ("runs passed, base v head", "dim")])
     rows = [
         [
-            (wording.task_name(report, task), ""),
-            (f"{wording.score(task.base)} v {wording.score(task.head)}", "bold"),
+            (task_wording.task_name(report, task), ""),
+            (f"{task_wording.score(task.base)} v {task_wording.score(task.head)}", "bold"),
             (task.verdict, _STYLES[task.verdict]),
         ]
         for task in report.tasks
     ]
     for task, cells in zip(report.tasks, _aligned(rows), strict=True):
         yield from _row(cells, (insight_wording.certainty(report, task), "dim"), 4)
-        notes = (*wording.task_notes(task), *insight_wording.usage_notes(report, task))
+        notes = (*task_wording.task_notes(task), *insight_wording.usage_notes(report, task))
         yield from (_Line([(note, "yellow")], 4) for note in notes)
     yield from (_Line([(note, "dim")], 2) for note in insight_wording.suite_notes(report))
     if untested := insight_wording.not_loaded(report):
@@ -148,16 +160,16 @@ def _tasks(report: Report) -> Iterator[_Line]:
 
 
 def _root_causes(report: Report) -> Iterator[_Line]:
-    for index, task in enumerate(wording.searched(report)):
+    for index, task in enumerate(task_wording.searched(report)):
         if index:
             yield _Line()
-        title = f"Root cause of {wording.task_name(report, task)}"
+        title = f"Root cause of {task_wording.task_name(report, task)}"
         yield _Line([(title, "bold"), ("runs passed on head with each piece undone", "dim")])
-        pieces = wording.ranked_pieces(task)
-        rows = [[(wording.piece_score(piece), "bold"), (piece.piece, "")] for piece in pieces]
+        pieces = task_wording.ranked_pieces(task)
+        rows = [[(task_wording.piece_score(piece), "bold"), (piece.piece, "")] for piece in pieces]
         for piece, cells in zip(pieces, _aligned(rows), strict=True):
             yield from _row(
-                cells, (wording.piece_note(piece), "bold red" if piece.likely_cause else "dim"), 4
+                cells, (task_wording.piece_note(piece), "bold red" if piece.likely_cause else "dim"), 4
             )
         if task.root_cause_summary:
             yield _Line([(task.root_cause_summary, "")], 2)

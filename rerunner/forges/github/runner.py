@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rerunner.checks.finding import Finding
 from rerunner.forges.forge import Log
-from rerunner.report import wording
+from rerunner.report import finding_wording
 from rerunner.report.record import Report
 from rerunner.text import printable
 
@@ -57,7 +57,7 @@ def _output(name: str, value: str) -> str:
 
 def _annotations(report: Report) -> Iterator[str]:
     errors = [finding for finding in report.findings if finding.blocking]
-    warnings = [finding for finding in report.findings if wording.severity(finding) == "warning"]
+    warnings = [finding for finding in report.findings if finding_wording.severity(finding) == "warning"]
     for level, findings in (("error", errors), ("warning", warnings)):
         for finding in findings[:_MOST_ANNOTATIONS]:
             yield _annotation(level, finding)
