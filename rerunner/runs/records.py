@@ -15,7 +15,7 @@ SideName = Literal["base", "head"]
 Outcome = Literal["passed", "failed", "errored"]
 RunsState = Literal["complete", "partial", "not-run"]
 INTERRUPTED = "The review was interrupted."
-NO_TASKS = "There are no tasks to run. `rerunner init` writes a suite to start from."
+NO_TASKS = "There are no tasks to run. `rerunner init` starts a suite, and `rerunner mine` proposes tasks."
 SIDES: tuple[SideName, SideName] = ("base", "head")
 
 
