@@ -78,3 +78,8 @@ def test_any_frontmatter_gives_patterns_or_none(source, crlf):
 def test_well_written_yaml_is_read_as_written(patterns, flow):
     header = from_source(yaml.safe_dump({"paths": patterns}, default_flow_style=flow or None))
     assert header.fields == {"paths": patterns}
+
+
+def test_an_unquoted_negation_in_a_list_is_a_tag_and_so_no_pattern():
+    headers = ("paths: [src/**, !src/api/**]", "paths: [!src]")
+    assert [scope(from_source(header), "r.md") for header in headers] == [("src",), ()]

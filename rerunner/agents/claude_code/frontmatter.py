@@ -22,6 +22,8 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 _SPECIAL = re.compile(r"[{}\[\]*&#!|>%@`]|: ")
 # With CRLF line ends, the second reading gives up at a value that looks like YAML syntax.
 _SYNTAX = re.compile(r"""^[!|>"']|^\[.*[^\]]$|^\{.*\}$|\s#""")
+# In `[a, !b]` the agent reads `!b` as a tag that the bracket ends. PyYAML needs a space for that.
+_TAG_BEFORE_BRACKET = re.compile(r"([\[,][ \t]*!\w[^\s,\[\]{}]*)\](?=[ \t]*$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,13 @@ def from_source(source: str, crlf: bool = False) -> Frontmatter:
         return f"{found[1]}: {json.dumps(found[2].rstrip(), ensure_ascii=False)}"
 
     try:
-        value = parse(source)
+        value = _parse(source)
     except BrokenYaml as first:
         retry = _FIELD.sub(quote, re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), source))
         if crlf and any(_SYNTAX.search(found[2].rstrip()) for found in loose):
             return Frontmatter(source, broken_at=first.line + 2)
         try:
-            value = parse(retry)
+            value = _parse(retry)
         except BrokenYaml as second:
             return Frontmatter(source, broken_at=second.line + 2)
     if isinstance(value, dict):
@@ -88,6 +90,10 @@ def is_true(value: Any) -> bool:
     return value in (True, 1) or (isinstance(value, str) and value.lower() in ("true", "yes", "on", "1"))
 
 
+def _parse(source: str) -> Any:
+    return parse(_TAG_BEFORE_BRACKET.sub(r"\1 ]", source))
+
+
 def _strings(value: Any) -> Iterator[str]:
     """At any depth of lists. A list that aliases repeat is read once."""
     pending, met = [value], set()
@@ -106,6 +112,6 @@ def _is_loose(value: str) -> bool:
     if value[0] not in "[\"'":
         return True
     try:
-        return not isinstance(parse(value), list | str)
+        return not isinstance(_parse(value), list | str)
     except BrokenYaml:
         return True
