@@ -63,6 +63,8 @@ def _chance(
     on_head = moved if _matcher(subject, "head", pattern)(moved) else path
     if not any(file.path == path for run in base for file in run.loaded or ()):
         return "on base the agent opened it by itself" if subject.tree("head").resolve_file(on_head) else None
+    if on_head in subject.context(arm.agent.loads_like, "head", arm.task.cwd).by_chance:
+        return "the order in which the file system lists the rules decides whether it loads"
     before, after = _item(subject, arm, "base", path), _item(subject, arm, "head", on_head)
     if before is None or after is None or before.when != after.when or after.when not in ("touch", "use"):
         return None
@@ -75,6 +77,8 @@ def _chance(
     same_way = _keeps_its_triggers(subject, before, after) or would_load(
         after, "head", [subject.sides.renames.get(file, file) for file in _touched(base)]
     )
+    if same_way and all(trigger.reads_only for trigger in after.triggers):
+        return "on both sides it loads only when the agent reads a file below it with its own tool"
     if same_way and not would_load(before, "base", _touched(head)):
         return "it loads on touch on both sides, and no head run was seen to touch its trigger"
     return None
