@@ -6,7 +6,7 @@ from collections.abc import Sized
 
 from rerunner.errors import RerunnerError
 
-MAX_IMPORTS = 11_000
+MAX_IMPORTS = 3000
 # Many directories may each import one file that imports many more.
 MAX_IMPORT_STEPS = 3 * MAX_IMPORTS
 MAX_PATTERNS = 2000

@@ -14,6 +14,7 @@ from rerunner.errors import RerunnerError
 from rerunner.proof.runners.node import is_modern_yarn
 from rerunner.proof.runners.runner import text_of
 from rerunner.repo.tree import Tree
+from rerunner.values import as_dict
 
 _NODE_LOCKS = (
     ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
@@ -60,12 +61,12 @@ def _node(tree: Tree) -> Iterator[SetupStep]:
 
 def _python(tree: Tree, needs_pytest: bool) -> Iterator[SetupStep]:
     manifest = _document(tree, "pyproject.toml")
-    project = _table(manifest, "project")
-    extras = [name for name in _TEST_EXTRAS if name in _table(project, "optional-dependencies")]
+    project = as_dict(manifest, "project")
+    extras = [name for name in _TEST_EXTRAS if name in as_dict(project, "optional-dependencies")]
     if tree.resolve_file("uv.lock"):
         sync = " ".join(["uv sync --frozen", *(f"--extra {name}" for name in extras)])
         yield SetupStep("uv", "uv.lock", (sync,))
-    if tree.resolve_file("poetry.lock") or _table(_table(manifest, "tool"), "poetry"):
+    if tree.resolve_file("poetry.lock") or as_dict(manifest, "tool", "poetry"):
         install = " ".join(["poetry install --no-interaction", *(f"--extras {name}" for name in extras)])
         evidence = "poetry.lock" if tree.resolve_file("poetry.lock") else "pyproject.toml"
         yield SetupStep("poetry", evidence, (_VENV, install))
@@ -112,9 +113,4 @@ def _document(tree: Tree, path: str) -> dict[str, Any]:
         document = json.loads(text) if path.endswith(".json") else tomli.loads(text)
     except (ValueError, RecursionError) as error:
         raise RerunnerError(f"{path} cannot be read: {error}. Mend it, then try again.") from None
-    return document if isinstance(document, dict) else {}
-
-
-def _table(document: dict[str, Any], name: str) -> dict[str, Any]:
-    value = document.get(name)
-    return value if isinstance(value, dict) else {}
+    return as_dict(document)

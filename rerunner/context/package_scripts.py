@@ -12,6 +12,7 @@ from rerunner.context.files import text_or_empty
 from rerunner.context.json_document import plain_value
 from rerunner.context.mentions import MAX_MENTIONS, Mention, lines
 from rerunner.repo.tree import Tree
+from rerunner.values import as_dict
 
 MANIFEST = "package.json"
 _MANAGER = re.compile(r"\b(?:p?npm|yarn|bun) ")
@@ -95,8 +96,7 @@ def _manifest(text: str) -> Manifest | None:
     if not isinstance(values, dict):
         return None
     scripts, needed, for_development = (
-        table if isinstance(table := values.get(key), dict) else {}
-        for key in ("scripts", "dependencies", "devDependencies")
+        as_dict(values, key) for key in ("scripts", "dependencies", "devDependencies")
     )
     names = (part.lstrip("@") for name in (*needed, *for_development) for part in name.split("/"))
     return Manifest(scripts, frozenset(names))

@@ -11,9 +11,10 @@ from email.utils import parsedate_to_datetime
 from http.server import BaseHTTPRequestHandler
 from typing import Protocol
 
-from rerunner.gateway.protocols.wire import Json, Reading, Request, Wire, json_object
+from rerunner.gateway.protocols.wire import Reading, Request, Wire
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Failure, Meter, TokenKind
+from rerunner.values import Table, json_object
 
 EVENT_STREAM = "text/event-stream"
 MAX_BODY_BYTES = 64 * 2**20
@@ -57,7 +58,7 @@ class Exchange:
         self._note(reading)
         write_response(self.client, status, data, headers)
 
-    def send_json(self, status: int, document: Json, headers: Mapping[str, str] | None = None) -> None:
+    def send_json(self, status: int, document: Table, headers: Mapping[str, str] | None = None) -> None:
         self.send(status, json.dumps(document).encode(), headers or {})
 
     def stream(

@@ -13,9 +13,10 @@ from rerunner.gateway.exchange import MAX_BODY_BYTES, Backend, Exchange, write_e
 from rerunner.gateway.limits import Limits, send_last_word
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.protocols import PROTOCOLS
-from rerunner.gateway.protocols.wire import Json, Wire, json_object
+from rerunner.gateway.protocols.wire import Wire
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Failure, Meter, TokenKind, Usage
+from rerunner.values import Table, json_object
 
 _HOST = "127.0.0.1"
 # How long leaving the gateway may take.
@@ -29,7 +30,7 @@ class Session:
         self,
         url: str,
         backend: Backend,
-        observe: Callable[[Json], None] | None,
+        observe: Callable[[Table], None] | None,
         meter: Meter,
         limits: Limits | None,
     ) -> None:
@@ -113,7 +114,7 @@ class Gateway:
     def open(
         self,
         backend: Backend,
-        observe: Callable[[Json], None] | None = None,
+        observe: Callable[[Table], None] | None = None,
         limits: Limits | None = None,
         prices: Mapping[str, Price] | None = None,
     ) -> Session:
@@ -176,7 +177,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_POST
 
-    def read_body(self) -> tuple[bytes, Json] | Failure:
+    def read_body(self) -> tuple[bytes, Table] | Failure:
         length = self._length()
         if length is None:
             self.close_connection = True

@@ -55,7 +55,8 @@ def _cases(report: Report) -> Iterator[_Case]:
             finding_wording.finding_line(finding),
         )
     for task in report.tasks:
-        counts = f"{task.verdict} {task_wording.score(task.base)} v {task_wording.score(task.head)} {task_wording.p_value(task)}"
+        scores = f"{task_wording.score(task.base)} v {task_wording.score(task.head)}"
+        counts = f"{task.verdict} {scores} {task_wording.p_value(task)}"
         unsettled = task.verdict == "INCONCLUSIVE" or task.tested_nothing
         outcome = "failure" if task.verdict == "REGRESSED" else "skipped" if unsettled else None
         yield _Case(

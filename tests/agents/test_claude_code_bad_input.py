@@ -61,12 +61,12 @@ def test_an_import_cycle(repo):
 @pytest.mark.parametrize(("agent", "handbook"), [("claude-code", "CLAUDE.md"), ("gemini", "GEMINI.md")])
 def test_ten_thousand_imports_are_read_and_more_are_refused(repo, agent, handbook):
     def context(count):
-        repo.write({handbook: "".join(f"@d/{n}.md\n" for n in range(count)), "d/9999.md": "Text\n"})
+        repo.write({handbook: "".join(f"@d/{n}.md\n" for n in range(count)), "d/2999.md": "Text\n"})
         return repo.rerunner("context", "--agent", agent, "--json")
 
-    assert context(10_000).json["agents"][0]["loaded"] == [handbook, "d/9999.md"]
-    refused = context(11_001)
-    assert refused.code == 2 and f"{handbook}: the context has over 11,000 imports" in refused.err
+    assert context(3000).json["agents"][0]["loaded"] == [handbook, "d/2999.md"]
+    refused = context(3001)
+    assert refused.code == 2 and f"{handbook}: the context has over 3,000 imports" in refused.err
 
 
 @pytest.mark.parametrize(("unit", "size"), [("Some text.\n", 50_000_000), ("x", 5_000_000)])

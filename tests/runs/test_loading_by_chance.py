@@ -22,5 +22,7 @@ def test_the_order_of_rules_never_blocks(repo):
     chain = {**{f"{n}.md": f"@{n + 1}.md\n" for n in range(4)}, "4.md": "Last.\n"}
     # So many that one of them is all but sure to be listed before the near rule.
     far = {f".claude/rules/{n}.md": "@../../0.md\n" for n in range(100)}
-    ((blocking, message),) = finding(repo, {**chain, ".claude/rules/50-near.md": "@../../1.md\n"}, far, "4.md")
+    ((blocking, message),) = finding(
+        repo, {**chain, ".claude/rules/50-near.md": "@../../1.md\n"}, far, "4.md"
+    )
     assert not blocking and "order" in message

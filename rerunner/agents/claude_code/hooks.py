@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.values import Table, as_dict, as_dicts
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
 from rerunner.context.json_document import Place
 from rerunner.context.shapes import (
@@ -21,6 +20,7 @@ from rerunner.context.shapes import (
     record,
 )
 from rerunner.text import nearest
+from rerunner.values import Table, as_dict, as_dicts
 
 # Rather than run without one of these, the agent drops the whole file.
 _GUARDS = ("PreToolUse", "PermissionRequest", "PreSkillShellCommand")

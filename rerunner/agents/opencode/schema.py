@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.values import Table, as_dict, at
 from rerunner.context.config_file import Dialect, Flaw
 from rerunner.context.shapes import (
     BOOLEAN,
@@ -22,6 +21,7 @@ from rerunner.context.shapes import (
     record,
     table_of,
 )
+from rerunner.values import Table, as_dict, at
 
 _ACTION = one_of("allow", "ask", "deny")
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 
-from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
 from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.values import Table, as_dict
 
 KEY_HEADER = "x-api-key"
 REQUEST_HEADERS: tuple[str, ...] = ("anthropic-", "x-app", "x-claude-code-", "x-stainless-")
@@ -38,7 +39,7 @@ def route(path: str) -> Route | None:
     return _ROUTES.get(path)
 
 
-def read_request(path: str, body: Json) -> Request:
+def read_request(path: str, body: Table) -> Request:
     return Request(
         route=_ROUTES[path],
         body=body,
@@ -48,14 +49,14 @@ def read_request(path: str, body: Json) -> Request:
     )
 
 
-def read_response(document: Json) -> Reading:
+def read_response(document: Table) -> Reading:
     kind = document.get("type")
-    if kind == "error" or member(document, "error"):
-        detail = member(document, "error")
+    if kind == "error" or as_dict(document, "error"):
+        detail = as_dict(document, "error")
         status = _STATUSES.get(str(detail.get("type")), 500)
         return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
-    message = member(document, "message") if kind == "message_start" else document
-    usage, model = member(message, "usage"), message.get("model")
+    message = as_dict(document, "message") if kind == "message_start" else document
+    usage, model = as_dict(message, "usage"), message.get("model")
     return Reading(
         tokens={ours: usage[theirs] for theirs, ours in _TOKENS.items() if type(usage.get(theirs)) is int},
         model=model if isinstance(model, str) else None,
@@ -63,18 +64,18 @@ def read_response(document: Json) -> Reading:
     )
 
 
-def error(status: int, message: str) -> Json:
+def error(status: int, message: str) -> Table:
     kind = _ERROR_TYPES.get(status, _ERROR_TYPES[400 if status < 500 else 500])
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def count(tokens: int) -> Json:
+def count(tokens: int) -> Table:
     return {"input_tokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Json:
+def response(request: Request, reply: Reply) -> Table:
     content = reply.content
-    block: Json
+    block: Table
     if isinstance(content, str):
         block, stop_reason = {"type": "text", "text": content}, "end_turn"
     else:
@@ -102,7 +103,7 @@ def events(request: Request, reply: Reply) -> list[bytes]:
         empty = {**block, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
     usage = {**whole["usage"], "output_tokens": 0}
-    opening: Json = {**whole, "content": [], "stop_reason": None, "usage": usage}
+    opening: Table = {**whole, "content": [], "stop_reason": None, "usage": usage}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     return [
         _event("message_start", message=opening),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 
-from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
 from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.values import Table, as_dict
 
 KEY_HEADER = "authorization"
 REQUEST_HEADERS: tuple[str, ...] = ("x-session-",)
@@ -20,7 +21,7 @@ def route(path: str) -> Route | None:
     return "turn" if path == "/chat/completions" else None
 
 
-def read_request(path: str, body: Json) -> Request:
+def read_request(path: str, body: Table) -> Request:
     return Request(
         route="turn",
         body=body,
@@ -30,42 +31,42 @@ def read_request(path: str, body: Json) -> Request:
     )
 
 
-def read_response(document: Json) -> Reading:
+def read_response(document: Table) -> Reading:
     if document.get("error"):
-        detail = member(document, "error") or {"message": document["error"]}
+        detail = as_dict(document, "error") or {"message": document["error"]}
         code = detail.get("code")
         status = code if type(code) is int and 400 <= code < 600 else _STATUSES.get(str(code), 500)
         return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
     choices, model = document.get("choices"), document.get("model")
     return Reading(
-        tokens=_tokens(member(document, "usage")),
+        tokens=_tokens(as_dict(document, "usage")),
         model=model if isinstance(model, str) else None,
         finished=isinstance(choices, list)
         and any(isinstance(choice, dict) and choice.get("finish_reason") for choice in choices),
     )
 
 
-def _tokens(usage: Json) -> dict[TokenKind, int]:
+def _tokens(usage: Table) -> dict[TokenKind, int]:
     prompt, completion = usage.get("prompt_tokens"), usage.get("completion_tokens")
     if type(prompt) is not int or type(completion) is not int:
         return {}
-    cached = member(usage, "prompt_tokens_details").get("cached_tokens")
+    cached = as_dict(usage, "prompt_tokens_details").get("cached_tokens")
     cached = cached if type(cached) is int else 0
     return {"input": max(0, prompt - cached), "output": completion, "cache_read": cached}
 
 
-def error(status: int, message: str) -> Json:
+def error(status: int, message: str) -> Table:
     kind = "invalid_request_error" if status < 500 else "server_error"
     return {"error": {"message": message, "type": kind, "param": None, "code": _ERROR_CODES.get(status)}}
 
 
-def count(tokens: int) -> Json:
+def count(tokens: int) -> Table:
     return {"prompt_tokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Json:
+def response(request: Request, reply: Reply) -> Table:
     content = reply.content
-    message: Json
+    message: Table
     if isinstance(content, str):
         message, reason = {"role": "assistant", "content": content}, "stop"
     else:
@@ -87,7 +88,7 @@ def response(request: Request, reply: Reply) -> Json:
 
 
 def events(request: Request, reply: Reply) -> list[bytes]:
-    whole: Json = response(request, reply) | {"object": "chat.completion.chunk"}
+    whole: Table = response(request, reply) | {"object": "chat.completion.chunk"}
     (choice,) = whole["choices"]
     chunks = (
         whole | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}], "usage": None},

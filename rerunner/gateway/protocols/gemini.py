@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 import re
 
-from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
 from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.values import Table, as_dict, as_dicts
 
 KEY_HEADER = "x-goog-api-key"
 REQUEST_HEADERS: tuple[str, ...] = ("x-goog-api-client", "x-server-timeout")
@@ -37,7 +38,7 @@ def route(path: str) -> Route | None:
     return _ROUTES.get(parts["method"]) if parts else None
 
 
-def read_request(path: str, body: Json) -> Request:
+def read_request(path: str, body: Table) -> Request:
     model, _, method = path.partition("/models/")[2].partition(":")
     return Request(
         route=_ROUTES[method],
@@ -45,25 +46,25 @@ def read_request(path: str, body: Json) -> Request:
         model=model,
         streams=method == "streamGenerateContent",
         # A web search is a side request, whose only tool is the provider's own.
-        has_tools=any(tool.get("functionDeclarations") for tool in _objects(body.get("tools"))),
+        has_tools=any(tool.get("functionDeclarations") for tool in as_dicts(body.get("tools"))),
     )
 
 
-def read_response(document: Json) -> Reading:
-    if detail := member(document, "error"):
+def read_response(document: Table) -> Reading:
+    if detail := as_dict(document, "error"):
         status = detail["code"] if type(detail.get("code")) is int else 500
         return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
-    ended = any(candidate.get("finishReason") for candidate in _objects(document.get("candidates")))
-    finished = ended or "blockReason" in member(document, "promptFeedback")
+    ended = any(candidate.get("finishReason") for candidate in as_dicts(document.get("candidates")))
+    finished = ended or "blockReason" in as_dict(document, "promptFeedback")
     model = document.get("modelVersion")
     return Reading(
-        tokens=_tokens(member(document, "usageMetadata"), finished or not document.get("candidates")),
+        tokens=_tokens(as_dict(document, "usageMetadata"), finished or not document.get("candidates")),
         model=model if isinstance(model, str) else None,
         finished=finished,
     )
 
 
-def _tokens(usage: Json, is_last: bool) -> dict[TokenKind, int]:
+def _tokens(usage: Table, is_last: bool) -> dict[TokenKind, int]:
     def total(*names: str) -> int:
         return sum(usage[name] for name in names if type(usage.get(name)) is int)
 
@@ -75,16 +76,16 @@ def _tokens(usage: Json, is_last: bool) -> dict[TokenKind, int]:
     return tokens
 
 
-def error(status: int, message: str) -> Json:
+def error(status: int, message: str) -> Table:
     word = _STATUS_WORDS.get(status, _STATUS_WORDS[400 if status < 500 else 500])
     return {"error": {"code": status, "message": message, "status": word}}
 
 
-def count(tokens: int) -> Json:
+def count(tokens: int) -> Table:
     return {"totalTokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Json:
+def response(request: Request, reply: Reply) -> Table:
     content = {"role": "model", "parts": [_part(request, reply)]}
     return {
         "candidates": [{"content": content, "finishReason": "STOP", "index": 0}],
@@ -103,28 +104,24 @@ def events(request: Request, reply: Reply) -> list[bytes]:
     return [f"data: {json.dumps(event)}\r\n\r\n".encode() for event in (opening, response(request, reply))]
 
 
-def _part(request: Request, reply: Reply) -> Json:
+def _part(request: Request, reply: Reply) -> Table:
     content = reply.content
     if not isinstance(content, str):
         return {"functionCall": {"name": content.name, "args": content.input}}
     # A client asks again, for minutes, until the answer fits its schema.
-    config = member(request.body, "generationConfig")
-    schema = member(config, "responseJsonSchema") or member(config, "responseSchema")
+    config = as_dict(request.body, "generationConfig")
+    schema = as_dict(config, "responseJsonSchema") or as_dict(config, "responseSchema")
     return {"text": json.dumps(_least_value(schema, content)) if schema else content}
 
 
-def _least_value(schema: Json, text: str, depth: int = 0) -> object:
+def _least_value(schema: Table, text: str, depth: int = 0) -> object:
     """The plainest value that fits: the first choice, the lowest number, false."""
     choices, kind = schema.get("enum"), str(schema.get("type")).lower()
     if isinstance(choices, list) and choices:
         return choices[0]
     if kind == "object" and depth < _MAX_SCHEMA_DEPTH:
-        fields = member(schema, "properties")
-        return {name: _least_value(member(fields, name), text, depth + 1) for name in fields}
+        fields = as_dict(schema, "properties")
+        return {name: _least_value(as_dict(fields, name), text, depth + 1) for name in fields}
     if kind in ("number", "integer"):
         return schema.get("minimum", 0)
     return {"string": text, "boolean": False, "array": []}.get(kind)
-
-
-def _objects(value: object) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

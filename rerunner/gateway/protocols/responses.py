@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 
-from rerunner.gateway.protocols.wire import Json, Reading, Reply, Request, Route, member
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
 from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.values import Table, as_dict
 
 KEY_HEADER = "authorization"
 REQUEST_HEADERS: tuple[str, ...] = (
@@ -27,7 +28,7 @@ def route(path: str) -> Route | None:
     return "turn" if path in _PATHS else None
 
 
-def read_request(path: str, body: Json) -> Request:
+def read_request(path: str, body: Table) -> Request:
     items = body.get("input")
     # Newer models get their tools in an item of the input.
     holders = [body, *(items if isinstance(items, list) else ())]
@@ -40,16 +41,16 @@ def read_request(path: str, body: Json) -> Request:
     )
 
 
-def read_response(document: Json) -> Reading:
-    whole = member(document, "response") or document
-    detail = member(whole, "error") or (document if document.get("type") == "error" else {})
+def read_response(document: Table) -> Reading:
+    whole = as_dict(document, "response") or document
+    detail = as_dict(whole, "error") or (document if document.get("type") == "error" else {})
     failure = None
     if detail or document.get("type") == "response.failed":
         status = _STATUSES.get(str(detail.get("code") or detail.get("type")), 500)
         failure = Failure(status, str(detail.get("message", "the provider sent an error")))
     model = whole.get("model")
     return Reading(
-        tokens=_tokens(member(whole, "usage")),
+        tokens=_tokens(as_dict(whole, "usage")),
         model=model if isinstance(model, str) and not failure else None,
         finished=document.get("type") in ("response.completed", "response.incomplete")
         or document.get("object") == "response",
@@ -57,8 +58,8 @@ def read_response(document: Json) -> Reading:
     )
 
 
-def _tokens(usage: Json) -> dict[TokenKind, int]:
-    details = member(usage, "input_tokens_details")
+def _tokens(usage: Table) -> dict[TokenKind, int]:
+    details = as_dict(usage, "input_tokens_details")
     given: dict[TokenKind, object] = {
         "input": usage.get("input_tokens"),
         "output": usage.get("output_tokens"),
@@ -71,18 +72,18 @@ def _tokens(usage: Json) -> dict[TokenKind, int]:
     return tokens
 
 
-def error(status: int, message: str) -> Json:
+def error(status: int, message: str) -> Table:
     kind = "invalid_request_error" if status < 500 else "server_error"
     return {"error": {"type": kind, "code": _CODES.get(status), "message": message, "param": None}}
 
 
-def count(tokens: int) -> Json:
+def count(tokens: int) -> Table:
     return {"object": "response.input_tokens", "input_tokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Json:
+def response(request: Request, reply: Reply) -> Table:
     content = reply.content
-    item: Json
+    item: Table
     if isinstance(content, str):
         part = {"type": "output_text", "text": content, "annotations": []}
         item = {

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from typing import Literal, Protocol
 
 from rerunner.gateway.actions import ToolCall
 from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.values import Table
 
-Json = dict[str, Any]
 # A "turn" asks the model; a "count" only measures a prompt, and is not metered.
 Route = Literal["turn", "count"]
 
@@ -18,7 +17,7 @@ Route = Literal["turn", "count"]
 @dataclass(frozen=True)
 class Request:
     route: Route
-    body: Json
+    body: Table
     model: str
     streams: bool
     has_tools: bool
@@ -57,28 +56,14 @@ class Wire(Protocol):
 
     def route(self, path: str) -> Route | None: ...
 
-    def read_request(self, path: str, body: Json) -> Request: ...
+    def read_request(self, path: str, body: Table) -> Request: ...
 
-    def read_response(self, document: Json) -> Reading: ...
+    def read_response(self, document: Table) -> Reading: ...
 
-    def error(self, status: int, message: str) -> Json: ...
+    def error(self, status: int, message: str) -> Table: ...
 
-    def count(self, tokens: int) -> Json: ...
+    def count(self, tokens: int) -> Table: ...
 
-    def response(self, request: Request, reply: Reply) -> Json: ...
+    def response(self, request: Request, reply: Reply) -> Table: ...
 
     def events(self, request: Request, reply: Reply) -> list[bytes]: ...
-
-
-def json_object(data: bytes) -> Json | None:
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError):
-        return None
-    return document if isinstance(document, dict) else None
-
-
-def member(document: Json, key: str) -> Json:
-    """The object under `key`, or an empty one: a provider's proxy may send any shape."""
-    value = document.get(key)
-    return value if isinstance(value, dict) else {}

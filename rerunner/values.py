@@ -16,7 +16,7 @@ def json_lines(text: str) -> Iterator[Table]:
             yield event
 
 
-def json_object(text: str) -> Table | None:
+def json_object(text: str | bytes) -> Table | None:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
