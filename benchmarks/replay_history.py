@@ -21,12 +21,12 @@ from pathlib import Path
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.layer import review_context
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import printable
 from rerunner.repo.git import git_text
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.repo.tree import Tree
-from rerunner.text import printable
 
 
 class History(Repository):

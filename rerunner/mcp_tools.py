@@ -10,8 +10,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
 from rerunner import __version__
-from rerunner.errors import RerunnerError
-from rerunner.masking import mask
+from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
 from rerunner.proof.detection import detection_json
 from rerunner.proof.repro import Repro, prove
 from rerunner.proof.triage import past_runs as runs_of

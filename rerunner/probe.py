@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from rerunner import agents
 from rerunner.checks.layer import agents_in
+from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
 from rerunner.context.diff import diff
-from rerunner.errors import RerunnerError
-from rerunner.masking import mask
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.report.probe_record import AgentProbe, Disagreement, Probe, ServerSeen, SideProbe

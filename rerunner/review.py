@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rerunner.checks.layer import ContextReview, review_context
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides, find_sides, head_alone, staged_sides
 from rerunner.report.assembly import assemble

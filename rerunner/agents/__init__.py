@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 if TYPE_CHECKING:
     from rerunner.agents.interface import Runner

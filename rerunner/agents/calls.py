@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.observation import Observation, ToolCall
-from rerunner.values import Table, as_text
+from rerunner.common.values import Table, as_text
 
 MOST_CALLS = 100
 _LONGEST_TEXT = 160

@@ -7,7 +7,7 @@ from collections import Counter
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.interface import Launch, Places
 from rerunner.agents.observation import LoadedFile, Observation, Tokens
-from rerunner.values import as_amount, as_count, as_dict, json_object
+from rerunner.common.values import as_amount, as_count, as_dict, json_object
 
 _RESULT = "result.json"
 

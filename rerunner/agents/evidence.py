@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
-from rerunner.text import last_lines
-from rerunner.values import distinct
+from rerunner.common.text import last_lines
+from rerunner.common.values import distinct
 
 MAX_LOG_BYTES = 64 * 2**20
 _MAX_PATH_CHARACTERS = 4096

@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from rerunner.agents import AGENTS, Agent, find
-from rerunner.errors import RerunnerError
-from rerunner.resources import user_cache
-from rerunner.text import last_lines
-from rerunner.values import as_text, json_object
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import user_cache
+from rerunner.common.text import last_lines
+from rerunner.common.values import as_text, json_object
 
 _NPM_TIMEOUT_S = 900
 

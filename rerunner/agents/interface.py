@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Protocol
 if TYPE_CHECKING:
     from rerunner.agents.evidence import Evidence
     from rerunner.agents.observation import LoadedFile, Observation, Offer
+    from rerunner.common.values import Table
     from rerunner.gateway.actions import Action, ToolCall
     from rerunner.gateway.forwarding import Forwarding
     from rerunner.repo.tree import Tree
-    from rerunner.values import Table
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sized
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 MAX_IMPORTS = 3000
 # Many directories may each import one file that imports many more.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from rerunner.common.values import as_texts
 from rerunner.context.model import Power
-from rerunner.values import as_texts
 
 
 @dataclass(frozen=True)

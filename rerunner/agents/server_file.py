@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from rerunner.common.values import Table, as_dict
 from rerunner.context.config_file import Flaw
 from rerunner.context.json_document import Place
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
-from rerunner.values import Table, as_dict
 
 SERVERS = "mcpServers"
 

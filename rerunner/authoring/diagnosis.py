@@ -10,7 +10,8 @@ from typing import Literal
 
 from rerunner import agents
 from rerunner.agents.install import find_executable, how_to_install
-from rerunner.errors import CannotRun, NoSandbox, RerunnerError
+from rerunner.common.errors import CannotRun, NoSandbox, RerunnerError
+from rerunner.common.text import plural
 from rerunner.repo.git import git_text
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
@@ -20,7 +21,6 @@ from rerunner.runs.isolation.sandbox import View
 from rerunner.runs.ready_agents import version_of
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
-from rerunner.text import plural
 
 
 @dataclass(frozen=True)

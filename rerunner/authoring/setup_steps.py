@@ -10,11 +10,11 @@ from typing import Any
 
 import tomli
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.values import as_dict
 from rerunner.proof.runners.node import is_modern_yarn
 from rerunner.proof.runners.runner import text_of
 from rerunner.repo.tree import Tree
-from rerunner.values import as_dict
 
 _NODE_LOCKS = (
     ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),

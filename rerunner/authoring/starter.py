@@ -14,9 +14,9 @@ from rerunner.agents.variables import KEY_INPUTS
 from rerunner.authoring.project import FORGES, Project
 from rerunner.authoring.toml_values import readable
 from rerunner.ci.image import PUBLISHED
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import resource
 from rerunner.repo.tree import Tree
-from rerunner.resources import resource
 from rerunner.suite.records import SUITE_FILE
 
 _WORKFLOWS = {"github": ".github/workflows/rerunner.yml", "gitlab": "ci/rerunner.yml"}

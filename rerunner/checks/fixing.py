@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rerunner.atomic import replace_file
 from rerunner.checks.inspection import Fault, Repair
-from rerunner.encoding import encoding_of
-from rerunner.masking import mask
-from rerunner.text import plural
+from rerunner.common.atomic import replace_file
+from rerunner.common.encoding import encoding_of
+from rerunner.common.masking import mask
+from rerunner.common.text import plural
 
 
 def apply_repairs(root: Path, faults: Iterable[Fault]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection, Repair, excerpt
 from rerunner.checks.invisible import Hidden, hidden_runs, spelled
 from rerunner.checks.texts import scan
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 
 CHECK = "hidden-unicode"
 _MOST_NAMED = 3

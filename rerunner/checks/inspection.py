@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from rerunner.checks.finding import Finding
+from rerunner.common.masking import mask_settings
 from rerunner.context.model import Context
-from rerunner.masking import mask_settings
 from rerunner.repo.tree import Tree
 
 MAX_EXCERPT_CHARACTERS = 300

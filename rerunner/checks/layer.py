@@ -14,12 +14,12 @@ from rerunner.checks.suite_fault import suite_fault
 from rerunner.checks.table import run_checks
 from rerunner.checks.texts import context_files
 from rerunner.checks.waivers import InlineWaiver, added_waivers
+from rerunner.common.masking import mask
 from rerunner.context.change import Change
 from rerunner.context.diff import diff
 from rerunner.context.loader import Loader
 from rerunner.context.model import Context
 from rerunner.context.relevance import in_context, named_and_gone
-from rerunner.masking import mask
 from rerunner.repo.patterns import matches
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree

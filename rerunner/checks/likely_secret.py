@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import MAX_EXCERPT_CHARACTERS, Fault, Inspection, excerpt
 from rerunner.checks.texts import scan
-from rerunner.key_shapes import PRIVATE_KEY, Credential, find_credentials
-from rerunner.masking import MASK
+from rerunner.common.key_shapes import PRIVATE_KEY, Credential, find_credentials
+from rerunner.common.masking import MASK
 
 CHECK = "likely-secret"
 _REVOKE = "Revoke it, since git keeps it, and name an environment variable here instead."

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 
 CHECK = "no-longer-loads"
 

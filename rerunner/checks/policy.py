@@ -9,7 +9,7 @@ from functools import cache
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault
 from rerunner.checks.waivers import inline_waivers
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
 from rerunner.suite.records import Suite, Waiver

@@ -8,9 +8,9 @@ from functools import cache
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection, excerpt
 from rerunner.checks.survey import SAMPLES
+from rerunner.common.masking import mask
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Context, Problem
-from rerunner.masking import mask
 
 # A minified file can have hundreds of problems on its one line, and an excerpt would show none of them.
 _LONGEST_QUOTED_LINE = 2000

@@ -7,7 +7,7 @@ import re
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault
 from rerunner.checks.invalid_settings import CHECK
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.repo.tree import Tree
 from rerunner.suite.read import SuiteError, fault_in
 

@@ -10,9 +10,9 @@ from functools import cached_property
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Inspection, Repair, excerpt
 from rerunner.checks.texts import text_of
+from rerunner.common.masking import mask
 from rerunner.context.model import Item, Reference
 from rerunner.context.references import DOCUMENTS, inside, relative
-from rerunner.masking import mask
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.tree import parent
 

@@ -7,9 +7,9 @@ from itertools import islice
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.inspection import Fault, Inspection
+from rerunner.common.encoding import decoded
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import Context
-from rerunner.encoding import decoded
 from rerunner.repo.tree import Tree
 
 MAX_FAULTS_PER_FILE = 1000

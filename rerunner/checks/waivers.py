@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import compress, count, islice
 
 from rerunner.checks.texts import text_of
+from rerunner.common.masking import mask
 from rerunner.context import markdown
-from rerunner.masking import mask
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
 from rerunner.suite.fields import CHECKS

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rerunner import agents
 from rerunner.ci.inputs import Inputs
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.forges.forge import Proposal
 from rerunner.report.record import Report
 from rerunner.review import Preview

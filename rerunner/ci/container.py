@@ -16,9 +16,9 @@ from rerunner.ci.clean_copy import copy_commits
 from rerunner.ci.credentials import credential_files, is_the_jobs_own
 from rerunner.ci.docker import PROXY_SETTINGS, Docker, open_docker
 from rerunner.ci.inputs import Inputs
-from rerunner.errors import CannotRun
-from rerunner.masking import mask
-from rerunner.removal import remove
+from rerunner.common.errors import CannotRun
+from rerunner.common.masking import mask
+from rerunner.common.removal import remove
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from rerunner import agents
-from rerunner.errors import CannotRun
-from rerunner.masking import MIN_SECRET_LENGTH
+from rerunner.common.errors import CannotRun
+from rerunner.common.masking import MIN_SECRET_LENGTH
 from rerunner.suite.variables import why_refused
 
 _FORGE_TOKENS = ("GITHUB_TOKEN", "RERUNNER_GITLAB_TOKEN", "CI_JOB_TOKEN")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.runs.environment import PROXIES
 
 PROXY_SETTINGS = (*PROXIES, "NO_PROXY", "no_proxy")

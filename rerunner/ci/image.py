@@ -12,10 +12,10 @@ from rerunner.agents import AGENTS
 from rerunner.agents.install import at_version
 from rerunner.ci.docker import PROXY_SETTINGS, Docker
 from rerunner.ci.inputs import Inputs
-from rerunner.errors import CannotRun, RerunnerError
+from rerunner.common.errors import CannotRun, RerunnerError
+from rerunner.common.resources import resource
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot, build_workspace
-from rerunner.resources import resource
 
 PUBLISHED = "ghcr.io/rerunner/action"
 _FROM_OURS = re.compile(

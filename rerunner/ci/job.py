@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rerunner.ci import admission, runtimes, shards
 from rerunner.ci.commits import base_and_head
 from rerunner.ci.inputs import Inputs
-from rerunner.errors import NoSandbox, RerunnerError
+from rerunner.common.errors import NoSandbox, RerunnerError
 from rerunner.forges.forge import Forge, Proposal
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.repository import Repository

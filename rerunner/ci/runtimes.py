@@ -10,8 +10,8 @@ from pathlib import Path
 from rerunner import agents
 from rerunner.agents.install import at_version, bin_directory, find_executable, install, is_installed
 from rerunner.ci.inputs import Inputs
+from rerunner.common.resources import user_cache
 from rerunner.report.record import Report
-from rerunner.resources import user_cache
 from rerunner.review import Preview, Request, Untested, review
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.lifetime import Lifetime

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.report.record import Report
 from rerunner.report.shard_files import gather_files, read_parts
 from rerunner.review import Request

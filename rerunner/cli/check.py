@@ -7,7 +7,7 @@ import argparse
 from rerunner.cli import options
 from rerunner.cli.output import say
 from rerunner.cli.show import show
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.review import Request, repair, review
 
 _CLASHES = {

@@ -16,7 +16,7 @@ from rerunner.cli.exits import INTERRUPTED, PASSED
 from rerunner.cli.output import say
 from rerunner.cli.progress import progress_display
 from rerunner.cli.show import show
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.forges import FORGES
 from rerunner.forges.forge import Forge, Log
 from rerunner.runs import records

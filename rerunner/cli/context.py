@@ -17,11 +17,11 @@ from rerunner.cli.context_tree import Line, View, draw
 from rerunner.cli.exits import PASSED
 from rerunner.cli.output import say
 from rerunner.cli.show import takes_colour
+from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
 from rerunner.context.diff import dead_imports
 from rerunner.context.model import Context, Item
 from rerunner.context.references import inside
-from rerunner.errors import RerunnerError
-from rerunner.masking import mask
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, is_within
 

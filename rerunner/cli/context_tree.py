@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from rerunner.common.masking import mask
+from rerunner.common.text import plural, printable
 from rerunner.context.model import BYTES_PER_TOKEN, Context, Item
-from rerunner.masking import mask
-from rerunner.text import plural, printable
 
 # Pieces of text, each with its style.
 Line = list[tuple[str, str]]

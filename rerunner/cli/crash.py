@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from rerunner import __version__
 from rerunner.cli.output import say
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 
 
 def report_bug(error: Exception, words: Sequence[str]) -> None:

@@ -15,10 +15,10 @@ from rerunner.cli.exits import BLOCKED, INTERRUPTED, PASSED
 from rerunner.cli.output import say
 from rerunner.cli.report_places import remember
 from rerunner.cli.reviewing import review_and_show
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import resource, user_cache
 from rerunner.gateway.script import read_script
 from rerunner.repo.example import build_example
-from rerunner.resources import resource, user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions

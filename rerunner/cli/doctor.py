@@ -10,8 +10,8 @@ from dataclasses import asdict, replace
 from rerunner.authoring.diagnosis import diagnose
 from rerunner.cli import options
 from rerunner.cli.exits import BLOCKED, PASSED
-from rerunner.masking import mask
-from rerunner.text import printable
+from rerunner.common.masking import mask
+from rerunner.common.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,8 +11,8 @@ from rerunner.authoring.project import FORGES, Project, examine
 from rerunner.authoring.starter import Start, start
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
+from rerunner.common.text import printable
 from rerunner.repo.repository import Repository
-from rerunner.text import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

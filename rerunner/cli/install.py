@@ -17,7 +17,7 @@ from rerunner.agents.install import (
 from rerunner.cli.exits import PASSED
 from rerunner.cli.options import add_agents
 from rerunner.cli.output import say
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

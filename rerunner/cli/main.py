@@ -13,7 +13,7 @@ from rerunner import __version__
 from rerunner.cli.examples import epilog
 from rerunner.cli.exits import BUG, CANNOT_START, INTERRUPTED
 from rerunner.cli.output import say
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 # Each has a module of that name with `configure(parser)` and `run(args)`. Only the chosen one is imported.
 COMMANDS = {

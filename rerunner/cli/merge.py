@@ -10,11 +10,11 @@ from rerunner.cli.exits import INTERRUPTED
 from rerunner.cli.output import say
 from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
+from rerunner.common.resources import user_cache
 from rerunner.report.merging import merge
 from rerunner.report.shard_files import gather_files, read_parts
 from rerunner.report.store import save
-from rerunner.resources import user_cache
 from rerunner.runs import records
 
 

@@ -18,12 +18,12 @@ from rerunner.authoring.mining.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.exits import INTERRUPTED, PASSED
 from rerunner.cli.output import say
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import plural, printable
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
 from rerunner.suite.records import SUITE_FILE
-from rerunner.text import plural, printable
 
 _ANSWERS = {
     "accepted": ("y", "yes", "a", "accept"),

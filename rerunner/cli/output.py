@@ -2,8 +2,8 @@
 
 import sys
 
-from rerunner.masking import mask
-from rerunner.text import printable
+from rerunner.common.masking import mask
+from rerunner.common.text import printable
 
 
 def say(message: str) -> None:

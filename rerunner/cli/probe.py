@@ -12,12 +12,12 @@ from pathlib import Path
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
 from rerunner.cli.progress import progress_display
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.processes import Cancelled
+from rerunner.common.resources import user_cache
 from rerunner.gateway.script import Script
 from rerunner.probe import probe
-from rerunner.processes import Cancelled
 from rerunner.report import probe_text
-from rerunner.resources import user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions

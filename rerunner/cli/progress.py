@@ -9,10 +9,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 
 from rerunner.cli.output import say
 from rerunner.cli.show import takes_colour
+from rerunner.common.text import printable
 from rerunner.report.task_wording import mishaps
 from rerunner.report.wording import dollars
 from rerunner.runs.records import Progress
-from rerunner.text import printable
 
 Update = Callable[[Progress], None]
 

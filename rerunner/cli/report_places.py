@@ -6,9 +6,9 @@ import hashlib
 from contextlib import suppress
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import user_cache
 from rerunner.repo.repository import Repository
-from rerunner.resources import user_cache
 
 
 def default_out(repo: Path) -> Path:

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.exits import BLOCKED, CANNOT_START, PASSED
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import printable
 from rerunner.proof.detection import detect_in, detection_json
 from rerunner.proof.planning import AUTO
 from rerunner.proof.repro import Proof, Repro, prove
 from rerunner.proof.runners import RUNNERS
-from rerunner.text import printable
 
 _EXITS = {"VERIFIED": PASSED, "ERROR": CANNOT_START}
 

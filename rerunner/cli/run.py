@@ -9,9 +9,9 @@ from pathlib import Path
 from rerunner.cli import options
 from rerunner.cli.report_places import default_out, remember
 from rerunner.cli.reviewing import review_and_show
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import user_cache
 from rerunner.gateway.script import read_script
-from rerunner.resources import user_cache
 from rerunner.review import Request
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions

@@ -9,10 +9,10 @@ from pathlib import Path
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
 from rerunner.cli.output import say
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import printable
 from rerunner.proof.triage import past_runs, triage
 from rerunner.report.json_format import as_json
-from rerunner.text import printable
 
 # rerunplan's code for it, which this command keeps.
 _BAD_HISTORY = 1

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.exits import CANNOT_START, PASSED
-from rerunner.errors import RerunnerError
-from rerunner.masking import mask
+from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
+from rerunner.common.text import plural, printable
 from rerunner.repo.repository import Repository
 from rerunner.suite.fields import json_schema
 from rerunner.suite.read import SuiteError, load_suite, read_suite_file
 from rerunner.suite.records import SUITE_FILE, Suite
-from rerunner.text import plural, printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

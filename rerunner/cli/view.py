@@ -12,7 +12,7 @@ from rerunner.cli import options
 from rerunner.cli.exits import PASSED
 from rerunner.cli.output import say
 from rerunner.cli.report_places import last_report
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.report.store import page_of
 
 

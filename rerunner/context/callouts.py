@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from rerunner.common.masking import mask
 from rerunner.context.model import Context, Item, Power
-from rerunner.masking import mask
 
 _MOST_NAMED = 5
 _LONGEST_SUBJECT = 160

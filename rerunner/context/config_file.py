@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from rerunner.common.encoding import with_lf
 from rerunner.context import jsonc
 from rerunner.context.json_document import JsonDocument, NotJson, Place, spell
 from rerunner.context.model import Problem
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
-from rerunner.encoding import with_lf
 from rerunner.repo.tree import Tree
 
 MAX_CONFIG_BYTES = 2 * 1024 * 1024

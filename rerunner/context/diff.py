@@ -6,12 +6,12 @@ import codecs
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from rerunner.common.masking import mask, mask_settings
 from rerunner.context.callouts import Callouts
 from rerunner.context.change import Change, Status
 from rerunner.context.model import Context, Item, Reference
 from rerunner.context.patch import Patch, patch
 from rerunner.context.references import is_file_shaped
-from rerunner.masking import mask, mask_settings
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree

@@ -6,7 +6,7 @@ import re
 from fnmatch import fnmatchcase
 from glob import escape
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 MAX_EXPANSIONS = 1000
 MAX_NAME_PATTERN_CHARACTERS = 1024

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 # Deeper lists and objects are read as empty: no agent has a setting down there.
 MAX_DEPTH = 100

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+from rerunner.common.values import as_dict
 from rerunner.context.files import text_or_empty
 from rerunner.context.json_document import plain_value
 from rerunner.context.mentions import MAX_MENTIONS, Mention, lines
 from rerunner.repo.tree import Tree
-from rerunner.values import as_dict
 
 MANIFEST = "package.json"
 _MANAGER = re.compile(r"\b(?:p?npm|yarn|bun) ")

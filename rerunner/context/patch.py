@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 
 MAX_PATCH_LINES = 200
 MAX_PATCH_LINE_CHARACTERS = 500

@@ -11,10 +11,10 @@ from urllib.parse import urljoin, urlsplit
 import msgspec
 
 from rerunner import __version__
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
+from rerunner.common.text import printable
 from rerunner.forges.forge import Log
-from rerunner.masking import mask
-from rerunner.text import printable
 
 if TYPE_CHECKING:
     from requests import Response

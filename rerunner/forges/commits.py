@@ -6,7 +6,7 @@ import base64
 import re
 from collections.abc import Mapping
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 
 def commit_id(value: str | None, source: str) -> str:

@@ -11,10 +11,10 @@ from email.utils import parsedate_to_datetime
 from http.server import BaseHTTPRequestHandler
 from typing import Protocol
 
+from rerunner.common.values import Table, json_object
 from rerunner.gateway.protocols.wire import Reading, Request, Wire
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Failure, Meter, TokenKind
-from rerunner.values import Table, json_object
 
 EVENT_STREAM = "text/event-stream"
 MAX_BODY_BYTES = 64 * 2**20

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import urlsplit
 
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
+from rerunner.common.masking import mask
 from rerunner.gateway.exchange import EVENT_STREAM, MAX_BODY_BYTES, Exchange
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.upstream import Upstream, UpstreamError, chunks
-from rerunner.masking import mask
 
 _REQUEST_HEADERS = ("content-type", "user-agent")
 _RESPONSE_HEADERS = ("content-type", "retry-after", "x-should-retry", "x-ratelimit-", "ratelimit")

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import msgspec
 import tomli
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.gateway.actions import Action, Read, Shell, ToolCall, Write
 
 

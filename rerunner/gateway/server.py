@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
+from rerunner.common.values import Table, json_object
 from rerunner.gateway.exchange import MAX_BODY_BYTES, Backend, Exchange, write_error
 from rerunner.gateway.limits import Limits, send_last_word
 from rerunner.gateway.prices import Price, price_of
@@ -16,7 +17,6 @@ from rerunner.gateway.protocols import PROTOCOLS
 from rerunner.gateway.protocols.wire import Wire
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Failure, Meter, TokenKind, Usage
-from rerunner.values import Table, json_object
 
 _HOST = "127.0.0.1"
 # How long leaving the gateway may take.

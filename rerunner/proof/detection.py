@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.runner import Read, Runner, text_of
 from rerunner.repo.git import GitError, git_text

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 import signal
 
-from rerunner.masking import mask
-from rerunner.processes import Finished
+from rerunner.common.masking import mask
+from rerunner.common.processes import Finished
 from rerunner.proof.records import Attempt
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.runner import any_line

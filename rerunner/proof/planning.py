@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.proof.detection import Detection, detect, test_command
 from rerunner.proof.records import Plan, Repro
 from rerunner.proof.runners import RUNNERS

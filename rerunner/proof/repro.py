@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime, timezone
 
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.proof.planning import check_request, plan
 from rerunner.proof.records import Outcome, Proof, Repro, Side, Verdict
 from rerunner.proof.side import run_side

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rerunner.processes import end_marked
-from rerunner.removal import remove
+from rerunner.common.processes import end_marked
+from rerunner.common.removal import remove
 
 # Set to the folder's path in whatever is started for it.
 MARK = "RERUNNER_REPRO_DIR"

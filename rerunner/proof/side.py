@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from rerunner.processes import Command, Finished, execute, shell, with_venv
+from rerunner.common.processes import Command, Finished, execute, shell, with_venv
 from rerunner.proof import python_startup
 from rerunner.proof.outcome import failed_setup, judge_test
 from rerunner.proof.records import Attempt, Plan, Repro, Side

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import plural
 from rerunner.proof.signatures import infrastructure_pattern
-from rerunner.text import plural
 
 Classification = Literal["infra_flake", "flaky", "real_failure", "insufficient_evidence"]
 Recommendation = Literal["rerun", "fix", "investigate"]

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
-from rerunner.resources import resource
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import resource
 
 BRANCH = "tidy-handbook"
 # Stored files carry this suffix where an agent, or Rerunner, would otherwise take them for its own.

@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 # A hook or a CI job may export GIT_DIR, GIT_INDEX_FILE and the like; they would aim git elsewhere.
 _KEPT = ("GIT_CONFIG_", "GIT_SSL_", "GIT_SSH", "GIT_EXEC_PATH", "GIT_CEILING_DIRECTORIES")

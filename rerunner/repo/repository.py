@@ -8,7 +8,7 @@ import stat
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.objects import Objects
 from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Tree

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.repo import renames
 from rerunner.repo.git import GitError, git_text
 from rerunner.repo.repository import DEEPEN, Repository

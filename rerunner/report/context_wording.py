@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import replace
 
+from rerunner.common.text import plural
 from rerunner.context.change import Change
 from rerunner.report.record import Report
-from rerunner.text import plural
 
 _WHEN = {"start": "at start", "touch": "on touch", "use": "on use", "never": "never"}
 _STATUS_ORDER = ("missing", "removed", "changed", "renamed", "added", "unchanged")

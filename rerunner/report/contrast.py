@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from rerunner.common.text import plural
 from rerunner.runs.records import Run, TaskResult
 from rerunner.stats.verdict import ALPHA, p_lower
-from rerunner.text import plural
 
 
 class _Sign(NamedTuple):

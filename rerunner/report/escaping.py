@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby
 
-from rerunner.text import printable
+from rerunner.common.text import printable
 
 # Forges act on these wherever they stand in prose, escaped or not, and leave them alone only in code:
 # mentions, addresses, references to issues, labels and the like, and emoji codes.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from unicodedata import combining, east_asian_width
 
 from rerunner.checks.finding import Finding
-from rerunner.text import printable
+from rerunner.common.text import printable
 
 # Characters shown of a long line, and how many of them come before the place.
 _WINDOW = 66

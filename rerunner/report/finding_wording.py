@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from rerunner.checks.finding import Finding
+from rerunner.common.text import printable
 from rerunner.report.record import Report
-from rerunner.text import printable
 
 
 def check(report: Report, finding: Finding) -> str:

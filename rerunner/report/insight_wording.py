@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
+from rerunner.common.text import plural
 from rerunner.report import task_wording
 from rerunner.report.insight_records import Pooled, TaskInsight
 from rerunner.report.record import Report
 from rerunner.runs.records import TaskResult
 from rerunner.stats.sensitivity import MOST_MORE_RUNS
 from rerunner.stats.shift import Shift
-from rerunner.text import plural
 
 USAGE_KEY = "head minus base, ± a 95% interval"
 # Stricter than a task's verdict: this is one more chance for a false alarm in every review.

@@ -6,7 +6,7 @@ import json
 
 import msgspec
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.report.record import SCHEMA_VERSION, Report
 
 

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from rerunner.common.text import printable
 from rerunner.report import finding_wording, task_wording
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
-from rerunner.text import printable
 
 
 class _Case(NamedTuple):

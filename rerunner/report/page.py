@@ -11,6 +11,8 @@ from jinja2 import Template
 from markupsafe import Markup, escape
 
 from rerunner.agents.calls import MOST_CALLS
+from rerunner.common.resources import resource
+from rerunner.common.text import printable
 from rerunner.report import (
     listing,
     load_tree,
@@ -19,9 +21,7 @@ from rerunner.report import (
     templating,
 )
 from rerunner.report.record import Report
-from rerunner.resources import resource
 from rerunner.runs.pairing import pair
-from rerunner.text import printable
 
 _VERDICT_ORDER = ("REGRESSED", "INCONCLUSIVE", "IMPROVED", "PASS")
 

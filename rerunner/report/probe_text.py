@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rerunner.common.text import plural, printable
 from rerunner.report.probe_record import AgentProbe, Probe, SideProbe
-from rerunner.text import plural, printable
 
 _MOST_DESCRIPTION = 200
 

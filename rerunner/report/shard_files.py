@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.report.record import Report
 from rerunner.report.store import make_room, read
 from rerunner.runs.records import Shard

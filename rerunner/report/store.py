@@ -8,12 +8,12 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from rerunner.atomic import replace_file
-from rerunner.errors import RerunnerError
+from rerunner.common.atomic import replace_file
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import user_cache
 from rerunner.report.formats import render
 from rerunner.report.json_format import load
 from rerunner.report.record import Report
-from rerunner.resources import user_cache
 
 
 def make_room(out: Path) -> None:

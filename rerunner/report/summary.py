@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from rerunner.checks.finding import Finding
+from rerunner.common.text import plural
 from rerunner.report import insight_wording, plan_wording
 from rerunner.report.finding_wording import place
 from rerunner.report.record import Report
 from rerunner.report.task_wording import score, task_name
 from rerunner.report.wording import alerts
 from rerunner.runs.records import TaskResult
-from rerunner.text import plural
 
 SCRIPTED = "The model is scripted: the agent, its tools and the checks are real, and nothing was spent."
 # A headline that lists more tasks than this is no longer read.

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from rerunner.common.text import plural
 from rerunner.report.contrast import observation
 from rerunner.report.record import Report
 from rerunner.runs.records import SIDES, Counts, PieceResult, Run, TaskResult
-from rerunner.text import plural
 
 _STOPPED = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
 

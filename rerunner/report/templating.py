@@ -6,6 +6,8 @@ from collections.abc import Callable
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from rerunner.common.resources import resource
+from rerunner.common.text import plural
 from rerunner.report import (
     context_wording,
     finding_wording,
@@ -16,8 +18,6 @@ from rerunner.report import (
     wording,
 )
 from rerunner.report.excerpt import excerpt_lines
-from rerunner.resources import resource
-from rerunner.text import plural
 
 
 def environment(autoescape: bool, finalize: Callable[[object], object] | None = None) -> Environment:

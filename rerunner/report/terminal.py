@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from rerunner.common.text import plural, printable
 from rerunner.report import (
     context_wording,
     finding_wording,
@@ -18,7 +19,6 @@ from rerunner.report import (
 from rerunner.report.excerpt import excerpt_lines
 from rerunner.report.record import Report
 from rerunner.report.summary import SCRIPTED, headline, needs_attention
-from rerunner.text import plural, printable
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from rerunner.common.text import plural
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import AgentUsed, Run
-from rerunner.text import plural
 
 
 def sides(report: Report) -> str:

@@ -18,7 +18,7 @@ from typing import TypeVar
 
 import msgspec
 
-from rerunner.atomic import replace_file
+from rerunner.common.atomic import replace_file
 from rerunner.runs.records import Run, SideName
 
 T = TypeVar("T")

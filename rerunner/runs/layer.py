@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rerunner.checks.layer import ContextReview
-from rerunner.errors import CannotRun
-from rerunner.processes import Cancelled
+from rerunner.common.errors import CannotRun
+from rerunner.common.processes import Cancelled
 from rerunner.repo.sides import Sides
 from rerunner.runs import plan, ready_agents, shards
 from rerunner.runs.cache import Shelf, open_cache

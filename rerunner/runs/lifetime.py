@@ -8,8 +8,8 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from rerunner.errors import CannotRun
-from rerunner.removal import remove
+from rerunner.common.errors import CannotRun
+from rerunner.common.removal import remove
 
 
 class Lifetime(ExitStack):

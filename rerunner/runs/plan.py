@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import nearest
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
 from rerunner.repo.workspace import Snapshot
@@ -18,7 +19,6 @@ from rerunner.runs.subject import Subject
 from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.records import Suite, Task
-from rerunner.text import nearest
 
 
 @dataclass(frozen=True, eq=False)

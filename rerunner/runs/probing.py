@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from rerunner.agents.observation import LoadedFile, Offer
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
+from rerunner.common.processes import Cancelled
 from rerunner.gateway.actions import Read
 from rerunner.gateway.script import Rule, Script
-from rerunner.processes import Cancelled
 from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Order

@@ -10,10 +10,10 @@ from pathlib import Path
 from rerunner import agents
 from rerunner.agents.install import find_executable, how_to_install
 from rerunner.agents.interface import Access, Runner
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
+from rerunner.common.text import last_lines
 from rerunner.runs.options import RunOptions
 from rerunner.runs.subject import Subject
-from rerunner.text import last_lines
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from rerunner.common.masking import mask
 from rerunner.context.change import Change
-from rerunner.masking import mask
 from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison

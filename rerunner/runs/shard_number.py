@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 
 def read_shard(text: str, source: str) -> tuple[int, int]:

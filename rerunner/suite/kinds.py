@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from rerunner.common.text import nearest, printable
 from rerunner.suite.lines import Place
-from rerunner.text import nearest, printable
 
 MAX_ITEMS = 1000
 _TYPE_NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a table"}

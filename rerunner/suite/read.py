@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import tomli
 
-from rerunner.encoding import decoded
-from rerunner.errors import RerunnerError
+from rerunner.common.encoding import decoded
+from rerunner.common.errors import RerunnerError
 from rerunner.suite.building import build_suite
 from rerunner.suite.fields import SCHEMA_VERSION, SUITE
 from rerunner.suite.kinds import Invalid

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rerunner.agents.opencode.providers import access
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from tests.support import suites
 
 

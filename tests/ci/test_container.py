@@ -11,7 +11,7 @@ from rerunner.ci.container import ContainerJob, run_in_container
 from rerunner.ci.credentials import credential_variables
 from rerunner.ci.image import PUBLISHED
 from rerunner.ci.inputs import read_inputs
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from tests.support import suites
 from tests.support.docker import put_docker
 from tests.support.repos import PROJECT, clean_env

@@ -2,8 +2,8 @@ import json
 import subprocess
 from pathlib import Path
 
+from rerunner.common.resources import resource
 from rerunner.repo.example import build_example
-from rerunner.resources import resource
 from tests.support import browser
 from tests.support.repos import PROJECT, clean_env, rerunner
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,12 @@ from rerunner.agents import custom
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Places
 from rerunner.checks.layer import review_context
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.values import as_text, json_object
 from rerunner.repo.sides import Side, Sides
 from rerunner.report import json_format
 from rerunner.runs.records import Run
 from rerunner.suite.read import read_suite
-from rerunner.values import as_text, json_object
 from tests.fuzz import seeds
 from tests.report.samples import report, task
 from tests.support.blobs import tree_of

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from tests.fuzz.mutation import mutate
 from tests.fuzz.targets import TARGETS
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
 from rerunner.gateway.usage import Failure, Usage
 from tests.support.model_client import ask

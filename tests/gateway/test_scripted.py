@@ -1,7 +1,7 @@
 import pytest
 import requests
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.gateway.script import read_script
 from rerunner.gateway.usage import Failure
 from tests.support.model_client import ask, scripted

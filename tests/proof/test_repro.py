@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.proof.repro import Repro, prove
 from tests.support.repos import Link, clean_env, command
 from tests.support.suites import wait_until

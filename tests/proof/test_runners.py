@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rerunner.processes import Finished
+from rerunner.common.processes import Finished
 from rerunner.proof import detection
 from rerunner.proof.outcome import judge_test
 from rerunner.proof.repro import Repro, prove

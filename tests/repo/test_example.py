@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.resources import resource
 from rerunner.repo.example import build_example
 from rerunner.repo.git import git_text
-from rerunner.resources import resource
 
 
 @pytest.fixture(scope="module")

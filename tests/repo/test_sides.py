@@ -1,6 +1,6 @@
 import pytest
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from tests.support.repos import Link

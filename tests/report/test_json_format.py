@@ -3,7 +3,7 @@ import json
 import jsonschema
 import pytest
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.report.json_format import load, render, schema
 from rerunner.report.store import save
 from tests.report.samples import BLOCKED, report, saying

@@ -6,7 +6,7 @@ import pytest
 
 from rerunner.agents.calls import abridged
 from rerunner.agents.observation import ToolCall
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.report import listing, load_tree, plots, side_by_side
 from rerunner.report.formats import render
 from rerunner.review import Request, review

@@ -4,7 +4,7 @@ import io
 from contextlib import redirect_stderr, redirect_stdout
 
 from rerunner.cli.main import build_parser
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from tests.support.repos import Result
 
 

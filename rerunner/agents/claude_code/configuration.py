@@ -8,12 +8,12 @@ from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
 from rerunner.agents.claude_code.powers import hook_powers, server_powers, setting_powers
 from rerunner.agents.claude_code.settings import settings_files
+from rerunner.common.values import Table
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.config_items import command_words, config_item, dropped_item, setting_items
 from rerunner.context.model import Item, Problem, Reference
 from rerunner.repo.tree import Tree
-from rerunner.values import Table
 
 
 class Configuration(NamedTuple):

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rerunner.agents.interface import Access
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
+from rerunner.common.values import json_object
 from rerunner.gateway.forwarding import Forwarding
-from rerunner.values import json_object
 
 OAUTH_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 _KEYS = ("ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", OAUTH_TOKEN)

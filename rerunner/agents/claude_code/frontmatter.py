@@ -10,12 +10,12 @@ from functools import lru_cache
 from typing import Any
 
 from rerunner.agents.limits import limit_patterns
+from rerunner.common.values import Table
 from rerunner.context.globs import ANY_BRACES, expand_braces, split_commas
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree
-from rerunner.values import Table
 
 _FIELD = re.compile(r"^([a-zA-Z_-]+):[ \t]+(\S.*)$", re.MULTILINE)
 _LINE_END = re.compile(rb"\r\n?|\n")

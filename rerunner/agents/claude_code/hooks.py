@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.common.text import nearest
+from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
 from rerunner.context.json_document import Place
 from rerunner.context.shapes import (
@@ -19,8 +21,6 @@ from rerunner.context.shapes import (
     one_of,
     record,
 )
-from rerunner.text import nearest
-from rerunner.values import Table, as_dict, as_dicts
 
 # Rather than run without one of these, the agent drops the whole file.
 _GUARDS = ("PreToolUse", "PermissionRequest", "PreSkillShellCommand")

@@ -8,6 +8,7 @@ from typing import Any
 
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.server_file import SERVERS, server_file_flaws
+from rerunner.common.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.context.json_document import Place, spell
 from rerunner.context.shapes import (
@@ -23,7 +24,6 @@ from rerunner.context.shapes import (
     record,
 )
 from rerunner.repo.tree import Tree, join, parents
-from rerunner.values import Table
 
 MCP_FILE = ".mcp.json"
 _COMMAND = Shape("the program to start", lambda value: isinstance(value, str) and value != "")

@@ -11,10 +11,10 @@ from rerunner.agents.claude_code.memory_files import MemoryFile, MemoryFiles
 from rerunner.agents.claude_code.rule_order import MAX_IMPORT_HOPS, left_to_order
 from rerunner.agents.claude_code.window import window
 from rerunner.agents.limits import limit_imports
+from rerunner.common.values import Table
 from rerunner.context.change import Kind
 from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
 from rerunner.repo.tree import Tree, is_within, join, parents
-from rerunner.values import Table
 
 NESTED_AGENTS_MD_LIMIT, NESTED_AGENTS_MD_PREVIEW = 100_000, 2048
 _SHARED, _LOCAL = ("CLAUDE.md", ".claude/CLAUDE.md"), "CLAUDE.local.md"

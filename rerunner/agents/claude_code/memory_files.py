@@ -7,12 +7,12 @@ from functools import cached_property
 
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.imports import find_imports, visible_text
+from rerunner.common.errors import RerunnerError
+from rerunner.common.values import Table
 from rerunner.context.files import MAX_FILE_BYTES, is_utf16, text_or_empty
 from rerunner.context.globs import MAX_EXPANSIONS, expand_braces, glob_matches
 from rerunner.context.model import Reference, estimate_tokens
-from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree, parent
-from rerunner.values import Table
 
 TOO_LARGE = f"it is larger than {MAX_FILE_BYTES >> 20} MiB"
 UTF16 = "it is UTF-16, which does not arrive readable"

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from rerunner.agents.observation import INSTRUCTIONS, Offer, server_key
+from rerunner.common.values import Table, as_dicts, as_text
 from rerunner.gateway.scripted import strings
-from rerunner.values import Table, as_dicts, as_text
 
 _LISTS = ("skills are available for use with the Skill tool", "agent types for the Agent tool")
 _SECTION_END = re.compile(r"</system-reminder>|\0|\n\nThe following |\n\nWhen you launch ")

@@ -7,9 +7,9 @@ from typing import Any
 
 from rerunner.agents.claude_code.settings_schema import is_rule
 from rerunner.agents.powers import SettingPowers
+from rerunner.common.values import Table
 from rerunner.context.config_items import command_words, mcp_powers
 from rerunner.context.model import Power
-from rerunner.values import Table
 
 _DENIES = "No longer denies"
 _RULES = {

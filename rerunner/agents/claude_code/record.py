@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
-from rerunner.values import Table, as_dict, as_dicts, as_text, json_lines
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
 
 HOOK_LOG = "loaded.jsonl"
 _REASONS = {

@@ -15,7 +15,7 @@ from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
 from rerunner.agents.scripted_tools import Tools
-from rerunner.values import Table
+from rerunner.common.values import Table
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
 _PINNED_ENV = {

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from rerunner.agents.claude_code.settings_schema import settings_flaws
+from rerunner.common.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.repo.tree import Tree, join
-from rerunner.values import Table
 
 _DIALECT = Dialect(
     "Claude Code",

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rerunner.agents.claude_code.hooks import hook_flaws
+from rerunner.common.values import Table, at
 from rerunner.context.config_file import Flaw
 from rerunner.context.json_document import spell
 from rerunner.context.shapes import (
@@ -23,7 +24,6 @@ from rerunner.context.shapes import (
     record,
     table_of,
 )
-from rerunner.values import Table, at
 
 _RULE_LISTS = ("allow", "deny", "ask")
 # A tool's name starts with a capital or, as an MCP tool's does, has an underscore.

@@ -11,11 +11,11 @@ from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.imports import PUNCTUATED, find_imports
 from rerunner.agents.claude_code.window import window
 from rerunner.agents.files import body_of, file_item, files_under
+from rerunner.common.values import Table, as_dict, as_text
 from rerunner.context.change import Kind
 from rerunner.context.model import Item, Problem, Reference, Trigger, estimate_tokens
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
-from rerunner.values import Table, as_dict, as_text
 
 _OFFERED = "its description at the start, its body on use"
 _HIDING_OVERRIDES = {"off": "turns it off", "user-invocable-only": "leaves it to the user"}

@@ -9,7 +9,7 @@ from rerunner.agents.claude_code.touches import touched
 from rerunner.agents.evidence import Evidence, first_words
 from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
 from rerunner.agents.shell_reads import files_read
-from rerunner.values import (
+from rerunner.common.values import (
     Table,
     as_amount,
     as_count,

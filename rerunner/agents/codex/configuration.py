@@ -8,12 +8,12 @@ from dataclasses import replace
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, line_of, setter
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
 from rerunner.agents.powers import SettingPowers
+from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
 from rerunner.context.model import Item, Power, Problem, Reference, estimate_tokens
 from rerunner.repo.tree import Tree, join
-from rerunner.values import Table, as_dict, as_dicts, as_text
 
 _HOOKS = Dialect("Codex", "hooks.json", lambda values: (), "runs none of its hooks")
 _REFUSAL = "Codex takes it only from a user's own config"

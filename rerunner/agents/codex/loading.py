@@ -12,10 +12,10 @@ from rerunner.agents.codex.schema import fatal_problems
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.agents.codex.skills import HOLDERS, skills
 from rerunner.agents.files import with_contents
+from rerunner.common.values import as_text
 from rerunner.context.model import Context, Problem
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
-from rerunner.values import as_text
 
 AGENT = "codex"
 

@@ -10,8 +10,8 @@ from rerunner.agents.codex.settings import Settings
 from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile, Offer, server_key
+from rerunner.common.values import Table, as_dicts, as_text
 from rerunner.repo.tree import Tree
-from rerunner.values import Table, as_dicts, as_text
 
 _JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)
 _BETWEEN_FILES = "\n\n"

@@ -11,7 +11,7 @@ from rerunner.agents.codex.requests import loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.codex.stream import observe
 from rerunner.agents.interface import Access, Assignment, Endpoint, Launch, Runner
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 from rerunner.gateway.forwarding import Forwarding
 

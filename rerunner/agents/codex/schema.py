@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 
 from rerunner.agents.codex.settings import SYSTEM_PROMPT_KEY, Settings
+from rerunner.common.values import at
 from rerunner.context.config_file import MAX_PROBLEMS, ConfigFile
 from rerunner.context.json_document import spell
 from rerunner.context.model import Problem
@@ -22,7 +23,6 @@ from rerunner.context.shapes import (
     one_of,
     record,
 )
-from rerunner.values import at
 
 # Only a user's own config may set these.
 REFUSED_KEYS = ("model_provider", "model_providers")

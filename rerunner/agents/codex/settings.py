@@ -6,13 +6,13 @@ import json
 import re
 from functools import lru_cache, reduce
 
+from rerunner.common.values import Table, as_dict, as_text, as_texts, merged
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.files import Unreadable, read_text
 from rerunner.context.json_document import plain_value
 from rerunner.context.model import Problem
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree, join, parents
-from rerunner.values import Table, as_dict, as_text, as_texts, merged
 
 DIRECTORY = ".codex"
 CONFIG_FILE = f"{DIRECTORY}/config.toml"

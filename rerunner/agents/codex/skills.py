@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.common.values import at
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Item, Problem, estimate_tokens
 from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, join, parent
-from rerunner.values import at
 
 HOLDERS = (".agents", DIRECTORY)
 _POLICY_FILE = "agents/openai.yaml"

@@ -9,6 +9,7 @@ from typing import Any
 
 from rerunner.agents.powers import SettingPowers
 from rerunner.agents.server_file import SERVERS, server_file_flaws
+from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
@@ -16,7 +17,6 @@ from rerunner.context.json_document import Place
 from rerunner.context.model import Item, Power, Problem, Reference
 from rerunner.context.shapes import STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, record
 from rerunner.repo.tree import Tree
-from rerunner.values import Table, as_dict, as_dicts
 
 CLAUDE_SETTINGS = ".claude/settings.json"
 _SERVER = record(

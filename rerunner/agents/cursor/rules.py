@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from rerunner.agents.cursor.scope import patterns
 from rerunner.agents.files import file_item
+from rerunner.common.errors import RerunnerError
 from rerunner.context import markdown
 from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
 from rerunner.context.references import inside
 from rerunner.context.skill_files import Header
-from rerunner.errors import RerunnerError
 from rerunner.repo.tree import Tree, is_within, parent
 
 MAX_ATTACHMENTS = 1000

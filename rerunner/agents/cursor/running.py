@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from rerunner.agents.cursor.stream import observe
 from rerunner.agents.interface import Access, Assignment, Launch, Runner
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, ToolCall
 
 _KEY = "CURSOR_API_KEY"

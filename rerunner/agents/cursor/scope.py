@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from rerunner.agents.limits import limit_patterns
+from rerunner.common.values import as_texts, distinct
 from rerunner.context.globs import expand_braces, split_commas
-from rerunner.values import as_texts, distinct
 
 # Patterns are written unquoted, which is not YAML. So a comment or a list's marks may still be in the text.
 _COMMENT = re.compile(r" #.*")

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 from rerunner.agents.gemini.settings import HOOK_EVENTS, Settings
 from rerunner.agents.powers import SettingPowers
+from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
 from rerunner.context.model import Item, Power, Reference
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree
-from rerunner.values import Table, as_dict, as_dicts
 
 _POWERS = SettingPowers(
     {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from rerunner.agents.observation import INSTRUCTIONS, Offer, server_key
+from rerunner.common.values import Table, as_dicts, as_text
 from rerunner.gateway.scripted import strings
-from rerunner.values import Table, as_dicts, as_text
 
 _TAGGED_NAME = re.compile(r"<(?:skill|subagent)>\s*<name>(.*)</name>")
 # The prompt for models before Gemini 3 has a plain list.

@@ -11,8 +11,8 @@ from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
 from rerunner.gateway.scripted import strings
-from rerunner.values import Table, as_dict, as_dicts, as_text, json_lines
 
 _FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)
 _IMPORT_MARK = re.compile(

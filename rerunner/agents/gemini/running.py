@@ -19,7 +19,7 @@ from rerunner.agents.gemini.skills import subagents
 from rerunner.agents.interface import Access, Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
 from rerunner.agents.scripted_tools import Tools
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
 
 _PROTOCOL = "gemini"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from rerunner.common.values import Table, as_texts, at
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.model import Problem
 from rerunner.context.shapes import (
@@ -22,7 +23,6 @@ from rerunner.context.shapes import (
     table_of,
 )
 from rerunner.repo.tree import Tree, join
-from rerunner.values import Table, as_texts, at
 
 SETTINGS_FILE = ".gemini/settings.json"
 HOOK_EVENTS = (

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.opencode.configuration import Configuration
+from rerunner.common.values import as_texts
 from rerunner.context.model import Item, Problem
 from rerunner.context.references import inside
 from rerunner.context.skill_files import SKILL_FILE, Header, read_header, read_skill
 from rerunner.repo.tree import Tree, join
-from rerunner.values import as_texts
 
 SHARED_SKILLS = (".claude/skills", ".agents/skills")
 # On its second try, it reads an unquoted value that has a colon as a block of text.

@@ -9,12 +9,12 @@ from fnmatch import fnmatchcase
 from functools import reduce
 
 from rerunner.agents.opencode.schema import DIALECT
+from rerunner.common.values import Table, as_dict, merged
 from rerunner.context.config_file import ConfigFile, read_config
 from rerunner.context.model import Problem
 from rerunner.context.references import inside
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.tree import Tree, join, parents
-from rerunner.values import Table, as_dict, merged
 
 DIRECTORY = ".opencode"
 CONFIG_NAMES = ("opencode.json", "opencode.jsonc")

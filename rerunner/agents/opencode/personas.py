@@ -10,13 +10,13 @@ from rerunner.agents.files import body_of, file_item
 from rerunner.agents.opencode.catalogue import markdown_files, readable_header
 from rerunner.agents.opencode.configuration import FILE_REFERENCE, Configuration, denies
 from rerunner.agents.opencode.schema import AGENT, DIALECT
+from rerunner.common.values import Table, as_dict, merged
 from rerunner.context.config_file import MAX_PROBLEMS
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Item, Problem, estimate_tokens
 from rerunner.context.references import inside
 from rerunner.context.shapes import STRING, mismatches
 from rerunner.repo.tree import Tree
-from rerunner.values import Table, as_dict, merged
 
 
 class Personas:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from rerunner.agents.interface import Access, Assignment
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
+from rerunner.common.values import Table
 from rerunner.gateway.forwarding import Forwarding
-from rerunner.values import Table
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
+from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
-from rerunner.values import Table, as_dict, as_dicts, as_text
 
 _SOURCE = re.compile(r"^Instructions from: (/.+)$", re.MULTILINE)
 _SKILL = re.compile(r"<skill>\n\s*<name>(.*)</name>")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.common.values import Table, as_dict, at
 from rerunner.context.config_file import Dialect, Flaw
 from rerunner.context.shapes import (
     BOOLEAN,
@@ -21,7 +22,6 @@ from rerunner.context.shapes import (
     record,
     table_of,
 )
-from rerunner.values import Table, as_dict, at
 
 _ACTION = one_of("allow", "ask", "deny")
 

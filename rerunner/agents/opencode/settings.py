@@ -9,11 +9,11 @@ from typing import Any
 from rerunner.agents.files import file_item
 from rerunner.agents.opencode.configuration import Configuration
 from rerunner.agents.opencode.schema import NOT_SERVERS
+from rerunner.common.values import Table, as_dict
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import config_item, dropped_item, mcp_powers, setting_items
 from rerunner.context.model import Item, Power, Reference
 from rerunner.repo.tree import Tree
-from rerunner.values import Table, as_dict
 
 
 def items(tree: Tree, config: Configuration) -> Iterator[Item]:

@@ -8,12 +8,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from rerunner.authoring.mining.history import Change
+from rerunner.common.text import plural
 from rerunner.proof.detection import runner_of
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.git import git
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, parents
-from rerunner.text import plural
 
 MOST_LINES = 1000
 MOST_FILES = 30

@@ -16,7 +16,7 @@ from rerunner.authoring.mining.prompt import PromptWriter
 from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Prover
 from rerunner.authoring.mining.suite_file import SuiteFile
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree

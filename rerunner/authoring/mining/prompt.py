@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from rerunner.authoring.mining.edits import Edits
 from rerunner.authoring.mining.history import Story
 from rerunner.checks.judged.claude import Claude, NoAnswer
-from rerunner.masking import mask
+from rerunner.common.masking import mask
+from rerunner.common.text import printable
 from rerunner.suite.records import Suite
-from rerunner.text import printable
 
 _MOST_PROSE = 4000
 _MOST_TEST_TEXT = 20_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rerunner.authoring.mining.suite_file import SuiteFile, write_whole
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 
 PROPOSALS_FILE = "rerunner.proposed.toml"
 _HEADING = "# Tasks that `rerunner mine` proposes. Edit them here; `rerunner mine --review` accepts them.\n"

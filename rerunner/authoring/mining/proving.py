@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from rerunner.authoring.mining.candidates import Candidate, Unfit
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
+from rerunner.common.text import last_lines
 from rerunner.proof.detection import runner_of, test_command
 from rerunner.proof.records import Plan, Proof, Repro, Side
 from rerunner.proof.repro import prove
 from rerunner.proof.side import run_side
 from rerunner.repo.tree import Tree
 from rerunner.suite.variables import why_refused
-from rerunner.text import last_lines
 
 _REPEATS = 2
 # An old commit may well fail today's set-up, or lack a package. When this many do before any test

@@ -10,10 +10,10 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Array
 
-from rerunner.atomic import replace_file
 from rerunner.authoring.toml_values import readable
-from rerunner.encoding import encoding_of, with_lf
-from rerunner.errors import RerunnerError
+from rerunner.common.atomic import replace_file
+from rerunner.common.encoding import encoding_of, with_lf
+from rerunner.common.errors import RerunnerError
 from rerunner.suite.read import read_suite, read_suite_file
 from rerunner.suite.records import Suite
 

@@ -10,7 +10,7 @@ import msgspec
 from rerunner.checks.finding import Finding
 from rerunner.checks.judged.claude import NoAnswer
 from rerunner.checks.texts import text_of
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.repo.sides import Sides
 
 CHECK = "judged"

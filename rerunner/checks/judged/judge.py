@@ -9,10 +9,10 @@ from rerunner.checks.judged.answer import verified
 from rerunner.checks.judged.claude import Claude, NoAnswer
 from rerunner.checks.judged.question import ANSWER_SCHEMA, INSTRUCTIONS, question
 from rerunner.checks.layer import ContextReview
-from rerunner.masking import mask
+from rerunner.common.masking import mask
+from rerunner.common.text import plural
 from rerunner.repo.sides import Sides
 from rerunner.suite.records import Suite
-from rerunner.text import plural
 
 _MAX_ANSWER_TOKENS = 8000
 

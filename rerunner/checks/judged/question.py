@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
+from rerunner.common.masking import mask, mask_settings
 from rerunner.context.model import Context
 from rerunner.context.patch import patch
-from rerunner.masking import mask, mask_settings
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
 

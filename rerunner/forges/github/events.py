@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.forges.api import Api, ApiError
 from rerunner.forges.commits import commit_id, require_reviewed
 from rerunner.forges.forge import Proposal

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rerunner.checks.finding import Finding
+from rerunner.common.text import printable
 from rerunner.forges.forge import Log
 from rerunner.report import finding_wording
 from rerunner.report.record import Report
-from rerunner.text import printable
 
 # The runner shows ten annotations of each severity, and cuts a longer message.
 _MOST_ANNOTATIONS = 10

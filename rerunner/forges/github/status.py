@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
+from rerunner.common.masking import mask
+from rerunner.common.text import printable
 from rerunner.forges.forge import Proposal
-from rerunner.masking import mask
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
 from rerunner.runs.records import INTERRUPTED
-from rerunner.text import printable
 
 CONTEXT = "rerunner"
 _LONGEST = 140

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.forges.commits import commit_id, require_reviewed
 from rerunner.forges.forge import Proposal, Trust
 

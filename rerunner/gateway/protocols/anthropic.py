@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 
+from rerunner.common.values import Table, as_dict
 from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
 from rerunner.gateway.usage import Failure, TokenKind
-from rerunner.values import Table, as_dict
 
 KEY_HEADER = "x-api-key"
 REQUEST_HEADERS: tuple[str, ...] = ("anthropic-", "x-app", "x-claude-code-", "x-stainless-")

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 
+from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
 from rerunner.gateway.usage import Failure, TokenKind
-from rerunner.values import Table, as_dict, as_dicts
 
 KEY_HEADER = "x-goog-api-key"
 REQUEST_HEADERS: tuple[str, ...] = ("x-goog-api-client", "x-server-timeout")

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
+from rerunner.common.values import Table
 from rerunner.gateway.actions import ToolCall
 from rerunner.gateway.usage import Failure, TokenKind
-from rerunner.values import Table
 
 # A "turn" asks the model; a "count" only measures a prompt, and is not metered.
 Route = Literal["turn", "count"]

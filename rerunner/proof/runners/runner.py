@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from rerunner.encoding import decoded
-from rerunner.errors import RerunnerError
+from rerunner.common.encoding import decoded
+from rerunner.common.errors import RerunnerError
 from rerunner.repo.tree import join, parents
 
 Read = Callable[[str], bytes]

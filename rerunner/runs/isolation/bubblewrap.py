@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
-from rerunner.processes import Command
+from rerunner.common.processes import Command
 from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
 from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from rerunner.errors import NoSandbox
+from rerunner.common.errors import NoSandbox
+from rerunner.common.text import last_lines
 from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
-from rerunner.text import last_lines
 
 
 def choose(kinds: Sequence[str], view: View, scratch: Path) -> Sandbox:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
-from rerunner.processes import Command
+from rerunner.common.processes import Command
 from rerunner.runs.isolation.sandbox import Room, Sandbox, View
 
 

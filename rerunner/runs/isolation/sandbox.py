@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from rerunner.agents.interface import Places
-from rerunner.processes import Command
+from rerunner.common.processes import Command
 
 
 @dataclass(frozen=True)

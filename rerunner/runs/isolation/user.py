@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Places
-from rerunner.processes import Command
+from rerunner.common.processes import Command
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from statistics import fmean
 
+from rerunner.common.text import plural
 from rerunner.runs.records import Planned, RunsResult
 from rerunner.runs.scheduling.series import Series
-from rerunner.text import plural
 
 
 def dry_run(all_series: Sequence[Series], cap_usd: float | None, root_cause: bool) -> RunsResult:

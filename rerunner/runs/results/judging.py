@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rerunner.checks.finding import Finding
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.runs.cache import brought_out
 from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from rerunner.checks.finding import Finding
+from rerunner.common.text import plural
 from rerunner.context.model import Item
 from rerunner.repo.patterns import matches_from_root
 from rerunner.runs.plan import Arm
 from rerunner.runs.records import SIDES, Run, SideName
 from rerunner.runs.subject import Subject
-from rerunner.text import plural
 
 EXPECTED = "expected-not-loaded"
 

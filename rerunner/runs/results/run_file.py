@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from rerunner.masking import mask
+from rerunner.common.masking import mask
 from rerunner.runs.records import Run
 
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from rerunner import agents
+from rerunner.common.text import plural
 from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
@@ -15,7 +16,6 @@ from rerunner.runs.scheduling.series import Series
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.steps import Checked
 from rerunner.stats.verdict import Verdict, judge
-from rerunner.text import plural
 
 
 def task_result(subject: Subject, series: Series, trial: Checked, not_run: str | None) -> TaskResult:

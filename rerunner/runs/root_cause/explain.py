@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from rerunner.errors import CannotRun
-from rerunner.masking import mask
-from rerunner.processes import Cancelled
+from rerunner.common.errors import CannotRun
+from rerunner.common.masking import mask
+from rerunner.common.processes import Cancelled
 from rerunner.runs.engine import Engine
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import INTERRUPTED, PieceResult, TaskResult

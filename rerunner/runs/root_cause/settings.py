@@ -9,9 +9,9 @@ from typing import Any
 
 import tomli
 
+from rerunner.common.errors import RerunnerError
 from rerunner.context import jsonc
 from rerunner.context.json_document import NotJson, spell
-from rerunner.errors import RerunnerError
 
 _Place = tuple[str, ...]
 _Table = dict[str, Any]

@@ -13,10 +13,10 @@ from rerunner import agents
 from rerunner.agents import custom
 from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
 from rerunner.agents.observation import LoadedFile, Observation
+from rerunner.common.processes import shell
 from rerunner.gateway.limits import Limits
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
-from rerunner.processes import shell
 from rerunner.repo.tree import Tree
 from rerunner.runs.plan import Order
 from rerunner.runs.scheduling.corrections import judged_by_gateway, metered

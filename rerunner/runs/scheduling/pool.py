@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any
 
-from rerunner.processes import children, end_children, end_marked
+from rerunner.common.processes import children, end_children, end_marked
 from rerunner.runs.isolation import linux
 from rerunner.runs.worker.loop import Bug, Done, Fault
 from rerunner.runs.worker.workdir import Workdir, WorkerConfig

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rerunner.errors import CannotRun
-from rerunner.processes import Cancelled
+from rerunner.common.errors import CannotRun
+from rerunner.common.processes import Cancelled
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm

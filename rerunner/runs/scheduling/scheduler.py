@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from rerunner.agents.observation import Observation
-from rerunner.errors import CannotRun
+from rerunner.common.errors import CannotRun
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Order
 from rerunner.runs.records import INTERRUPTED, Progress, Run

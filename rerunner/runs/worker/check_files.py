@@ -6,7 +6,7 @@ import os
 import shlex
 from dataclasses import dataclass, field
 
-from rerunner.errors import RerunnerError
+from rerunner.common.errors import RerunnerError
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import SUBMODULE, Tree, is_within, parents
 from rerunner.runs.worker.archive import archive

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
-from rerunner.errors import RerunnerError
-from rerunner.processes import Cancelled
+from rerunner.common.errors import RerunnerError
+from rerunner.common.processes import Cancelled
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room
 from rerunner.runs.worker.recycling import Recycler

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rerunner.removal import remove
+from rerunner.common.removal import remove
 
 Manifest = dict[str, tuple[int, ...]]
 # One for each side.

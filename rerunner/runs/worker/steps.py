@@ -11,14 +11,14 @@ from rerunner.agents.calls import abridged
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
-from rerunner.processes import Cancelled, Finished
-from rerunner.removal import remove
+from rerunner.common.processes import Cancelled, Finished
+from rerunner.common.removal import remove
+from rerunner.common.text import last_lines
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
 from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish
 from rerunner.runs.worker.workdir import Workdir
 from rerunner.suite.records import Task
-from rerunner.text import last_lines
 
 TRANSCRIPT_LIMIT = 16 * 2**20
 # A short limit meant for the agent should not fail a check on a busy machine.

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from rerunner.errors import CannotRun
-from rerunner.processes import Finished, with_venv
-from rerunner.removal import remove
+from rerunner.common.errors import CannotRun
+from rerunner.common.processes import Finished, with_venv
+from rerunner.common.removal import remove
+from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import Snapshot, build_workspace
 from rerunner.runs.worker.editable import import_roots
 from rerunner.runs.worker.workdir import Workdir
-from rerunner.text import last_lines
 
 SETUP_TIMEOUT_S = 1800
 # An index of our own, so that the agent's diff leaves out what setup made and survives a commit.

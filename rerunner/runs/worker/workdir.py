@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Launch
-from rerunner.masking import mask
-from rerunner.processes import Command, Finished, children, end_children, end_marked, execute, shell
-from rerunner.removal import remove
+from rerunner.common.masking import mask
+from rerunner.common.processes import Command, Finished, children, end_children, end_marked, execute, shell
+from rerunner.common.removal import remove
 from rerunner.repo.tree import FILE
 from rerunner.runs.environment import Environment
 from rerunner.runs.isolation import linux

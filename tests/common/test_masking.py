@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.key_shapes import find_credentials
-from rerunner.masking import MASK, mask, mask_settings
+from rerunner.common.key_shapes import find_credentials
+from rerunner.common.masking import MASK, mask, mask_settings
 from tests.support.keys import anthropic_key, noise, private_key
 
 KEY = anthropic_key()

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from rerunner.key_shapes import find_credentials
+from rerunner.common.key_shapes import find_credentials
 
 MASK = "[masked]"
 # Masking "1" or "true" would shred the output and hide nothing.
