@@ -34,6 +34,7 @@ class Observation:
 
 def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Observation]:
     suite = Suite(SUITE_FILE)
+    models: dict[str, str | None] = {}
     try:
         repository = Repository.open(directory)
     except RerunnerError as error:
@@ -43,14 +44,16 @@ def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str
         with repository:
             yield _git(repository)
             found, observation = _suite(repository, suite_file)
-        yield observation
-        suite = found or suite
+            yield observation
+            suite = found or suite
+            built_in = (name for name in suite.running(()) if name not in suite.custom_agents)
+            models = {name: suite.model_asked(name, repository.working_tree()) for name in built_in}
     for name in suite.running(()):
         if name in suite.custom_agents:
             yield Observation("agent", "ok", f"{name} is a custom agent, which needs no key. Not started.")
         else:
             yield _agent(name, environ.get("PATH", ""))
-            yield _key(name, suite.model_for(name), environ)
+            yield _key(name, models.get(name), environ)
     yield _sandbox()
 
 

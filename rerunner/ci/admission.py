@@ -33,8 +33,8 @@ def held_back(first: Preview, proposal: Proposal, inputs: Inputs) -> Report | No
     if proposal.is_draft and not inputs.runs_on_drafts:
         return untested(report, "A draft gets the checks only. Mark it ready for review to start the runs.")
     try:
-        for name in first.built_in_agents:
-            agents.runner(name).access(inputs.environ, suite.model_for(name))
+        for name, model in first.built_in_agents.items():
+            agents.runner(name).access(inputs.environ, model)
     except CannotRun as missing:
         return untested(report, f"{missing} In CI, keep it as a secret and pass it to this job.")
     return None

@@ -85,7 +85,7 @@ def in_container(
             *first.suite.pass_env,
             *first.suite.setup_env,
         ),
-        agents=first.built_in_agents,
+        agents=tuple(first.built_in_agents),
         trusted=not request.untrusted,
     )
     return _with_advice(run_in_container(inputs, job, watcher.say))

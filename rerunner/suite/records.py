@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from rerunner.agents import DEFAULT_AGENT
+from rerunner.agents import DEFAULT_AGENT, loader
 from rerunner.gateway.prices import Price
+from rerunner.repo.tree import Tree
 
 SUITE_FILE = "rerunner.toml"
 
@@ -87,3 +88,7 @@ class Suite:
 
     def model_for(self, agent: str) -> str | None:
         return self.model.get(agent) if isinstance(self.model, dict) else self.model
+
+    def model_asked(self, agent: str, tree: Tree) -> str | None:
+        """The suite's pin, or else that of the agent's own settings. It decides which key is needed."""
+        return self.model_for(agent) or loader(agent).load(tree).model

@@ -35,3 +35,9 @@ def test_a_custom_agent_needs_no_key_but_the_suite_must_be_valid(repo):
     repo.write({"other.toml": "\nrnus = 3\n"})
     result = repo.rerunner("doctor", "--suite=other.toml")
     assert result.code == 1 and "other.toml:2" in result.out
+
+
+def test_the_key_is_that_of_the_model_in_the_agents_own_settings(repo):
+    repo.commit({"rerunner.toml": suite(agents=["opencode"]), "opencode.json": '{"model": "openai/gpt-5.5"}'})
+    result = repo.rerunner("doctor", env={"ANTHROPIC_API_KEY": "made-up-value"})
+    assert result.code == 1 and "Set OPENAI_API_KEY" in result.out
