@@ -131,3 +131,8 @@ def test_the_first_request_is_the_same_from_run_to_run(repo):
 def test_fewer_runs_on_the_command_line_make_no_fixed_task_adaptive(repo):
     propose(repo, suite("true", runs=1000, max_runs=1000))
     assert run(repo, "--dry-run", "--runs=3").json["plan"][0]["most_runs"] == 6
+
+
+def test_a_total_too_small_for_one_pair_says_what_to_change(repo):
+    propose(repo, suite("touch done", max_total_usd=1.5))
+    assert "may cost $2.00: raise it, or lower `max_budget_usd`" in run(repo).json["reason"]

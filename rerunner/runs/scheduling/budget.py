@@ -29,6 +29,14 @@ class Budget:
         self.set_aside |= twins
         return True
 
+    def refusal(self, order: Order) -> str:
+        """Why `order` was not admitted."""
+        words = f"More runs could pass `max_total_usd` (${self.cap_usd:.2f})."
+        pair = 2 * order.arm.task.max_budget_usd
+        if pair > (self.cap_usd or 0):
+            return f"{words} A run on each side may cost ${pair:.2f}: raise it, or lower `max_budget_usd`."
+        return words
+
     def settle(self, order: Order, cost_usd: float | None) -> None:
         self.set_aside.discard(order)
         if cost_usd is not None:

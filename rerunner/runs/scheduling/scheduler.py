@@ -84,8 +84,7 @@ class Scheduler:
                 return
             if not self.budget.admit(order, self._waiting):
                 if not self._attempts:
-                    cap = self.budget.cap_usd
-                    self.ledger.stopped = f"More runs could pass `max_total_usd` (${cap:.2f})."
+                    self.ledger.stopped = self.budget.refusal(order)
                 return
             self._waiting.remove(order)
             try:
