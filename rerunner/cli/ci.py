@@ -13,7 +13,7 @@ from rerunner.ci.cache import with_sound_cache
 from rerunner.ci.inputs import Inputs, read_inputs
 from rerunner.ci.runtimes import Watcher
 from rerunner.cli.exits import INTERRUPTED, PASSED
-from rerunner.cli.output import say
+from rerunner.cli.output import emit, say
 from rerunner.cli.progress import progress_display
 from rerunner.cli.show import show
 from rerunner.common.errors import RerunnerError
@@ -23,9 +23,14 @@ from rerunner.runs import records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--repo", type=Path, metavar="DIR", help="default: the job's checkout")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="default: RERUNNER_OUT, or a temporary folder"
+        "--repo", type=Path, metavar="DIR", help="the repository (default: the job's checkout)"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="for the report (default: RERUNNER_OUT, or a temporary folder)",
     )
     parser.add_argument(
         "--plan",
@@ -43,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     forge = _connect(inputs)
     planned = job.plan(inputs, forge)
     if args.plan:
-        print("merge" if inputs.merge else "checks" if planned.held_back else inputs.runtime)
+        emit("merge" if inputs.merge else "checks" if planned.held_back else inputs.runtime)
         return PASSED
     with progress_display() as progress:
         report = job.carry_out(planned, inputs, forge, Watcher(say, progress))
@@ -56,7 +61,7 @@ def _warn(message: str) -> None:
 
 
 def _connect(inputs: Inputs) -> Forge:
-    log = Log(warn=_warn, command=lambda line: print(line, flush=True))
+    log = Log(warn=_warn, command=emit)
     for name in FORGES:
         module = import_module(f"rerunner.forges.{name}")
         if module.detect(inputs.environ):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from rerunner.cli.exits import PASSED
 from rerunner.cli.main import COMMANDS, build_parser
+from rerunner.cli.output import emit
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    print(SHELLS[args.shell](list(_commands(build_parser(COMMANDS)))))
+    emit(SHELLS[args.shell](list(_commands(build_parser(COMMANDS)))))
     return PASSED
 
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import io
-import json
 import os
 import shutil
 import sys
@@ -15,8 +13,7 @@ from rerunner.checks.layer import agents_in
 from rerunner.cli import options
 from rerunner.cli.context_tree import Line, View, draw
 from rerunner.cli.exits import PASSED
-from rerunner.cli.output import say
-from rerunner.cli.show import takes_colour
+from rerunner.cli.output import emit, emit_json, say, takes_colour
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.context.diff import dead_imports
@@ -29,17 +26,15 @@ SCHEMA_VERSION = 1
 _ITEM_FIELDS = ("kind", "name", "path", "when", "why", "bytes", "tokens", "truncated", "start_tokens")
 _PROBLEM_FIELDS = ("kind", "path", "line", "column", "message", "fix", "certain")
 _MOST_ROWS_ON_A_TERMINAL = 15
-_ASCII_BRANCHES = str.maketrans("├└─│", "|`-|")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_repo(parser)
-    parser.add_argument("--ref", help="default: the working tree, ignored files included")
-    options.add_agents(parser)
-    parser.add_argument("--cwd", default=".", metavar="DIR", help="where the agent starts, from the root")
     parser.add_argument(
-        "--touch", action="append", default=[], metavar="PATH", help="a file it then reads, from the root"
+        "--ref", metavar="REF", help="the commit to read (default: the working tree, ignored files included)"
     )
+    options.add_agents(parser)
+    options.add_start(parser)
     parser.add_argument("--all", action="store_true", help="on a terminal, do not fold long sections")
     options.add_json(parser)
 
@@ -56,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         contexts = [_with_what_is_missed(tree, loader(name).load(tree, cwd, touch)) for name in names]
     if args.json:
         document = {"schema_version": SCHEMA_VERSION, "agents": [_as_json(context) for context in contexts]}
-        print(json.dumps(document, indent=2))
+        emit_json(document)
         return PASSED
     on_terminal = sys.stdout.isatty()
     view = View(
@@ -143,13 +138,8 @@ def _fields(record: object, names: tuple[str, ...]) -> dict[str, object]:
 
 
 def _print(lines: list[Line]) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A locale may lack the tree's lines, or a file's name.
-        sys.stdout.reconfigure(errors="backslashreplace")
-        if "utf" not in sys.stdout.encoding.lower():
-            lines = [[(text.translate(_ASCII_BRANCHES), style) for text, style in line] for line in lines]
     if not takes_colour(sys.stdout):
-        print("\n".join("".join(text for text, _ in line) for line in lines))
+        emit("\n".join("".join(text for text, _ in line) for line in lines))
         return
     from rich.console import Console
     from rich.text import Text

@@ -13,21 +13,22 @@ from rerunner.agents.install import default_directory, find_executable, install
 from rerunner.cli import options
 from rerunner.cli.exits import BLOCKED, INTERRUPTED, PASSED
 from rerunner.cli.output import say
-from rerunner.cli.report_places import remember
 from rerunner.cli.reviewing import review_and_show
 from rerunner.common.errors import RerunnerError
 from rerunner.common.resources import resource, user_cache
 from rerunner.gateway.script import read_script
 from rerunner.repo.example import build_example
+from rerunner.report.record import Report
 from rerunner.review import Request
-from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions
 
 _MEANT_VERDICTS = {"account-export": "REGRESSED", "date-parsing": "INCONCLUSIVE", "invoice-pdf": "PASS"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--agent", default=DEFAULT_AGENT, metavar="NAME", help=f"default: {DEFAULT_AGENT}")
+    parser.add_argument(
+        "--agent", default=DEFAULT_AGENT, metavar="NAME", help=f"the agent to run (default: {DEFAULT_AGENT})"
+    )
     options.add_running(parser)
     options.add_json(parser)
 
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         out=(args.out or user_cache("reports", "demo")).absolute(),
         environ=os.environ,
         jobs=args.jobs,
-        isolation=(args.isolation,) if args.isolation else KINDS,
+        isolation=options.isolation_kinds(args),
         root_cause=is_default,
         script=read_script(resource("examples", "worked", "script.toml")),
     )
@@ -55,15 +56,19 @@ def run(args: argparse.Namespace) -> int:
         suite = None if is_default else resource("examples", "worked", "one-task.toml")
         build_example(Path(directory), handbook, suite)
         request = Request(repo=Path(directory), head="HEAD", agents=(args.agent,))
-        code, report = review_and_show(request, run_options, args.json)
-    remember(run_options.out, None)
+        code, report = review_and_show(request, run_options, args.json, owner=None)
     if code == INTERRUPTED:
         return code
-    meant = all(task.verdict == _MEANT_VERDICTS[task.id] for task in report.tasks) and bool(report.tasks)
-    # Not every agent has imports.
-    blocking = [finding.check for finding in report.findings if finding.blocking]
-    causes = [row.piece for task in report.tasks for row in task.root_cause if row.likely_cause]
-    if not meant or (is_default and (blocking, causes) != (["broken-import"], [f"{agent.handbook} §Auth"])):
+    if not _shows_what_is_meant(report, agent.handbook if is_default else None):
         say("The demo did not show what it was meant to.")
         return BLOCKED
     return PASSED
+
+
+def _shows_what_is_meant(report: Report, handbook: str | None) -> bool:
+    """Only the verdicts without a `handbook`: other agents get no root-cause search, and may lack imports."""
+    if not report.tasks or any(task.verdict != _MEANT_VERDICTS[task.id] for task in report.tasks):
+        return False
+    blocking = [finding.check for finding in report.findings if finding.blocking]
+    causes = [row.piece for task in report.tasks for row in task.root_cause if row.likely_cause]
+    return handbook is None or (blocking, causes) == (["broken-import"], [f"{handbook} §Auth"])

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from rerunner.authoring.diagnosis import diagnose
 from rerunner.cli import options
 from rerunner.cli.exits import BLOCKED, PASSED
+from rerunner.cli.output import emit, emit_json
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
 
@@ -27,10 +27,10 @@ def run(args: argparse.Namespace) -> int:
     ]
     ready = all(each.status != "missing" for each in found)
     if args.json:
-        print(json.dumps({"schema_version": 1, "ready": ready, "checks": [*map(asdict, found)]}, indent=2))
+        emit_json({"schema_version": 1, "ready": ready, "checks": found})
     else:
         for each in found:
-            print(printable(f"{each.status:<9}{each.check:<9}{each.detail}"))
+            emit(printable(f"{each.status:<9}{each.check:<9}{each.detail}"))
             if each.fix:
-                print(printable(f"{'':<18}{each.fix}"))
+                emit(printable(f"{'':<18}{each.fix}"))
     return PASSED if ready else BLOCKED

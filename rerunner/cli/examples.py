@@ -1,5 +1,9 @@
 """The examples that end each command's `--help`."""
 
+from __future__ import annotations
+
+import argparse
+
 EXAMPLES = {
     "init": ("rerunner init", "rerunner init --forge gitlab"),
     "doctor": ("rerunner doctor",),
@@ -22,5 +26,19 @@ EXAMPLES = {
 }
 
 
-def epilog(command: str) -> str:
-    return "\n  ".join(["examples:", *EXAMPLES[command]])
+def add_command(
+    commands: argparse._SubParsersAction[argparse.ArgumentParser], words: str, summary: str
+) -> argparse.ArgumentParser:
+    """A command, or one of its actions ("repro run"), with the examples that start with those words."""
+    examples = (line for line in EXAMPLES[words.split()[0]] if line.startswith(f"rerunner {words}"))
+    command = commands.add_parser(
+        words.split()[-1],
+        help=summary,
+        description=summary,
+        epilog="\n  ".join(["examples:", *examples]),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    # argparse would answer an unknown flag with the usage of `rerunner` itself.
+    command.set_defaults(refuse=command.error)
+    return command

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 
@@ -11,13 +10,18 @@ from rerunner.authoring.project import FORGES, Project, examine
 from rerunner.authoring.starter import Start, start
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
+from rerunner.cli.output import emit, emit_json
 from rerunner.common.text import printable
 from rerunner.repo.repository import Repository
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_repo(parser)
-    parser.add_argument("--forge", choices=FORGES, help="default: from the remote, or else the CI files")
+    parser.add_argument(
+        "--forge",
+        choices=FORGES,
+        help="whose workflow to write (default: from the remote, or else the CI files)",
+    )
     options.add_json(parser)
 
 
@@ -34,9 +38,9 @@ def run(args: argparse.Namespace) -> int:
             "smoke": project.smoke,
             "forge": project.forge,
         }
-        print(json.dumps({"schema_version": 1, **found, **asdict(done)}, indent=2))
+        emit_json({"schema_version": 1, **found, **asdict(done)})
     else:
-        print("\n".join(map(printable, _lines(project, done))))
+        emit("\n".join(map(printable, _lines(project, done))))
     return PASSED
 
 

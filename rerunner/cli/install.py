@@ -24,7 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_agents(parser)
     parser.add_argument("--version", metavar="V", help="for one agent: this version, not the tested one")
     parser.add_argument(
-        "--dir", type=Path, metavar="DIR", help="default: a cache directory that Rerunner searches after PATH"
+        "--dir",
+        type=Path,
+        metavar="DIR",
+        help="where to install (default: a cache folder searched after PATH)",
     )
 
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import argparse
 import gc
-import os
 import sys
 from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from rerunner import __version__
-from rerunner.cli.examples import epilog
+from rerunner.cli.examples import add_command
 from rerunner.cli.exits import BUG, CANNOT_START, INTERRUPTED
-from rerunner.cli.output import say
+from rerunner.cli.output import prepare_streams, say
 from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
+from rerunner.common.text import nearest, printable
 
 # Each has a module of that name with `configure(parser)` and `run(args)`. Only the chosen one is imported.
 COMMANDS = {
@@ -42,8 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # Listing a big repository makes many small objects and no garbage. By default each 700 start a search.
     gc.set_threshold(100_000)
+    prepare_streams()
     try:
-        args = build_parser(words[:1]).parse_args(words)
+        args = _parse(words)
         return int(args.run(args))
     except RerunnerError as error:
         say(f"error: {error}")
@@ -52,14 +54,29 @@ def main(argv: Sequence[str] | None = None) -> int:
         say("interrupted")
         return INTERRUPTED
     except BrokenPipeError:
-        # The reader left (`| head`). Keep Python from complaining when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader left (`| head`), and needs no message.
         return CANNOT_START
     except Exception as error:
         from rerunner.cli.crash import report_bug
 
         report_bug(error, words)
         return BUG
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    if words[:1] == ["help"]:
+        words = [*words[1:], "--help"]
+    parser = build_parser([word for word in words if not word.startswith("-")][:1])
+    if not words:
+        parser.exit(CANNOT_START, parser.format_help())
+    if words[0] not in COMMANDS and not words[0].startswith("-"):
+        guess = nearest(words[0], COMMANDS)
+        advice = f"Did you mean `{guess}`?" if guess else "`rerunner --help` lists them."
+        raise RerunnerError(f"there is no command `{words[0]}`. {advice}")
+    args, unknown = parser.parse_known_args(words)
+    if unknown:
+        args.refuse(printable(mask(f"unrecognized arguments: {' '.join(unknown)}")))
+    return args
 
 
 def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
@@ -72,14 +89,7 @@ def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"rerunner {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(
-            name,
-            help=summary,
-            description=summary,
-            epilog=epilog(name),
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+        command = add_command(commands, name, summary)
         if name in chosen:
             module = import_module(f"rerunner.cli.{name}")
             module.configure(command)

@@ -1,12 +1,10 @@
-"""`rerunner mine`: propose tasks from merged pull requests, and review the proposals."""
+"""`rerunner mine`: propose tasks from merged pull requests."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import signal
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -14,23 +12,16 @@ from rerunner.authoring.mining.history import landed
 from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
 from rerunner.authoring.mining.proving import Prover
-from rerunner.authoring.mining.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.exits import INTERRUPTED, PASSED
-from rerunner.cli.output import say
+from rerunner.cli.mine_review import review_proposals
+from rerunner.cli.output import emit, emit_json, say
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import plural, printable
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
 from rerunner.suite.records import SUITE_FILE
-
-_ANSWERS = {
-    "accepted": ("y", "yes", "a", "accept"),
-    "declined": ("n", "no", "r", "reject"),
-    "skipped": ("s", "skip", ""),
-    "quit": ("q", "quit"),
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -52,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     with Repository.open(args.repo) as repository:
         root = Path(os.path.relpath(repository.root))
         proposals = Proposals(args.out or root / PROPOSALS_FILE, args.suite or root / SUITE_FILE)
-        return _review(proposals, args.json) if args.review else _mine(repository, proposals, args)
+        return review_proposals(proposals, args.json) if args.review else _mine(repository, proposals, args)
 
 
 def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace) -> int:
@@ -81,9 +72,9 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
             "proposed": [{"id": name, "commit": commit} for commit, name in proposed.items()],
             "rejected": [{"commit": commit, "reason": reason} for commit, reason in funnel.rejected.items()],
         }
-        print(json.dumps(document, indent=2))
+        emit_json(document)
     else:
-        print(summary)
+        emit(summary)
     return code
 
 
@@ -116,39 +107,3 @@ def _advice(funnel: Funnel, prover: Prover, proposals: Proposals) -> str:
     if not funnel.candidates:
         return f"Nothing to propose: no new change has both code and tests ({', '.join(RUNNERS)}). {by_hand}"
     return f"Nothing to propose. {by_hand}"
-
-
-def _review(proposals: Proposals, as_json: bool) -> int:
-    if not proposals.waiting.file.exists():
-        raise RerunnerError(f"there is no {proposals.waiting.file} to review. Run `rerunner mine` first.")
-    # A fault in the suite is told before the first question.
-    proposals.accepted.suite()
-    tasks = proposals.tasks()
-    done: dict[str, list[str]] = {"accepted": [], "declined": []}
-    for number, shown in enumerate(tasks, 1):
-        say(f"\nProposal {number} of {len(tasks)}\n{task_text(shown)}")
-        answer = _ask()
-        if answer == "quit":
-            break
-        # Read again: the prompt may have been edited while the question waited.
-        task = next((each for each in proposals.tasks() if each["id"] == shown["id"]), None)
-        if task and answer in done:
-            (proposals.accept if answer == "accepted" else proposals.decline)(task)
-            done[answer].append(task["id"])
-    left = [task["id"] for task in proposals.tasks()]
-    if as_json:
-        print(json.dumps({**done, "left": left}, indent=2))
-    else:
-        added = f"Added {plural(len(done['accepted']), 'task')} to {proposals.accepted.file}"
-        print(printable(f"{added}, declined {len(done['declined'])}, {len(left)} left to review."))
-    return PASSED
-
-
-def _ask() -> str:
-    while True:
-        say("Add it to the suite? [y]es, [n]o, [s]kip for now, [q]uit")
-        line = sys.stdin.buffer.readline() if sys.stdin else b""
-        word = line.decode("utf-8-sig", errors="replace").strip().lower() if line else "quit"
-        for answer, words in _ANSWERS.items():
-            if word in words:
-                return answer

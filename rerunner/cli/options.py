@@ -5,11 +5,18 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
+from rerunner.agents import DEFAULT_AGENT
 from rerunner.runs.isolation import KINDS
 
 
 def add_repo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--repo", type=Path, default=Path("."), metavar="DIR", help="default: .")
+    parser.add_argument(
+        "--repo",
+        type=Path,
+        default=Path("."),
+        metavar="DIR",
+        help="the repository, or a folder in it (default: .)",
+    )
 
 
 def add_sides(parser: argparse.ArgumentParser) -> None:
@@ -26,20 +33,43 @@ def add_agents(parser: argparse.ArgumentParser) -> None:
         default=[],
         dest="agents",
         metavar="NAME",
-        help="an agent; may be repeated",
+        help=f"an agent, such as {DEFAULT_AGENT}; may be repeated",
     )
 
 
 def add_suite(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--suite", type=Path, metavar="FILE", help="default: rerunner.toml on head")
+    parser.add_argument(
+        "--suite", type=Path, metavar="FILE", help="the suite (default: the repository's rerunner.toml)"
+    )
 
 
 def add_running(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=positive, metavar="N", help="runs at once (default: the cores, up to 4)"
     )
-    parser.add_argument("--isolation", choices=KINDS, help="default: the first of these that works")
+    add_isolation(parser)
     add_out(parser)
+
+
+def add_isolation(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--isolation", choices=KINDS, help="each run's sandbox (default: the first of these that works)"
+    )
+
+
+def isolation_kinds(args: argparse.Namespace) -> tuple[str, ...]:
+    return (args.isolation,) if args.isolation else KINDS
+
+
+def add_start(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--cwd", default=".", metavar="DIR", help="where the agent starts, from the root")
+    parser.add_argument(
+        "--touch",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="a file it then reads, from the root; may be repeated",
+    )
 
 
 def add_out(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 
-from rerunner.cli.output import say
-from rerunner.cli.show import takes_colour
+from rerunner.cli.output import say, takes_colour
 from rerunner.common.text import printable
 from rerunner.report.task_wording import mishaps
 from rerunner.report.wording import dollars
@@ -30,22 +29,16 @@ def _plain_lines() -> Iterator[Update]:
         nonlocal activity
         if progress.activity != activity:
             activity = progress.activity
-            _log(activity)
+            say(printable(activity))
         if progress.finished:
             task, run = progress.finished
             ending = ", ".join(mishaps(run))
             if run.outcome != "errored":
                 ending = f"{run.outcome}, {ending}" if ending else run.outcome
             line = f"[{progress.done}/{progress.total}] {task} {run.side} {run.number}: {ending}"
-            _log(" · ".join([line, *_outlook(progress)]))
+            say(printable(" · ".join([line, *_outlook(progress)])))
 
     yield update
-
-
-def _log(line: str) -> None:
-    """A log that is closed or full must not cost the report."""
-    with suppress(OSError):
-        say(printable(line))
 
 
 @contextmanager

@@ -9,7 +9,9 @@ import signal
 from pathlib import Path
 
 from rerunner.cli import options
+from rerunner.cli.examples import add_command
 from rerunner.cli.exits import BLOCKED, CANNOT_START, PASSED
+from rerunner.cli.output import emit, emit_json
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import printable
 from rerunner.proof.detection import detect_in, detection_json
@@ -22,8 +24,8 @@ _EXITS = {"VERIFIED": PASSED, "ERROR": CANNOT_START}
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    proving = actions.add_parser("run", help="run a test before and after a fix", allow_abbrev=False)
-    detecting = actions.add_parser("detect", help="list the test runners; runs nothing", allow_abbrev=False)
+    proving = add_command(actions, "repro run", "run a test before and after a fix")
+    detecting = add_command(actions, "repro detect", "list the test runners; runs nothing")
     for action, function in ((proving, _prove), (detecting, _detect)):
         options.add_repo(action)
         options.add_json(action)
@@ -61,10 +63,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _detect(args: argparse.Namespace) -> int:
     if args.json:
-        print(json.dumps(detection_json(args.repo), indent=2))
+        emit_json(detection_json(args.repo))
     else:
         lines = [f"{found.id}: {', '.join(found.evidence)}" for found in detect_in(args.repo)]
-        print("\n".join(lines) or "No test runners found.")
+        emit("\n".join(map(printable, lines)) or "No test runners found.")
     return PASSED
 
 
@@ -89,7 +91,10 @@ def _prove(args: argparse.Namespace) -> int:
             repeats=args.repeats,
         )
     )
-    print(json.dumps(proof.as_json(), indent=2) if args.json else _describe(proof), flush=True)
+    if args.json:
+        emit_json(proof.as_json())
+    else:
+        emit(_describe(proof))
     if args.receipt:
         _write_receipt(proof, args.receipt)
     return _EXITS.get(proof.verdict, BLOCKED)
@@ -97,7 +102,8 @@ def _prove(args: argparse.Namespace) -> int:
 
 def _check_writable(file: Path) -> None:
     nearest = next(path for path in (file, *file.absolute().parents) if os.path.exists(path))
-    if nearest.is_dir() == (nearest == file) or not os.access(nearest, os.W_OK):
+    is_right_kind = not nearest.is_dir() if nearest == file else nearest.is_dir()
+    if not is_right_kind or not os.access(nearest, os.W_OK):
         raise RerunnerError(f"the receipt cannot be written to {file}. Give --receipt another file.")
 
 

@@ -3,34 +3,44 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from pathlib import Path
 
-from rerunner.cli.exits import INTERRUPTED
+from rerunner.cli.exits import CANNOT_START, INTERRUPTED
 from rerunner.cli.output import say
 from rerunner.cli.progress import progress_display
+from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.report.record import Report
-from rerunner.report.store import make_room, save
+from rerunner.report.store import making_room, save
 from rerunner.review import Request, Untested, review
 from rerunner.runs.options import RunOptions
 
 
-def review_and_show(request: Request, options: RunOptions, as_json: bool) -> tuple[int, Report]:
-    if options.dry_run:
-        with options.lifetime:
-            report = review(request, options)
-        return show(report, as_json), report
-    make_room(options.out)
+def review_and_show(
+    request: Request, options: RunOptions, as_json: bool, owner: Path | None
+) -> tuple[int, Report]:
+    """`view` finds the report again in the repository `owner`, or with None, anywhere."""
     with options.lifetime:
-        try:
-            with progress_display() as progress:
-                report = review(request, replace(options, progress=progress))
-        except Untested as stop:
-            shard = stop.report.shard and replace(stop.report.shard, refused=True)
-            save(replace(stop.report, shard=shard), options.out)
-            raise
+        if options.dry_run:
+            report = review(request, options)
+            return show(report, as_json), report
+        report, refusal = _review(request, options)
         try:
             save(report, options.out)
+            remember(options.out, owner)
         finally:
-            code = show(report, as_json)
+            # Runs that were paid for are printed even if they cannot be saved.
+            code = CANNOT_START if refusal else show(report, as_json)
+        if refusal:
+            raise refusal
         say(f"Report and transcripts: {options.out}\n`rerunner view` opens the page.")
     return INTERRUPTED if options.lifetime.interrupted else code, report
+
+
+def _review(request: Request, options: RunOptions) -> tuple[Report, Untested | None]:
+    with making_room(options.out), progress_display() as progress:
+        try:
+            return review(request, replace(options, progress=progress)), None
+        except Untested as stop:
+            shard = stop.report.shard and replace(stop.report.shard, refused=True)
+            return replace(stop.report, shard=shard), stop

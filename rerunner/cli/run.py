@@ -7,13 +7,12 @@ import os
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.report_places import default_out, remember
+from rerunner.cli.report_places import default_out
 from rerunner.cli.reviewing import review_and_show
 from rerunner.common.errors import RerunnerError
 from rerunner.common.resources import user_cache
 from rerunner.gateway.script import read_script
 from rerunner.review import Request
-from rerunner.runs.isolation import KINDS
 from rerunner.runs.options import RunOptions
 from rerunner.runs.shard_number import read_shard
 
@@ -31,7 +30,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="ID",
         help="only this task; may be repeated",
     )
-    parser.add_argument("--runs", type=options.positive, metavar="N", help="runs per task and side")
+    parser.add_argument(
+        "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"
+    )
     parser.add_argument(
         "--path",
         action="append",
@@ -47,7 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--root-cause", action="store_true", help="find the edit behind each regression")
     parser.add_argument("--no-cache", action="store_true", help="reuse no earlier run, and keep none")
-    parser.add_argument("--cache-dir", type=Path, metavar="DIR", help="default: in your cache folder")
+    parser.add_argument(
+        "--cache-dir", type=Path, metavar="DIR", help="for reusable runs (default: in your cache folder)"
+    )
     parser.add_argument("--dry-run", action="store_true", help="print the plan and its cost; run nothing")
     parser.add_argument("--shard", metavar="I/N", help="run one of N parts, for `merge` to join")
     options.add_running(parser)
@@ -56,7 +59,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    kinds: tuple[str, ...] = (args.isolation,) if args.isolation else KINDS
+    kinds = options.isolation_kinds(args)
     if args.untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
         raise RerunnerError("--untrusted needs a sandbox, which `--isolation process` is not.")
     request = Request(
@@ -81,7 +84,5 @@ def run(args: argparse.Namespace) -> int:
         dry_run=args.dry_run,
         script=read_script(args.script) if args.script else None,
     )
-    code, _ = review_and_show(request, run_options, args.json)
-    if not args.dry_run:
-        remember(run_options.out, args.repo)
+    code, _ = review_and_show(request, run_options, args.json, owner=args.repo)
     return code

@@ -8,11 +8,10 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
-from rerunner.cli.output import say
+from rerunner.cli.output import emit, emit_json, say
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import printable
 from rerunner.proof.triage import past_runs, triage
-from rerunner.report.json_format import as_json
 
 # rerunplan's code for it, which this command keeps.
 _BAD_HISTORY = 1
@@ -36,7 +35,10 @@ def run(args: argparse.Namespace) -> int:
         return _BAD_HISTORY
     result = triage(args.check, args.signature, past)
     lines = [f"{result.check}: {result.classification}, so {result.recommendation}", *result.evidence]
-    print(as_json(result).rstrip() if args.json else "\n  ".join(map(printable, lines)))
+    if args.json:
+        emit_json(result)
+    else:
+        emit("\n  ".join(map(printable, lines)))
     return PASSED
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.exits import CANNOT_START, PASSED
+from rerunner.cli.output import emit, emit_json
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.schema:
-        print(json.dumps(json_schema(), indent=2))
+        emit_json(json_schema())
         return PASSED
     if args.file and args.suite:
         raise RerunnerError("name the suite once: as FILE or with --suite.")
@@ -37,12 +37,12 @@ def run(args: argparse.Namespace) -> int:
         if not args.json:
             raise
         fault = {"path": error.path, "line": error.line, "message": mask(error.problem)}
-        _print_json(error.path, None, [fault])
+        _emit_result(error.path, None, [fault])
         return CANNOT_START
     if args.json:
-        _print_json(suite.path, [task.id for task in suite.tasks], [])
+        _emit_result(suite.path, [task.id for task in suite.tasks], [])
     else:
-        print(printable(f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."))
+        emit(printable(f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."))
     return PASSED
 
 
@@ -62,6 +62,6 @@ def _load(directory: Path, file: Path | None) -> Suite:
     return suite
 
 
-def _print_json(path: str, tasks: list[str] | None, errors: list[dict[str, str | int | None]]) -> None:
+def _emit_result(path: str, tasks: list[str] | None, errors: list[dict[str, str | int | None]]) -> None:
     document = {"schema_version": 1, "valid": not errors, "path": path, "tasks": tasks, "errors": errors}
-    print(json.dumps(document, indent=2))
+    emit_json(document)

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
-from rerunner.cli.output import say
+from rerunner.cli.output import emit, say
 from rerunner.cli.report_places import last_report
 from rerunner.common.errors import RerunnerError
-from rerunner.report.store import page_of
+from rerunner.report.page_file import page_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,8 +31,7 @@ def run(args: argparse.Namespace) -> int:
     if not (path := args.path or last_report(args.repo)):
         raise RerunnerError("there is no report yet. Make one with `rerunner run`, or give a report's path.")
     page = page_of(path).absolute()
-    sys.stdout.buffer.write(bytes(page) + b"\n")
-    sys.stdout.flush()
+    emit(bytes(page) + b"\n")
     if not (_has_screen() and webbrowser.open(page.as_uri())):
         say("No browser could be started here. Open that file in one.")
     return PASSED

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rerunner.checks.layer import ContextReview
 from rerunner.repo.sides import Sides
 from rerunner.report.insights import with_insights
+from rerunner.report.names import with_names_masked
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import RunsResult
 
@@ -37,7 +38,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         shard=runs.shard,
         scripted=any(agent.connection == "scripted" for agent in runs.agents),
     )
-    return with_insights(report)
+    return with_insights(with_names_masked(report))
 
 
 def _reason(context: ContextReview, runs: RunsResult) -> str | None:

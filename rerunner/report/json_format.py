@@ -6,6 +6,7 @@ import json
 
 import msgspec
 
+from rerunner import __version__
 from rerunner.common.errors import RerunnerError
 from rerunner.report.record import SCHEMA_VERSION, Report
 
@@ -27,8 +28,15 @@ def load(data: bytes, source: str) -> Report:
         document = json.loads(data)
         version = document.get("schema_version") if isinstance(document, dict) else None
         if isinstance(version, int) and version > SCHEMA_VERSION:
-            raise RerunnerError(f"{source}: schema version {version} is too new. Upgrade Rerunner.")
-        return msgspec.convert(document, Report)
+            reads = f"Rerunner {__version__} reads up to {SCHEMA_VERSION}"
+            raise RerunnerError(f"{source}: schema_version {version} is too new: {reads}. Upgrade Rerunner.")
+        if isinstance(version, int) and version < 1:
+            raise ValueError(f"no release wrote schema_version {version}")
+        report = msgspec.convert(document, Report)
+        for task in report.tasks:
+            if not all(0 <= side.passed <= side.counted for side in (task.base, task.head)):
+                raise ValueError(f"the counts of task `{task.id}` do not add up")
+        return report
     except json.JSONDecodeError as error:
         raise RerunnerError(f"{source}:{error.lineno}: not JSON: {error.msg}. {advice}") from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:

@@ -40,6 +40,11 @@ def branches(report: Report, agent: str) -> Iterator[tuple[str, list[Node]]]:
             yield heading, _nested(group)
 
 
+def first_edits(report: Report, agent: str) -> list[Change]:
+    """The items whose line diff is shown unfolded."""
+    return [c for c in report.context if c.agent == agent and c.status == "changed" and c.patch][:3]
+
+
 def _nested(nodes: Sequence[Node]) -> list[Node]:
     """A parent is always an earlier node, so imports that form a ring still make a tree."""
     roots: list[Node] = []

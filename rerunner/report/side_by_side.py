@@ -37,6 +37,12 @@ def steps(base: Run, head: Run) -> list[Step]:
     return [Step(one, other, at == shared) for at, (one, other) in enumerate(rows)]
 
 
+def tool_counts(base: Run, head: Run) -> list[tuple[str, tuple[int, int]]]:
+    """For an agent that does not tell its calls one by one."""
+    ours, theirs = base.tools or {}, head.tools or {}
+    return [(name, (ours.get(name, 0), theirs.get(name, 0))) for name in ours | theirs]
+
+
 def loaded(base: Run, head: Run) -> list[Loaded]:
     """Files that only one of them loaded come first."""
     ours, theirs = ({file.path: file.why for file in run.loaded or ()} for run in (base, head))

@@ -1,44 +1,85 @@
-"""Writes a report's files."""
+"""A report's folder on disk."""
 
 from __future__ import annotations
 
-import hashlib
+import os
 import shutil
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rerunner.common.atomic import replace_file
 from rerunner.common.errors import RerunnerError
-from rerunner.common.resources import user_cache
 from rerunner.report.formats import render
 from rerunner.report.json_format import load
 from rerunner.report.record import Report
 
+_MAX_BYTES = 256 * 2**20
+
 
 def make_room(out: Path) -> None:
     """Called before anything is spent. Takes away an earlier review's runs, and no other files."""
+    for folder in _earlier_runs(out):
+        try:
+            shutil.rmtree(folder)
+        except OSError as error:
+            raise _unwritable(out, error) from None
+
+
+@contextmanager
+def making_room(out: Path) -> Iterator[None]:
+    """As `make_room`, but if no new report comes of it (a mistyped flag), the old one gets its runs back."""
+    aside = out / ".earlier-runs"
+    moves = {folder: aside / folder.relative_to(out) for folder in _earlier_runs(out)}
+    shutil.rmtree(aside, ignore_errors=True)
+    try:
+        try:
+            _make_ignored(aside)
+            for folder, kept in moves.items():
+                os.renames(folder, kept)
+        except OSError as error:
+            raise _unwritable(out, error) from None
+        yield
+    except BaseException:
+        for folder, kept in moves.items():
+            with suppress(OSError):
+                os.renames(kept, folder)
+        raise
+    finally:
+        shutil.rmtree(aside, ignore_errors=True)
+
+
+def _earlier_runs(out: Path) -> list[Path]:
+    """Also makes `out`, and makes sure that it can be written."""
     try:
         if not out.exists():
-            out.mkdir(parents=True)
-            # In a checkout, the next review would otherwise take these files for part of the change.
-            (out / ".gitignore").write_text("*\n")
+            _make_ignored(out)
         tempfile.TemporaryFile(dir=out).close()
-        for transcript in list(out.glob("runs/*/*/*/transcript.jsonl")):
-            shutil.rmtree(transcript.parent)
+        return [transcript.parent for transcript in out.glob("runs/*/*/*/transcript.jsonl")]
     except OSError as error:
         raise _unwritable(out, error) from None
+
+
+def _make_ignored(folder: Path) -> None:
+    """In a checkout, a review would otherwise take its files for part of the change."""
+    folder.mkdir(parents=True)
+    (folder / ".gitignore").write_text("*\n")
 
 
 def read(path: Path) -> Report:
     """`path` is a report.json, or the folder that holds one."""
     file = path / "report.json" if path.is_dir() else path
     try:
-        return load(file.read_bytes(), str(file))
+        with file.open("rb") as stream:
+            data = stream.read(_MAX_BYTES + 1)
     except OSError as error:
         raise RerunnerError(
             f"cannot read {file}: {error.strerror}. Give a report that `run` wrote."
         ) from None
+    if len(data) > _MAX_BYTES:
+        raise RerunnerError(f"{file}: a report may be at most 256 MiB. Give a report that `run` wrote.")
+    return load(data, str(file))
 
 
 def save(report: Report, out: Path) -> None:
@@ -50,25 +91,6 @@ def save(report: Report, out: Path) -> None:
             replace_file(out / f"report.{format_name}", render(report, format_name).encode())
     except OSError as error:
         raise _unwritable(out, error) from None
-
-
-def page_of(path: Path) -> Path:
-    """The page of a saved report. One that is missing or stale is made anew, in the cache."""
-    if path.suffix == ".html" and path.is_file():
-        return path
-    text = render(read(path), "html")
-    saved = path / "report.html" if path.is_dir() else path.with_suffix(".html")
-    with suppress(OSError):
-        if saved.read_bytes() == text.encode():
-            return saved
-    page = user_cache("pages", hashlib.sha256(bytes(path.resolve())).hexdigest()[:8], "report.html")
-    try:
-        page.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(page, text.encode())
-    except OSError as error:
-        advice = "Use `rerunner report --format html` to put it elsewhere."
-        raise RerunnerError(f"cannot write {page}: {error.strerror}. {advice}") from None
-    return page
 
 
 def _unwritable(out: Path, error: OSError) -> RerunnerError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from rerunner.checks.finding import Finding
 from rerunner.common.text import plural
@@ -22,6 +23,19 @@ def headline(report: Report) -> str:
     """Plain text, in which `backticks` mark names."""
     sentence = "; ".join(_clauses(report))
     return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def tone(report: Report) -> Literal["bad", "warn", "good"]:
+    return "bad" if report.outcome == "blocked" else "warn" if needs_attention(report) else "good"
+
+
+def title(report: Report) -> str:
+    """A word or two for the top of the page. A bare "Passed" is kept for a review with nothing to add."""
+    if report.outcome != "passed":
+        return report.outcome.capitalize()
+    if report.untested:
+        return "The agent was not tested"
+    return "Passed, but needs a look" if needs_attention(report) else "Passed"
 
 
 def needs_attention(report: Report) -> bool:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+from rerunner.common.colour import without_colour
+from rerunner.common.masking import mask
 from rerunner.common.text import plural
 from rerunner.report.contrast import observation
 from rerunner.report.record import Report
@@ -76,10 +78,14 @@ def task_notes(task: TaskResult) -> list[str]:
     return notes
 
 
+def cause(run: Run) -> str:
+    return mask(without_colour(run.error or "cause unknown"))
+
+
 def mishaps(run: Run) -> Iterator[str]:
     if run.outcome == "errored":
         weight = "counted as not passed" if run.counted else "not counted"
-        yield f"errored ({weight}): {run.error or 'cause unknown'}"
+        yield f"errored ({weight}): {cause(run)}"
     if run.stopped_by:
         yield f"hit the {_STOPPED.get(run.stopped_by, run.stopped_by)}"
     if run.denied_tools:

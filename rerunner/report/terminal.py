@@ -18,7 +18,7 @@ from rerunner.report import (
 )
 from rerunner.report.excerpt import excerpt_lines
 from rerunner.report.record import Report
-from rerunner.report.summary import SCRIPTED, headline, needs_attention
+from rerunner.report.summary import SCRIPTED, headline, tone
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -39,6 +39,7 @@ _STYLES = {
     "REGRESSED": "bold red",
     "INCONCLUSIVE": "yellow",
 }
+_HEADLINE_STYLES = {"bad": "bold red", "warn": "bold yellow", "good": "bold green"}
 # A longer cell pushes its own row out, and not the whole column.
 _WIDEST_COLUMN = 32
 _PAGE = 80
@@ -76,8 +77,7 @@ def _lines(report: Report) -> Iterator[_Line]:
     if report.scripted:
         yield _Line([(SCRIPTED, "magenta")])
         yield _Line()
-    colour = "red" if report.outcome == "blocked" else "yellow" if needs_attention(report) else "green"
-    yield _Line([(headline(report), f"bold {colour}")])
+    yield _Line([(headline(report), _HEADLINE_STYLES[tone(report)])])
     yield from (_Line([(note, "")]) for note in wording.notes(report))
     if report.outcome == "skipped":
         return

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rerunner.common.colour import without_colour
+from rerunner.common.encoding import with_lf
+from rerunner.common.masking import mask
 from rerunner.runs.records import Run, RunsResult, TaskResult
 
 _MOST_CHARACTERS = 6000
@@ -13,10 +16,10 @@ _MOST_LINES = 120
 
 
 def pair(task: TaskResult) -> tuple[Run, Run] | None:
-    """The first run that passed on base and the first that failed on head."""
-    runs = sorted(task.runs, key=lambda run: run.number)
-    good = next((run for run in runs if (run.side, run.outcome) == ("base", "passed")), None)
-    bad = next((run for run in runs if (run.side, run.outcome) == ("head", "failed")), None)
+    """The first run that passed on base, and the first that failed on head or else crashed there."""
+    runs = sorted(task.runs, key=lambda run: (run.outcome == "errored", run.number))
+    good = next((run for run in runs if run.side == "base" and run.outcome == "passed"), None)
+    bad = next((run for run in runs if run.side == "head" and run.counted and run.outcome != "passed"), None)
     return (good, bad) if good and bad else None
 
 
@@ -33,16 +36,22 @@ def with_excerpts(result: RunsResult, out: Path) -> RunsResult:
 def _excerpted(run: Run, out: Path) -> Run:
     if not run.files:
         return run
+    folder = out / run.files
     return replace(
         run,
-        diff_excerpt=_excerpt(out / run.files / "agent.diff", from_end=False),
-        check_excerpt=_excerpt(out / run.files / "check.txt", from_end=True),
+        diff_excerpt=_excerpt(folder / "agent.diff", str, from_end=False),
+        check_excerpt=_excerpt(folder / "check.txt", _as_seen, from_end=True),
     )
 
 
-def _excerpt(file: Path, from_end: bool) -> str | None:
+def _as_seen(output: str) -> str:
+    """Masked again, since a colour in the middle of a key hid its shape."""
+    return mask(with_lf(without_colour(output)))
+
+
+def _excerpt(file: Path, tidy: Callable[[str], str], from_end: bool) -> str | None:
     try:
-        text = file.read_text(encoding="utf-8", errors="replace").rstrip()
+        text = tidy(file.read_bytes().decode(errors="replace")).rstrip()
     except OSError:
         return None
     if from_end:

@@ -45,8 +45,11 @@ def test_unknown_fields_and_a_bom_are_ignored():
         (b"[" * 200_000, "r.json"),
         (b'{"outcome": "fine"}', "outcome"),
         (b'{"schema_version": 2}', "too new"),
+        (b'{"schema_version": 0}', "no release wrote schema_version 0"),
+        (b'{"schema_version": "2"}', "schema_version"),
+        (render(BLOCKED).replace('"passed": 6', '"passed": 7').encode(), "do not add up"),
     ],
-    ids=["syntax", "array", "binary", "deep", "field", "version"],
+    ids=["syntax", "array", "binary", "deep", "field", "newer", "zero", "string", "counts"],
 )
 def test_a_bad_report_is_refused(data, message):
     with pytest.raises(RerunnerError, match=message):

@@ -42,7 +42,7 @@ def test_controls_and_undecodable_names_are_spelled_out():
 
 def test_a_report_without_calls_or_excerpts_says_so():
     text = Page(render(BLOCKED, "html")).text
-    assert "Not observed." in text
+    assert "Only how often each tool was called is known" in text
     assert "Not in this report." in text
 
 

@@ -2,6 +2,7 @@ import shlex
 
 from rerunner.report.store import save
 from tests.report.pages import ATTACK, attacked
+from tests.report.samples import BLOCKED
 from tests.support.browser import PHONE, opened, unfold, width
 from tests.support.suites import out, propose, run, suite
 
@@ -15,6 +16,17 @@ def test_hostile_text_in_any_field_stays_text(tmp_path):
         assert tab.locator("script, img").count() == 0
         assert tab.inner_text("body").count(ATTACK) > 20
         assert width(tab) <= PHONE["width"]
+
+
+def test_a_task_opens_by_keyboard_and_prints_in_light_colours(tmp_path):
+    save(BLOCKED, tmp_path)
+    with opened(tmp_path / "report.html") as tab:
+        task = tab.locator(".task", has=tab.get_by_role("heading", name="date-parsing"))
+        assert not task.locator("figure").first.is_visible()
+        task.locator("summary").first.press("Enter")
+        assert task.locator("figure").first.is_visible()
+        tab.emulate_media(media="print", color_scheme="dark")
+        assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
 
 
 def test_hostile_text_from_a_real_review_stays_text(repo):
