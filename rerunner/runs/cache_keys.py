@@ -8,18 +8,22 @@ import platform
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
 
-from rerunner import __version__
+from rerunner.gateway.prices import Price
 from rerunner.repo.tree import SUBMODULE, SYMLINK, Entry
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
+from rerunner.suite.records import Task
 
+# Not our version, since an upgrade must find the runs that were paid for. Raise it with a change that can
+# alter a run's outcome, such as what an agent is started with.
+_WAY_OF_RUNNING = 1
 # Ours, GitLab's, and a GitHub runner's.
 _IMAGE_VARIABLES = ("RERUNNER_IMAGE_ID", "CI_JOB_IMAGE", "ImageOS", "ImageVersion")
 
@@ -40,21 +44,27 @@ def arm_key(arm: Arm, engine: Engine, options: RunOptions) -> str:
     # These decide how many runs are made and how they are read, or are already in the files.
     task = replace(arm.task, line=0, runs=0, max_runs=None, expect_loaded=(), must_not_load=(), paths=())
     return digest(
-        __version__,
+        _WAY_OF_RUNNING,
         # Equal sides must still not share their runs.
         arm.side,
         _snapshot_digest(arm.snapshot),
-        replace(task, start_from=None, check_files_from=None),
+        _given(replace(task, start_from=None, check_files_from=None)),
         arm.check_files and hashlib.sha256(arm.check_files.archive).hexdigest(),
         _agent(arm.agent),
         arm.model,
-        suite.prices,
+        sorted((model, _given(price)) for model, price in suite.prices.items()),
         options.script,
         # A token for `setup` changes often and changes no run.
         suite.setup_env,
         [(name, options.environ.get(name)) for name in (*suite.pass_env, *_IMAGE_VARIABLES)],
         (engine.worker_config.sandbox.name, platform.system(), platform.machine()),
     )
+
+
+def _given(record: Task | Price) -> list[tuple[str, object]]:
+    """Without the fields at their defaults, so that a field which a later release adds changes no key."""
+    values = ((field, getattr(record, field.name)) for field in fields(record))
+    return sorted((field.name, value) for field, value in values if value != field.default)
 
 
 @lru_cache(maxsize=64)

@@ -1,15 +1,20 @@
 """What users have stored must open, whole, in every later release. The files in v1/ are never edited."""
 
 import json
+import os
+import platform
+import shutil
 import time
 from pathlib import Path
 
 import msgspec
 import pytest
 
+from rerunner.cli.main import main
 from rerunner.report.formats import FORMATS
 from rerunner.runs.cache import Shelf
 from rerunner.suite.read import read_suite
+from tests.support.repos import clean_env
 
 STORED = Path(__file__).with_name("v1")
 
@@ -68,3 +73,26 @@ def test_a_cache_entry_opens_and_a_newer_one_is_a_miss(tmp_path, version):
     (folder / "entry.json").write_text(json.dumps(entry))
     found = json.loads(json.dumps(msgspec.to_builtins(list(Shelf(tmp_path, "", "key").own("head").values()))))
     assert holds(found, [{**entry["value"], "cached": True, "files": str(folder)}] if version == 1 else [])
+
+
+def review_with_cache(repo, cache, monkeypatch):
+    """The review that filled v1/cache, as on the machine that made it."""
+    suite = (STORED / "cached-suite.toml").read_text()
+    repo.pull_request({"CLAUDE.md": "Be brief.\n", "rerunner.toml": suite}, {"CLAUDE.md": "Be very brief.\n"})
+    monkeypatch.setattr(os, "environ", clean_env(repo.path.parent))
+    monkeypatch.setattr(platform, "system", lambda: "Linux")
+    monkeypatch.setattr(platform, "machine", lambda: "x86_64")
+    out = repo.path.parent / "out"
+    main(["run", f"--repo={repo.path}", "--isolation=process", f"--cache-dir={cache}", f"--out={out}"])
+    return json.loads((out / "report.json").read_text())
+
+
+def test_a_review_finds_its_cached_runs(repo, tmp_path, monkeypatch):
+    cache = shutil.copytree(STORED / "cache", tmp_path / "cache")
+    for entry in cache.rglob("entry.json"):
+        entry.write_text(json.dumps(json.loads(entry.read_text()) | {"made_at": time.time()}))
+    (task,) = review_with_cache(repo, cache, monkeypatch)["tasks"]
+    assert [(run["side"], run["cached"], run["cost_usd"]) for run in task["runs"]] == [
+        ("base", True, 0.25),
+        ("head", True, 0.25),
+    ]
