@@ -123,7 +123,7 @@ def _as_json(context: Context) -> dict[str, object]:
     return {
         "agent": context.agent,
         "from_documentation": find(context.agent).tested_version is None,
-        "loaded": context.loaded,
+        "loaded": list(map(mask, context.loaded)),
         "model": context.model and mask(context.model),
         "start_tokens": sum(item.start_tokens for item in context.items),
         "tokens_are_estimates": True,

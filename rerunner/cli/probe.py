@@ -7,15 +7,17 @@ import os
 
 from rerunner.cli import options
 from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit, emit_json
+from rerunner.cli.output import emit
 from rerunner.cli.progress import progress_display
 from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
 from rerunner.common.processes import Cancelled
 from rerunner.common.resources import user_cache
 from rerunner.context.references import inside
 from rerunner.gateway.script import Script
 from rerunner.probe import probe
 from rerunner.report import probe_text
+from rerunner.report.json_format import as_json
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
 
@@ -47,10 +49,8 @@ def run(args: argparse.Namespace) -> int:
                 found = probe(request, _inside(args.cwd), list(map(_inside, args.touch)), run_options)
             except Cancelled:
                 raise KeyboardInterrupt from None
-    if args.json:
-        emit_json(found)
-    else:
-        emit(probe_text.render(found).rstrip())
+    # A key may stand in a file's name.
+    emit(mask(as_json(found) if args.json else probe_text.render(found)).rstrip())
     return PASSED
 
 

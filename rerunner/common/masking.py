@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable
 
+from rerunner.common.colour import without_colour
 from rerunner.common.key_shapes import find_credentials
 
 MASK = "[masked]"
@@ -27,6 +28,14 @@ def mask(text: str, values: Iterable[str] = ()) -> str:
 
     Valid JSON stays valid.
     """
+    values = tuple(values)
+    # A colour in the middle of a secret, as `grep` puts it, would hide it from us and not from a reader.
+    if (plain := without_colour(text)) != text and (masked := _masked(plain, values)) != plain:
+        return masked
+    return _masked(text, values)
+
+
+def _masked(text: str, values: Iterable[str]) -> str:
     text = _without_values(text, values)
     kept, at = [], 0
     for credential in find_credentials(text):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import re
 import signal
 
+from rerunner.common.colour import without_colour
 from rerunner.common.masking import mask
 from rerunner.common.processes import Finished
 from rerunner.proof.records import Attempt
@@ -13,7 +13,6 @@ from rerunner.proof.runners.runner import any_line
 
 TAIL_LINES = 25
 TAIL_CHARACTERS = 20_000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _CANNOT_EXECUTE = (126, 127)
 # A crash is the code's own failure. These come from outside: a person, or a lack of memory.
 _KILLS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
@@ -58,7 +57,7 @@ def _why_no_test_ran(command: str, code: int, output: str) -> str | None:
 
 
 def _plain(finished: Finished) -> str:
-    return _COLOUR.sub("", finished.stdout).replace("\r\n", "\n")
+    return without_colour(finished.stdout).replace("\r\n", "\n")
 
 
 def _tail(output: str) -> str:

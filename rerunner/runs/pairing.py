@@ -8,7 +8,6 @@ from pathlib import Path
 
 from rerunner.common.colour import without_colour
 from rerunner.common.encoding import with_lf
-from rerunner.common.masking import mask
 from rerunner.runs.records import Run, RunsResult, TaskResult
 
 _MOST_CHARACTERS = 6000
@@ -45,8 +44,7 @@ def _excerpted(run: Run, out: Path) -> Run:
 
 
 def _as_seen(output: str) -> str:
-    """Masked again, since a colour in the middle of a key hid its shape."""
-    return mask(with_lf(without_colour(output)))
+    return with_lf(without_colour(output))
 
 
 def _excerpt(file: Path, tidy: Callable[[str], str], from_end: bool) -> str | None:

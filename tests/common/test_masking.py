@@ -116,3 +116,8 @@ def test_json_stays_valid(pieces):
 def test_a_toml_value_under_a_secrets_name_is_masked():
     line = 'env = {{ MODE = "fast", DB_PASSWORD = "{}" }}'
     assert mask_settings(line.format("hunter2")) == line.format(MASK)
+
+
+def test_a_colour_inside_a_secret_does_not_hide_it():
+    assert mask("a hun\x1b[01;31m\x1b[Kter\x1b[m22 b", ["hunter22"]) == "a [masked] b"
+    assert mask("\x1b[31mred\x1b[m", ["hunter22"]) == "\x1b[31mred\x1b[m"
