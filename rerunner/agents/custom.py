@@ -6,8 +6,8 @@ from collections import Counter
 
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.interface import Launch, Places
-from rerunner.agents.observation import LoadedFile, Observation, Tokens
-from rerunner.common.values import as_amount, as_count, as_dict, json_object
+from rerunner.agents.observation import LoadedFile, Observation, Tokens, ToolCall
+from rerunner.common.values import as_amount, as_count, as_dict, as_texts, json_object
 
 _RESULT = "result.json"
 
@@ -26,6 +26,7 @@ def observe(evidence: Evidence) -> Observation:
         error=evidence.exit_message() if evidence.exit_code else None,
         loaded=_loaded(result.get("loaded"), evidence),
         tools=_tools(result.get("tools")),
+        calls=_calls(result.get("tools")),
         turns=as_count(result.get("turns")),
         tokens=_tokens(as_dict(result, "tokens")),
         cost_usd=as_amount(result.get("cost_usd")),
@@ -41,10 +42,15 @@ def _loaded(value: object, evidence: Evidence) -> tuple[LoadedFile, ...] | None:
 
 def _tools(value: object) -> dict[str, int] | None:
     if isinstance(value, list):
-        return dict(Counter(name for name in value if isinstance(name, str)))
+        return dict(Counter(as_texts(value)))
     if isinstance(value, dict):
         return {name: count for name, raw in value.items() if (count := as_count(raw)) is not None}
     return None
+
+
+def _calls(value: object) -> tuple[ToolCall, ...] | None:
+    """A list gives the order too."""
+    return tuple(ToolCall(name, "") for name in as_texts(value)) if isinstance(value, list) else None
 
 
 def _tokens(counts: dict[str, object]) -> Tokens | None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import TYPE_CHECKING
 
+from rerunner.checks.finding import Finding
 from rerunner.common.text import plural, printable
 from rerunner.report import (
     context_wording,
@@ -118,25 +118,30 @@ def _context(report: Report) -> Iterator[_Line]:
 
 
 def _findings(report: Report) -> Iterator[_Line]:
-    for index, finding in enumerate(chain(*finding_wording.finding_groups(report))):
-        yield _Line() if index else _Line([("Findings", "bold")])
+    current, old = finding_wording.finding_groups(report)
+    for index, finding in enumerate((*current, *old)):
+        is_old = index >= len(current)
+        # Old ones stand close and say less, so that they do not bury the change's own.
+        if index <= len(current):
+            yield _Line() if index else _Line([("Findings", "bold")])
         severity = finding_wording.severity(finding)
         style = _STYLES.get(severity, "dim")
-        yield _Line(
-            [
-                (severity, style),
-                (finding_wording.place(finding), "bold"),
-                (finding_wording.check(report, finding), "dim"),
-            ],
-            2,
-        )
-        yield _Line([(finding.message, "")], 4)
-        for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
-            yield _Line([(text, text_style)], 4, verbatim=True)
-        if finding.waived:
-            yield _Line([(f"Waived: {finding.waived}", "yellow")], 4)
-        elif finding.fix:
-            yield _Line([(f"Fix: {finding.fix}", "green")], 4)
+        place, check = finding_wording.place(finding), finding_wording.check(report, finding)
+        yield _Line([(severity, style), (place, "bold"), (check, "dim")], 2)
+        if is_old and not finding.waived:
+            yield _Line([(finding_wording.finding_line(finding), "")], 4)
+        else:
+            yield from _explained(finding, style)
+
+
+def _explained(finding: Finding, style: str) -> Iterator[_Line]:
+    yield _Line([(finding.message, "")], 4)
+    for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
+        yield _Line([(text, text_style)], 4, verbatim=True)
+    if finding.waived:
+        yield _Line([(f"Waived: {finding.waived}", "yellow")], 4)
+    elif finding.fix:
+        yield _Line([(f"Fix: {finding.fix}", "green")], 4)
 
 
 def _tasks(report: Report) -> Iterator[_Line]:

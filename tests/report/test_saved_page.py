@@ -32,12 +32,20 @@ def test_a_custom_agents_tools_are_compared_and_colour_codes_go(repo):
     assert "FAIL here\n[masked]\n" in shown(repo)
 
 
+def test_a_custom_agents_list_of_tools_is_lined_up(repo):
+    tell = """echo '{"tools": ["Read", "%s"]}' > $RERUNNER_RESULT"""
+    propose(repo, suite(ON_HEAD.format(tell % "Bash", tell % "Edit")))
+    run(repo)
+    assert "ReadReadTherunsparthereEditBash" in "".join(shown(repo).split())
+
+
 def test_a_key_in_a_name_is_in_no_output(repo):
     key = anthropic_key()
     head = {"CLAUDE.md": f"@{key}.md\n", f".claude/rules/{key}.md": "@docs/gone.md\n"}
     propose(repo, suite("touch done; echo '{\"loaded\": []}' > $RERUNNER_RESULT"), head=head)
     repo.git("branch", key)
     assert key not in everything_written(repo, run(repo, "--head", key))
+    assert key not in repo.rerunner("context", "--json").out
 
 
 def test_view_finds_the_page_of_a_run_without_a_key(repo):

@@ -91,3 +91,10 @@ def test_a_terminal_gets_a_live_bar(monkeypatch):
     monkeypatch.setattr(sys, "stderr", Terminal())
     play_progress()
     assert "1/2 runs · $0.25 · ~30 s left" in sys.stderr.getvalue()
+
+
+def test_old_findings_take_two_lines_each_and_keep_their_fix():
+    old = replace(BROKEN_IMPORT, new=False, blocking=False)
+    lines = render(report(findings=(old, old, BROKEN_IMPORT))).splitlines()
+    assert lines[-5] == "" and lines[-4:-2] == lines[-2:]
+    assert lines[-1] == f"    {old.message} {old.fix}"
