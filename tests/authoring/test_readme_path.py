@@ -12,7 +12,7 @@ def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
     block = re.search(r"## On your own machine.*?```sh\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)
     lines = [shlex.split(line, comments=True) for line in block[1].splitlines()]
     assert {line[0] for line in lines} == {"rerunner"}
-    init, mine, review, run, doctor = (line[1:] for line in lines)
+    init, mine, review, run, view, doctor = (line[1:] for line in lines)
 
     def enter(*words, typed="", **variables):
         env = clean_env(repo.path.parent, **variables)
@@ -31,3 +31,4 @@ def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
     [task] = json.loads(enter(*run, model, "--runs=1", "--json"))["tasks"]
     assert [each["outcome"] for each in task["runs"]] == ["passed", "passed"]
     assert "1 task" in enter(*doctor, ANTHROPIC_API_KEY="made-up")
+    assert enter(*view).endswith("report.html\n")
