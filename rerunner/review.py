@@ -47,7 +47,7 @@ class Preview:
     suite: Suite | None
     suite_error: SuiteError | None
     calls_for_runs: bool
-    # Each with the model that it will ask for.
+    # Each with the model that it will ask for. Empty if there is nothing to run.
     built_in_agents: dict[str, str | None]
     # Those that tasks start from or take their check files from.
     commits: tuple[str, ...]
@@ -91,7 +91,9 @@ def preview(request: Request) -> Preview:
         sides = _sides(repository, request)
         suite, error, context = _layer_one(sides, request)
         report = assemble(sides, context, RunsResult())
-        built_in = _built_in_agents(suite, request, sides) if suite and suite.tasks else {}
+        built_in = {}
+        if suite and suite.tasks and context.calls_for_runs:
+            built_in = suite.built_in_agents(request.agents, sides.head.tree)
     named = (
         ref for task in (suite.tasks if suite else ()) for ref in (task.start_from, task.check_files_from)
     )
@@ -112,11 +114,6 @@ def _sides(repository: Repository, request: Request) -> Sides:
     if request.audit:
         return head_alone(repository, request.head)
     return staged_sides(repository) if request.staged else find_sides(repository, request.base, request.head)
-
-
-def _built_in_agents(suite: Suite, request: Request, sides: Sides) -> dict[str, str | None]:
-    names = (name for name in suite.running(request.agents) if name not in suite.custom_agents)
-    return {name: suite.model_asked(name, sides.head.tree) for name in names}
 
 
 def _layer_one(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:

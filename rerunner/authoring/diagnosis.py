@@ -46,8 +46,7 @@ def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str
             found, observation = _suite(repository, suite_file)
             yield observation
             suite = found or suite
-            built_in = (name for name in suite.running(()) if name not in suite.custom_agents)
-            models = {name: suite.model_asked(name, repository.working_tree()) for name in built_in}
+            models = suite.built_in_agents((), repository.working_tree())
     for name in suite.running(()):
         if name in suite.custom_agents:
             yield Observation("agent", "ok", f"{name} is a custom agent, which needs no key. Not started.")

@@ -62,7 +62,7 @@ def _ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
         raise CannotRun(
             f"{agent.title} is not installed: `{agent.executable}` is not on PATH. {how_to_install(name)}"
         )
-    model = suite.model_asked(name, subject.tree("head"))
+    model = suite.model_for(name) or subject.context(name, "head").model
     access = None if options.script else runner.access(options.environ, model)
     version = version_of(executable, options.environ.get("PATH", ""))
     return ReadyAgent(name, name, str(executable), runner, version, access)

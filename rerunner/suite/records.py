@@ -89,6 +89,7 @@ class Suite:
     def model_for(self, agent: str) -> str | None:
         return self.model.get(agent) if isinstance(self.model, dict) else self.model
 
-    def model_asked(self, agent: str, tree: Tree) -> str | None:
-        """The suite's pin, or else that of the agent's own settings. It decides which key is needed."""
-        return self.model_for(agent) or loader(agent).load(tree).model
+    def built_in_agents(self, declared: Sequence[str], tree: Tree) -> dict[str, str | None]:
+        """Those that will run, each with the model that decides its key: our pin, or else its own."""
+        names = (name for name in self.running(declared) if name not in self.custom_agents)
+        return {name: self.model_for(name) or loader(name).load(tree).model for name in names}
