@@ -13,7 +13,16 @@ from pathlib import Path
 ACTION = Path(__file__).resolve().parents[1]
 PINS = ACTION / "requirements.txt"
 # Most of the install time, and of no use unless the agent runs on this machine.
-ONLY_FOR_RUNS = ("anthropic", "GitPython", "mcp", "psutil", "pydantic", "scipy")
+ONLY_FOR_RUNS = (
+    "anthropic",
+    "GitPython",
+    "mcp",
+    "psutil",
+    "pydantic",
+    "scipy",
+    "tree-sitter",
+    "tree-sitter-bash",
+)
 CANNOT_START = 2
 # The user's settings for their own Python would send our packages elsewhere. Keys are not pip's business.
 _NOT_FOR_PIP = re.compile(r"PYTHON.*|PIP_(USER|TARGET|PREFIX|ROOT|CONSTRAINT|REQUIRE_\w+)|RERUNNER_.*")

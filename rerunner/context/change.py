@@ -41,3 +41,14 @@ class Change:
     tokens_head: int | None = None
     # Estimated, for what head pays for it at every start.
     start_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class NotTested:
+    """A changed file that the runs cannot test."""
+
+    path: str
+    # A clause: "the runs approve every prompt, so they cannot see its allow rules".
+    why: str
+    # A sentence that says how to have it tested, if there is a way.
+    fix: str | None = None

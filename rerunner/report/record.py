@@ -7,9 +7,9 @@ from typing import Literal
 
 from rerunner import __version__
 from rerunner.checks.finding import Finding
-from rerunner.context.change import Change
+from rerunner.context.change import Change, NotTested
 from rerunner.report.insight_records import Insights
-from rerunner.runs.records import AgentUsed, Planned, RunsState, Shard, TaskResult
+from rerunner.runs.records import AgentUsed, Planned, RunsState, Shard, StopReason, TaskResult
 
 SCHEMA_VERSION = 1
 
@@ -38,6 +38,12 @@ class Report:
     # Sentences of plain text, in which `backticks` may mark a name.
     # Why the review was skipped, or why the runs are partial or were not run.
     reason: str | None = None
+    # Set when the review ended early. `reason` has it in words.
+    stop_reason: StopReason | None = None
+    # A task applies to the change. Never so in a merge queue, or on a draft that gets checks only.
+    runs_due: bool = False
+    # Changed files that the runs cannot test.
+    not_tested: tuple[NotTested, ...] = ()
     # The agent should have been tested and could not be; `reason` says why, and leads the report.
     untested: bool = False
     # How the change weakens its own review: new waivers, and whatever it loosens in the suite.

@@ -42,10 +42,12 @@ def review_runs(
             try:
                 result = _run(subject, ours, replace(options, cache=open_cache(options.cache)))
             except CannotRun as obstacle:
-                result = RunsResult(reason=str(obstacle), untested=True, refused=True)
+                result = RunsResult(
+                    reason=str(obstacle), stop_reason="cannot-run", untested=True, refused=True
+                )
         elif not wanted:
             result = RunsResult(reason="The change reaches no task's `paths`.")
-        result = replace(result, notes=(*result.notes, *notes))
+        result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
     return replace(result, shard=shards.shard(sides, suite, agents, options, len(wanted)))
 
 
@@ -67,7 +69,7 @@ def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOption
                 engine, subject=replace(subject, changes=with_server_tools(engine, options, comparisons))
             )
         except Cancelled:
-            return RunsResult(state="partial", reason=INTERRUPTED)
+            return RunsResult(state="partial", reason=INTERRUPTED, stop_reason="interrupted")
         not_run = {series: _not_run(series.comparison, trials) for series in all_series}
         scheduler = engine.scheduler(options, cap_usd)
         _make_runs(
@@ -83,7 +85,7 @@ def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOption
             if root_cause and result.verdict == "REGRESSED":
                 results[series] = _explained(engine, scheduler, series, result)
     if options.lifetime.interrupted:
-        ledger.stopped = INTERRUPTED
+        ledger.stop("interrupted", INTERRUPTED)
     return judged(engine, options, results, trials, ledger, scheduler.budget.spent_usd)
 
 
@@ -129,13 +131,13 @@ def _make_runs(
 
 
 def _explained(engine: Engine, scheduler: Scheduler, series: Series, result: TaskResult) -> TaskResult:
-    from rerunner.runs.root_cause.explain import STOPPED_EARLY, explain
+    from rerunner.runs.root_cause.explain import explain
 
     name = f"root-cause-{series.shelf.base_key}"
     if known := series.shelf.note(name, tuple[tuple[PieceResult, ...], str]):
         return replace(result, root_cause=known[0], root_cause_summary=known[1])
-    result = explain(engine, scheduler, series.comparison, result)
-    if result.root_cause_summary and not result.root_cause_summary.startswith(STOPPED_EARLY):
+    result, is_complete = explain(engine, scheduler, series.comparison, result)
+    if is_complete:
         series.shelf.keep_note(name, (result.root_cause, result.root_cause_summary))
     return result
 

@@ -7,13 +7,16 @@ from typing import Literal
 
 from rerunner.agents.observation import LoadedFile, Tokens, ToolCall
 from rerunner.checks.finding import Finding
-from rerunner.context.change import Change
+from rerunner.context.change import Change, NotTested
 from rerunner.proof.triage import Triage
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
 Outcome = Literal["passed", "failed", "errored"]
 RunsState = Literal["complete", "partial", "not-run"]
+# Why a review ended early: a signal, `max_total_usd`, a provider that is down, a provider that refuses
+# the key or the request, or something else that the user must mend, such as a failed `setup`.
+StopReason = Literal["interrupted", "budget", "outage", "refused", "cannot-run"]
 INTERRUPTED = "The review was interrupted."
 NO_TASKS = "There are no tasks to run. `rerunner init` starts a suite, and `rerunner mine` proposes tasks."
 SIDES: tuple[SideName, SideName] = ("base", "head")
@@ -145,6 +148,9 @@ class RunsResult:
 
     state: RunsState = "not-run"
     reason: str | None = None
+    stop_reason: StopReason | None = None
+    # A task applies to the change.
+    due: bool = False
     untested: bool = False
     # The runs could not start or go on, for a cause that the user must mend.
     refused: bool = False
@@ -152,6 +158,7 @@ class RunsResult:
     changes: tuple[Change, ...] | None = None
     tasks: tuple[TaskResult, ...] = ()
     findings: tuple[Finding, ...] = ()
+    not_tested: tuple[NotTested, ...] = ()
     notes: tuple[str, ...] = ()
     agents: tuple[AgentUsed, ...] = ()
     isolation: str | None = None

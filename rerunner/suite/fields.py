@@ -175,6 +175,11 @@ SETTINGS = {
     "judge": Field(FLAG, "Ask a model for findings that need judgment."),
     "judge_model": Field(_WORD, "The model that the judged checks ask."),
     "root_cause": Field(FLAG, "Look for the cause of each regression."),
+    "require_runs": Field(FLAG, "Fail a CI job whose runs were due and were not made."),
+    "permissions": Field(
+        choice("approve", "project"),
+        '"project" lets the agent do only what the repository\'s settings allow.',
+    ),
     **INHERITED,
 }
 

@@ -34,6 +34,10 @@ def loosenings(old: Suite, new: Suite, changed: Collection[str]) -> Iterator[str
             yield f"Changes the `command` of the agent `{name}`."
     if old.judge and not new.judge:
         yield "Turns `judge` off."
+    if old.require_runs and not new.require_runs:
+        yield "Turns `require_runs` off."
+    if (old.permissions, new.permissions) == ("project", "approve"):
+        yield 'Relaxes `permissions` from "project" to "approve".'
     if (old.compare, new.compare) == ("all", "context"):
         yield 'Narrows `compare` to "context".'
     yield from _tasks(old.tasks, {task.id: task for task in new.tasks})

@@ -11,6 +11,8 @@ from rerunner.gateway.prices import Price
 from rerunner.repo.tree import Tree
 
 SUITE_FILE = "rerunner.toml"
+# Who answers the agent's prompts in a run: a developer who approves them all, or nobody.
+Permissions = Literal["approve", "project"]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Suite:
     judge: bool = False
     judge_model: str | None = None
     root_cause: bool = False
+    require_runs: bool = False
+    permissions: Permissions = "approve"
 
     def running(self, asked_for: Sequence[str]) -> tuple[str, ...]:
         """The agents that do the tasks: those asked for, or else the suite's, or else the default."""

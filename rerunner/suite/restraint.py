@@ -25,6 +25,8 @@ def restrained(head: Suite, base: Suite | None) -> Suite:
         judge=base.judge,
         judge_model=base.judge_model,
         root_cause=base.root_cause,
+        require_runs=base.require_runs,
+        permissions=base.permissions,
     )
 
 

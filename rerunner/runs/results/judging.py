@@ -42,6 +42,7 @@ def judged(
     return RunsResult(
         state=state,
         reason=reason and mask(reason, secrets),
+        stop_reason=ledger.stop_reason,
         untested=not any(run.counted for run in runs if run.side == "head" or not run.cached),
         refused=ledger.refused,
         changes=subject.changes,

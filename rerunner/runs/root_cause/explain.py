@@ -20,10 +20,14 @@ from rerunner.stats.cause_search import Confirmation, Pieces, Score, search
 _MOST_NAMED_IN_A_ROW = 6
 _NOTHING_TO_TRY = "No piece of the change can have reached the model, so the drop may be chance."
 
-STOPPED_EARLY = "The search stopped early and names no cause:"
+_STOPPED_EARLY = "The search stopped early and names no cause:"
 
 
-def explain(engine: Engine, scheduler: Scheduler, comparison: Comparison, result: TaskResult) -> TaskResult:
+def explain(
+    engine: Engine, scheduler: Scheduler, comparison: Comparison, result: TaskResult
+) -> tuple[TaskResult, bool]:
+    """The result with its root cause, and whether the search ran to its end."""
+
     def hide(text: str) -> str:
         return mask(text, engine.secrets)
 
@@ -37,9 +41,10 @@ def explain(engine: Engine, scheduler: Scheduler, comparison: Comparison, result
     pieces = [piece for piece, reason in reasons.items() if not reason]
     skipped = tuple(PieceResult(hide(p.name), 0, 0, False, why) for p, why in reasons.items() if why)
     if not pieces:
-        return replace(result, root_cause=skipped, root_cause_summary=_NOTHING_TO_TRY)
+        return replace(result, root_cause=skipped, root_cause_summary=_NOTHING_TO_TRY), True
     trials = Trials(engine, scheduler, comparison.head, split, pieces)
     base, head = (Score(counts.passed, counts.counted) for counts in (result.base, result.head))
+    is_complete = True
     try:
         confirmations = search(len(pieces), base, head, trials.play)
         summary = " ".join(
@@ -47,13 +52,13 @@ def explain(engine: Engine, scheduler: Scheduler, comparison: Comparison, result
         )
     except (Stopped, Cancelled, CannotRun) as stop:
         why = INTERRUPTED if isinstance(stop, Cancelled) else hide(str(stop)).partition("\n")[0]
-        confirmations, summary = [], f"{STOPPED_EARLY} {why}"
+        confirmations, summary, is_complete = [], f"{_STOPPED_EARLY} {why}", False
     causes = {each.pieces for each in confirmations if each.holds and len(each.pieces) == 1}
     rows = (
         PieceResult(_row_name(names(chosen)), score.passed, score.runs, chosen in causes)
         for chosen, score in trials.searched().items()
     )
-    return replace(result, root_cause=(*rows, *skipped), root_cause_summary=summary)
+    return replace(result, root_cause=(*rows, *skipped), root_cause_summary=summary), is_complete
 
 
 def _row_name(names: Sequence[str]) -> str:

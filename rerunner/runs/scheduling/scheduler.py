@@ -11,7 +11,7 @@ from rerunner.agents.observation import Observation
 from rerunner.common.errors import CannotRun
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Order
-from rerunner.runs.records import INTERRUPTED, Progress, Run
+from rerunner.runs.records import INTERRUPTED, Progress, Run, StopReason
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.outage import PATIENCE_S, OutageWatch
@@ -32,10 +32,18 @@ class Ledger:
     """Every run that ended, and why the rest did not."""
 
     runs: dict[Arm, list[Run]] = field(default_factory=lambda: defaultdict(list))
+    stop_reason: StopReason | None = None
+    # The stop, in words.
     stopped: str | None = None
-    # The stop is one that the user must mend, such as a refused key.
-    refused: bool = False
     warnings: dict[str, None] = field(default_factory=dict)
+
+    def stop(self, reason: StopReason, message: str) -> None:
+        self.stop_reason, self.stopped = reason, message
+
+    @property
+    def refused(self) -> bool:
+        """Whether the stop is one that the user must mend, such as a refused key."""
+        return self.stop_reason in ("refused", "cannot-run")
 
 
 class Scheduler:
@@ -66,7 +74,7 @@ class Scheduler:
             self._report()
         while self._attempts or (self._waiting and not self.ledger.stopped):
             if self._options.lifetime.interrupted:
-                self.ledger.stopped = INTERRUPTED
+                self.ledger.stop("interrupted", INTERRUPTED)
             if self._options.lifetime.interrupted or self.ledger.refused:
                 break
             self._dispatch()
@@ -84,13 +92,13 @@ class Scheduler:
                 return
             if not self.budget.admit(order, self._waiting):
                 if not self._attempts:
-                    self.ledger.stopped = self.budget.refusal(order)
+                    self.ledger.stop("budget", self.budget.refusal(order))
                 return
             self._waiting.remove(order)
             try:
                 self._attempts[worker] = self._start_attempt(order, worker)
             except CannotRun as obstacle:
-                self.ledger.stopped, self.ledger.refused = str(obstacle), True
+                self.ledger.stop("cannot-run", str(obstacle))
 
     def _next_order(self) -> Order | None:
         """The twin of a run that has begun goes first, since its money is set aside."""
@@ -126,12 +134,13 @@ class Scheduler:
         agent = order.arm.agent
         if ending == "refused":
             source = agent.access.source if agent.access else "the key"
-            self.ledger.refused = True
-            self.ledger.stopped = f"the provider refused {source}: {run.error} Check it, or set another."
+            self.ledger.stop(
+                "refused", f"the provider refused {source}: {run.error} Check it, or set another."
+            )
         elif run.counted:
             self._outage.worked()
-        elif ending == "provider" and self._outage.failed(attempt):
-            self.ledger.stopped = f"The provider seems to be down: {run.error}"
+        elif ending == "provider" and self._outage.failed(attempt) and not self.ledger.refused:
+            self.ledger.stop("outage", f"The provider seems to be down: {run.error}")
         if run.counted or order.attempt > len(BACKOFF_S):
             self._record(order.arm, run)
             return
