@@ -15,7 +15,7 @@ from rerunner.report.record import Report
 from rerunner.runs.pairing import with_excerpts
 from rerunner.runs.records import RunsResult
 from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
-from rerunner.suite.records import Suite
+from rerunner.suite.records import SUITE_FILE, Suite, Task
 from rerunner.suite.restraint import restrained
 
 if TYPE_CHECKING:
@@ -51,6 +51,11 @@ class Preview:
     built_in_agents: dict[str, str | None]
     # Those that tasks start from or take their check files from.
     commits: tuple[str, ...]
+    # None when base has no valid suite.
+    base_suite: Suite | None
+    # Whether a task applies to the change, and a note for each task that does not.
+    reaches_a_task: bool
+    unreached: tuple[str, ...]
 
 
 class Untested(CannotRun):
@@ -87,18 +92,35 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 
 
 def preview(request: Request) -> Preview:
+    from rerunner.runs.plan import reached
+    from rerunner.runs.subject import Subject
+
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
         suite, error, context = _layer_one(sides, request)
         report = assemble(sides, context, RunsResult())
-        built_in = {}
+        base_suite = suite_in(sides.base.tree, suite.path if suite else SUITE_FILE)
+        built_in: dict[str, str | None] = {}
+        wanted, unreached = list[tuple[Task, str]](), list[str]()
         if suite and suite.tasks and context.calls_for_runs:
             built_in = suite.built_in_agents(request.agents, sides.head.tree)
+            subject = Subject(sides, suite, suite.running(request.agents), context.changes, context.relevant)
+            wanted, unreached = reached(subject, suite.tasks, ())
     named = (
         ref for task in (suite.tasks if suite else ()) for ref in (task.start_from, task.check_files_from)
     )
     commits = tuple(dict.fromkeys(filter(None, named)))
-    return Preview(report, suite, error, context.calls_for_runs, built_in, commits)
+    return Preview(
+        report,
+        suite,
+        error,
+        context.calls_for_runs,
+        built_in,
+        commits,
+        base_suite,
+        bool(wanted),
+        tuple(unreached),
+    )
 
 
 def repair(request: Request) -> list[str]:

@@ -42,6 +42,10 @@ class Report:
     stop_reason: StopReason | None = None
     # A task applies to the change. Never so in a merge queue, or on a draft that gets checks only.
     runs_due: bool = False
+    # Set by `ci` under `require_runs`: runs that were due and not made fail the job.
+    runs_required: bool = False
+    # The runs could not start because `setup` or `smoke` did not find a command.
+    command_missing: bool = False
     # Changed files that the runs cannot test.
     not_tested: tuple[NotTested, ...] = ()
     # The agent should have been tested and could not be; `reason` says why, and leads the report.

@@ -46,7 +46,7 @@ def review_runs(
                     reason=str(obstacle), stop_reason="cannot-run", untested=True, refused=True
                 )
         elif not wanted:
-            result = RunsResult(reason="The change reaches no task's `paths`.")
+            result = RunsResult(reason=plan.NONE_REACHED)
         result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
     return replace(result, shard=shards.shard(sides, suite, agents, options, len(wanted)))
 

@@ -20,6 +20,8 @@ from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.records import Suite, Task
 
+NONE_REACHED = "The change reaches no task's `paths`."
+
 
 @dataclass(frozen=True, eq=False)
 class Arm:
