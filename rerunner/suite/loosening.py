@@ -24,14 +24,19 @@ def loosenings(old: Suite, new: Suite, changed: Collection[str]) -> Iterator[str
     if (old.block, new.block) == ("all", "new"):
         yield 'Relaxes `block` from "all" to "new".'
     yield from _ignoring(old, new, changed)
-    yield from _dropped(old.paths, new.paths, "`paths`")
-    yield from _dropped(old.agents, new.agents, "`agents`")
+    yield from _dropped(_including(old.paths), new.paths, "`paths`")
+    if added := _beyond(_excluding(new.paths), old.paths):
+        yield f"Adds {added} to `paths`."
+    # A suite that names no agent gives its tasks to the default one.
+    unnamed = old.running(()) if old.tasks and new.agents else ()
+    yield from _dropped(old.agents or unnamed, new.agents, "`agents`")
     for field in ("pass_env", "setup_env"):
         if names := _beyond(getattr(new, field), (*getattr(old, field), *old.pass_env)):
             yield f"Adds {names} to `{field}`."
     for name, agent in old.custom_agents.items():
-        if new.custom_agents.get(name, agent).command != agent.command:
-            yield f"Changes the `command` of the agent `{name}`."
+        for field in ("command", "loads_like"):
+            if getattr(new.custom_agents.get(name, agent), field) != getattr(agent, field):
+                yield f"Changes the `{field}` of the agent `{name}`."
     if old.judge and not new.judge:
         yield "Turns `judge` off."
     if old.require_runs and not new.require_runs:
@@ -45,9 +50,9 @@ def loosenings(old: Suite, new: Suite, changed: Collection[str]) -> Iterator[str
 
 def _ignoring(old: Suite, new: Suite, changed: Collection[str]) -> Iterator[str]:
     before, after = old.ignore_paths, new.ignore_paths
-    if added := _beyond((pattern for pattern in after if not pattern.startswith("!")), before):
+    if added := _beyond(_including(after), before):
         yield f"Adds {added} to `ignore_paths`."
-    yield from _dropped([pattern for pattern in before if pattern.startswith("!")], after, "`ignore_paths`")
+    yield from _dropped(_excluding(before), after, "`ignore_paths`")
     if before != after:
         hidden = (path for path in changed if matches(after, path) and not matches(before, path))
         if own := _beyond(sorted(hidden), [new.path]):
@@ -72,6 +77,14 @@ def _tasks(old: Collection[Task], new: dict[str, Task]) -> Iterator[str]:
         elif most_after < most_before:
             fewer.setdefault(f"`max_runs` from {most_before} to {most_after}", []).append(after.id)
     yield from (f"Lowers {what} for {_beyond(ids, ())}." for what, ids in fewer.items())
+
+
+def _including(patterns: Iterable[str]) -> list[str]:
+    return [pattern for pattern in patterns if not pattern.startswith("!")]
+
+
+def _excluding(patterns: Iterable[str]) -> list[str]:
+    return [pattern for pattern in patterns if pattern.startswith("!")]
 
 
 def _dropped(old: Iterable[str], new: Collection[str], where: str) -> Iterator[str]:
