@@ -16,7 +16,7 @@ from rerunner.runs.pairing import with_excerpts
 from rerunner.runs.records import RunsResult
 from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
 from rerunner.suite.records import SUITE_FILE, Suite, Task
-from rerunner.suite.restraint import restrained
+from rerunner.suite.restraint import left_out, restrained
 
 if TYPE_CHECKING:
     from rerunner.runs.options import RunOptions
@@ -142,5 +142,8 @@ def _layer_one(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError
     suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
     context = review_context(sides, suite, request.agents, error, request.paths)
     if suite and request.untrusted:
-        suite = restrained(suite, suite_in(sides.base.tree, suite.path))
+        # The branch's tip: a stranger chooses the merge base, and an old suite may allow more.
+        tip = sides.repository.tree(sides.base.sha and sides.repository.commit(sides.base.ref))
+        held = restrained(suite, suite_in(tip, suite.path))
+        return held, error, replace(context, notes=(*context.notes, *left_out(suite, held)))
     return suite, error, context

@@ -20,7 +20,8 @@ if "--entrypoint=rerunner" in words:
     outside = {{"/job/repo": mounts["/job"] + "/repo", **mounts}}
     review = [outside.get(word, word) for word in words[words.index("--entrypoint=rerunner") + 2 :]]
     env = {{name: os.environ[name] for name in ("PATH", "HOME", *values("--env")) if "=" not in name}}
-    os.execve(sys.executable, [sys.executable, "-m", "rerunner", *review, "--isolation=process"], env)
+    review += [] if "--untrusted" in review else ["--isolation=process"]
+    os.execve(sys.executable, [sys.executable, "-m", "rerunner", *review], env)
 """
 
 
