@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,14 +16,16 @@ from rerunner.checks.table import run_checks
 from rerunner.checks.texts import context_files
 from rerunner.checks.waivers import InlineWaiver, added_waivers
 from rerunner.common.masking import mask
-from rerunner.context.change import Change
+from rerunner.common.text import listed
+from rerunner.context.change import Change, NotTested
 from rerunner.context.diff import diff
 from rerunner.context.loader import Loader
 from rerunner.context.model import Context
+from rerunner.context.reading_list import told_to_read
 from rerunner.context.relevance import in_context, named_and_gone
 from rerunner.repo.patterns import matches
 from rerunner.repo.sides import Sides
-from rerunner.repo.tree import Tree
+from rerunner.repo.tree import Tree, parent, parents
 from rerunner.suite.read import SuiteError
 from rerunner.suite.records import SUITE_FILE, Suite
 
@@ -50,6 +53,9 @@ class ContextReview:
     # Sentences: how the change weakens its own review, and whatever else the reader should know.
     loosened: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    # Changed files that reach the model only if the agent fetches them.
+    on_demand: tuple[str, ...] = ()
+    not_tested: tuple[NotTested, ...] = ()
 
     @property
     def calls_for_runs(self) -> bool:
@@ -85,8 +91,12 @@ def review_context(
         zip((*loaders.values(), common_files), pairs, strict=True),
     )
     faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
+    to_read = _to_read(sides, suite, pairs)
+    review = ContextReview(contexts, relevant, named, on_demand=_on_demand(sides, pairs, relevant, to_read))
+    if to_read and not relevant:
+        review = _with_unrun(review, suite, to_read)
     if not (relevant or named or sides.is_audit or any(fault.finding.new for fault in faults)):
-        return ContextReview(contexts, relevant, named, skipped=True)
+        return replace(review, skipped=True)
 
     faults += (fault for pair in pairs for fault in run_checks(sides, pair.base, pair.head))
     faults = list(judged_by_policy(_merged(faults), suite, sides.head.tree))
@@ -95,16 +105,51 @@ def review_context(
     )
     files = (path for pair in pairs for path in context_files(sides.head.tree, pair.head))
     waivers = list(added_waivers(sides, sorted(sides.changed.intersection(files))))
-    return ContextReview(
-        contexts,
-        relevant,
-        named,
+    return replace(
+        review,
         changes=tuple(change for pair in contexts.values() for change in diff(sides, pair.base, pair.head)),
         findings=tuple(findings),
         repairable=tuple(fault for fault in faults if fault.repairs),
         loosened=_loosened(sides, suite, waivers, findings),
-        notes=tuple(_notes(suite, contexts, waivers)),
+        notes=(*review.notes, *_notes(suite, contexts, waivers)),
     )
+
+
+def _to_read(sides: Sides, suite: Suite, pairs: Sequence[AgentContexts]) -> dict[str, str]:
+    """The changed files that head's context tells the agent to read, and where it does."""
+    items = [item for pair in pairs for item in pair.head.items]
+    loadable = {item.path for item in items}
+    changed = [
+        path
+        for path in (() if sides.is_audit else sides.changed)
+        if path in sides.head.tree.entries and path not in loadable and not matches(suite.ignore_paths, path)
+    ]
+    return told_to_read(sides.head.tree, items, changed) if changed else {}
+
+
+def _on_demand(
+    sides: Sides, pairs: Sequence[AgentContexts], relevant: frozenset[str], to_read: Iterable[str]
+) -> tuple[str, ...]:
+    """`to_read`, and the changed files that a skill bundles."""
+    loadable = {item.path for pair in pairs for item in pair.head.items}
+    skills = {parent(item.path) for pair in pairs for item in pair.head.items if item.kind == "skill"} - {""}
+    kept = (path for path in relevant - loadable if path in sides.head.tree.entries)
+    return tuple(
+        map(mask, sorted({*to_read, *(path for path in kept if skills.intersection(parents(path)))}))
+    )
+
+
+def _with_unrun(review: ContextReview, suite: Suite, to_read: dict[str, str]) -> ContextReview:
+    """Says that files which the agent is told to read have changed, though they start no runs."""
+    paths = sorted(to_read)
+    task = "" if suite.tasks else "a task, and "
+    line = f"paths = {json.dumps(paths[:3], ensure_ascii=False)}"
+    fix = f"To have it tested, add {task}`{line}` at the top of {suite.path}."
+    told = f"`{to_read[paths[0]]}` tells the agent to read {'it' if len(paths) == 1 else 'the first'}"
+    note = mask(f"{listed(paths, 3)} changed and was not tested: {told}, but nothing loads it. {fix}")
+    # With no task, no run would have been due.
+    unseen = (NotTested(mask(path), mask(f"`{to_read[path]}` tells the agent to read it")) for path in paths)
+    return replace(review, notes=(note,), not_tested=tuple(unseen) if suite.tasks else ())
 
 
 def _loosened(

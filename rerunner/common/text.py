@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # Controls, invisible formatting, lone surrogates (from undecodable names) and tag characters.
 _UNPRINTABLE = re.compile(
@@ -20,6 +20,21 @@ def printable(text: str) -> str:
 
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 10) -> str:
+    """The names in backticks, with a count in place of those past `most`."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f"`{name}`" for name in names[:most]) + rest
+
+
+def as_clause(sentence: str) -> str:
+    """A sentence made fit to stand inside another. A name (README, Code Quality) keeps its capital."""
+    words = sentence.strip().removesuffix(".").split() or [""]
+    second_is_plain = len(words) < 2 or not words[1].istitle()
+    if words[0].isalpha() and words[0].istitle() and second_is_plain:
+        words[0] = words[0].lower()
+    return " ".join(words)
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:

@@ -30,11 +30,12 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         reason=_reason(context, runs),
         stop_reason=runs.stop_reason,
         runs_due=runs.due,
-        not_tested=runs.not_tested,
+        not_tested=(*context.not_tested, *runs.not_tested),
+        on_demand=context.on_demand,
         untested=runs.untested,
         loosened=context.loosened,
         audit=sides.is_audit,
-        notes=(*context.notes, *runs.notes),
+        notes=runs.notes if context.skipped else (*context.notes, *runs.notes),
         agents=runs.agents,
         isolation=runs.isolation,
         plan=runs.plan,
@@ -46,5 +47,5 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
 
 def _reason(context: ContextReview, runs: RunsResult) -> str | None:
     if context.skipped:
-        return NOTHING_RELEVANT
+        return " ".join(context.notes) or NOTHING_RELEVANT
     return ONLY_NAMED if context.named and not context.calls_for_runs else runs.reason

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import ceil
 from typing import NamedTuple
 
-from rerunner.common.text import plural
+from rerunner.common.text import listed, plural
 from rerunner.report import task_wording
 from rerunner.report.insight_records import Pooled, TaskInsight
 from rerunner.report.record import Report
@@ -17,7 +17,6 @@ from rerunner.stats.shift import Shift
 USAGE_KEY = "head minus base, ± a 95% interval"
 # Stricter than a task's verdict: this is one more chance for a false alarm in every review.
 _POOLED_ALPHA = 0.05
-_MOST_FILES = 10
 
 
 class _Measure(NamedTuple):
@@ -140,6 +139,4 @@ def suite_notes(report: Report) -> Iterator[str]:
 def not_loaded(report: Report) -> str | None:
     if not (paths := report.insights.not_loaded if report.insights else None):
         return None
-    named = ", ".join(f"`{path}`" for path in paths[:_MOST_FILES])
-    rest = f" and {len(paths) - _MOST_FILES:,} more" if len(paths) > _MOST_FILES else ""
-    return f"Changed, but loaded in no run, so not tested: {named}{rest}."
+    return f"Changed, but loaded in no run, so not tested: {listed(paths)}. Add a task that needs it."

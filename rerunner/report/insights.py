@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from posixpath import basename
 
 from rerunner.report.insight_records import Insights, Pooled, TaskInsight
 from rerunner.report.record import Report
@@ -87,11 +88,19 @@ def _planned_table(task: TaskResult) -> Table:
 
 
 def _not_loaded(report: Report) -> tuple[str, ...] | None:
-    runs = [run for task in report.tasks for run in task.runs]
-    ended = [run for run in runs if run.outcome != "errored"]
-    if {run.side for run in ended} != set(SIDES) or any(run.loaded is None for run in ended):
+    """Leaves out what an agent that does not show its loading may have loaded."""
+    ended = [(task.agent, run) for task in report.tasks for run in task.runs if run.outcome != "errored"]
+    blind = {agent for agent, run in ended if run.loaded is None}
+    if {run.side for agent, run in ended if agent not in blind} != set(SIDES):
         return None
+    runs = [run for task in report.tasks for run in task.runs]
     seen = {file.path for run in runs for file in run.loaded or ()}
     seen.update(path for run in runs for path in run.opened or ())
-    changes = (c for c in report.context if c.status != "unchanged" and c.kind in _LOADED_KINDS)
-    return tuple(sorted({c.path for c in changes if seen.isdisjoint((c.path, c.renamed_from, c.renamed_to))}))
+    changes = [c for c in report.context if c.status != "unchanged" and c.kind in _LOADED_KINDS]
+    seen.update(change.path for change in changes if change.agent in blind)
+    paths = {c.path for c in changes if seen.isdisjoint((c.path, c.renamed_from, c.renamed_to))}
+    if all(run.opened is not None for _, run in ended):
+        # A skill's script does its work when it is run, though its text never reaches the model.
+        calls = "\n".join(call.argument for run in runs for call in run.calls or ())
+        paths.update(path for path in report.on_demand if path not in seen and basename(path) not in calls)
+    return tuple(sorted(paths))

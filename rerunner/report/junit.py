@@ -12,6 +12,7 @@ from rerunner.common.text import printable
 from rerunner.report import finding_wording, task_wording
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
+from rerunner.report.unsettled import task_doubt
 
 
 class _Case(NamedTuple):
@@ -57,7 +58,7 @@ def _cases(report: Report) -> Iterator[_Case]:
     for task in report.tasks:
         scores = f"{task_wording.score(task.base)} v {task_wording.score(task.head)}"
         counts = f"{task.verdict} {scores} {task_wording.p_value(task)}"
-        unsettled = task.verdict == "INCONCLUSIVE" or task.tested_nothing
+        unsettled = task.verdict == "INCONCLUSIVE" or task_doubt(task)
         outcome = "failure" if task.verdict == "REGRESSED" else "skipped" if unsettled else None
         yield _Case(
             f"tasks.{task.agent}",

@@ -48,6 +48,8 @@ class Report:
     command_missing: bool = False
     # Changed files that the runs cannot test.
     not_tested: tuple[NotTested, ...] = ()
+    # Changed files that matter only if the agent fetches them: a skill's own, and those it is told to read.
+    on_demand: tuple[str, ...] = ()
     # The agent should have been tested and could not be; `reason` says why, and leads the report.
     untested: bool = False
     # How the change weakens its own review: new waivers, and whatever it loosens in the suite.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rerunner.common.colour import without_colour
 from rerunner.common.masking import mask
@@ -12,12 +12,20 @@ from rerunner.report.contrast import observation
 from rerunner.report.record import Report
 from rerunner.runs.records import SIDES, Counts, PieceResult, Run, TaskResult
 
-_STOPPED = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
+LIMIT_NAMES = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
+# A headline that lists more tasks than this is no longer read.
+_MOST_NAMED = 3
 
 
 def task_name(report: Report, task: TaskResult) -> str:
     several_agents = len({other.agent for other in report.tasks}) > 1
     return f"{task.id} ({task.agent})" if several_agents else task.id
+
+
+def task_clauses(report: Report, phrases: Sequence[tuple[TaskResult, str]], rest: str) -> list[str]:
+    """A clause for each of the first tasks, and one that counts the others as `rest`."""
+    clauses = [f"`{task_name(report, task)}` {phrase}" for task, phrase in phrases[:_MOST_NAMED]]
+    return [*clauses, f"{len(phrases) - _MOST_NAMED} more {rest}"] if phrases[_MOST_NAMED:] else clauses
 
 
 def score(counts: Counts) -> str:
@@ -87,6 +95,6 @@ def mishaps(run: Run) -> Iterator[str]:
         weight = "counted as not passed" if run.counted else "not counted"
         yield f"errored ({weight}): {cause(run)}"
     if run.stopped_by:
-        yield f"hit the {_STOPPED.get(run.stopped_by, run.stopped_by)}"
+        yield f"hit the {LIMIT_NAMES.get(run.stopped_by, run.stopped_by)}"
     if run.denied_tools:
         yield f"had tools denied: {', '.join(sorted(set(run.denied_tools)))}"

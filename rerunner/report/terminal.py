@@ -39,7 +39,7 @@ _STYLES = {
     "REGRESSED": "bold red",
     "INCONCLUSIVE": "yellow",
 }
-_HEADLINE_STYLES = {"bad": "bold red", "warn": "bold yellow", "good": "bold green"}
+_HEADLINE_STYLES = {"bad": "bold red", "warn": "bold yellow", "unsettled": "bold cyan", "good": "bold green"}
 # A longer cell pushes its own row out, and not the whole column.
 _WIDEST_COLUMN = 32
 _PAGE = 80

@@ -28,10 +28,14 @@ def dollars(amount: float | None) -> str:
 
 def notes(report: Report) -> list[str]:
     """The report's notes, led by why nothing ran where the headline does not say it."""
-    in_headline = (
-        report.untested or report.outcome == "skipped" or report.runs_state == "partial" or bool(report.plan)
-    )
-    return [report.reason, *report.notes] if report.reason and not in_headline else list(report.notes)
+    in_headline = report.untested or report.outcome == "skipped" or report.stop_reason or report.plan
+    reason = [report.reason] if report.reason and not in_headline else []
+    return [*reason, *(() if report.outcome == "skipped" else _not_tested(report)), *report.notes]
+
+
+def _not_tested(report: Report) -> list[str]:
+    sentences = (f"Not tested: `{each.path}`: {each.why}. {each.fix or ''}" for each in report.not_tested)
+    return list(dict.fromkeys(sentence.strip() for sentence in sentences))
 
 
 def alerts(report: Report) -> list[tuple[str, list[str]]]:

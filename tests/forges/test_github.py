@@ -18,7 +18,7 @@ def test_the_status_follows_the_checks(hub, start):
         replace(saying("\U0001f600\n::error::x ##[group]" * 20), plan=())
     )
     assert [status["state"] for status in hub.statuses] == ["pending", "error", "success", "failure"]
-    assert hub.statuses[-1]["description"].startswith("The agent was not tested")
+    assert hub.statuses[-1]["description"].startswith("Blocked at")
     [line] = job.commands
     assert "\n" not in line and "##[" not in line
 

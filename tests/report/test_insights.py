@@ -10,7 +10,7 @@ from rerunner.context.change import Change
 from rerunner.report import json_format, store
 from rerunner.report.formats import render
 from rerunner.report.insights import with_insights
-from rerunner.report.summary import headline, needs_attention
+from rerunner.report.summary import headline, tone
 from rerunner.runs.records import PieceResult, Planned
 from tests.report.samples import AGENT, BLOCKED, report, task
 
@@ -78,8 +78,8 @@ def test_unobserved_and_retried_runs_give_no_figure():
 
 def test_many_small_drops_lead_the_report_and_do_not_block():
     result = reviewed(*(task(name, 6, 5) for name in "abcde"))
-    assert "taken together the tasks pass less often, 30/30 v 25/30 (p = 0.031)" in headline(result)
-    assert needs_attention(result)
+    assert "Taken together the tasks pass less often, 30/30 v 25/30 (p = 0.031)" in headline(result)
+    assert tone(result) == "warn"
     assert result.outcome == "passed"
 
 

@@ -92,7 +92,7 @@ def test_loosening_and_callouts_stand_above_the_context():
     waived = replace(BROKEN_IMPORT, blocking=False, waived="Ask @team")
     loose = report(context=(allowed,), findings=(waived,), loosened=("Turns `judge` off.",))
     top, _, rest = render(loose).partition("### Context")
-    assert top.startswith("⚠️")
+    assert "the change loosens its own review" in top.splitlines()[0]
     assert "- Turns `judge` off.\n" in top
     assert "- Allows `Bash(*)`.\n" in top
     assert "**Waived:** Ask `@team`" in rest

@@ -1,0 +1,50 @@
+"""Files that the context tells the agent to read. None loads by itself, so the context diff lacks them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from rerunner.context.mentions import Watch, lines, mentions, readings
+from rerunner.context.model import Item
+from rerunner.context.references import DOCUMENTS, links
+from rerunner.repo.tree import Tree
+
+_ORDERS_READING = re.compile(r"\b(?:read|consult|study)\b(?!-only)", re.IGNORECASE)
+_POINTS = re.compile(r"\b(?:see|follow|refer|check|review|look)\b", re.IGNORECASE)
+_ORDERS_WRITING = re.compile(
+    r"\b(?:update|add|append|edit|write|modify|bump|(?:re)?generate)\b", re.IGNORECASE
+)
+_FORBIDS = re.compile(r"(?:\bnever|\bnot|n['\u2019]t)\W+(?:\w+\W+){0,2}?(?:read|open|load)\b", re.IGNORECASE)
+
+
+def told_to_read(tree: Tree, items: Iterable[Item], paths: Collection[str]) -> dict[str, str]:
+    """Those of `paths` that one of `items` sends the agent to, each with the first `file:line` that does."""
+    watch, wanted = Watch(paths), set(paths)
+    found: dict[str, str] = {}
+    for item in {item.path: item for item in items if item.is_file and item.when != "never"}.values():
+        if not watch.may_be_in(item.text):
+            continue
+        text_of = {line.number: line.text for line in lines(item.text)}
+        for number, target in sorted(_named_files(tree, item, watch)):
+            if target in wanted and _sends_reader(text_of.get(number, ""), target):
+                found.setdefault(target, f"{item.path}:{number}")
+    return found
+
+
+def _named_files(tree: Tree, item: Item, watch: Watch) -> Iterator[tuple[int, str]]:
+    for link in links(item):
+        if link.line and link.target and (real := tree.resolve_file(link.target)):
+            yield link.line, real
+    for mention in mentions(item.text, watch):
+        if real := next(filter(None, map(tree.resolve_file, readings(mention, item.path))), None):
+            yield mention.line, real
+
+
+def _sends_reader(line: str, path: str) -> bool:
+    """A handbook names much code that it never asks anyone to read, and few documents."""
+    if _FORBIDS.search(line):
+        return False
+    if _ORDERS_READING.search(line):
+        return True
+    return path.endswith(DOCUMENTS) and bool(_POINTS.search(line) or not _ORDERS_WRITING.search(line))
