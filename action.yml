@@ -39,6 +39,8 @@ inputs:
   drafts:
     description: What a draft pull request gets, runs or only checks.
     default: runs
+  require-runs:
+    description: Whether the job fails when runs were due and not made, true or false. The suite can also turn it on.
   runtime:
     description: Where the agent runs, in a container or on the host.
     default: container
@@ -56,6 +58,9 @@ outputs:
   runs-state:
     description: Whether the agent runs took place.
     value: ${{ steps.review.outputs.runs-state }}
+  stop-reason:
+    description: Why the review ended early, if it did.
+    value: ${{ steps.review.outputs.stop-reason }}
   regressed:
     description: How many tasks regressed.
     value: ${{ steps.review.outputs.regressed }}
@@ -105,6 +110,7 @@ runs:
         RERUNNER_MERGE: ${{ inputs.merge }}
         RERUNNER_COMMENT: ${{ inputs.comment }}
         RERUNNER_DRAFTS: ${{ inputs.drafts }}
+        RERUNNER_REQUIRE_RUNS: ${{ inputs.require-runs }}
         RERUNNER_RUNTIME: ${{ inputs.runtime }}
         RERUNNER_IMAGE: ${{ inputs.image }}
         RERUNNER_PR: ${{ inputs.pr }}

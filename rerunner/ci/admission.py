@@ -10,35 +10,58 @@ from rerunner.common.errors import CannotRun
 from rerunner.forges.forge import Proposal
 from rerunner.report.record import Report
 from rerunner.review import Preview
+from rerunner.runs.plan import NONE_REACHED
 from rerunner.runs.records import NO_TASKS
+from rerunner.suite.records import Suite
 
 
-def held_back(first: Preview, proposal: Proposal, inputs: Inputs) -> Report | None:
+def held_back(first: Preview, proposal: Proposal, inputs: Inputs, draft_advice: str) -> Report | None:
     """Layer 1's report with the reason that it stands alone, or None if the runs are to go ahead."""
     report, suite = first.report, first.suite
     if not first.calls_for_runs:
         return report
     if proposal.trust == "queue":
         return replace(report, reason="A merge queue gets the checks and no agent runs.")
+    postponed = proposal.is_draft and not inputs.runs_on_drafts
     if first.suite_error:
-        return untested(report, f"The suite is invalid: {first.suite_error}")
-    if not suite or not (suite.tasks or suite.judge):
+        invalid = obstructed(first, f"The suite is invalid: {first.suite_error}")
+        return replace(invalid, runs_due=not postponed)
+    # Emptying the suite must not spare a fork its approval.
+    emptied = proposal.trust == "fork" and _has_work(first.base_suite) and not _has_work(suite)
+    if not emptied and not _has_work(suite):
         return replace(report, reason=NO_TASKS)
+    if not emptied and not (first.reaches_a_task or (suite and suite.judge)):
+        return replace(report, reason=NONE_REACHED, notes=(*report.notes, *first.unreached))
     if proposal.trust == "fork":
-        return untested(
-            report,
+        reason = (
             "A fork, or an event that anyone can cause, starts no agent. A maintainer can, by hand, "
-            f"with `pr` = {proposal.number} and `sha` = `{proposal.head_sha}`.",
+            f"with `pr` = {proposal.number} and `sha` = `{proposal.head_sha}`."
         )
-    if proposal.is_draft and not inputs.runs_on_drafts:
-        return untested(report, "A draft gets the checks only. Mark it ready for review to start the runs.")
+        due = (first.reaches_a_task or emptied) and not postponed
+        return replace(report, untested=True, runs_due=due, reason=reason)
+    if postponed:
+        return replace(report, untested=True, reason=f"A draft gets the checks only. {draft_advice}")
     try:
         for name, model in first.built_in_agents.items():
             agents.runner(name).access(inputs.environ, model)
     except CannotRun as missing:
-        return untested(report, f"{missing} In CI, keep it as a secret and pass it to this job.")
+        return obstructed(first, f"{missing} In CI, keep it as a secret and pass it to this job.")
     return None
 
 
-def untested(report: Report, reason: str) -> Report:
-    return replace(report, untested=True, reason=reason)
+def obstructed(first: Preview, reason: str) -> Report:
+    """Layer 1's report, for runs that could not start."""
+    return replace(
+        first.report, untested=True, runs_due=first.reaches_a_task, stop_reason="cannot-run", reason=reason
+    )
+
+
+def requires_runs(first: Preview, inputs: Inputs) -> bool:
+    """Base's suite counts too, so that a pull request cannot turn the rule off for itself."""
+    return inputs.require_runs or any(
+        suite.require_runs for suite in (first.suite, first.base_suite) if suite
+    )
+
+
+def _has_work(suite: Suite | None) -> bool:
+    return bool(suite and (suite.tasks or suite.judge))

@@ -7,6 +7,10 @@ from rerunner.repo.fetching import Fetcher
 
 
 def base_and_head(proposal: Proposal, fetcher: Fetcher) -> tuple[str, str]:
+    """Base is a commit of the target branch. The review itself goes back to the merge base.
+
+    The branch's rules, such as a fork's limits, must not come from a commit that the author picked.
+    """
     if proposal.merge_sha and fetcher.has(proposal.merge_sha):
         # The event's own base can be hours behind the merge's first parent.
         parents = fetcher.parents(proposal.merge_sha)
@@ -15,4 +19,9 @@ def base_and_head(proposal: Proposal, fetcher: Fetcher) -> tuple[str, str]:
     fetcher.require(proposal.head_sha, proposal.head_refspec)
     base = proposal.base_sha or f"origin/{proposal.base_name}"
     fetcher.require(base, f"refs/heads/{proposal.base_name}")
-    return fetcher.merge_base(base, proposal.head_sha), proposal.head_sha
+    if proposal.trust == "approved":
+        # GitLab names only the merge base here.
+        base = fetcher.tip(proposal.base_name) or base
+    # Deepens a shallow checkout until it holds the merge base.
+    fetcher.merge_base(base, proposal.head_sha)
+    return base, proposal.head_sha

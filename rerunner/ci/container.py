@@ -8,7 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rerunner.ci import image as images
@@ -26,6 +26,7 @@ from rerunner.report.json_format import load
 from rerunner.report.record import Report
 from rerunner.report.store import make_room
 from rerunner.runs.environment import CERTIFICATES
+from rerunner.runs.records import INTERRUPTED
 
 # In the container. Only the last is open to the runs' users.
 _PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"
@@ -164,11 +165,11 @@ def _run(
     docker.tidy(
         *as_root, "--network=none", "--entrypoint=chown", image, "-hR", f"--reference={_OUT}", *written
     )
-    report = inputs.out / "report.json"
-    if report.is_file():
-        return load(report.read_bytes(), str(report))
-    if docker.interrupted:
-        raise KeyboardInterrupt
+    if (file := inputs.out / "report.json").is_file():
+        report = load(file.read_bytes(), str(file))
+        if docker.interrupted and report.stop_reason != "interrupted":
+            return replace(report, stop_reason="interrupted", reason=INTERRUPTED)
+        return report
     raise CannotRun(
         f"the container ended with {ending.code} and wrote no report. Its image must be Rerunner's or built "
         f"on it; `runtime: host` needs none. Its last words:\n{mask(ending.last_lines, env.values())}"

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
-from rerunner.common.errors import CannotRun
+from rerunner.common.errors import CannotRun, RerunnerError
 from rerunner.runs.environment import PROXIES
 
 PROXY_SETTINGS = (*PROXIES, "NO_PROXY", "no_proxy")
@@ -113,5 +113,11 @@ def open_docker(environ: Mapping[str, str], say: Callable[[str], None]) -> Itera
     with ExitStack() as restore:
         for number in (signal.SIGINT, signal.SIGTERM):
             restore.callback(signal.signal, number, signal.signal(number, interrupt))
-        docker.require("Docker's engine does not answer", "version", advice=_OR_HOST, quiet=True)
-        yield docker
+        try:
+            docker.require("Docker's engine does not answer", "version", advice=_OR_HOST, quiet=True)
+            yield docker
+        except RerunnerError:
+            # The signal also reaches git, whose failure would pass for an obstacle.
+            if docker.interrupted:
+                raise KeyboardInterrupt from None
+            raise

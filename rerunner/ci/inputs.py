@@ -40,6 +40,7 @@ class Inputs:
     merge: Path | None
     comment: bool
     runs_on_drafts: bool
+    require_runs: bool
     runtime: str
     image: str | None
     pr: str | None
@@ -92,6 +93,7 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
         merge=Path(os.path.abspath(merge)) if merge else None,
         comment=flag("comment", True),
         runs_on_drafts=matching("drafts", "runs|checks", "runs or checks") != "checks",
+        require_runs=flag("require-runs", False),
         runtime=matching("runtime", "|".join(RUNTIMES), " or ".join(RUNTIMES)) or "host",
         image=text("image"),
         pr=matching("pr", "#?[1-9][0-9]{0,9}", "a pull request's number"),

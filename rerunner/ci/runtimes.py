@@ -110,5 +110,5 @@ def _path_with_agents(first: Preview, inputs: Inputs, watcher: Watcher) -> str:
 
 
 def _with_advice(report: Report) -> Report:
-    lacking = any(task.not_run for task in report.tasks) or "exited with 127" in (report.reason or "")
+    lacking = report.command_missing or any(task.not_run for task in report.tasks)
     return replace(report, notes=(_LACKS_A_TOOL, *report.notes)) if lacking else report

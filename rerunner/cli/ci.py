@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import argparse
 import os
-import signal
 from importlib import import_module
 from pathlib import Path
 
 from rerunner.ci import job
 from rerunner.ci.cache import with_sound_cache
+from rerunner.ci.cancellation import Cancellation
 from rerunner.ci.inputs import Inputs, read_inputs
 from rerunner.ci.runtimes import Watcher
-from rerunner.cli.exits import INTERRUPTED, PASSED
+from rerunner.cli.exits import CANNOT_START, INTERRUPTED, PASSED
 from rerunner.cli.output import emit, say
 from rerunner.cli.progress import progress_display
 from rerunner.cli.show import show
 from rerunner.common.errors import RerunnerError
 from rerunner.forges import FORGES
 from rerunner.forges.forge import Forge, Log
-from rerunner.runs import records
+from rerunner.forges.gate import gate_for
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,20 +40,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # A cancelled job gets SIGINT or SIGTERM, and either must settle the status.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    cancellation = Cancellation()
     inputs = read_inputs(os.environ, args.repo, args.out)
     if not args.plan:
         inputs = with_sound_cache(inputs, _warn)
     forge = _connect(inputs)
-    planned = job.plan(inputs, forge)
+    proposal = job.find_proposal(inputs, forge)
     if args.plan:
+        planned = job.plan(proposal, inputs, forge)
         emit("merge" if inputs.merge else "checks" if planned.held_back else inputs.runtime)
         return PASSED
     with progress_display() as progress:
-        report = job.carry_out(planned, inputs, forge, Watcher(say, progress))
+        report = job.carry_out(proposal, inputs, forge, Watcher(say, progress), cancellation)
     code = show(report, as_json=False)
-    return INTERRUPTED if report.reason == records.INTERRUPTED else code
+    if report.stop_reason == "interrupted":
+        return INTERRUPTED
+    gate = gate_for(proposal, report)
+    if gate == "runs-missing" and (report.runs_required or forge.job_is_status):
+        rule = "`require_runs` is on" if report.runs_required else "a fork's merge needs them"
+        say(f"error: runs were due and not made, and {rule}. {report.reason or ''}".rstrip())
+        return CANNOT_START
+    if gate == "draft" and forge.job_is_status and not inputs.shard:
+        say(f"error: this job fails so that the draft cannot merge untested. {forge.draft_advice}")
+        return CANNOT_START
+    return code
 
 
 def _warn(message: str) -> None:

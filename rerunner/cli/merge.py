@@ -15,7 +15,6 @@ from rerunner.common.resources import user_cache
 from rerunner.report.merging import merge
 from rerunner.report.shard_files import gather_files, read_parts
 from rerunner.report.store import save
-from rerunner.runs import records
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,4 +36,4 @@ def run(args: argparse.Namespace) -> int:
         raise CannotRun(f"shard {refused.shard.index}/{refused.shard.of}: {refused.report.reason}")
     code = show(report, args.json)
     say(f"Report and transcripts: {out}")
-    return INTERRUPTED if report.reason == records.INTERRUPTED else code
+    return INTERRUPTED if report.stop_reason == "interrupted" else code

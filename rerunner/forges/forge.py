@@ -31,6 +31,8 @@ class Proposal:
     # A ref that holds `head_sha`, for a server that does not hand out commits by id.
     head_refspec: str | None = None
     is_draft: bool = False
+    # Its job sees none of the repository's usual secrets.
+    by_dependabot: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,11 @@ class Log:
 
 
 class Forge(Protocol):
+    # There is no commit status, so only the job's exit code can hold a merge.
+    job_is_status: bool
+    # A sentence that says how to start a draft's runs.
+    draft_advice: str
+
     def proposal(self, number: str | None, sha: str | None) -> Proposal | None:
         """`number` and `sha` are a maintainer's approval, and are refused if the change has moved on.
 

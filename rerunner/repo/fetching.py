@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -40,6 +41,15 @@ class Fetcher:
                 "Give the job read access to the repository, or check out its full history."
             )
 
+    def tip(self, branch: str) -> str | None:
+        """The commit that `branch` has on the server, fetched. None if it cannot be had."""
+        ref = f"refs/heads/{branch}"
+        for line in self._on_origin("ls-remote", "--", "origin", ref).splitlines():
+            sha, _, name = line.partition("\t")
+            if name == ref and self.has(sha, ref):
+                return sha
+        return None
+
     def parents(self, sha: str) -> list[str]:
         """Read from the commit itself: at a shallow clone's edge, git claims that it has none."""
         header = git_text(self._repository.root, "cat-file", "commit", sha).partition("\n\n")[0]
@@ -58,10 +68,14 @@ class Fetcher:
     def _fetch(self, depth: int, *names: str) -> None:
         # A depth would make a full clone shallow.
         limit = [f"--depth={depth}"] if self._repository.is_shallow() else []
+        self._on_origin("fetch", *_QUIET, *limit, "--", "origin", *names)
+
+    def _on_origin(self, *words: str) -> str:
+        """What git prints, or nothing if it fails."""
         # A checkout that kept its own credentials needs none of ours, and two would be refused.
         for env in ({}, self._credentials) if self._credentials else ({},):
             try:
-                git(self._repository.root, "fetch", *_QUIET, *limit, "--", "origin", *names, env=env)
-                return
+                return os.fsdecode(git(self._repository.root, *words, env=env))
             except GitError as error:
                 self._problem = str(error).splitlines()[-1]
+        return ""

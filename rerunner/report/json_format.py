@@ -9,6 +9,7 @@ import msgspec
 from rerunner import __version__
 from rerunner.common.errors import RerunnerError
 from rerunner.report.record import SCHEMA_VERSION, Report
+from rerunner.report.upgrade import upgraded
 
 
 def render(report: Report) -> str:
@@ -36,7 +37,7 @@ def load(data: bytes, source: str) -> Report:
         for task in report.tasks:
             if not all(0 <= side.passed <= side.counted for side in (task.base, task.head)):
                 raise ValueError(f"the counts of task `{task.id}` do not add up")
-        return report
+        return upgraded(report, document)
     except json.JSONDecodeError as error:
         raise RerunnerError(f"{source}:{error.lineno}: not JSON: {error.msg}. {advice}") from None
     except (msgspec.ValidationError, ValueError, RecursionError) as error:

@@ -10,14 +10,16 @@ from rerunner.context.change import Change
 from rerunner.report.insights import with_insights
 from rerunner.report.record import Report
 from rerunner.report.shard_files import Part
-from rerunner.runs.records import INTERRUPTED, RunsState, TaskResult
+from rerunner.runs.records import INTERRUPTED, RunsState, StopReason, TaskResult
 from rerunner.runs.results import tally
+
+_GRAVEST_FIRST: tuple[StopReason, ...] = ("interrupted", "refused", "cannot-run", "outage", "budget")
 
 
 def merge(parts: Sequence[Part]) -> Report:
     reports = [part.report for part in parts]
     # A shard that was dealt no task has nothing to add.
-    busy = [each for each in reports if each.tasks or each.untested or each.reason == INTERRUPTED]
+    busy = [each for each in reports if each.tasks or each.untested or each.stop_reason]
     busy = busy or reports[:1]
     lead = next((each for each in busy if each.tasks), busy[0])
     placed = {
@@ -27,7 +29,9 @@ def merge(parts: Sequence[Part]) -> Report:
     }
     tasks = tuple(placed[place] for place in sorted(placed))
     findings = _findings(reports, tasks)
-    state, reason = _state(busy, tasks)
+    stops = (each.stop_reason for each in reports if each.stop_reason)
+    stop = min(stops, key=_GRAVEST_FIRST.index, default=None)
+    state, reason = _state(busy, tasks, stop)
     agents = {agent.name: agent for each in busy for agent in each.agents}
     isolations = dict.fromkeys(each.isolation for each in busy if each.isolation)
     whole = replace(
@@ -36,6 +40,11 @@ def merge(parts: Sequence[Part]) -> Report:
         outcome="blocked" if any(each.outcome == "blocked" for each in reports) else lead.outcome,
         runs_state=state,
         reason=reason,
+        stop_reason=stop,
+        runs_due=any(each.runs_due for each in reports),
+        runs_required=any(each.runs_required for each in reports),
+        command_missing=any(each.command_missing for each in reports),
+        not_tested=tuple(dict.fromkeys(file for each in reports for file in each.not_tested)),
         untested=any(each.untested for each in busy) and not any(r.counted for t in tasks for r in t.runs),
         context=_context(lead, busy),
         findings=findings,
@@ -74,10 +83,12 @@ def _findings(reports: Sequence[Report], tasks: Sequence[TaskResult]) -> tuple[F
     )
 
 
-def _state(reports: Sequence[Report], tasks: Sequence[TaskResult]) -> tuple[RunsState, str | None]:
-    if any(each.reason == INTERRUPTED for each in reports):
-        return "partial", INTERRUPTED
-    if all(each.tasks and each.reason == tally.state(each.tasks, None, False)[1] for each in reports):
+def _state(
+    reports: Sequence[Report], tasks: Sequence[TaskResult], stop: StopReason | None
+) -> tuple[RunsState, str | None]:
+    if stop == "interrupted":
+        return tally.state(tasks, INTERRUPTED, True)
+    if stop is None and all(each.tasks for each in reports):
         # Nothing stopped early, so the reason only counts runs, and is counted again.
         return tally.state(tasks, None, False)
     states = {each.runs_state for each in reports}

@@ -1,4 +1,4 @@
-"""The findings as SARIF 2.1.0, for code scanning."""
+"""The findings that are not waived, as SARIF 2.1.0, for code scanning."""
 
 from __future__ import annotations
 
@@ -13,12 +13,14 @@ from rerunner.report.record import Report
 
 
 def render(report: Report) -> str:
-    checks = sorted({finding.check for finding in report.findings})
+    # GitHub ignores SARIF's `suppressions`, and would open an alert for a waived finding.
+    shown = [(finding, mark) for finding, mark in fingerprinted(report.findings) if not finding.waived]
+    checks = sorted({finding.check for finding, _ in shown})
     rules = [{"id": check, "shortDescription": {"text": check.replace("-", " ")}} for check in checks]
     run = {
         "tool": {"driver": {"name": "Rerunner", "version": report.rerunner_version, "rules": rules}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(finding, fingerprint) for finding, fingerprint in fingerprinted(report.findings)],
+        "results": [_result(finding, fingerprint) for finding, fingerprint in shown],
     }
     return as_json(
         {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -38,5 +40,4 @@ def _result(finding: Finding, fingerprint: str) -> dict[str, Any]:
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"rerunner/v1": fingerprint},
         "baselineState": "new" if finding.new else "unchanged",
-        "suppressions": [{"kind": "external", "justification": finding.waived}] if finding.waived else [],
     }

@@ -8,6 +8,7 @@ from pathlib import Path
 from rerunner.forges.api import Api
 from rerunner.forges.commits import fetch_variables
 from rerunner.forges.forge import Forge, Log, Proposal
+from rerunner.forges.gate import gate_for
 from rerunner.forges.github import events, runner, status
 from rerunner.forges.github.comments import PullRequestThread
 from rerunner.report.record import Report
@@ -27,6 +28,9 @@ def connect(environ: Mapping[str, str], log: Log) -> Forge:
 
 
 class GitHub:
+    job_is_status = False
+    draft_advice = "Mark it ready for review to start the runs."
+
     def __init__(self, environ: Mapping[str, str], log: Log) -> None:
         self._environ = environ
         self._log = log
@@ -39,6 +43,7 @@ class GitHub:
             headers["Authorization"] = f"Bearer {self._token}"
         url = environ.get("GITHUB_API_URL") or "https://api.github.com"
         self._api = Api(url, self._token, headers, _ACCESS_ADVICE)
+        self._has_begun = False
 
     def proposal(self, number: str | None, sha: str | None) -> Proposal | None:
         return events.read_proposal(self._environ, self._api, number, sha)
@@ -48,6 +53,7 @@ class GitHub:
 
     def begin(self, proposal: Proposal) -> None:
         if proposal.trust != "fork":
+            self._has_begun = True
             self._set_status(proposal, "pending", "The agent is being tested.", hurry=False)
 
     def publish(
@@ -59,15 +65,19 @@ class GitHub:
         if not self._token:
             self._log.warn("there is no GITHUB_TOKEN, so the report is only in the step summary.")
             return
-        if not status.waits_for_maintainer(proposal, report):
-            self._set_status(proposal, status.state(report), status.description(report), hurry)
+        gate = gate_for(proposal, report)
+        # With no status, a required one holds the merge, and one from an approved run is kept.
+        if gate != "needs-approval" or self._has_begun:
+            self._set_status(proposal, status.STATES[gate], status.description(gate, report), hurry)
         if comment and proposal.number is not None:
             thread = PullRequestThread(self._api, self._log, proposal, self._run_id, self._repository)
             with self._api.errand("post the comment", self._log, hurry):
                 thread.show(report, self._run_url)
 
     def abandon(self, proposal: Proposal, why: str) -> None:
-        self._set_status(proposal, "error", f"Not reviewed: {why}", hurry=True)
+        # A job that anyone can start must not replace the status of an approved run.
+        if proposal.trust != "fork":
+            self._set_status(proposal, "error", f"Not reviewed: {why}", hurry=True)
 
     @property
     def _run_url(self) -> str | None:

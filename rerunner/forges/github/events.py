@@ -16,6 +16,7 @@ from rerunner.forges.github.payloads import Event, MergeGroup, PullRequest
 
 # Anyone who can comment or review can cause the other events, so those never start agent runs.
 _PUSHED_TO = ("pull_request", "pull_request_target")
+_DEPENDABOT = "dependabot[bot]"
 
 
 def read_proposal(
@@ -29,6 +30,7 @@ def read_proposal(
         return _queued(event.merge_group)
     if pull := event.pull_request:
         proposal = _proposed(pull, pull.number or event.number, repository)
+        proposal = replace(proposal, by_dependabot=_by_dependabot(name, pull, environ.get("GITHUB_ACTOR")))
     elif mentioned := _mentioned(event):
         proposal = _proposed(_look_up(api, repository, mentioned), mentioned, repository)
     elif name in (*_PUSHED_TO, "merge_group"):
@@ -39,6 +41,12 @@ def read_proposal(
         # The payload's own merge commit may be that of an earlier push.
         proposal = replace(proposal, merge_sha=commit_id(environ["GITHUB_SHA"], "GITHUB_SHA"))
     return proposal if name in _PUSHED_TO else replace(proposal, trust="fork")
+
+
+def _by_dependabot(event: str, pull: PullRequest, actor: str | None) -> bool:
+    """GitHub withholds the secrets by who pushed, and under `pull_request_target` by who opened it."""
+    author = pull.user.login if pull.user else None
+    return _DEPENDABOT in (actor or author, author if event == "pull_request_target" else None)
 
 
 def _read_event(path: str) -> Event:

@@ -5,6 +5,10 @@ from __future__ import annotations
 from msgspec import Struct
 
 
+class User(Struct, frozen=True):
+    login: str
+
+
 class Repository(Struct, frozen=True):
     full_name: str = ""
 
@@ -23,6 +27,7 @@ class PullRequest(Struct, frozen=True):
     state: str = "open"
     draft: bool | None = None
     merge_commit_sha: str | None = None
+    user: User | None = None
 
 
 class MergeGroup(Struct, frozen=True):
@@ -48,10 +53,6 @@ class Event(Struct, frozen=True):
     merge_group: MergeGroup | None = None
     issue: Issue | None = None
     workflow_run: WorkflowRun | None = None
-
-
-class User(Struct, frozen=True):
-    login: str
 
 
 class IssueComment(Struct, frozen=True):

@@ -39,12 +39,15 @@ def tell(environ: Mapping[str, str], log: Log, report: Report, out: Path, link: 
 
 
 def _outputs(report: Report, out: Path) -> dict[str, str]:
+    # A later step must not take a cancelled review for one that passed.
+    cut_short = report.stop_reason == "interrupted" and report.outcome == "passed"
     return {
-        "outcome": report.outcome,
+        "outcome": "" if cut_short else report.outcome,
         "runs-state": report.runs_state,
         "regressed": str(sum(task.verdict == "REGRESSED" for task in report.tasks)),
         "cost-usd": "" if report.cost_usd is None else f"{report.cost_usd:.4f}",
         "report": str(out / "report.json"),
+        "stop-reason": report.stop_reason or "",
     }
 
 

@@ -6,29 +6,30 @@ import re
 
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
-from rerunner.forges.forge import Proposal
+from rerunner.forges.gate import Gate
 from rerunner.report.record import Report
 from rerunner.report.summary import headline
-from rerunner.runs.records import INTERRUPTED
 
 CONTEXT = "rerunner"
 _LONGEST = 140
+STATES: dict[Gate, str] = {
+    "open": "success",
+    "blocked": "failure",
+    "interrupted": "error",
+    # Green would outlive the draft, from "ready for review" until the next job has a status to post.
+    "draft": "pending",
+    "needs-approval": "error",
+    "runs-missing": "error",
+}
 
 
-def waits_for_maintainer(proposal: Proposal, report: Report) -> bool:
-    """Then no status is set: a required one holds the merge, and one from an approved run is kept."""
-    return proposal.trust == "fork" and report.outcome == "passed" and report.untested
-
-
-def state(report: Report) -> str:
-    if report.outcome == "blocked":
-        return "failure"
-    # Cancelling a job must not be a way to a green status.
-    return "error" if report.reason == INTERRUPTED else "success"
-
-
-def description(report: Report) -> str:
-    return headline(report).replace("`", "")
+def description(gate: Gate, report: Report) -> str:
+    if gate in ("open", "blocked"):
+        return headline(report).replace("`", "")
+    if gate == "interrupted":
+        return "Not settled: the review was interrupted."
+    lead = "The agent was not tested." if gate == "draft" else "Not tested, and runs are required."
+    return f"{lead} {report.reason or ''}".rstrip().replace("`", "")
 
 
 def fit(text: str, token: str) -> str:

@@ -26,6 +26,9 @@ def connect(environ: Mapping[str, str], log: Log) -> Forge:
 
 
 class GitLab:
+    job_is_status = True
+    draft_advice = "Mark it ready, then run a new pipeline: GitLab starts none by itself."
+
     def __init__(self, environ: Mapping[str, str], log: Log) -> None:
         self._environ = environ
         self._log = log

@@ -1,0 +1,36 @@
+"""Decides whether a report lets the merge go ahead. The commit status and the exit code both follow it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from rerunner.forges.forge import Proposal
+from rerunner.report.record import Report
+
+# draft: its runs come once it is ready. needs-approval: a maintainer must start the runs.
+Gate = Literal["open", "blocked", "interrupted", "draft", "needs-approval", "runs-missing"]
+
+
+def gate_for(proposal: Proposal | None, report: Report) -> Gate:
+    if report.outcome == "blocked":
+        return "blocked"
+    if proposal and proposal.trust == "fork" and report.untested:
+        return "needs-approval"
+    if report.stop_reason == "interrupted":
+        return "interrupted"
+    if proposal is None:
+        return "open"
+    # Read from the report: a draft may have been marked ready between its shards and their merging.
+    if report.untested and not report.runs_due and report.stop_reason is None:
+        return "draft"
+    # A fork can make its own `setup` fail, so its approval alone must not open the gate.
+    if _lacks_runs(report) and (report.runs_required or proposal.trust == "approved"):
+        return "needs-approval" if proposal.by_dependabot else "runs-missing"
+    return "open"
+
+
+def _lacks_runs(report: Report) -> bool:
+    """Whether runs were due and could not start or go on, or a task has no counted run on a side."""
+    stopped = report.untested or report.stop_reason in ("refused", "cannot-run")
+    uncompared = any(not (task.base.counted and task.head.counted) for task in report.tasks)
+    return report.runs_due and (stopped or uncompared)
