@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rerunner.agents.evidence import Evidence
-from rerunner.agents.observation import Observation, ToolCall
-from rerunner.common.values import Table, as_text
+from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, ToolCall
+from rerunner.common.values import Table, as_text, distinct
 
 MOST_CALLS = 100
 _LONGEST_TEXT = 160
@@ -31,13 +31,25 @@ class Call(NamedTuple):
 
 
 def with_calls(seen: Observation, evidence: Evidence, calls: Sequence[Call]) -> Observation:
-    workspace = str(evidence.places.workspace)
-    # Paths are given from the workspace, so that two runs' calls can be compared.
-    shown = tuple(
-        ToolCall(call.tool, _telling(call.arguments).replace(f"{workspace}/", "").replace(workspace, "."))
-        for call in calls
-    )
+    shown = tuple(ToolCall(call.tool, from_workspace(_telling(call.arguments), evidence)) for call in calls)
     return replace(seen, calls=shown, tools=dict(Counter(call.tool for call in calls)))
+
+
+def denial(evidence: Evidence, call: Call, by: DeniedBy | None, source: str | None, message: str) -> Denial:
+    argument, source, message = (
+        from_workspace(text, evidence) for text in (_telling(call.arguments), source or "", message.strip())
+    )
+    return Denial(call.tool, argument, by, source or None, message or None)
+
+
+def with_denials(seen: Observation, denials: Sequence[Denial]) -> Observation:
+    return replace(seen, denials=tuple(denials), denied_tools=distinct(each.tool for each in denials))
+
+
+def from_workspace(text: str, evidence: Evidence) -> str:
+    """Gives the paths in `text` from the workspace, so that two runs can be compared."""
+    workspace = str(evidence.places.workspace)
+    return text.replace(f"{workspace}/", "").replace(workspace, ".")
 
 
 def _telling(arguments: Table) -> str:
@@ -49,11 +61,21 @@ def _telling(arguments: Table) -> str:
         return "…"
 
 
-def abridged(calls: Sequence[ToolCall], mask: Callable[[str], str]) -> tuple[ToolCall, ...]:
+def abridged(seen: Observation, mask: Callable[[str], str]) -> Observation:
     """Masks before it cuts: half of a secret would no longer be recognised."""
 
     def short(text: str) -> str:
         masked = mask(text)
         return masked if len(masked) <= _LONGEST_TEXT else masked[:_LONGEST_TEXT] + "…"
 
-    return tuple(ToolCall(short(call.name), short(call.argument)) for call in calls[:MOST_CALLS])
+    def short_denial(denial: Denial) -> Denial:
+        source, message = (text and short(text) for text in (denial.source, denial.message))
+        return Denial(short(denial.tool), short(denial.argument), denial.by, source, message)
+
+    calls, denials, hooks = seen.calls, seen.denials, seen.failed_hooks
+    return replace(
+        seen,
+        calls=calls and tuple(ToolCall(short(c.name), short(c.argument)) for c in calls[:MOST_CALLS]),
+        denials=denials and tuple(map(short_denial, denials[:MOST_CALLS])),
+        failed_hooks=hooks and tuple(FailedHook(short(h.hook), short(h.error)) for h in hooks[:MOST_CALLS]),
+    )

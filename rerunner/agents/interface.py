@@ -71,6 +71,8 @@ class Assignment:
     endpoint: Endpoint | None
     # For a probe: send MCP tools' descriptions at once, where the agent would hold them back.
     shows_tools: bool = False
+    # Every prompt is approved. If not, the agent does only what the repository's own settings allow.
+    approves: bool = True
 
 
 @dataclass(frozen=True)

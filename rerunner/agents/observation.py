@@ -9,6 +9,8 @@ from typing import Literal
 # finished: by itself. limit: turns, budget or time. provider: rate limit, 5xx or network.
 # refused: the provider will not take these credentials. crashed: anything else.
 Ending = Literal["finished", "limit", "provider", "refused", "crashed"]
+# What stopped a tool call. "approval" is a prompt that nobody was there to answer.
+DeniedBy = Literal["rule", "hook", "mode", "approval", "sandbox"]
 INSTRUCTIONS = "(instructions)"
 
 
@@ -40,6 +42,28 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
+class Denial:
+    """A tool call that the agent was not allowed to make."""
+
+    tool: str
+    argument: str
+    # None when the agent does not show the cause.
+    by: DeniedBy | None = None
+    # The rule, hook or mode as the agent names it. None when it does not.
+    source: str | None = None
+    # What the agent was told.
+    message: str | None = None
+
+
+@dataclass(frozen=True)
+class FailedHook:
+    """A hook that crashed, timed out or printed something unreadable, so that it decided nothing."""
+
+    hook: str
+    error: str
+
+
+@dataclass(frozen=True)
 class Observation:
     ending: Ending
     stopped_by: str | None = None
@@ -56,6 +80,8 @@ class Observation:
     models: tuple[str, ...] | None = None
     mcp_servers: dict[str, bool] | None = None
     denied_tools: tuple[str, ...] | None = None
+    denials: tuple[Denial, ...] | None = None
+    failed_hooks: tuple[FailedHook, ...] | None = None
     calls: tuple[ToolCall, ...] | None = None
 
 

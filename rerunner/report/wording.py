@@ -85,4 +85,8 @@ def _agent(report: Report, agent: AgentUsed) -> str:
         parts.append(f"{'scripted as' if agent.connection == 'scripted' else 'answered by'} {models}")
     if agent.connection == "direct":
         parts.append("held the credentials and connected directly")
+    if agent.permissions == "approve":
+        parts.append("with every permission prompt approved")
+    elif agent.permissions == "project":
+        parts.append("with only the permissions that the repository gives")
     return ", ".join(parts)

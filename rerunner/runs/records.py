@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from rerunner.agents.observation import LoadedFile, Tokens, ToolCall
+from rerunner.agents.observation import Denial, FailedHook, LoadedFile, Tokens, ToolCall
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change, NotTested
 from rerunner.proof.triage import Triage
@@ -61,6 +61,9 @@ class Run:
     # Only for the two runs of a task that are shown side by side: the diff's start and the check's end.
     diff_excerpt: str | None = None
     check_excerpt: str | None = None
+    # The calls behind `denied_tools`, masked and cut short.
+    denials: tuple[Denial, ...] | None = None
+    failed_hooks: tuple[FailedHook, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,8 @@ class AgentUsed:
     head_model: str | None
     # A direct agent holds the credentials itself; a custom agent has no connection.
     connection: Literal["gateway", "scripted", "direct"] | None
+    # The suite's `permissions`. None for a custom agent, whose command decides.
+    permissions: Literal["approve", "project"] | None = None
 
 
 @dataclass(frozen=True)

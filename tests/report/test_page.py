@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rerunner.agents.calls import abridged
-from rerunner.agents.observation import ToolCall
+from rerunner.agents.observation import Denial, Observation, ToolCall
 from rerunner.common.masking import mask
 from rerunner.report import listing, load_tree, plots, side_by_side
 from rerunner.report.formats import render
@@ -96,8 +96,12 @@ def test_intervals_are_wilsons():
 
 def test_a_secret_is_masked_before_a_call_is_cut():
     secret = "hunter" * 5
-    calls = abridged([ToolCall("Bash", "x" * 150 + secret + "y" * 99)] * 500, lambda t: mask(t, [secret]))
-    assert calls == (ToolCall("Bash", "x" * 150 + "[masked]yy…"),) * 100
+    long, short = "x" * 150 + secret + "y" * 99, "x" * 150 + "[masked]yy…"
+    denials = (Denial("Bash", long, "hook", long, long),)
+    seen = Observation("finished", calls=(ToolCall("Bash", long),) * 500, denials=denials)
+    shown = abridged(seen, lambda text: mask(text, [secret]))
+    assert shown.calls == (ToolCall("Bash", short),) * 100
+    assert shown.denials == (Denial("Bash", short, "hook", short, short),)
 
 
 def test_a_run_writes_the_page_and_view_finds_it(repo):

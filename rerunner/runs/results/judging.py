@@ -49,7 +49,9 @@ def judged(
         tasks=tuple(tasks),
         findings=tuple(findings),
         notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(tasks, subject.suite.custom_agents)])),
-        agents=tuple(tally.agent_used(each, bool(options.script)) for each in used.values()),
+        agents=tuple(
+            tally.agent_used(each, bool(options.script), subject.suite.permissions) for each in used.values()
+        ),
         isolation=engine.worker_config.sandbox.name,
         cost_usd=round(spent, 6) if spent is not None else 0.0 if all(run.cached for run in runs) else None,
     )

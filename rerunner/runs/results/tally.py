@@ -16,6 +16,7 @@ from rerunner.runs.scheduling.series import Series
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.steps import Checked
 from rerunner.stats.verdict import Verdict, judge
+from rerunner.suite.records import Permissions
 
 
 def task_result(subject: Subject, series: Series, trial: Checked, not_run: str | None) -> TaskResult:
@@ -77,12 +78,14 @@ def state(
     return "partial" if interrupted or len(lost) < len(runs) else "not-run", " ".join(reasons)
 
 
-def agent_used(comparison: Comparison, scripted: bool) -> AgentUsed:
+def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions) -> AgentUsed:
     agent = comparison.head.agent
     used = (agent.name, agent.version, comparison.base.model, comparison.head.model)
     if not agent.runner:
         return AgentUsed(*used, None)
-    return AgentUsed(*used, "scripted" if scripted else "direct" if agent.connects_directly else "gateway")
+    return AgentUsed(
+        *used, "scripted" if scripted else "direct" if agent.connects_directly else "gateway", permissions
+    )
 
 
 def notes(subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked) -> Iterator[str]:

@@ -155,5 +155,7 @@ class Attempt:
             access=arm.agent.access,
             endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
             shows_tools=self._listener is not None,
+            # A probe must be able to touch files, whatever the repository allows.
+            approves=self._listener is not None or self._subject.suite.permissions == "approve",
         )
         return runner.launch(self._assignment)

@@ -40,6 +40,8 @@ def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
         models=seen.models,
         mcp_servers=seen.mcp_servers,
         denied_tools=seen.denied_tools,
+        denials=seen.denials,
+        failed_hooks=seen.failed_hooks,
         duration_s=round(time.monotonic() - attempt.started, 2),
         check_exit_code=checked.exit_code if checked else None,
         error=fault or seen.error,

@@ -69,7 +69,7 @@ def run_steps(
         )
         if not workdir.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
-        workdir.notify(replace(seen, calls=seen.calls and abridged(seen.calls, workdir.mask)))
+        workdir.notify(abridged(seen, workdir.mask))
         # Asked first, since removing an earlier attempt's files makes a little room.
         was_disk_full = workdir.is_disk_full()
         remove(folder)
