@@ -56,7 +56,9 @@ def run(args: argparse.Namespace) -> int:
         suite = None if is_default else resource("examples", "worked", "one-task.toml")
         build_example(Path(directory), handbook, suite)
         request = Request(repo=Path(directory), head="HEAD", agents=(args.agent,))
-        code, report = review_and_show(request, run_options, args.json, owner=None)
+        code, report = review_and_show(
+            request, run_options, args.json, owner=None, out_is_default=not args.out
+        )
     if code == INTERRUPTED:
         return code
     if not _shows_what_is_meant(report, agent.handbook if is_default else None):

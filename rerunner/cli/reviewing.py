@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from rerunner.cli.exits import CANNOT_START, INTERRUPTED
@@ -11,19 +13,21 @@ from rerunner.cli.progress import progress_display
 from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.report.record import Report
-from rerunner.report.store import making_room, save
+from rerunner.report.store import FolderInUse, making_room, save
 from rerunner.review import Request, Untested, review
 from rerunner.runs.options import RunOptions
 
 
 def review_and_show(
-    request: Request, options: RunOptions, as_json: bool, owner: Path | None
+    request: Request, options: RunOptions, as_json: bool, owner: Path | None, out_is_default: bool
 ) -> tuple[int, Report]:
     """`view` finds the report again in the repository `owner`, or with None, anywhere."""
-    with options.lifetime:
+    options.lifetime.say = say
+    with options.lifetime, ExitStack() as room:
         if options.dry_run:
             report = review(request, options)
             return show(report, as_json), report
+        options = replace(options, out=_hold(options.out, out_is_default, room))
         report, refusal = _review(request, options)
         try:
             save(report, options.out)
@@ -37,8 +41,22 @@ def review_and_show(
     return INTERRUPTED if options.lifetime.interrupted else code, report
 
 
+def _hold(out: Path, is_default: bool, room: ExitStack) -> Path:
+    """The folder that this review has to itself. If the default one is in use, it takes the next."""
+    folder, numbers = out, count(2)
+    while True:
+        try:
+            room.enter_context(making_room(folder))
+        except FolderInUse:
+            if not is_default:
+                raise
+            folder = out.with_name(f"{out.name}-{next(numbers)}")
+        else:
+            return folder
+
+
 def _review(request: Request, options: RunOptions) -> tuple[Report, Untested | None]:
-    with making_room(options.out), progress_display() as progress:
+    with progress_display() as progress:
         try:
             return review(request, replace(options, progress=progress)), None
         except Untested as stop:

@@ -84,5 +84,5 @@ def run(args: argparse.Namespace) -> int:
         dry_run=args.dry_run,
         script=read_script(args.script) if args.script else None,
     )
-    code, _ = review_and_show(request, run_options, args.json, owner=args.repo)
+    code, _ = review_and_show(request, run_options, args.json, owner=args.repo, out_is_default=not args.out)
     return code

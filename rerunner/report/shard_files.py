@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
 from rerunner.report.record import Report
-from rerunner.report.store import make_room, read
+from rerunner.report.store import making_room, read
 from rerunner.runs.records import Shard
 
 _AGAIN = "Run every shard again, on the same commits and with the same options."
@@ -36,13 +36,13 @@ def gather_files(parts: Sequence[Part], out: Path) -> None:
         folder = part.folder.resolve()
         if folder == out.resolve() or folder.is_relative_to(out.resolve() / "runs"):
             raise RerunnerError(f"merging into {out} would overwrite a shard. Choose another --out.")
-    make_room(out)
-    for part in parts:
-        folder = part.folder.resolve()
-        for file in folder.glob("runs/**/*"):
-            # A link would bring one of this machine's files into the artifact.
-            if file.is_file() and file.resolve() == file:
-                _copy(file, out / file.relative_to(folder))
+    with making_room(out):
+        for part in parts:
+            folder = part.folder.resolve()
+            for file in folder.glob("runs/**/*"):
+                # A link would bring one of this machine's files into the artifact.
+                if file.is_file() and file.resolve() == file:
+                    _copy(file, out / file.relative_to(folder))
 
 
 def _copy(file: Path, target: Path) -> None:

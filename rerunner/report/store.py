@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -18,52 +19,92 @@ from rerunner.report.record import Report
 _MAX_BYTES = 256 * 2**20
 
 
-def make_room(out: Path) -> None:
-    """Called before anything is spent. Takes away an earlier review's runs, and no other files."""
-    for folder in _earlier_runs(out):
-        try:
-            shutil.rmtree(folder)
-        except OSError as error:
-            raise _unwritable(out, error) from None
+class FolderInUse(RerunnerError):
+    """Another review is writing to the folder."""
 
 
 @contextmanager
 def making_room(out: Path) -> Iterator[None]:
-    """As `make_room`, but if no new report comes of it (a mistyped flag), the old one gets its runs back."""
+    """Holds `out` for one review, with an earlier review's runs taken away and no other file touched.
+
+    Entered before anything is spent. If no new report comes of it (a mistyped flag, a signal), the old
+    one gets its runs back.
+    """
     aside = out / ".earlier-runs"
-    moves = {folder: aside / folder.relative_to(out) for folder in _earlier_runs(out)}
-    shutil.rmtree(aside, ignore_errors=True)
-    try:
+    with _locked(out):
+        # Left by a review that was killed.
+        _put_back(aside, out)
+        earlier = _report_id(out)
         try:
-            _make_ignored(aside)
-            for folder, kept in moves.items():
-                os.renames(folder, kept)
-        except OSError as error:
-            raise _unwritable(out, error) from None
-        yield
-    except BaseException:
-        for folder, kept in moves.items():
-            with suppress(OSError):
-                os.renames(kept, folder)
-        raise
-    finally:
-        shutil.rmtree(aside, ignore_errors=True)
+            try:
+                _make_ignored(aside)
+                for folder in _runs_in(out):
+                    os.renames(folder, aside / folder.relative_to(out))
+            except OSError as error:
+                raise _unwritable(out, error) from None
+            yield
+        except BaseException:
+            if _report_id(out) == earlier:
+                _put_back(aside, out)
+            raise
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
 
 
-def _earlier_runs(out: Path) -> list[Path]:
-    """Also makes `out`, and makes sure that it can be written."""
+def make_room(out: Path) -> None:
+    """For a caller that hands the folder on, as to a container whose own review will hold it."""
+    with making_room(out):
+        pass
+
+
+@contextmanager
+def _locked(out: Path) -> Iterator[None]:
+    """Also makes `out`, and makes sure that it can be written. The lock ends with our process."""
     try:
         if not out.exists():
             _make_ignored(out)
         tempfile.TemporaryFile(dir=out).close()
-        return [transcript.parent for transcript in out.glob("runs/*/*/*/transcript.jsonl")]
+        descriptor = os.open(out, os.O_RDONLY)
     except OSError as error:
         raise _unwritable(out, error) from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FolderInUse(
+                f"another review is writing to {out}. Wait for it, or choose another --out."
+            ) from None
+        except OSError:
+            pass  # some network file systems have no locks
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _put_back(aside: Path, out: Path) -> None:
+    """A run that has been made since keeps its place."""
+    if not aside.is_symlink():
+        for folder in _runs_in(aside):
+            with suppress(OSError):
+                os.renames(folder, out / folder.relative_to(aside))
+    shutil.rmtree(aside, ignore_errors=True)
+
+
+def _runs_in(folder: Path) -> list[Path]:
+    return [transcript.parent for transcript in folder.glob("runs/*/*/*/transcript.jsonl")]
+
+
+def _report_id(out: Path) -> tuple[int, int] | None:
+    try:
+        facts = (out / "report.json").stat()
+    except OSError:
+        return None
+    return facts.st_ino, facts.st_mtime_ns
 
 
 def _make_ignored(folder: Path) -> None:
     """In a checkout, a review would otherwise take its files for part of the change."""
-    folder.mkdir(parents=True)
+    folder.mkdir(parents=True, exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
 
 

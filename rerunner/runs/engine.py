@@ -68,7 +68,9 @@ def open_engine(subject: Subject, team: Sequence[ReadyAgent], options: RunOption
     scratch = options.lifetime.make_scratch()
     config = _worker_config(subject, team, options, scratch)
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
-    with config.sandbox.guard(scratch), Gateway() as gateway, Pool(jobs, scratch, config) as pool:
+    # `after_run` can outlast the engine.
+    options.lifetime.enter_context(config.sandbox.guard(scratch))
+    with Gateway() as gateway, Pool(jobs, scratch, config, options.lifetime) as pool:
         yield Engine(subject, scratch, config, Preparation(pool, options, scratch, team), gateway, pool)
 
 

@@ -5,21 +5,34 @@ from __future__ import annotations
 import os
 import signal
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from types import FrameType
 
 from rerunner.common.errors import CannotRun
 from rerunner.common.removal import remove
 
 
 class Lifetime(ExitStack):
-    interrupted = False
+    def __init__(self, say: Callable[[str], None] = lambda message: None) -> None:
+        super().__init__()
+        # For what happens while the report is written, or after it.
+        self.say = say
+        self.signals = 0
+
+    def __enter__(self) -> Lifetime:
+        """Until the runs begin, SIGTERM and SIGHUP unwind as Ctrl-C does, so what was moved goes back."""
+        self._handle((signal.SIGTERM, signal.SIGHUP), signal.default_int_handler)
+        return self
+
+    @property
+    def interrupted(self) -> bool:
+        return self.signals > 0
 
     def make_scratch(self) -> Path:
         """From here on a signal asks the runs to stop, where it would have ended us."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                self.callback(signal.signal, number, signal.signal(number, self._interrupt))
+        self._handle((signal.SIGINT, signal.SIGTERM, signal.SIGHUP), self._interrupt)
         parent = os.environ.get("RUNNER_TEMP") or None
         try:
             directory = Path(tempfile.mkdtemp(prefix="rerunner-", dir=parent)).resolve()
@@ -30,5 +43,11 @@ class Lifetime(ExitStack):
         directory.chmod(0o711)
         return directory
 
+    def _handle(self, numbers: tuple[int, ...], handler: Callable[[int, FrameType | None], object]) -> None:
+        for number in numbers:
+            # `nohup` is respected.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                self.callback(signal.signal, number, signal.signal(number, handler))
+
     def _interrupt(self, *_: object) -> None:
-        self.interrupted = True
+        self.signals += 1

@@ -19,8 +19,9 @@ from typing import Any
 
 from rerunner.common.processes import children, end_children, end_marked
 from rerunner.runs.isolation import linux
+from rerunner.runs.lifetime import Lifetime
 from rerunner.runs.worker.loop import Bug, Done, Fault
-from rerunner.runs.worker.workdir import Workdir, WorkerConfig
+from rerunner.runs.worker.workdir import CLEAN_UP_S, CleanedUp, CleaningUp, Workdir, WorkerConfig
 
 Job = Callable[[Workdir], Any]
 _BOOT = """import sys; sys.path[:] = sys.argv[2:]
@@ -28,6 +29,8 @@ from rerunner.runs.worker.loop import serve; serve(int(sys.argv[1]))"""
 # What git needs in order to read the user's repository.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_", "LD_LIBRARY_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
 _GRACE_S = 2.5
+# How long the report waits for `after_run`. A cancelled CI job has only seconds.
+_BRIEF_S = 1.0
 
 
 @dataclass(eq=False)
@@ -37,13 +40,15 @@ class Worker:
     connection: Connection[Any, Any] | None = None
     # The id of the job in hand.
     run_id: str | None = None
+    is_cleaning_up: bool = False
 
 
 class Pool:
-    def __init__(self, size: int, scratch: Path, worker_config: WorkerConfig) -> None:
+    def __init__(self, size: int, scratch: Path, worker_config: WorkerConfig, lifetime: Lifetime) -> None:
         self._scratch, self._config, self._serial = scratch, worker_config, 0
         self._workers = [Worker(scratch / secrets.token_hex(4)) for _ in range(size)]
         self._bystanders = {child.pid for child in children()}
+        self._lifetime = lifetime
         self.size = size
 
     def __enter__(self) -> Pool:
@@ -51,17 +56,48 @@ class Pool:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """A worker takes its closed pipe as the order to stop, and gets a moment for `after_run`."""
-        live = [worker for worker in self._workers if worker.process]
-        for worker in live:
+        """Stops the workers. One that is still in `after_run` goes on until the report is safe."""
+        for worker in self._workers:
             if worker.connection:
-                worker.connection.close()
-        deadline = time.monotonic() + _GRACE_S
-        for worker in live:
-            with suppress(subprocess.TimeoutExpired):
-                if worker.process:
-                    worker.process.wait(max(0, deadline - time.monotonic()))
-            self._bury(worker)
+                with suppress(OSError):
+                    worker.connection.send(None)
+        began = time.monotonic()
+        self._await(
+            lambda worker: time.monotonic() - began < (_BRIEF_S if worker.is_cleaning_up else _GRACE_S)
+        )
+        for worker in self._workers:
+            if worker.process and not worker.is_cleaning_up:
+                self._bury(worker)
+        if any(worker.process for worker in self._workers):
+            self._lifetime.callback(self._finish_cleaning_up, began + CLEAN_UP_S + 2 * _GRACE_S)
+            self._lifetime.say(
+                f"`after_run` is still cleaning up, and gets up to {CLEAN_UP_S} s. Ctrl-C ends it now."
+            )
+
+    def _finish_cleaning_up(self, deadline: float) -> None:
+        signals = self._lifetime.signals
+        self._await(lambda _: time.monotonic() < deadline and self._lifetime.signals == signals)
+        for worker in self._workers:
+            if worker.process:
+                self._bury(worker)
+            if worker.is_cleaning_up:
+                self._lifetime.say("warning: `after_run` was stopped before it had finished.")
+
+    def _await(self, is_worth_it: Callable[[Worker], bool]) -> None:
+        """Hears out the workers that were told to stop, and buries each that ends."""
+        while any(worker.connection and is_worth_it(worker) for worker in self._workers):
+            live = {worker.connection: worker for worker in self._workers if worker.connection}
+            ready = wait(list(live), 0.05)
+            for connection, worker in live.items():
+                try:
+                    message = connection.recv() if connection in ready else None
+                except (EOFError, OSError):
+                    self._bury(worker)
+                    continue
+                if isinstance(message, CleaningUp | CleanedUp):
+                    worker.is_cleaning_up = isinstance(message, CleaningUp)
+                if isinstance(message, CleanedUp) and message.problem:
+                    self._lifetime.say(f"warning: {message.problem}")
 
     def idle(self) -> Worker | None:
         return next((worker for worker in self._workers if not worker.run_id), None)

@@ -1,4 +1,4 @@
-"""A worker process: takes jobs from its pipe until the pipe closes."""
+"""A worker process: takes jobs from its pipe until it is sent None, or the pipe closes."""
 
 from __future__ import annotations
 
@@ -41,9 +41,9 @@ def serve(descriptor: int) -> None:
     with Connection(descriptor) as connection, suppress(EOFError, OSError, Cancelled):
         directory, worker_config = connection.recv()
         recycler = Recycler()
-        while True:
-            job, run_id, serial = connection.recv()
-            # While a job runs, the pipe becomes readable only by being closed.
+        while order := connection.recv():
+            job, run_id, serial = order
+            # While a job runs, the pipe becomes readable only with the order to stop.
             workdir = Workdir(
                 Room(directory, serial), run_id, worker_config, connection.poll, connection.send, recycler
             )

@@ -5,14 +5,26 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
+import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Launch
 from rerunner.common.masking import mask
-from rerunner.common.processes import Command, Finished, children, end_children, end_marked, execute, shell
+from rerunner.common.processes import (
+    Cancelled,
+    Command,
+    Finished,
+    children,
+    end_children,
+    end_marked,
+    execute,
+    shell,
+)
 from rerunner.common.removal import remove
+from rerunner.common.text import last_lines
 from rerunner.repo.tree import FILE
 from rerunner.runs.environment import Environment
 from rerunner.runs.isolation import linux
@@ -21,6 +33,8 @@ from rerunner.runs.worker.archive import UNPACK, archive
 from rerunner.runs.worker.recycling import Manifest, Recycler, manifest
 
 _COPY_TIMEOUT_S = 3600
+# What `after_run` still gets once the review is stopped.
+CLEAN_UP_S = 10
 # A write that failed for want of room leaves less than this.
 _LEAST_FREE_BYTES = 64 * 2**10
 
@@ -32,6 +46,17 @@ class WorkerConfig:
     sandbox: Sandbox
     environment: Environment
     secrets: tuple[str, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class CleaningUp:
+    """Sent by a worker that was told to stop and is in `after_run`."""
+
+
+@dataclass(frozen=True)
+class CleanedUp:
+    # Why `after_run` did not do its work, if it did not.
+    problem: str | None
 
 
 class Workdir:
@@ -87,17 +112,47 @@ class Workdir:
         env: Mapping[str, str] | None = None,
         stdin: bytes = b"",
         lingers: bool = False,
+        cancelled: Callable[[], bool] | None = None,
         cancellable: bool = True,
     ) -> Finished:
         """A shell command in the workspace's root. With `lingers`, a server that it starts stays up."""
         command = self._config.sandbox.command(self._room, shell(script), self.places.workspace, lingers)
-        cancelled = self._cancelled if cancellable else lambda: False
+        cancelled = (cancelled or self._cancelled) if cancellable else lambda: False
         try:
             return execute(
                 command, self._env(self.places.workspace, env or {}), timeout_s, cancelled, stdin=stdin
             )
         finally:
             self._settle(lingers)
+
+    def clean_up(self, script: str, timeout_s: float) -> str | None:
+        """Runs `after_run`, and says what went wrong. A stop, before or during it, leaves it some time."""
+        deadline: float | None = None
+
+        def tell(message: object) -> None:
+            with suppress(OSError):  # the main process may be dead, and the clean-up is due all the same
+                self.notify(message)
+
+        def is_overdue() -> bool:
+            nonlocal deadline
+            if deadline is None and self._cancelled():
+                deadline = time.monotonic() + CLEAN_UP_S
+                tell(CleaningUp())
+            return deadline is not None and time.monotonic() > deadline
+
+        try:
+            after = self.step(script, timeout_s, cancelled=is_overdue)
+        except Cancelled:
+            after, timeout_s = Finished(None, "", ""), CLEAN_UP_S
+        problem = None
+        if after.exit_code is None:
+            problem = f"`after_run` was stopped after {timeout_s:g} s, before it had finished."
+        elif after.exit_code:
+            problem = self.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")
+        if self._cancelled():
+            tell(CleanedUp(problem))
+            raise Cancelled
+        return problem
 
     def agent(self, launch: Launch, cwd: str, timeout_s: float, limit: int) -> Finished:
         place = self.places.workspace / cwd
