@@ -11,7 +11,7 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.context.diff import diff
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import find_sides
+from rerunner.repo.sides import find_sides, frozen
 from rerunner.report.probe_record import AgentProbe, Disagreement, Probe, ServerSeen, SideProbe
 from rerunner.report.record import Revision
 from rerunner.review import Request
@@ -31,7 +31,7 @@ _OFFERED_KINDS = ("skill", "command", "subagent")
 
 def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions) -> Probe:
     with Repository.open(request.repo) as repository:
-        sides = find_sides(repository, request.base, request.head)
+        sides = frozen(find_sides(repository, request.base, request.head))
         if cwd and not (sides.base.tree.is_dir(cwd) and sides.head.tree.is_dir(cwd)):
             raise RerunnerError(f"--cwd {cwd} must be a directory on both sides.")
         suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)

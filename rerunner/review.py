@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from rerunner.checks.layer import ContextReview, review_context
 from rerunner.common.errors import CannotRun
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import Sides, find_sides, head_alone, staged_sides
+from rerunner.repo.sides import Sides, find_sides, frozen, head_alone, staged_sides
 from rerunner.report.assembly import assemble
 from rerunner.report.record import Report
 from rerunner.runs.pairing import with_excerpts
@@ -71,6 +71,16 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
         suite, error, context = _layer_one(sides, request)
+        if (
+            options
+            and suite
+            and suite.tasks
+            and context.calls_for_runs
+            and (still := frozen(sides)) is not sides
+        ):
+            # Read again, so that the checks, the cache's keys and the runs all have the same files.
+            sides = still
+            suite, error, context = _layer_one(sides, request)
         runs = RunsResult()
         if options:
             if error:

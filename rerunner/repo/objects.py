@@ -14,9 +14,16 @@ MAX_KEPT_OBJECT_BYTES = 256 * 1024
 MAX_KEPT_BYTES = 16 * 1024 * 1024
 
 
+def reading(store: Path | None) -> dict[str, str]:
+    """The variables with which git finds the objects in `store`."""
+    return {"GIT_OBJECT_DIRECTORY": str(store)} if store else {}
+
+
 class Objects:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, store: Path | None = None) -> None:
         self._root = root
+        # A scratch store, which has the repository's own as its alternate.
+        self.store = store
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
         self._lock = threading.Lock()
         # The two sides share most of their context, so each answer is wanted more than once.
@@ -52,7 +59,7 @@ class Objects:
 
     def _ask(self, mode: str, oid: str) -> tuple[int, IO[bytes]]:
         if mode not in self._processes:
-            self._processes[mode] = start(self._root, "cat-file", mode)
+            self._processes[mode] = start(self._root, "cat-file", mode, env=reading(self.store))
         process = self._processes[mode]
         assert process.stdin and process.stdout
         with suppress(BrokenPipeError):

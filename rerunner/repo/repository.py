@@ -6,6 +6,7 @@ import os
 import re
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
@@ -26,6 +27,7 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._objects = Objects(root)
+        self._closing = ExitStack()
 
     @classmethod
     def open(cls, directory: Path) -> Repository:
@@ -47,6 +49,12 @@ class Repository:
 
     def __exit__(self, *_: object) -> None:
         self._objects.close()
+        self._closing.close()
+
+    @property
+    def store(self) -> Path | None:
+        """Where the objects of a frozen tree are."""
+        return self._objects.store
 
     def find_commit(self, ref: str) -> str | None:
         if ref.startswith("-") or "\0" in ref:
@@ -99,6 +107,32 @@ class Repository:
             # Also gone: a file whose folder became a symlink, through which it can still be reached.
             if record[:2] in (" D", "MD", "AD", "TD"):
                 entries.pop(record[3:], None)
+        return Tree(self.root, entries, self._objects)
+
+    def frozen(self, tree: Tree) -> Tree:
+        """The working tree as a commit of it would be, so that no later edit reaches it. At most once."""
+        import tempfile
+
+        from rerunner.repo.freezing import on_disk_only, store_files
+
+        if not (paths := on_disk_only(tree)):
+            return tree
+        try:
+            store = Path(self._closing.enter_context(tempfile.TemporaryDirectory(prefix="rerunner-files-")))
+            stored = _entries(store_files(tree, self._index(), store))
+        except OSError as error:
+            raise RerunnerError(
+                f"cannot copy the uncommitted files ({error}). Set TMPDIR to another directory."
+            ) from None
+        # Trees that were made before go on using the reader that they have.
+        self._closing.callback(self._objects.close)
+        self._objects = Objects(self.root, store)
+        entries = dict(tree.entries)
+        for path in paths:
+            if path in stored:
+                entries[path] = stored[path]
+            else:
+                del entries[path]
         return Tree(self.root, entries, self._objects)
 
     def staged_tree(self) -> Tree:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rerunner.common.errors import RerunnerError
 from rerunner.repo import renames
@@ -62,6 +62,20 @@ def staged_sides(repository: Repository) -> Sides:
     sha = repository.find_commit("HEAD")
     base = Side("HEAD" if sha else "no commit", sha, repository.tree(sha))
     return _compared(repository, base, Side("index", sha, repository.staged_tree()), head_is_commit=False)
+
+
+def frozen(sides: Sides) -> Sides:
+    """With head's uncommitted files read once, as git would commit them. `sides` itself if it has none."""
+    tree = sides.repository.frozen(sides.head.tree)
+    if tree is sides.head.tree:
+        return sides
+    old, new = sides.base.tree.entries, tree.entries
+    return replace(
+        sides,
+        head=replace(sides.head, tree=tree),
+        changed=frozenset(path for path in old.keys() | new.keys() if old.get(path) != new.get(path)),
+        renames={source: target for source, target in sides.renames.items() if target in new},
+    )
 
 
 def _head_sha(repository: Repository, head_ref: str | None) -> str | None:

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rerunner.repo.git import GitError, git, git_text
-from rerunner.repo.tree import EXECUTABLE, SUBMODULE, Entry, Tree, parents
+from rerunner.repo.git import git, git_text
+from rerunner.repo.objects import reading
+from rerunner.repo.submodules import Entries, Submodules, find_submodules, pinned
+from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, Entry, Tree, parents
 
 _TIME = 1_700_000_000
 _NAME, _EMAIL = "Developer", "developer@example.invalid"
-_NEUTRAL = {
+# None of the user's or the machine's git settings, which no cache key describes.
+NEUTRAL = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_CONFIG_COUNT": "0",
+    "GIT_ATTR_NOSYSTEM": "1",
+    # Where git looks for the user's `attributes` and `ignore`.
+    "XDG_CONFIG_HOME": os.devnull,
     "GIT_AUTHOR_DATE": f"{_TIME} +0000",
     "GIT_COMMITTER_DATE": f"{_TIME} +0000",
 }
@@ -27,12 +32,16 @@ _CONFIG = f"""[core]\ncheckStat = minimal\ntrustctime = false
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """Files of the repository at `source`. An entry with no object id is read from its working tree."""
+    """Files of the repository at `source`. Nothing is read from its working tree."""
 
     source: Path
     entries: Mapping[str, Entry]
-    # For entries with no object id, in place of the working tree's.
+    # For files with no object id, as git would store them.
     contents: Mapping[str, bytes] = field(default_factory=dict)
+    # Holds the objects of files that are not committed.
+    store: Path | None = None
+    # None: whichever are checked out when the workspace is built.
+    submodules: Submodules | None = None
 
 
 class SnapshotTree(Tree):
@@ -64,58 +73,51 @@ def overlay(
 
 
 def build_workspace(snapshot: Snapshot, directory: Path) -> None:
-    def here(*args: str, stdin: bytes = b"") -> None:
-        git(directory, *args, stdin=stdin, env=_NEUTRAL)
+    """Every file is checked out by git, so the tree's own `.gitattributes` treats them all alike."""
+
+    def here(*args: str, stdin: bytes = b"") -> str:
+        return git_text(directory, *args, stdin=stdin, env=NEUTRAL)
 
     directory.mkdir(parents=True)
     object_format = git_text(snapshot.source, "rev-parse", "--show-object-format")
     here("init", "-q", "--initial-branch=main", "--template=", f"--object-format={object_format}")
     with (directory / ".git" / "config").open("a") as config:
         config.write(_CONFIG)
-    stored = _copy_objects(snapshot, directory)
+    submodules = snapshot.submodules
+    if submodules is None:
+        submodules = find_submodules(snapshot.source, snapshot.entries)
+    stored = _copy_objects(snapshot.source, snapshot.entries, submodules, directory, store=snapshot.store)
+    for path, (mode, oid) in snapshot.entries.items():
+        if not oid and mode != SUBMODULE:
+            made = here("hash-object", "-w", "--stdin", stdin=snapshot.contents[path])
+            stored[path] = Entry(EXECUTABLE if mode == EXECUTABLE else FILE, made)
     rows = "".join(f"{entry.mode} {entry.oid}\t{path}\0" for path, entry in stored.items())
     here("update-index", "-z", "--index-info", stdin=os.fsencode(rows))
     here("checkout-index", "--all")
-    on_disk = [path for path, entry in snapshot.entries.items() if not entry.oid and entry.mode != SUBMODULE]
-    for path in on_disk:
-        (directory / path).parent.mkdir(parents=True, exist_ok=True)
-        if path in snapshot.contents:
-            (directory / path).touch(
-                0o777 if snapshot.entries[path].mode == EXECUTABLE else 0o666, exist_ok=False
-            )
-            (directory / path).write_bytes(snapshot.contents[path])
-        else:
-            shutil.copy(snapshot.source / path, directory / path, follow_symlinks=False)
     # One old time for all: a fresh one would mark the changed files, and make git doubt its index.
-    for path in (*stored, *on_disk):
+    for path in stored:
         if os.path.lexists(file := os.path.join(directory, path)):
             os.utime(file, (_TIME, _TIME), follow_symlinks=False)
-    here(
-        "update-index", "--add", "-z", "--stdin", stdin=os.fsencode("".join(f"{path}\0" for path in on_disk))
-    )
     here("commit", "-q", "--allow-empty", "-m", "Initial commit")
 
 
-def _copy_objects(snapshot: Snapshot, directory: Path) -> dict[str, Entry]:
-    """Copies just these files' objects. A submodule that is checked out becomes plain files."""
-    stored = {path: entry for path, entry in snapshot.entries.items() if entry.oid}
+def _copy_objects(
+    root: Path,
+    entries: Entries,
+    submodules: Submodules,
+    directory: Path,
+    prefix: str = "",
+    store: Path | None = None,
+) -> dict[str, Entry]:
+    """Copies just these files' objects. Each of `submodules` becomes plain files."""
+    stored = {prefix + path: entry for path, entry in entries.items() if entry.oid}
     if objects := {entry.oid for entry in stored.values() if entry.mode != SUBMODULE}:
         wanted = "".join(f"{oid}\n" for oid in objects).encode()
-        pack = git(snapshot.source, "pack-objects", "-q", "--stdout", "--window=0", stdin=wanted)
-        git(directory, "index-pack", "--stdin", stdin=pack, env=_NEUTRAL)
-    for path, entry in list(stored.items()):
-        if entry.mode == SUBMODULE and (inner := _submodule(snapshot.source / path, str(entry.oid))):
+        packing = ("pack-objects", "-q", "--stdout", "--window=0")
+        pack = git(root / prefix, *packing, stdin=wanted, env=reading(store))
+        git(directory, "index-pack", "--stdin", stdin=pack, env=NEUTRAL)
+    for path, commit in pinned(entries, prefix):
+        if (path, commit) in submodules:
             del stored[path]
-            stored |= {f"{path}/{name}": file for name, file in _copy_objects(inner, directory).items()}
+            stored |= _copy_objects(root, submodules[path, commit], submodules, directory, f"{path}/")
     return stored
-
-
-def _submodule(directory: Path, commit: str) -> Snapshot | None:
-    if directory.resolve() != directory or not (directory / ".git").exists():
-        return None
-    try:
-        rows = git_text(directory, "ls-tree", "-r", "-z", commit).split("\0")[:-1]
-    except GitError:
-        return None
-    fields = ((row.partition("\t")[2], row.partition("\t")[0].split()) for row in rows)
-    return Snapshot(directory, {path: Entry(mode, oid) for path, (mode, _, oid) in fields})

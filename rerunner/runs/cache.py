@@ -9,16 +9,19 @@ from __future__ import annotations
 
 import json
 import shutil
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
 from rerunner.common.atomic import replace_file
+from rerunner.runs import ports
 from rerunner.runs.records import Run, SideName
 
 T = TypeVar("T")
@@ -27,6 +30,16 @@ SCHEMA_VERSION = 1
 MAX_AGE_S = 7 * 24 * 3600
 _ENTRY = "entry.json"
 _RUN_FILES = ("transcript.jsonl", "stderr.txt", "agent.diff", "check.txt")
+# Durations are rounded, and an entry is written a moment after its run ends.
+_CLOCK_SLACK_S = 0.05
+
+
+@dataclass(frozen=True)
+class _Entry(Generic[T]):
+    value: T
+    made_at: float
+    # Whether its review made one run at a time. None in the entries of releases that did not say.
+    alone: bool | None
 
 
 @dataclass(frozen=True)
@@ -36,31 +49,71 @@ class Shelf:
     root: Path | None
     base_key: str = ""
     head_key: str = ""
+    # This review makes one run at a time, as one does whose runs got in each other's way.
+    alone: bool = field(default=False, kw_only=True)
 
     def own(self, side: SideName) -> dict[int, Run]:
         """By number: the runs that an earlier review of this very comparison made."""
-        return {run.number: run for run in _runs(self._series(side), side)} if self.root else {}
+        entries = _runs(self._series(side), side) if self.root else ()
+        return {entry.value.number: entry.value for entry in entries if self._trusts(entry)}
 
     def earlier_base(self) -> list[Run]:
         """Base's runs from beside other heads: the newest series first, and each in its order."""
         if not self.root:
             return []
-        series = [path for path in self.root.glob(f"{self.base_key}/*") if path.name != self.head_key]
-        return [run for path in sorted(series, key=_modified, reverse=True) for run in _runs(path, "base")]
+        folders = [path for path in self.root.glob(f"{self.base_key}/*") if path.name != self.head_key]
+        series = [list(_runs(path, "base")) for path in sorted(folders, key=_modified, reverse=True)]
+        # Whole or not at all: without its failures, a series would flatter base.
+        return [entry.value for each in series if all(map(self._trusts, each)) for entry in each]
 
     def keep(self, run: Run, out: Path) -> None:
-        if self.root and run.counted:
-            folder = self._series(run.side) / str(run.number)
-            if run.files:
-                _copy_files(out / run.files, folder)
-            _write(folder, run)
+        """The folder is put in place whole, so it never holds parts of two reviews' runs."""
+        if not (self.root and run.counted):
+            return
+        series = self._series(run.side)
+        with suppress(OSError):
+            series.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=series, prefix=".draft-") as scratch:
+                draft, folder = Path(scratch, "new"), series / str(run.number)
+                if not run.files or _copy_files(out / run.files, draft):
+                    _write(draft, run, self.alone)
+                    with suppress(FileNotFoundError):
+                        folder.rename(Path(scratch, "old"))
+                    draft.rename(folder)
 
-    def note(self, name: str, kind: type[T]) -> T | None:
-        return _read(self.root / self.head_key / name, kind) if self.root else None
+    def note(self, name: str, kind: type[T], rests_on_failures: bool = False) -> T | None:
+        entry = _read(self.root / self.head_key / name, kind) if self.root else None
+        if not entry or (rests_on_failures and self.alone and entry.alone is False):
+            return None
+        return entry.value
 
     def keep_note(self, name: str, value: object) -> None:
         if self.root:
-            _write(self.root / self.head_key / name, value)
+            with suppress(OSError):
+                _write(self.root / self.head_key / name, value, self.alone)
+
+    def _trusts(self, entry: _Entry[Run]) -> bool:
+        """A failure may have come of a port, a file or a database that another run was using."""
+        run = entry.value
+        if run.outcome == "passed":
+            return True
+        if ports.taken_for(run, Path()):
+            return False
+        return not self.alone or (self._seems_alone(entry) if entry.alone is None else entry.alone)
+
+    def _seems_alone(self, entry: _Entry[Run]) -> bool:
+        """Whether no other run in the cache was under way at the same time."""
+        start, end = _span(entry)
+        return all(
+            span == (start, end) or min(end, span[1]) - max(start, span[0]) < _CLOCK_SLACK_S
+            for span in self._spans
+        )
+
+    @cached_property
+    def _spans(self) -> list[tuple[float, float]]:
+        assert self.root
+        entries = (_read(file.parent, Run) for file in self.root.glob(f"*/*/*/{_ENTRY}"))
+        return [_span(entry) for entry in entries if entry]
 
     def _series(self, side: SideName) -> Path:
         assert self.root
@@ -86,32 +139,45 @@ def open_cache(root: Path | None) -> Path | None:
 
 
 def brought_out(run: Run, out: Path, folder: str) -> Run:
-    """A cached run with its files copied beside the report."""
-    return replace(run, files=folder if run.files and _copy_files(Path(run.files), out / folder) else None)
+    """A cached run with its files copied beside the report, unless another review has since replaced them."""
+    if run.files and _copy_files(Path(run.files), out / folder):
+        entry = _read(Path(run.files), Run)
+        if entry and replace(entry.value, cached=True, files=run.files) == run:
+            return replace(run, files=folder)
+        shutil.rmtree(out / folder, ignore_errors=True)
+    return replace(run, files=None)
 
 
-def _runs(series: Path, side: SideName) -> Iterator[Run]:
+def _runs(series: Path, side: SideName) -> Iterator[_Entry[Run]]:
     numbered = [path for path in series.glob("*") if path.name.isascii() and path.name.isdecimal()]
     for folder in sorted(numbered, key=lambda path: int(path.name)):
-        run = _read(folder, Run)
-        if run and run.counted and (run.side, run.number) == (side, int(folder.name)):
-            yield replace(run, cached=True, files=str(folder))
+        entry = _read(folder, Run)
+        if entry and (run := entry.value).counted and (run.side, run.number) == (side, int(folder.name)):
+            yield replace(entry, value=replace(run, cached=True, files=str(folder)))
 
 
-def _read(folder: Path, kind: type[T]) -> T | None:
+def _span(entry: _Entry[Run]) -> tuple[float, float]:
+    return entry.made_at - (entry.value.duration_s or 0), entry.made_at
+
+
+def _read(folder: Path, kind: type[T]) -> _Entry[T] | None:
     with suppress(OSError, ValueError, TypeError, KeyError, RecursionError, msgspec.ValidationError):
         entry = json.loads((folder / _ENTRY).read_bytes())
         age_s = time.time() - min(entry["made_at"], _modified(folder / _ENTRY))
         if entry["schema_version"] == SCHEMA_VERSION and age_s < MAX_AGE_S:
-            return msgspec.convert(entry["value"], kind)
+            return _Entry(msgspec.convert(entry["value"], kind), entry["made_at"], entry.get("alone"))
     return None
 
 
-def _write(folder: Path, value: object) -> None:
-    entry = {"schema_version": SCHEMA_VERSION, "made_at": time.time(), "value": msgspec.to_builtins(value)}
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        replace_file(folder / _ENTRY, json.dumps(entry).encode())
+def _write(folder: Path, value: object, alone: bool) -> None:
+    entry = {
+        "schema_version": SCHEMA_VERSION,
+        "made_at": time.time(),
+        "alone": alone,
+        "value": msgspec.to_builtins(value),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    replace_file(folder / _ENTRY, json.dumps(entry).encode())
 
 
 def _copy_files(source: Path, target: Path) -> bool:

@@ -19,11 +19,14 @@ from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
+from rerunner.runs.snapshots import submodule_states
 from rerunner.suite.records import Task
 
 # Not our version, since an upgrade must find the runs that were paid for. Raise it with a change that can
 # alter a run's outcome, such as what an agent is started with.
 _WAY_OF_RUNNING = 1
+# The same for the built-in agents alone. Raising it leaves custom agents' runs in use.
+_WAY_OF_RUNNING_BUILT_IN = 2
 # Ours, GitLab's, and a GitHub runner's.
 _IMAGE_VARIABLES = ("RERUNNER_IMAGE_ID", "CI_JOB_IMAGE", "ImageOS", "ImageVersion")
 
@@ -58,6 +61,8 @@ def arm_key(arm: Arm, engine: Engine, options: RunOptions) -> str:
         suite.setup_env,
         [(name, options.environ.get(name)) for name in (*suite.pass_env, *_IMAGE_VARIABLES)],
         (engine.worker_config.sandbox.name, platform.system(), platform.machine()),
+        # Each only where it applies, so that all other keys stay as they were.
+        *([(_WAY_OF_RUNNING_BUILT_IN, suite.permissions)] if arm.agent.runner else []),
     )
 
 
@@ -69,7 +74,8 @@ def _given(record: Task | Price) -> list[tuple[str, object]]:
 
 @lru_cache(maxsize=64)
 def _snapshot_digest(snapshot: Snapshot) -> str:
-    return files_digest(snapshot.source, snapshot.entries)
+    files, submodules = files_digest(snapshot.source, snapshot.entries), submodule_states(snapshot)
+    return digest(files, submodules) if submodules else files
 
 
 def _agent(agent: ReadyAgent) -> object:

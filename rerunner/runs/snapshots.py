@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rerunner import agents
 from rerunner.repo import renames
-from rerunner.repo.tree import is_within
+from rerunner.repo.submodules import find_submodules, pinned, states
+from rerunner.repo.tree import Entry, is_within
 from rerunner.repo.workspace import Snapshot, overlay
 from rerunner.runs.records import SIDES, SideName
 from rerunner.runs.subject import Subject
@@ -17,6 +18,32 @@ _PROSE = (".md", ".mdx", ".mdc", ".rst", ".adoc")
 
 def snapshot(subject: Subject, side: SideName, start: str | None, solution: frozenset[str]) -> Snapshot:
     """The side's own files, or its context over other code. `solution` stays as it is in that code."""
+    repository, entries = subject.sides.repository, _entries(subject, side, start, solution)
+    others = [
+        _entries(subject, other, start, solution) for other in SIDES if other != side and pinned(entries)
+    ]
+    submodules = find_submodules(repository.root, entries, *others)
+    return Snapshot(repository.root, entries, store=repository.store, submodules=submodules)
+
+
+def submodule_states(snapshot: Snapshot) -> list[tuple[str, bool]]:
+    return list(states(snapshot.entries, snapshot.submodules or {}))
+
+
+def empty_submodule_notes(snapshots: Iterable[Snapshot]) -> list[str]:
+    empty = sorted({path for each in set(snapshots) for path, filled in submodule_states(each) if not filled})
+    if not empty:
+        return []
+    names = ", ".join(f"`{path}`" for path in empty[:5]) + (" and more" if empty[5:] else "")
+    return [
+        f"The runs had no files in the submodule{'s' if empty[1:] else ''} {names}. If the tasks need them, "
+        "run `git submodule update --init --recursive`, and fetch there the commit that each side names."
+    ]
+
+
+def _entries(
+    subject: Subject, side: SideName, start: str | None, solution: frozenset[str]
+) -> dict[str, Entry]:
     repository, tree = subject.sides.repository, subject.tree(side)
     if start or (subject.suite.compare == "context" and side == "base"):
         code, is_context = repository.tree(start) if start else subject.tree("head"), context_test(subject)
@@ -27,7 +54,7 @@ def snapshot(subject: Subject, side: SideName, start: str | None, solution: froz
     for path in {SUITE_FILE, subject.suite.path}:
         entries.pop(tree.resolve_file(path) or path, None)
         entries.pop(path, None)
-    return Snapshot(repository.root, entries)
+    return entries
 
 
 def solution_files(subject: Subject, start: str, fix: str) -> frozenset[str]:

@@ -61,7 +61,12 @@ class Split:
             if len(keys) < len(self._cut_files[path].names):
                 contents[path] = self._cut_files[path].restore(keys)
                 entries[path] = Entry((new.get(path) or old[path]).mode, None)
-        return Snapshot(self._head.snapshot.source, overlay(new, entries, paths.__contains__), contents)
+        return replace(
+            self._head.snapshot,
+            entries=overlay(new, entries, paths.__contains__),
+            contents=contents,
+            submodules={**(self._base.snapshot.submodules or {}), **(self._head.snapshot.submodules or {})},
+        )
 
     def _tree(self, snapshot: Snapshot) -> Tree:
         return SnapshotTree(snapshot, self._subject.tree("head"))

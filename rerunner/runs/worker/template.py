@@ -13,7 +13,7 @@ from rerunner.common.processes import Finished, with_venv
 from rerunner.common.removal import remove
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
-from rerunner.repo.workspace import Snapshot, build_workspace
+from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
 from rerunner.runs.worker.editable import import_roots
 from rerunner.runs.worker.workdir import Workdir
 
@@ -46,7 +46,13 @@ def build(workdir: Workdir, template: Template, snapshot: Snapshot) -> Template:
         fixed_path = workdir.places.root != PurePosixPath(workdir.directory)
         shared = ready if fixed_path or not _mentions(ready, workdir.directory) else None
     else:
-        subprocess.run(["/bin/sh", "-c", _BASELINE], cwd=bare / "workspace", capture_output=True, check=True)
+        subprocess.run(
+            ["/bin/sh", "-c", _BASELINE],
+            cwd=bare / "workspace",
+            env=os.environ | NEUTRAL,
+            capture_output=True,
+            check=True,
+        )
         shared = bare
     roots = import_roots(
         workdir.environment.every_step["PATH"], [template.source, workdir.directory / "workspace"]
