@@ -69,13 +69,14 @@ class Pool:
             if worker.process and not worker.is_cleaning_up:
                 self._bury(worker)
         if any(worker.process for worker in self._workers):
-            self._lifetime.callback(self._finish_cleaning_up, began + CLEAN_UP_S + 2 * _GRACE_S)
+            deadline = began + CLEAN_UP_S + 2 * _GRACE_S
+            self._lifetime.callback(self._finish_cleaning_up, deadline, self._lifetime.signals)
             self._lifetime.say(
                 f"`after_run` is still cleaning up, and gets up to {CLEAN_UP_S} s. Ctrl-C ends it now."
             )
 
-    def _finish_cleaning_up(self, deadline: float) -> None:
-        signals = self._lifetime.signals
+    def _finish_cleaning_up(self, deadline: float, signals: int) -> None:
+        """One more signal than `signals` ends the wait."""
         self._await(lambda _: time.monotonic() < deadline and self._lifetime.signals == signals)
         for worker in self._workers:
             if worker.process:

@@ -11,7 +11,7 @@ from rerunner.agents.calls import abridged
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
-from rerunner.common.processes import Cancelled, Finished
+from rerunner.common.processes import Finished
 from rerunner.common.removal import remove
 from rerunner.common.text import last_lines
 from rerunner.runs.worker.archive import UNPACK
@@ -23,7 +23,6 @@ from rerunner.suite.records import Task
 TRANSCRIPT_LIMIT = 16 * 2**20
 # A short limit meant for the agent should not fail a check on a busy machine.
 MIN_STEP_TIMEOUT_S = 10
-_LAST_WORDS_S = 2
 _DISK_FULL = "the disk is full"
 _DIFF = f"""export GIT_INDEX_FILE={BASELINE_INDEX} GIT_DIR=.git; git add -A >/dev/null 2>&1
 git -c core.quotePath=false diff --cached --no-color --no-ext-diff "$(cat {BASELINE_TREE})" 2>/dev/null"""
@@ -92,24 +91,17 @@ def run_steps(
 
 @contextmanager
 def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
-    stopping = False
     try:
         if task.before_run:
             before = workdir.step(task.before_run, _timeout(task), lingers=True)
             if before.exit_code != 0:
                 raise OSError(f"before_run failed: {last_lines(before.stdout, 3) or 'it printed nothing'}")
         yield
-    except Cancelled:
-        stopping = True
-        raise
     finally:
         if task.after_run:
             workdir.restore_workspace()
-            after = workdir.step(
-                task.after_run, _LAST_WORDS_S if stopping else _timeout(task), cancellable=not stopping
-            )
-            if after.exit_code != 0 and not stopping:
-                workdir.notify(Warned(workdir.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")))
+            if problem := workdir.clean_up(task.after_run, _timeout(task)):
+                workdir.notify(Warned(problem))
 
 
 def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> None:

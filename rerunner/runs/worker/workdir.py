@@ -113,11 +113,10 @@ class Workdir:
         stdin: bytes = b"",
         lingers: bool = False,
         cancelled: Callable[[], bool] | None = None,
-        cancellable: bool = True,
     ) -> Finished:
         """A shell command in the workspace's root. With `lingers`, a server that it starts stays up."""
         command = self._config.sandbox.command(self._room, shell(script), self.places.workspace, lingers)
-        cancelled = (cancelled or self._cancelled) if cancellable else lambda: False
+        cancelled = cancelled or self._cancelled
         try:
             return execute(
                 command, self._env(self.places.workspace, env or {}), timeout_s, cancelled, stdin=stdin
