@@ -43,3 +43,12 @@ def test_a_file_that_is_no_report_is_refused(repo):
     for name in ("other.json", "absent.json"):
         result = repo.rerunner("report", name)
         assert result.code == 2 and name in result.err
+
+
+def test_sarif_leaves_out_a_waived_finding(repo, tmp_path):
+    waived = "@docs/made.md <!-- rerunner-waive broken-import: make writes it -->\n"
+    repo.pull_request({"CLAUDE.md": "Fine.\n"}, {"CLAUDE.md": f"{waived}\n@docs/gone.md\n"})
+    (saved := tmp_path / "report.json").write_text(repo.rerunner("check", "--json").out)
+    assert len(json.loads(saved.read_text())["findings"]) == 2
+    (run,) = json.loads(repo.rerunner("report", saved, "--format", "sarif").out)["runs"]
+    assert ["docs/gone.md" in result["message"]["text"] for result in run["results"]] == [True]
