@@ -6,9 +6,18 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-# finished: by itself. limit: turns, budget or time. provider: rate limit, 5xx or network.
-# refused: the provider will not take these credentials. crashed: anything else.
-Ending = Literal["finished", "limit", "provider", "refused", "crashed"]
+from rerunner.gateway.failures import Cause, cause_of
+
+# finished: by itself. limit: turns, budget or time. provider: rate limit, 5xx, network or a stall.
+# refused: the provider will not take this key, or its credit is spent. overflow: the model's context is full.
+# rejected: the provider refused a request for another cause. crashed: anything else.
+Ending = Literal["finished", "limit", "provider", "refused", "overflow", "rejected", "crashed"]
+ENDINGS: dict[Cause, Ending] = {
+    "transient": "provider",
+    "account": "refused",
+    "overflow": "overflow",
+    "rejected": "rejected",
+}
 # What stopped a tool call. "approval" is a prompt that nobody was there to answer.
 DeniedBy = Literal["rule", "hook", "mode", "approval", "sandbox"]
 INSTRUCTIONS = "(instructions)"
@@ -83,6 +92,8 @@ class Observation:
     denials: tuple[Denial, ...] | None = None
     failed_hooks: tuple[FailedHook, ...] | None = None
     calls: tuple[ToolCall, ...] | None = None
+    # By its own account it had to retry a request, or was waiting for the model when it ended.
+    kept_waiting: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,9 +130,4 @@ def by_itself(answered: bool, cause: str = "a hook may have blocked the prompt")
 
 def ending_for_status(status: int | None, message: str) -> Ending:
     """How a run ends whose last model request failed. No status means the network."""
-    said = message.lower()
-    if status in (401, 402, 403) or "credit balance" in said or "insufficient_quota" in said:
-        return "refused"
-    if status is None or status in (408, 409, 429) or status >= 500 or "usage limit" in said:
-        return "provider"
-    return "crashed"
+    return ENDINGS[cause_of(status, message)]

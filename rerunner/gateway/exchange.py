@@ -6,19 +6,21 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from http.server import BaseHTTPRequestHandler
 from typing import Protocol
 
 from rerunner.common.values import Table, json_object
+from rerunner.gateway.delays import Wait
+from rerunner.gateway.failures import Failure
 from rerunner.gateway.protocols.wire import Reading, Request, Wire
 from rerunner.gateway.sockets import Sockets
-from rerunner.gateway.usage import Failure, Meter, TokenKind
+from rerunner.gateway.usage import Meter, TokenKind
 
 EVENT_STREAM = "text/event-stream"
 MAX_BODY_BYTES = 64 * 2**20
-_MAX_MESSAGE_LENGTH = 500
+_PAYMENT_REQUIRED = 402
 # An agent whose retries cannot be configured would back off for over a minute. The scheduler does that.
 _RETRY_AFTER_MS = 800
 
@@ -38,6 +40,7 @@ class Exchange:
     data: bytes
     client: BaseHTTPRequestHandler
     meter: Meter
+    wait: Wait = field(default_factory=Wait)
     _metered: dict[TokenKind, int] = field(default_factory=dict)
     _finished: bool = False
     _failed: bool = False
@@ -46,15 +49,20 @@ class Exchange:
         """A proxy's login page comes with a 200, and is no answer either."""
         if status >= 400:
             return True
-        return self.request.route == "turn" and not self._read(data).finished
+        reading = self._read(data)
+        return self.request.route == "turn" and bool(reading.failure or not reading.finished)
 
     def send(self, status: int, data: bytes, headers: Mapping[str, str]) -> None:
         """Answer in one piece."""
         reading = self._read(data)
         if self.is_failure(status, data):
-            message = reading.failure.message if reading.failure else data.decode(errors="replace").strip()
-            failure = Failure(status, message[:_MAX_MESSAGE_LENGTH] or "no message", _retry_after(headers))
+            said = reading.failure or Failure(status, data.decode(errors="replace").strip())
+            own_status = status if status >= 400 else said.status
+            failure = replace(said, status=own_status, retry_after=_retry_after(headers))
             reading = Reading(failure=failure)
+            if status == 429 and failure.cause == "account":
+                # Agents would wait for it to pass, as they do for a rate limit.
+                status, headers = _PAYMENT_REQUIRED, {}
         self._note(reading)
         write_response(self.client, status, data, headers)
 
@@ -93,6 +101,8 @@ class Exchange:
     def _metered_line(self, line: bytes, hide: Callable[[bytes], bytes]) -> bytes:
         if line.startswith(b"data:"):
             reading = self._read(line)
+            if reading.keeps_alive:
+                return line
             if reading.failure:
                 line = hide(line)
                 reading = self._read(line)
@@ -106,6 +116,7 @@ class Exchange:
         """Called before the bytes go out, so the totals never lag behind what the agent has seen."""
         if self.request.route != "turn" or self._failed:
             return
+        self.meter.heard(self.wait)
         growth = {kind: max(0, total - self._metered.get(kind, 0)) for kind, total in reading.tokens.items()}
         self._metered.update({kind: reading.tokens[kind] for kind, more in growth.items() if more})
         self.meter.progressed(growth, reading.model, self.request.model)
@@ -113,10 +124,10 @@ class Exchange:
             return
         if reading.failure:
             self._failed = True
-            self.meter.failed(reading.failure)
+            self.meter.failed(reading.failure, self.wait, self.request.has_tools, self.request.conversation)
         elif reading.finished:
             self._finished = True
-            self.meter.answered(self.request.has_tools)
+            self.meter.answered(self.wait, self.request.has_tools, self.request.conversation)
 
     def _write_chunk(self, data: bytes) -> None:
         if data:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from urllib.parse import urlsplit
@@ -39,6 +40,15 @@ class Forwarding:
     def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
         return partial(self._forward, Upstream(sockets))
 
+    def responds(self, within_s: float) -> bool:
+        """Whether the server gives any response, of any status, to a request with no key and no cost."""
+        with closing(Upstream(Sockets())) as upstream:
+            try:
+                upstream.ask("HEAD", self.base_url, {}, b"", within_s).close()
+            except UpstreamError:
+                return False
+        return True
+
     def _forward(self, upstream: Upstream, exchange: Exchange) -> None:
         base = urlsplit(self.base_url)
         host = base.netloc.rpartition("@")[2]
@@ -47,7 +57,7 @@ class Forwarding:
             path=base.path.rstrip("/") + path, query="&".join(filter(None, (base.query, query)))
         ).geturl()
         try:
-            response = upstream.post(url, self._request_headers(exchange), exchange.data)
+            response = upstream.ask("POST", url, self._request_headers(exchange), exchange.data)
         except UpstreamError as error:
             exchange.unreachable(self._mask(f"could not reach {host}: {error}"))
             return

@@ -10,13 +10,15 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 
 from rerunner.common.values import Table, json_object
+from rerunner.gateway.delays import Wait
 from rerunner.gateway.exchange import MAX_BODY_BYTES, Backend, Exchange, write_error
+from rerunner.gateway.failures import Failure
 from rerunner.gateway.limits import Limits, send_last_word
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.protocols import PROTOCOLS
 from rerunner.gateway.protocols.wire import Wire
 from rerunner.gateway.sockets import Sockets
-from rerunner.gateway.usage import Failure, Meter, TokenKind, Usage
+from rerunner.gateway.usage import Meter, TokenKind, Usage
 
 _HOST = "127.0.0.1"
 # How long leaving the gateway may take.
@@ -71,7 +73,7 @@ class Session:
         received = client.read_body()
         if isinstance(received, Failure):
             if is_turn:
-                self._meter.failed(received)
+                self._meter.failed(received, Wait())
             write_error(client, self._wire, received.status or 400, received.message)
             return
         data, body = received
@@ -85,12 +87,16 @@ class Session:
             if is_turn and limit:
                 send_last_word(exchange, limit)
             else:
+                if is_turn:
+                    self._meter.waits(exchange.wait)
                 self._answer(exchange)
         except (ConnectionError, TimeoutError):
             client.close_connection = True  # The agent left.
         except Exception as error:
             # A bug here must cost one run and leave a trace, and this thread has no one to raise to.
             exchange.drop(f"the gateway failed: {type(error).__name__}")
+        finally:
+            self._meter.waited(exchange.wait)
 
 
 class Gateway:

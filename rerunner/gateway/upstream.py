@@ -16,8 +16,6 @@ from requests.utils import get_environ_proxies
 from rerunner.gateway.sockets import Sockets
 
 _CONNECT_TIMEOUT_S = 5
-# A request that does not stream is silent until the model has finished.
-_READ_TIMEOUT_S = 600
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -32,12 +30,15 @@ class Upstream(HTTPAdapter):
         super().__init__()
         self._sockets = sockets
 
-    def post(self, url: str, headers: Mapping[str, str], data: bytes) -> requests.Response:
+    def ask(
+        self, method: str, url: str, headers: Mapping[str, str], data: bytes, patience_s: float | None = None
+    ) -> requests.Response:
+        """By default it waits until the sockets are cut: only the run's time limit bounds a slow model."""
         try:
             return self.send(
-                requests.Request("POST", url, headers=headers, data=data).prepare(),
+                requests.Request(method, url, headers=headers, data=data).prepare(),
                 stream=True,
-                timeout=(_CONNECT_TIMEOUT_S, _READ_TIMEOUT_S),
+                timeout=(_CONNECT_TIMEOUT_S, patience_s),
                 verify=next(filter(None, map(os.environ.get, _CA_VARIABLES)), True),
                 proxies=get_environ_proxies(url),
             )

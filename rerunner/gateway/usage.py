@@ -5,18 +5,13 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from rerunner.gateway.delays import Delays, Stopwatch, Wait
+from rerunner.gateway.failures import Failure
+
 TokenKind = Literal["input", "output", "cache_read", "cache_write"]
-
-
-@dataclass(frozen=True)
-class Failure:
-    # None: the network failed or the stream was dropped.
-    status: int | None
-    message: str
-    retry_after: float | None = None
 
 
 @dataclass(frozen=True)
@@ -29,14 +24,17 @@ class Usage:
     cache_write: int = 0
     # Those that answered, in the order of their first answer.
     models: tuple[str, ...] = ()
-    # How the last model request failed. One that the agent or `close` cut short did not fail.
+    # The last failure that no answer made good. A request that the agent or `close` cut short did not fail.
     failure: Failure | None = None
+    # That failure was only of a side request, such as one for a title.
+    failed_on_the_side: bool = False
     # Answers to the agent's own turns, without its side requests.
     turns: int = 0
     # None once a model with no known price has been used.
     cost_usd: float | None = 0.0
     # The limit that the gateway held the agent to: "turns" or "budget".
     stopped_by: str | None = None
+    delays: Delays = field(default=Delays(), compare=False)
 
 
 # What these tokens of this model cost, if that is known.
@@ -56,18 +54,32 @@ class Meter:
         self._answered = 0
         self._tokens: Counter[TokenKind] = Counter()
         self._models: dict[str, None] = {}
-        self._failure: Failure | None = None
+        # By conversation, so that an answer to the agent does not hide that its subagent got none.
+        self._turn_failures: dict[int, Failure] = {}
+        self._side_failure: Failure | None = None
+        self._stopwatch = Stopwatch()
 
     def asked(self) -> None:
         with self._lock:
             self._requests += 1
+
+    def waits(self, wait: Wait) -> None:
+        with self._lock:
+            self._stopwatch.start(wait)
+
+    def heard(self, wait: Wait) -> None:
+        with self._lock:
+            self._stopwatch.heard(wait)
+
+    def waited(self, wait: Wait) -> None:
+        with self._lock:
+            self._stopwatch.stop(wait)
 
     def progressed(self, tokens: Mapping[TokenKind, int], model: str | None, asked_for: str) -> None:
         with self._lock:
             self._tokens.update(tokens)
             if model:
                 self._models[model] = None
-                self._failure = None
             if self._cost_usd is not None and any(tokens.values()):
                 # An alias has no price, but the model that answered for it may.
                 costs = (self._pricing(name, tokens) for name in (asked_for, *list(self._models)[-1:]))
@@ -78,15 +90,31 @@ class Meter:
         with self._lock:
             self._stopped_by = self._stopped_by or limit
 
-    def answered(self, is_turn: bool) -> None:
+    def answered(self, wait: Wait, is_turn: bool, conversation: int) -> None:
         with self._lock:
             self._turns += is_turn
             self._answered += 1
-            self._failure = None
+            self._stopwatch.answered(wait, conversation)
+            self._stopwatch.stop(wait)
+            self._side_failure = None
+            if is_turn:
+                # An agent gets past a refusal by rewriting its conversation, as when it compacts.
+                self._turn_failures = {
+                    other: failure
+                    for other, failure in self._turn_failures.items()
+                    if other != conversation and failure.cause in ("transient", "account")
+                }
 
-    def failed(self, failure: Failure) -> None:
+    def failed(self, failure: Failure, wait: Wait, is_turn: bool = True, conversation: int = 0) -> None:
         with self._lock:
-            self._failure = failure
+            self._stopwatch.stop(wait)
+            if failure.cause == "transient":
+                self._stopwatch.failed(wait, conversation)
+            if is_turn:
+                self._turn_failures.pop(conversation, None)
+                self._turn_failures[conversation] = failure
+            else:
+                self._side_failure = failure
 
     def usage(self) -> Usage:
         with self._lock:
@@ -98,8 +126,10 @@ class Meter:
                 cache_read=self._tokens["cache_read"],
                 cache_write=self._tokens["cache_write"],
                 models=tuple(self._models),
-                failure=self._failure,
+                failure=next(reversed(self._turn_failures.values()), self._side_failure),
+                failed_on_the_side=bool(self._side_failure and not self._turn_failures),
                 turns=self._turns,
                 cost_usd=self._cost_usd,
                 stopped_by=self._stopped_by,
+                delays=self._stopwatch.delays(),
             )

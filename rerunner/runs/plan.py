@@ -37,6 +37,8 @@ class Arm:
     folder: str
     # For a root-cause trial, whose files are those of neither side.
     tree: Tree | None = None
+    # What it is compared with. None for base itself.
+    base: Arm | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +131,7 @@ def comparisons(subject: Subject, pairs: Sequence[tuple[Task, ReadyAgent]]) -> I
             Arm(task, agent, side, shared_snapshot(side, start, solution), model, checks, f"{folder}/{side}")
             for side, model in zip(SIDES, _models(subject, agent, task.cwd), strict=True)
         )
-        yield Comparison(base, head, withheld=solution & subject.relevant)
+        yield Comparison(base, replace(head, base=base), withheld=solution & subject.relevant)
 
 
 def _models(subject: Subject, agent: ReadyAgent, cwd: str) -> tuple[str | None, str | None]:

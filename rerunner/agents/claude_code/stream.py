@@ -40,6 +40,7 @@ def read(evidence: Evidence) -> Observation:
     denials = [denial for result in results for denial in as_dicts(result.get("permission_denials"))]
     seen = replace(
         _ending(evidence, events, last, answered=bool(answers)),
+        kept_waiting=_kept_waiting(events),
         used=distinct(map(_invoked, worked)),
         touched=touched(evidence, exchanges),
         opened=evidence.paths(path for call in worked for path in _opens(call)),
@@ -71,6 +72,12 @@ def _ending(evidence: Evidence, events: list[Table], result: Table, answered: bo
         said = said or f"the agent stopped with {as_text(result, 'subtype') or 'an error'}"
         return Observation("crashed", error=first_words(said))
     return by_itself(answered)
+
+
+def _kept_waiting(events: list[Table]) -> bool:
+    """The model speaks next after a `user` event, which holds a tool's result."""
+    speakers = [kind for event in events if (kind := event.get("type")) in ("user", "assistant", "result")]
+    return speakers[-1:] == ["user"] or any(event.get("subtype") == "api_retry" for event in events)
 
 
 def _exchanges(events: list[Table], answers: list[Table]) -> list[tuple[Call, str]]:

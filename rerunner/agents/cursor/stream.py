@@ -42,6 +42,8 @@ def observe(evidence: Evidence) -> Observation:
         _ending(
             evidence, result, answered=bool(calls or result.get("result") or of_type(events, "assistant"))
         ),
+        # Only a tool that has started and not completed shows that the time was the agent's own.
+        kept_waiting=last_of_type(events, "tool_call").get("subtype") != "started",
         touched=evidence.paths(call.argument("path", "read", "write", "edit") for call in calls),
         opened=evidence.paths(path for call in calls if call.worked for path in _opens(call)),
         tokens=_tokens(as_dict(result, "usage")),

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 
 from rerunner.common.values import Table, as_dict
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
-from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.gateway.failures import failure_in
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "x-api-key"
 REQUEST_HEADERS: tuple[str, ...] = ("anthropic-", "x-app", "x-claude-code-", "x-stainless-")
@@ -32,7 +33,6 @@ _ERROR_TYPES = {
     504: "timeout_error",
     529: "overloaded_error",
 }
-_STATUSES = {kind: status for status, kind in _ERROR_TYPES.items()}
 
 
 def route(path: str) -> Route | None:
@@ -46,21 +46,21 @@ def read_request(path: str, body: Table) -> Request:
         model=str(body.get("model", "")),
         streams=body.get("stream") is True,
         has_tools=bool(body.get("tools")),
+        conversation=conversation_of(body.get("messages")),
     )
 
 
 def read_response(document: Table) -> Reading:
     kind = document.get("type")
-    if kind == "error" or as_dict(document, "error"):
-        detail = as_dict(document, "error")
-        status = _STATUSES.get(str(detail.get("type")), 500)
-        return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
+    if failure := failure_in(document):
+        return Reading(failure=failure)
     message = as_dict(document, "message") if kind == "message_start" else document
     usage, model = as_dict(message, "usage"), message.get("model")
     return Reading(
         tokens={ours: usage[theirs] for theirs, ours in _TOKENS.items() if type(usage.get(theirs)) is int},
         model=model if isinstance(model, str) else None,
         finished=kind in ("message", "message_stop"),
+        keeps_alive=kind == "ping",
     )
 
 

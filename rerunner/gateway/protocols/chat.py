@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 
-from rerunner.common.values import Table, as_dict
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
-from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.common.values import Table, as_dict, as_dicts
+from rerunner.gateway.failures import Failure, failure_in
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "authorization"
 REQUEST_HEADERS: tuple[str, ...] = ("x-session-",)
@@ -14,7 +15,6 @@ RESPONSE_HEADERS: tuple[str, ...] = ("x-request-id",)
 LIST_HEADERS: tuple[str, ...] = ()
 
 _ERROR_CODES = {401: "invalid_api_key", 402: "insufficient_quota", 429: "rate_limit_exceeded"}
-_STATUSES = {code: status for status, code in _ERROR_CODES.items()} | {"context_length_exceeded": 400}
 
 
 def route(path: str) -> Route | None:
@@ -28,21 +28,21 @@ def read_request(path: str, body: Table) -> Request:
         model=str(body.get("model", "")),
         streams=body.get("stream") is True,
         has_tools=bool(body.get("tools")),
+        conversation=conversation_of(body.get("messages")),
     )
 
 
 def read_response(document: Table) -> Reading:
-    if document.get("error"):
-        detail = as_dict(document, "error") or {"message": document["error"]}
-        code = detail.get("code")
-        status = code if type(code) is int and 400 <= code < 600 else _STATUSES.get(str(code), 500)
-        return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
-    choices, model = document.get("choices"), document.get("model")
+    if failure := failure_in(document):
+        return Reading(failure=failure)
+    reasons = [choice.get("finish_reason") for choice in as_dicts(document.get("choices"))]
+    if "error" in reasons:
+        return Reading(failure=Failure(500, "the model's answer ended in an error"))
+    model = document.get("model")
     return Reading(
         tokens=_tokens(as_dict(document, "usage")),
         model=model if isinstance(model, str) else None,
-        finished=isinstance(choices, list)
-        and any(isinstance(choice, dict) and choice.get("finish_reason") for choice in choices),
+        finished=any(reasons),
     )
 
 

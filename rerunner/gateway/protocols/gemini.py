@@ -6,8 +6,9 @@ import json
 import re
 
 from rerunner.common.values import Table, as_dict, as_dicts
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
-from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.gateway.failures import failure_in
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "x-goog-api-key"
 REQUEST_HEADERS: tuple[str, ...] = ("x-goog-api-client", "x-server-timeout")
@@ -47,13 +48,13 @@ def read_request(path: str, body: Table) -> Request:
         streams=method == "streamGenerateContent",
         # A web search is a side request, whose only tool is the provider's own.
         has_tools=any(tool.get("functionDeclarations") for tool in as_dicts(body.get("tools"))),
+        conversation=conversation_of(body.get("contents")),
     )
 
 
 def read_response(document: Table) -> Reading:
-    if detail := as_dict(document, "error"):
-        status = detail["code"] if type(detail.get("code")) is int else 500
-        return Reading(failure=Failure(status, str(detail.get("message", "the provider sent an error"))))
+    if failure := failure_in(document):
+        return Reading(failure=failure)
     ended = any(candidate.get("finishReason") for candidate in as_dicts(document.get("candidates")))
     finished = ended or "blockReason" in as_dict(document, "promptFeedback")
     model = document.get("modelVersion")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 
 from rerunner.common.values import Table, as_dict
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route
-from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.gateway.failures import Failure, failure_in
+from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "authorization"
 REQUEST_HEADERS: tuple[str, ...] = (
@@ -19,9 +20,6 @@ LIST_HEADERS: tuple[str, ...] = ("openai-beta",)
 # An OpenAI base URL usually ends in the version, so the path may come without one.
 _PATHS = ("/responses", "/v1/responses")
 _CODES = {401: "invalid_api_key", 402: "insufficient_quota", 429: "rate_limit_exceeded", 500: "server_error"}
-_STATUSES = {code: status for status, code in _CODES.items()} | dict.fromkeys(
-    ("context_length_exceeded", "invalid_prompt", "invalid_request_error", "model_not_found"), 400
-)
 
 
 def route(path: str) -> Route | None:
@@ -38,16 +36,15 @@ def read_request(path: str, body: Table) -> Request:
         model=str(body.get("model", "")),
         streams=body.get("stream") is True,
         has_tools=any(isinstance(holder, dict) and holder.get("tools") for holder in holders),
+        conversation=conversation_of(items),
     )
 
 
 def read_response(document: Table) -> Reading:
     whole = as_dict(document, "response") or document
-    detail = as_dict(whole, "error") or (document if document.get("type") == "error" else {})
-    failure = None
-    if detail or document.get("type") == "response.failed":
-        status = _STATUSES.get(str(detail.get("code") or detail.get("type")), 500)
-        failure = Failure(status, str(detail.get("message", "the provider sent an error")))
+    failure = failure_in(whole)
+    if not failure and (document.get("type") == "response.failed" or whole.get("status") == "failed"):
+        failure = Failure(500, "the provider sent an error")
     model = whole.get("model")
     return Reading(
         tokens=_tokens(as_dict(whole, "usage")),
@@ -55,6 +52,7 @@ def read_response(document: Table) -> Reading:
         finished=document.get("type") in ("response.completed", "response.incomplete")
         or document.get("object") == "response",
         failure=failure,
+        keeps_alive=document.get("type") in ("keepalive", "ping"),
     )
 
 

@@ -8,7 +8,8 @@ from typing import Literal, Protocol
 
 from rerunner.common.values import Table
 from rerunner.gateway.actions import ToolCall
-from rerunner.gateway.usage import Failure, TokenKind
+from rerunner.gateway.failures import Failure
+from rerunner.gateway.usage import TokenKind
 
 # A "turn" asks the model; a "count" only measures a prompt, and is not metered.
 Route = Literal["turn", "count"]
@@ -21,6 +22,13 @@ class Request:
     model: str
     streams: bool
     has_tools: bool
+    # The same for a request and its retries, and another for a subagent's.
+    conversation: int = 0
+
+
+def conversation_of(messages: object) -> int:
+    """Tells conversations apart by their first message."""
+    return hash(str(messages[:1] if isinstance(messages, list) else messages))
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,8 @@ class Reading:
     model: str | None = None
     finished: bool = False
     failure: Failure | None = None
+    # Sent only to hold the connection open, so it does not end a stall.
+    keeps_alive: bool = False
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,8 @@ def explain(
     base, head = (Score(counts.passed, counts.counted) for counts in (result.base, result.head))
     is_complete = True
     try:
+        # A trial that the provider refuses is checked against base, whose runs may all have been cached.
+        engine.preparation.build([comparison.base])
         confirmations = search(len(pieces), base, head, trials.play)
         summary = " ".join(
             _conclusion(each, names) for each in confirmations if each.holds or each is confirmations[0]

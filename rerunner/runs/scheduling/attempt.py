@@ -19,7 +19,7 @@ from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.repo.tree import Tree
 from rerunner.runs.plan import Order
-from rerunner.runs.scheduling.corrections import judged_by_gateway, metered
+from rerunner.runs.scheduling.corrections import judged_by_gateway, judged_without_gateway, metered
 from rerunner.runs.scheduling.pool import Job
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.steps import run_steps
@@ -81,11 +81,12 @@ class Attempt:
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
         seen = replace(seen, loaded=self._loaded(replace(seen, loaded=()) if self._listener else seen))
+        runner, task = self.order.arm.agent.runner, self.order.arm.task
         if usage := self.usage():
-            runner = self.order.arm.agent.runner
-            seen = judged_by_gateway(
-                metered(seen, usage, bool(runner and runner.has_limits), self._subject.suite.prices), usage
-            )
+            seen = metered(seen, usage, bool(runner and runner.has_limits), self._subject.suite.prices)
+            seen = judged_by_gateway(seen, usage, task.timeout_s)
+        elif runner:
+            seen = judged_without_gateway(seen)
         self.observation = seen
         return seen
 

@@ -1,21 +1,28 @@
-"""Tells a provider that is down from one that stumbles, so that an outage ends the review quickly."""
+"""Tells a provider that is down from one that stumbles or is slow, so that only an outage ends the review."""
 
 from __future__ import annotations
 
+import threading
 import time
+from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
+from rerunner.gateway.forwarding import Forwarding
 from rerunner.runs.scheduling.attempt import Attempt
 
-# A model starts to stream within seconds, however long its answer then takes.
+# How long requests may keep failing, and how long one may go unheard before we test the server.
 PATIENCE_S = 40.0
 
 
 class OutageWatch:
     def __init__(self) -> None:
         self._failing_since: float | None = None
+        self._failures = 0
         self._answers: WeakKeyDictionary[Attempt, int] = WeakKeyDictionary()
         self._asked_at: WeakKeyDictionary[Attempt, float] = WeakKeyDictionary()
+        # By base URL: those that have responded to anything in this review, and the tests of the others.
+        self._alive: set[str] = set()
+        self._tests: dict[str, threading.Thread] = {}
 
     def note_progress(self, attempt: Attempt) -> None:
         if (usage := attempt.usage()) and usage.requests:
@@ -24,21 +31,47 @@ class OutageWatch:
                 self.worked()
             self._answers[attempt] = usage.answered
             self._asked_at.setdefault(attempt, time.monotonic())
+            if usage.delays.heard and (provider := _provider(attempt)):
+                self._alive.add(provider.base_url)
 
-    def is_silent(self, attempt: Attempt) -> bool:
-        """Whether this attempt asked long ago and has heard nothing at all."""
+    def is_dead(self, attempt: Attempt) -> bool:
+        """Whether its provider takes connections and responds to nothing, not even without the model."""
         self.note_progress(attempt)
-        usage, now = attempt.usage(), time.monotonic()
-        if usage is None or usage.models or usage.failure or attempt.observation:
+        provider, now = _provider(attempt), time.monotonic()
+        if not provider or attempt.observation or now - self._asked_at.get(attempt, now) <= PATIENCE_S:
             return False
-        return now - self._asked_at.get(attempt, now) > PATIENCE_S
+        url = provider.base_url
+        if url not in self._alive and url not in self._tests:
+            self._tests[url] = threading.Thread(target=self._test, args=(provider,), daemon=True)
+            self._tests[url].start()
+        return url in self._tests and not self._tests[url].is_alive() and url not in self._alive
+
+    def _test(self, provider: Forwarding) -> None:
+        began = time.monotonic()
+        # A quick failure, such as a dropped connection, is no sign that the model will not answer.
+        if provider.responds(2 * PATIENCE_S) or time.monotonic() - began < PATIENCE_S:
+            self._alive.add(provider.base_url)
 
     def worked(self) -> None:
-        self._failing_since = None
+        self._failing_since, self._failures = None, 0
 
-    def failed(self, attempt: Attempt) -> bool:
-        """Notes a provider's failure. True once nothing has got through for long enough."""
+    def failed(self, attempt: Attempt, others: Iterable[Attempt]) -> bool:
+        """Notes a provider's failure. True once several have come, and nothing else, for long enough."""
         now = time.monotonic()
+        self._failures += 1
         if self._failing_since is None:
             self._failing_since = now if self._answers.get(attempt) else self._asked_at.get(attempt, now)
-        return now - self._failing_since > PATIENCE_S
+        is_long = self._failures > 1 and now - self._failing_since > PATIENCE_S
+        return is_long and not any(map(_is_being_answered, others))
+
+
+def _provider(attempt: Attempt) -> Forwarding | None:
+    access = attempt.order.arm.agent.access
+    return access.forwarding if access else None
+
+
+def _is_being_answered(attempt: Attempt) -> bool:
+    usage = attempt.usage()
+    if not usage or usage.failure or attempt.observation or not usage.delays.heard:
+        return False
+    return any(silent_s < PATIENCE_S for silent_s in usage.delays.waiting_s)

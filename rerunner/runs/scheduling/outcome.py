@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from rerunner.agents.observation import Observation
+from rerunner.gateway.failures import cause_of
 from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
 from rerunner.runs.records import Outcome, Run
 from rerunner.runs.scheduling.attempt import Attempt
@@ -19,7 +20,7 @@ def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
     checked: Checked | None = ended.result if isinstance(ended, Done) else None
     fault = ended.cause if isinstance(ended, Fault) else _infrastructure(attempt, seen, checked)
     outcome: Outcome = "errored"
-    if checked and not fault and seen.ending != "crashed":
+    if checked and not fault and seen.ending in ("finished", "limit"):
         outcome = "passed" if checked.exit_code == 0 else "failed"
     costs = [cost for cost in (order.spent_usd, attempt.cost_usd) if cost is not None]
     return Run(
@@ -52,12 +53,13 @@ def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
 
 def _infrastructure(attempt: Attempt, seen: Observation, checked: Checked | None) -> str | None:
     error = seen.error or ""
-    if seen.ending in ("provider", "refused"):
+    if seen.ending in ("provider", "refused", "rejected"):
         return error or "the provider failed"
     if seen.ending == "crashed":
         # Without a gateway to tell us, the agent's last words are all we have.
         pattern = infrastructure_pattern(error)
-        return error if pattern == FULL_DISK or (pattern and attempt.usage() is None) else None
+        blames_provider = pattern or cause_of(None, error) == "account"
+        return error if pattern == FULL_DISK or (blames_provider and attempt.usage() is None) else None
     # A test that times out, or that names the network, has still failed.
     failed = checked.last_lines.split("\n") if checked and checked.exit_code != 0 else []
     return "the disk was full during the check" if FULL_DISK in map(infrastructure_pattern, failed) else None

@@ -17,6 +17,7 @@ from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.outage import PATIENCE_S, OutageWatch
 from rerunner.runs.scheduling.outcome import conclude
 from rerunner.runs.scheduling.pool import Pool, Worker
+from rerunner.runs.scheduling.refusals import Refusals, was_answered, was_refused_at_once
 from rerunner.runs.worker.loop import Done, Fault
 from rerunner.runs.worker.steps import Warned
 
@@ -63,7 +64,7 @@ class Scheduler:
         self._attempts: dict[Worker, Attempt] = {}
         # A run that awaits another attempt, as it stands if none comes.
         self._failed: dict[tuple[Arm, int], Run] = {}
-        self._outage = OutageWatch()
+        self._outage, self._refusals = OutageWatch(), Refusals()
         self._done, self._seconds, self._total = 0, 0.0, 0
 
     def run(self, orders: Iterable[Order], follow_up: FollowUp = lambda arm, run: ()) -> None:
@@ -80,7 +81,7 @@ class Scheduler:
             self._dispatch()
             for worker, message in self._pool.messages(_TICK_S):
                 self._receive(worker, message)
-            self._give_up_on_silence()
+            self._give_up_on_the_dead()
         for attempt in self._attempts.values():
             self._close(attempt)
         for (arm, _), run in list(self._failed.items()):
@@ -106,9 +107,9 @@ class Scheduler:
         due = (order for order in self._waiting if order.not_before <= time.monotonic())
         return next(promised, None) or next(due, None)
 
-    def _give_up_on_silence(self) -> None:
+    def _give_up_on_the_dead(self) -> None:
         for worker, attempt in list(self._attempts.items()):
-            if self._outage.is_silent(attempt):
+            if self._outage.is_dead(attempt):
                 self._pool.abandon(worker)
                 self._receive(worker, Observation("provider", error="the provider never answered"))
                 self._receive(worker, Done(None))
@@ -131,27 +132,56 @@ class Scheduler:
 
     def _ended(self, attempt: Attempt, run: Run) -> None:
         order, ending = attempt.order, attempt.observation.ending if attempt.observation else None
-        agent = order.arm.agent
+        if was_answered(attempt):
+            self._refusals.answered(order.arm)
         if ending == "refused":
-            source = agent.access.source if agent.access else "the key"
-            self.ledger.stop(
-                "refused", f"the provider refused {source}: {run.error} Check it, or set another."
-            )
+            self._stop_refused(f"{_key(order.arm)}: {run.error} Check it, or set another.")
         elif run.counted:
             self._outage.worked()
-        elif ending == "provider" and self._outage.failed(attempt) and not self.ledger.refused:
-            self.ledger.stop("outage", f"The provider seems to be down: {run.error}")
-        if run.counted or order.attempt > len(BACKOFF_S):
+        elif ending == "provider" and self._outage.failed(attempt, self._attempts.values()):
+            self._stop_for_outage(run)
+        if was_refused_at_once(attempt):
+            self._refused_at_once(attempt, replace(run, counted=False))
+        elif self._refusals.is_test(order.arm):
+            self._tested_base(attempt, run)
+        elif run.counted or order.attempt > len(BACKOFF_S):
             self._record(order.arm, run)
+        else:
+            self._failed[order.arm, order.number] = run
+            self._waiting.insert(0, _again(attempt, run))
+
+    def _stop_refused(self, what: str) -> None:
+        self.ledger.stop("refused", f"the provider refused {what}")
+
+    def _stop_for_outage(self, run: Run) -> None:
+        if not self.ledger.refused:
+            self.ledger.stop("outage", f"The provider seems to be down: {run.error}")
+
+    def _refused_at_once(self, attempt: Attempt, run: Run) -> None:
+        arm = attempt.order.arm
+        if self._refusals.is_its_own(arm):
+            error = f"the provider refused its first request, and answered base's: {run.error}"
+            self._record(arm, replace(run, counted=True, refused=True, error=error))
             return
-        self._failed[order.arm, order.number] = run
-        usage = attempt.usage()
-        asked = (usage.failure.retry_after or 0) if usage and usage.failure else 0
-        wait_s = max(BACKOFF_S[order.attempt - 1], min(asked, PATIENCE_S))
-        again = replace(
-            order, attempt=order.attempt + 1, not_before=time.monotonic() + wait_s, spent_usd=run.cost_usd
-        )
-        self._waiting.insert(0, again)
+        if not self._refusals.is_test(arm):
+            self._failed[arm, run.number] = run
+        if self._refusals.is_everyones(arm):
+            advice = f"Check the model, the provider's address and {_key(arm)}."
+            self._stop_refused(f"the first request of `{arm.task.id}`, on base too: {run.error} {advice}")
+        elif not arm.base and run.attempts > len(BACKOFF_S):
+            self._record(arm, run)
+        else:
+            self._waiting[:0] = self._refusals.hold(_again(attempt, run))
+
+    def _tested_base(self, attempt: Attempt, run: Run) -> None:
+        if was_answered(attempt):
+            self._waiting[:0] = self._refusals.release(attempt.order.arm, was_answered=True)
+        elif not run.counted and run.attempts <= len(BACKOFF_S):
+            self._waiting.insert(0, _again(attempt, run))
+        else:
+            # Nothing shows whose fault the refusals were, so they do not count.
+            for held in self._refusals.release(attempt.order.arm, was_answered=False):
+                self._record(held.arm, self._failed[held.arm, held.number])
 
     def _record(self, arm: Arm, run: Run) -> None:
         self._failed.pop((arm, run.number), None)
@@ -168,3 +198,16 @@ class Scheduler:
         seconds_left = self._seconds / self._done * -(-left // self._pool.size) if self._done else None
         progress = Progress("running", self._done, self._total, self.budget.spent_usd, seconds_left, finished)
         self._options.progress(progress)
+
+
+def _again(attempt: Attempt, run: Run) -> Order:
+    order, usage = attempt.order, attempt.usage()
+    asked = (usage.failure.retry_after or 0) if usage and usage.failure else 0
+    wait_s = max(BACKOFF_S[min(order.attempt, len(BACKOFF_S)) - 1], min(asked, PATIENCE_S))
+    return replace(
+        order, attempt=order.attempt + 1, not_before=time.monotonic() + wait_s, spent_usd=run.cost_usd
+    )
+
+
+def _key(arm: Arm) -> str:
+    return arm.agent.access.source if arm.agent.access else "the key"

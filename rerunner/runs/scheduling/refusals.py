@@ -1,0 +1,67 @@
+"""Finds out whose fault it is when the provider refuses a run's first request.
+
+A status cannot tell a wrong model or a spending limit from a handbook that is too long. A fresh run of
+base can. The refusal is head's own only if base is answered and head is then refused again.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rerunner.runs.plan import Arm, Order
+from rerunner.runs.scheduling.attempt import Attempt
+
+
+class Refusals:
+    def __init__(self) -> None:
+        # By base: the orders that wait for its test.
+        self._held: dict[Arm, list[Order]] = {}
+        # The base that each test under way stands for.
+        self._tests: dict[Arm, Arm] = {}
+        # Refused before base was answered, and not answered since.
+        self._suspects: set[Arm] = set()
+
+    def is_test(self, arm: Arm) -> bool:
+        return arm in self._tests
+
+    def is_everyones(self, arm: Arm) -> bool:
+        """Whether this refusal is of base, and follows another."""
+        return arm in self._tests or arm in self._held
+
+    def is_its_own(self, arm: Arm) -> bool:
+        return arm in self._suspects
+
+    def answered(self, arm: Arm) -> None:
+        self._suspects.discard(arm)
+
+    def hold(self, again: Order) -> list[Order]:
+        """Keeps `again` back. Gives the run that tests base, unless one is under way."""
+        base = again.arm.base or again.arm
+        self._held.setdefault(base, []).append(again)
+        if base in self._tests.values():
+            return []
+        # One turn tells all that we need, and costs little.
+        task = replace(base.task, max_turns=1, check="true")
+        test = replace(base, task=task, check_files=None, folder=f"{base.folder}-after-refusal")
+        self._tests[test] = base
+        return [Order(test, again.number)]
+
+    def release(self, test: Arm, was_answered: bool) -> list[Order]:
+        """Ends a test, and gives the orders that waited for it."""
+        held = self._held.pop(self._tests.pop(test))
+        if was_answered:
+            self._suspects.update(order.arm for order in held if order.arm.base)
+        return held
+
+
+def was_answered(attempt: Attempt) -> bool:
+    """Whether the model answered the agent's first request. A side request does not count."""
+    if usage := attempt.usage():
+        return usage.turns > 0 or (usage.answered > 0 and not usage.failure)
+    seen = attempt.observation
+    return bool(seen and (seen.ending == "finished" or seen.calls or (seen.tokens and seen.tokens.output)))
+
+
+def was_refused_at_once(attempt: Attempt) -> bool:
+    seen = attempt.observation
+    return bool(seen and seen.ending in ("rejected", "overflow") and not was_answered(attempt))
