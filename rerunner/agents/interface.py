@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Protocol
@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from rerunner.agents.evidence import Evidence
     from rerunner.agents.observation import LoadedFile, Observation, Offer
     from rerunner.common.values import Table
+    from rerunner.context.model import Item
     from rerunner.gateway.actions import Action, ToolCall
+    from rerunner.gateway.conversation import Part
     from rerunner.gateway.forwarding import Forwarding
     from rerunner.repo.tree import Tree
 
@@ -84,6 +86,8 @@ class Launch:
     files: Mapping[PurePosixPath, str] = field(default_factory=dict, repr=False)
     # A shell script for after the run, which takes back what the agent's own program left in the workspace.
     tidy: str = ""
+    # Whether its output so far shows that it has answered, and only waits for shells in the background.
+    only_waits: Callable[[str], bool] | None = None
 
 
 class FindsAccess(Protocol):
@@ -113,6 +117,10 @@ class Runner:
     observe: Callable[[Evidence], Observation]
     # The instruction files that a model request shows to have loaded.
     loaded_in_request: Callable[[Table, Assignment], Iterable[LoadedFile]]
+    # The same for what all of a run's requests show, such as skills used. It gets the context's items.
+    loaded_in_conversation: Callable[[Sequence[Part], Assignment, Sequence[Item]], Iterable[LoadedFile]] = (
+        lambda parts, assignment, items: ()
+    )
     # None for a side request, which is not the agent's own turn.
     offered_in_request: Callable[[Table], Offer | None]
     tool_call: CallsTools

@@ -2,36 +2,54 @@
 
 from __future__ import annotations
 
-import shlex
+import posixpath
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
-_READERS = {"cat", "head", "tail", "nl", "less", "more", "bat"}
+from rerunner.agents.shell import SimpleCommand, simple_commands
+from rerunner.repo.tree import Tree, join
+
+_READERS = {"cat", "head", "tail", "nl", "less", "more", "bat", "tac"}
 # Their first argument is a pattern or a script.
 _SEARCHERS = {"sed", "grep", "rg", "awk"}
-_PUNCTUATION = "();<>|&\n"
-MAX_COMMAND_CHARACTERS = 10_000
 
 
-def files_read(command: str) -> list[str]:
-    files: list[str] = []
-    for words in _commands(command):
-        arguments = [word for word in words[1:] if not word.startswith("-") and not word.isdecimal()]
-        if words[0] in _READERS:
-            files += arguments
-        elif words[0] in _SEARCHERS:
-            files += arguments[1:]
-    return files
+def files_read(script: str, folder: str = "") -> list[str]:
+    """Paths and globs, absolute or from where `folder` starts."""
+    return [
+        posixpath.join(command.folder or "", name)
+        for command in simple_commands(script, folder) or ()
+        for name in _names(command)
+        if command.folder is not None or name.startswith("/")
+    ]
 
 
-def _commands(command: str) -> list[list[str]]:
-    lexer = shlex.shlex(command[:MAX_COMMAND_CHARACTERS], posix=True, punctuation_chars=_PUNCTUATION)
-    lexer.whitespace, lexer.whitespace_split = " \t\r", True
-    commands: list[list[str]] = [[]]
-    try:
-        for word in lexer:
-            if word and not word.strip(_PUNCTUATION):
-                commands.append([])
-            else:
-                commands[-1].append(word)
-    except ValueError:  # an open quote
+def _names(command: SimpleCommand) -> list[str]:
+    if command.program not in _READERS | _SEARCHERS:
         return []
-    return [words for words in commands if words]
+    words = enumerate(command.words[1:], 1)
+    operands = [(place, word) for place, word in words if not word.startswith("-") and not word.isdecimal()]
+    files = operands[1:] if command.program in _SEARCHERS else operands
+    return [*(word for place, word in files if place not in command.expanded), *command.inputs]
+
+
+def files_matching(tree: Tree, pattern: str) -> Iterator[str]:
+    """The real files that a shell would put for `pattern`, which starts from the tree's root."""
+    if path := tree.resolve_file(pattern):
+        yield path
+        return
+    if not set(pattern) & set("*?["):
+        return
+    found = [""]
+    for step in pattern.split("/"):
+        found = [join(folder, name) for folder in found for name in _children(tree, folder, step)]
+    yield from filter(None, map(tree.resolve_file, found))
+
+
+def _children(tree: Tree, folder: str, step: str) -> list[str]:
+    if (real := tree.resolve(folder)) is None:
+        return []
+    if tree.resolve(join(real, step)) is not None:
+        return [step]
+    names = (name for name in tree.children(real) if step.startswith(".") or not name.startswith("."))
+    return [name for name in names if fnmatchcase(name, step)]

@@ -45,23 +45,23 @@ class _Capture:
 
     def __init__(self, limit: int) -> None:
         self._half = limit // 2
-        self._data = bytearray()
+        self.data = bytearray()
         self._dropped = 0
 
     def add(self, chunk: bytes) -> None:
-        self._data += chunk
-        if len(self._data) > 3 * self._half:
+        self.data += chunk
+        if len(self.data) > 3 * self._half:
             self._trim()
 
     def text(self) -> str:
         self._trim()
         if self._dropped:
-            self._data[self._half : self._half] = f"\n[{self._dropped:,} bytes left out]\n".encode()
-        return self._data.decode(errors="replace")
+            self.data[self._half : self._half] = f"\n[{self._dropped:,} bytes left out]\n".encode()
+        return self.data.decode(errors="replace")
 
     def _trim(self) -> None:
-        excess = max(0, len(self._data) - 2 * self._half)
-        del self._data[self._half : self._half + excess]
+        excess = max(0, len(self.data) - 2 * self._half)
+        del self.data[self._half : self._half + excess]
         self._dropped += excess
 
 
@@ -79,8 +79,12 @@ def execute(
     limit: int = OUTPUT_LIMIT,
     separate_stderr: bool = False,
     end_group: bool = False,
+    is_done: Callable[[bytearray], bool] | None = None,
 ) -> Finished:
-    """Returns when the command ends, even if a child of it still holds the pipes."""
+    """Returns when the command ends, even if a child of it still holds the pipes.
+
+    `is_done` is given its output so far, and can stop it as the time limit does.
+    """
     with tempfile.TemporaryFile() as given:
         given.write(stdin)
         given.seek(0)
@@ -104,6 +108,8 @@ def execute(
             while (exit_code := process.poll()) is None and time.monotonic() < deadline:
                 if cancelled():
                     raise Cancelled
+                if is_done and is_done(out.data):
+                    break
                 if pipes.get_map():
                     _read(pipes, _POLL_S)
                 else:

@@ -7,12 +7,16 @@ requests that pass the gateway are out of the repository's reach altogether.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from rerunner.agents import uses
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
+from rerunner.context.model import Item
+from rerunner.gateway import conversation
+from rerunner.gateway.conversation import Part
 
 HOOK_LOG = "loaded.jsonl"
 _REASONS = {
@@ -25,6 +29,9 @@ _REASONS = {
 _HEADING = re.compile(
     r"(?:^|context: )Contents of (/.{1,4096}?)( \([^()]*instructions[^()]*\))?:$", re.MULTILINE
 )
+_SKILL_FOLDER = re.compile(r"Base directory for this skill: (/.{1,4096})")
+# Before a skill or command that the prompt names, or that a subagent's `skills` does.
+_COMMAND = re.compile(r"<command-message>.*</command-message>\s*<command-name>/?(.+)</command-name>")
 
 
 def read(evidence: Evidence) -> tuple[tuple[LoadedFile, ...] | None, tuple[str, ...]]:
@@ -46,6 +53,13 @@ def read(evidence: Evidence) -> tuple[tuple[LoadedFile, ...] | None, tuple[str, 
     return (loaded if loaded or has_transcript else None), evidence.paths(attached)
 
 
+def conversation_in(evidence: Evidence) -> tuple[Part, ...]:
+    """From the transcripts, for a run whose requests do not pass the gateway."""
+    logs = evidence.logs(evidence.places.home, ".claude/projects/**/*.jsonl")
+    bodies = ({"messages": [line.get("message") for line in json_lines(log)]} for log in logs)
+    return tuple(part for body in bodies for part in conversation.parts(body, "anthropic"))
+
+
 def _loaded_by(attachment: Table) -> Iterator[tuple[object, str]]:
     kind, content = attachment.get("type"), attachment.get("content")
     if kind == "instructions":
@@ -62,7 +76,38 @@ def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFil
             continue
         # Tool results are passed over: what a command prints is no evidence of loading.
         content = message.get("content")
-        for text in [content] if isinstance(content, str) else [b.get("text") for b in as_dicts(content)]:
-            for heading in _HEADING.finditer(as_text(text)):
+        for text in (
+            [content] if isinstance(content, str) else [as_text(b, "text") for b in as_dicts(content)]
+        ):
+            for heading in _HEADING.finditer(text) if "Contents of /" in text else ():
                 if path := in_workspace(heading[1], assignment.places.workspace):
                     yield LoadedFile(path, "start" if heading[2] else "touch")
+
+
+def loaded_in_conversation(
+    parts: Sequence[Part], assignment: Assignment, items: Sequence[Item]
+) -> Iterator[LoadedFile]:
+    texts = uses.texts_of(parts, "user")
+    folders = (found[1] for text in texts if (found := _SKILL_FOLDER.match(text)))
+    marked = {in_workspace(f"{folder}/SKILL.md", assignment.places.workspace) for folder in folders}
+    skills = sorted({assignment.tree.resolve_file(path) or path for path in marked if path})
+    yield from (LoadedFile(path, "use") for path in skills)
+    names = {
+        uses.slash_name(assignment.prompt),
+        *(found[1] for text in texts if (found := _COMMAND.match(text))),
+        *(
+            as_text(each.call.arguments, "skill").lstrip("/")
+            for each in uses.results_of(parts, "Skill")
+            if each.call
+        ),
+    }
+    names -= {item.name for item in items if item.path in skills}
+    yield from uses.by_name(names, uses.of_kind(items, "skill", "command"), texts)
+    if uses.texts_of(parts, "system"):
+        yield from uses.subagents(parts, items, uses.arguments_of(parts, "subagent_type", "Agent", "Task"))
+    else:
+        # A transcript has no system prompts to look for theirs in.
+        started = [each.call for each in uses.results_of(parts, "Agent", "Task") if each.call]
+        called = uses.arguments_of(started, "subagent_type", "Agent", "Task")
+        offered = (item for item in uses.of_kind(items, "subagent") if item.when != "never")
+        yield from (LoadedFile(item.path, "use") for item in offered if item.name in called)

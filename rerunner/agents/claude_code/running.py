@@ -8,9 +8,10 @@ import shutil
 from dataclasses import replace
 
 from rerunner.agents.claude_code import mcp, record, settings, stream
+from rerunner.agents.claude_code.background import only_waits_for_shells
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
 from rerunner.agents.claude_code.offer import offered_in_request
-from rerunner.agents.claude_code.record import loaded_in_request
+from rerunner.agents.claude_code.record import loaded_in_conversation, loaded_in_request
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
@@ -56,7 +57,7 @@ def launch(assignment: Assignment) -> Launch:
         *("--strict-mcp-config", "--mcp-config", str(notes / "mcp.json")),
         *_permissions(project, servers),
     )
-    return Launch(argv, assignment.prompt, env, files)
+    return Launch(argv, assignment.prompt, env, files, only_waits=only_waits_for_shells)
 
 
 def _connection(assignment: Assignment) -> dict[str, str]:
@@ -105,6 +106,7 @@ RUNNER = Runner(
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,
+    loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=Tools("Read", "Write", "Bash"),
 )

@@ -10,17 +10,13 @@ from collections.abc import Iterable
 
 from rerunner.agents.calls import Call
 from rerunner.agents.evidence import Evidence
+from rerunner.agents.shell import plain_words, simple_commands
 
-_WORD = r"""(?:'[^'\n]*'|"[^"$`\\\n]*"|[\w./][\w./-]*)"""
-_READERS = (
-    r"cat(?: -n)?",
-    "nl",
-    r"(?:head|tail)(?: -n ?\d+| -\d+)?",
-    r"""sed -n (['"]?)\d+(?:,\d+)?p\1""",
-    rf"(?:grep|rg)(?: -n| -i| -[ABC] ?\d+)* {_WORD}",
+# The commands that it takes for a read, without the file's name, their words joined by NUL.
+_READER = re.compile(
+    r"cat(?:\0-n)?|nl|(?:head|tail)(?:\0-n\0?\d+|\0-\d+)?|sed\0-n\0\d+(?:,\d+)?p"
+    r"|(?:grep|rg)(?:\0-n|\0-i|\0-[ABC]\0?\d+)*\0[^\0-][^\0]*"
 )
-_PLAIN_READ = re.compile(rf"(?:{'|'.join(_READERS)}) (?P<path>{_WORD})")
-_CHANGES_DIRECTORY = re.compile(r"\b(?:cd|pushd)\s")
 # How the answer begins to a call that was turned down before it ran, and to a search that found nothing.
 _NOTHING_READ = ("<tool_use_error>", "(Bash completed with no output)")
 
@@ -32,13 +28,23 @@ def touched(evidence: Evidence, exchanges: Iterable[tuple[Call, str]]) -> tuple[
     has_moved = False
     for call, answer in exchanges:
         command = call.argument("command", "Bash").strip()
-        has_moved = has_moved or bool(_CHANGES_DIRECTORY.search(command))
+        has_moved = has_moved or _may_move(command)
         if answer.startswith(_NOTHING_READ):
             continue
         # Reading a file that is missing is a touch too.
         paths += evidence.paths([call.argument("file_path", "Read", "Edit", "Write")])
-        if call.worked and (read := _PLAIN_READ.fullmatch(command)):
-            named = read["path"].strip("'\"")
+        if call.worked and (named := _file_plainly_read(command)):
             known = evidence.paths([named]) if named.startswith("/") or not has_moved else ()
             paths += (path for path in known if not evidence.is_directory(path))
     return tuple(dict.fromkeys(paths))
+
+
+def _may_move(script: str) -> bool:
+    commands = simple_commands(script)
+    return commands is None or any(command.program in ("cd", "pushd") for command in commands)
+
+
+def _file_plainly_read(script: str) -> str | None:
+    *reader, name = plain_words(script) or ("",)
+    is_one_file = not name.startswith("-") and not set(name) & set("*?{")
+    return name if is_one_file and _READER.fullmatch("\0".join(reader)) else None

@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from rerunner.agents import uses
 from rerunner.agents.codex import chain
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile, Offer, server_key
+from rerunner.agents.reads import opened_from_the_top
 from rerunner.common.values import Table, as_dicts, as_text
+from rerunner.context.model import Item
+from rerunner.gateway.conversation import Part
 from rerunner.repo.tree import Tree
 
 _JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)
 _BETWEEN_FILES = "\n\n"
 _INVOKED_SKILL = re.compile(r"<skill>\s*<name>.*</name>\s*<path>(.*)</path>")
 _LISTED_SKILL = re.compile(r"^- (.+?): .*\(file: .*\)$", re.MULTILINE)
+# It often reads a long skill in parts.
+_OPENING_LINES = 20
 
 
 def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
@@ -31,6 +37,16 @@ def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFil
         elif (skill := _INVOKED_SKILL.match(message)) and (
             path := in_workspace(skill[1], assignment.places.workspace)
         ):
+            yield LoadedFile(path, "use")
+
+
+def loaded_in_conversation(
+    parts: Sequence[Part], assignment: Assignment, items: Sequence[Item]
+) -> Iterator[LoadedFile]:
+    """It has no tool for skills: it uses one by reading it. A search that hits one is no use of it."""
+    skills = {item.path for item in uses.of_kind(items, "skill") if item.when != "never"}
+    for path in opened_from_the_top(parts, assignment, _OPENING_LINES) if skills else ():
+        if path in skills:
             yield LoadedFile(path, "use")
 
 

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
-from rerunner.agents.codex.requests import loaded_in_request, offered_in_request
+from rerunner.agents.codex.requests import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.codex.stream import observe
 from rerunner.agents.interface import Access, Assignment, Endpoint, Launch, Runner
@@ -106,6 +106,7 @@ RUNNER = Runner(
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,
+    loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=tool_call,
 )

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-import shlex
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, with_calls
 from rerunner.agents.evidence import Evidence, first_words
 from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
-from rerunner.agents.shell_reads import MAX_COMMAND_CHARACTERS, files_read
+from rerunner.agents.shell import without_shell
+from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
     as_count,
@@ -74,22 +74,16 @@ def _tool(item: Table) -> str | None:
 
 
 def _arguments(item: Table) -> Table:
-    named = {"command": _command(item), "path": " ".join(_changed(item)), "query": as_text(item, "query")}
+    named = {
+        "command": without_shell(as_text(item, "command")),
+        "path": " ".join(_changed(item)),
+        "query": as_text(item, "query"),
+    }
     return named if any(named.values()) else as_dict(item, "arguments")
 
 
 def _changed(item: Table) -> list[str]:
     return [as_text(change, "path") for change in as_dicts(item.get("changes"))]
-
-
-def _command(item: Table) -> str:
-    """What the model wrote, without the shell that it was handed to."""
-    command = as_text(item, "command")
-    try:
-        words = shlex.split(command) if len(command) <= MAX_COMMAND_CHARACTERS else []
-    except ValueError:
-        return command
-    return words[2] if words[1:-1] in (["-c"], ["-lc"]) else command
 
 
 def _tokens(completed: Table) -> Tokens | None:

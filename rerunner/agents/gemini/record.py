@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+import tomli
+
+from rerunner.agents import uses
 from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
+from rerunner.context.model import Item
+from rerunner.gateway.conversation import Part
 from rerunner.gateway.scripted import strings
 
 _FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)
@@ -44,6 +49,27 @@ def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFil
         stretch = max(re.split(r"\$\{\w+}|\n", prompt.text), key=len).strip()
         if stretch and any(stretch in text for text in strings(body.get("systemInstruction"))):
             yield LoadedFile(prompt.path, "start")
+
+
+def loaded_in_conversation(
+    parts: Sequence[Part], assignment: Assignment, items: Sequence[Item]
+) -> Iterator[LoadedFile]:
+    for result in uses.results_of(parts, "activate_skill"):
+        names = uses.arguments_of([result.call] if result.call else [], "name", "activate_skill")
+        yield from uses.by_name(names, uses.of_kind(items, "skill"), [result.text])
+    # It puts a command's text in place of `/name`. A skill's `/name` goes to the model as it is.
+    texts = uses.texts_of(parts, "user")
+    if assignment.prompt.strip() not in map(str.strip, texts):
+        name = uses.slash_name(assignment.prompt)
+        yield from uses.by_name([name], uses.of_kind(items, "command"), texts, _prompt_of)
+    yield from uses.subagents(parts, items, uses.arguments_of(parts, "agent_name", "invoke_agent"))
+
+
+def _prompt_of(command: str) -> str:
+    try:
+        return as_text(tomli.loads(command), "prompt")
+    except (ValueError, RecursionError):
+        return command
 
 
 def _in_parts(parts: list[Table], workspace: PurePosixPath) -> Iterator[LoadedFile]:

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.gemini import record, stream
 from rerunner.agents.gemini.offer import offered_in_request
-from rerunner.agents.gemini.record import loaded_in_request
+from rerunner.agents.gemini.record import loaded_in_conversation, loaded_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
 from rerunner.agents.interface import Access, Assignment, Launch, Places, Runner
@@ -148,6 +148,7 @@ RUNNER = Runner(
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,
+    loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=Tools("read_file", "write_file", "run_shell_command"),
 )

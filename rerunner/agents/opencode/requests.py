@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from rerunner.agents import uses
 from rerunner.agents.evidence import in_workspace
 from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
+from rerunner.context.model import Item
+from rerunner.gateway.conversation import Part
 from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
 
 _SOURCE = re.compile(r"^Instructions from: (/.+)$", re.MULTILINE)
+_SKILL_FOLDER = re.compile(r"^Base directory for this skill: (?:file://)?(/.+)$", re.MULTILINE)
 _SKILL = re.compile(r"<skill>\n\s*<name>(.*)</name>")
 _SUBAGENT = re.compile(r"^- (.+?): ", re.MULTILINE)
 _SERVER_TEXT = re.compile(r'^  <server name="(.*?)">\n(.*?)\n  </server>', re.MULTILINE | re.DOTALL)
@@ -33,10 +37,33 @@ def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFil
     for path, prompt in _prompts(assignment.tree, assignment.cwd):
         if prompt in system.replace("\r\n", "\n"):
             yield LoadedFile(path, "start")
-    for why, text in (("start", system), ("touch", "\n".join(strings(body)))):
-        for source in _SOURCE.findall(text):
-            if inside := in_workspace(source, assignment.places.workspace):
-                yield LoadedFile(inside, why)
+    yield from _inside(_SOURCE.findall(system), "start", assignment)
+    yield from _inside(_SOURCE.findall("\n".join(strings(body))), "touch", assignment)
+
+
+def loaded_in_conversation(
+    parts: Sequence[Part], assignment: Assignment, items: Sequence[Item]
+) -> Iterator[LoadedFile]:
+    # What another tool prints is no evidence of loading. A file's own lines are numbered.
+    for result in uses.results_of(parts, "read"):
+        yield from _inside(_SOURCE.findall(result.text), "touch", assignment)
+    # Two folders can hold a skill of one name, so the name does not tell which was used.
+    for result in uses.results_of(parts, "skill"):
+        folders = _SKILL_FOLDER.findall(result.text)[-1:]
+        yield from _inside([f"{folder}/SKILL.md" for folder in folders], "use", assignment)
+    name, texts = uses.slash_name(assignment.prompt), uses.texts_of(parts, "user")
+    if assignment.prompt.strip() not in map(str.strip, texts):
+        folders = [folder for text in texts if name for folder in _SKILL_FOLDER.findall(text)[-1:]]
+        yield from _inside([f"{folder}/SKILL.md" for folder in folders], "use", assignment)
+        yield from uses.by_name(
+            [name], uses.of_kind(items, "command", *(() if folders else ("skill",))), texts
+        )
+    yield from uses.subagents(parts, items, uses.arguments_of(parts, "subagent_type", "task"))
+
+
+def _inside(paths: list[str], why: str, assignment: Assignment) -> Iterator[LoadedFile]:
+    inside = (in_workspace(path, assignment.places.workspace) for path in paths)
+    return (LoadedFile(path, why) for path in inside if path)
 
 
 def offered_in_request(body: Table) -> Offer | None:

@@ -6,10 +6,11 @@ import json
 
 from rerunner.agents.interface import Assignment, Launch, Runner
 from rerunner.agents.opencode import traces
+from rerunner.agents.opencode.commands import invocation
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
 from rerunner.agents.opencode.providers import CREDENTIALS, access, connection
-from rerunner.agents.opencode.requests import loaded_in_request, offered_in_request
+from rerunner.agents.opencode.requests import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.opencode.stream import observe
 from rerunner.agents.scripted_tools import Tools
 
@@ -31,16 +32,16 @@ def launch(assignment: Assignment) -> Launch:
     personas = Personas(assignment.tree, config)
     ours = _PINNED_CONFIG | connection(assignment, assignment.model or personas.model, personas.models)
     tidy, copies = traces.removal(assignment, config)
+    command, prompt = invocation(assignment.tree, config, assignment.prompt)
     argv = (
         # With a title it makes no request for one.
         *(assignment.executable, "run", "--format", "json", "--auto", "--title", "run"),
         *("--dir", str(assignment.places.workspace / assignment.cwd), f"--model={ours['model']}"),
+        *((f"--command={command}",) if command else ()),
     )
     # This variable alone outranks the project's configuration.
     env = {**_PINNED_ENV, "OPENCODE_CONFIG_CONTENT": json.dumps(ours)}
-    return Launch(
-        argv, assignment.prompt, env, traces.install_stoppers(assignment, config) | copies, tidy=tidy
-    )
+    return Launch(argv, prompt, env, traces.install_stoppers(assignment, config) | copies, tidy=tidy)
 
 
 RUNNER = Runner(
@@ -58,6 +59,7 @@ RUNNER = Runner(
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,
+    loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=Tools("read", "write", "bash", "filePath", {"description": "scripted"}),
 )

@@ -1,0 +1,121 @@
+"""A repository's files and a tool's output as lines, in a form in which the two can be compared."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+
+from rerunner.agents.files import body_of
+from rerunner.common.errors import RerunnerError
+from rerunner.context.files import text_or_empty
+from rerunner.repo.tree import Tree
+
+# How much of a repository is looked for in output that does not say where it came from.
+MAX_SEARCHED_FILES, MAX_SEARCHED_BYTES = 3000, 8 * 2**20
+_MAX_SEARCHED_FILE_BYTES = 256 * 2**10
+PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc")
+# Tools cut long lines.
+_LINE_CHARACTERS = 200
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_HAS_WORD = re.compile(r"\w")
+# What ends a line number, a file's name or a label that a tool puts in front of a line.
+_END_OF_PREFIX = re.compile(r'\A\s*\d+[-.) ]|\A[-+<>]|-\d+-|[:=] ?"|[:\t→│|]')
+_MOST_PREFIXES = 4
+
+
+@dataclass(frozen=True)
+class FileLines:
+    # Each line that has a word in it, in order.
+    ordered: tuple[str, ...]
+    every: frozenset[str]
+    # Without frontmatter, which agents take off.
+    body: frozenset[str]
+
+
+class TreeLines:
+    """Reads each of a tree's files once."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._files: dict[str, FileLines] = {}
+        self._searched: list[str] | None = None
+
+    def of(self, path: str) -> FileLines:
+        """No lines for a file that is empty, binary, too large or unreadable."""
+        if path not in self._files:
+            text = ""
+            with suppress(RerunnerError):
+                text = text_or_empty(self._tree, path)
+            self._files[path] = _file_lines("" if "\0" in text else text)
+        return self._files[path]
+
+    def searched(self) -> list[str]:
+        """Prose first, then other files from the root down, as far as the limits allow."""
+        if self._searched is None:
+            paths = filter(self._tree.is_file, self._tree.entries)
+            ranked = sorted(paths, key=lambda path: (not path.endswith(PROSE), path.count("/"), path))
+            self._searched = list(self._within_budget(ranked[:MAX_SEARCHED_FILES]))
+        return self._searched
+
+    def _within_budget(self, paths: list[str]) -> Iterator[str]:
+        left = MAX_SEARCHED_BYTES
+        for path in paths:
+            with suppress(RerunnerError):
+                if (size := self._tree.size(path)) <= min(left, _MAX_SEARCHED_FILE_BYTES):
+                    left -= size
+                    yield path
+
+
+@lru_cache(maxsize=4)
+def tree_lines(tree: Tree) -> TreeLines:
+    return TreeLines(tree)
+
+
+# Base and head share most of their files.
+@lru_cache(maxsize=2 * MAX_SEARCHED_FILES)
+def _file_lines(text: str) -> FileLines:
+    ordered = tuple(lines_in(text))
+    every = frozenset(ordered)
+    body = every.intersection(lines_in(body_of(text))) if text.startswith("---") else every
+    return FileLines(ordered, every, body or every)
+
+
+def lines_in(text: str) -> Iterator[str]:
+    return map(_plain, filter(_HAS_WORD.search, text.split("\n")))
+
+
+def lines_shown(output: str) -> set[str]:
+    """Every line that `output` may be showing: as it stands, and after each possible prefix."""
+    lines = _COLOUR.sub("", output).split("\n")
+    # A tool may answer in JSON.
+    lines += [piece for line in lines if "\\n" in line for piece in _unescaped(line).split("\n")]
+    shown = set()
+    for line in lines:
+        shown.add(_plain(line))
+        # In a list, what follows a colon describes a file and is not the file: `- release: Tag it.`
+        if not line.startswith("- "):
+            ends = zip(_END_OF_PREFIX.finditer(line, 0, 400), range(_MOST_PREFIXES), strict=False)
+            shown.update(_plain(line[end.end() :]) for end, _ in ends)
+    return shown
+
+
+def letters(text: str) -> str:
+    """For text that was wrapped, joined or put in another case."""
+    return re.sub(r"\W+", "", text).casefold()
+
+
+def weight(lines: Iterable[str]) -> int:
+    return sum(map(len, lines))
+
+
+def _unescaped(line: str) -> str:
+    return re.sub(
+        r'\\([nrt"\\])', lambda found: {"n": "\n", "r": "", "t": "\t"}.get(found[1], found[1]), line
+    )
+
+
+def _plain(line: str) -> str:
+    return " ".join(line[: 10 * _LINE_CHARACTERS].split())[:_LINE_CHARACTERS]

@@ -1,0 +1,354 @@
+"""The simple commands of a shell script that an agent ran. All parsing of agents' shell is here."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from tree_sitter import Language, Node
+
+MAX_SCRIPT_CHARACTERS = 200_000
+_MAX_NESTING = 16
+_SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
+_COMMANDS = ("command", "declaration_command", "unset_command")
+_SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
+# Their commands may not run, so a `cd` in them leaves the folder unknown.
+_BRANCHES = ("if_statement", "case_statement", "for_statement", "c_style_for_statement", "while_statement")
+_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_BACKTICKS = re.compile(r"(?<!\\)`([^`]*)`")
+
+
+class _Wrapper(NamedTuple):
+    """A program that runs the command which follows its own options."""
+
+    # Options whose value is the next word.
+    valued: str = ""
+    # Words between the options and the command.
+    operands: int = 0
+    moves: str = ""
+    # With one of these it does not run the command.
+    asks: str = ""
+
+
+_WRAPPERS = {
+    "builtin": _Wrapper(),
+    "command": _Wrapper(asks="-v -V"),
+    "env": _Wrapper("-u --unset -C --chdir -S --split-string", moves="-C --chdir"),
+    "exec": _Wrapper("-a"),
+    "nice": _Wrapper("-n --adjustment"),
+    "nohup": _Wrapper(),
+    "setsid": _Wrapper(),
+    "stdbuf": _Wrapper("-i -o -e"),
+    "sudo": _Wrapper(
+        "-u --user -g --group -p --prompt -h --host -C -R -T -U -r -t -D --chdir",
+        moves="-D --chdir",
+        asks="-l --list -e --edit",
+    ),
+    "time": _Wrapper("-f --format -o --output"),
+    "timeout": _Wrapper("-k --kill-after -s --signal", operands=1),
+    "xargs": _Wrapper("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
+}
+
+
+@dataclass(frozen=True)
+class SimpleCommand:
+    # Without quotes, redirections and the variables in front. Globs and expansions stay as written.
+    words: tuple[str, ...]
+    # Absolute, or from where the script's own `folder` starts. None when the text does not tell.
+    folder: str | None
+    # The places in `words` whose value only the running shell knows: `$x`, `$(pwd)`, `~`.
+    expanded: frozenset[int] = frozenset()
+    # Files that it gets by `<`.
+    inputs: tuple[str, ...] = ()
+    # It runs commands that the text does not show: `$tool x`, `curl … | sh`.
+    hides_commands: bool = False
+
+    @property
+    def program(self) -> str:
+        return posixpath.basename(self.words[0])
+
+
+class _Word(NamedTuple):
+    text: str
+    is_expanded: bool = False
+
+
+class _Unparsed(Exception):
+    pass
+
+
+def simple_commands(script: str, folder: str = "") -> tuple[SimpleCommand, ...] | None:
+    """Every command that `script` may run, started in `folder`. None is unknown: it cannot be parsed.
+
+    A wrapper and what it runs are both given: `sudo rm x`, then `rm x`.
+    """
+    reader = _Reader(folder)
+    try:
+        reader.script(script)
+    except (_Unparsed, RecursionError):
+        return None
+    return tuple(reader.commands)
+
+
+def plain_words(script: str) -> tuple[str, ...] | None:
+    """The words of a script that is one command and no more: no variable, redirection or expansion."""
+    try:
+        statements = _parse(script).children
+    except _Unparsed:
+        return None
+    if len(statements) != 1 or statements[0].type != "command":
+        return None
+    words = _words(parts := statements[0].children)
+    is_plain = not any(part.type in ("variable_assignment", "subshell", *_REDIRECTS) for part in parts)
+    return tuple(w.text for w in words) if is_plain and not any(w.is_expanded for w in words) else None
+
+
+def without_shell(script: str) -> str:
+    """What `bash -c` or `bash -lc` is handed. Any other script is returned as it is."""
+    words = plain_words(script) or ()
+    return words[2] if words[1:-1] in (("-c",), ("-lc",)) else script
+
+
+class _Reader:
+    def __init__(self, folder: str) -> None:
+        self.commands: list[SimpleCommand] = []
+        self._folder: str | None = folder
+        self._pushed: list[str | None] = []
+        self._nesting = 0
+
+    def script(self, text: str) -> None:
+        self._visit(_parse(text))
+
+    def _visit(self, node: Node, redirects: Sequence[Node] = ()) -> None:
+        """`redirects` stand after the node, and belong to its last command."""
+        before = self._folder
+        if node.type in _COMMANDS:
+            self._command(node, redirects)
+        elif node.type == "redirected_statement":
+            own = [child for child in node.children if child.type in _REDIRECTS]
+            if body := node.child_by_field_name("body"):
+                self._visit(body, [*own, *redirects])
+            for redirect in own:
+                self._visit(redirect)
+        elif node.type == "heredoc_body":
+            self._here_document(node)
+        else:
+            self._children(node, redirects if node.type in ("list", "pipeline", "negated_command") else ())
+        if node.type in (*_SUBSHELLS, "function_definition"):
+            self._folder = before
+        elif node.type in _BRANCHES and self._folder != before:
+            self._folder = None
+
+    def _children(self, node: Node, redirects: Sequence[Node]) -> None:
+        children = node.children
+        for place, child in enumerate(children, 1):
+            before, is_last = self._folder, place == len(children)
+            self._visit(child, redirects if is_last else ())
+            # The grammar reads `cd a && b > c | d` as a pipe from the whole list.
+            is_piped = node.type == "pipeline" and (child.child_by_field_name("body") or child).type != "list"
+            if is_piped or (not is_last and children[place].type == "&"):
+                self._folder = before
+
+    def _here_document(self, body: Node) -> None:
+        """Its text is data, bar the substitutions of one whose delimiter has no quotes."""
+        siblings = body.parent.children if body.parent else []
+        if any(node.type == "heredoc_start" and set(_text(node)) & set("'\"\\") for node in siblings):
+            return
+        self._children(body, ())
+        # The grammar passes over these.
+        for script in _BACKTICKS.findall(_text(body)):
+            self._nested(_Word(script))
+
+    def _command(self, node: Node, redirects: Sequence[Node]) -> None:
+        parts, inputs, given = list(node.children), [], None
+        for part in parts:
+            self._visit(part)
+        for redirect in (*(part for part in parts if part.type in _REDIRECTS), *redirects):
+            # The grammar takes the arguments that follow a redirection for its targets.
+            targets = redirect.children_by_field_name("destination")
+            parts += [*targets[1:], *redirect.children_by_field_name("argument")]
+            if redirect.type == "herestring_redirect":
+                given = _word(redirect.children[-1])
+            elif redirect.type == "heredoc_redirect":
+                given = _Word("".join(_text(n) for n in redirect.children if n.type == "heredoc_body"))
+            elif targets and any(child.type == "<" for child in redirect.children):
+                inputs.append(_word(targets[0]).text)
+        skipped = ("subshell", *_REDIRECTS, *(("variable_assignment",) if node.type == "command" else ()))
+        self._run(_words(part for part in parts if part.type not in skipped), tuple(inputs), given)
+
+    def _run(self, words: list[_Word], inputs: tuple[str, ...] = (), given: _Word | None = None) -> None:
+        """`given` is the text on its standard input."""
+        # The grammar does not know `time { …; }`.
+        words = words[1:] if words and words[0].text in ("{", "}") else words
+        if not words:
+            return
+        program, arguments = posixpath.basename(words[0].text), words[1:]
+        script, hidden = _script_of(arguments, given) if program in _SHELLS else (None, False)
+        if program == "eval":
+            script = _Word(" ".join(w.text for w in arguments), any(w.is_expanded for w in arguments))
+        hidden = hidden or words[0].is_expanded or bool(script and script.is_expanded)
+        expanded = frozenset(place for place, word in enumerate(words) if word.is_expanded)
+        self.commands.append(
+            SimpleCommand(tuple(word.text for word in words), self._folder, expanded, inputs, hidden)
+        )
+        self._nesting += 1
+        if self._nesting > _MAX_NESTING:
+            raise _Unparsed
+        if script:
+            self._nested(script, keeps_folder=program == "eval")
+        elif program in _WRAPPERS:
+            self._unwrap(program, arguments, inputs, given)
+        elif program == "find":
+            for command in _found_commands(arguments):
+                self._run(command)
+        elif program in ("cd", "pushd", "popd"):
+            self._move(program, [word for word in arguments if word.text not in ("-L", "-P", "--")])
+        self._nesting -= 1
+
+    def _nested(self, script: _Word, keeps_folder: bool = False) -> None:
+        before = self._folder
+        self.script(script.text)
+        self._folder = self._folder if keeps_folder else before
+
+    def _unwrap(self, program: str, words: list[_Word], inputs: tuple[str, ...], given: _Word | None) -> None:
+        wrapper, before = _WRAPPERS[program], self._folder
+        options, rest = _options(words, wrapper.valued.split())
+        if options.keys() & wrapper.asks.split():
+            return
+        for option in options.keys() & wrapper.moves.split():
+            self._folder = _joined(self._folder, options[option])
+        if program == "env" and (split := options.get("-S") or options.get("--split-string")):
+            rest = [*map(_Word, split.text.split()), *rest]
+        start = wrapper.operands
+        while start < len(rest) and _ASSIGNMENT.match(rest[start].text):
+            start += 1
+        self._run(rest[start:], *(((), None) if program == "xargs" else (inputs, given)))
+        if program not in ("builtin", "command", "time"):
+            self._folder = before
+
+    def _move(self, program: str, arguments: list[_Word]) -> None:
+        if program == "popd":
+            self._folder = self._pushed.pop() if self._pushed and not arguments else None
+            return
+        if program == "pushd":
+            self._pushed.append(self._folder)
+        is_named = len(arguments) == 1 and not arguments[0].text.startswith(("-", "+"))
+        self._folder = _joined(self._folder, arguments[0]) if is_named else None
+
+
+def _joined(folder: str | None, step: _Word) -> str | None:
+    if step.is_expanded or set(step.text) & set("*?") or (folder is None and not step.text.startswith("/")):
+        return None
+    joined = posixpath.normpath(posixpath.join(folder or "", step.text))
+    return "" if joined == "." else joined
+
+
+def _options(words: list[_Word], valued: Sequence[str]) -> tuple[dict[str, _Word], list[_Word]]:
+    """The leading options, each with its value, and the words after them."""
+    options, place = {}, 0
+    while place < len(words) and (word := words[place]).text.startswith("-"):
+        place += 1
+        if word.text == "--":
+            break
+        if word.text.startswith("--"):
+            name, _, value = word.text.partition("=")
+        else:
+            name = value = ""
+            for end, letter in enumerate(word.text[1:], 2):
+                name, value = f"-{letter}", word.text[end:]
+                if name in valued:
+                    break
+                options[name] = _Word("")
+        options[name] = _Word(value, word.is_expanded)
+        if name in valued and not value and place < len(words):
+            options[name] = words[place]
+            place += 1
+    return options, words[place:]
+
+
+def _script_of(arguments: list[_Word], given: _Word | None) -> tuple[_Word | None, bool]:
+    """The script that a shell is handed, and whether it takes one from an input that we cannot see."""
+    options, rest = _options(arguments, ("-o", "-O", "--rcfile", "--init-file"))
+    if options.keys() & {"-n", "--version", "--help"}:
+        return None, False
+    if "-c" in options:
+        return (rest[0], False) if rest else (None, True)
+    if rest and "-s" not in options:
+        return None, rest[0].is_expanded
+    return given, given is None
+
+
+def _found_commands(arguments: list[_Word]) -> Iterator[list[_Word]]:
+    """Those of `find -exec`."""
+    command: list[_Word] | None = None
+    for word in arguments:
+        if command is None:
+            command = [] if word.text in ("-exec", "-execdir", "-ok", "-okdir") else None
+        elif word.text in (";", "+"):
+            yield command
+            command = None
+        else:
+            command.append(word)
+
+
+def _words(nodes: Iterable[Node]) -> list[_Word]:
+    words: list[_Word] = []
+    end = -1
+    for node in nodes:
+        word = _word(node)
+        # The grammar splits some words that the shell does not, such as `[ab]$x`.
+        if node.start_byte == end:
+            earlier = words.pop()
+            word = _Word(earlier.text + word.text, earlier.is_expanded or word.is_expanded)
+        words.append(word)
+        end = node.end_byte
+    return words
+
+
+def _word(node: Node) -> _Word:
+    text = _text(node)
+    if node.type in ("command_name", "concatenation", "variable_assignment"):
+        pieces = [_word(child) for child in node.children]
+        return _Word("".join(piece.text for piece in pieces), any(piece.is_expanded for piece in pieces))
+    if node.type == "raw_string":
+        return _Word(text[1:-1])
+    if node.type == "ansi_c_string":
+        escapes = {"n": "\n", "t": "\t", "'": "'", '"': '"', "\\": "\\"}
+        is_unknown = any(letter not in escapes for letter in re.findall(r"\\(.)", text))
+        return _Word(re.sub(r"\\(.)", lambda found: escapes.get(found[1], found[0]), text[2:-1]), is_unknown)
+    if node.type == "string":
+        is_expanded = any(child.type != "string_content" for child in node.named_children)
+        return _Word(re.sub(r'\\([$`"\\])|\\\n', r"\1", text[1:-1]), is_expanded)
+    if node.child_count:
+        return _Word(text, is_expanded=True)
+    return _Word(re.sub(r"\\(.)|\\\n", r"\1", text), text.startswith("~"))
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode(errors="replace")
+
+
+def _parse(script: str) -> Node:
+    from tree_sitter import Parser
+
+    if len(script) > MAX_SCRIPT_CHARACTERS:
+        raise _Unparsed
+    root = Parser(_bash()).parse(script.encode(errors="replace")).root_node
+    if root.has_error:
+        raise _Unparsed
+    return root
+
+
+@cache
+def _bash() -> Language:
+    # Imported late: a checks-only job does not install these.
+    import tree_sitter_bash
+    from tree_sitter import Language
+
+    return Language(tree_sitter_bash.language())
