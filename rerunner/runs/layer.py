@@ -9,7 +9,7 @@ from rerunner.checks.layer import ContextReview
 from rerunner.common.errors import CannotRun
 from rerunner.common.processes import Cancelled
 from rerunner.repo.sides import Sides
-from rerunner.runs import plan, ready_agents, shards
+from rerunner.runs import plan, ports, ready_agents, shards
 from rerunner.runs.cache import Shelf, open_cache
 from rerunner.runs.cache_keys import arm_key
 from rerunner.runs.engine import Engine, open_engine
@@ -24,6 +24,7 @@ from rerunner.runs.scheduling.preparation import missing_command
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.scheduling.series import Series
 from rerunner.runs.server_tools import with_server_tools
+from rerunner.runs.snapshots import empty_submodule_notes
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.steps import Checked
 from rerunner.suite.records import SUITE_FILE, Suite, Task
@@ -83,10 +84,15 @@ def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOption
         ledger = replace(scheduler.ledger)
         for series, result in results.items():
             if root_cause and result.verdict == "REGRESSED":
-                results[series] = _explained(engine, scheduler, series, result)
+                results[series] = _explained(engine, scheduler, series, result, options)
     if options.lifetime.interrupted:
         ledger.stop("interrupted", INTERRUPTED)
-    return judged(engine, options, results, trials, ledger, scheduler.budget.spent_usd)
+    whole = judged(engine, options, results, trials, ledger, scheduler.budget.spent_usd)
+    surroundings = (
+        *ports.notes(whole.tasks, options.out, alone=options.jobs == 1),
+        *empty_submodule_notes(arm.snapshot for each in comparisons for arm in each.arms),
+    )
+    return replace(whole, notes=(*surroundings, *whole.notes))
 
 
 def _series(comparison: Comparison, engine: Engine, options: RunOptions) -> Series:
@@ -95,7 +101,7 @@ def _series(comparison: Comparison, engine: Engine, options: RunOptions) -> Seri
         return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
 
     keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
-    return Series(comparison, Shelf(options.cache, *keys), would_block)
+    return Series(comparison, Shelf(options.cache, *keys, alone=options.jobs == 1), would_block)
 
 
 def _prepare(engine: Engine, first_orders: Mapping[Series, Sequence[Order]]) -> dict[str, Checked]:
@@ -109,7 +115,9 @@ def _prepare(engine: Engine, first_orders: Mapping[Series, Sequence[Order]]) -> 
     engine.preparation.smoke_test(arms)
     trials = engine.preparation.try_checks([series.comparison.head for series in due])
     for series in due:
-        series.shelf.keep_note("trial", trials[series.comparison.head.task.id])
+        tried = trials[series.comparison.head.task.id]
+        if not ports.taken_in(tried.last_lines):
+            series.shelf.keep_note("trial", tried)
     return {series.comparison.head.task.id: trial for series, trial in remembered.items() if trial} | trials
 
 
@@ -121,7 +129,9 @@ def _make_runs(
     def follow_up(arm: Arm, run: Run) -> list[Order]:
         shown = masked(run, engine.secrets)
         # With a path masked, it would later seem that the file had not loaded.
-        if (shown.loaded, shown.opened) == (run.loaded, run.opened):
+        if (shown.loaded, shown.opened) == (run.loaded, run.opened) and _key_holds(
+            series_of[arm], engine, options
+        ):
             series_of[arm].shelf.keep(shown, options.out)
         return series_of[arm].record(run)
 
@@ -130,14 +140,23 @@ def _make_runs(
     scheduler.run(sorted(orders, key=lambda order: order.number), follow_up)
 
 
-def _explained(engine: Engine, scheduler: Scheduler, series: Series, result: TaskResult) -> TaskResult:
+def _key_holds(series: Series, engine: Engine, options: RunOptions) -> bool:
+    """A custom agent's script lies outside the workspace, and may have been edited since the review began."""
+    return bool(options.cache) and arm_key(series.comparison.head, engine, options) == series.shelf.head_key
+
+
+def _explained(
+    engine: Engine, scheduler: Scheduler, series: Series, result: TaskResult, options: RunOptions
+) -> TaskResult:
     from rerunner.runs.root_cause.explain import explain
 
     name = f"root-cause-{series.shelf.base_key}"
-    if known := series.shelf.note(name, tuple[tuple[PieceResult, ...], str]):
+    if known := series.shelf.note(name, tuple[tuple[PieceResult, ...], str], rests_on_failures=True):
         return replace(result, root_cause=known[0], root_cause_summary=known[1])
     result, is_complete = explain(engine, scheduler, series.comparison, result)
-    if is_complete:
+    tried = (run for arm, runs in scheduler.ledger.runs.items() if arm.task.id == result.id for run in runs)
+    met_a_taken_port = any(ports.taken_for(run, options.out) for run in tried)
+    if is_complete and not met_a_taken_port and _key_holds(series, engine, options):
         series.shelf.keep_note(name, (result.root_cause, result.root_cause_summary))
     return result
 
