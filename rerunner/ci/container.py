@@ -24,7 +24,6 @@ from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot
 from rerunner.report.json_format import load
 from rerunner.report.record import Report
-from rerunner.report.store import make_room
 from rerunner.runs.environment import CERTIFICATES
 from rerunner.runs.records import INTERRUPTED
 
@@ -51,7 +50,6 @@ class ContainerJob:
 
 
 def run_in_container(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> Report:
-    make_room(inputs.out)
     (inputs.out / "report.json").unlink(missing_ok=True)
     with open_docker(inputs.environ, say) as docker, Repository.open(job.repository_root) as repository:
         scratch = Path(tempfile.mkdtemp(prefix="rerunner-", dir=inputs.environ.get("RUNNER_TEMP") or None))

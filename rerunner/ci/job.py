@@ -76,7 +76,7 @@ def carry_out(
     # A shard leaves the comment and the status to the job that merges.
     audience = None if inputs.shard else proposal
     # The workspaces are removed after publishing: a cancelled job has only seconds.
-    with Lifetime() as lifetime, _reporting_failure(forge, audience, cancellation):
+    with Lifetime(watcher.say) as lifetime, _reporting_failure(forge, audience, cancellation):
         job = plan(proposal, inputs, forge)
         if inputs.merge and job.layer_one:
             report = shards.merged(inputs.merge, job.layer_one.report, inputs.out)

@@ -12,6 +12,7 @@ from rerunner.agents.install import at_version, bin_directory, find_executable, 
 from rerunner.ci.inputs import Inputs
 from rerunner.common.resources import user_cache
 from rerunner.report.record import Report
+from rerunner.report.store import making_room
 from rerunner.review import Preview, Request, Untested, review
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.lifetime import Lifetime
@@ -33,6 +34,7 @@ class Watcher:
 
 
 def on_host(request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime, watcher: Watcher) -> Report:
+    lifetime.enter_context(making_room(inputs.out))
     in_image = bool(inputs.environ.get(_IN_IMAGE))
     # A stranger's code gets a sandbox, and `user` is one only with a container around it.
     kinds = KINDS if not request.untrusted else ("bubblewrap", "user") if in_image else ("bubblewrap",)

@@ -22,8 +22,9 @@ class Lifetime(ExitStack):
         self.signals = 0
 
     def __enter__(self) -> Lifetime:
-        """Until the runs begin, SIGTERM and SIGHUP unwind as Ctrl-C does, so what was moved goes back."""
-        self._handle((signal.SIGTERM, signal.SIGHUP), signal.default_int_handler)
+        """A signal that would end us on the spot unwinds as Ctrl-C does, so what was moved goes back."""
+        fatal = (n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL)
+        self._handle(tuple(fatal), signal.default_int_handler)
         return self
 
     @property
