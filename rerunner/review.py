@@ -109,7 +109,7 @@ def preview(request: Request) -> Preview:
         sides = _sides(repository, request)
         suite, error, context = _layer_one(sides, request)
         report = assemble(sides, context, RunsResult())
-        base_suite = suite_in(sides.base.tree, suite.path if suite else SUITE_FILE)
+        base_suite = _suite_at_tip(sides, suite.path if suite else SUITE_FILE)
         built_in: dict[str, str | None] = {}
         wanted, unreached = list[tuple[Task, str]](), list[str]()
         if suite and suite.tasks and context.calls_for_runs:
@@ -152,8 +152,12 @@ def _layer_one(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError
     suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
     context = review_context(sides, suite, request.agents, error, request.paths)
     if suite and request.untrusted:
-        # The branch's tip: a stranger chooses the merge base, and an old suite may allow more.
-        tip = sides.repository.tree(sides.base.sha and sides.repository.commit(sides.base.ref))
-        held = restrained(suite, suite_in(tip, suite.path))
+        held = restrained(suite, _suite_at_tip(sides, suite.path))
         return held, error, replace(context, notes=(*context.notes, *left_out(suite, held)))
     return suite, error, context
+
+
+def _suite_at_tip(sides: Sides, path: str) -> Suite | None:
+    """The base branch's own suite. The author chooses the merge base, where an old one may allow more."""
+    repository = sides.repository
+    return suite_in(repository.tree(sides.base.sha and repository.commit(sides.base.ref)), path)
