@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from rerunner.gateway.conversation import Part
 
 from rerunner.gateway.failures import Cause, cause_of
 
@@ -82,6 +85,9 @@ class Observation:
     used: tuple[str, ...] = ()
     touched: tuple[str, ...] | None = None
     opened: tuple[str, ...] | None = None
+    glimpsed: tuple[str, ...] | None = None
+    # From the agent's own log, not masked. It stands in for the requests where there is no gateway.
+    conversation: tuple[Part, ...] = field(default=(), repr=False)
     tools: dict[str, int] | None = None
     turns: int | None = None
     tokens: Tokens | None = None

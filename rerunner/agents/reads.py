@@ -100,7 +100,7 @@ class _Search:
             self._reworded([path for path in asked if not matches.get(path)], result.text)
 
     def in_given(self, shown: set[str], loaded: Sequence[str]) -> None:
-        """Text from the agent itself, such as an attachment or a hook's output, counts only if it is whole."""
+        """What the agent adds itself, such as an attachment or a hook's output, counts only if whole."""
         explained = set(lines_in(self._assignment.prompt))
         matches = {}
         for path, lines in self._matches(shown, ()).items():

@@ -61,6 +61,8 @@ class Run:
     # Only for the two runs of a task that are shown side by side: the diff's start and the check's end.
     diff_excerpt: str | None = None
     check_excerpt: str | None = None
+    # Files of which less than half reached the model, or whose text may have come from another file.
+    glimpsed: tuple[str, ...] | None = None
     # The provider refused its first request and answered base's. Such a run counts, and is never cached.
     refused: bool = False
     # The calls behind `denied_tools`, masked and cut short.

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.claude_code.background import only_waits_for_shells
+from rerunner.agents.claude_code.record import conversation_in
 from rerunner.agents.claude_code.touches import touched
 from rerunner.agents.evidence import Evidence, first_words
 from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
@@ -38,8 +40,11 @@ def read(evidence: Evidence) -> Observation:
     exchanges = _exchanges(events, answers)
     worked = [call for call, _ in exchanges if call.worked]
     denials = [denial for result in results for denial in as_dicts(result.get("permission_denials"))]
+    # A skill with `context: fork` that the prompt names does all of the work, and its answers are not told.
+    has_forked = bool(last.get("modelUsage")) and any(e.get("subtype") == "task_started" for e in events)
     seen = replace(
-        _ending(evidence, events, last, answered=bool(answers)),
+        _ending(evidence, events, last, answered=bool(answers) or has_forked),
+        conversation=conversation_in(evidence),
         kept_waiting=_kept_waiting(events),
         used=distinct(map(_invoked, worked)),
         touched=touched(evidence, exchanges),
@@ -61,7 +66,7 @@ def _ending(evidence: Evidence, events: list[Table], result: Table, answered: bo
     if result.get("terminal_reason") == "api_error":
         ending = ending_for_status(as_count(result.get("api_error_status")), said)
         return Observation(ending, error=first_words(said))
-    if evidence.exit_code is None:
+    if evidence.exit_code is None and not only_waits_for_shells(evidence.stdout):
         if events and events[-1].get("subtype") == "api_retry":
             ending = ending_for_status(as_count(events[-1].get("error_status")), "")
             return Observation(ending, error="the time ran out while the provider was failing")

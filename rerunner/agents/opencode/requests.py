@@ -38,7 +38,6 @@ def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFil
         if prompt in system.replace("\r\n", "\n"):
             yield LoadedFile(path, "start")
     yield from _inside(_SOURCE.findall(system), "start", assignment)
-    yield from _inside(_SOURCE.findall("\n".join(strings(body))), "touch", assignment)
 
 
 def loaded_in_conversation(

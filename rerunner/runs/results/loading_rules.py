@@ -32,21 +32,28 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
     if not base or not head or not all(_met(subject, pattern, run) for run in base):
         return
     # A head run that was cut short proves no absence, but what it did load, loaded.
-    if any(_met(subject, pattern, run) for run in runs if run.side == "head"):
+    every_head = [run for run in runs if run.side == "head"]
+    # Of a file that base got in full, a few lines do not make up for the rest.
+    in_full = all(_met(subject, pattern, run, in_full=True) for run in base)
+    if any(_met(subject, pattern, run, in_full) for run in every_head):
         return
+    glimpses = (path for run in every_head for path in run.glimpsed or ())
+    glimpsed = any(map(_matcher(subject, "head", pattern), glimpses))
     paths = sorted({path for run in base for path in _met(subject, pattern, run)})
     excuses = {path: _chance(subject, arm, pattern, path, base, head) for path in paths}
     certain = [p for p in paths if not excuses[p] and all(p in _met(subject, pattern, run) for run in base)]
     path = (certain or paths)[0]
     message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
+    if glimpsed:
+        message += " On head, some of its text reached the model: a part of it, or a copy in another file."
+    elif not certain:
+        message += f" Chance can explain it: {excuses[path] or 'base varied too'}."
     yield Finding(
         check=EXPECTED,
         path=path,
         line=None,
-        message=message
-        if certain
-        else f"{message} Chance can explain it: {excuses[path] or 'base varied too'}.",
-        blocking=bool(certain),
+        message=message,
+        blocking=bool(certain) and not glimpsed,
         target=path,
         renamed_to=subject.sides.renames.get(path),
         fix=f"Make it load again, or change the task's `expect_loaded` in {subject.suite.path}.",
@@ -135,10 +142,11 @@ def _whole(runs: Sequence[Run]) -> list[Run]:
     return [run for run in runs if run.outcome != "errored" and not run.stopped_by and run.loaded is not None]
 
 
-def _met(subject: Subject, pattern: str, run: Run) -> list[str]:
-    """The files of `pattern` that reached the model, loaded or opened."""
+def _met(subject: Subject, pattern: str, run: Run, in_full: bool = False) -> list[str]:
+    """The files of `pattern` that reached the model, loaded or opened. `in_full` leaves out the glimpsed."""
     tree = subject.tree(run.side)
-    opened = (tree.resolve_file(path) for path in run.opened or ())
+    left_out = (run.glimpsed or ()) if in_full else ()
+    opened = (tree.resolve_file(path) for path in run.opened or () if path not in left_out)
     paths = (*(file.path for file in run.loaded or ()), *filter(None, opened))
     return list(filter(_matcher(subject, run.side, pattern), paths))
 

@@ -33,4 +33,5 @@ def masked(run: Run, secrets: Sequence[str]) -> Run:
         tools=run.tools and {hide(name): count for name, count in run.tools.items()},
         touched=run.touched and tuple(map(hide, run.touched)),
         opened=run.opened and tuple(map(hide, run.opened)),
+        glimpsed=run.glimpsed and tuple(map(hide, run.glimpsed)),
     )

@@ -9,10 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rerunner import agents
 from rerunner.agents import custom
 from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
-from rerunner.agents.observation import LoadedFile, Observation
+from rerunner.agents.observation import Observation
 from rerunner.common.processes import shell
 from rerunner.gateway.limits import Limits
 from rerunner.gateway.scripted import Scripted
@@ -20,6 +19,7 @@ from rerunner.gateway.usage import Usage
 from rerunner.repo.tree import Tree
 from rerunner.runs.plan import Order
 from rerunner.runs.scheduling.corrections import judged_by_gateway, judged_without_gateway, metered
+from rerunner.runs.scheduling.loading import Loading
 from rerunner.runs.scheduling.pool import Job
 from rerunner.runs.subject import Subject
 from rerunner.runs.worker.steps import run_steps
@@ -46,7 +46,7 @@ class Attempt:
         self._subject, self._gateway, self._places = subject, gateway, places
         # Set for a probe.
         self._listener = listener
-        self._in_requests: dict[str, LoadedFile] = {}
+        self._loading = Loading(order.arm, subject)
         self._assignment: Assignment | None = None
         self._session = self._connect(script)
 
@@ -80,7 +80,7 @@ class Attempt:
         """Joins the agent's own record with the gateway's."""
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
-        seen = replace(seen, loaded=self._loaded(replace(seen, loaded=()) if self._listener else seen))
+        seen = self._loading.joined(replace(seen, loaded=()) if self._listener else seen, self._assignment)
         runner, task = self.order.arm.agent.runner, self.order.arm.task
         if usage := self.usage():
             seen = metered(seen, usage, bool(runner and runner.has_limits), self._subject.suite.prices)
@@ -94,34 +94,16 @@ class Attempt:
     def _tree(self) -> Tree:
         return self.order.arm.tree or self._subject.tree(self.order.arm.side)
 
-    def _loaded(self, seen: Observation) -> tuple[LoadedFile, ...] | None:
-        if seen.loaded is None and not self._in_requests:
-            return None
-        arm = self.order.arm
-        items = agents.loader(arm.agent.loads_like).load(self._tree, arm.task.cwd).items if seen.used else ()
-        invoked = [
-            LoadedFile(item.path, "use")
-            for item in items
-            if item.kind in ("skill", "command", "subagent")
-            and item.when != "never"
-            and item.name in seen.used
-        ]
-        tree, files = self._tree, dict[str, LoadedFile]()
-        for file in (*(seen.loaded or ()), *list(self._in_requests.values()), *invoked):
-            path = tree.resolve_file(file.path) or file.path
-            files.setdefault(path, LoadedFile(path, file.why))
-        return tuple(sorted(files.values(), key=lambda file: file.path))
-
     def _connect(self, script: Script | None) -> Session | None:
         order, agent = self.order, self.order.arm.agent
         if not (runner := agent.runner):
             return None
 
-        def watch(body: dict[str, Any]) -> None:
+        def watch(protocol: str, body: dict[str, Any]) -> None:
             if self._listener:
                 self._listener(body)
-            for file in runner.loaded_in_request(body, self._assignment) if self._assignment else ():
-                self._in_requests.setdefault(file.path, file)
+            if self._assignment:
+                self._loading.watch(body, protocol, self._assignment)
 
         task, prices = order.arm.task, self._subject.suite.prices
         limits = None if runner.has_limits else Limits(task.max_turns, task.max_budget_usd)
@@ -134,9 +116,11 @@ class Attempt:
                 run=order.number,
                 attempt=order.attempt,
             )
-            return self._gateway.open(scripted, watch, limits, prices)
+            return self._gateway.open(scripted, partial(watch, scripted.protocol), limits, prices)
         forwarding = agent.access.forwarding if agent.access else None
-        return self._gateway.open(forwarding, watch, limits, prices) if forwarding else None
+        if not forwarding:
+            return None
+        return self._gateway.open(forwarding, partial(watch, forwarding.protocol), limits, prices)
 
     def _launch(self, runner: Runner | None) -> Launch:
         arm, task = self.order.arm, self.order.arm.task

@@ -38,6 +38,7 @@ def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
         attempts=order.attempt,
         touched=seen.touched,
         opened=seen.opened,
+        glimpsed=seen.glimpsed,
         models=seen.models,
         mcp_servers=seen.mcp_servers,
         denied_tools=seen.denied_tools,

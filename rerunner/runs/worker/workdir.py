@@ -30,6 +30,7 @@ from rerunner.runs.environment import Environment
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room, Sandbox
 from rerunner.runs.worker.archive import UNPACK, archive
+from rerunner.runs.worker.idling import Idling
 from rerunner.runs.worker.recycling import Manifest, Recycler, manifest
 
 _COPY_TIMEOUT_S = 3600
@@ -163,7 +164,14 @@ class Workdir:
         try:
             env = self._env(place, launch.env)
             return execute(
-                command, env, timeout_s, self._cancelled, stdin=prompt, limit=limit, separate_stderr=True
+                command,
+                env,
+                timeout_s,
+                self._cancelled,
+                stdin=prompt,
+                limit=limit,
+                separate_stderr=True,
+                is_done=launch.only_waits and Idling(launch.only_waits, timeout_s),
             )
         finally:
             self._settle(False)

@@ -1,0 +1,98 @@
+"""What loaded and what was read in one attempt: the agent's own record, joined with its requests."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from rerunner import agents
+from rerunner.agents.file_lines import tree_lines
+from rerunner.agents.interface import Assignment
+from rerunner.agents.observation import LoadedFile, Observation
+from rerunner.agents.reads import reads
+from rerunner.agents.shell_reads import files_matching
+from rerunner.common.values import Table, distinct
+from rerunner.context.model import Item
+from rerunner.gateway.conversation import Conversation
+from rerunner.repo.patterns import matches_from_root
+from rerunner.repo.tree import Tree
+from rerunner.runs.plan import Arm
+from rerunner.runs.subject import Subject
+
+
+class Loading:
+    def __init__(self, arm: Arm, subject: Subject) -> None:
+        self._conversation = Conversation()
+        self._arm, self._subject = arm, subject
+        self._tree = arm.tree or subject.tree(arm.side)
+        self._in_requests: dict[str, LoadedFile] = {}
+
+    def watch(self, body: Table, protocol: str, assignment: Assignment) -> None:
+        """Called for each request, which waits for it. So files' texts are searched only after the run."""
+        self._conversation.add(body, protocol)
+        runner = self._arm.agent.runner
+        for file in runner.loaded_in_request(body, assignment) if runner else ():
+            self._in_requests.setdefault(file.path, file)
+
+    def joined(self, seen: Observation, assignment: Assignment | None) -> Observation:
+        runner, tree = self._arm.agent.runner, self._tree
+        requested = self._conversation.parts
+        parts = requested or seen.conversation
+        loaded = [*(seen.loaded or ()), *list(self._in_requests.values())]
+        claimed = seen.opened and distinct(
+            p for name in seen.opened for p in [*files_matching(tree, name)] or [name]
+        )
+        seen = replace(seen, opened=claimed, conversation=())
+        if not (runner and assignment and parts):
+            is_observed = seen.loaded is not None or loaded
+            return replace(
+                seen, loaded=self._real([*loaded, *self._named(seen.used)]) if is_observed else None
+            )
+        items = _items(self._arm.agent.loads_like, tree, assignment.cwd)
+        files = self._real([*loaded, *runner.loaded_in_conversation(parts, assignment, items)])
+        found = reads(parts, assignment, [file.path for file in files], self._watched(items))
+        # The agent's word is taken only where the requests cannot show the file's text.
+        is_all_seen = requested and self._conversation.is_complete
+        unchecked = (
+            path
+            for path in claimed or ()
+            if not (is_all_seen and tree.is_file(path) and tree_lines(tree).of(path).every)
+        )
+        return replace(
+            seen, loaded=files, opened=distinct([*found.opened, *unchecked]), glimpsed=found.glimpsed
+        )
+
+    def _named(self, used: Sequence[str]) -> list[LoadedFile]:
+        items = _items(self._arm.agent.loads_like, self._tree, self._arm.task.cwd) if used else ()
+        return [
+            LoadedFile(item.path, "use")
+            for item in items
+            if item.kind in ("skill", "command", "subagent") and item.when != "never" and item.name in used
+        ]
+
+    def _watched(self, items: Sequence[Item]) -> list[str]:
+        """With base's context, since a file that head no longer imports may reach the model another way."""
+        arm = self._arm
+        on_base = self._subject.context(arm.agent.loads_like, "base", arm.task.cwd).items
+        return [
+            *(item.path for item in (*items, *on_base) if item.is_file),
+            *_expected(self._tree, arm.task.expect_loaded),
+        ]
+
+    def _real(self, loaded: Iterable[LoadedFile]) -> tuple[LoadedFile, ...]:
+        files: dict[str, LoadedFile] = {}
+        for file in loaded:
+            path = self._tree.resolve_file(file.path) or file.path
+            files.setdefault(path, LoadedFile(path, file.why))
+        return tuple(sorted(files.values(), key=lambda file: file.path))
+
+
+@lru_cache(maxsize=16)
+def _items(agent: str, tree: Tree, cwd: str) -> tuple[Item, ...]:
+    return agents.loader(agent).load(tree, cwd).items
+
+
+@lru_cache(maxsize=64)
+def _expected(tree: Tree, patterns: tuple[str, ...]) -> list[str]:
+    return [path for pattern in patterns for path in tree.entries if matches_from_root(pattern, path)][:1000]
