@@ -105,7 +105,8 @@ def _reporting_failure(forge: Forge, audience: Proposal | None, cancellation: Ca
     except (Exception, KeyboardInterrupt) as failure:
         cancellation.ignore()
         if audience:
-            forge.abandon(audience, _explained(failure))
+            with cancellation.deferred():
+                forge.abandon(audience, _explained(failure))
         raise
 
 
@@ -138,7 +139,7 @@ def _make_runs(
     except RerunnerError as obstacle:
         report = admission.obstructed(job.layer_one, str(obstacle))
     except KeyboardInterrupt:
-        lifetime.interrupted = True
+        cancellation.requested = True
     # The signal may itself have caused another ending, such as a failed `setup`.
     if (cancellation.requested or lifetime.interrupted) and report.stop_reason != "interrupted":
         return replace(report, stop_reason="interrupted", reason=INTERRUPTED)

@@ -9,5 +9,9 @@ class CannotRun(RerunnerError):
     """The agent runs cannot start or go on (no key, a failed setup). Layer 1 still stands."""
 
 
+class MissingCommand(CannotRun):
+    """`setup` or `smoke` did not find a command."""
+
+
 class NoSandbox(RerunnerError):
     """None of the kinds of isolation that were asked for works here. The runs are refused."""

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rerunner.common.errors import CannotRun
+from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.options import RunOptions
@@ -20,11 +20,10 @@ from rerunner.runs.records import Progress
 from rerunner.runs.scheduling.pool import Job, Pool, Worker
 from rerunner.runs.worker.loop import Done, Fault
 from rerunner.runs.worker.steps import Checked, trial
-from rerunner.runs.worker.template import Template, build, smoke_test
+from rerunner.runs.worker.template import COMMAND_NOT_FOUND, Template, build, smoke_test
 from rerunner.suite.records import Task
 
 _ATTEMPTS = 2
-_COMMAND_NOT_FOUND = 127
 _MISSING = re.compile(r"([^\s:]+?)['\u2019]?: (?:command not found|not found|No such file or directory)")
 
 
@@ -90,14 +89,15 @@ class Preparation:
                 elif isinstance(message, Fault):
                     index, tries = running.pop(worker)
                     if not message.passing or tries == _ATTEMPTS:
-                        raise CannotRun(f"{jobs[index][0]}, {message.cause}")
+                        error = MissingCommand if message.command_missing else CannotRun
+                        raise error(f"{jobs[index][0]}, {message.cause}")
                     waiting.append((index, tries + 1))
         return results
 
 
 def missing_command(task: Task, tried: Checked) -> str | None:
     """The command that the check could not find, unless it is one that the agent is asked to write."""
-    if tried.exit_code != _COMMAND_NOT_FOUND:
+    if tried.exit_code != COMMAND_NOT_FOUND:
         return None
     names = _MISSING.findall(tried.last_lines)
     name = names[-1].lstrip("'\u2018") if names else task.check.split()[0]

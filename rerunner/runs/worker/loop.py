@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
-from rerunner.common.errors import RerunnerError
+from rerunner.common.errors import MissingCommand, RerunnerError
 from rerunner.common.processes import Cancelled
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Room
@@ -29,6 +29,7 @@ class Fault:
     cause: str
     # False where the same would happen again, and each try is slow: a failed `setup`.
     passing: bool = True
+    command_missing: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def serve(descriptor: int) -> None:
             except (OSError, subprocess.SubprocessError) as error:
                 message = Fault(workdir.mask(str(error)))
             except RerunnerError as error:
-                message = Fault(workdir.mask(str(error)), passing=False)
+                missing = isinstance(error, MissingCommand)
+                message = Fault(workdir.mask(str(error)), passing=False, command_missing=missing)
             except Exception:
                 message = Bug(workdir.mask(traceback.format_exc()))
             finally:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from rerunner.common.errors import CannotRun
+from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Finished, with_venv
 from rerunner.common.removal import remove
 from rerunner.common.text import last_lines
@@ -17,6 +17,7 @@ from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
 from rerunner.runs.worker.editable import import_roots
 from rerunner.runs.worker.workdir import Workdir
 
+COMMAND_NOT_FOUND = 127
 SETUP_TIMEOUT_S = 1800
 # An index of our own, so that the agent's diff leaves out what setup made and survives a commit.
 BASELINE_INDEX, BASELINE_TREE = ".git/start-index", ".git/start-tree"
@@ -111,7 +112,8 @@ def _require(name: str, script: str, finished: Finished) -> None:
             else f"exited with {finished.exit_code}"
         )
         output = last_lines(finished.stdout, 15)
-        raise CannotRun(f"{name} (`{script}`) {how}, so nothing was spent.\n{output}".strip())
+        error = MissingCommand if finished.exit_code == COMMAND_NOT_FOUND else CannotRun
+        raise error(f"{name} (`{script}`) {how}, so nothing was spent.\n{output}".strip())
 
 
 def _mentions(directory: Path, path: Path) -> bool:
