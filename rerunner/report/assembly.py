@@ -30,6 +30,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         reason=_reason(context, runs),
         stop_reason=runs.stop_reason,
         runs_due=runs.due,
+        command_missing=runs.command_missing,
         not_tested=(*context.not_tested, *runs.not_tested),
         on_demand=context.on_demand,
         untested=runs.untested,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from rerunner.checks.layer import ContextReview
-from rerunner.common.errors import CannotRun
+from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
 from rerunner.repo.sides import Sides
 from rerunner.runs import plan, ports, ready_agents, shards
@@ -44,7 +44,11 @@ def review_runs(
                 result = _run(subject, ours, replace(options, cache=open_cache(options.cache)))
             except CannotRun as obstacle:
                 result = RunsResult(
-                    reason=str(obstacle), stop_reason="cannot-run", untested=True, refused=True
+                    reason=str(obstacle),
+                    stop_reason="cannot-run",
+                    untested=True,
+                    refused=True,
+                    command_missing=isinstance(obstacle, MissingCommand),
                 )
         elif not wanted:
             result = RunsResult(reason=plan.NONE_REACHED)

@@ -163,6 +163,7 @@ class RunsResult:
     untested: bool = False
     # The runs could not start or go on, for a cause that the user must mend.
     refused: bool = False
+    command_missing: bool = False
     # The context diff with what the MCP servers said, once they have run.
     changes: tuple[Change, ...] | None = None
     tasks: tuple[TaskResult, ...] = ()
