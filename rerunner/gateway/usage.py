@@ -116,6 +116,15 @@ class Meter:
             else:
                 self._side_failure = failure
 
+    def _failure(self) -> Failure | None:
+        """The newest. An overflow is the agent's own doing only if the provider did not also let it down."""
+        turns = list(reversed(self._turn_failures.values()))
+        side = [self._side_failure] if self._side_failure else []
+        others = [each for each in turns if each.cause != "overflow"]
+        # The side request may be the one that would have compacted the conversation.
+        others += [each for each in side if each.cause in ("transient", "account")]
+        return next(iter(others + turns + side), None)
+
     def usage(self) -> Usage:
         with self._lock:
             return Usage(
@@ -126,7 +135,7 @@ class Meter:
                 cache_read=self._tokens["cache_read"],
                 cache_write=self._tokens["cache_write"],
                 models=tuple(self._models),
-                failure=next(reversed(self._turn_failures.values()), self._side_failure),
+                failure=self._failure(),
                 failed_on_the_side=bool(self._side_failure and not self._turn_failures),
                 turns=self._turns,
                 cost_usd=self._cost_usd,

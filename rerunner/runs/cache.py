@@ -68,7 +68,7 @@ class Shelf:
 
     def keep(self, run: Run, out: Path) -> None:
         """The folder is put in place whole, so it never holds parts of two reviews' runs."""
-        if not (self.root and run.counted):
+        if not (self.root and run.counted) or run.refused:
             return
         series = self._series(run.side)
         with suppress(OSError):

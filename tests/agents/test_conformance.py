@@ -81,7 +81,8 @@ def test_it_passes_keeps_to_its_limits_and_outlasts_a_429(repo, agent):
 
 def test_it_times_out_and_a_500_is_retried(repo, agent):
     propose(repo, agent)
-    hang = on("BASE", "t", FINISH, {"hang": 600})
+    # Codex comes back from a command after 30 s.
+    hang = on("BASE", "t", FINISH, *[{"shell": "tail -f /dev/null"}] * 3)
     fail = on("HEAD", "t", {"status": 500, "retry_after": 0.1}, attempts=[1])
     # The test waits the limit out, so the long one is only for a machine too busy for the short one.
     for seconds in (USUALLY_ENOUGH[agent], 60):

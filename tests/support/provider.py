@@ -108,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         provider.requests.append(Received(self.path, headers, body))
         offered = (headers.get("x-api-key"), headers.get("authorization", "").removeprefix("Bearer "))
         path = self.path.partition("?")[0]
-        if provider.key not in offered:
+        if provider.key not in (*offered, headers.get("x-goog-api-key")):
             # Echoed, as some proxies do.
             self.fail(401, f"invalid key {offered[0] or offered[1]}")
         elif provider.status:

@@ -135,7 +135,7 @@ class Scheduler:
         if was_answered(attempt):
             self._refusals.answered(order.arm)
         if ending == "refused":
-            self._stop_refused(f"{_key(order.arm)}: {run.error} Check it, or set another.")
+            self._stop_refused(_key(order.arm), run, "Check it, or set another.")
         elif run.counted:
             self._outage.worked()
         elif ending == "provider" and self._outage.failed(attempt, self._attempts.values()):
@@ -150,8 +150,9 @@ class Scheduler:
             self._failed[order.arm, order.number] = run
             self._waiting.insert(0, _again(attempt, run))
 
-    def _stop_refused(self, what: str) -> None:
-        self.ledger.stop("refused", f"the provider refused {what}")
+    def _stop_refused(self, what: str, run: Run, advice: str) -> None:
+        said = (run.error or "").rstrip(". ")
+        self.ledger.stop("refused", f"the provider refused {what}: {said}. {advice}")
 
     def _stop_for_outage(self, run: Run) -> None:
         if not self.ledger.refused:
@@ -167,7 +168,7 @@ class Scheduler:
             self._failed[arm, run.number] = run
         if self._refusals.is_everyones(arm):
             advice = f"Check the model, the provider's address and {_key(arm)}."
-            self._stop_refused(f"the first request of `{arm.task.id}`, on base too: {run.error} {advice}")
+            self._stop_refused(f"the first request of `{arm.task.id}`, on base too", run, advice)
         elif not arm.base and run.attempts > len(BACKOFF_S):
             self._record(arm, run)
         else:
