@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass, replace
 
 from rerunner.gateway.exchange import Exchange
@@ -18,6 +19,11 @@ class Limits:
         if usage.cost_usd is not None and usage.cost_usd >= self.max_budget_usd:
             return "budget"
         return "turns" if wants_a_turn and usage.turns >= self.max_turns else None
+
+
+def backstop(max_budget_usd: float) -> Limits:
+    """For an agent that keeps its own limits: it cannot count what else spends with its run's token."""
+    return Limits(sys.maxsize, 2 * max_budget_usd)
 
 
 def send_last_word(exchange: Exchange, limit: str) -> None:

@@ -1,12 +1,20 @@
 """`run --untrusted`: a stranger's suite gets no more than base's allows."""
 
 import json
+import os
+import sys
 
 import pytest
 
-from tests.support.provider import CACHE_READ_TOKENS, CACHE_WRITE_TOKENS, INPUT_TOKENS, Provider
+from tests.support.provider import (
+    CACHE_READ_TOKENS,
+    CACHE_WRITE_TOKENS,
+    INPUT_TOKENS,
+    OUTPUT_TOKENS,
+    Provider,
+)
 from tests.support.repos import PROJECT
-from tests.support.suites import EDIT, outcomes, propose, run, runs, suite
+from tests.support.suites import EDIT, outcomes, propose, run, runs, script, suite
 
 # Each of these has a test here or in tests/ci/test_forks.py.
 BASES = {
@@ -144,3 +152,30 @@ def test_there_are_no_runs_without_a_sandbox(repo, tmp_path):
     result = run(repo, "--untrusted", "--isolation=process")
     assert (result.code, (tmp_path / "ran").exists()) == (2, False)
     assert "needs a sandbox" in result.err
+
+
+def test_permissions_are_bases(repo):
+    fork(repo, suite(permissions="project"), suite(permissions="approve"))
+    report = run(repo, "--untrusted", script(repo)).json
+    assert [agent["permissions"] for agent in report["agents"]] == ["project"]
+
+
+def test_requests_that_the_agent_does_not_count_stop_at_twice_the_budget(repo, tmp_path):
+    """Claude Code keeps its own budget. This stand-in is whatever else has got hold of a run's token."""
+    (tools := tmp_path / "tools").mkdir()
+    (tools / "claude").write_text(f"""#!{sys.executable}
+import json, os, sys, urllib.request
+if "--version" in sys.argv:
+    sys.exit(print("2.1.0"))
+url, token = os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", os.environ["ANTHROPIC_API_KEY"]
+body = json.dumps(dict(model="ours", max_tokens=9, messages=[dict(role="user", content="Hi")]))
+for _ in range(30):
+    urllib.request.urlopen(urllib.request.Request(url, body.encode(), {{"x-api-key": token}}))
+""")
+    (tools / "claude").chmod(0o755)
+    # An answer costs $0.45 of a run's $1.
+    propose(repo, suite(prices={"ours": {"input": 0, "output": 0.45e6 / OUTPUT_TOKENS}}, max_total_usd=100))
+    with Provider("key") as provider:
+        env = {**paying(provider), "PATH": f"{tools}:{os.environ['PATH']}"}
+        made = runs(run(repo, "--isolation=process", env=env))
+    assert (len(provider.requests), [each["stopped_by"] for each in made]) == (2 * 5, ["budget"] * 2)

@@ -13,7 +13,7 @@ from rerunner.agents import custom
 from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
 from rerunner.agents.observation import Observation
 from rerunner.common.processes import shell
-from rerunner.gateway.limits import Limits
+from rerunner.gateway.limits import Limits, backstop
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.repo.tree import Tree
@@ -106,7 +106,9 @@ class Attempt:
                 self._loading.watch(body, protocol, self._assignment)
 
         task, prices = order.arm.task, self._subject.suite.prices
-        limits = None if runner.has_limits else Limits(task.max_turns, task.max_budget_usd)
+        limits = Limits(task.max_turns, task.max_budget_usd)
+        if runner.has_limits:
+            limits = backstop(task.max_budget_usd)
         if script and runner.protocol:
             scripted = Scripted(
                 protocol=runner.protocol,
