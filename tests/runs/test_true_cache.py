@@ -6,8 +6,11 @@ import subprocess
 
 import pytest
 
+from rerunner.repo.repository import Repository
+from rerunner.runs.cache import Shelf, brought_out
 from rerunner.runs.ports import taken_in
-from tests.support.repos import Repo, clean_env, command
+from rerunner.runs.records import Run
+from tests.support.repos import Link, Repo, clean_env, command
 from tests.support.suites import kept, outcomes, propose, run, runs, script, suite, wait_until
 
 PROCESS = "--isolation=process"
@@ -193,3 +196,68 @@ def test_permissions_are_in_the_key_of_a_built_in_agent_only(repo, agent, reused
     assert cached(review(repo, *flags)) == [True, True]
     repo.commit({"rerunner.toml": suite(agent, task={"check": "true"}, permissions="project")})
     assert cached(review(repo, *flags)) == [reused] * 2
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        ["update-index", "--split-index"],
+        ["sparse-checkout", "set", "--sparse-index", "src"],
+        ["config", "core.fileMode", "false"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_a_frozen_tree_is_what_git_would_commit(repo, prepare):
+    repo.commit({"crlf.txt": "a\r\n", "tool": "#!/bin/sh\n", "gone": "", "src/a": "", "far/b": "", "x": ""})
+    repo.git("config", "core.autocrlf", "input")
+    repo.git(*prepare)
+    repo.write({"gone": None, "x": None, "crlf.txt": "kept\r\nas it is\r\n", "tool": "plain"})
+    repo.write({"src/new é\n.txt": "b\r\n", "link": Link("tool"), "src/empty": ""})
+    repo.write({"src/a": None})
+    repo.write({"src/a/b": "a folder now"})
+    before = sorted((repo.path / ".git").rglob("*"))
+    with Repository.open(repo.path) as repository:
+        tree = repository.frozen(repository.working_tree())
+        assert sorted((repo.path / ".git").rglob("*")) == before
+        assert (tree.read("src/new é\n.txt"), tree.read("far/b")) == (b"b\n", b"")
+        assert tree.entries == repository.tree(repo.commit()).entries
+    assert not repository.store.exists()
+
+
+def test_a_submodule_inside_a_submodule_is_filled_and_in_the_key(repo, library, tmp_path):
+    (inner := Repo(tmp_path / "inner")).commit({"deep.txt": "deep"})
+    local = ("-c", "protocol.file.allow=always")
+    library.git(*local, "submodule", "add", "-q", str(inner.path), "inner")
+    library.commit()
+    repo.git(*local, "submodule", "update", "-q", "--remote")
+    repo.commit({"rerunner.toml": suite("cp vendor/inner/deep.txt done; true")})
+    assert "`vendor/inner`" in notes(review(repo))
+    repo.git(*local, "submodule", "update", "-q", "--init", "--recursive")
+    assert outcomes(review(repo)) == ["failed", "passed"]
+
+
+def test_a_root_cause_trial_is_built_as_the_sides_are(repo):
+    agent = (
+        "[ $(grep -c $'\\r' CLAUDE.md) = $(wc -l < CLAUDE.md) ] && grep -q good CLAUDE.md && touch done; true"
+    )
+    base = {".gitattributes": "*.md text eol=crlf\n", "CLAUDE.md": "## A\ngood\n## B\none\n"}
+    propose(repo, suite(agent, runs=3), base, {})
+    repo.write({"CLAUDE.md": "## A\r\nbad\r\n## B\r\ntwo\r\n"})
+    (task,) = review(repo, "--root-cause").json["tasks"]
+    assert [row["piece"] for row in task["root_cause"] if row["likely_cause"]] == ["CLAUDE.md §A"]
+
+
+def test_a_cached_run_never_gets_the_files_of_one_that_replaced_it(tmp_path):
+    shelf = Shelf(tmp_path / "cache", "base", "head")
+
+    def keep(outcome):
+        (tmp_path / outcome).mkdir()
+        (tmp_path / outcome / "transcript.jsonl").write_text(outcome)
+        shelf.keep(Run("head", outcome, counted=True, files=outcome), tmp_path)
+        return shelf.own("head")[1]
+
+    first, second = keep("failed"), keep("passed")
+    assert brought_out(first, tmp_path, "first").files is None
+    assert (
+        tmp_path / brought_out(second, tmp_path, "second").files / "transcript.jsonl"
+    ).read_text() == "passed"
