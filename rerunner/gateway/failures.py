@@ -16,7 +16,7 @@ from rerunner.common.values import Table, as_dict, as_dicts, as_text
 Cause = Literal["transient", "account", "overflow", "rejected"]
 
 _MAX_MESSAGE_LENGTH = 500
-# 499 is Gemini's CANCELLED.
+# 499 is Google's CANCELLED.
 _TRANSIENT_STATUSES = (408, 409, 425, 429, 499)
 _ACCOUNT = re.compile(
     # Anthropic gives a spending limit a 400, and the tier's monthly cap a 429.
@@ -25,7 +25,7 @@ _ACCOUNT = re.compile(
     # OpenAI gives all of these a 429, as it does a rate limit.
     r"|insufficient_quota|credit_balance_exhausted|(?:organization|project)_(?:spend|usage)_limit_exceeded"
     r"|invalid_api_key|billing_not_active|billing_hard_limit_reached"
-    # Gemini gives a bad key a 400. A quota's id tells the day's from the minute's.
+    # Google gives a bad key a 400. A quota's id tells the day's from the minute's.
     r"|API_KEY_INVALID|API key (?:not valid|expired)|location is not supported|(?-i:[a-z]PerDay)"
     # LiteLLM.
     r"|budget_exceeded|token_not_found_in_db",
@@ -36,7 +36,7 @@ _OVERFLOW = re.compile(
     r"prompt is too long|exceed context limit|input is too long for requested model"
     # OpenAI, and the servers that copy it.
     r"|context_length_exceeded|maximum context length is|exceeds the context window"
-    # Gemini.
+    # Google.
     r"|input token count.{0,20} exceeds the maximum"
     # llama.cpp, and LiteLLM.
     r"|exceed_context_size_error|exceeds the available context size|ContextWindowExceededError",

@@ -80,6 +80,8 @@ def _run(subject: Subject, pairs: Sequence[tuple[Task, str]], options: RunOption
         _make_runs(
             {s: orders for s, orders in first_orders.items() if not not_run[s]}, scheduler, engine, options
         )
+        if not scheduler.ledger.refused:
+            _keep_trials(all_series, trials)
         results = {
             s: tally.task_result(engine.subject, s, trials[s.comparison.head.task.id], not_run[s])
             for s in all_series
@@ -118,11 +120,15 @@ def _prepare(engine: Engine, first_orders: Mapping[Series, Sequence[Order]]) -> 
     engine.preparation.build(arms)
     engine.preparation.smoke_test(arms)
     trials = engine.preparation.try_checks([series.comparison.head for series in due])
-    for series in due:
-        tried = trials[series.comparison.head.task.id]
-        if not ports.taken_in(tried.last_lines):
-            series.shelf.keep_note("trial", tried)
     return {series.comparison.head.task.id: trial for series, trial in remembered.items() if trial} | trials
+
+
+def _keep_trials(all_series: Sequence[Series], trials: Mapping[str, Checked]) -> None:
+    for series in all_series:
+        tried = trials[series.comparison.head.task.id]
+        # Writing it again would keep it from expiring.
+        if series.shelf.note("trial", Checked) != tried and not ports.taken_in(tried.last_lines):
+            series.shelf.keep_note("trial", tried)
 
 
 def _make_runs(
