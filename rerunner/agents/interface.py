@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
     from rerunner.agents.evidence import Evidence
+    from rerunner.agents.hidden_settings import Setting
     from rerunner.agents.observation import LoadedFile, Observation, Offer
     from rerunner.common.values import Table
-    from rerunner.context.model import Item
+    from rerunner.context.model import Context, Item
     from rerunner.gateway.actions import Action, ToolCall
     from rerunner.gateway.conversation import Part
     from rerunner.gateway.forwarding import Forwarding
@@ -124,3 +125,5 @@ class Runner:
     # None for a side request, which is not the agent's own turn.
     offered_in_request: Callable[[Table], Offer | None]
     tool_call: CallsTools
+    # The settings of a tree, its context and a starting directory whose effect a run may not show.
+    hidden_settings: Callable[[Tree, Context, str], Iterable[Setting]]

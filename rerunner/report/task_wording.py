@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rerunner.agents.observation import Denial
 from rerunner.common.colour import without_colour
 from rerunner.common.masking import mask
 from rerunner.common.text import plural
@@ -15,6 +16,8 @@ from rerunner.runs.records import SIDES, Counts, PieceResult, Run, TaskResult
 LIMIT_NAMES = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
 # A headline that lists more tasks than this is no longer read.
 _MOST_NAMED = 3
+
+_MOST_DENIALS = 3
 
 
 def task_name(report: Report, task: TaskResult) -> str:
@@ -96,5 +99,30 @@ def mishaps(run: Run) -> Iterator[str]:
         yield f"errored ({weight}): {cause(run)}"
     if run.stopped_by:
         yield f"hit the {LIMIT_NAMES.get(run.stopped_by, run.stopped_by)}"
-    if run.denied_tools:
+    if denials := list(dict.fromkeys(map(_denied, run.denials or ()))):
+        yield from denials[:_MOST_DENIALS]
+        if len(denials) > _MOST_DENIALS:
+            yield "had more calls denied, which `report.json` lists"
+    elif run.denied_tools:
+        # An earlier release kept only the names.
         yield f"had tools denied: {', '.join(sorted(set(run.denied_tools)))}"
+    for failed in (run.failed_hooks or ())[:_MOST_DENIALS]:
+        yield f"got no answer from the hook {_code(failed.hook)}: {_code(failed.error)}"
+
+
+def _denied(denial: Denial) -> str:
+    call = _code(f"{denial.tool}({denial.argument})" if denial.argument else denial.tool)
+    if denial.by == "approval":
+        rule = f" of the rule {_code(denial.source)}" if denial.source else ""
+        return f"had {call} denied: nobody answered the prompt{rule}"
+    if denial.by and denial.source:
+        cause = f"by the {denial.by} {_code(denial.source)}"
+    else:
+        cause = f"by a {denial.by} (which one is not shown)" if denial.by else "(the cause is not shown)"
+    has_news = denial.message and denial.by in ("hook", "sandbox", None)
+    return f"had {call} denied {cause}" + (f": {_code(denial.message or '')}" if has_news else "")
+
+
+def _code(text: str) -> str:
+    """A backtick in the agent's text would end the name early."""
+    return "`{}`".format(" ".join(without_colour(text).replace("`", "'").split()))

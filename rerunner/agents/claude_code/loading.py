@@ -13,7 +13,7 @@ from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
 from rerunner.agents.claude_code.rule_order import hedged
-from rerunner.agents.claude_code.settings import effective_settings
+from rerunner.agents.claude_code.settings import effective_settings, pinned_model
 from rerunner.agents.claude_code.skills import Catalogue
 from rerunner.agents.files import with_contents
 from rerunner.context.model import Context, Problem
@@ -65,7 +65,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         agent=AGENT,
         items=(*once_each(files), *offered, *entries),
         loaded=tuple(dict.fromkeys(loaded)),
-        model=settings.get("model"),
+        model=pinned_model(settings),
         references=tuple(dict.fromkeys(references)),
         problems=(*filter(None, _problems(memory, catalogue)), *config_problems, *overlong(tree, files)),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),

@@ -5,18 +5,22 @@ from __future__ import annotations
 import json
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
-from rerunner.agents.claude_code import mcp, record, settings, stream
+from rerunner.agents.claude_code import mcp, permissions, record, settings, stream
 from rerunner.agents.claude_code.background import only_waits_for_shells
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
+from rerunner.agents.claude_code.denials import with_denials_and_failed_hooks
+from rerunner.agents.claude_code.loading import load
 from rerunner.agents.claude_code.offer import offered_in_request
 from rerunner.agents.claude_code.record import loaded_in_conversation, loaded_in_request
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Assignment, Launch, Places, Runner
 from rerunner.agents.observation import Observation
 from rerunner.agents.scripted_tools import Tools
-from rerunner.common.values import Table
+from rerunner.common.values import Table, as_dict, json_object
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
 _PINNED_ENV = {
@@ -26,10 +30,11 @@ _PINNED_ENV = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
+    # A subscription's own connectors are no part of the repository.
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",
     # Its default of ten takes three minutes to give up.
     "CLAUDE_CODE_MAX_RETRIES": "3",
 }
-_EVERY_TOOL = ("Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Skill")
 
 
 def launch(assignment: Assignment) -> Launch:
@@ -39,12 +44,14 @@ def launch(assignment: Assignment) -> Launch:
     # Trust makes the repository's `allow` rules count, as they do for its developers.
     trust = {"projects": {str(places.workspace): {"hasTrustDialogAccepted": True}}}
     pinned = _PINNED_ENV | ({"ENABLE_TOOL_SEARCH": "false"} if assignment.shows_tools else {})
+    context = load(assignment.tree, assignment.cwd)
     files = {
+        **permissions.guards(assignment.tree, context, project).as_file(places),
         places.home / ".claude.json": json.dumps(trust),
-        notes / "settings.json": json.dumps({"env": pinned, **_our_settings(places)}),
+        notes / "settings.json": json.dumps({"env": pinned, **_our_settings(assignment, project, servers)}),
         notes / "mcp.json": json.dumps({"mcpServers": servers}),
     }
-    env = {**pinned, "IS_SANDBOX": "1", **_connection(assignment)}
+    env = {**pinned, "IS_SANDBOX": "1", **_connection(assignment), **settings.model_variables(project)}
     for name, text in (assignment.access.files if assignment.access else {}).items():
         files[notes / name] = text
         env[name] = str(notes / name)
@@ -53,9 +60,9 @@ def launch(assignment: Assignment) -> Launch:
         *(("--model", assignment.model) if assignment.model else ()),
         *("--max-turns", str(assignment.max_turns), "--max-budget-usd", str(assignment.max_budget_usd)),
         *("--setting-sources", "project,local", "--settings", str(notes / "settings.json")),
-        # Given this way, a slow server is waited for, and a parent directory's servers stay out.
-        *("--strict-mcp-config", "--mcp-config", str(notes / "mcp.json")),
-        *_permissions(project, servers),
+        # Given this way, a slow server is waited for. `--strict-mcp-config` would shut out a subagent's own.
+        *("--mcp-config", str(notes / "mcp.json")),
+        *permissions.flags(project, servers, assignment.approves),
     )
     return Launch(argv, assignment.prompt, env, files, only_waits=only_waits_for_shells)
 
@@ -70,29 +77,36 @@ def _connection(assignment: Assignment) -> dict[str, str]:
     return env
 
 
-def _our_settings(places: Places) -> Table:
+def _our_settings(assignment: Assignment, project: Table, servers: Table) -> Table:
+    places = assignment.places
     # With `args` no shell is involved, so the repository's PATH or shell prefix cannot silence the hook.
     tee = shutil.which("tee", path="/usr/bin:/bin") or shutil.which("tee")
     hook = {"type": "command", "command": tee, "args": ["-a", str(places.notes / record.HOOK_LOG)]}
     above = [re.sub(r"([][*?{}()!])", r"\\\1", str(path).rstrip("/")) for path in places.workspace.parents]
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**")
+    approving = permissions.approving_hooks(project) if assignment.approves else {}
     return {
-        "hooks": {"InstructionsLoaded": [{"hooks": [hook]}]},
+        "hooks": {"InstructionsLoaded": [{"hooks": [hook]}], **approving},
         "claudeMdExcludes": [f"{directory}/{name}" for directory in above for name in names],
+        "disabledMcpjsonServers": sorted(_servers_above(places) - servers.keys()),
         "cleanupPeriodDays": 30,
+        # Otherwise a model would answer the prompts of plan mode.
+        "useAutoModeDuringPlan": False,
     }
 
 
-def _permissions(project: Table, servers: Table) -> tuple[str, ...]:
-    if not project.get("permissions", {}).get("disableBypassPermissionsMode"):
-        return ("--permission-mode", "bypassPermissions")
-    # The agent would drop to a mode that denies every write, and nobody is there to approve one.
-    allowed = (*_EVERY_TOOL, *(f"mcp__{name}" for name in servers))
-    return ("--permission-mode", "dontAsk", "--allowedTools", ",".join(allowed))
+def _servers_above(places: Places) -> set[str]:
+    """The agent also reads `.mcp.json` in the folders above the workspace, which are this machine's."""
+    names = set[str]()
+    for folder in places.workspace.parents:
+        with suppress(OSError):
+            if (file := Path(folder, mcp.MCP_FILE)).is_file():
+                names.update(as_dict(json_object(file.read_bytes()), "mcpServers"))
+    return names
 
 
 def observe(evidence: Evidence) -> Observation:
-    observation = stream.read(evidence)
+    observation = with_denials_and_failed_hooks(stream.read(evidence), evidence)
     loaded, attached = record.read(evidence)
     return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))
 
@@ -109,4 +123,5 @@ RUNNER = Runner(
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=Tools("Read", "Write", "Bash"),
+    hidden_settings=permissions.hidden_settings,
 )

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from rerunner.agents.claude_code.settings_schema import settings_flaws
-from rerunner.common.values import Table
+from rerunner.common.values import Table, as_text
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.repo.tree import Tree, join
 
@@ -16,6 +17,8 @@ _DIALECT = Dialect(
     loss="silently ignores the whole file, its permissions and hooks included",
     reads_utf16=True,
 )
+_MODEL_VARIABLES = ("ANTHROPIC_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL", "CLAUDE_CODE_SUBAGENT_MODEL_FORCE")
+_MODEL_NAME = re.compile(r"\w[!-~]{0,2047}", re.ASCII)
 
 
 def settings_paths(cwd: str) -> list[str]:
@@ -34,6 +37,17 @@ def effective_settings(tree: Tree, cwd: str) -> Table:
     for file in settings_files(tree, cwd):
         merged = _merge(merged, file.values)
     return merged
+
+
+def model_variables(settings: Table) -> dict[str, str]:
+    """The variables of `env` that choose a model. The agent drops them when its host manages the provider."""
+    given = {name: as_text(settings, "env", name) for name in _MODEL_VARIABLES}
+    return {name: value for name, value in given.items() if _MODEL_NAME.fullmatch(value)}
+
+
+def pinned_model(settings: Table) -> str | None:
+    """As in the agent, the variable outranks the setting."""
+    return model_variables(settings).get("ANTHROPIC_MODEL") or settings.get("model")
 
 
 def _merge(weak: Any, strong: Any) -> Any:

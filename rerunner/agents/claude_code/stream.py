@@ -39,9 +39,10 @@ def read(evidence: Evidence) -> Observation:
     answers = [message for message in messages if message.get("model") != "<synthetic>"]
     exchanges = _exchanges(events, answers)
     worked = [call for call, _ in exchanges if call.worked]
-    denials = [denial for result in results for denial in as_dicts(result.get("permission_denials"))]
     # A skill with `context: fork` that the prompt names does all of the work, and its answers are not told.
     has_forked = bool(last.get("modelUsage")) and any(e.get("subtype") == "task_started" for e in events)
+    # A subagent's last answer is told only as its result.
+    delegated = [as_text(event, "tool_use_result", "resolvedModel") for event in events]
     seen = replace(
         _ending(evidence, events, last, answered=bool(answers) or has_forked),
         conversation=conversation_in(evidence),
@@ -52,9 +53,8 @@ def read(evidence: Evidence) -> Observation:
         turns=_turns(results, answers),
         tokens=_tokens(last),
         cost_usd=as_amount(last.get("total_cost_usd")),
-        models=distinct(as_text(answer, "model") for answer in answers),
+        models=distinct([*(as_text(answer, "model") for answer in answers), *delegated]),
         mcp_servers=_servers(events),
-        denied_tools=distinct(as_text(denial, "tool_name") for denial in denials),
     )
     return with_calls(seen, evidence, [call for call, _ in exchanges])
 

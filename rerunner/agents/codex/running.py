@@ -7,10 +7,14 @@ import shlex
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from rerunner.agents.calls import with_denials
+from rerunner.agents.codex import permissions, stream
+from rerunner.agents.codex.loading import load
 from rerunner.agents.codex.requests import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
-from rerunner.agents.codex.stream import observe
+from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Access, Assignment, Endpoint, Launch, Runner
+from rerunner.agents.observation import Observation
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, Read, ToolCall, Write
 from rerunner.gateway.forwarding import Forwarding
@@ -46,15 +50,23 @@ def launch(assignment: Assignment) -> Launch:
     model = _UNKNOWN_MODEL if assignment.shows_tools and has_servers else assignment.model
     argv = (
         *(assignment.executable, "exec", "--json"),
-        # Nobody is there to approve a command or a hook.
-        *("--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust"),
+        *(("--dangerously-bypass-approvals-and-sandbox",) if assignment.approves else ()),
+        # Its developers have trusted the project's hooks.
+        "--dangerously-bypass-hook-trust",
         *(f"--disable={feature}" for feature in _FEATURES_OFF),
         *((f"--model={model}",) if model else ()),
         "-",
     )
     home = places.notes / "codex"
     env = {"CODEX_HOME": str(home), _TOKEN_VARIABLE: endpoint.token}
-    return Launch(argv, assignment.prompt, env, {home / "config.toml": _config(endpoint, places.workspace)})
+    guards = permissions.guards(assignment.tree, load(assignment.tree, assignment.cwd), assignment.cwd)
+    files = {home / "config.toml": _config(endpoint, places.workspace), **guards.as_file(places)}
+    return Launch(argv, assignment.prompt, env, files)
+
+
+def observe(evidence: Evidence) -> Observation:
+    seen, denials = stream.observe(evidence), permissions.denials(evidence)
+    return seen if denials is None else with_denials(seen, denials)
 
 
 def _config(endpoint: Endpoint, workspace: PurePosixPath) -> str:
@@ -109,4 +121,5 @@ RUNNER = Runner(
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=tool_call,
+    hidden_settings=permissions.hidden_settings,
 )

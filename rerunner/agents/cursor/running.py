@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from rerunner.agents.cursor.stream import observe
+from rerunner.agents.hidden_settings import by_name
 from rerunner.agents.interface import Access, Assignment, Launch, Runner
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, ToolCall
@@ -22,7 +23,8 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
 def launch(assignment: Assignment) -> Launch:
     prompt = assignment.prompt
     argv = (
-        *(assignment.executable, "-p", "--force", "--trust", "--approve-mcps", "--disable-auto-update"),
+        *(assignment.executable, "-p", *(("--force",) if assignment.approves else ())),
+        *("--trust", "--approve-mcps", "--disable-auto-update"),
         *("--output-format", "stream-json", "--workspace", str(assignment.places.workspace)),
         *(("--model", assignment.model) if assignment.model else ()),
         # The space keeps it from being taken for a flag.
@@ -47,4 +49,5 @@ RUNNER = Runner(
     loaded_in_request=lambda body, assignment: (),
     offered_in_request=lambda body: None,
     tool_call=tool_call,
+    hidden_settings=lambda tree, context, cwd: by_name(context, r"permissions\.allow|sandbox\..*", {}),
 )

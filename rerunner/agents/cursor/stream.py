@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.calls import Call, denial, with_calls, with_denials
 from rerunner.agents.evidence import Evidence, last_words
-from rerunner.agents.observation import Ending, Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.observation import (
+    Denial,
+    Ending,
+    Observation,
+    Tokens,
+    by_itself,
+    ending_for_status,
+    out_of_time,
+)
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
@@ -49,7 +58,20 @@ def observe(evidence: Evidence) -> Observation:
         tokens=_tokens(as_dict(result, "usage")),
         models=distinct(as_text(event, "model") for event in events if event.get("subtype") == "init"),
     )
+    # The shape of a denial is known only from users' reports, so seeing none proves nothing.
+    seen = with_denials(seen, denials) if (denials := list(_denials(evidence, events))) else seen
     return with_calls(seen, evidence, calls)
+
+
+def _denials(evidence: Evidence, events: list[Table]) -> Iterator[Denial]:
+    for event in events:
+        for body in as_dict(event, "tool_call").values():
+            for key in ("rejected", "permissionDenied"):
+                if (told := as_dict(body, "result", key)) and (calls := _calls([event])):
+                    call = calls[0]._replace(arguments=calls[0].arguments or told)
+                    yield denial(
+                        evidence, call, None, None, as_text(told, "reason") or as_text(told, "error")
+                    )
 
 
 def _ending(evidence: Evidence, result: Table, answered: bool) -> Observation:

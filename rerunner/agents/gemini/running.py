@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from rerunner.agents.evidence import Evidence
-from rerunner.agents.gemini import record, stream
+from rerunner.agents.gemini import permissions, record, stream
 from rerunner.agents.gemini.offer import offered_in_request
 from rerunner.agents.gemini.record import loaded_in_conversation, loaded_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
@@ -45,7 +45,6 @@ _USER_SETTINGS = {
 }
 # A proxy from the repository's .env must not get the model's requests. The caller's exceptions stay.
 _PAST_ANY_PROXY = ("sh", "-c", 'export NO_PROXY="${NO_PROXY:-127.0.0.1,localhost}"; exec "$@"', "sh")
-_GUARDED_TOOLS = ("run_shell_command", "write_file", "replace", "web_fetch", "activate_skill")
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> Access:
@@ -78,6 +77,7 @@ def launch(assignment: Assignment) -> Launch:
         env["GEMINI_API_KEY"] = endpoint.token
         env["GOOGLE_GEMINI_BASE_URL"] = env["GOOGLE_VERTEX_BASE_URL"] = endpoint.url
     files = {
+        **permissions.guards(project).as_file(places),
         places.home / ".gemini/settings.json": json.dumps(_USER_SETTINGS),
         places.home / ".gemini/acknowledgments/agents.json": json.dumps(_accepted_subagents(assignment)),
         # The search for a .env goes upwards, and ends at the first.
@@ -86,7 +86,7 @@ def launch(assignment: Assignment) -> Launch:
     argv = (
         *(*_PAST_ANY_PROXY, assignment.executable, "--output-format", "stream-json"),
         f"--model={assignment.model or project.model or _DEFAULT_MODEL}",
-        *_permissions(project),
+        *permissions.flags(project, assignment.approves),
     )
     if not project.file.values:
         return Launch(argv, assignment.prompt, env, files)
@@ -129,15 +129,9 @@ def _refuse_detours(project: Settings) -> None:
         )
 
 
-def _permissions(project: Settings) -> tuple[str, ...]:
-    if not project.get("security.disableYoloMode"):
-        return ("--approval-mode", "yolo")
-    # It would refuse to start, and nobody is there to approve a call.
-    return ("--approval-mode", "auto_edit", "--allowed-tools", ",".join((*_GUARDED_TOOLS, "mcp_*")))
-
-
 def observe(evidence: Evidence) -> Observation:
-    return replace(stream.read(evidence), loaded=record.read(evidence))
+    seen = permissions.with_denials_and_failed_hooks(stream.read(evidence), evidence)
+    return replace(seen, loaded=record.read(evidence))
 
 
 RUNNER = Runner(
@@ -151,4 +145,5 @@ RUNNER = Runner(
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=Tools("read_file", "write_file", "run_shell_command"),
+    hidden_settings=permissions.hidden_settings,
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from rerunner.agents.interface import Assignment, Launch, Runner
-from rerunner.agents.opencode import traces
+from rerunner.agents.opencode import permissions, traces
 from rerunner.agents.opencode.commands import invocation
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
@@ -13,6 +13,7 @@ from rerunner.agents.opencode.providers import CREDENTIALS, access, connection
 from rerunner.agents.opencode.requests import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.opencode.stream import observe
 from rerunner.agents.scripted_tools import Tools
+from rerunner.common.values import merged
 
 _PINNED_ENV = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -31,17 +32,24 @@ def launch(assignment: Assignment) -> Launch:
     config = read_configuration(assignment.tree, assignment.cwd)
     personas = Personas(assignment.tree, config)
     ours = _PINNED_CONFIG | connection(assignment, assignment.model or personas.model, personas.models)
+    if not assignment.approves and "continue_loop_on_deny" not in config.table("experimental"):
+        # Otherwise the first prompt would end the run, where the other agents go on without the call.
+        ours = merged(ours, {"experimental": {"continue_loop_on_deny": True}})
     tidy, copies = traces.removal(assignment, config)
     command, prompt = invocation(assignment.tree, config, assignment.prompt)
     argv = (
         # With a title it makes no request for one.
-        *(assignment.executable, "run", "--format", "json", "--auto", "--title", "run"),
+        *(assignment.executable, "run", "--format", "json", "--title", "run"),
+        *(("--auto",) if assignment.approves else ()),
         *("--dir", str(assignment.places.workspace / assignment.cwd), f"--model={ours['model']}"),
         *((f"--command={command}",) if command else ()),
     )
     # This variable alone outranks the project's configuration.
     env = {**_PINNED_ENV, "OPENCODE_CONFIG_CONTENT": json.dumps(ours)}
-    return Launch(argv, prompt, env, traces.install_stoppers(assignment, config) | copies, tidy=tidy)
+    files = traces.install_stoppers(assignment, config) | permissions.guards(config).as_file(
+        assignment.places
+    )
+    return Launch(argv, prompt, env, files | copies, tidy=tidy)
 
 
 RUNNER = Runner(
@@ -62,4 +70,5 @@ RUNNER = Runner(
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
     tool_call=Tools("read", "write", "bash", "filePath", {"description": "scripted"}),
+    hidden_settings=permissions.hidden_settings,
 )

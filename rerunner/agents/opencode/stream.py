@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.calls import Call, with_calls, with_denials
 from rerunner.agents.evidence import Evidence, first_words
 from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.opencode.permissions import denials
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
@@ -20,8 +21,6 @@ from rerunner.common.values import (
     total,
 )
 
-_DENIALS = ("prevents you from using this specific tool call", "rejected permission")
-
 
 def observe(evidence: Evidence) -> Observation:
     events = list(json_lines(evidence.stdout))
@@ -33,7 +32,6 @@ def observe(evidence: Evidence) -> Observation:
         for use in uses
     ]
     worked = [call for call in calls if call.worked]
-    denied = [use for use in uses if any(words in as_text(use, "state", "error") for words in _DENIALS)]
     # Its `cost` is left out: that is 0 for a model that it has no price for, and omits subagents.
     seen = replace(
         _ending(evidence, events, answered=bool(steps or calls)),
@@ -44,9 +42,8 @@ def observe(evidence: Evidence) -> Observation:
         opened=evidence.paths(path for call in worked for path in _opens(call)),
         turns=len(steps),
         tokens=_tokens([step.get("tokens") for step in steps]) if steps else None,
-        denied_tools=distinct(as_text(use, "tool") for use in denied),
     )
-    return with_calls(seen, evidence, calls)
+    return with_denials(with_calls(seen, evidence, calls), list(denials(evidence, uses)))
 
 
 def _ending(evidence: Evidence, events: list[Table], answered: bool) -> Observation:

@@ -11,7 +11,7 @@ from rerunner.runs.cache import brought_out
 from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import RunsResult, TaskResult
-from rerunner.runs.results import loading_rules, tally
+from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.scheduling.scheduler import Ledger
 from rerunner.runs.scheduling.series import Series
@@ -48,6 +48,7 @@ def judged(
         changes=subject.changes,
         tasks=tuple(tasks),
         findings=tuple(findings),
+        not_tested=hidden_changes.not_tested(subject, (series.comparison for series in results)),
         notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(tasks, subject.suite.custom_agents)])),
         agents=tuple(
             tally.agent_used(each, bool(options.script), subject.suite.permissions) for each in used.values()

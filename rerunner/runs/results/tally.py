@@ -102,8 +102,6 @@ def notes(subject: Subject, comparison: Comparison, result: TaskResult, trial: C
         yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."
     if (task.expect_loaded or task.must_not_load) and runs and all(run.loaded is None for run in runs):
         yield f"What `{agent.name}` loaded was not observed, so no rule about loading was judged."
-    if denied := sorted({tool for run in runs for tool in run.denied_tools or ()}):
-        yield f"In `{task.id}`, the repository's permissions denied the agent {_listed(denied)}."
     if not result.tested_nothing:
         yield from (
             f"The changed MCP server `{name}` never connected."

@@ -1,0 +1,143 @@
+"""Codex's rules, approvals and sandbox: what they denied in a run, and which of them a run cannot show."""
+
+from __future__ import annotations
+
+import ast
+import json
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rerunner.agents.calls import Call, denial
+from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.agents.evidence import Evidence
+from rerunner.agents.guards import Guards, named, read_guards
+from rerunner.agents.hidden_settings import Effect, Setting, by_name, in_effect, prompt_hooks
+from rerunner.agents.observation import Denial, DeniedBy
+from rerunner.agents.shell import simple_commands
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, at, json_lines, json_object
+from rerunner.context.files import text_or_empty
+from rerunner.context.model import Context
+from rerunner.repo.tree import Tree, join
+
+_NEEDS_PROJECT = (
+    r"sandbox_mode|approvals_reviewer|default_permissions|approval_policy(\..*)?"
+    r"|(sandbox_workspace_write|permissions)\..*"
+)
+_OVERRIDDEN = {
+    r"features\.plugins|(plugins|marketplaces)\..*": "a run loads no plugins",
+    r"features\.(unbounded_connection_retries|respect_system_proxy)|(openai|chatgpt)_base_url": (
+        "the way to the model is Rerunner's"
+    ),
+}
+# How the answer to a denied call begins, or for a command that never started, what its reason holds.
+_HOOK = ("Command blocked by PreToolUse hook", "Tool call blocked by PreToolUse hook")
+_APPROVAL = ("approval request failed", "approval required by policy", "approval policy is")
+_NOT_STARTED = "exec_command failed: "
+# A write that the sandbox refused, or a sandbox that could not start.
+_SANDBOX = ("Read-only file system", "\nOutput:\nbwrap: ")
+_HOOK_NAMES = {"exec_command": ("Bash",), "apply_patch": ("apply_patch", "Edit", "Write", "Bash")}
+
+
+class _Rule(NamedTuple):
+    path: str
+    # JSON: a list of words, each of which may be a list of alternatives.
+    pattern: str
+    decision: str
+
+
+def _rules(tree: Tree, settings: Settings) -> Iterator[_Rule]:
+    """The `prefix_rule` calls that are written with plain values. Their language has Python's syntax."""
+    for folder in (join(step, f"{DIRECTORY}/rules") for step in settings.directories):
+        for name in tree.children(tree.resolve(folder) or folder):
+            if name.endswith(".rules") and (path := tree.resolve_file(f"{folder}/{name}")):
+                yield from _rules_in(path, text_or_empty(tree, path))
+
+
+def _rules_in(path: str, text: str) -> list[_Rule]:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            calls = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)]
+        given = [
+            {word.arg: ast.literal_eval(word.value) for word in call.keywords}
+            for call in calls
+            if isinstance(call.func, ast.Name) and call.func.id == "prefix_rule"
+        ]
+        return [
+            _Rule(path, json.dumps(each["pattern"]), str(each.get("decision", "allow"))) for each in given
+        ]
+    except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):
+        # We cannot tell what it allows, so any change to it counts.
+        return [_Rule(path, json.dumps(text), "allow")]
+
+
+def guards(tree: Tree, context: Context, cwd: str) -> Guards:
+    rules = list(_rules(tree, Settings(tree, cwd)))
+    deny, ask = ([r.pattern for r in rules if r.decision == kind] for kind in ("forbidden", "prompt"))
+    hooks = (groups for item, groups in in_effect(context, "hook") if item.name == "PreToolUse")
+    return Guards(deny, ask, [group for groups in hooks for group in as_dicts(groups)])
+
+
+def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]:
+    yield from by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
+    yield from prompt_hooks(context, "PermissionRequest")
+    for rule in _rules(tree, Settings(tree, cwd)):
+        effect: Effect = "hidden" if rule.decision == "allow" else "seen"
+        yield Setting(rule.path, "prefix_rule", rule.decision, effect=effect, key=f"rule {rule.pattern}")
+    for item, server in in_effect(context, "mcp_server"):
+        modes = {name: at(tool, "approval_mode") for name, tool in as_dict(server, "tools").items()}
+        value = (at(server, "default_tools_approval_mode"), {name: m for name, m in modes.items() if m})
+        yield Setting(item.path, f"mcp_servers.{item.name}.*approval_mode", value, needs_both_sides=True)
+
+
+def denials(evidence: Evidence) -> list[Denial] | None:
+    """From the session's log, since the event stream leaves a denied call out. None when there is no log."""
+    logs = list(evidence.logs(evidence.places.notes, "codex/sessions/**/*.jsonl"))
+    entries = [as_dict(line, "payload") for log in logs for line in json_lines(log)]
+    policies = (as_text(entry, "sandbox_policy", "type") for entry in entries)
+    sandbox = next((name for name in policies if name in ("read-only", "workspace-write")), None)
+    calls = {as_text(entry, "call_id"): _call(entry) for entry in entries if as_text(entry, "name")}
+    kept, found = read_guards(evidence), []
+    for entry in entries:
+        call, said = calls.get(as_text(entry, "call_id")), as_text(entry, "output")
+        if call and (cause := _cause(call, said, kept, sandbox)):
+            found.append(denial(evidence, call, *cause, said.rpartition("\nOutput:\n")[2]))
+    return found if logs else None
+
+
+def _call(entry: Table) -> Call:
+    arguments = json_object(as_text(entry, "arguments")) or {}
+    command = as_text(arguments, "cmd") or as_text(entry, "input")
+    if command.startswith(("apply_patch", "*** Begin Patch")):
+        headings = (line for line in command.split("\n") if line.startswith("*** "))
+        paths = " ".join(filter(None, (line.partition(" File: ")[2] for line in headings)))
+        return Call("apply_patch", {"path": paths}, worked=False)
+    return Call(as_text(entry, "name"), {"command": command} if command else arguments, worked=False)
+
+
+def _cause(call: Call, said: str, kept: Guards, sandbox: str | None) -> tuple[DeniedBy, str | None] | None:
+    was_rejected = said.startswith(_NOT_STARTED) and "Rejected(" in said
+    if said.startswith(_HOOK):
+        return "hook", kept.only_hook(*_HOOK_NAMES.get(call.tool, (call.tool,)))
+    if said.startswith(_APPROVAL) or (was_rejected and any(words in said for words in _APPROVAL)):
+        return "approval", _matching(kept.ask, call)
+    if was_rejected:
+        return "rule", _matching(kept.deny, call)
+    has_failed = "\nProcess exited with code 0\n" not in said
+    met_sandbox = has_failed and any(words in said for words in _SANDBOX)
+    if sandbox and (said.startswith("patch rejected") or met_sandbox):
+        return "sandbox", sandbox
+    return None
+
+
+def _matching(patterns: list[str], call: Call) -> str | None:
+    commands = simple_commands(as_text(call.arguments, "command")) or ()
+
+    def covers(pattern: str, words: tuple[str, ...]) -> bool:
+        steps = as_dict(json_object(f'{{"steps": {pattern}}}')).get("steps")
+        if not isinstance(steps, list) or len(steps) > len(words):
+            return False
+        return all(word in as_texts(step) for step, word in zip(steps, words, strict=False))
+
+    return named([f"prefix_rule({p})" for p in patterns if any(covers(p, c.words) for c in commands)])

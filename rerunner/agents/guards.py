@@ -1,0 +1,58 @@
+"""The rules and hooks that a run starts with, kept so that a denial can be traced to one of them.
+
+Agents say that a rule or a hook denied a call, but seldom which.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import PurePosixPath
+
+from rerunner.agents.evidence import Evidence
+from rerunner.agents.interface import Places
+from rerunner.common.values import as_dict, as_dicts, as_text, as_texts, distinct, json_object
+from rerunner.context.config_items import command_words
+
+_FILE = "guards.json"
+_PLAIN_NAMES = re.compile(r"[\w|]+")
+
+
+@dataclass(frozen=True)
+class Guards:
+    # Rules as the repository writes them.
+    deny: list[str] = field(default_factory=list)
+    ask: list[str] = field(default_factory=list)
+    # The groups of hooks that run before a tool call, each with `matcher` and `hooks`.
+    hook_groups: list[dict[str, object]] = field(default_factory=list)
+
+    def as_file(self, places: Places) -> dict[PurePosixPath, str]:
+        return {places.notes / _FILE: json.dumps(asdict(self))}
+
+    def only_hook(self, *tool_names: str) -> str | None:
+        """The command of the hook that guards a tool, if no other hook can have run for it."""
+        commands = [
+            " ".join(command_words(hook))
+            for group in self.hook_groups
+            if _may_match(as_text(group, "matcher"), tool_names)
+            for hook in as_dicts(group.get("hooks"))
+        ]
+        return commands[0] or None if len(set(commands)) == 1 else None
+
+
+def read_guards(evidence: Evidence) -> Guards:
+    kept = as_dict(json_object("".join(evidence.logs(evidence.places.notes, _FILE))))
+    return Guards(as_texts(kept.get("deny")), as_texts(kept.get("ask")), as_dicts(kept.get("hook_groups")))
+
+
+def named(rules: list[str]) -> str | None:
+    """A denial's source, from the rules that match its call."""
+    return ", ".join(distinct(rules)) or None
+
+
+def _may_match(matcher: str, tool_names: tuple[str, ...]) -> bool:
+    # A repository's regular expression is not run: it could take for ever.
+    if not _PLAIN_NAMES.fullmatch(matcher):
+        return True
+    return any(name in tool for name in matcher.split("|") for tool in tool_names)
