@@ -84,7 +84,8 @@ def _worker_config(
     hidden = _private([root, git_directory, Path.home(), options.out, options.cache or options.out])
     installed = [str(Path(agent.command).parent) for agent in team if agent.runner]
     search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
-    view = View(toolchain_paths(search, env.certificates, [*hidden, scratch]), hidden)
+    toolchains = toolchain_paths(search, env.certificates, [*hidden, scratch])
+    view = View(toolchains, hidden, nests=suite.permissions == "project")
     secrets = (*env.secrets, *(secret for agent in team for secret in agent.secrets))
     return WorkerConfig(choose(options.isolation, view, scratch), env, secrets)
 

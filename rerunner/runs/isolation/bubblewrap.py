@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -16,12 +17,15 @@ from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES
 _ROOT = PurePosixPath("/sandbox")
 # The network stays shared: the gateway and the suite's services are on loopback.
 _NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", "ALL")
+# Root without capabilities cannot make a user namespace, which an agent's own sandbox needs. Others can.
+_AS_NOBODY = ("--unshare-user", "--uid", "65534", "--gid", "65534")
 
 
 @dataclass(frozen=True)
 class Bubblewrap:
     executable: str
     mounts: tuple[str, ...]
+    user: tuple[str, ...] = ()
     name = "bubblewrap"
 
     def guard(self, scratch: Path) -> AbstractContextManager[None]:
@@ -35,7 +39,7 @@ class Bubblewrap:
 
     def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
         words = (
-            *(self.executable, *_NAMESPACES, *(() if lingers else ("--die-with-parent",))),
+            *(self.executable, *_NAMESPACES, *self.user, *(() if lingers else ("--die-with-parent",))),
             *("--proc", "/proc", "--dev", "/dev", "--bind", str(room.directory / "tmp"), "/tmp"),
             *(*self.mounts, "--bind", str(room.directory), str(_ROOT), "--chdir", str(cwd), "--", *argv),
         )
@@ -46,7 +50,8 @@ def create(view: View, scratch: Path) -> Sandbox:
     executable = shutil.which("bwrap")
     if not executable:
         raise Unavailable("bwrap is not installed (the package is called bubblewrap)")
-    return Bubblewrap(executable, tuple(_mounts(view, scratch)))
+    user = _AS_NOBODY if view.nests and os.geteuid() == 0 else ()
+    return Bubblewrap(executable, tuple(_mounts(view, scratch)), user)
 
 
 def _mounts(view: View, scratch: Path) -> Iterator[str]:

@@ -20,6 +20,8 @@ class View:
     visible: tuple[Path, ...]
     # The checkout, the real home, the report and the cache.
     hidden: tuple[Path, ...]
+    # The agent may start a sandbox of its own inside ours.
+    nests: bool = False
 
 
 @dataclass(frozen=True)
