@@ -5,10 +5,13 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.10 --upgrade --no-header --no-annotate
 WITH_TOOLS := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH"
 FORGE_TOOLS := .tools/forge
+REAL := .tools/real-model
+REAL_MODEL := $(REAL)/SmolLM2-360M-Instruct.gguf
+REAL_REVIEW := $(WITH_TOOLS) AGENTS="$(AGENTS)" $(BIN)/pytest --quiet --capture=no tests/real_model/real_review.py
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test image-test install-test random-trees fuzz lint benchmarks soak pins schema agents system-packages
+.PHONY: demo test image-test install-test real-model real-proxy random-trees fuzz lint benchmarks soak pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: .venv/.runtime
@@ -23,6 +26,12 @@ image-test: .venv/.dev
 
 install-test: .venv/.dev agents
 	@$(BIN)/pytest tests/install/real_install.py --capture=no $(ARGS)
+
+real-model: .venv/.dev agents $(REAL)/llama/.done $(REAL_MODEL)
+	@$(REAL_REVIEW)::test_direct $(ARGS)
+
+real-proxy: .venv/.dev agents $(REAL)/llama/.done $(REAL_MODEL) $(REAL)/litellm/.done
+	@$(REAL_REVIEW)::test_proxied $(ARGS)
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)
@@ -80,6 +89,21 @@ $(FORGE_TOOLS)/.gitlab: $(FORGE_TOOLS)/.done
 	@echo "Installing gitlab-ci-local into $(FORGE_TOOLS)" >&2
 	@PATH="$(CURDIR)/$(FORGE_TOOLS)/bin:$$PATH" npm install --prefix $(FORGE_TOOLS) --loglevel error --no-audit --no-fund --ignore-scripts gitlab-ci-local@4.75.1 >&2
 	@touch $@
+
+$(REAL)/llama/.done: tests/real_model/install-llama
+	@$< "$(CURDIR)/$(@D)" >&2
+	@touch $@
+
+# Each has its own environment, so that its dependencies cannot move ours.
+$(REAL)/%/.done: tests/real_model/requirements-%.txt | $(BIN)/python
+	@echo "Installing $< into $(@D)" >&2
+	@$(BIN)/python -m venv --clear $(@D) >&2
+	@$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $< >&2
+	@touch $@
+
+$(REAL_MODEL): tests/real_model/fetch_model.py $(REAL)/convert/.done
+	@echo "Downloading the model into $@" >&2
+	@$(REAL)/convert/bin/python $< HuggingFaceTB/$(basename $(@F)) $@ >&2
 
 # The action's tests have no network, so the action installs from here.
 .tools/wheels/.done: requirements.txt | $(BIN)/python

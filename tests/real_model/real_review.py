@@ -1,0 +1,87 @@
+"""A pull request reviewed by real agents with a real model. Only `make real-model` and `real-proxy` run this.
+
+The repository is `base/`, and the pull request lays `head/` over it. Every task of its suite must regress.
+A final `.in` is dropped from each name: it keeps an agent that works on Rerunner from loading the file.
+"""
+
+import os
+import time
+
+import pytest
+
+from tests.real_model.servers import HERE, litellm, llama_server, tokens_served
+
+# llama.cpp does not speak Gemini's API.
+DIRECT = ("claude-code", "codex", "opencode")
+PROXIED = (*DIRECT, "gemini")
+REVIEW_LIMIT_S = 3600
+
+
+def chosen(agents):
+    return os.environ.get("AGENTS", "").split() or agents
+
+
+def files_of(side):
+    folder = HERE / side
+    return {
+        "/".join(part.removesuffix(".in") for part in file.relative_to(folder).parts): file.read_bytes()
+        for file in folder.rglob("*")
+        if file.is_file()
+    }
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    with llama_server(tmp_path_factory.mktemp("model")) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def proxy(model, tmp_path_factory):
+    with litellm(tmp_path_factory.mktemp("proxy"), model) as server:
+        yield server
+
+
+def review(repo, agent, provider, model):
+    """Reviews the pull request, and gives its tokens by the report and by llama.cpp."""
+    repo.pull_request(files_of("base"), files_of("head"))
+    env = {
+        "ANTHROPIC_BASE_URL": provider.url,
+        "OPENAI_BASE_URL": f"{provider.url}/v1",
+        "GOOGLE_GEMINI_BASE_URL": provider.url,
+        **dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), provider.key),
+    }
+    out = repo.path.parent / "out"
+    options = ("--agent", agent, "--jobs", 1, "--no-cache", "--out", out, "--json")
+    before, started = tokens_served(model), time.monotonic()
+    result = repo.rerunner("run", *options, env=env, timeout=REVIEW_LIMIT_S)
+    seconds = time.monotonic() - started
+    assert result.code == 0, result.err
+    tasks = result.json["tasks"]
+    runs = [run for task in tasks for run in task["runs"]]
+    served = {kind: total - before[kind] for kind, total in tokens_served(model).items()}
+    reported = {kind: sum((run["tokens"] or {}).get(kind) or 0 for run in runs) for kind in served}
+
+    print(f"\n{agent}: {len(runs)} runs in {seconds:.0f} s, {out / 'report.html'}")
+    for task in tasks:
+        base, head = (f"{task[side]['passed']}/{task[side]['counted']}" for side in ("base", "head"))
+        print(f"  {task['id']}  {base} v {head}  {task['verdict']}")
+    for kind in served:
+        print(f"  {kind} tokens: {reported[kind]:,} in the report, {served[kind]:,} by the server")
+
+    assert {task["verdict"] for task in tasks} == {"REGRESSED"}, result.err
+    return reported, served
+
+
+@pytest.mark.parametrize("agent", chosen(DIRECT))
+def test_direct(repo, agent, model):
+    reported, served = review(repo, agent, model, model)
+    assert reported == served
+
+
+@pytest.mark.parametrize("agent", chosen(PROXIED))
+def test_proxied(repo, agent, proxy, model):
+    reported, served = review(repo, agent, proxy, model)
+    if agent == "gemini":  # LiteLLM's Gemini answers do not tell cached input apart
+        served |= {"input": served["input"] + served["cache_read"], "cache_read": 0}
+    assert reported == served
