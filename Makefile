@@ -28,10 +28,10 @@ install-test: .venv/.dev agents
 	@$(BIN)/pytest tests/install/real_install.py --capture=no $(ARGS)
 
 real-model: .venv/.dev agents $(REAL)/llama/.done $(REAL_MODEL)
-	@$(REAL_REVIEW)::test_direct $(ARGS)
+	@$(REAL_REVIEW) -k test_direct $(ARGS)
 
 real-proxy: .venv/.dev agents $(REAL)/llama/.done $(REAL_MODEL) $(REAL)/litellm/.done
-	@$(REAL_REVIEW)::test_proxied $(ARGS)
+	@$(REAL_REVIEW) -k test_proxied $(ARGS)
 
 random-trees: .venv/.dev agents system-packages
 	@$(WITH_TOOLS) RERUNNER_SEEDS=$${RERUNNER_SEEDS:-0-149} $(BIN)/pytest -n 2 tests/agents/test_claude_code_random_trees.py $(ARGS)

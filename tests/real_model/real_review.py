@@ -6,6 +6,7 @@ A final `.in` is dropped from each name: it keeps an agent that works on Rerunne
 
 import os
 import time
+from dataclasses import replace
 
 import pytest
 
@@ -42,8 +43,7 @@ def proxy(model, tmp_path_factory):
         yield server
 
 
-def review(repo, agent, provider, model):
-    """Reviews the pull request, and gives its tokens by the report and by llama.cpp."""
+def run_review(repo, agent, provider):
     repo.pull_request(files_of("base"), files_of("head"))
     env = {
         "ANTHROPIC_BASE_URL": provider.url,
@@ -51,10 +51,14 @@ def review(repo, agent, provider, model):
         "GOOGLE_GEMINI_BASE_URL": provider.url,
         **dict.fromkeys(("ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"), provider.key),
     }
-    out = repo.path.parent / "out"
-    options = ("--agent", agent, "--jobs", 1, "--no-cache", "--out", out, "--json")
+    options = ("--agent", agent, "--jobs", 1, "--no-cache", "--out", "../out", "--json")
+    return repo.rerunner("run", *options, env=env, timeout=REVIEW_LIMIT_S)
+
+
+def see_regression(repo, agent, provider, model):
+    """Requires every task to regress, and gives the review's tokens by the report and by llama.cpp."""
     before, started = tokens_served(model), time.monotonic()
-    result = repo.rerunner("run", *options, env=env, timeout=REVIEW_LIMIT_S)
+    result = run_review(repo, agent, provider)
     seconds = time.monotonic() - started
     assert result.code == 0, result.err
     tasks = result.json["tasks"]
@@ -62,7 +66,7 @@ def review(repo, agent, provider, model):
     served = {kind: total - before[kind] for kind, total in tokens_served(model).items()}
     reported = {kind: sum((run["tokens"] or {}).get(kind) or 0 for run in runs) for kind in served}
 
-    print(f"\n{agent}: {len(runs)} runs in {seconds:.0f} s, {out / 'report.html'}")
+    print(f"\n{agent}: {len(runs)} runs in {seconds:.0f} s, {repo.path.parent / 'out/report.html'}")
     for task in tasks:
         base, head = (f"{task[side]['passed']}/{task[side]['counted']}" for side in ("base", "head"))
         print(f"  {task['id']}  {base} v {head}  {task['verdict']}")
@@ -75,13 +79,20 @@ def review(repo, agent, provider, model):
 
 @pytest.mark.parametrize("agent", chosen(DIRECT))
 def test_direct(repo, agent, model):
-    reported, served = review(repo, agent, model, model)
+    reported, served = see_regression(repo, agent, model, model)
     assert reported == served
 
 
 @pytest.mark.parametrize("agent", chosen(PROXIED))
 def test_proxied(repo, agent, proxy, model):
-    reported, served = review(repo, agent, proxy, model)
+    reported, served = see_regression(repo, agent, proxy, model)
     if agent == "gemini":  # LiteLLM's Gemini answers do not tell cached input apart
         served |= {"input": served["input"] + served["cache_read"], "cache_read": 0}
     assert reported == served
+
+
+def test_proxied_with_a_wrong_key_is_refused(repo, proxy):
+    """LiteLLM answers a wrong key with 400, which must not count as the agent's failure on both sides."""
+    result = run_review(repo, chosen(PROXIED)[0], replace(proxy, key="sk-made-up-wrong-key-0123456789"))
+    assert result.code == 2, result.err
+    assert "400" in result.err
