@@ -38,9 +38,8 @@ def reads(
     parts: Sequence[Part], assignment: Assignment, loaded: Sequence[str], watched: Iterable[str]
 ) -> Reads:
     """`watched` files are looked for however large the repository is."""
-    search = _Search(assignment, [*loaded, *watched])
-    # Subagents and retries repeat texts under other ids.
-    results = {(part.call, part.text): part for part in parts if isinstance(part, Result)}.values()
+    search = _Search(assignment, loaded, watched)
+    results = [part for part in parts if isinstance(part, Result)]
     given = [part.text for part in parts if isinstance(part, Text) and part.role != "model"]
     outputs = [(result, lines_shown(result.text)) for result in results]
     texts = [lines_shown(text) for text in given]
@@ -48,8 +47,8 @@ def reads(
     for result, shown in outputs:
         search.in_result(result, shown)
     for shown in texts:
-        search.in_given(shown, loaded)
-    return search.reads(loaded)
+        search.in_given(shown)
+    return search.reads()
 
 
 def named_by(call: Call, assignment: Assignment) -> set[str]:
@@ -59,7 +58,7 @@ def named_by(call: Call, assignment: Assignment) -> set[str]:
     folder = as_text(arguments, "workdir") or as_text(arguments, "dir_path")
     for script in as_texts(arguments.get("command") or arguments.get("cmd")):
         names += files_read(script, folder)
-    named = set()
+    named: set[str] = set()
     for name in filter(None, names):
         path = in_workspace(name, assignment.places.workspace, assignment.cwd)
         found = list(files_matching(tree, path)) if path else []
@@ -72,9 +71,10 @@ def named_by(call: Call, assignment: Assignment) -> set[str]:
 
 
 class _Search:
-    def __init__(self, assignment: Assignment, watched: list[str]) -> None:
+    def __init__(self, assignment: Assignment, loaded: Sequence[str], watched: Iterable[str]) -> None:
         self._assignment, self._lines = assignment, tree_lines(assignment.tree)
-        self._watched = set(filter(assignment.tree.is_file, watched))
+        self._loaded = set(loaded)
+        self._watched = set(filter(assignment.tree.is_file, [*loaded, *watched]))
         self._holders: dict[str, list[str]] = defaultdict(list)
         # The lines of each file that surely came from it.
         self._arrived: dict[str, set[str]] = defaultdict(set)
@@ -95,29 +95,34 @@ class _Search:
         quoted = {f"{mark}{path}{mark}": path for path in matches for mark in "'\""}
         written = "\n".join(strings(call.arguments or call.input)) if call else ""
         named = asked | labels.intersection(matches) | {p for text, p in quoted.items() if text in written}
-        self._attribute(matches, named, set(lines_in(written)))
+        explained = set(lines_in(written))
+        # Some agents load a skill, or the rules of a touched file, by way of a tool's result.
+        for path in self._loaded.intersection(matches) - named:
+            if self._is_whole(path, matches[path]):
+                explained |= matches.pop(path)
+        self._attribute(matches, named, explained)
         if not result.failed:
             self._reworded([path for path in asked if not matches.get(path)], result.text)
 
-    def in_given(self, shown: set[str], loaded: Sequence[str]) -> None:
+    def in_given(self, shown: set[str]) -> None:
         """What the agent adds itself, such as an attachment or a hook's output, counts only if whole."""
         explained = set(lines_in(self._assignment.prompt))
         matches = {}
         for path, lines in self._matches(shown, ()).items():
-            if path in loaded:
+            if path in self._loaded:
                 explained |= lines
             elif self._is_whole(path, lines) and weight(lines) >= _TELLING_FILE:
                 matches[path] = lines
         self._attribute(matches, set(), explained)
 
-    def reads(self, loaded: Sequence[str]) -> Reads:
+    def reads(self) -> Reads:
         def is_mostly_there(path: str) -> bool:
             body = self._lines.of(path).body
             return 2 * weight(body & self._arrived.get(path, set())) >= weight(body)
 
         # Code is full of small files with the same few lines.
         doubted = {path for path in self._doubted if path in self._watched or path.endswith(PROSE)}
-        glimpsed = (path for path in doubted.union(self._arrived) - set(loaded) if not is_mostly_there(path))
+        glimpsed = (path for path in doubted.union(self._arrived) - self._loaded if not is_mostly_there(path))
         return Reads(tuple(self._arrived), tuple(sorted(glimpsed)))
 
     def _matches(self, shown: set[str], asked: Iterable[str]) -> dict[str, frozenset[str]]:

@@ -95,7 +95,8 @@ def _not_loaded(report: Report) -> tuple[str, ...] | None:
         return None
     runs = [run for task in report.tasks for run in task.runs]
     seen = {file.path for run in runs for file in run.loaded or ()}
-    seen.update(path for run in runs for path in run.opened or ())
+    # A line that a search turned up does not test its file.
+    seen.update(path for run in runs for path in set(run.opened or ()).difference(run.glimpsed or ()))
     changes = [c for c in report.context if c.status != "unchanged" and c.kind in _LOADED_KINDS]
     seen.update(change.path for change in changes if change.agent in blind)
     paths = {c.path for c in changes if seen.isdisjoint((c.path, c.renamed_from, c.renamed_to))}

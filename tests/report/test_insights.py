@@ -96,6 +96,7 @@ def test_an_adaptive_task_pools_only_its_first_runs(form):
         ({}, ("rule.md",)),
         ({"loaded": (LoadedFile("old.md", "touch"),)}, ()),
         ({"opened": ("rule.md",)}, ()),
+        ({"opened": ("rule.md",), "glimpsed": ("rule.md",)}, ("rule.md",)),
         ({"loaded": None}, None),
     ],
 )

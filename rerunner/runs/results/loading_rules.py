@@ -37,9 +37,10 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
     in_full = all(_met(subject, pattern, run, in_full=True) for run in base)
     if any(_met(subject, pattern, run, in_full) for run in every_head):
         return
-    glimpses = (path for run in every_head for path in run.glimpsed or ())
-    glimpsed = any(map(_matcher(subject, "head", pattern), glimpses))
     paths = sorted({path for run in base for path in _met(subject, pattern, run)})
+    names = {*paths, *(subject.sides.renames.get(path, path) for path in paths)}
+    glimpses = (path for run in every_head for path in names.intersection(run.glimpsed or ()))
+    glimpsed = any(map(_matcher(subject, "head", pattern), glimpses))
     excuses = {path: _chance(subject, arm, pattern, path, base, head) for path in paths}
     certain = [p for p in paths if not excuses[p] and all(p in _met(subject, pattern, run) for run in base)]
     path = (certain or paths)[0]

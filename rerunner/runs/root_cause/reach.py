@@ -22,6 +22,7 @@ def why_unreached(
         return None
     named = {file.path for run in runs for file in run.loaded or ()}
     named.update(path for run in runs for path in (*(run.opened or ()), *(run.touched or ())))
+    named.update(path for run in runs for path in run.glimpsed or ())
     seen = named | {subject.tree(side).resolve_file(path) for side in SIDES for path in named}
     if any(path in seen or not items.get(path) for path in piece.paths):
         return None
