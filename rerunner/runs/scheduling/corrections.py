@@ -58,11 +58,11 @@ def judged_without_gateway(seen: Observation) -> Observation:
 
 def _ended_the_run(failure: Failure, seen: Observation, usage: Usage) -> bool:
     went_on = bool(usage.stopped_by) or seen.ending in ("finished", "limit")
-    if usage.failed_on_the_side or failure.cause == "overflow":
-        # An agent may well carry on after either.
+    # An agent may well carry on after a side request has failed, or after an overflow.
+    if usage.failed_on_the_side:
         was_waiting = seen.stopped_by == "timeout" and failure.cause == "transient"
-        return not went_on or not usage.turns or was_waiting
-    return True
+        return not went_on or not usage.answered or was_waiting
+    return failure.cause != "overflow" or not went_on or not usage.turns
 
 
 def _stall(seen: Observation, usage: Usage, timeout_s: float) -> str | None:
