@@ -57,6 +57,7 @@ benchmarks: .venv/.dev agents system-packages
 	$(WITH_TOOLS) $(BIN)/python benchmarks/run_overhead.py
 	$(BIN)/python benchmarks/check_speed.py
 	$(BIN)/python benchmarks/page_speed.py
+	$(BIN)/python benchmarks/reading_speed.py
 	$(BIN)/python benchmarks/root_cause.py
 	$(BIN)/python benchmarks/action_start.py
 	$(BIN)/python benchmarks/stopping_rule.py

@@ -103,11 +103,4 @@ def loaded_in_conversation(
     }
     names -= {item.name for item in items if item.path in skills}
     yield from uses.by_name(names, uses.of_kind(items, "skill", "command"), texts)
-    if uses.texts_of(parts, "system"):
-        yield from uses.subagents(parts, items, uses.arguments_of(parts, "subagent_type", "Agent", "Task"))
-    else:
-        # A transcript has no system prompts to look for theirs in.
-        started = [each.call for each in uses.results_of(parts, "Agent", "Task") if each.call]
-        called = uses.arguments_of(started, "subagent_type", "Agent", "Task")
-        offered = (item for item in uses.of_kind(items, "subagent") if item.when != "never")
-        yield from (LoadedFile(item.path, "use") for item in offered if item.name in called)
+    yield from uses.subagents(parts, items, uses.arguments_of(parts, "subagent_type", "Agent", "Task"))

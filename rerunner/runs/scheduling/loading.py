@@ -44,10 +44,12 @@ class Loading:
             p for name in seen.opened for p in [*files_matching(tree, name)] or [name]
         )
         seen = replace(seen, opened=claimed, conversation=())
+        # An agent's own log has no system prompts, which is where a subagent's text would be.
+        loaded += [] if requested else self._named(seen.used)
         if not (runner and assignment and parts):
-            is_observed = seen.loaded is not None or loaded
+            is_observed = seen.loaded is not None or self._in_requests
             return replace(
-                seen, loaded=self._real([*loaded, *self._named(seen.used)]) if is_observed else None
+                seen, loaded=self._real(loaded) if is_observed else None
             )
         items = _items(self._arm.agent.loads_like, tree, assignment.cwd)
         files = self._real([*loaded, *runner.loaded_in_conversation(parts, assignment, items)])
