@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from rerunner.agents.interface import Assignment, Places
 from rerunner.agents.reads import reads
 from rerunner.common.values import Table
-from rerunner.gateway.conversation import Conversation
+from rerunner.gateway.protocols.conversation import Conversation
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from rerunner.common.values import Table
     from rerunner.context.model import Context, Item
     from rerunner.gateway.actions import Action, ToolCall
-    from rerunner.gateway.conversation import Part
     from rerunner.gateway.forwarding import Forwarding
+    from rerunner.gateway.protocols.conversation import Part
     from rerunner.repo.tree import Tree
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from rerunner.gateway.conversation import Part
+    from rerunner.gateway.protocols.conversation import Part
 
 from rerunner.gateway.failures import Cause, cause_of
 

@@ -15,7 +15,7 @@ from rerunner.agents.file_lines import PROSE, letters, lines_in, lines_shown, tr
 from rerunner.agents.interface import Assignment
 from rerunner.agents.shell_reads import files_matching, files_read
 from rerunner.common.values import as_text, as_texts
-from rerunner.gateway.conversation import Call, Part, Result, Text
+from rerunner.gateway.protocols.conversation import Call, Part, Result, Text
 from rerunner.gateway.scripted import strings
 
 # In characters. A shorter text can turn up by accident, and so can a shorter part of a text.

@@ -9,7 +9,7 @@ from rerunner.agents.files import body_of
 from rerunner.agents.observation import LoadedFile
 from rerunner.common.values import as_text
 from rerunner.context.model import Item
-from rerunner.gateway.conversation import Part, Result, Role, Text
+from rerunner.gateway.protocols.conversation import Part, Result, Role, Text
 
 # What agents fill in: arguments, variables, a command's output and a file's text.
 _FILLED_IN = re.compile(r"\$\{\w+}|\$\w+(?:\[\d+])?|\{\{args}}|!`[^`\n]*`|[!@]\{[^}\n]*}|\n")

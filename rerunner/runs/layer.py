@@ -139,9 +139,11 @@ def _make_runs(
     def follow_up(arm: Arm, run: Run) -> list[Order]:
         shown = masked(run, engine.secrets)
         # With a path masked, it would later seem that the file had not loaded.
-        if (shown.loaded, shown.opened, shown.glimpsed) == (run.loaded, run.opened, run.glimpsed) and _key_holds(
-            series_of[arm], engine, options
-        ):
+        if (shown.loaded, shown.opened, shown.glimpsed) == (
+            run.loaded,
+            run.opened,
+            run.glimpsed,
+        ) and _key_holds(series_of[arm], engine, options):
             series_of[arm].shelf.keep(shown, options.out)
         return series_of[arm].record(run)
 

@@ -8,7 +8,7 @@ import pytest
 
 from rerunner.agents.interface import Places
 from rerunner.agents.reads import reads
-from rerunner.gateway.conversation import Call, Result, Text
+from rerunner.gateway.protocols.conversation import Call, Result, Text
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from tests.support.repos import Repo

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.gateway import conversation
-from rerunner.gateway.conversation import Call, Conversation, Result, Text, parts
-from rerunner.gateway.protocols import PROTOCOLS
+from rerunner.gateway.protocols import PROTOCOLS, conversation
+from rerunner.gateway.protocols.conversation import Call, Conversation, Result, Text, parts
 
 INPUT = '{"a": 1}'
 BODIES = {

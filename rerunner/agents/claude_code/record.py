@@ -15,8 +15,8 @@ from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
 from rerunner.context.model import Item
-from rerunner.gateway import conversation
-from rerunner.gateway.conversation import Part
+from rerunner.gateway.protocols import conversation
+from rerunner.gateway.protocols.conversation import Part
 
 HOOK_LOG = "loaded.jsonl"
 _REASONS = {

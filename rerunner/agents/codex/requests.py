@@ -14,7 +14,7 @@ from rerunner.agents.observation import LoadedFile, Offer, server_key
 from rerunner.agents.reads import opened_from_the_top
 from rerunner.common.values import Table, as_dicts, as_text
 from rerunner.context.model import Item
-from rerunner.gateway.conversation import Part
+from rerunner.gateway.protocols.conversation import Part
 from rerunner.repo.tree import Tree
 
 _JOINED = re.compile(r"# AGENTS\.md instructions[^\n]*\n\n<INSTRUCTIONS>\n(.*)\n</INSTRUCTIONS>", re.DOTALL)

@@ -16,7 +16,7 @@ from rerunner.agents.interface import Assignment
 from rerunner.agents.observation import LoadedFile
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
 from rerunner.context.model import Item
-from rerunner.gateway.conversation import Part
+from rerunner.gateway.protocols.conversation import Part
 from rerunner.gateway.scripted import strings
 
 _FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)

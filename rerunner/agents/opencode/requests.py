@@ -14,7 +14,7 @@ from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.context.model import Item
-from rerunner.gateway.conversation import Part
+from rerunner.gateway.protocols.conversation import Part
 from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
 

@@ -14,7 +14,7 @@ from rerunner.agents.reads import reads
 from rerunner.agents.shell_reads import files_matching
 from rerunner.common.values import Table, distinct
 from rerunner.context.model import Item
-from rerunner.gateway.conversation import Conversation
+from rerunner.gateway.protocols.conversation import Conversation
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
 from rerunner.runs.plan import Arm
@@ -48,9 +48,7 @@ class Loading:
         loaded += [] if requested else self._named(seen.used)
         if not (runner and assignment and parts):
             is_observed = seen.loaded is not None or self._in_requests
-            return replace(
-                seen, loaded=self._real(loaded) if is_observed else None
-            )
+            return replace(seen, loaded=self._real(loaded) if is_observed else None)
         items = _items(self._arm.agent.loads_like, tree, assignment.cwd)
         files = self._real([*loaded, *runner.loaded_in_conversation(parts, assignment, items)])
         found = reads(parts, assignment, [file.path for file in files], self._watched(items))
