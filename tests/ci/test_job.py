@@ -124,8 +124,8 @@ def test_when_the_agent_cannot_be_tested_the_job_follows_the_checks(repo, github
         if obstacle == "no docker":
             variables |= {"RERUNNER_RUNTIME": "container", "DOCKER_HOST": f"unix://{job.path}/no-such.sock"}
         assert job.run(**variables).code == code
-    assert "not tested" in github.statuses[-1]["description"][:40].lower()
-    assert "not tested" in github.comments[0]["body"][:200]
+    assert ("blocked" if code else "not tested") in github.statuses[-1]["description"][:40].lower()
+    assert "not tested" in github.comments[0]["body"][: 500 if code else 200]
 
 
 def test_a_missing_tool_in_the_image_names_both_ways_out(repo, github):
