@@ -78,7 +78,7 @@ def test_nothing_is_required_when_no_runs_are_due(repo, github, text, head, even
     repo.pull_request({"CLAUDE.md": "Be brief.\n", **({"rerunner.toml": text} if text else {})}, head)
     job = Job(repo, github, event)
     assert (job.run(**REQUIRE).code, states(github), job.report["runs_due"]) == (0, ["success"], False)
-    assert job.run("--plan").out == "checks\n"
+    assert not job.report["untested"]
 
 
 @pytest.mark.parametrize("who", ["fork", "dependabot"])
