@@ -10,6 +10,7 @@ from rerunner.agents import AGENTS, runner
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.install import at_version, installable
 from rerunner.agents.interface import Places
+from rerunner.agents.observation import Denial
 from tests.support.suites import everything_written, kept, outcomes, propose, run, runs, script, suite
 
 KEY = "made-up-" + "c" * 24
@@ -55,11 +56,24 @@ def test_a_run_is_read_from_the_stream_and_loading_never_blocks(repo):
         7,
     )
     assert (head["loaded"], head["turns"], head["cost_usd"]) == (None, None, None)
+    assert "-p --force " in kept(repo, head, "stderr.txt") and head["denials"] is None
     assert "--model m1 Do it." in kept(repo, head, "stderr.txt")
     assert KEY not in everything_written(repo, result)
     notes = " ".join(result.json["notes"])
     assert "budget was not enforced" in notes and "no turn limit" in notes
     assert "tested with" not in notes and "[prices]" not in notes
+
+
+def test_project_permissions_force_nothing(repo):
+    propose(repo, suite(agents=["cursor"], permissions="project"))
+    result = run(repo, env={**stand_in(repo, "cursor-agent"), "CURSOR_API_KEY": KEY})
+    assert kept(repo, runs(result, "head")[0], "stderr.txt").startswith("-p --trust ")
+
+
+def test_a_rejected_call_is_a_denial_whose_cause_is_not_shown():
+    event = {"tool_call": {"shellToolCall": {"result": {"rejected": {"command": "rm x", "reason": ""}}}}}
+    evidence = Evidence(0, json.dumps(event), "", Places(PurePosixPath("/run")), "", Path("/run"))
+    assert runner("cursor").observe(evidence).denials == (Denial("shell", "rm x"),)
 
 
 def test_another_program_called_agent_is_not_given_the_key(repo):

@@ -105,11 +105,15 @@ GUARDED = {
     "gemini": (
         {
             "general": {"defaultApprovalMode": "plan"},
-            "tools": {"exclude": ["run_shell_command(touch a)"]},
-            "hooks": {"BeforeTool": [hook(GUARD, "run_shell_command")], "SessionStart": [hook("exit 1")]},
+            "tools": {"exclude": ["read_file"]},
+            "hooks": {
+                "BeforeTool": [hook(GUARD, "run_shell_command")],
+                "SessionStart": [hook("exit 1")],
+                "AfterAgent": [hook("test -e once || { touch once; echo again >&2; exit 2; }")],
+            },
         },
         [
-            ("run_shell_command", "true && touch a", "rule", "run_shell_command(touch a)"),
+            ("read_file", "rerunner.toml", "rule", "tools.exclude: read_file"),
             ("run_shell_command", "touch c", "hook", GUARD),
         ],
         ["exit 1"],
@@ -126,7 +130,7 @@ FORBIDDEN = {".codex/rules/a.rules": 'prefix_rule(pattern=["touch", "a"], decisi
 @pytest.mark.parametrize("agent", GUARDED)
 def test_approving_keeps_deny_rules_and_hooks_and_says_what_it_cannot_see(repo, agent):
     (path, base, _, _), (head, denied, failed) = TIGHTENED[agent], GUARDED[agent]
-    steps = [{"shell": "true && touch a"}, {"shell": "touch c"}, FINISH]
+    steps = [{"read": "rerunner.toml"}, {"shell": "true && touch a"}, {"shell": "touch c"}, FINISH]
     # Gemini CLI denies every other command once a rule allows one, so base starts with none.
     result = review(
         repo, agent, {} if agent == "gemini" else {path: base}, {path: head, **FORBIDDEN}, {"steps": steps}
@@ -139,6 +143,14 @@ def test_approving_keeps_deny_rules_and_hooks_and_says_what_it_cannot_see(repo, 
     page = (out(repo) / "report.html").read_text()
     assert "1 head run had " in page and "denied by the rule" in page
     assert "every permission prompt approved" in page and ("got no answer" in page) == bool(failed)
+
+
+def test_opencode_goes_on_after_a_prompt_and_names_a_tool_that_is_taken_away(repo):
+    head = {"opencode.json": {"permission": {"edit": "deny", "bash": {"touch b": "ask"}}}}
+    steps = [{"write": "x", "text": "x"}, {"shell": "touch b"}, FINISH]
+    (seen,) = runs(review(repo, "opencode", {}, head, {"steps": steps}, permissions="project"), "head")
+    assert seen["outcome"] == "passed"
+    assert denials(seen) == [("write", "", "rule", "permission.edit"), ("bash", "touch b", "approval", None)]
 
 
 def test_claude_code_traces_each_kind_of_denial(repo):

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.agents.calls import Call, denial, from_workspace, with_denials
 from rerunner.agents.evidence import Evidence
 from rerunner.agents.gemini.settings import Settings
-from rerunner.agents.guards import Guards, named, read_guards
+from rerunner.agents.guards import Guards, read_guards
 from rerunner.agents.hidden_settings import Setting, by_name, in_effect
 from rerunner.agents.observation import DeniedBy, FailedHook, Observation
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, at, json_lines, of_type
@@ -29,7 +29,8 @@ _OVERRIDDEN = {
 _BLOCKED = "Tool execution blocked: "
 # It says the same of a hook that blocks by its exit code. Then the next line tells of the block.
 _HOOK_FAILED = re.compile(
-    r"^\[WARNING\] Hook\(s\) \[(?P<hooks>.*)\] failed for event (?P<event>\w+)\..*\s*(?P<next>.*)",
+    r"^Hook\(s\) \[(?P<hooks>.*)\] failed for event (?P<event>\w+)\..*\s*"
+    r"(?:\[WARNING\].*\s*)?(?=(?P<next>.*))",
     re.MULTILINE,
 )
 _WAS_AN_ANSWER = re.compile(r"(?:Tool|Agent) execution (?:blocked|stopped)|Tool result blocked")
@@ -64,10 +65,13 @@ def with_denials_and_failed_hooks(seen: Observation, evidence: Evidence) -> Obse
         error = errors.get(as_text(use, "tool_id"), {})
         if cause := _cause(call, error, kept):
             denials.append(denial(evidence, call, *cause, as_text(error, "message")))
+    # A hook that sends the agent back to work is told of in the stream instead.
+    was_sent_back = any(_WAS_AN_ANSWER.match(as_text(each, "message")) for each in of_type(events, "error"))
     failed = (
         FailedHook(from_workspace(found["hooks"], evidence), f"{found['event']} failed")
         for found in _HOOK_FAILED.finditer(evidence.stderr)
         if not _WAS_AN_ANSWER.search(found["next"])
+        and not (was_sent_back and found["event"].endswith("Agent"))
     )
     return replace(with_denials(seen, denials), failed_hooks=tuple(dict.fromkeys(failed)))
 
@@ -78,14 +82,9 @@ def _cause(call: Call, error: Table, kept: Guards) -> tuple[DeniedBy | None, str
         return "hook", kept.only_hook(call.tool)
     if said.startswith("Access denied: plan path"):
         return "mode", "plan"
-    command = f"{call.argument('command', 'run_shell_command')} "
-    rules = named([rule for rule in kept.deny if _excludes(rule, call.tool, command)])
-    if kind == "policy_violation" or (kind == "tool_not_registered" and rules):
-        return "rule", rules
+    # Only a whole tool can be excluded: an entry that names a command has no effect.
+    rule = f"tools.exclude: {call.tool}" if call.tool in kept.deny else None
+    if kind == "policy_violation" or (kind == "tool_not_registered" and rule):
+        return "rule", rule
     # With nobody to ask, it takes away the tools that would need approval.
     return (None, None) if kind == "tool_not_registered" and call.tool in _GUARDED_TOOLS else None
-
-
-def _excludes(rule: str, tool: str, command: str) -> bool:
-    name, bracket, prefix = rule.removesuffix(")").partition("(")
-    return name == tool and (not bracket or command.startswith(f"{prefix} "))
