@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 
@@ -16,13 +17,20 @@ _BUSY_SHARE = 0.1
 _LOOK_EVERY_S = 0.5
 
 
+class _Look(NamedTuple):
+    at: float
+    used_s: float
+    is_running: bool
+
+
 class Idling:
     """A command that is still at work is waited for, since its end gives the agent another turn."""
 
     def __init__(self, only_waits: Callable[[str], bool], timeout_s: float) -> None:
         self._only_waits = only_waits
         self._grace_s = min(_LONGEST_GRACE_S, timeout_s / 4)
-        self._next_look = self._quiet_since = self._used_s = 0.0
+        self._next_look = 0.0
+        self._looks: list[_Look] = []
         self._output = b""
         self._is_waiting: bool | None = None
         # Such as a database from `before_run`.
@@ -38,18 +46,25 @@ class Idling:
             return False
         if self._is_waiting is None:
             self._is_waiting = self._only_waits(self._output.decode(errors="replace"))
-            self._quiet_since, self._used_s = now, self._processor_seconds() if self._is_waiting else 0.0
-        if not self._is_waiting or now - self._quiet_since < self._grace_s:
+            self._looks.clear()
+        if not self._is_waiting:
             return False
-        before, self._used_s, self._quiet_since = self._used_s, self._processor_seconds(), now
-        return abs(self._used_s - before) < _BUSY_SHARE * self._grace_s
+        self._looks.append(self._look(now))
+        first, last = self._looks[0], self._looks[-1]
+        if now - first.at < self._grace_s:
+            return False
+        # On a crowded machine a build gets little time, but is always ready for more.
+        is_ready = 2 * sum(look.is_running for look in self._looks) > len(self._looks)
+        self._looks = [last]
+        return not is_ready and abs(last.used_s - first.used_s) < _BUSY_SHARE * self._grace_s
 
-    def _processor_seconds(self) -> float:
-        processes, seconds = [], 0.0
+    def _look(self, now: float) -> _Look:
+        processes, used_s, is_running = [], 0.0, False
         for child in children():
             with suppress(psutil.Error):
                 processes += [] if child.pid in self._others else [child, *child.children(recursive=True)]
         for process in processes:
             with suppress(psutil.Error):
-                seconds += sum(process.cpu_times()[:4])
-        return seconds
+                used_s += sum(process.cpu_times()[:4])
+                is_running = is_running or process.status() == psutil.STATUS_RUNNING
+        return _Look(now, used_s, is_running)
