@@ -256,6 +256,7 @@ def test_a_task_never_starts_with_its_solution(repo, fields, head, withheld):
     assert transcripts(repo, result) == ["broken\nlately\n", f"broken\n{guide}"]
     notes = [note for note in result.json["notes"] if "solution" in note]
     assert [withheld in note for note in notes] == ([True] if withheld else [])
+    assert [withheld in f"`{each['path']}`" for each in result.json["not_tested"]] == [True] * bool(withheld)
 
 
 def test_compare_context_gives_both_sides_heads_code(repo):

@@ -7,9 +7,11 @@ from dataclasses import replace
 
 from rerunner.checks.finding import Finding
 from rerunner.common.masking import mask
+from rerunner.context.change import NotTested
 from rerunner.runs.cache import brought_out
 from rerunner.runs.engine import Engine
 from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Comparison
 from rerunner.runs.records import RunsResult, TaskResult
 from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
@@ -38,7 +40,8 @@ def judged(
     tasks = [_shown(series, result, options, secrets) for series, result in results.items()]
     runs = [run for task in tasks for run in task.runs]
     state, reason = tally.state(tasks, ledger.stopped, options.lifetime.interrupted)
-    used = {series.comparison.head.agent.name: series.comparison for series in results}
+    comparisons = [series.comparison for series in results]
+    used = {comparison.head.agent.name: comparison for comparison in comparisons}
     return RunsResult(
         state=state,
         reason=reason and mask(reason, secrets),
@@ -48,7 +51,7 @@ def judged(
         changes=subject.changes,
         tasks=tuple(tasks),
         findings=tuple(findings),
-        not_tested=hidden_changes.not_tested(subject, (series.comparison for series in results)),
+        not_tested=(*hidden_changes.not_tested(subject, comparisons), *_withheld(comparisons)),
         notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(tasks, subject.suite.custom_agents)])),
         agents=tuple(
             tally.agent_used(each, bool(options.script), subject.suite.permissions) for each in used.values()
@@ -56,6 +59,13 @@ def judged(
         isolation=engine.worker_config.sandbox.name,
         cost_usd=round(spent, 6) if spent is not None else 0.0 if all(run.cached for run in runs) else None,
     )
+
+
+def _withheld(comparisons: Sequence[Comparison]) -> list[NotTested]:
+    """The changed files that no task was given, because they hold each one's solution."""
+    paths = frozenset.intersection(*(comparison.withheld for comparison in comparisons))
+    why = "it holds the solution of every task that ran"
+    return [NotTested(path, why, "Add a task that starts from today's code.") for path in sorted(paths)]
 
 
 def _findings(engine: Engine, series: Series, result: TaskResult) -> list[Finding]:
