@@ -38,7 +38,7 @@ class Upstream(HTTPAdapter):
             return self.send(
                 requests.Request(method, url, headers=headers, data=data).prepare(),
                 stream=True,
-                timeout=(_CONNECT_TIMEOUT_S, patience_s),
+                timeout=(_CONNECT_TIMEOUT_S, patience_s) if patience_s else (_CONNECT_TIMEOUT_S, None),
                 verify=next(filter(None, map(os.environ.get, _CA_VARIABLES)), True),
                 proxies=get_environ_proxies(url),
             )
