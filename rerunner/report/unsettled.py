@@ -21,7 +21,7 @@ def reasons(report: Report) -> list[str]:
         return ["dry run: nothing was run"]
     if report.untested and report.stop_reason != "interrupted":
         return [because("the agent was not tested", report.reason)] if report.runs_due else []
-    stop = [as_clause(report.reason or "The review stopped early.")] if report.stop_reason else []
+    stop = [_stop(report)] if report.stop_reason else []
     doubts = [(task, doubt) for task in report.tasks if (doubt := task_doubt(task))]
     # A stop is itself the reason why tasks have too few runs.
     tasks = [] if stop else task_clauses(report, doubts, "not settled")
@@ -50,6 +50,12 @@ def task_doubt(task: TaskResult) -> str | None:
 
 def because(fact: str, reason: str | None) -> str:
     return f"{fact}: {as_clause(reason)}" if reason else fact
+
+
+def _stop(report: Report) -> str:
+    if report.stop_reason == "interrupted" and report.reason:
+        return as_clause(report.reason)
+    return because("the runs stopped early", report.reason)
 
 
 def _fell_far(task: TaskResult) -> bool:
