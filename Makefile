@@ -73,7 +73,7 @@ pins: | $(BIN)/python
 	$(COMPILE) --extra dev --constraint requirements.txt --output-file requirements-dev.txt
 
 schema: .venv/.runtime
-	$(BIN)/python -c 'from rerunner.report.json_format import schema; print(schema(), end="")' > docs/schemas/report.schema.json
+	$(BIN)/python -c 'from rerunner.report.render.json_format import schema; print(schema(), end="")' > docs/schemas/report.schema.json
 
 agents: .venv/.runtime
 	@$(BIN)/rerunner install --dir .tools --agent claude-code --agent codex --agent gemini --agent opencode

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path, PurePosixPath
 
-from rerunner.agents.interface import Assignment, Places
+from rerunner.agents.interface import LaunchSpec, RunPaths
 from rerunner.agents.reads import reads
 from rerunner.common.values import Table
 from rerunner.gateway.protocols.conversation import Conversation
@@ -50,8 +50,8 @@ def main() -> None:
         build(Path(folder))
         with Repository(Path(folder)) as repository:
             tree = find_sides(repository, "main", "HEAD").head.tree
-            assignment = Assignment(
-                "", tree, "", "", None, TURNS, 0, Places(PurePosixPath("/run")), None, None
+            assignment = LaunchSpec(
+                "", tree, "", "", None, TURNS, 0, RunPaths(PurePosixPath("/run")), None, None
             )
             for run in ("first", "second"):
                 started = time.process_time()

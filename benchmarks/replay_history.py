@@ -20,7 +20,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rerunner.checks.finding import Finding
-from rerunner.checks.layer import review_context
+from rerunner.checks.pipeline import review_context
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import printable
 from rerunner.repo.git import git_text

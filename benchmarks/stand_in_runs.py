@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.agents.observation import Observation
-from rerunner.runs.cache import Shelf
+from rerunner.runs.cache import RunCache
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Arm, Comparison, Order
+from rerunner.runs.plan import Arm, Comparison, PendingRun
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SIDES, Run
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.scheduling.scheduler import Scheduler
-from rerunner.runs.scheduling.series import Series
-from rerunner.runs.worker.loop import Done
-from rerunner.runs.worker.steps import Checked
+from rerunner.runs.scheduling.sequential import SequentialTest
+from rerunner.runs.worker.loop import JobDone
+from rerunner.runs.worker.steps import CheckResult
 from rerunner.suite.records import Task
 
 AGENT = ReadyAgent("coin", "claude-code", "true")
@@ -34,19 +34,19 @@ class CoinPool:
     def idle(self) -> int | None:
         return next((worker for worker in range(1, self.size + 1) if worker not in self._passes), None)
 
-    def start_attempt(self, order: Order, worker: int) -> Attempt:
+    def start_attempt(self, order: PendingRun, worker: int) -> Attempt:
         self.started += 1
         self._passes[worker] = self._chance.random() < self._rates[order.arm.side]
-        return Attempt(order, subject=None, gateway=None, script=None, places=None)
+        return Attempt(order, inputs=None, gateway=None, script=None, places=None)
 
     def messages(self, wait_s: float) -> Iterator[tuple[int, object]]:
         worker = min(self._passes, key=lambda each: self._passes[each] + 2 * self._chance.random())
         yield worker, Observation("finished")
-        yield worker, Done(Checked(0 if self._passes.pop(worker) else 1, ""))
+        yield worker, JobDone(CheckResult(0 if self._passes.pop(worker) else 1, ""))
 
 
 @dataclass(frozen=True)
-class StockedShelf(Shelf):
+class StockedShelf(RunCache):
     passes: tuple[bool, ...] = ()
 
     def earlier_base(self) -> list[Run]:
@@ -62,8 +62,8 @@ def review(
     """Whether one task is flagged REGRESSED, and the runs that it took."""
     task = Task("t", "p", "true", 1, runs, timeout_s=1, max_turns=1, max_budget_usd=1, max_runs=max_runs)
     comparison = Comparison(*(Arm(task, AGENT, side, None, None, None, side) for side in SIDES))
-    shelf = StockedShelf(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
-    series, pool = Series(comparison, shelf), CoinPool({"base": base_rate, "head": head_rate}, chance)
+    cache = StockedShelf(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
+    series, pool = SequentialTest(comparison, cache), CoinPool({"base": base_rate, "head": head_rate}, chance)
     scheduler = Scheduler(pool, RunOptions(out=Path(), environ={}), pool.start_attempt, lambda run: run, None)
     scheduler.run(series.next_orders(), lambda arm, run: series.record(run))
     return series.settled.verdict == "REGRESSED", pool.started

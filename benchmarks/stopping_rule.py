@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from stand_in_runs import review
 
-from rerunner.stats.stopping import Step, next_step
+from rerunner.stats.stopping import StoppingStep, next_step
 
 # By name: runs, max_runs, and base's cached runs.
 DESIGNS = {
@@ -65,7 +65,7 @@ def endings(runs: int, max_runs: int, cached: int) -> Counter[Ending]:
     return ended
 
 
-def one_run_later(history: History, step: Step) -> Iterator[History]:
+def one_run_later(history: History, step: StoppingStep) -> Iterator[History]:
     head, base, drawn, undrawn = history
     for passed in (False, True):
         if len(drawn) < step.cached:

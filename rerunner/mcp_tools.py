@@ -16,7 +16,7 @@ from rerunner.proof.detection import detection_json
 from rerunner.proof.repro import Repro, prove
 from rerunner.proof.triage import past_runs as runs_of
 from rerunner.proof.triage import triage
-from rerunner.report.json_format import as_json
+from rerunner.report.render.json_format import as_json
 from rerunner.review import Request, review
 
 Repo = Annotated[str, Field(description="The path of a local git repository")]

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rerunner.checks.layer import ContextReview, review_context
+from rerunner.checks.pipeline import ContextReview, review_context
 from rerunner.common.errors import CannotRun
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides, find_sides, frozen, head_alone, staged_sides
-from rerunner.report.assembly import assemble
+from rerunner.report.build import assemble
 from rerunner.report.record import Report
 from rerunner.runs.pairing import with_excerpts
 from rerunner.runs.records import RunsResult
+from rerunner.suite.fork_limits import left_out, with_base_limits
 from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
 from rerunner.suite.records import SUITE_FILE, Suite, Task
-from rerunner.suite.restraint import left_out, restrained
 
 if TYPE_CHECKING:
     from rerunner.runs.options import RunOptions
@@ -70,7 +70,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
     """Without `options`, layer 1 alone."""
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
-        suite, error, context = _layer_one(sides, request)
+        suite, error, context = _check_context(sides, request)
         if (
             options
             and suite
@@ -80,13 +80,13 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
         ):
             # Read again, so that the checks, the cache's keys and the runs all have the same files.
             sides = still
-            suite, error, context = _layer_one(sides, request)
+            suite, error, context = _check_context(sides, request)
         runs = RunsResult()
         if options:
             if error:
                 raise error
             from rerunner.checks.judged.judge import with_judgment
-            from rerunner.runs.layer import review_runs
+            from rerunner.runs.pipeline import review_runs
 
             # Once for all shards, and never in a dry run.
             judges = (options.shard or (1, 1))[0] == 1 and not options.dry_run
@@ -102,19 +102,21 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 
 
 def preview(request: Request) -> Preview:
+    from rerunner.runs.inputs import ReviewInputs
     from rerunner.runs.plan import reached
-    from rerunner.runs.subject import Subject
 
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
-        suite, error, context = _layer_one(sides, request)
+        suite, error, context = _check_context(sides, request)
         report = assemble(sides, context, RunsResult())
         base_suite = _suite_at_tip(sides, suite.path if suite else SUITE_FILE)
         built_in: dict[str, str | None] = {}
         wanted, unreached = list[tuple[Task, str]](), list[str]()
         if suite and suite.tasks and context.calls_for_runs:
             built_in = suite.built_in_agents(request.agents, sides.head.tree)
-            subject = Subject(sides, suite, suite.running(request.agents), context.changes, context.relevant)
+            subject = ReviewInputs(
+                sides, suite, suite.running(request.agents), context.changes, context.relevant
+            )
             wanted, unreached = reached(subject, suite.tasks, ())
     named = (
         ref for task in (suite.tasks if suite else ()) for ref in (task.start_from, task.check_files_from)
@@ -138,7 +140,7 @@ def repair(request: Request) -> list[str]:
     from rerunner.checks.fixing import apply_repairs
 
     with Repository.open(request.repo) as repository:
-        *_, context = _layer_one(_sides(repository, request), request)
+        *_, context = _check_context(_sides(repository, request), request)
     return list(apply_repairs(repository.root, context.repairable))
 
 
@@ -148,11 +150,11 @@ def _sides(repository: Repository, request: Request) -> Sides:
     return staged_sides(repository) if request.staged else find_sides(repository, request.base, request.head)
 
 
-def _layer_one(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:
+def _check_context(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:
     suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
     context = review_context(sides, suite, request.agents, error, request.paths)
     if suite and request.untrusted:
-        held = restrained(suite, _suite_at_tip(sides, suite.path))
+        held = with_base_limits(suite, _suite_at_tip(sides, suite.path))
         return held, error, replace(context, notes=(*context.notes, *left_out(suite, held)))
     return suite, error, context
 

@@ -1,4 +1,4 @@
-from rerunner.common.atomic import replace_file
+from rerunner.common.files import replace_file
 
 
 def test_a_symlink_is_replaced_and_its_target_left_alone(tmp_path):

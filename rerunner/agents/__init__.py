@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from rerunner.common.errors import RerunnerError
 
 if TYPE_CHECKING:
-    from rerunner.agents.interface import Runner
+    from rerunner.agents.interface import AgentRunner
     from rerunner.context.loader import Loader
 
 # Most agents read it, so it does not tell which one a team uses.
@@ -75,5 +75,5 @@ def loader(name: str) -> Loader:
     return cast("Loader", import_module(f"{__name__}.{find(name).module}.loading"))
 
 
-def runner(name: str) -> Runner:
-    return cast("Runner", import_module(f"{__name__}.{find(name).module}.running").RUNNER)
+def runner(name: str) -> AgentRunner:
+    return cast("AgentRunner", import_module(f"{__name__}.{find(name).module}.running").RUNNER)

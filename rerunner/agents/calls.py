@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from rerunner.agents.evidence import Evidence
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, ToolCall
+from rerunner.agents.output import AgentOutput
 from rerunner.common.values import Table, as_text, distinct
 
 MOST_CALLS = 100
@@ -30,12 +30,14 @@ class Call(NamedTuple):
         return as_text(self.arguments, name) if self.tool in tools else ""
 
 
-def with_calls(seen: Observation, evidence: Evidence, calls: Sequence[Call]) -> Observation:
+def with_calls(seen: Observation, evidence: AgentOutput, calls: Sequence[Call]) -> Observation:
     shown = tuple(ToolCall(call.tool, from_workspace(_telling(call.arguments), evidence)) for call in calls)
     return replace(seen, calls=shown, tools=dict(Counter(call.tool for call in calls)))
 
 
-def denial(evidence: Evidence, call: Call, by: DeniedBy | None, source: str | None, message: str) -> Denial:
+def denial(
+    evidence: AgentOutput, call: Call, by: DeniedBy | None, source: str | None, message: str
+) -> Denial:
     argument, source, message = (
         from_workspace(text, evidence) for text in (_telling(call.arguments), source or "", message.strip())
     )
@@ -46,9 +48,9 @@ def with_denials(seen: Observation, denials: Sequence[Denial]) -> Observation:
     return replace(seen, denials=tuple(denials), denied_tools=distinct(each.tool for each in denials))
 
 
-def from_workspace(text: str, evidence: Evidence) -> str:
+def from_workspace(text: str, evidence: AgentOutput) -> str:
     """Gives the paths in `text` from the workspace, so that two runs can be compared."""
-    workspace = str(evidence.places.workspace)
+    workspace = str(evidence.run_paths.workspace)
     return text.replace(f"{workspace}/", "").replace(workspace, ".")
 
 

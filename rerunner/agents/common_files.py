@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from rerunner.agents.codex.chain import FILE_NAMES, over_limit
 from rerunner.agents.files import file_item
-from rerunner.context.model import Context, Item, Trigger
+from rerunner.context.model import Context, ContextItem, Trigger
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
 
@@ -29,7 +29,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     own = tree.named(DIRECTORY, *FILE_NAMES)
     instructions = [path for path in own if owns(path)]
     in_skills = [file for path in own if not owns(path) for file in tree.walk(f"{path}/skills")]
-    items: dict[str, Item] = {}
+    items: dict[str, ContextItem] = {}
     for name in (*instructions, *(file for file in in_skills if file.endswith("/SKILL.md"))):
         if (path := tree.resolve_file(name)) and path not in items:
             items[path] = _item(tree, name, path)
@@ -42,7 +42,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     )
 
 
-def _item(tree: Tree, name: str, path: str) -> Item:
+def _item(tree: Tree, name: str, path: str) -> ContextItem:
     why, folder = "many agents read it", parent(name)
     if name.endswith("/SKILL.md"):
         return replace(file_item(tree, "skill", path, why, "use"), name=folder.rpartition("/")[2])

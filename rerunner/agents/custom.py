@@ -4,21 +4,25 @@ from __future__ import annotations
 
 from collections import Counter
 
-from rerunner.agents.evidence import Evidence, in_workspace
-from rerunner.agents.interface import Launch, Places
+from rerunner.agents.interface import Launch, RunPaths
 from rerunner.agents.observation import LoadedFile, Observation, Tokens, ToolCall
+from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.common.values import as_amount, as_count, as_dict, as_texts, json_object
 
 _RESULT = "result.json"
 
 
-def launch(argv: tuple[str, ...], prompt: str, places: Places, task: str, number: int) -> Launch:
-    env = {"RERUNNER_TASK": task, "RERUNNER_RUN": str(number), "RERUNNER_RESULT": str(places.notes / _RESULT)}
+def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, number: int) -> Launch:
+    env = {
+        "RERUNNER_TASK": task,
+        "RERUNNER_RUN": str(number),
+        "RERUNNER_RESULT": str(run_paths.notes / _RESULT),
+    }
     return Launch(argv, prompt, env)
 
 
-def observe(evidence: Evidence) -> Observation:
-    result = json_object("".join(evidence.logs(evidence.places.notes, _RESULT))) or {}
+def observe(evidence: AgentOutput) -> Observation:
+    result = json_object("".join(evidence.logs(evidence.run_paths.notes, _RESULT))) or {}
     timed_out = evidence.exit_code is None
     return Observation(
         ending="limit" if timed_out else "crashed" if evidence.exit_code else "finished",
@@ -33,10 +37,10 @@ def observe(evidence: Evidence) -> Observation:
     )
 
 
-def _loaded(value: object, evidence: Evidence) -> tuple[LoadedFile, ...] | None:
+def _loaded(value: object, evidence: AgentOutput) -> tuple[LoadedFile, ...] | None:
     if not isinstance(value, list):
         return None
-    paths = (in_workspace(as_dict(entry).get("path", entry), evidence.places.workspace) for entry in value)
+    paths = (in_workspace(as_dict(entry).get("path", entry), evidence.run_paths.workspace) for entry in value)
     return tuple(LoadedFile(path, "reported") for path in dict.fromkeys(paths) if path)
 
 

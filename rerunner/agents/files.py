@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from rerunner.context.change import Kind, When
+from rerunner.context.change import ItemKind, When
 from rerunner.context.files import text_or_empty
 from rerunner.context.markdown import split_frontmatter
-from rerunner.context.model import Item, estimate_tokens
+from rerunner.context.model import ContextItem, estimate_tokens
 from rerunner.repo.tree import Tree
 
 
 def file_item(
-    tree: Tree, kind: Kind, path: str, why: str, when: When = "start", sent: Callable[[str], str] = str
-) -> Item:
+    tree: Tree, kind: ItemKind, path: str, why: str, when: When = "start", sent: Callable[[str], str] = str
+) -> ContextItem:
     """`sent` gives the part of the file's text that reaches the model."""
     text = text_or_empty(tree, path)
     tokens = estimate_tokens(sent(text))
-    return Item(
+    return ContextItem(
         kind=kind,
         name=path,
         path=path,

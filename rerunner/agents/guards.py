@@ -10,8 +10,8 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import PurePosixPath
 
-from rerunner.agents.evidence import Evidence
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
+from rerunner.agents.output import AgentOutput
 from rerunner.common.values import as_dict, as_dicts, as_text, as_texts, distinct, json_object
 from rerunner.context.config_items import command_words
 
@@ -27,8 +27,8 @@ class Guards:
     # The groups of hooks that run before a tool call, each with `matcher` and `hooks`.
     hook_groups: list[dict[str, object]] = field(default_factory=list)
 
-    def as_file(self, places: Places) -> dict[PurePosixPath, str]:
-        return {places.notes / _FILE: json.dumps(asdict(self))}
+    def as_file(self, run_paths: RunPaths) -> dict[PurePosixPath, str]:
+        return {run_paths.notes / _FILE: json.dumps(asdict(self))}
 
     def only_hook(self, *tool_names: str) -> str | None:
         """The command of the hook that guards a tool, if no other hook can have run for it."""
@@ -41,8 +41,8 @@ class Guards:
         return commands[0] or None if len(set(commands)) == 1 else None
 
 
-def read_guards(evidence: Evidence) -> Guards:
-    kept = as_dict(json_object("".join(evidence.logs(evidence.places.notes, _FILE))))
+def read_guards(evidence: AgentOutput) -> Guards:
+    kept = as_dict(json_object("".join(evidence.logs(evidence.run_paths.notes, _FILE))))
     return Guards(as_texts(kept.get("deny")), as_texts(kept.get("ask")), as_dicts(kept.get("hook_groups")))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from rerunner.context.model import Context, Item
+from rerunner.context.model import Context, ContextItem
 
 # "hidden": runs do not show it. "seen": they do, as for a deny rule that takes the place of an allow rule.
 # "assumed": they behave as if it were set, so only its loss is hidden.
@@ -56,7 +56,7 @@ def _values(settings: list[Setting]) -> set[str]:
     return {json.dumps(entry, sort_keys=True) for entries in values for entry in entries}
 
 
-def in_effect(context: Context, kind: str) -> Iterator[tuple[Item, Any]]:
+def in_effect(context: Context, kind: str) -> Iterator[tuple[ContextItem, Any]]:
     """Each setting, hook or MCP server that applies, with its value."""
     for item in context.items:
         if item.kind == kind and item.when != "never":

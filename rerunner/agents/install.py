@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rerunner.agents import AGENTS, Agent, find
 from rerunner.common.errors import RerunnerError
-from rerunner.common.resources import user_cache
+from rerunner.common.files import user_cache
 from rerunner.common.text import last_lines
 from rerunner.common.values import as_text, json_object
 

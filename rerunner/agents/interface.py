@@ -8,19 +8,19 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from rerunner.agents.evidence import Evidence
     from rerunner.agents.hidden_settings import Setting
     from rerunner.agents.observation import LoadedFile, Observation, Offer
+    from rerunner.agents.output import AgentOutput
     from rerunner.common.values import Table
-    from rerunner.context.model import Context, Item
-    from rerunner.gateway.actions import Action, ToolCall
+    from rerunner.context.model import Context, ContextItem
+    from rerunner.gateway.actions import Action, ScriptedCall
     from rerunner.gateway.forwarding import Forwarding
     from rerunner.gateway.protocols.conversation import Part
     from rerunner.repo.tree import Tree
 
 
 @dataclass(frozen=True)
-class Places:
+class RunPaths:
     """A run's directories, as its steps see them."""
 
     root: PurePosixPath
@@ -40,7 +40,7 @@ class Places:
 
 
 @dataclass(frozen=True)
-class Access:
+class ModelAccess:
     """How an agent reaches its model: through the gateway, or directly with `env` and `files`."""
 
     # The variable that the credentials came from, for messages.
@@ -59,7 +59,7 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
-class Assignment:
+class LaunchSpec:
     executable: str
     tree: Tree
     cwd: str
@@ -67,9 +67,9 @@ class Assignment:
     model: str | None
     max_turns: int
     max_budget_usd: float
-    places: Places
+    run_paths: RunPaths
     # None when the model is scripted.
-    access: Access | None
+    access: ModelAccess | None
     # None when the agent connects directly.
     endpoint: Endpoint | None
     # For a probe: send MCP tools' descriptions at once, where the agent would hold them back.
@@ -92,17 +92,17 @@ class Launch:
 
 
 class FindsAccess(Protocol):
-    def __call__(self, environ: Mapping[str, str], model: str | None = None) -> Access:
+    def __call__(self, environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
         """Raises CannotRun, saying what to set, when there are no credentials for `model`."""
 
 
 class CallsTools(Protocol):
-    def __call__(self, action: Action, workspace: PurePosixPath) -> ToolCall:
+    def __call__(self, action: Action, workspace: PurePosixPath) -> ScriptedCall:
         """A scripted action in the agent's own tools."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Runner:
+class AgentRunner:
     """The `RUNNER` of an agent's `running` module."""
 
     # The gateway's name for the protocol that it speaks to a scripted model. None: it cannot be aimed at one.
@@ -114,14 +114,14 @@ class Runner:
     # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
     has_limits: bool = False
     access: FindsAccess
-    launch: Callable[[Assignment], Launch]
-    observe: Callable[[Evidence], Observation]
+    launch: Callable[[LaunchSpec], Launch]
+    observe: Callable[[AgentOutput], Observation]
     # The instruction files that a model request shows to have loaded.
-    loaded_in_request: Callable[[Table, Assignment], Iterable[LoadedFile]]
+    loaded_in_request: Callable[[Table, LaunchSpec], Iterable[LoadedFile]]
     # The same for what all of a run's requests show, such as skills used. It gets the context's items.
-    loaded_in_conversation: Callable[[Sequence[Part], Assignment, Sequence[Item]], Iterable[LoadedFile]] = (
-        lambda parts, assignment, items: ()
-    )
+    loaded_in_conversation: Callable[
+        [Sequence[Part], LaunchSpec, Sequence[ContextItem]], Iterable[LoadedFile]
+    ] = lambda parts, spec, items: ()
     # None for a side request, which is not the agent's own turn.
     offered_in_request: Callable[[Table], Offer | None]
     tool_call: CallsTools

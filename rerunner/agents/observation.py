@@ -120,14 +120,14 @@ def server_key(name: str) -> str:
     return re.sub("[^a-z0-9]", "_", name.lower())
 
 
-def out_of_time(answered: bool) -> Observation:
+def timed_out_exit(answered: bool) -> Observation:
     """How a run ends that we stopped at its time limit."""
     if answered:
         return Observation("limit", "timeout")
     return Observation("crashed", "timeout", "the time ran out before the model answered")
 
 
-def by_itself(answered: bool, cause: str = "a hook may have blocked the prompt") -> Observation:
+def normal_exit(answered: bool, cause: str = "a hook may have blocked the prompt") -> Observation:
     """How a run ends whose agent reports success, as most do without having asked the model anything."""
     if answered:
         return Observation("finished")

@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rerunner.agents.evidence import in_workspace
 from rerunner.agents.file_lines import PROSE, letters, lines_in, lines_shown, tree_lines, weight
-from rerunner.agents.interface import Assignment
+from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.output import in_workspace
 from rerunner.agents.shell_reads import files_matching, files_read
 from rerunner.common.values import as_text, as_texts
 from rerunner.gateway.protocols.conversation import Call, Part, Result, Text
@@ -34,11 +34,9 @@ class Reads:
     glimpsed: tuple[str, ...]
 
 
-def reads(
-    parts: Sequence[Part], assignment: Assignment, loaded: Sequence[str], watched: Iterable[str]
-) -> Reads:
+def reads(parts: Sequence[Part], spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> Reads:
     """`watched` files are looked for however large the repository is."""
-    search = _Search(assignment, loaded, watched)
+    search = _Search(spec, loaded, watched)
     results = [part for part in parts if isinstance(part, Result)]
     given = [part.text for part in parts if isinstance(part, Text) and part.role != "model"]
     outputs = [(result, lines_shown(result.text)) for result in results]
@@ -51,16 +49,16 @@ def reads(
     return search.reads()
 
 
-def named_by(call: Call, assignment: Assignment) -> set[str]:
+def named_by(call: Call, spec: LaunchSpec) -> set[str]:
     """The tree's files that a call asks for: by a path argument, or in a shell command that reads them."""
-    arguments, tree = call.arguments, assignment.tree
+    arguments, tree = call.arguments, spec.tree
     names = [as_text(arguments, key) for key in _PATH_ARGUMENTS]
     folder = as_text(arguments, "workdir") or as_text(arguments, "dir_path")
     for script in as_texts(arguments.get("command") or arguments.get("cmd")):
         names += files_read(script, folder)
     named: set[str] = set()
     for name in filter(None, names):
-        path = in_workspace(name, assignment.places.workspace, assignment.cwd)
+        path = in_workspace(name, spec.run_paths.workspace, spec.cwd)
         found = list(files_matching(tree, path)) if path else []
         # A shell may still be in the folder that an earlier call went to.
         elsewhere = () if found else tree.named(posixpath.basename(name))
@@ -71,10 +69,10 @@ def named_by(call: Call, assignment: Assignment) -> set[str]:
 
 
 class _Search:
-    def __init__(self, assignment: Assignment, loaded: Sequence[str], watched: Iterable[str]) -> None:
-        self._assignment, self._lines = assignment, tree_lines(assignment.tree)
+    def __init__(self, spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> None:
+        self._spec, self._lines = spec, tree_lines(spec.tree)
         self._loaded = set(loaded)
-        self._watched = set(filter(assignment.tree.is_file, [*loaded, *watched]))
+        self._watched = set(filter(spec.tree.is_file, [*loaded, *watched]))
         self._holders: dict[str, list[str]] = defaultdict(list)
         # The lines of each file that surely came from it.
         self._arrived: dict[str, set[str]] = defaultdict(set)
@@ -87,11 +85,11 @@ class _Search:
 
     def in_result(self, result: Result, shown: set[str]) -> None:
         call = result.call
-        asked = named_by(call, self._assignment) if call else set()
+        asked = named_by(call, self._spec) if call else set()
         matches = self._matches(shown, asked)
         # A search puts the file's name before each line, and a script may have it in its code.
         labels = {line.partition(":")[0].removeprefix("./") for line in result.text.split("\n")}
-        labels = {in_workspace(label, self._assignment.places.workspace) or "" for label in labels}
+        labels = {in_workspace(label, self._spec.run_paths.workspace) or "" for label in labels}
         quoted = {f"{mark}{path}{mark}": path for path in matches for mark in "'\""}
         written = "\n".join(strings(call.arguments or call.input)) if call else ""
         named = asked | labels.intersection(matches) | {p for text, p in quoted.items() if text in written}
@@ -106,7 +104,7 @@ class _Search:
 
     def in_given(self, shown: set[str]) -> None:
         """What the agent adds itself, such as an attachment or a hook's output, counts only if whole."""
-        explained = set(lines_in(self._assignment.prompt))
+        explained = set(lines_in(self._spec.prompt))
         matches = {}
         for path, lines in self._matches(shown, ()).items():
             if path in self._loaded:
@@ -181,11 +179,11 @@ class _Search:
         return 10 * len(body & lines) >= 9 * len(body)
 
 
-def opened_from_the_top(parts: Sequence[Part], assignment: Assignment, lines: int) -> Iterator[str]:
+def opened_from_the_top(parts: Sequence[Part], spec: LaunchSpec, lines: int) -> Iterator[str]:
     """Files that a call asked for, and whose first `lines` lines it brought."""
     for part in parts:
-        if isinstance(part, Result) and part.call and (named := named_by(part.call, assignment)):
+        if isinstance(part, Result) and part.call and (named := named_by(part.call, spec)):
             shown = lines_shown(part.text)
             for path in sorted(named):
-                if (top := tree_lines(assignment.tree).of(path).ordered[:lines]) and shown.issuperset(top):
+                if (top := tree_lines(spec.tree).of(path).ordered[:lines]) and shown.issuperset(top):
                     yield path

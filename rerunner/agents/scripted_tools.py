@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from rerunner.gateway.actions import Action, Read, ToolCall, Write
+from rerunner.gateway.actions import Action, Read, ScriptedCall, Write
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +18,11 @@ class Tools:
     # Those that the shell tool requires beside the command.
     shell_arguments: Mapping[str, str] = field(default_factory=dict)
 
-    def __call__(self, action: Action, workspace: PurePosixPath) -> ToolCall:
+    def __call__(self, action: Action, workspace: PurePosixPath) -> ScriptedCall:
         if isinstance(action, Read):
-            return ToolCall(self.read, {self.path_argument: str(workspace / action.path)})
+            return ScriptedCall(self.read, {self.path_argument: str(workspace / action.path)})
         if isinstance(action, Write):
-            return ToolCall(
+            return ScriptedCall(
                 self.write, {self.path_argument: str(workspace / action.path), "content": action.text}
             )
-        return ToolCall(self.shell, {"command": action.command, **self.shell_arguments})
+        return ScriptedCall(self.shell, {"command": action.command, **self.shell_arguments})

@@ -7,14 +7,14 @@ from typing import Any
 
 from rerunner.common.values import Table, as_dict
 from rerunner.context.config_file import Flaw
-from rerunner.context.json_document import Place
+from rerunner.context.json_document import JsonPath
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
 
 SERVERS = "mcpServers"
 
 
 def server_file_flaws(
-    values: Table, entry_mismatches: Callable[[Any, Place], list[Mismatch]], effect: str
+    values: Table, entry_mismatches: Callable[[Any, JsonPath], list[Mismatch]], effect: str
 ) -> Iterator[Flaw]:
     """`effect` is what the agent does about a malformed server."""
     if values and SERVERS not in values:

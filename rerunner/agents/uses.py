@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from rerunner.agents.files import body_of
 from rerunner.agents.observation import LoadedFile
 from rerunner.common.values import as_text
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Part, Result, Role, Text
 
 # What agents fill in: arguments, variables, a command's output and a file's text.
@@ -18,7 +18,10 @@ _TELLING_PROMPT = 20
 
 
 def by_name(
-    names: Iterable[str], items: Iterable[Item], texts: Sequence[str], sent: Callable[[str], str] = body_of
+    names: Iterable[str],
+    items: Iterable[ContextItem],
+    texts: Sequence[str],
+    sent: Callable[[str], str] = body_of,
 ) -> Iterator[LoadedFile]:
     """Of the items with each name, the one whose text is in `texts`. `sent` is the part that is sent."""
     wanted = set(names)
@@ -30,7 +33,9 @@ def by_name(
                 yield LoadedFile(item.path, "use")
 
 
-def subagents(parts: Sequence[Part], items: Sequence[Item], called: Iterable[str]) -> Iterator[LoadedFile]:
+def subagents(
+    parts: Sequence[Part], items: Sequence[ContextItem], called: Iterable[str]
+) -> Iterator[LoadedFile]:
     """Those that were `called`, and any other whose prompt opens a conversation, as a skill can make it."""
     offered = [item for item in of_kind(items, "subagent") if item.when != "never"]
     prompts = texts_of(parts, "system")
@@ -57,7 +62,7 @@ def texts_of(parts: Sequence[Part], role: Role) -> list[str]:
     return [part.text for part in parts if isinstance(part, Text) and part.role == role]
 
 
-def of_kind(items: Sequence[Item], *kinds: str) -> list[Item]:
+def of_kind(items: Sequence[ContextItem], *kinds: str) -> list[ContextItem]:
     return [item for item in items if item.kind in kinds]
 
 

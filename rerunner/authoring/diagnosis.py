@@ -17,14 +17,14 @@ from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.isolation.choice import choose
-from rerunner.runs.isolation.sandbox import View
+from rerunner.runs.isolation.sandbox import Visibility
 from rerunner.runs.ready_agents import version_of
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
 
 
 @dataclass(frozen=True)
-class Observation:
+class Diagnosis:
     check: Literal["git", "suite", "agent", "key", "sandbox"]
     # Only "missing" stops a run.
     status: Literal["ok", "warning", "missing"]
@@ -32,14 +32,14 @@ class Observation:
     fix: str | None = None
 
 
-def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Observation]:
+def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
     suite = Suite(SUITE_FILE)
     models: dict[str, str | None] = {}
     try:
         repository = Repository.open(directory)
     except RerunnerError as error:
         yield _from_error("git", error)
-        yield Observation("suite", "warning", "Not looked for.", "Mend git first.")
+        yield Diagnosis("suite", "warning", "Not looked for.", "Mend git first.")
     else:
         with repository:
             yield _git(repository)
@@ -49,49 +49,49 @@ def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str
             models = suite.built_in_agents((), repository.working_tree())
     for name in suite.running(()):
         if name in suite.custom_agents:
-            yield Observation("agent", "ok", f"{name} is a custom agent, which needs no key. Not started.")
+            yield Diagnosis("agent", "ok", f"{name} is a custom agent, which needs no key. Not started.")
         else:
             yield _agent(name, environ.get("PATH", ""))
             yield _key(name, models.get(name), environ)
     yield _sandbox()
 
 
-def _from_error(check: Literal["git", "agent", "key", "sandbox"], error: RerunnerError) -> Observation:
+def _from_error(check: Literal["git", "agent", "key", "sandbox"], error: RerunnerError) -> Diagnosis:
     """Our errors say what is wrong, then what to do."""
     detail, _, fix = str(error).partition(". ")
-    return Observation(check, "missing", f"{detail.rstrip('.')}.", fix or "Mend that, then try again.")
+    return Diagnosis(check, "missing", f"{detail.rstrip('.')}.", fix or "Mend that, then try again.")
 
 
-def _git(repository: Repository) -> Observation:
+def _git(repository: Repository) -> Diagnosis:
     version = git_text(repository.root, "--version")
     if not repository.find_commit("HEAD"):
-        return Observation("git", "warning", f"{version}; there is no commit to compare with.", "Commit.")
+        return Diagnosis("git", "warning", f"{version}; there is no commit to compare with.", "Commit.")
     if repository.is_shallow():
-        return Observation("git", "warning", f"{version}; this clone is shallow.", DEEPEN)
+        return Diagnosis("git", "warning", f"{version}; this clone is shallow.", DEEPEN)
     try:
-        return Observation("git", "ok", f"{version}; the default branch is {default_branch(repository)}.")
+        return Diagnosis("git", "ok", f"{version}; the default branch is {default_branch(repository)}.")
     except RerunnerError:
-        return Observation("git", "warning", f"{version}; no default branch is known.", "Give `run` --base.")
+        return Diagnosis("git", "warning", f"{version}; no default branch is known.", "Give `run` --base.")
 
 
-def _suite(repository: Repository, file: Path | None) -> tuple[Suite | None, Observation]:
+def _suite(repository: Repository, file: Path | None) -> tuple[Suite | None, Diagnosis]:
     try:
         suite = load_suite(repository.root, repository.working_tree(), file)
     except RerunnerError as error:
-        return None, Observation("suite", "missing", str(error), "Mend it, then run `rerunner validate`.")
+        return None, Diagnosis("suite", "missing", str(error), "Mend it, then run `rerunner validate`.")
     if suite is None:
         detail = f"There is no {SUITE_FILE}, or git ignores it."
-        return None, Observation("suite", "missing", detail, "Run `rerunner init`.")
+        return None, Diagnosis("suite", "missing", detail, "Run `rerunner init`.")
     detail = f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."
     if not suite.tasks:
-        return suite, Observation("suite", "warning", detail, "Write one, or run `rerunner mine`.")
-    return suite, Observation("suite", "ok", detail)
+        return suite, Diagnosis("suite", "warning", detail, "Write one, or run `rerunner mine`.")
+    return suite, Diagnosis("suite", "ok", detail)
 
 
-def _agent(name: str, search_path: str) -> Observation:
+def _agent(name: str, search_path: str) -> Diagnosis:
     agent = agents.find(name)
     if not (executable := find_executable(name, search_path)):
-        return Observation("agent", "missing", f"{agent.title} is not installed.", how_to_install(name))
+        return Diagnosis("agent", "missing", f"{agent.title} is not installed.", how_to_install(name))
     try:
         version = version_of(executable, search_path)
     except CannotRun as error:
@@ -99,26 +99,26 @@ def _agent(name: str, search_path: str) -> Observation:
     detail = f"{agent.title} {version or 'of an unknown version'}, at {executable}."
     if agent.tested_version and version != agent.tested_version:
         fix = f"For the tested one, run `npm install -g {agent.npm_package}@{agent.tested_version}`."
-        return Observation("agent", "warning", detail, fix)
-    return Observation("agent", "ok", detail)
+        return Diagnosis("agent", "warning", detail, fix)
+    return Diagnosis("agent", "ok", detail)
 
 
-def _key(name: str, model: str | None, environ: Mapping[str, str]) -> Observation:
+def _key(name: str, model: str | None, environ: Mapping[str, str]) -> Diagnosis:
     try:
         source = agents.runner(name).access(environ, model).source
     except CannotRun as error:
         return _from_error("key", error)
-    return Observation("key", "ok", f"{source} is set for {agents.find(name).title}. It was not tried.")
+    return Diagnosis("key", "ok", f"{source} is set for {agents.find(name).title}. It was not tried.")
 
 
-def _sandbox() -> Observation:
+def _sandbox() -> Diagnosis:
     with tempfile.TemporaryDirectory(prefix="rerunner-") as scratch:
         try:
-            kind = choose(KINDS, View((), ()), Path(scratch)).name
+            kind = choose(KINDS, Visibility((), ()), Path(scratch)).name
         except NoSandbox as error:
             return _from_error("sandbox", error)
     if kind == KINDS[-1]:
         detail = f"Only {kind} isolation works, so a run can read your files."
         fix = "On Linux, install bubblewrap and allow user namespaces. Elsewhere, run in Rerunner's image."
-        return Observation("sandbox", "warning", detail, fix)
-    return Observation("sandbox", "ok", f"{kind} isolation works.")
+        return Diagnosis("sandbox", "warning", detail, fix)
+    return Diagnosis("sandbox", "ok", f"{kind} isolation works.")

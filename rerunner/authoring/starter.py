@@ -15,7 +15,7 @@ from rerunner.authoring.project import FORGES, Project
 from rerunner.authoring.toml_values import readable
 from rerunner.ci.image import PUBLISHED
 from rerunner.common.errors import RerunnerError
-from rerunner.common.resources import resource
+from rerunner.common.files import resource
 from rerunner.repo.tree import Tree
 from rerunner.suite.records import SUITE_FILE
 

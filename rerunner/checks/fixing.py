@@ -8,14 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from rerunner.checks.inspection import Fault, Repair
-from rerunner.common.atomic import replace_file
-from rerunner.common.encoding import encoding_of
+from rerunner.checks.interface import RawFinding, Repair
+from rerunner.common.files import replace_file
 from rerunner.common.masking import mask
-from rerunner.common.text import plural
+from rerunner.common.text import encoding_of, plural
 
 
-def apply_repairs(root: Path, faults: Iterable[Fault]) -> Iterator[str]:
+def apply_repairs(root: Path, faults: Iterable[RawFinding]) -> Iterator[str]:
     """Mends file after file, and says in a sentence what became of each repair."""
     by_file: dict[str, set[Repair]] = defaultdict(set)
     for fault in faults:

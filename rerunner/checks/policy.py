@@ -2,20 +2,113 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import compress, count, islice
 
 from rerunner.checks.finding import Finding
-from rerunner.checks.inspection import Fault
-from rerunner.checks.waivers import inline_waivers
+from rerunner.checks.interface import RawFinding
+from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
+from rerunner.context import markdown
 from rerunner.repo.patterns import matches_from_root
+from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
+from rerunner.suite.fields import CHECKS
+from rerunner.suite.loosening import loosenings
+from rerunner.suite.read import suite_in
 from rerunner.suite.records import Suite, Waiver
 
 
-def judged_by_policy(faults: Iterable[Fault], suite: Suite, head: Tree) -> Iterator[Fault]:
+def suite_changed(sides: Sides, path: str) -> bool:
+    behind_links = (side.tree.follow(path)[0] for side in (sides.base, sides.head))
+    return not sides.changed.isdisjoint((path, *behind_links))
+
+
+def in_suite(sides: Sides, suite: Suite) -> Iterator[str]:
+    if not suite_changed(sides, suite.path):
+        return
+    if sides.base.tree.resolve_file(suite.path) and not sides.head.tree.resolve_file(suite.path):
+        yield f"Deletes the suite, `{suite.path}`."
+    else:
+        yield from loosenings(
+            suite_in(sides.base.tree, suite.path) or Suite(suite.path), suite, sides.changed
+        )
+
+
+def by_waivers(
+    added: Iterable[InlineWaiver], findings: Iterable[Finding], said: Iterable[str]
+) -> Iterator[str]:
+    """New inline waivers, and new faults that an older waiver lets through. `said` is about the suite."""
+    reasons = {sentence.partition(". Reason: ")[2] for sentence in said}
+    for waiver in added:
+        reasons.add(waiver.reason)
+        yield f"Waives `{waiver.check}` at `{waiver.path}:{waiver.covers}`. Reason: {waiver.reason}"
+    for finding in findings:
+        if finding.new and finding.waived and finding.waived not in reasons:
+            yield f"Adds a `{finding.check}` fault to `{finding.path}` under an old waiver: {finding.waived}"
+
+
+MAX_WAIVERS_PER_FILE = 1000
+_MARK = "rerunner-waive"
+_COMMENT = re.compile(rf"(?<!`)<!--[ \t]*{_MARK}\b[ \t]*([\w-]{{0,40}}):?([^\n]{{0,500}}?)-->")
+
+
+@dataclass(frozen=True)
+class InlineWaiver:
+    path: str
+    line: int
+    check: str
+    reason: str
+    # Its own line; for a comment that stands alone, the next line that holds anything else.
+    covers: int
+
+    @property
+    def flaw(self) -> str | None:
+        if self.check not in CHECKS:
+            return f"it must name one of {', '.join(CHECKS)}"
+        return None if re.search(r"\w", self.reason) else "it gives no reason"
+
+
+def inline_waivers(tree: Tree, path: str) -> list[InlineWaiver]:
+    text = text_of(tree, path)
+    if _MARK not in text:
+        return []
+    blocks = markdown.blocks(text)
+    # The numbers of the lines that hold anything else.
+    filled = list(compress(count(1), map(str.strip, _COMMENT.sub("", text).split("\n"))))
+    found: list[InlineWaiver] = []
+    line, at = 1, 0
+    for comment in islice(_COMMENT.finditer(text), MAX_WAIVERS_PER_FILE):
+        line += text.count("\n", at, comment.start())
+        at = comment.start()
+        begun = bisect_right(blocks, at, key=lambda block: block.start)
+        # One in a code block is only shown.
+        if begun and at < blocks[begun - 1].end:
+            following = bisect_left(filled, line)
+            covers = filled[following] if following < len(filled) else line
+            found.append(InlineWaiver(path, line, comment[1], mask(comment[2].strip()), covers))
+    return found
+
+
+def added_waivers(sides: Sides, paths: Iterable[str]) -> Iterator[InlineWaiver]:
+    """Those in the changed `paths` that base does not have."""
+    old_names = {new: old for old, new in sides.renames.items()}
+    for path in paths:
+        if waivers := inline_waivers(sides.head.tree, path):
+            before = inline_waivers(sides.base.tree, old_names.get(path, path))
+            known = Counter((waiver.check, waiver.reason) for waiver in before)
+            for waiver in waivers:
+                known[waiver.check, waiver.reason] -= 1
+                if known[waiver.check, waiver.reason] < 0:
+                    yield waiver
+
+
+def apply_policy(faults: Iterable[RawFinding], suite: Suite, head: Tree) -> Iterator[RawFinding]:
     """A fault comes in as `blocking` if it is certain, and goes out so if it blocks."""
 
     @cache

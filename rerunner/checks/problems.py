@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from rerunner.checks.finding import Finding
-from rerunner.checks.inspection import Fault, Inspection, excerpt
-from rerunner.checks.survey import SAMPLES
+from rerunner.checks.interface import CheckInput, RawFinding, excerpt
+from rerunner.checks.path_index import SAMPLES
 from rerunner.common.masking import mask
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Context, Problem
@@ -16,7 +16,7 @@ from rerunner.context.model import Context, Problem
 _LONGEST_QUOTED_LINE = 2000
 
 
-def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
+def faults(side: CheckInput, check: str, kind: str) -> Iterator[RawFinding]:
     @cache
     def lines_of(path: str) -> list[str]:
         text = text_or_empty(side.tree, path) if side.tree.is_file(path) else ""
@@ -44,7 +44,7 @@ def faults(side: Inspection, check: str, kind: str) -> Iterator[Fault]:
             column=problem.column,
             end_column=end_column,
         )
-        yield Fault(finding, problem.identity)
+        yield RawFinding(finding, problem.identity)
 
 
 def _harmless_files(context: Context) -> set[str]:
@@ -57,7 +57,7 @@ def _harmless_files(context: Context) -> set[str]:
     }
 
 
-def _worth_saying(side: Inspection) -> Iterator[Problem]:
+def _worth_saying(side: CheckInput) -> Iterator[Problem]:
     old_problems = side.before.context.problems if side.before else ()
     old = {(side.renames.get(problem.path, problem.path), problem.identity) for problem in old_problems}
     for problem in side.context.problems:

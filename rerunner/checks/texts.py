@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 from rerunner.checks.finding import Finding
-from rerunner.checks.inspection import Fault, Inspection
-from rerunner.common.encoding import decoded
+from rerunner.checks.interface import CheckInput, RawFinding
+from rerunner.common.text import decoded
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import Context
 from rerunner.repo.tree import Tree
@@ -15,7 +15,9 @@ from rerunner.repo.tree import Tree
 MAX_FAULTS_PER_FILE = 1000
 
 
-def scan(side: Inspection, check: str, faults_in: Callable[[str, str], Iterator[Fault]]) -> Iterator[Fault]:
+def scan(
+    side: CheckInput, check: str, faults_in: Callable[[str, str], Iterator[RawFinding]]
+) -> Iterator[RawFinding]:
     """`faults_in` takes a file's path and its text."""
     for path in context_files(side.tree, side.context):
         text = text_of(side.tree, path)
@@ -25,7 +27,7 @@ def scan(side: Inspection, check: str, faults_in: Callable[[str, str], Iterator[
             message = f"The check stopped here, after {MAX_FAULTS_PER_FILE:,} findings in this file."
             fix = "Mend those, and check again."
             finding = Finding(check, path, unlisted.finding.line, message, False, fix=fix)
-            yield Fault(finding, f"stopped in {len(text)} characters")
+            yield RawFinding(finding, f"stopped in {len(text)} characters")
 
 
 def context_files(tree: Tree, context: Context) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from rerunner import agents
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun
-from rerunner.forges.forge import Proposal
+from rerunner.forges.forge import PullRequest
 from rerunner.report.record import Report
 from rerunner.review import Preview
 from rerunner.runs.plan import NONE_REACHED
@@ -15,27 +15,27 @@ from rerunner.runs.records import NO_TASKS
 from rerunner.suite.records import Suite
 
 
-def held_back(first: Preview, proposal: Proposal, inputs: Inputs, draft_advice: str) -> Report | None:
+def held_back(first: Preview, pull_request: PullRequest, inputs: Inputs, draft_advice: str) -> Report | None:
     """Layer 1's report with the reason that it stands alone, or None if the runs are to go ahead."""
     report, suite = first.report, first.suite
     if not first.calls_for_runs:
         return report
-    if proposal.trust == "queue":
+    if pull_request.trust == "queue":
         return replace(report, reason="A merge queue gets the checks and no agent runs.")
-    postponed = proposal.is_draft and not inputs.runs_on_drafts
+    postponed = pull_request.is_draft and not inputs.runs_on_drafts
     if first.suite_error:
         invalid = obstructed(first, f"The suite is invalid: {first.suite_error}")
         return replace(invalid, runs_due=not postponed)
     # Emptying the suite must not spare a fork its approval.
-    emptied = proposal.trust == "fork" and _has_work(first.base_suite) and not _has_work(suite)
+    emptied = pull_request.trust == "fork" and _has_work(first.base_suite) and not _has_work(suite)
     if not emptied and not _has_work(suite):
         return replace(report, reason=NO_TASKS)
     if not emptied and not (first.reaches_a_task or (suite and suite.judge)):
         return replace(report, reason=NONE_REACHED, notes=(*report.notes, *first.unreached))
-    if proposal.trust == "fork":
+    if pull_request.trust == "fork":
         reason = (
             "A fork, or an event that anyone can cause, starts no agent. A maintainer can, by hand, "
-            f"with `pr` = {proposal.number} and `sha` = `{proposal.head_sha}`."
+            f"with `pr` = {pull_request.number} and `sha` = `{pull_request.head_sha}`."
         )
         due = (first.reaches_a_task or emptied) and not postponed
         return replace(report, untested=True, runs_due=due, reason=reason)

@@ -17,13 +17,13 @@ from rerunner.ci.credentials import credential_files, is_the_jobs_own
 from rerunner.ci.docker import PROXY_SETTINGS, Docker, open_docker
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun
+from rerunner.common.files import remove
 from rerunner.common.masking import mask
-from rerunner.common.removal import remove
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot
-from rerunner.report.json_format import load
 from rerunner.report.record import Report
+from rerunner.report.render.json_format import load
 from rerunner.runs.environment import CERTIFICATES
 from rerunner.runs.records import INTERRUPTED
 

@@ -22,7 +22,7 @@ _OR_HOST = "Use a runner that has Docker, or set `runtime: host` to use the runn
 
 
 @dataclass(frozen=True)
-class Ending:
+class DockerExit:
     code: int
     last_lines: str
     # It ignored the request to stop, so whatever it started may live on.
@@ -39,7 +39,7 @@ class Docker:
         if ending.code:
             raise CannotRun(f"{failure}. {advice} Docker's last words:\n{ending.last_lines}")
 
-    def call(self, *words: str, quiet: bool = False) -> Ending:
+    def call(self, *words: str, quiet: bool = False) -> DockerExit:
         """Does not start once the job is cancelled."""
         if self.interrupted:
             raise KeyboardInterrupt
@@ -63,7 +63,7 @@ class Docker:
         reader.join(0.1 if self.interrupted else 2)
         if self.interrupted and not only_errors:
             raise KeyboardInterrupt
-        return Ending(process.returncode, "\n".join(tuple(tail)), killed)
+        return DockerExit(process.returncode, "\n".join(tuple(tail)), killed)
 
     def tidy(self, *words: str) -> None:
         """Runs even in a cancelled job, and goes on by itself if it takes longer than that job has."""

@@ -13,7 +13,7 @@ from rerunner.agents.install import at_version
 from rerunner.ci.docker import PROXY_SETTINGS, Docker
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun, RerunnerError
-from rerunner.common.resources import resource
+from rerunner.common.files import resource
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot, build_workspace
 

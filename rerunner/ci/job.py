@@ -8,47 +8,68 @@ from dataclasses import dataclass, replace
 
 from rerunner.ci import admission, runtimes, shards
 from rerunner.ci.cancellation import Cancellation
-from rerunner.ci.commits import base_and_head
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import NoSandbox, RerunnerError
-from rerunner.forges.forge import Forge, Proposal
+from rerunner.forges.forge import Forge, PullRequest
 from rerunner.forges.gate import gate_for
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.repository import Repository
 from rerunner.report.record import Report, Revision
 from rerunner.report.store import make_room, save
 from rerunner.review import Preview, Request, preview
-from rerunner.runs.lifetime import Lifetime
+from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.records import INTERRUPTED
 
-_NO_PROPOSAL = "This event is about no pull request, so there is nothing to compare."
+
+def base_and_head(pull_request: PullRequest, fetcher: Fetcher) -> tuple[str, str]:
+    """Base is a commit of the target branch. The review itself goes back to the merge base.
+
+    The branch's rules, such as a fork's limits, must not come from a commit that the author picked.
+    """
+    if pull_request.merge_sha and fetcher.has(pull_request.merge_sha):
+        # The event's own base can be hours behind the merge's first parent.
+        parents = fetcher.parents(pull_request.merge_sha)
+        if parents[1:] == [pull_request.head_sha]:
+            return fetcher.merge_base(parents[0], pull_request.merge_sha), pull_request.merge_sha
+    fetcher.require(pull_request.head_sha, pull_request.head_refspec)
+    base = pull_request.base_sha or f"origin/{pull_request.base_name}"
+    fetcher.require(base, f"refs/heads/{pull_request.base_name}")
+    if pull_request.trust == "approved":
+        # GitLab names only the merge base here.
+        base = fetcher.tip(pull_request.base_name) or base
+    # Deepens a shallow checkout until it holds the merge base.
+    fetcher.merge_base(base, pull_request.head_sha)
+    return base, pull_request.head_sha
+
+
+_NO_PULL_REQUEST = "This event is about no pull request, so there is nothing to compare."
 _REQUIRED = "Runs were due and not made, and `require_runs` holds the merge until they are."
 _REQUIRED_OF_A_FORK = "Runs were due and not made, and a fork's merge is held until they are."
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     """Layer 1, done. `held_back` is the whole report if no agent is to run."""
 
-    proposal: Proposal | None
+    pull_request: PullRequest | None
     request: Request
     held_back: Report | None
-    layer_one: Preview | None = None
+    preview: Preview | None = None
 
 
-def find_proposal(inputs: Inputs, forge: Forge) -> Proposal | None:
-    return forge.proposal(inputs.pr and inputs.pr.lstrip("#"), inputs.sha and inputs.sha.lower())
+def find_proposal(inputs: Inputs, forge: Forge) -> PullRequest | None:
+    return forge.pull_request(inputs.pr and inputs.pr.lstrip("#"), inputs.sha and inputs.sha.lower())
 
 
-def plan(proposal: Proposal | None, inputs: Inputs, forge: Forge) -> Job:
-    if proposal is None:
+def plan(pull_request: PullRequest | None, inputs: Inputs, forge: Forge) -> CiJob:
+    if pull_request is None:
         nowhere = Revision("none", None)
-        return Job(
-            None, Request(), Report(outcome="skipped", base=nowhere, head=nowhere, reason=_NO_PROPOSAL)
+        return CiJob(
+            None, Request(), Report(outcome="skipped", base=nowhere, head=nowhere, reason=_NO_PULL_REQUEST)
         )
     with Repository.open(inputs.repo) as repository:
         fetcher = Fetcher(repository, forge.git_credentials())
-        base, head = base_and_head(proposal, fetcher)
+        base, head = base_and_head(pull_request, fetcher)
         request = Request(
             repo=repository.root,
             base=base,
@@ -56,33 +77,33 @@ def plan(proposal: Proposal | None, inputs: Inputs, forge: Forge) -> Job:
             agents=inputs.agents,
             suite=inputs.suite,
             paths=inputs.paths,
-            untrusted=proposal.trust == "approved",
+            untrusted=pull_request.trust == "approved",
         )
         first = preview(request)
-        held_back = admission.held_back(first, proposal, inputs, forge.draft_advice)
+        held_back = admission.held_back(first, pull_request, inputs, forge.draft_advice)
         for commit in () if held_back or inputs.merge else first.commits:
             # One that cannot be had is reported by the runs, with its task and line.
             fetcher.has(commit)
-    return Job(proposal, request, held_back, first)
+    return CiJob(pull_request, request, held_back, first)
 
 
 def carry_out(
-    proposal: Proposal | None,
+    pull_request: PullRequest | None,
     inputs: Inputs,
     forge: Forge,
     watcher: runtimes.Watcher,
     cancellation: Cancellation,
 ) -> Report:
     # A shard leaves the comment and the status to the job that merges.
-    audience = None if inputs.shard else proposal
+    audience = None if inputs.shard else pull_request
     # The workspaces are removed after publishing: a cancelled job has only seconds.
-    with Lifetime(watcher.say) as lifetime, _reporting_failure(forge, audience, cancellation):
-        job = plan(proposal, inputs, forge)
-        if inputs.merge and job.layer_one:
-            report = shards.merged(inputs.merge, job.layer_one.report, inputs.out)
+    with CleanupScope(watcher.say) as cleanup, _reporting_failure(forge, audience, cancellation):
+        job = plan(pull_request, inputs, forge)
+        if inputs.merge and job.preview:
+            report = shards.merged(inputs.merge, job.preview.report, inputs.out)
         else:
             make_room(inputs.out)
-            report = job.held_back or _make_runs(job, inputs, forge, watcher, lifetime, cancellation)
+            report = job.held_back or _make_runs(job, inputs, forge, watcher, cleanup, cancellation)
         report = _completed(report, job, inputs)
         hurry = report.stop_reason == "interrupted"
         if hurry:
@@ -98,7 +119,9 @@ def carry_out(
 
 
 @contextmanager
-def _reporting_failure(forge: Forge, audience: Proposal | None, cancellation: Cancellation) -> Iterator[None]:
+def _reporting_failure(
+    forge: Forge, audience: PullRequest | None, cancellation: Cancellation
+) -> Iterator[None]:
     """Sets the status of a job that ends with no report, so that no earlier one stands for it."""
     try:
         yield
@@ -119,46 +142,46 @@ def _explained(failure: BaseException) -> str:
 
 
 def _make_runs(
-    job: Job,
+    job: CiJob,
     inputs: Inputs,
     forge: Forge,
     watcher: runtimes.Watcher,
-    lifetime: Lifetime,
+    cleanup: CleanupScope,
     cancellation: Cancellation,
 ) -> Report:
-    assert job.proposal and job.layer_one
-    report = admission.obstructed(job.layer_one, INTERRUPTED)
+    assert job.pull_request and job.preview
+    report = admission.obstructed(job.preview, INTERRUPTED)
     try:
         if not inputs.shard:
             with cancellation.deferred():
-                forge.begin(job.proposal)
+                forge.begin(job.pull_request)
         if not cancellation.requested:
-            report = runtimes.RUNTIMES[inputs.runtime](job.request, job.layer_one, inputs, lifetime, watcher)
+            report = runtimes.RUNTIMES[inputs.runtime](job.request, job.preview, inputs, cleanup, watcher)
     except NoSandbox:
         raise
     except RerunnerError as obstacle:
-        report = admission.obstructed(job.layer_one, str(obstacle))
+        report = admission.obstructed(job.preview, str(obstacle))
     except KeyboardInterrupt:
         cancellation.requested = True
     # The signal may itself have caused another ending, such as a failed `setup`.
-    if (cancellation.requested or lifetime.interrupted) and report.stop_reason != "interrupted":
+    if (cancellation.requested or cleanup.interrupted) and report.stop_reason != "interrupted":
         return replace(report, stop_reason="interrupted", reason=INTERRUPTED)
     return report
 
 
-def _completed(report: Report, job: Job, inputs: Inputs) -> Report:
+def _completed(report: Report, job: CiJob, inputs: Inputs) -> Report:
     """Adds what only the job knows: the branches' names, its shard, and whether runs are required."""
     if inputs.shard:
         report = shards.as_shard(report, *inputs.shard)
-    if not (job.proposal and job.layer_one):
+    if not (job.pull_request and job.preview):
         return report
     report = replace(
         report,
-        base=Revision(job.proposal.base_name, report.base.sha),
-        head=Revision(job.proposal.head_name, report.head.sha),
-        runs_required=report.runs_required or admission.requires_runs(job.layer_one, inputs),
+        base=Revision(job.pull_request.base_name, report.base.sha),
+        head=Revision(job.pull_request.head_name, report.head.sha),
+        runs_required=report.runs_required or admission.requires_runs(job.preview, inputs),
     )
-    if not inputs.shard and gate_for(job.proposal, report) == "runs-missing":
+    if not inputs.shard and gate_for(job.pull_request, report) == "runs-missing":
         note = _REQUIRED if report.runs_required else _REQUIRED_OF_A_FORK
         return replace(report, notes=(note, *report.notes))
     return report

@@ -10,12 +10,12 @@ from pathlib import Path
 from rerunner import agents
 from rerunner.agents.install import at_version, bin_directory, find_executable, install, is_installed
 from rerunner.ci.inputs import Inputs
-from rerunner.common.resources import user_cache
+from rerunner.common.files import user_cache
 from rerunner.report.record import Report
-from rerunner.report.store import making_room
+from rerunner.report.store import replacing_output
 from rerunner.review import Preview, Request, Untested, review
+from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.isolation import KINDS
-from rerunner.runs.lifetime import Lifetime
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import Progress
 
@@ -33,8 +33,10 @@ class Watcher:
     progress: Callable[[Progress], None]
 
 
-def on_host(request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime, watcher: Watcher) -> Report:
-    lifetime.enter_context(making_room(inputs.out))
+def on_host(
+    request: Request, first: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
+) -> Report:
+    cleanup.enter_context(replacing_output(inputs.out))
     in_image = bool(inputs.environ.get(_IN_IMAGE))
     # A stranger's code gets a sandbox, and `user` is one only with a container around it.
     kinds = KINDS if not request.untrusted else ("bubblewrap", "user") if in_image else ("bubblewrap",)
@@ -47,7 +49,7 @@ def on_host(request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime
         root_cause=inputs.root_cause,
         cache=inputs.cache,
         shard=inputs.shard,
-        lifetime=lifetime,
+        cleanup=cleanup,
         progress=watcher.progress,
     )
     try:
@@ -58,7 +60,7 @@ def on_host(request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime
 
 
 def in_container(
-    request: Request, first: Preview, inputs: Inputs, lifetime: Lifetime, watcher: Watcher
+    request: Request, first: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
 ) -> Report:
     from rerunner.ci.container import ContainerJob, run_in_container
     from rerunner.ci.credentials import credential_variables

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
 from rerunner.report.record import Report
-from rerunner.report.shard_files import gather_files, read_parts
+from rerunner.report.shards import gather_files, read_parts
 from rerunner.runs.records import Shard
 
 
@@ -16,7 +16,7 @@ def as_shard(report: Report, index: int, of: int) -> Report:
     return report if report.shard else replace(report, shard=Shard(index, of, "", ()))
 
 
-def merged(folder: Path, layer_one: Report, out: Path) -> Report:
+def merged(folder: Path, preview: Report, out: Path) -> Report:
     """`layer_one` is this job's own, and names the commits that the shards must have compared."""
     # It needs the packages of the runs, which a job that only checks does not install.
     from rerunner.report.merging import merge
@@ -25,7 +25,7 @@ def merged(folder: Path, layer_one: Report, out: Path) -> Report:
         raise RerunnerError(f"every shard is missing from {folder}. Download their folders there first.")
     parts = read_parts([folder])
     first = parts[0].report
-    base, head = layer_one.base.sha, layer_one.head.sha
+    base, head = preview.base.sha, preview.head.sha
     if (first.base.sha, first.head.sha) != (base, head):
         raise RerunnerError(
             f"the shards compare {first.base.sha} with {first.head.sha}, and this job {base} "

@@ -91,7 +91,7 @@ def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = add_command(commands, name, summary)
         if name in chosen:
-            module = import_module(f"rerunner.cli.{name}")
+            module = import_module(f"rerunner.cli.commands.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser

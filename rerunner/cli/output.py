@@ -45,7 +45,7 @@ def emit(result: str | bytes) -> None:
 
 
 def emit_json(document: object) -> None:
-    from rerunner.report.json_format import as_json
+    from rerunner.report.render.json_format import as_json
 
     emit(as_json(document).rstrip())
 

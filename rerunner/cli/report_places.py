@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.resources import user_cache
+from rerunner.common.files import user_cache
 from rerunner.repo.repository import Repository
 
 

@@ -13,7 +13,7 @@ from rerunner.cli.progress import progress_display
 from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.report.record import Report
-from rerunner.report.store import FolderInUse, making_room, save
+from rerunner.report.store import FolderInUse, replacing_output, save
 from rerunner.review import Request, Untested, review
 from rerunner.runs.options import RunOptions
 
@@ -22,8 +22,8 @@ def review_and_show(
     request: Request, options: RunOptions, as_json: bool, owner: Path | None, out_is_default: bool
 ) -> tuple[int, Report]:
     """`view` finds the report again in the repository `owner`, or with None, anywhere."""
-    options.lifetime.say = say
-    with options.lifetime, ExitStack() as room:
+    options.cleanup.say = say
+    with options.cleanup, ExitStack() as room:
         if options.dry_run:
             report = review(request, options)
             return show(report, as_json), report
@@ -38,7 +38,7 @@ def review_and_show(
         if refusal:
             raise refusal
         say(f"Report and transcripts: {options.out}\n`rerunner view` opens the page.")
-    return INTERRUPTED if options.lifetime.interrupted else code, report
+    return INTERRUPTED if options.cleanup.interrupted else code, report
 
 
 def _hold(out: Path, is_default: bool, room: ExitStack) -> Path:
@@ -46,7 +46,7 @@ def _hold(out: Path, is_default: bool, room: ExitStack) -> Path:
     folder, numbers = out, count(2)
     while True:
         try:
-            room.enter_context(making_room(folder))
+            room.enter_context(replacing_output(folder))
         except FolderInUse:
             if not is_default:
                 raise

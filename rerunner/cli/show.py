@@ -16,7 +16,7 @@ def show(report: Report, as_json: bool) -> int:
     else:
         from rich.console import Console, Group
 
-        from rerunner.report.terminal import styled
+        from rerunner.report.render.terminal import styled
 
         Console().print(Group(*styled(report)))
     return BLOCKED if report.outcome == "blocked" else PASSED

@@ -6,8 +6,8 @@ import json
 import re
 from collections.abc import Iterable
 
-from rerunner.common.colour import without_colour
 from rerunner.common.key_shapes import find_credentials
+from rerunner.common.text import without_colour
 
 MASK = "[masked]"
 # Masking "1" or "true" would shred the output and hide nothing.

@@ -2,8 +2,34 @@
 
 from __future__ import annotations
 
+import codecs
 import re
 from collections.abc import Iterable, Sequence
+
+_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+def encoding_of(data: bytes) -> tuple[bytes, str]:
+    """The BOM, if any, and the encoding of what follows it."""
+    return next((pair for pair in _MARKS.items() if data.startswith(pair[0])), (b"", "utf-8"))
+
+
+def with_lf(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def decoded(data: bytes, errors: str = "replace") -> str:
+    """With no BOM and "\\n" line ends."""
+    mark, encoding = encoding_of(data)
+    return with_lf(data[len(mark) :].decode(encoding, errors))
+
+
+_CODE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
+
+
+def without_colour(text: str) -> str:
+    return _CODE.sub("", text)
+
 
 # Controls, invisible formatting, lone surrogates (from undecodable names) and tag characters.
 _UNPRINTABLE = re.compile(

@@ -5,20 +5,20 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-Kind = Literal[
+ItemKind = Literal[
     "instructions", "import", "rule", "skill", "command", "subagent", "mcp_server", "setting", "hook"
 ]
 When = Literal["start", "touch", "use", "never"]
-Status = Literal["added", "removed", "changed", "renamed", "missing", "unchanged"]
+ChangeStatus = Literal["added", "removed", "changed", "renamed", "missing", "unchanged"]
 
 
 @dataclass(frozen=True)
 class Change:
     agent: str
-    kind: Kind
+    kind: ItemKind
     name: str
     path: str
-    status: Status
+    status: ChangeStatus
     # None on the side that lacks the item.
     when_base: When | None = None
     when_head: When | None = None

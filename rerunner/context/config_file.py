@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from rerunner.common.encoding import with_lf
+from rerunner.common.text import with_lf
 from rerunner.context import jsonc
-from rerunner.context.json_document import JsonDocument, NotJson, Place, spell
+from rerunner.context.json_document import JsonDocument, JsonPath, NotJson, spell
 from rerunner.context.model import Problem
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
 from rerunner.repo.tree import Tree
@@ -111,7 +111,7 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
     )
 
 
-def _lasting_name(value: Any, place: Place) -> str:
+def _lasting_name(value: Any, place: JsonPath) -> str:
     """Entries of a list move, so one goes by its content and not by its index."""
     entry = None
     for step in place:

@@ -7,14 +7,54 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from rerunner.common.masking import mask, mask_settings
-from rerunner.context.callouts import Callouts
-from rerunner.context.change import Change, Status
-from rerunner.context.model import Context, Item, Reference
+from rerunner.context.change import Change, ChangeStatus
+from rerunner.context.model import Capability, Context, ContextItem, Reference
 from rerunner.context.patch import Patch, patch
 from rerunner.context.references import is_file_shaped
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
+
+_MOST_NAMED = 5
+_LONGEST_SUBJECT = 160
+
+
+class Callouts:
+    """Compares whole contexts, so that a rule that only moved to another file is no news."""
+
+    def __init__(self, base: Context, head: Context) -> None:
+        self._before, self._after = (
+            {(power.words, power.subject) for item in context.items for power in item.capabilities}
+            for context in (base, head)
+        )
+
+    def of(self, old: ContextItem | None, new: ContextItem | None) -> str | None:
+        gained = [power for power in (new.capabilities if new else ()) if self._is_gained(power)]
+        lifted = [power for power in (old.capabilities if old else ()) if self._is_lifted(power)]
+        subjects: dict[str, list[str]] = {}
+        for power in dict.fromkeys(gained + lifted):
+            subjects.setdefault(power.words, []).append(power.subject)
+        return " ".join(_sentence(words, named) for words, named in subjects.items()) or None
+
+    def _is_gained(self, power: Capability) -> bool:
+        return not power.restricts and (power.words, power.subject) not in self._before
+
+    def _is_lifted(self, power: Capability) -> bool:
+        heirs = {(power.words, power.subject), (power.outdone_by, power.subject)}
+        return power.restricts and heirs.isdisjoint(self._after)
+
+
+def _sentence(words: str, subjects: list[str]) -> str:
+    named = ", ".join(f"`{_short(subject)}`" for subject in subjects[:_MOST_NAMED] if subject)
+    rest = f" and {len(subjects) - _MOST_NAMED:,} more" if len(subjects) > _MOST_NAMED else ""
+    return f"{mask(words)} {named}".rstrip() + f"{rest}."
+
+
+def _short(subject: str) -> str:
+    # A backtick would end the code span early.
+    line = " ".join(mask(subject).replace("`", "'").split())
+    return line if len(line) <= _LONGEST_SUBJECT else f"{line[:_LONGEST_SUBJECT]}…"
+
 
 _Key = tuple[str, ...]
 
@@ -50,14 +90,16 @@ def dead_imports(tree: Tree, context: Context, had: Collection[str] = ()) -> Ite
             yield target, reference
 
 
-def _key(item: Item, path: str) -> _Key:
+def _key(item: ContextItem, path: str) -> _Key:
     """A file stays the same item when it is reached in another way: AGENTS.md, once imported."""
     if not item.is_file:
         return (item.kind, path, item.name)
     return ("file" if item.kind in ("instructions", "import", "rule") else item.kind, path)
 
 
-def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts: Callouts) -> Change:
+def _row(
+    agent: str, old: ContextItem | None, new: ContextItem | None, sides: Sides, callouts: Callouts
+) -> Change:
     item = new or old
     assert item
     status = _status(old, new, sides)
@@ -90,11 +132,11 @@ def _row(agent: str, old: Item | None, new: Item | None, sides: Sides, callouts:
     )
 
 
-def _loadable_tokens(item: Item | None) -> int | None:
+def _loadable_tokens(item: ContextItem | None) -> int | None:
     return item.tokens if item and item.is_file and item.when != "never" else None
 
 
-def _status(old: Item | None, new: Item | None, sides: Sides) -> Status:
+def _status(old: ContextItem | None, new: ContextItem | None, sides: Sides) -> ChangeStatus:
     if old is None or new is None:
         return "added" if new else "removed"
     if old.path != new.path:
@@ -107,25 +149,25 @@ def _status(old: Item | None, new: Item | None, sides: Sides) -> Status:
     return "unchanged" if before == after and not unknown else "changed"
 
 
-def _is_unread(item: Item | None) -> bool:
+def _is_unread(item: ContextItem | None) -> bool:
     """Too large to read, say, so that there is no text to compare."""
     return item is not None and not item.text and item.bytes > len(codecs.BOM_UTF8)
 
 
-def _was_resaved(item: Item, sides: Sides) -> bool:
+def _was_resaved(item: ContextItem, sides: Sides) -> bool:
     if not item.is_file or item.path not in sides.changed:
         return False
     return sides.base.tree.read(item.path) != sides.head.tree.read(item.path)
 
 
-def _compared(item: Item | None) -> str:
+def _compared(item: ContextItem | None) -> str:
     if item is None or item.is_file or item.name == item.path:
         return item.text if item else ""
     # With its key a secret can be told; without commas, one more entry in a list is one more line.
     return f'"{item.name}": {item.text}'.replace(",\n", "\n")
 
 
-def _detail(old: Item | None, new: Item | None) -> str | None:
+def _detail(old: ContextItem | None, new: ContextItem | None) -> str | None:
     if new and new.when == "never":
         return mask(new.why)
     before, after = (item.detail if item else None for item in (old, new))

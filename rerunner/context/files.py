@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from rerunner.common.encoding import with_lf
+from rerunner.common.text import with_lf
 from rerunner.repo.tree import Tree
 
 MAX_FILE_BYTES = 4 * 1024 * 1024

@@ -14,7 +14,7 @@ MAX_DEPTH = 100
 MAX_VALUES = 20_000
 
 # The keys and list indexes that lead to a value.
-Place = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 STRING_LITERAL = r'"[^"\\]*(?:\\.[^"\\]*)*"?'
 _BRACKET = re.compile(rf"{STRING_LITERAL}|[\[\]{{}}]", re.DOTALL)
@@ -56,14 +56,14 @@ class JsonDocument:
         except json.JSONDecodeError as error:
             raise _diagnosis(text, error) from None
         # Keys given twice with different values. The last one counts.
-        self.repeated: list[Place] = []
+        self.repeated: list[JsonPath] = []
         for count, (place, value) in enumerate(_walk(self.value, ())):
             if count > MAX_VALUES:
                 raise RerunnerError(f"{path} holds over {MAX_VALUES:,} values. Remove some.")
             if id(value) in self._repeats:
                 self.repeated += ((*place, key) for key in self._repeats[id(value)][1])
 
-    def position(self, place: Place) -> tuple[int, int]:
+    def position(self, place: JsonPath) -> tuple[int, int]:
         """Line and column of the key or list entry at `place`."""
         start = value = _skip(self._text, 0)
         for step in place:
@@ -101,7 +101,7 @@ def plain_value(text: str) -> Any:
     return json.loads(_shallow(text))
 
 
-def spell(place: Place) -> str:
+def spell(place: JsonPath) -> str:
     """`hooks.Stop[0].matcher`"""
     steps = (
         f"[{step}]" if isinstance(step, int) else f".{json.dumps(step) if '.' in step else step}"
@@ -147,7 +147,7 @@ def _diagnosis(text: str, error: json.JSONDecodeError) -> NotJson:
     return NotJson(cause[0].lower() + cause[1:], "Correct the JSON at this place.", _position(text, at))
 
 
-def _walk(value: Any, place: Place) -> Iterator[tuple[Place, Any]]:
+def _walk(value: Any, place: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
     yield place, value
     if isinstance(value, dict | list):
         for step, inner in value.items() if isinstance(value, dict) else enumerate(value):

@@ -62,7 +62,7 @@ class Line:
         return "span" if begun and offset < spans[begun - 1][1] else "prose"
 
 
-class Watch:
+class NameFilter:
     """Tells cheaply, by their last names, that a text cannot be naming any of some paths."""
 
     def __init__(self, paths: Iterable[str]) -> None:
@@ -82,12 +82,12 @@ def vanished(head: Tree, deleted: str) -> list[str]:
     return [place for place in (*parents(deleted), deleted) if not head.is_dir(place)]
 
 
-def mentions(text: str, watch: Watch | None = None) -> Iterator[Mention]:
+def mentions(text: str, watch: NameFilter | None = None) -> Iterator[Mention]:
     """Links and URLs are left out. With `watch`, so is most of what cannot be one of its paths."""
     return islice(_mentions(text, watch), MAX_MENTIONS)
 
 
-def _mentions(text: str, watch: Watch | None) -> Iterator[Mention]:
+def _mentions(text: str, watch: NameFilter | None) -> Iterator[Mention]:
     for line in lines(text):
         if watch and not watch.may_be_in(line.text):
             continue

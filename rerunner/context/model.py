@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
-from rerunner.context.change import Kind, When
+from rerunner.context.change import ItemKind, When
 from rerunner.context.globs import glob_matches, scope_matches
 from rerunner.repo.tree import is_within
 
@@ -37,7 +37,7 @@ class Trigger:
         return not self.patterns or scope_matches(self.patterns, relative)
 
 
-class Power(NamedTuple):
+class Capability(NamedTuple):
     """Something that configuration lets the agent do, or keeps it from doing."""
 
     # How a callout begins when the power is gained, or the restriction lifted: "Allows", "No longer denies".
@@ -49,8 +49,8 @@ class Power(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item:
-    kind: Kind
+class ContextItem:
+    kind: ItemKind
     name: str
     # The real file, behind any symlink.
     path: str
@@ -72,14 +72,14 @@ class Item:
     imported_by: tuple[str, int] | None = None
     # A few words for a table: a rule's paths, a setting's value.
     detail: str | None = None
-    powers: tuple[Power, ...] = ()
+    capabilities: tuple[Capability, ...] = ()
 
     @property
     def is_file(self) -> bool:
         """False for what is only an entry in a configuration file."""
         return self.kind not in ("mcp_server", "setting", "hook")
 
-    def never(self, why: str) -> Item:
+    def never(self, why: str) -> ContextItem:
         return replace(self, when="never", why=why, start_tokens=0, truncated=False, cut_at=None, triggers=())
 
 
@@ -135,7 +135,7 @@ class Context:
     # Named by `--agent` or the suite, and not just found in the repository. Layer 1 sets it.
     declared: bool = False
     # In the order of loading. Holds what could load as well as what did, and what never will.
-    items: tuple[Item, ...] = ()
+    items: tuple[ContextItem, ...] = ()
     # Files whose body reaches the model, given the starting directory and the touched files.
     loaded: tuple[str, ...] = ()
     # The model that the repository's own settings pin.
@@ -146,6 +146,6 @@ class Context:
     # Folders that belong to the context whole, such as a skill's.
     folders: tuple[str, ...] = ()
     # Files that only look like context, each with why the agent passes it by. Neither diffed nor checked.
-    lookalikes: tuple[Item, ...] = ()
+    lookalikes: tuple[ContextItem, ...] = ()
     # Files that may or may not load, by something that no tree tells. `loaded` has one of the outcomes.
     by_chance: frozenset[str] = frozenset()

@@ -60,14 +60,14 @@ def _calls(text: str) -> Iterator[ScriptCall]:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class PackageJson:
     # Name to command.
     scripts: dict[str, object]
     # Without their scopes.
     dependencies: frozenset[str]
 
 
-def read_manifest(tree: Tree, path: str) -> Manifest | None:
+def read_manifest(tree: Tree, path: str) -> PackageJson | None:
     """Empty for any file but a package.json. None for one that cannot be read, which tells us nothing."""
     is_manifest = path.rpartition("/")[2] == MANIFEST and tree.is_file(path)
     return _manifest(text_or_empty(tree, path) if is_manifest else "{}")
@@ -88,7 +88,7 @@ def _runs_a_script(call: re.Match[str]) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _manifest(text: str) -> Manifest | None:
+def _manifest(text: str) -> PackageJson | None:
     try:
         values = plain_value(text)
     except ValueError:
@@ -99,4 +99,4 @@ def _manifest(text: str) -> Manifest | None:
         as_dict(values, key) for key in ("scripts", "dependencies", "devDependencies")
     )
     names = (part.lstrip("@") for name in (*needed, *for_development) for part in name.split("/"))
-    return Manifest(scripts, frozenset(names))
+    return PackageJson(scripts, frozenset(names))

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from rerunner.context.mentions import Watch, lines, mentions, readings
-from rerunner.context.model import Item
+from rerunner.context.mentions import NameFilter, lines, mentions, readings
+from rerunner.context.model import ContextItem
 from rerunner.context.references import DOCUMENTS, links
 from rerunner.repo.tree import Tree
 
@@ -18,9 +18,9 @@ _ORDERS_WRITING = re.compile(
 _FORBIDS = re.compile(r"(?:\bnever|\bnot|n['\u2019]t)\W+(?:\w+\W+){0,2}?(?:read|open|load)\b", re.IGNORECASE)
 
 
-def told_to_read(tree: Tree, items: Iterable[Item], paths: Collection[str]) -> dict[str, str]:
+def told_to_read(tree: Tree, items: Iterable[ContextItem], paths: Collection[str]) -> dict[str, str]:
     """Those of `paths` that one of `items` sends the agent to, each with the first `file:line` that does."""
-    watch, wanted = Watch(paths), set(paths)
+    watch, wanted = NameFilter(paths), set(paths)
     found: dict[str, str] = {}
     for item in {item.path: item for item in items if item.is_file and item.when != "never"}.values():
         if not watch.may_be_in(item.text):
@@ -32,7 +32,7 @@ def told_to_read(tree: Tree, items: Iterable[Item], paths: Collection[str]) -> d
     return found
 
 
-def _named_files(tree: Tree, item: Item, watch: Watch) -> Iterator[tuple[int, str]]:
+def _named_files(tree: Tree, item: ContextItem, watch: NameFilter) -> Iterator[tuple[int, str]]:
     for link in links(item):
         if link.line and link.target and (real := tree.resolve_file(link.target)):
             yield link.line, real

@@ -10,7 +10,7 @@ from itertools import islice
 from urllib.parse import unquote
 
 from rerunner.context import markdown
-from rerunner.context.model import Item, Reference
+from rerunner.context.model import ContextItem, Reference
 from rerunner.repo.tree import Tree, parent
 
 # The rest of a file that has more is not read.
@@ -25,7 +25,7 @@ DOCUMENTS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")
 _PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|(?:^|/)path/to/|\b(?:X{3,}|N{3,}|YYYY)")
 
 
-def links(item: Item) -> tuple[Reference, ...]:
+def links(item: ContextItem) -> tuple[Reference, ...]:
     """Markdown links and images that point into the repository."""
     is_markdown = item.is_file and item.path.endswith(DOCUMENTS)
     return _links(item.path, item.text) if is_markdown and _LOCAL_LINK.search(item.text) else ()

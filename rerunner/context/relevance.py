@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from rerunner.context.loader import Loader
-from rerunner.context.mentions import Watch, mentions, readings, vanished
-from rerunner.context.model import Context, Item, Reference
+from rerunner.context.mentions import NameFilter, mentions, readings, vanished
+from rerunner.context.model import Context, ContextItem, Reference
 from rerunner.context.package_scripts import lost_scripts, script_calls
 from rerunner.context.references import links
 from rerunner.repo.sides import Sides
@@ -44,7 +44,9 @@ def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Collection[
     if not losses:
         return found
     references = [reference for context in contexts for reference in context.references]
-    named = _named(base, items, references, Watch(place for places in losses.values() for place in places))
+    named = _named(
+        base, items, references, NameFilter(place for places in losses.values() for place in places)
+    )
     return found | {
         path
         for path, places in losses.items()
@@ -52,7 +54,9 @@ def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Collection[
     }
 
 
-def _named(base: Tree, items: Iterable[Item], references: Iterable[Reference], watch: Watch) -> set[str]:
+def _named(
+    base: Tree, items: Iterable[ContextItem], references: Iterable[Reference], watch: NameFilter
+) -> set[str]:
     """Paths as they are written, and where each led on base."""
     targets = {reference.target for reference in references}
     named: set[str] = set()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rerunner.context.json_document import Place, spell
+from rerunner.context.json_document import JsonPath, spell
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Mismatch:
-    place: Place
+    place: JsonPath
     clause: str
     fix: str
 
@@ -47,7 +47,7 @@ def record(fields: Mapping[str, Shape], required: tuple[str, ...] = ()) -> Shape
     return Shape(OBJECT.expected, OBJECT.fits, fields, required)
 
 
-def mismatches(value: Any, shape: Shape, place: Place = ()) -> Iterator[Mismatch]:
+def mismatches(value: Any, shape: Shape, place: JsonPath = ()) -> Iterator[Mismatch]:
     if not shape.fits(value):
         name = f"`{spell(place)}`" if place else "The file"
         yield Mismatch(place, f"{name} cannot be {_described(value, shape)}", f"Make it {shape.expected}.")

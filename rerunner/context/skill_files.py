@@ -9,7 +9,7 @@ from typing import Any
 
 from rerunner.context.files import text_or_empty
 from rerunner.context.markdown import split_frontmatter
-from rerunner.context.model import Item, estimate_tokens
+from rerunner.context.model import ContextItem, estimate_tokens
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, parent
 
@@ -39,12 +39,12 @@ def read_header(text: str) -> Header:
     return Header() if source is None or len(source) > MAX_FRONTMATTER_CHARACTERS else _header(source)
 
 
-def read_skill(tree: Tree, path: str) -> tuple[Item, Header]:
+def read_skill(tree: Tree, path: str) -> tuple[ContextItem, Header]:
     """The skill at the real path `path`, on offer. It goes by its `name`, or else by its folder's."""
     text = text_or_empty(tree, path)
     header = read_header(text)
     name = header.text("name") or parent(path).rpartition("/")[2]
-    item = Item(
+    item = ContextItem(
         kind="skill",
         name=name,
         path=path,

@@ -14,7 +14,7 @@ Trust = Literal["own", "fork", "approved", "queue"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Proposal:
+class PullRequest:
     """The change under review, as the forge's event tells it. Commits are full ids."""
 
     # None in a merge queue.
@@ -49,7 +49,7 @@ class Forge(Protocol):
     # A sentence that says how to start a draft's runs.
     draft_advice: str
 
-    def proposal(self, number: str | None, sha: str | None) -> Proposal | None:
+    def pull_request(self, number: str | None, sha: str | None) -> PullRequest | None:
         """`number` and `sha` are a maintainer's approval, and are refused if the change has moved on.
 
         None for an event that is about no pull request.
@@ -58,13 +58,13 @@ class Forge(Protocol):
     def git_credentials(self) -> Mapping[str, str]:
         """Variables that let one `git fetch` read the repository, leaving nothing on disk."""
 
-    def begin(self, proposal: Proposal) -> None:
+    def begin(self, pull_request: PullRequest) -> None:
         """Called before agent runs start. Never raises."""
 
     def publish(
-        self, proposal: Proposal | None, report: Report, out: Path, comment: bool, hurry: bool
+        self, pull_request: PullRequest | None, report: Report, out: Path, comment: bool, hurry: bool
     ) -> None:
         """Never raises: what fails is a warning. `hurry` means that we have about four seconds to live."""
 
-    def abandon(self, proposal: Proposal, why: str) -> None:
+    def abandon(self, pull_request: PullRequest, why: str) -> None:
         """There will be no report. Never raises."""

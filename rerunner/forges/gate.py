@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from typing import Literal
 
-from rerunner.forges.forge import Proposal
+from rerunner.forges.forge import PullRequest
 from rerunner.report.record import Report
 
 # draft: its runs come once it is ready. needs-approval: a maintainer must start the runs.
 Gate = Literal["open", "blocked", "interrupted", "draft", "needs-approval", "runs-missing"]
 
 
-def gate_for(proposal: Proposal | None, report: Report) -> Gate:
+def gate_for(pull_request: PullRequest | None, report: Report) -> Gate:
     if report.outcome == "blocked":
         return "blocked"
-    if proposal and proposal.trust == "fork" and report.untested:
+    if pull_request and pull_request.trust == "fork" and report.untested:
         return "needs-approval"
     if report.stop_reason == "interrupted":
         return "interrupted"
-    if proposal is None:
+    if pull_request is None:
         return "open"
     # Read from the report: a draft may have been marked ready between its shards and their merging.
     if report.untested and not report.runs_due and report.stop_reason is None:
         return "draft"
     # A fork can make its own `setup` fail, so its approval alone must not open the gate.
-    if _lacks_runs(report) and (report.runs_required or proposal.trust == "approved"):
-        return "needs-approval" if proposal.by_dependabot else "runs-missing"
+    if _lacks_runs(report) and (report.runs_required or pull_request.trust == "approved"):
+        return "needs-approval" if pull_request.by_dependabot else "runs-missing"
     return "open"
 
 

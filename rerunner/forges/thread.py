@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from rerunner.forges.api import Api, ApiError
-from rerunner.forges.forge import Log, Proposal
+from rerunner.forges.forge import Log, PullRequest
 from rerunner.report.record import Report
 
 MARKER = "<!-- rerunner -->"
@@ -27,7 +27,7 @@ class Comment:
 class Thread(ABC):
     api: Api
     log: Log
-    proposal: Proposal
+    pull_request: PullRequest
     # The workflow run or pipeline. Its id grows with time.
     run_id: str
 
@@ -49,9 +49,11 @@ class Thread(ABC):
     def edit(self, comment: Comment, body: str) -> None: ...
 
     def show(self, report: Report, link: str | None) -> None:
-        from rerunner.report.markdown import render
+        from rerunner.report.render.markdown import render
 
-        stamp = f"<!-- head {self.proposal.head_sha}, run {self._run}, trust {self.proposal.trust} -->"
+        stamp = (
+            f"<!-- head {self.pull_request.head_sha}, run {self._run}, trust {self.pull_request.trust} -->"
+        )
         body = f"{MARKER}\n{stamp}\n\n{render(report, link)}"
         for attempt in count(1):
             # A request that failed may still have made the comment, so every attempt looks first.
@@ -78,12 +80,12 @@ class Thread(ABC):
 
     def _must_stand_back(self, ours: Comment | None) -> bool:
         stamp = _STAMP.search(ours.body) if ours else None
-        same_head = stamp is not None and stamp["head"] == self.proposal.head_sha
-        if stamp and same_head and self.proposal.trust == "fork" and stamp["trust"] != "fork":
+        same_head = stamp is not None and stamp["head"] == self.pull_request.head_sha
+        if stamp and same_head and self.pull_request.trust == "fork" and stamp["trust"] != "fork":
             self.log.warn("the comment holds a fuller report on this commit, so it stays as it is.")
             return True
         try:
-            outdated = self.current_head() != self.proposal.head_sha
+            outdated = self.current_head() != self.pull_request.head_sha
         except ApiError:
             outdated = stamp is not None and not same_head and 0 < self._run < int(stamp["run"])
         if outdated:

@@ -26,6 +26,6 @@ Action = Read | Write | Shell
 
 
 @dataclass(frozen=True)
-class ToolCall:
+class ScriptedCall:
     name: str
     input: dict[str, Any]

@@ -14,7 +14,7 @@ from typing import Protocol
 from rerunner.common.values import Table, json_object
 from rerunner.gateway.delays import Wait
 from rerunner.gateway.failures import Failure
-from rerunner.gateway.protocols.wire import Reading, Request, Wire
+from rerunner.gateway.protocols.wire import ModelProtocol, ModelRequest, Reading
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Meter, TokenKind
 
@@ -35,8 +35,8 @@ class Backend(Protocol):
 
 @dataclass
 class Exchange:
-    wire: Wire
-    request: Request
+    wire: ModelProtocol
+    request: ModelRequest
     data: bytes
     client: BaseHTTPRequestHandler
     meter: Meter
@@ -134,7 +134,7 @@ class Exchange:
             self.client.wfile.write(b"%x\r\n%b\r\n" % (len(data), data))
 
 
-def write_error(client: BaseHTTPRequestHandler, wire: Wire, status: int, message: str) -> None:
+def write_error(client: BaseHTTPRequestHandler, wire: ModelProtocol, status: int, message: str) -> None:
     write_response(client, status, json.dumps(wire.error(status, message)).encode(), {})
 
 

@@ -26,7 +26,7 @@ def backstop(max_budget_usd: float) -> Limits:
     return Limits(sys.maxsize, 2 * max_budget_usd)
 
 
-def send_last_word(exchange: Exchange, limit: str) -> None:
+def send_limit_reply(exchange: Exchange, limit: str) -> None:
     """A free, final answer. An error would be retried, and a kill would lose the agent's own record."""
     exchange.meter.stopped(limit)
     unmetered, wire, request = replace(exchange, meter=Meter()), exchange.wire, exchange.request

@@ -12,7 +12,7 @@ import msgspec
 import tomli
 
 from rerunner.common.errors import RerunnerError
-from rerunner.gateway.actions import Action, Read, Shell, ToolCall, Write
+from rerunner.gateway.actions import Action, Read, ScriptedCall, Shell, Write
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Say:
 class Turn:
     """A move with token counts of its own. A bare move gets estimates."""
 
-    move: Action | ToolCall | Say
+    move: Action | ScriptedCall | Say
     input_tokens: int | None = None
     output_tokens: int | None = None
 
@@ -48,13 +48,13 @@ class Hang:
     times: int | None = None
 
 
-Fault = Status | Drop | Hang
-Step = Action | ToolCall | Say | Turn | Fault
+ScriptedFault = Status | Drop | Hang
+ScriptStep = Action | ScriptedCall | Say | Turn | ScriptedFault
 
 
 @dataclass(frozen=True)
 class Rule:
-    steps: Sequence[Step]
+    steps: Sequence[ScriptStep]
     when: Sequence[str] = ()
     unless: Sequence[str] = ()
     task: str | None = None
@@ -139,7 +139,7 @@ def _rule(table: _RuleTable, number: int, directory: Path) -> Rule:
     return Rule(tuple(steps), when, unless, table.task, table.runs, table.attempts)
 
 
-def _step(fields: dict[str, Any], directory: Path) -> Step:
+def _step(fields: dict[str, Any], directory: Path) -> ScriptStep:
     table = msgspec.convert(fields, _StepTable)
     kinds = [kind for kind in _KINDS if fields.get(kind, False) is not False]
     if len(kinds) != 1:
@@ -156,7 +156,7 @@ def _step(fields: dict[str, Any], directory: Path) -> Step:
     return Turn(move, table.input_tokens, table.output_tokens) if fields.keys() & _TOKENS else move
 
 
-def _move(table: _StepTable, directory: Path) -> Action | ToolCall | Say:
+def _move(table: _StepTable, directory: Path) -> Action | ScriptedCall | Say:
     if table.read is not None:
         return Read(table.read)
     if table.write is not None:
@@ -166,7 +166,7 @@ def _move(table: _StepTable, directory: Path) -> Action | ToolCall | Say:
     if table.tool is not None:
         # TOML has dates and nan, which JSON cannot carry.
         json.dumps(table.input, allow_nan=False)
-        return ToolCall(table.tool, table.input)
+        return ScriptedCall(table.tool, table.input)
     return Say(table.say or "")
 
 

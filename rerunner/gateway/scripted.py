@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from rerunner.gateway.actions import Action, ToolCall
+from rerunner.gateway.actions import Action, ScriptedCall
 from rerunner.gateway.exchange import Exchange
 from rerunner.gateway.protocols.wire import Reply
-from rerunner.gateway.script import Drop, Fault, Hang, Rule, Say, Script, Status, Turn
+from rerunner.gateway.script import Drop, Hang, Rule, Say, Script, ScriptedFault, Status, Turn
 from rerunner.gateway.sockets import Sockets
 
 _DONE = Turn(Say("done"))
@@ -21,7 +21,7 @@ _CHARACTERS_PER_TOKEN = 4
 class Scripted:
     protocol: str = "anthropic"
     script: Script
-    tool_call: Callable[[Action], ToolCall]
+    tool_call: Callable[[Action], ScriptedCall]
     task: str
     run: int
     attempt: int
@@ -75,7 +75,7 @@ class _Player:
         else:
             exchange.send_json(200, wire.response(request, self._reply(step, number, prompt_tokens)))
 
-    def _advance(self, text: str) -> Turn | Fault:
+    def _advance(self, text: str) -> Turn | ScriptedFault:
         step = next(
             (self._step(index) for index, rule in enumerate(self._rules) if _matches(rule, text)), _DONE
         )
@@ -83,11 +83,11 @@ class _Player:
             self._turns += 1
         return step
 
-    def _step(self, rule: int) -> Turn | Fault:
+    def _step(self, rule: int) -> Turn | ScriptedFault:
         """Faults take no turn: each stands in front of the move that follows it."""
         turn = 0
         for place, step in enumerate(self._rules[rule].steps):
-            if not isinstance(step, Fault):
+            if not isinstance(step, ScriptedFault):
                 if turn == self._turns:
                     return step if isinstance(step, Turn) else Turn(step)
                 turn += 1

@@ -13,10 +13,10 @@ from rerunner.common.values import Table, json_object
 from rerunner.gateway.delays import Wait
 from rerunner.gateway.exchange import MAX_BODY_BYTES, Backend, Exchange, write_error
 from rerunner.gateway.failures import Failure
-from rerunner.gateway.limits import Limits, send_last_word
+from rerunner.gateway.limits import Limits, send_limit_reply
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.protocols import PROTOCOLS
-from rerunner.gateway.protocols.wire import Wire
+from rerunner.gateway.protocols.wire import ModelProtocol
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Meter, TokenKind, Usage
 
@@ -85,7 +85,7 @@ class Session:
                 observe(body)
             limit = self._limits and self._limits.reached(self._meter.usage(), exchange.request.has_tools)
             if is_turn and limit:
-                send_last_word(exchange, limit)
+                send_limit_reply(exchange, limit)
             else:
                 if is_turn:
                     self._meter.waits(exchange.wait)
@@ -197,7 +197,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json_object(data)
         return Failure(400, "The request is not a JSON object.") if body is None else (data, body)
 
-    def refuse(self, wire: Wire, status: int, message: str) -> None:
+    def refuse(self, wire: ModelProtocol, status: int, message: str) -> None:
         self._discard_body()
         write_error(self, wire, status, message)
 

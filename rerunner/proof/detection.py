@@ -10,7 +10,7 @@ from typing import Any
 
 from rerunner.common.errors import RerunnerError
 from rerunner.proof.runners import RUNNERS
-from rerunner.proof.runners.runner import Read, Runner, text_of
+from rerunner.proof.runners.runner import Framework, ReadsFile, text_of
 from rerunner.repo.git import GitError, git_text
 
 # Other people's code, build output, and data that only looks like tests.
@@ -40,7 +40,7 @@ class Detection:
         return {"id": self.id, "evidence": list(self.evidence), "testFiles": list(self.test_files)}
 
 
-def detect(paths: Collection[str], read: Read) -> list[Detection]:
+def detect(paths: Collection[str], read: ReadsFile) -> list[Detection]:
     own = set(filter(_is_own, paths))
     found = []
     for runner in RUNNERS.values():
@@ -70,7 +70,7 @@ def runner_of(path: str) -> str | None:
     return next(owners, None) if _is_own(path) else None
 
 
-def test_command(runner_id: str, files: Sequence[str], read: Read, name: str | None = None) -> str:
+def test_command(runner_id: str, files: Sequence[str], read: ReadsFile, name: str | None = None) -> str:
     """The shell command, run from the root, for these test files; for every test if there are none."""
     return RUNNERS[runner_id].command(files, read, name)
 
@@ -79,7 +79,7 @@ def _is_own(path: str) -> bool:
     return _SKIPPED.isdisjoint(path.split("/"))
 
 
-def _holds_tests(runner: Runner, path: str, read: Read) -> bool:
+def _holds_tests(runner: Framework, path: str, read: ReadsFile) -> bool:
     if not path.endswith(runner.extensions):
         return False
     if runner.test_file.fullmatch(path):

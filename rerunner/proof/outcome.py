@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import signal
 
-from rerunner.common.colour import without_colour
 from rerunner.common.masking import mask
 from rerunner.common.processes import Finished
-from rerunner.proof.records import Attempt
+from rerunner.common.text import without_colour
+from rerunner.proof.records import CommandRun
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.runner import any_line
 
@@ -25,22 +25,24 @@ _MISSING = any_line(
 )
 
 
-def judge_test(command: str, finished: Finished, timeout_s: float) -> Attempt:
+def read_test_result(command: str, finished: Finished, timeout_s: float) -> CommandRun:
     code, output = finished.exit_code, _plain(finished)
     if code is None:
-        return Attempt("did-not-run", None, _tail(output), True, f"the test timed out after {timeout_s:g} s")
+        return CommandRun(
+            "did-not-run", None, _tail(output), True, f"the test timed out after {timeout_s:g} s"
+        )
     if -code in _KILLS or code - 128 in _KILLS:
-        return Attempt("did-not-run", None, _tail(output), problem="the test was killed")
+        return CommandRun("did-not-run", None, _tail(output), problem="the test was killed")
     code = 128 - code if code < 0 else code
     if problem := _why_no_test_ran(command, code, output):
-        return Attempt("did-not-run", code, _tail(output), problem=f"{problem} (exit {code})")
-    return Attempt("fail" if code else "pass", code, _tail(output))
+        return CommandRun("did-not-run", code, _tail(output), problem=f"{problem} (exit {code})")
+    return CommandRun("fail" if code else "pass", code, _tail(output))
 
 
-def failed_setup(finished: Finished, timeout_s: float) -> Attempt:
+def failed_setup(finished: Finished, timeout_s: float) -> CommandRun:
     timed_out = finished.exit_code is None
     how = f"timed out after {timeout_s:g} s" if timed_out else f"failed (exit {finished.exit_code})"
-    return Attempt("did-not-run", None, _tail(_plain(finished)), timed_out, f"the setup {how}")
+    return CommandRun("did-not-run", None, _tail(_plain(finished)), timed_out, f"the setup {how}")
 
 
 def _why_no_test_ran(command: str, code: int, output: str) -> str | None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
 from rerunner.proof.detection import Detection, detect, test_command
-from rerunner.proof.records import Plan, Repro
+from rerunner.proof.records import ProofPlan, Repro
 from rerunner.proof.runners import RUNNERS
-from rerunner.proof.runners.runner import Read, text_of
+from rerunner.proof.runners.runner import ReadsFile, text_of
 from rerunner.repo.tree import Tree
 
 AUTO = "auto"
@@ -42,14 +42,14 @@ def check_request(repro: Repro) -> None:
             raise RerunnerError(f"{path!r} is not a file's path from the repository's root.")
 
 
-def plan(repro: Repro, head: Tree, working: Tree) -> Plan:
+def plan(repro: Repro, head: Tree, working: Tree) -> ProofPlan:
     files = dict(repro.files)
     test_file = repro.test_file
     if test_file and test_file not in files:
         test_file, content = _from_disk(test_file, repro.repo, working.root)
         files[test_file] = content
     if repro.command:
-        return Plan(repro.command, files, test_file)
+        return ProofPlan(repro.command, files, test_file)
 
     def read(path: str) -> bytes:
         return files[path] if path in files else (working if working.is_file(path) else head).read(path)
@@ -68,7 +68,7 @@ def plan(repro: Repro, head: Tree, working: Tree) -> Plan:
     if test_file:
         _refuse_source_file(test_file, detection.id)
     command = test_command(detection.id, [test_file] if test_file else [], read, repro.test_name)
-    return Plan(command, files, test_file, detection)
+    return ProofPlan(command, files, test_file, detection)
 
 
 def _from_disk(given: str, directory: Path, root: Path) -> tuple[str, bytes]:
@@ -110,7 +110,7 @@ def _with_tests(wanted: str | None, found: Sequence[Detection], root: Path) -> l
 
 
 def _find_test(
-    name: str, test_file: str | None, fitting: Sequence[Detection], read: Read
+    name: str, test_file: str | None, fitting: Sequence[Detection], read: ReadsFile
 ) -> tuple[Detection, str]:
     places = [
         (each, path)

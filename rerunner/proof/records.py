@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from rerunner.proof.detection import Detection
 
-Outcome = Literal["pass", "fail", "did-not-run"]
-Verdict = Literal["VERIFIED", "NOT-REPRODUCED", "STILL-FAILING", "BROKEN-BY-HEAD", "ERROR"]
+CommandOutcome = Literal["pass", "fail", "did-not-run"]
+ProofVerdict = Literal["VERIFIED", "NOT-REPRODUCED", "STILL-FAILING", "BROKEN-BY-HEAD", "ERROR"]
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Repro:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ProofPlan:
     command: str
     files: Mapping[str, bytes]
     test_file: str | None
@@ -42,10 +42,10 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class CommandRun:
     """One command's end."""
 
-    outcome: Outcome
+    outcome: CommandOutcome
     exit_code: int | None
     output_tail: str
     timed_out: bool = False
@@ -54,16 +54,16 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Side:
+class SideResult:
     ref: str
     sha: str
     # Repeats stop at the first that differs, so the last one tells most.
-    attempts: tuple[Attempt, ...]
+    attempts: tuple[CommandRun, ...]
     setup_exit_code: int | None
     duration_ms: int
 
     @property
-    def last(self) -> Attempt:
+    def last(self) -> CommandRun:
         return self.attempts[-1]
 
     @property
@@ -100,9 +100,9 @@ class Proof:
     test_file: str | None
     test_name: str | None
     setup: str | None
-    base: Side
-    head: Side
-    verdict: Verdict
+    base: SideResult
+    head: SideResult
+    verdict: ProofVerdict
     detail: str
     checked_at: str
 

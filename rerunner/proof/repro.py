@@ -7,13 +7,13 @@ from datetime import datetime, timezone
 
 from rerunner.common.masking import mask
 from rerunner.proof.planning import check_request, plan
-from rerunner.proof.records import Outcome, Proof, Repro, Side, Verdict
+from rerunner.proof.records import CommandOutcome, Proof, ProofVerdict, Repro, SideResult
 from rerunner.proof.side import run_side
 from rerunner.repo.repository import Repository
 
 __all__ = ["Proof", "Repro", "prove"]
 
-_VERDICTS: dict[tuple[Outcome, Outcome], tuple[Verdict, str]] = {
+_VERDICTS: dict[tuple[CommandOutcome, CommandOutcome], tuple[ProofVerdict, str]] = {
     ("fail", "pass"): ("VERIFIED", "The test fails on base and passes on head."),
     ("pass", "pass"): ("NOT-REPRODUCED", "The test already passes on base, so it does not show the fault."),
     ("fail", "fail"): ("STILL-FAILING", "The test fails on base and still fails on head."),
@@ -46,7 +46,7 @@ def prove(repro: Repro, cancelled: Callable[[], bool] = lambda: False) -> Proof:
     )
 
 
-def _decide(base: Side, head: Side) -> tuple[Verdict, str]:
+def _decide(base: SideResult, head: SideResult) -> tuple[ProofVerdict, str]:
     problems = []
     for name, side in (("base", base), ("head", head)):
         if side.flaky:

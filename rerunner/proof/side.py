@@ -4,21 +4,63 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from rerunner.common.processes import Command, Finished, execute, shell, with_venv
+from rerunner.common.files import remove
+from rerunner.common.processes import Command, Finished, end_marked, execute, shell, with_venv
 from rerunner.proof import python_startup
-from rerunner.proof.outcome import failed_setup, judge_test
-from rerunner.proof.records import Attempt, Plan, Repro, Side
-from rerunner.proof.scratch import MARK, scratch_folder
+from rerunner.proof.outcome import failed_setup, read_test_result
+from rerunner.proof.records import CommandRun, ProofPlan, Repro, SideResult
 from rerunner.repo.git import git_text
 from rerunner.repo.tree import EXECUTABLE, FILE, Entry, Tree
 from rerunner.repo.workspace import Snapshot, build_workspace, overlay
 
+# Set to the folder's path in whatever is started for it.
+MARK = "RERUNNER_REPRO_DIR"
 
-def run_side(repro: Repro, plan: Plan, ref: str, sha: str, tree: Tree, cancelled: Callable[[], bool]) -> Side:
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    folder = Path(tempfile.mkdtemp(prefix="rerunner-repro-")).resolve()
+    try:
+        sweeper = subprocess.Popen(
+            ["/bin/sh", "-c", 'read -r done || exec "$@"', "sh", sys.executable, "-m", __name__, folder],
+            # Not the user's folder, whose modules would be imported in place of ours.
+            cwd=Path(__file__).parents[2],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except BaseException:
+        folder.rmdir()
+        raise
+    with sweeper:
+        try:
+            yield folder
+        finally:
+            _sweep(folder)
+            sweeper.communicate(b"done\n")
+
+
+def _sweep(folder: Path) -> None:
+    end_marked(MARK, str(folder))
+    remove(folder)
+
+
+if __name__ == "__main__":
+    _sweep(Path(sys.argv[1]))
+
+
+def run_side(
+    repro: Repro, plan: ProofPlan, ref: str, sha: str, tree: Tree, cancelled: Callable[[], bool]
+) -> SideResult:
     with scratch_folder() as scratch:
         checkout = scratch / "checkout" / (tree.root.name or "repo")
         build_workspace(_snapshot(tree, plan.files), checkout)
@@ -31,18 +73,20 @@ def run_side(repro: Repro, plan: Plan, ref: str, sha: str, tree: Tree, cancelled
             return execute(command, env, repro.timeout_s, cancelled, end_group=end_group)
 
         started = time.monotonic()
-        attempts: list[Attempt] = []
+        attempts: list[CommandRun] = []
         # A server that the setup starts lives until the side is done.
         setup = run(repro.setup, end_group=False) if repro.setup else None
         if setup and setup.exit_code != 0:
             attempts.append(failed_setup(setup, repro.timeout_s))
         while _wants_another(attempts, repro.repeats):
-            attempts.append(judge_test(plan.command, run(plan.command, end_group=True), repro.timeout_s))
+            attempts.append(
+                read_test_result(plan.command, run(plan.command, end_group=True), repro.timeout_s)
+            )
         duration_ms = round((time.monotonic() - started) * 1000)
-        return Side(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)
+        return SideResult(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)
 
 
-def _wants_another(attempts: list[Attempt], repeats: int) -> bool:
+def _wants_another(attempts: list[CommandRun], repeats: int) -> bool:
     outcomes = {attempt.outcome for attempt in attempts}
     return len(attempts) < repeats and len(outcomes) < 2 and "did-not-run" not in outcomes
 

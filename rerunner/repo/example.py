@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.resources import resource
+from rerunner.common.files import resource
 
 BRANCH = "tidy-handbook"
 # Stored files carry this suffix where an agent, or Rerunner, would otherwise take them for its own.

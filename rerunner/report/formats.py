@@ -18,4 +18,4 @@ FORMATS = {
 
 
 def render(report: Report, format_name: str) -> str:
-    return str(import_module(f"rerunner.report.{FORMATS[format_name]}").render(report))
+    return str(import_module(f"rerunner.report.render.{FORMATS[format_name]}").render(report))

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from rerunner.common.text import listed, plural
 from rerunner.report import task_wording
-from rerunner.report.insight_records import Pooled, TaskInsight
-from rerunner.report.record import Report
+from rerunner.report.record import Pooled, Report, TaskInsight
 from rerunner.runs.records import TaskResult
 from rerunner.stats.sensitivity import MOST_MORE_RUNS
 from rerunner.stats.shift import Shift

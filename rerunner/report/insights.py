@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from posixpath import basename
 
-from rerunner.report.insight_records import Insights, Pooled, TaskInsight
-from rerunner.report.record import Report
+from rerunner.report.record import Insights, Pooled, Report, TaskInsight
 from rerunner.runs.records import SIDES, Run, SideName, TaskResult
-from rerunner.stats.pooled import Table, pooled_p_lower
+from rerunner.stats.pooled import PassCounts, pooled_p_lower
 from rerunner.stats.sensitivity import drop_not_ruled_out, runs_to_settle, worst_false_flag
 from rerunner.stats.shift import Shift, shift
 from rerunner.stats.verdict import ALPHA
@@ -67,15 +66,15 @@ def _pooled(tasks: Sequence[TaskResult]) -> Pooled | None:
     tables = [table for table in map(_planned_table, tasks) if table.base_runs and table.head_runs]
     if len(tables) < 2:
         return None
-    totals = Table(*map(sum, zip(*tables, strict=True)))
+    totals = PassCounts(*map(sum, zip(*tables, strict=True)))
     return Pooled(len(tables), *totals, p_value=float(pooled_p_lower(tables)))
 
 
-def _table(task: TaskResult) -> Table:
-    return Table(task.base.passed, task.base.counted, task.head.passed, task.head.counted)
+def _table(task: TaskResult) -> PassCounts:
+    return PassCounts(task.base.passed, task.base.counted, task.head.passed, task.head.counted)
 
 
-def _planned_table(task: TaskResult) -> Table:
+def _planned_table(task: TaskResult) -> PassCounts:
     """The runs that were made whatever their outcomes. An adaptive task goes on while head is behind."""
     if not task.adaptive:
         return _table(task)
@@ -84,7 +83,7 @@ def _planned_table(task: TaskResult) -> Table:
         runs = sorted((run for run in task.runs if run.side == side), key=lambda run: run.number)
         first = [run for run in runs[: task.adaptive[0]] if run.counted]
         counts += [sum(run.outcome == "passed" for run in first), len(first)]
-    return Table(*counts)
+    return PassCounts(*counts)
 
 
 def _not_loaded(report: Report) -> tuple[str, ...] | None:

@@ -9,7 +9,7 @@ from rerunner.checks.finding import Finding
 from rerunner.context.change import Change
 from rerunner.report.insights import with_insights
 from rerunner.report.record import Report
-from rerunner.report.shard_files import Part
+from rerunner.report.shards import Part
 from rerunner.runs.records import INTERRUPTED, RunsState, StopReason, TaskResult
 from rerunner.runs.results import tally
 

@@ -7,7 +7,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from rerunner.runs.records import SIDES, Counts, Run, TaskResult
-from rerunner.stats.interval import wilson
+from rerunner.stats.sensitivity import wilson
 
 _MEASURES: tuple[tuple[str, str, Callable[[Run], float | None]], ...] = (
     ("Tokens per run", "{:,.0f}", lambda run: run.tokens.total if run.tokens else None),

@@ -10,7 +10,7 @@ from rerunner.agents.observation import ToolCall
 from rerunner.runs.records import Run
 
 
-class Step(NamedTuple):
+class CallPair(NamedTuple):
     base: ToolCall | None
     head: ToolCall | None
     # The first step at which the runs differ.
@@ -24,7 +24,7 @@ class Loaded(NamedTuple):
     head: str | None
 
 
-def steps(base: Run, head: Run) -> list[Step]:
+def steps(base: Run, head: Run) -> list[CallPair]:
     ours, theirs = base.calls or (), head.calls or ()
     # A matcher goes for the longest common stretch, which need not keep the common start together.
     shared = next(
@@ -34,7 +34,7 @@ def steps(base: Run, head: Run) -> list[Step]:
     ours, theirs = ours[shared:], theirs[shared:]
     for _, start, end, other_start, other_end in SequenceMatcher(None, ours, theirs, False).get_opcodes():
         rows += zip_longest(ours[start:end], theirs[other_start:other_end])
-    return [Step(one, other, at == shared) for at, (one, other) in enumerate(rows)]
+    return [CallPair(one, other, at == shared) for at, (one, other) in enumerate(rows)]
 
 
 def tool_counts(base: Run, head: Run) -> list[tuple[str, tuple[int, int]]]:

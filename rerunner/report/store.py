@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fcntl
+import hashlib
 import os
 import shutil
 import tempfile
@@ -10,11 +11,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rerunner.common.atomic import replace_file
 from rerunner.common.errors import RerunnerError
+from rerunner.common.files import replace_file, user_cache
 from rerunner.report.formats import render
-from rerunner.report.json_format import load
 from rerunner.report.record import Report
+from rerunner.report.render.json_format import load
+
+
+def page_of(path: Path) -> Path:
+    """A page that is missing or stale is made anew, in the cache."""
+    if path.suffix == ".html" and path.is_file():
+        return path
+    text = render(read(path), "html")
+    saved = path / "report.html" if path.is_dir() else path.with_suffix(".html")
+    with suppress(OSError):
+        if saved.read_bytes() == text.encode():
+            return saved
+    page = user_cache("pages", hashlib.sha256(bytes(path.resolve())).hexdigest()[:8], "report.html")
+    try:
+        page.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(page, text.encode())
+    except OSError as error:
+        advice = "Use `rerunner report --format html` to put it elsewhere."
+        raise RerunnerError(f"cannot write {page}: {error.strerror}. {advice}") from None
+    return page
+
 
 _MAX_BYTES = 256 * 2**20
 
@@ -24,7 +45,7 @@ class FolderInUse(RerunnerError):
 
 
 @contextmanager
-def making_room(out: Path) -> Iterator[None]:
+def replacing_output(out: Path) -> Iterator[None]:
     """Holds `out` for one review, with an earlier review's runs taken away and no other file touched.
 
     Entered before anything is spent. If no new report comes of it (a mistyped flag, a signal), the old
@@ -53,7 +74,7 @@ def making_room(out: Path) -> Iterator[None]:
 
 def make_room(out: Path) -> None:
     """For a caller that hands the folder on, as to a container whose own review will hold it."""
-    with making_room(out):
+    with replacing_output(out):
         pass
 
 

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from rerunner.agents.observation import Denial
-from rerunner.common.colour import without_colour
 from rerunner.common.masking import mask
-from rerunner.common.text import plural
+from rerunner.common.text import plural, without_colour
 from rerunner.report.contrast import observation
 from rerunner.report.record import Report
 from rerunner.runs.records import SIDES, Counts, PieceResult, Run, TaskResult

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from rerunner.common.resources import resource
+from rerunner.common.files import resource
 from rerunner.common.text import plural
 from rerunner.report import (
     context_wording,

@@ -20,7 +20,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from rerunner.common.atomic import replace_file
+from rerunner.common.files import replace_file
 from rerunner.runs import ports
 from rerunner.runs.records import Run, SideName
 
@@ -43,7 +43,7 @@ class _Entry(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Shelf:
+class RunCache:
     """The cache as one comparison sees it. With no `root`, it holds nothing and keeps nothing."""
 
     root: Path | None
@@ -138,7 +138,7 @@ def open_cache(root: Path | None) -> Path | None:
     return root
 
 
-def brought_out(run: Run, out: Path, folder: str) -> Run:
+def copy_cached_files(run: Run, out: Path, folder: str) -> Run:
     """A cached run with its files copied beside the report, unless another review has since replaced them."""
     if run.files and _copy_files(Path(run.files), out / folder):
         entry = _read(Path(run.files), Run)

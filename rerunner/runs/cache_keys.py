@@ -15,7 +15,7 @@ from pathlib import Path
 from rerunner.gateway.prices import Price
 from rerunner.repo.tree import SUBMODULE, SYMLINK, Entry
 from rerunner.repo.workspace import Snapshot
-from rerunner.runs.engine import Engine
+from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
@@ -42,8 +42,8 @@ def files_digest(root: Path, entries: Mapping[str, Entry]) -> str:
     )
 
 
-def arm_key(arm: Arm, engine: Engine, options: RunOptions) -> str:
-    suite = engine.subject.suite
+def arm_key(arm: Arm, engine: RunEngine, options: RunOptions) -> str:
+    suite = engine.inputs.suite
     # These decide how many runs are made and how they are read, or are already in the files.
     task = replace(arm.task, line=0, runs=0, max_runs=None, expect_loaded=(), must_not_load=(), paths=())
     return digest(

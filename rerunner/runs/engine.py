@@ -13,18 +13,18 @@ from pathlib import Path
 from rerunner.gateway.server import Gateway
 from rerunner.repo.git import git_text
 from rerunner.runs.environment import environment
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.isolation.choice import choose
-from rerunner.runs.isolation.sandbox import View
+from rerunner.runs.isolation.sandbox import Visibility
 from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES, toolchain_paths
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Arm, Order
+from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.results.run_file import keep
 from rerunner.runs.scheduling.attempt import Attempt
-from rerunner.runs.scheduling.pool import Pool, Worker
+from rerunner.runs.scheduling.pool import Worker, WorkerPool
 from rerunner.runs.scheduling.preparation import Preparation
 from rerunner.runs.scheduling.scheduler import Scheduler
-from rerunner.runs.subject import Subject
 from rerunner.runs.worker.workdir import WorkerConfig
 
 # Each job may run a test suite, and a provider's rate limit soon bites beyond this.
@@ -32,13 +32,13 @@ _MOST_DEFAULT_JOBS = 4
 
 
 @dataclass(frozen=True)
-class Engine:
-    subject: Subject
+class RunEngine:
+    inputs: ReviewInputs
     scratch: Path
     worker_config: WorkerConfig
     preparation: Preparation
     _gateway: Gateway = field(repr=False)
-    _pool: Pool = field(repr=False)
+    _pool: WorkerPool = field(repr=False)
 
     @property
     def secrets(self) -> tuple[str, ...]:
@@ -52,10 +52,10 @@ class Engine:
     ) -> Scheduler:
         """`on_request` makes the runs probes: it gets each model request, with every tool spelled out."""
 
-        def start_attempt(order: Order, worker: Worker) -> Attempt:
-            places = self.worker_config.sandbox.places(worker.directory)
+        def start_attempt(order: PendingRun, worker: Worker) -> Attempt:
+            run_paths = self.worker_config.sandbox.run_paths(worker.directory)
             listener = partial(on_request, order.arm) if on_request else None
-            attempt = Attempt(order, self.subject, self._gateway, options.script, places, listener)
+            attempt = Attempt(order, self.inputs, self._gateway, options.script, run_paths, listener)
             self._pool.start(worker, attempt.job(self.preparation.template(order.arm), options.out))
             return attempt
 
@@ -64,20 +64,20 @@ class Engine:
 
 
 @contextmanager
-def open_engine(subject: Subject, team: Sequence[ReadyAgent], options: RunOptions) -> Iterator[Engine]:
-    scratch = options.lifetime.make_scratch()
-    config = _worker_config(subject, team, options, scratch)
+def open_engine(inputs: ReviewInputs, team: Sequence[ReadyAgent], options: RunOptions) -> Iterator[RunEngine]:
+    scratch = options.cleanup.make_scratch()
+    config = _worker_config(inputs, team, options, scratch)
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
     # `after_run` can outlast the engine.
-    options.lifetime.enter_context(config.sandbox.guard(scratch))
-    with Gateway() as gateway, Pool(jobs, scratch, config, options.lifetime) as pool:
-        yield Engine(subject, scratch, config, Preparation(pool, options, scratch, team), gateway, pool)
+    options.cleanup.enter_context(config.sandbox.guard(scratch))
+    with Gateway() as gateway, WorkerPool(jobs, scratch, config, options.cleanup) as pool:
+        yield RunEngine(inputs, scratch, config, Preparation(pool, options, scratch, team), gateway, pool)
 
 
 def _worker_config(
-    subject: Subject, team: Sequence[ReadyAgent], options: RunOptions, scratch: Path
+    inputs: ReviewInputs, team: Sequence[ReadyAgent], options: RunOptions, scratch: Path
 ) -> WorkerConfig:
-    suite, root = subject.suite, subject.sides.repository.root
+    suite, root = inputs.suite, inputs.sides.repository.root
     env = environment(options.environ, suite.pass_env, suite.setup_env)
     # A worktree keeps its history, and its credentials, in the main checkout.
     git_directory = root / git_text(root, "rev-parse", "--git-common-dir")
@@ -85,7 +85,7 @@ def _worker_config(
     installed = [str(Path(agent.command).parent) for agent in team if agent.runner]
     search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
     toolchains = toolchain_paths(search, env.certificates, [*hidden, scratch])
-    view = View(toolchains, hidden, nests=suite.permissions == "project")
+    view = Visibility(toolchains, hidden, nests=suite.permissions == "project")
     secrets = (*env.secrets, *(secret for agent in team for secret in agent.secrets))
     return WorkerConfig(choose(options.isolation, view, scratch), env, secrets)
 

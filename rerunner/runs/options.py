@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.isolation import KINDS
-from rerunner.runs.lifetime import Lifetime
 from rerunner.runs.records import Progress
 
 if TYPE_CHECKING:
@@ -34,5 +34,5 @@ class RunOptions:
     dry_run: bool = False
     script: Script | None = None
     # Entered by the caller, which leaves it once the report is safe.
-    lifetime: Lifetime = field(default_factory=Lifetime)
+    cleanup: CleanupScope = field(default_factory=CleanupScope)
     progress: Callable[[Progress], None] = lambda _: None

@@ -6,8 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rerunner.common.colour import without_colour
-from rerunner.common.encoding import with_lf
+from rerunner.common.text import with_lf, without_colour
 from rerunner.runs.records import Run, RunsResult, TaskResult
 
 _MOST_CHARACTERS = 6000

@@ -12,10 +12,10 @@ from rerunner.common.text import nearest
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
 from rerunner.repo.workspace import Snapshot
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SIDES, SideName
 from rerunner.runs.snapshots import snapshot, solution_files
-from rerunner.runs.subject import Subject
 from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.records import Suite, Task
@@ -54,7 +54,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Order:
+class PendingRun:
     """A run that is still to be made."""
 
     arm: Arm
@@ -88,73 +88,73 @@ def _with_runs(task: Task, runs: int) -> Task:
 
 
 def reached(
-    subject: Subject, tasks: Sequence[Task], named: Sequence[str]
+    inputs: ReviewInputs, tasks: Sequence[Task], named: Sequence[str]
 ) -> tuple[list[tuple[Task, str]], list[str]]:
     """The pairs of task and agent to run, and a note for each task that is left out for an agent."""
-    pairs = [(task, agent) for task in tasks for agent in subject.agents]
-    wanted = [(t, a) for t, a in pairs if t.id in named or _reaches(subject, t, subject.suite.loads_like(a))]
+    pairs = [(task, agent) for task in tasks for agent in inputs.agents]
+    wanted = [(t, a) for t, a in pairs if t.id in named or _reaches(inputs, t, inputs.suite.loads_like(a))]
     left_out = dict.fromkeys(task.id for task, _ in set(pairs) - set(wanted))
     return wanted, [
         f"`{name}` was not run: the change does not reach its `paths`." for name in sorted(left_out)
     ]
 
 
-def _reaches(subject: Subject, task: Task, agent: str) -> bool:
+def _reaches(inputs: ReviewInputs, task: Task, agent: str) -> bool:
     """Whether the change can matter to a task that works only under its `paths`."""
     if not task.paths:
         return True
     elsewhere, reached = set[str](), set[str]()
     for side in SIDES:
         inside = [
-            path for path in subject.tree(side).entries if any(matches_from_root(p, path) for p in task.paths)
+            path for path in inputs.tree(side).entries if any(matches_from_root(p, path) for p in task.paths)
         ]
-        reached.update(inside, subject.loaded_after(agent, side, task.cwd, inside))
-        for item in (*subject.context(agent, side).items, *subject.context(agent, side, task.cwd).items):
+        reached.update(inside, inputs.loaded_after(agent, side, task.cwd, inside))
+        for item in (*inputs.context(agent, side).items, *inputs.context(agent, side, task.cwd).items):
             (elsewhere if item.when in ("touch", "never") else reached).add(item.path)
-    return bool(subject.relevant - (elsewhere - reached))
+    return bool(inputs.relevant - (elsewhere - reached))
 
 
-def comparisons(subject: Subject, pairs: Sequence[tuple[Task, ReadyAgent]]) -> Iterator[Comparison]:
+def comparisons(inputs: ReviewInputs, pairs: Sequence[tuple[Task, ReadyAgent]]) -> Iterator[Comparison]:
     # Tasks that share a snapshot share its workspace and its `setup`.
-    shared_snapshot = cache(partial(snapshot, subject))
-    ids = [task.id for task in subject.suite.tasks]
+    shared_snapshot = cache(partial(snapshot, inputs))
+    ids = [task.id for task in inputs.suite.tasks]
     for task, agent in pairs:
-        if task.cwd and not subject.tree("head").is_dir(task.cwd):
-            raise _bad_task(subject, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
-        start, fix = (ref and _commit(subject, task, ref) for ref in (task.start_from, task.check_files_from))
-        solution = solution_files(subject, start, fix) if start and fix else frozenset()
+        if task.cwd and not inputs.tree("head").is_dir(task.cwd):
+            raise _bad_task(inputs, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
+        start, fix = (ref and _commit(inputs, task, ref) for ref in (task.start_from, task.check_files_from))
+        solution = solution_files(inputs, start, fix) if start and fix else frozenset()
         checks = pack(
-            task, subject.sides.repository.tree(fix) if fix else subject.tree("head"), subject.suite.path
+            task, inputs.sides.repository.tree(fix) if fix else inputs.tree("head"), inputs.suite.path
         )
-        folder = f"runs/{_slug(task.id, ids)}/{_slug(agent.name, subject.agents)}"
+        folder = f"runs/{_slug(task.id, ids)}/{_slug(agent.name, inputs.agents)}"
         base, head = (
             Arm(task, agent, side, shared_snapshot(side, start, solution), model, checks, f"{folder}/{side}")
-            for side, model in zip(SIDES, _models(subject, agent, task.cwd), strict=True)
+            for side, model in zip(SIDES, _models(inputs, agent, task.cwd), strict=True)
         )
-        yield Comparison(base, replace(head, base=base), withheld=solution & subject.relevant)
+        yield Comparison(base, replace(head, base=base), withheld=solution & inputs.relevant)
 
 
-def _models(subject: Subject, agent: ReadyAgent, cwd: str) -> tuple[str | None, str | None]:
+def _models(inputs: ReviewInputs, agent: ReadyAgent, cwd: str) -> tuple[str | None, str | None]:
     """One model for both sides, unless a pin is what changed: then each side has its own."""
     if not agent.runner:
         return None, None
-    base_setting, head_setting = (subject.context(agent.name, side, cwd).model for side in SIDES)
-    head_pin = subject.suite.model_for(agent.name)
-    base_pin = subject.base_suite.model_for(agent.name) if subject.base_suite else head_pin
+    base_setting, head_setting = (inputs.context(agent.name, side, cwd).model for side in SIDES)
+    head_pin = inputs.suite.model_for(agent.name)
+    base_pin = inputs.base_suite.model_for(agent.name) if inputs.base_suite else head_pin
     if base_pin == head_pin and base_setting != head_setting:
         return base_setting or base_pin, head_setting or head_pin
     return base_pin or base_setting, head_pin or head_setting
 
 
-def _commit(subject: Subject, task: Task, ref: str) -> str:
+def _commit(inputs: ReviewInputs, task: Task, ref: str) -> str:
     try:
-        return subject.sides.repository.commit(ref)
+        return inputs.sides.repository.commit(ref)
     except RerunnerError as error:
-        raise _bad_task(subject, task, str(error)) from None
+        raise _bad_task(inputs, task, str(error)) from None
 
 
-def _bad_task(subject: Subject, task: Task, problem: str) -> RerunnerError:
-    return RerunnerError(f"{subject.suite.path}:{task.line}: task {task.id!r}: {problem}")
+def _bad_task(inputs: ReviewInputs, task: Task, problem: str) -> RerunnerError:
+    return RerunnerError(f"{inputs.suite.path}:{task.line}: task {task.id!r}: {problem}")
 
 
 def _slug(name: str, names: Sequence[str]) -> str:

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rerunner.common.colour import without_colour
-from rerunner.common.text import plural
+from rerunner.common.text import plural, without_colour
 from rerunner.runs.records import Run, TaskResult
 
 _TAKEN = re.compile(

@@ -11,16 +11,16 @@ from rerunner.common.errors import CannotRun
 from rerunner.common.processes import Cancelled
 from rerunner.gateway.actions import Read
 from rerunner.gateway.script import Rule, Script
-from rerunner.runs.engine import Engine
+from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Arm, Order
+from rerunner.runs.plan import Arm, PendingRun
 from rerunner.suite.records import Task
 
 _TIMEOUT_S = 120
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ProbeResult:
     loaded: tuple[LoadedFile, ...]
     # As of the first request.
     offer: Offer
@@ -46,8 +46,8 @@ def probe_task(cwd: str, setup: str | None, touches: int = 0) -> Task:
 
 
 def look(
-    engine: Engine, options: RunOptions, arms: Sequence[Arm], touch: Sequence[str] = ()
-) -> dict[Arm, Sighting]:
+    engine: RunEngine, options: RunOptions, arms: Sequence[Arm], touch: Sequence[str] = ()
+) -> dict[Arm, ProbeResult]:
     offers: dict[Arm, Offer] = {}
 
     def on_request(arm: Arm, body: dict[str, Any]) -> None:
@@ -60,14 +60,14 @@ def look(
     )
     engine.preparation.build(arms)
     scheduler = engine.scheduler(quiet, on_request=on_request)
-    scheduler.run(Order(arm, 1) for arm in arms)
-    if options.lifetime.interrupted:
+    scheduler.run(PendingRun(arm, 1) for arm in arms)
+    if options.cleanup.interrupted:
         raise Cancelled
-    if scheduler.ledger.stopped:
-        raise CannotRun(scheduler.ledger.stopped)
+    if scheduler.log.stopped:
+        raise CannotRun(scheduler.log.stopped)
     sightings = {}
     for arm in arms:
-        run = scheduler.ledger.runs[arm][0]
+        run = scheduler.log.runs[arm][0]
         error = None if arm in offers else run.error or "the agent never called the model"
-        sightings[arm] = Sighting(run.loaded or (), offers.get(arm, Offer()), run.mcp_servers or {}, error)
+        sightings[arm] = ProbeResult(run.loaded or (), offers.get(arm, Offer()), run.mcp_servers or {}, error)
     return sightings

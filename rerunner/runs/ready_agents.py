@@ -9,11 +9,11 @@ from pathlib import Path
 
 from rerunner import agents
 from rerunner.agents.install import find_executable, how_to_install
-from rerunner.agents.interface import Access, Runner
+from rerunner.agents.interface import AgentRunner, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.common.text import last_lines
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.options import RunOptions
-from rerunner.runs.subject import Subject
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class ReadyAgent:
     # An executable, or a custom agent's shell command.
     command: str
     # None for a custom agent.
-    runner: Runner | None = None
+    runner: AgentRunner | None = None
     version: str | None = None
     # None for a custom agent and for a scripted model.
-    access: Access | None = None
+    access: ModelAccess | None = None
 
     @property
     def connects_directly(self) -> bool:
@@ -40,9 +40,9 @@ class ReadyAgent:
         return (self.access.forwarding.key,) if self.access.forwarding else self.access.secrets
 
 
-def ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
+def ready(name: str, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:
     try:
-        return _ready(name, subject, options)
+        return _ready(name, inputs, options)
     except CannotRun:
         # A plan needs neither the agent nor a key.
         if options.dry_run:
@@ -50,8 +50,8 @@ def ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
         raise
 
 
-def _ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
-    suite = subject.suite
+def _ready(name: str, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:
+    suite = inputs.suite
     if custom := suite.custom_agents.get(name):
         return ReadyAgent(name, custom.loads_like, custom.command)
     agent, runner = agents.find(name), agents.runner(name)
@@ -62,7 +62,7 @@ def _ready(name: str, subject: Subject, options: RunOptions) -> ReadyAgent:
         raise CannotRun(
             f"{agent.title} is not installed: `{agent.executable}` is not on PATH. {how_to_install(name)}"
         )
-    model = suite.model_for(name) or subject.context(name, "head").model
+    model = suite.model_for(name) or inputs.context(name, "head").model
     access = None if options.script else runner.access(options.environ, model)
     version = version_of(executable, options.environ.get("PATH", ""))
     return ReadyAgent(name, name, str(executable), runner, version, access)

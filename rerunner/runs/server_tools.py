@@ -7,19 +7,19 @@ from dataclasses import replace
 
 from rerunner.common.masking import mask
 from rerunner.context.change import Change
-from rerunner.runs.engine import Engine
+from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison
-from rerunner.runs.probing import Sighting, look, probe_task
+from rerunner.runs.probing import ProbeResult, look, probe_task
 
 _MOST_CHARACTERS = 2000
 
 
 def with_server_tools(
-    engine: Engine, options: RunOptions, comparisons: Sequence[Comparison]
+    engine: RunEngine, options: RunOptions, comparisons: Sequence[Comparison]
 ) -> tuple[Change, ...]:
     """Probes each agent that has servers once a side, in a workspace that the runs need anyway."""
-    changes = engine.subject.changes
+    changes = engine.inputs.changes
     served = {change.agent for change in changes if change.kind == "mcp_server"}
     firsts = {c.head.agent.name: c for c in reversed(comparisons) if c.head.agent.runner}
     pairs = {
@@ -37,7 +37,7 @@ def with_server_tools(
     )
 
 
-def amended(change: Change, base: Sighting, head: Sighting, secrets: Sequence[str]) -> Change:
+def amended(change: Change, base: ProbeResult, head: ProbeResult, secrets: Sequence[str]) -> Change:
     if change.kind != "mcp_server" or base.error or head.error:
         return change
     before, after = (side.offer.of_server(change.name) for side in (base, head))

@@ -9,18 +9,18 @@ from rerunner.repo import renames
 from rerunner.repo.submodules import find_submodules, pinned, states
 from rerunner.repo.tree import Entry, is_within
 from rerunner.repo.workspace import Snapshot, overlay
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.records import SIDES, SideName
-from rerunner.runs.subject import Subject
 from rerunner.suite.records import SUITE_FILE
 
 _PROSE = (".md", ".mdx", ".mdc", ".rst", ".adoc")
 
 
-def snapshot(subject: Subject, side: SideName, start: str | None, solution: frozenset[str]) -> Snapshot:
+def snapshot(inputs: ReviewInputs, side: SideName, start: str | None, solution: frozenset[str]) -> Snapshot:
     """The side's own files, or its context over other code. `solution` stays as it is in that code."""
-    repository, entries = subject.sides.repository, _entries(subject, side, start, solution)
+    repository, entries = inputs.sides.repository, _entries(inputs, side, start, solution)
     others = [
-        _entries(subject, other, start, solution) for other in SIDES if other != side and pinned(entries)
+        _entries(inputs, other, start, solution) for other in SIDES if other != side and pinned(entries)
     ]
     submodules = find_submodules(repository.root, entries, *others)
     return Snapshot(repository.root, entries, store=repository.store, submodules=submodules)
@@ -42,53 +42,53 @@ def empty_submodule_notes(snapshots: Iterable[Snapshot]) -> list[str]:
 
 
 def _entries(
-    subject: Subject, side: SideName, start: str | None, solution: frozenset[str]
+    inputs: ReviewInputs, side: SideName, start: str | None, solution: frozenset[str]
 ) -> dict[str, Entry]:
-    repository, tree = subject.sides.repository, subject.tree(side)
-    if start or (subject.suite.compare == "context" and side == "base"):
-        code, is_context = repository.tree(start) if start else subject.tree("head"), context_test(subject)
+    repository, tree = inputs.sides.repository, inputs.tree(side)
+    if start or (inputs.suite.compare == "context" and side == "base"):
+        code, is_context = repository.tree(start) if start else inputs.tree("head"), context_test(inputs)
         entries = overlay(code.entries, tree.entries, lambda path: path not in solution and is_context(path))
     else:
         entries = dict(tree.entries)
     # The suite would show the agent its checks.
-    for path in {SUITE_FILE, subject.suite.path}:
+    for path in {SUITE_FILE, inputs.suite.path}:
         entries.pop(tree.resolve_file(path) or path, None)
         entries.pop(path, None)
     return entries
 
 
-def solution_files(subject: Subject, start: str, fix: str) -> frozenset[str]:
+def solution_files(inputs: ReviewInputs, start: str, fix: str) -> frozenset[str]:
     """What changed from `start` to `fix` and has become context, under its old name and its later ones.
 
     Prose and an agent's own files are the handbook under test, even if the fix touched them.
     """
-    sides = subject.sides
+    sides = inputs.sides
     before, after = (sides.repository.tree(commit).entries for commit in (start, fix))
     paths = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
     until_base = renames.between_commits(sides.repository.root, fix, sides.base.sha) if sides.base.sha else {}
     for moved in (until_base, sides.renames):
         paths |= {moved[path] for path in paths & moved.keys()}
-    is_context, is_agents = context_test(subject), _agents_own_test(subject)
+    is_context, is_agents = context_test(inputs), _agents_own_test(inputs)
     return frozenset(p for p in paths if is_context(p) and not (p.endswith(_PROSE) or is_agents(p)))
 
 
-def context_test(subject: Subject) -> Callable[[str], bool]:
+def context_test(inputs: ReviewInputs) -> Callable[[str], bool]:
     """Whether a path is context for any of the agents, on either side."""
-    paths = set(subject.relevant)
-    for context in (subject.context(name, side) for name in _loaders(subject) for side in SIDES):
+    paths = set(inputs.relevant)
+    for context in (inputs.context(name, side) for name in _loaders(inputs) for side in SIDES):
         paths.update(item.path for item in context.items)
         paths.update(path for each in context.references for path in (each.path, each.target) if path)
-    is_agents = _agents_own_test(subject)
+    is_agents = _agents_own_test(inputs)
     return lambda path: path in paths or is_agents(path)
 
 
-def _agents_own_test(subject: Subject) -> Callable[[str], bool]:
+def _agents_own_test(inputs: ReviewInputs) -> Callable[[str], bool]:
     """Whether a path is context by its name or its place, and not just by being pointed at."""
-    names = _loaders(subject)
-    folders = {folder for name in names for side in SIDES for folder in subject.context(name, side).folders}
+    names = _loaders(inputs)
+    folders = {folder for name in names for side in SIDES for folder in inputs.context(name, side).folders}
     owns = [agents.loader(name).owns for name in names]
     return lambda path: any(test(path) for test in owns) or any(is_within(path, f) for f in folders)
 
 
-def _loaders(subject: Subject) -> set[str]:
-    return set(map(subject.suite.loads_like, subject.agents))
+def _loaders(inputs: ReviewInputs) -> set[str]:
+    return set(map(inputs.suite.loads_like, inputs.agents))

@@ -8,14 +8,14 @@ from math import comb
 from typing import NamedTuple
 
 
-class Table(NamedTuple):
+class PassCounts(NamedTuple):
     base_passed: int
     base_runs: int
     head_passed: int
     head_runs: int
 
 
-def pooled_p_lower(tables: Iterable[Table]) -> Fraction:
+def pooled_p_lower(tables: Iterable[PassCounts]) -> Fraction:
     """The chance of so few passes on head in all, were each task's runs dealt to the sides at random."""
     # ways[k]: the deals that give head k more passes than the fewest that it can have.
     ways, observed = [1], 0

@@ -5,9 +5,19 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import cache
 from itertools import accumulate
-from math import ceil, comb, floor, hypot
+from math import ceil, comb, floor, hypot, sqrt
 
 from rerunner.stats.verdict import ALPHA, p_lower
+
+_Z_95 = 1.959964
+
+
+def wilson(passed: int, runs: int) -> tuple[float, float]:
+    """Wilson's 95% score interval, which stays honest at 0 and at all passes."""
+    middle = (passed + _Z_95**2 / 2) / (runs + _Z_95**2)
+    reach = _Z_95 * sqrt(max(passed * (runs - passed) / runs, 0) + _Z_95**2 / 4) / (runs + _Z_95**2)
+    return max(middle - reach, 0.0), min(middle + reach, 1.0)
+
 
 MOST_MORE_RUNS = 100
 _ONE_SIDED_MISS = 0.05

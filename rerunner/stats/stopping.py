@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from rerunner.stats.boundary import early_limit
-from rerunner.stats.verdict import ALPHA, Verdict, judge, p_lower
+from rerunner.stats.verdict import ALPHA, Verdict, p_lower, verdict_of
 
 _FLAGS = ("REGRESSED", "IMPROVED")
 # Lenient, since a suspicion costs only runs.
@@ -19,7 +19,7 @@ _SUSPECT = 2 * ALPHA
 
 
 @dataclass(frozen=True)
-class Step:
+class StoppingStep:
     """Without a verdict, the totals wanted next. With one, the prefix of each list that it counts."""
 
     head: int
@@ -31,7 +31,7 @@ class Step:
 
 def next_step(
     runs: int, max_runs: int, head: Sequence[bool], base: Sequence[bool], cached: Sequence[bool] = ()
-) -> Step:
+) -> StoppingStep:
     """`head` and `base` are this review's outcomes in planned order; `cached` are base's earlier ones.
 
     The first `max_runs` of `cached` all steer the screening, so it must stay the same from call to
@@ -43,9 +43,9 @@ def next_step(
         reused = min(pairs, len(cached)) if screening else 0
         fresh = pairs - reused
         if len(head) < pairs or len(base) < fresh:
-            return Step(pairs, fresh, reused)
+            return StoppingStep(pairs, fresh, reused)
         head_passed, base_passed = sum(head[:pairs]), sum(cached[:reused]) + sum(base[:fresh])
-        verdict, p = judge(base_passed, pairs, head_passed, pairs)
+        verdict, p = verdict_of(base_passed, pairs, head_passed, pairs)
         last = pairs >= max_runs
         if screening:
             known = [*cached[:max_runs], *base[:fresh]]
@@ -61,7 +61,7 @@ def next_step(
         else:
             settled = head_passed >= base_passed or not _can_flag(pairs, max_runs, head_passed, base_passed)
         if settled:
-            return Step(pairs, fresh, reused, verdict, p)
+            return StoppingStep(pairs, fresh, reused, verdict, p)
         pairs += 1
 
 

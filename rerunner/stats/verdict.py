@@ -18,7 +18,7 @@ def p_lower(passed: int, runs: int, other_passed: int, other_runs: int) -> Fract
     return Fraction(tables, comb(runs + other_runs, passes))
 
 
-def judge(
+def verdict_of(
     base_passed: int, base_runs: int, head_passed: int, head_runs: int
 ) -> tuple[Verdict, Fraction | None]:
     """The verdict and its p value, taken in the direction of the difference."""

@@ -9,11 +9,11 @@ from rerunner.gateway.prices import Price
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.fields import DEFAULTS, INHERITED
 from rerunner.suite.kinds import Invalid, choice, quoted
-from rerunner.suite.lines import Lines, Place
+from rerunner.suite.lines import LineIndex, TomlPath
 from rerunner.suite.records import CustomAgent, Suite, Task, Waiver
 
 
-def build_suite(values: dict[str, Any], path: str, lines: Lines) -> Suite:
+def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
     values.pop("schema_version", None)
     inherited = DEFAULTS | {name: values.pop(name) for name in INHERITED if name in values}
     _check_max_runs(inherited, inherited["runs"], ())
@@ -32,7 +32,9 @@ def build_suite(values: dict[str, Any], path: str, lines: Lines) -> Suite:
     return Suite(path=path, tasks=tasks, agents=tuple(dict.fromkeys(names)), custom_agents=custom, **values)
 
 
-def _tasks(tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines: Lines) -> tuple[Task, ...]:
+def _tasks(
+    tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines: LineIndex
+) -> tuple[Task, ...]:
     tasks: dict[str, Task] = {}
     for index, own in enumerate(tables):
         place = ("task", index)
@@ -55,7 +57,7 @@ def _tasks(tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines:
     return tuple(tasks.values())
 
 
-def _check_max_runs(table: dict[str, Any], runs: float, place: Place) -> None:
+def _check_max_runs(table: dict[str, Any], runs: float, place: TomlPath) -> None:
     if table.get("max_runs", runs) < runs:
         raise Invalid((*place, "max_runs"), f"`max_runs` must be at least `runs`, which is {runs}.")
     if table.get("max_runs", runs) > max(runs, MOST_ADAPTIVE_RUNS):

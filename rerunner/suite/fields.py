@@ -11,7 +11,7 @@ from rerunner.repo.patterns import MAX_DOUBLE_STARS, MAX_STARS_IN_A_NAME, is_too
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite import kinds
 from rerunner.suite.kinds import FLAG, Field, Invalid, amount, choice, list_of, quoted, refined, text, whole
-from rerunner.suite.lines import Place
+from rerunner.suite.lines import TomlPath
 from rerunner.suite.variables import why_refused
 
 SCHEMA_VERSION = 1
@@ -30,14 +30,14 @@ _VARIABLE_NAME = "^[A-Za-z_][A-Za-z0-9_]*$"
 _AGENT_NAME = "^[A-Za-z0-9][A-Za-z0-9._-]*$"
 
 
-def _inside(path: str, place: Place) -> None:
+def _inside(path: str, place: TomlPath) -> None:
     if re.match(r"/|~(/|$)|[A-Za-z]:[\\/]", path) or ".." in re.split(r"[\\/]", path):
         raise Invalid(
             place, f"{quoted(path)} must stay in the repository. Write it from the root, without `..`."
         )
 
 
-def _glob(pattern: str, place: Place) -> str:
+def _glob(pattern: str, place: TomlPath) -> str:
     _inside(pattern.removeprefix("!"), place)
     if is_too_intricate(pattern):
         limits = f"{MAX_STARS_IN_A_NAME} `*` in one name and {MAX_DOUBLE_STARS} `**`"
@@ -45,7 +45,7 @@ def _glob(pattern: str, place: Place) -> str:
     return re.sub(r"^(\./+)+(?=.)", "", pattern)
 
 
-def _directory(path: str | None, place: Place) -> str:
+def _directory(path: str | None, place: TomlPath) -> str:
     if path is None:
         return ""
     _inside(path, place)
@@ -57,13 +57,13 @@ def _directory(path: str | None, place: Place) -> str:
     return "" if plain == "." else plain
 
 
-def _file(path: str, place: Place) -> str:
+def _file(path: str, place: TomlPath) -> str:
     if plain := _directory(path, place):
         return plain
     raise Invalid(place, "the whole repository cannot be put back: that would undo the agent's work.")
 
 
-def _variable(name: str, place: Place) -> str:
+def _variable(name: str, place: TomlPath) -> str:
     if not re.match(_VARIABLE_NAME, name):
         raise Invalid(place, f"{kinds.name_of(place)} must be a variable's name, with no value or wildcard.")
     if why := why_refused(name):
@@ -71,13 +71,13 @@ def _variable(name: str, place: Place) -> str:
     return name
 
 
-def _word(word: str, place: Place) -> str:
+def _word(word: str, place: TomlPath) -> str:
     if word.startswith("-") or word != word.strip():
         raise Invalid(place, f"{kinds.name_of(place)} must not start with `-` or have spaces around it.")
     return word
 
 
-def _shell(command: str | None, place: Place) -> str | None:
+def _shell(command: str | None, place: TomlPath) -> str | None:
     if command and "\xa0" in command and not re.search("[\"']|<<", command):
         problem = "holds a no-break space (U+00A0), which a shell takes for part of a word"
         raise Invalid(
@@ -86,7 +86,7 @@ def _shell(command: str | None, place: Place) -> str | None:
     return command
 
 
-def _custom_name(name: str, place: Place) -> str:
+def _custom_name(name: str, place: TomlPath) -> str:
     if name in AGENTS:
         raise Invalid(place, f"`{name}` is a built-in agent. Give yours another name.")
     if not re.match(_AGENT_NAME, name):

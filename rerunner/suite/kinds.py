@@ -8,28 +8,28 @@ from dataclasses import dataclass
 from typing import Any
 
 from rerunner.common.text import nearest, printable
-from rerunner.suite.lines import Place
+from rerunner.suite.lines import TomlPath
 
 MAX_ITEMS = 1000
 _TYPE_NAMES: dict[type, str] = {str: "text", list: "a list", dict: "a table"}
 
 
 class Invalid(Exception):
-    def __init__(self, place: Place, problem: str) -> None:
+    def __init__(self, place: TomlPath, problem: str) -> None:
         super().__init__(problem)
         self.place = place
         self.problem = problem
 
 
 @dataclass(frozen=True)
-class Kind:
-    read: Callable[[Any, Place], Any]
+class ValueType:
+    read: Callable[[Any, TomlPath], Any]
     schema: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Field:
-    kind: Kind
+    kind: ValueType
     meaning: str
     required: bool = False
 
@@ -38,7 +38,7 @@ def quoted(word: str) -> str:
     return f"`{printable(word[:80])}{'…' if len(word) > 80 else ''}`"
 
 
-def name_of(place: Place) -> str:
+def name_of(place: TomlPath) -> str:
     name = quoted(next(key for key in reversed(place) if isinstance(key, str)))
     return f"each entry of {name}" if isinstance(place[-1], int) else name
 
@@ -48,7 +48,7 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f" Did you mean `{match}`?" if match else ""
 
 
-def _wrong(value: object, place: Place, wanted: str) -> Invalid:
+def _wrong(value: object, place: TomlPath, wanted: str) -> Invalid:
     # Text is never echoed: a misplaced value may be a secret.
     found = _TYPE_NAMES.get(type(value)) or (
         "a number this large" if isinstance(value, int) and abs(value) > 10**18 else str(value).lower()
@@ -56,41 +56,41 @@ def _wrong(value: object, place: Place, wanted: str) -> Invalid:
     return Invalid(place, f"{name_of(place)} must be {wanted}, not {found}.")
 
 
-def _flag(value: object, place: Place) -> bool:
+def _flag(value: object, place: TomlPath) -> bool:
     if not isinstance(value, bool):
         raise _wrong(value, place, "true or false, without quotes")
     return value
 
 
-FLAG = Kind(_flag, {"type": "boolean"})
+FLAG = ValueType(_flag, {"type": "boolean"})
 
 
-def whole(most: int) -> Kind:
-    def read(value: object, place: Place) -> int:
+def whole(most: int) -> ValueType:
+    def read(value: object, place: TomlPath) -> int:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if type(value) is not int or not 1 <= value <= most:
             raise _wrong(value, place, f"a whole number from 1 to {most:,}")
         return value
 
-    return Kind(read, {"type": "integer", "minimum": 1, "maximum": most})
+    return ValueType(read, {"type": "integer", "minimum": 1, "maximum": most})
 
 
-def amount(most: int, *, may_be_zero: bool = False) -> Kind:
-    def read(value: Any, place: Place) -> float:
+def amount(most: int, *, may_be_zero: bool = False) -> ValueType:
+    def read(value: Any, place: TomlPath) -> float:
         if type(value) not in (int, float) or not 0 <= value <= most or not (value or may_be_zero):
             raise _wrong(
                 value, place, f"a number {'from' if may_be_zero else 'above'} 0 and at most {most:,}"
             )
         return float(value)
 
-    return Kind(
+    return ValueType(
         read, {"type": "number", "minimum" if may_be_zero else "exclusiveMinimum": 0, "maximum": most}
     )
 
 
-def text(longest: int, *, one_line: bool = False, may_be_empty: bool = False) -> Kind:
-    def read(value: object, place: Place) -> str | None:
+def text(longest: int, *, one_line: bool = False, may_be_empty: bool = False) -> ValueType:
+    def read(value: object, place: TomlPath) -> str | None:
         if not isinstance(value, str):
             raise _wrong(value, place, "text in quotes")
         if not value.strip():
@@ -105,15 +105,17 @@ def text(longest: int, *, one_line: bool = False, may_be_empty: bool = False) ->
             raise Invalid(place, f"{name_of(place)} must not hold a NUL character.")
         return value
 
-    return Kind(read, {"type": "string", "maxLength": longest, **({} if may_be_empty else {"minLength": 1})})
+    return ValueType(
+        read, {"type": "string", "maxLength": longest, **({} if may_be_empty else {"minLength": 1})}
+    )
 
 
-def refined(kind: Kind, then: Callable[[Any, Place], Any], **schema: Any) -> Kind:
-    return Kind(lambda value, place: then(kind.read(value, place), place), kind.schema | schema)
+def refined(kind: ValueType, then: Callable[[Any, TomlPath], Any], **schema: Any) -> ValueType:
+    return ValueType(lambda value, place: then(kind.read(value, place), place), kind.schema | schema)
 
 
-def choice(*words: str, noun: str = "value") -> Kind:
-    def read(value: object, place: Place) -> str:
+def choice(*words: str, noun: str = "value") -> ValueType:
+    def read(value: object, place: TomlPath) -> str:
         if not isinstance(value, str):
             raise _wrong(value, place, "one of " + ", ".join(f'"{word}"' for word in words))
         if value not in words:
@@ -121,43 +123,45 @@ def choice(*words: str, noun: str = "value") -> Kind:
             raise Invalid(place, f"unknown {noun} {quoted(value)}.{hint} Known: {', '.join(words)}.")
         return value
 
-    return Kind(read, {"enum": list(words)})
+    return ValueType(read, {"enum": list(words)})
 
 
-def list_of(item: Kind, wanted: str = 'a list, such as ["…"]') -> Kind:
-    def read(value: object, place: Place) -> tuple[Any, ...]:
+def list_of(item: ValueType, wanted: str = 'a list, such as ["…"]') -> ValueType:
+    def read(value: object, place: TomlPath) -> tuple[Any, ...]:
         if not isinstance(value, list):
             raise _wrong(value, place, wanted)
         if len(value) > MAX_ITEMS:
             raise Invalid(place, f"{name_of(place)} must have at most {MAX_ITEMS:,} entries.")
         return tuple(item.read(entry, (*place, index)) for index, entry in enumerate(value))
 
-    return Kind(read, {"type": "array", "items": item.schema, "maxItems": MAX_ITEMS})
+    return ValueType(read, {"type": "array", "items": item.schema, "maxItems": MAX_ITEMS})
 
 
-def map_of(key: Kind, item: Kind) -> Kind:
-    def read(value: object, place: Place) -> dict[str, Any]:
+def map_of(key: ValueType, item: ValueType) -> ValueType:
+    def read(value: object, place: TomlPath) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise _wrong(value, place, "a table")
         return {
             key.read(name, (*place, name)): item.read(entry, (*place, name)) for name, entry in value.items()
         }
 
-    return Kind(read, {"type": "object", "propertyNames": key.schema, "additionalProperties": item.schema})
+    return ValueType(
+        read, {"type": "object", "propertyNames": key.schema, "additionalProperties": item.schema}
+    )
 
 
-def text_or_table(plain: Kind, by_name: Kind) -> Kind:
-    return Kind(
+def text_or_table(plain: ValueType, by_name: ValueType) -> ValueType:
+    return ValueType(
         lambda value, place: (by_name if isinstance(value, dict) else plain).read(value, place),
         {"anyOf": [plain.schema, by_name.schema]},
     )
 
 
-def table(fields: Mapping[str, Field], misplaced: Mapping[str, str]) -> Kind:
+def table(fields: Mapping[str, Field], misplaced: Mapping[str, str]) -> ValueType:
     """`misplaced` says where a real field that does not belong in this table goes."""
     required = [name for name, field in fields.items() if field.required]
 
-    def read(value: object, place: Place) -> dict[str, Any]:
+    def read(value: object, place: TomlPath) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise _wrong(value, place, "a table")
         for name in value:
@@ -172,7 +176,7 @@ def table(fields: Mapping[str, Field], misplaced: Mapping[str, str]) -> Kind:
         return {name: fields[name].kind.read(entry, (*place, name)) for name, entry in value.items()}
 
     properties = {name: {"description": field.meaning, **field.kind.schema} for name, field in fields.items()}
-    return Kind(
+    return ValueType(
         read,
         {"type": "object", "properties": properties, "required": required, "additionalProperties": False},
     )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import tomli
 
 # Keys and list indexes from the top of the document, such as ("task", 2, "runs").
-Place = tuple[str | int, ...]
+TomlPath = tuple[str | int, ...]
 
 _TOKEN = re.compile(
     r"""
@@ -25,16 +25,16 @@ _TOKEN = re.compile(
 )
 
 
-class Lines:
+class LineIndex:
     """For a document that tomli has accepted."""
 
     def __init__(self, text: str) -> None:
-        self._lines: dict[Place, int] = {}
+        self._lines: dict[TomlPath, int] = {}
         self._tokens = _tokens(text)
         self._token, self._line = next(self._tokens)
         self._document()
 
-    def of(self, place: Place) -> int:
+    def of(self, place: TomlPath) -> int:
         """The line of `place`, or of the nearest thing around it."""
         while place and place not in self._lines:
             place = place[:-1]
@@ -46,8 +46,8 @@ class Lines:
         return token
 
     def _document(self) -> None:
-        table: Place = ()
-        lengths: Counter[Place] = Counter()
+        table: TomlPath = ()
+        lengths: Counter[TomlPath] = Counter()
         while self._token:
             if self._token == "\n":
                 self._take()
@@ -56,12 +56,12 @@ class Lines:
             else:
                 self._pair(table)
 
-    def _header(self, lengths: Counter[Place]) -> Place:
+    def _header(self, lengths: Counter[TomlPath]) -> TomlPath:
         """`lengths` counts the entries of each [[list]] so far. Later headers mean its last entry."""
         self._take()
         appends = self._token == "[" and bool(self._take())
         keys = self._keys()
-        place: Place = ()
+        place: TomlPath = ()
         for depth, key in enumerate(keys, 1):
             place = self._mark((*place, key))
             if appends and depth == len(keys):
@@ -72,7 +72,7 @@ class Lines:
             self._take()
         return place
 
-    def _pair(self, place: Place) -> None:
+    def _pair(self, place: TomlPath) -> None:
         for key in self._keys():
             place = self._mark((*place, key))
         self._take()
@@ -86,7 +86,7 @@ class Lines:
                 keys.append(tomli.loads(f"key = {token}")["key"] if token[0] in "\"'" else token)
         return keys
 
-    def _value(self, place: Place) -> None:
+    def _value(self, place: TomlPath) -> None:
         closer = {"[": "]", "{": "}"}.get(self._take())
         if closer is None:
             # A float or a date is several tokens.
@@ -104,7 +104,7 @@ class Lines:
                 index += 1
         self._take()
 
-    def _mark(self, place: Place) -> Place:
+    def _mark(self, place: TomlPath) -> TomlPath:
         self._lines.setdefault(place, self._line)
         return place
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import tomli
 
-from rerunner.common.encoding import decoded
 from rerunner.common.errors import RerunnerError
+from rerunner.common.text import decoded
 from rerunner.suite.building import build_suite
 from rerunner.suite.fields import SCHEMA_VERSION, SUITE
 from rerunner.suite.kinds import Invalid
-from rerunner.suite.lines import Lines
+from rerunner.suite.lines import LineIndex
 from rerunner.suite.records import SUITE_FILE, Suite
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def read_suite(data: bytes, path: str) -> Suite:
     text = _decode(data, path)
     try:
         document = tomli.loads(text)
-        lines = Lines(text)
+        lines = LineIndex(text)
     except tomli.TOMLDecodeError as error:
         raise SuiteError(path, error.lineno, _syntax_problem(error)) from None
     except (RecursionError, ValueError):

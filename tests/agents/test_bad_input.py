@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 
 import pytest
 
-from rerunner.agents.evidence import Evidence, first_words
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
+from rerunner.agents.output import AgentOutput, first_words
 from tests.fuzz.targets import SETTINGS, TARGETS, WITH_FRONTMATTER
 
 KEY = "made-up-" + "k" * 30
@@ -55,7 +55,7 @@ def test_arguments_nested_as_deep_as_the_parser_takes():
 def test_an_error_is_never_cut_inside_a_secret():
     for length in range(260, 310):
         said = f"{'a' * length} {KEY} {'b' * length}"
-        last = Evidence(1, said, "", Places(PurePosixPath("/run")), "", Path("/run")).exit_message()
+        last = AgentOutput(1, said, "", RunPaths(PurePosixPath("/run")), "", Path("/run")).exit_message()
         assert all(
             KEY in cut or ("made" not in cut and "kk" not in cut) for cut in (first_words(said, 300), last)
         )

@@ -2,16 +2,16 @@ import json
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.claude_code import running
-from rerunner.agents.evidence import Evidence
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
+from rerunner.agents.output import AgentOutput
 
-PLACES = Places(PurePosixPath("/sandbox"))
+PLACES = RunPaths(PurePosixPath("/sandbox"))
 ANSWER = {"type": "assistant", "message": {"id": "1", "model": "m", "content": []}}
 
 
 def observe(events):
     stream = "\n".join(map(json.dumps, events))
-    return running.observe(Evidence(0, stream, "", PLACES, "", Path("/nonexistent")))
+    return running.observe(AgentOutput(0, stream, "", PLACES, "", Path("/nonexistent")))
 
 
 def test_several_results_add_their_turns_and_keep_the_last_cost():

@@ -3,7 +3,7 @@
 import pytest
 
 from rerunner.agents.codex import loading
-from rerunner.checks.layer import review_context
+from rerunner.checks.pipeline import review_context
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from tests.agents.measured import cases, inside, lay_out

@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 import pytest
 
 from rerunner.agents import AGENTS, runner
-from rerunner.agents.evidence import Evidence
 from rerunner.agents.install import at_version, installable
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
 from rerunner.agents.observation import Denial
+from rerunner.agents.output import AgentOutput
 from tests.support.suites import everything_written, kept, outcomes, propose, run, runs, script, suite
 
 KEY = "made-up-" + "c" * 24
@@ -72,7 +72,7 @@ def test_project_permissions_force_nothing(repo):
 
 def test_a_rejected_call_is_a_denial_whose_cause_is_not_shown():
     event = {"tool_call": {"shellToolCall": {"result": {"rejected": {"command": "rm x", "reason": ""}}}}}
-    evidence = Evidence(0, json.dumps(event), "", Places(PurePosixPath("/run")), "", Path("/run"))
+    evidence = AgentOutput(0, json.dumps(event), "", RunPaths(PurePosixPath("/run")), "", Path("/run"))
     assert runner("cursor").observe(evidence).denials == (Denial("shell", "rm x"),)
 
 
@@ -122,5 +122,5 @@ def test_npm_is_never_asked_for_it():
     ],
 )
 def test_how_a_run_ended(code, stdout, stderr, ending):
-    evidence = Evidence(code, stdout, stderr, Places(PurePosixPath("/run")), "", Path("/run"))
+    evidence = AgentOutput(code, stdout, stderr, RunPaths(PurePosixPath("/run")), "", Path("/run"))
     assert runner("cursor").observe(evidence).ending == ending

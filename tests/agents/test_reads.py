@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
 from rerunner.agents.reads import reads
 from rerunner.gateway.protocols.conversation import Call, Result, Text
 from rerunner.repo.repository import Repository
@@ -39,19 +39,19 @@ SCRIPT = "./show"
 
 
 @pytest.fixture(scope="module")
-def assignment(tmp_path_factory):
+def spec(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("reads") / "repo")
     repo.pull_request(FILES, {"other": "x"})
     with Repository(repo.path) as repository:
         tree = find_sides(repository, "main", "HEAD").head.tree
-        yield SimpleNamespace(tree=tree, cwd="", prompt="Do it.", places=Places(PurePosixPath("/run")))
+        yield SimpleNamespace(tree=tree, cwd="", prompt="Do it.", run_paths=RunPaths(PurePosixPath("/run")))
 
 
 @pytest.mark.parametrize(
     "prefix", ["", "{:6}\t", "{}→", "{}: ", "L{}: ", "docs/a.md:{}:", "+", "\x1b[32m {} │\x1b[0m "]
 )
-def test_a_prefix_hides_no_line(assignment, prefix):
-    found = reads([Result(None, prefixed(prefix, A))], assignment, [], [])
+def test_a_prefix_hides_no_line(spec, prefix):
+    found = reads([Result(None, prefixed(prefix, A))], spec, [], [])
     assert (found.opened, found.glimpsed) == (("docs/a.md",), ())
 
 
@@ -79,18 +79,18 @@ def test_a_prefix_hides_no_line(assignment, prefix):
         (f"cat <<EOF\n{A}EOF", A, "", "docs/a.md"),
     ],
 )
-def test_whose_text_it_is(assignment, command, output, opened, glimpsed):
+def test_whose_text_it_is(spec, command, output, opened, glimpsed):
     call = Call("1", "shell", json.dumps({"command": command}))
-    found = reads([call, Result(call, output)], assignment, [], [])
+    found = reads([call, Result(call, output)], spec, [], [])
     assert (sorted(found.opened), list(found.glimpsed)) == (opened.split(), glimpsed.split())
 
 
-def test_what_loaded_what_is_listed_and_what_the_model_says_were_not_opened(assignment):
+def test_what_loaded_what_is_listed_and_what_the_model_says_were_not_opened(spec):
     parts = [
         Text("user", FILES["outer.md"]),
         Text("system", "- command: Tag the release.\nok"),
         Text("model", A),
         Result(None, page("crlf")),
     ]
-    found = reads(parts, assignment, ["outer.md", "crlf.md"], FILES)
+    found = reads(parts, spec, ["outer.md", "crlf.md"], FILES)
     assert (found.opened, found.glimpsed) == ((), ("inner.md",))

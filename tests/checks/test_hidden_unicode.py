@@ -1,6 +1,6 @@
 import pytest
 
-from rerunner.checks.invisible import hidden_runs
+from rerunner.checks.rules.hidden_unicode import hidden_runs
 from tests.support.in_process import rerunner_in
 from tests.support.keys import anthropic_key, tags
 

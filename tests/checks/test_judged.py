@@ -4,7 +4,7 @@ import secrets
 import pytest
 
 from rerunner.checks.judged.judge import with_judgment
-from rerunner.checks.layer import review_context
+from rerunner.checks.pipeline import review_context
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.suite.records import Suite

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rerunner.checks.layer import review_context
+from rerunner.checks.pipeline import review_context
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.suite.records import CustomAgent, Suite

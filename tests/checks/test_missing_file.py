@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rerunner.agents import loader
-from rerunner.checks import broken_import, missing_file
-from rerunner.checks.inspection import Inspection
+from rerunner.checks.interface import CheckInput
+from rerunner.checks.rules import broken_import, missing_file
 from rerunner.context.mentions import mentions
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
@@ -156,8 +156,8 @@ def faults(repo, check, audit=False):
     with Repository.open(repo.path) as repository:
         sides = find_sides(repository, None, "HEAD")
         base, head, load = sides.base.tree, sides.head.tree, loader("claude-code").load
-        before = None if audit else Inspection(base, load(base))
-        return list(check.find(Inspection(head, load(head), before, sides.renames)))
+        before = None if audit else CheckInput(base, load(base))
+        return list(check.find(CheckInput(head, load(head), before, sides.renames)))
 
 
 @pytest.mark.parametrize(

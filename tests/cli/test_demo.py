@@ -2,7 +2,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from rerunner.common.resources import resource
+from rerunner.common.files import resource
 from rerunner.repo.example import build_example
 from tests.support import browser
 from tests.support.repos import PROJECT, clean_env, rerunner

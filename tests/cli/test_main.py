@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from rerunner.cli import validate
+from rerunner.cli.commands import validate
 from rerunner.cli.main import COMMANDS, build_parser, main
 from tests.support.keys import anthropic_key
 from tests.support.repos import clean_env, command

@@ -17,10 +17,10 @@ class Job:
         self.environ, self.out, self.warnings, self.commands = environ, out, [], []
         [module] = [module for module in (github, gitlab) if module.detect(environ)]
         self.forge = module.connect(environ, Log(self.warnings.append, self.commands.append))
-        self.proposal = self.forge.proposal(number, sha)
+        self.pull_request = self.forge.pull_request(number, sha)
 
     def publish(self, report, hurry=False):
-        self.forge.publish(self.proposal, report, self.out, True, hurry)
+        self.forge.publish(self.pull_request, report, self.out, True, hurry)
         return self
 
 

@@ -12,8 +12,8 @@ from tests.support.forge import GitHub, outputs
 
 def test_the_status_follows_the_checks(hub, start):
     job = start(hub)
-    job.forge.begin(job.proposal)
-    job.forge.abandon(job.proposal, "Stopped.")
+    job.forge.begin(job.pull_request)
+    job.forge.abandon(job.pull_request, "Stopped.")
     job.publish(report(outcome="skipped")).publish(
         replace(saying("\U0001f600\n::error::x ##[group]" * 20), plan=())
     )
@@ -54,7 +54,7 @@ def test_faults_are_warnings(hub, start, status, headers, attempts):
     with responses.RequestsMock() as mock:
         url = f"{hub.url}/repos/acme/app/statuses/{hub.head_sha}"
         mock.post(url, status=status, headers=headers, json={"message": hub.token})
-        job.forge.begin(job.proposal)
+        job.forge.begin(job.pull_request)
         assert len(mock.calls) == attempts
     [warning] = job.warnings
     assert hub.token not in warning

@@ -20,23 +20,23 @@ _RARER_SETTINGS = [
 ]
 
 
-def imports(places):
+def imports(run_paths):
     texts = [text for name, text in _measured_files() if name.endswith(".md") and "@" in text]
-    return _spread(places, [*texts, *(place.replace("%", "@a.md") for place in PLACES)])
+    return _spread(run_paths, [*texts, *(place.replace("%", "@a.md") for place in PLACES)])
 
 
-def frontmatter(places):
+def frontmatter(run_paths):
     texts = [text for _, text in _measured_files() if text.lstrip("\ufeff").startswith("---")]
     return _spread(
-        places, [*texts, *(f"---\n{each.replace('%', 'src/**')}\n---\nBody\n" for each in HEADERS)]
+        run_paths, [*texts, *(f"---\n{each.replace('%', 'src/**')}\n---\nBody\n" for each in HEADERS)]
     )
 
 
-def settings(places):
+def settings(run_paths):
     files = [(PurePosixPath(name).name, text) for name, text in _measured_files()]
     return [
         bytes([index]) + text.encode()
-        for index, (_, path) in enumerate(places)
+        for index, (_, path) in enumerate(run_paths)
         for text in (
             *(text for name, text in files if name == PurePosixPath(path).name),
             *(map(json.dumps, _RARER_SETTINGS) if path.endswith(".json") else ()),
@@ -61,6 +61,6 @@ def _measured_files():
         yield from ((name, text) for name, text in files.items() if isinstance(text, str))
 
 
-def _spread(places, texts):
+def _spread(run_paths, texts):
     """Deals the texts out among the places."""
-    return [bytes([index]) + text.encode() for index, text in zip(cycle(range(len(places))), texts)]
+    return [bytes([index]) + text.encode() for index, text in zip(cycle(range(len(run_paths))), texts)]

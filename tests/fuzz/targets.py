@@ -11,13 +11,13 @@ from pathlib import Path, PurePosixPath
 
 from rerunner import agents
 from rerunner.agents import custom
-from rerunner.agents.evidence import Evidence
-from rerunner.agents.interface import Places
-from rerunner.checks.layer import review_context
+from rerunner.agents.interface import RunPaths
+from rerunner.agents.output import AgentOutput
+from rerunner.checks.pipeline import review_context
 from rerunner.common.errors import RerunnerError
 from rerunner.common.values import as_text, json_object
 from rerunner.repo.sides import Side, Sides
-from rerunner.report import json_format
+from rerunner.report.render import json_format
 from rerunner.runs.records import Run
 from rerunner.suite.read import read_suite
 from tests.fuzz import seeds
@@ -66,9 +66,9 @@ class Target:
             self.read(data)
 
 
-def _check(places, data):
+def _check(run_paths, data):
     """Layer 1 on a change that adds the file."""
-    agent, path = places[sum(data[:1]) % len(places)]
+    agent, path = run_paths[sum(data[:1]) % len(run_paths)]
     base, head = (
         Side("ref", None, tree_of(files)) for files in (_NEIGHBOURS, {**_NEIGHBOURS, path: data[1:]})
     )
@@ -90,11 +90,11 @@ def _stream(agent, data):
     for name in _LOGS.get(agent, ()):
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_bytes(stream)
-    evidence = Evidence(
+    evidence = AgentOutput(
         exit_code=code if type(code) is int and abs(code) < 256 else None,
         stdout=stream.decode(errors="replace"),
         stderr=as_text(process.get("stderr")),
-        places=Places(PurePosixPath("/sandbox")),
+        run_paths=RunPaths(PurePosixPath("/sandbox")),
         cwd="",
         directory=directory,
     )

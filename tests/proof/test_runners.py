@@ -7,7 +7,7 @@ import pytest
 
 from rerunner.common.processes import Finished
 from rerunner.proof import detection
-from rerunner.proof.outcome import judge_test
+from rerunner.proof.outcome import read_test_result
 from rerunner.proof.repro import Repro, prove
 from tests.support.repos import clean_env
 
@@ -129,7 +129,7 @@ def test_a_command_that_reaches_no_test_is_never_red(repo, command):
     ],
 )
 def test_what_an_output_shows(code, output, outcome):
-    assert judge_test("./check", Finished(code, output, ""), 1).outcome == outcome
+    assert read_test_result("./check", Finished(code, output, ""), 1).outcome == outcome
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.resources import resource
+from rerunner.common.files import resource
 from rerunner.repo.example import build_example
 from rerunner.repo.git import git_text
 

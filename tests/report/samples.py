@@ -8,7 +8,7 @@ from rerunner.context.change import Change
 from rerunner.report.insights import with_insights
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import AgentUsed, Counts, PieceResult, Planned, Run, TaskResult
-from rerunner.stats.verdict import judge
+from rerunner.stats.verdict import verdict_of
 
 AGENT = "claude-code"
 BROKEN_IMPORT = Finding(
@@ -41,7 +41,7 @@ def task(name, base, head, **fields):
         for side, passed in (("base", base), ("head", head))
         for number in range(1, 7)
     )
-    verdict, p = judge(base, 6, head, 6)
+    verdict, p = verdict_of(base, 6, head, 6)
     counts = [Counts(passed, 6 - passed, 0, 6) for passed in (base, head)]
     return replace(TaskResult(name, AGENT, verdict, float(p), *counts, runs), **fields)
 

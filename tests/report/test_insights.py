@@ -7,9 +7,10 @@ import pytest
 
 from rerunner.agents.observation import LoadedFile
 from rerunner.context.change import Change
-from rerunner.report import json_format, store
+from rerunner.report import store
 from rerunner.report.formats import render
 from rerunner.report.insights import with_insights
+from rerunner.report.render import json_format
 from rerunner.report.summary import headline, tone
 from rerunner.runs.records import PieceResult, Planned
 from tests.report.samples import AGENT, BLOCKED, report, task

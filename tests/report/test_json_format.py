@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 
 from rerunner.common.errors import RerunnerError
-from rerunner.report.json_format import load, render, schema
+from rerunner.report.render.json_format import load, render, schema
 from rerunner.report.store import save
 from tests.report.samples import BLOCKED, report, saying
 from tests.support.repos import PROJECT

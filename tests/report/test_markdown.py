@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from rerunner.context.change import Change
-from rerunner.report.escaping import prose
-from rerunner.report.markdown import render
+from rerunner.report.render.escaping import prose
+from rerunner.report.render.markdown import render
 from tests.report.samples import BLOCKED, BROKEN_IMPORT, report, saying
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from rerunner.context.change import NotTested
-from rerunner.report.json_format import load, render
 from rerunner.report.merging import merge
-from rerunner.report.shard_files import Part
+from rerunner.report.render.json_format import load, render
+from rerunner.report.shards import Part
 from rerunner.runs.records import Shard
 from tests.report.samples import report, task
 

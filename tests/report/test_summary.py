@@ -10,7 +10,7 @@ from rerunner.report.formats import render
 from rerunner.report.insights import with_insights
 from rerunner.report.summary import ICONS, headline, tone
 from rerunner.runs.records import Counts, Run, TaskResult
-from rerunner.stats.verdict import judge
+from rerunner.stats.verdict import verdict_of
 from tests.report.samples import AGENT, BLOCKED, BROKEN_IMPORT, report, task
 from tests.support.suites import out, propose, run, suite
 
@@ -33,7 +33,7 @@ def short(name, base, head, runs=3, stopped=(), **fields):
         for side, passed in (("base", base), ("head", head))
         for n in range(runs)
     )
-    verdict, p = judge(base, runs, head, runs)
+    verdict, p = verdict_of(base, runs, head, runs)
     counts = [Counts(passed, runs - passed, 0, runs) for passed in (base, head)]
     return TaskResult(name, AGENT, verdict, float(p), *counts, made, **fields)
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from rerunner.repo.repository import Repository
-from rerunner.runs.cache import Shelf, brought_out
+from rerunner.runs.cache import RunCache, copy_cached_files
 from rerunner.runs.ports import taken_in
 from rerunner.runs.records import Run
 from tests.support.repos import Link, Repo, clean_env, command
@@ -248,16 +248,16 @@ def test_a_root_cause_trial_is_built_as_the_sides_are(repo):
 
 
 def test_a_cached_run_never_gets_the_files_of_one_that_replaced_it(tmp_path):
-    shelf = Shelf(tmp_path / "cache", "base", "head")
+    cache = RunCache(tmp_path / "cache", "base", "head")
 
     def keep(outcome):
         (tmp_path / outcome).mkdir()
         (tmp_path / outcome / "transcript.jsonl").write_text(outcome)
-        shelf.keep(Run("head", outcome, counted=True, files=outcome), tmp_path)
-        return shelf.own("head")[1]
+        cache.keep(Run("head", outcome, counted=True, files=outcome), tmp_path)
+        return cache.own("head")[1]
 
     first, second = keep("failed"), keep("passed")
-    assert brought_out(first, tmp_path, "first").files is None
+    assert copy_cached_files(first, tmp_path, "first").files is None
     assert (
-        tmp_path / brought_out(second, tmp_path, "second").files / "transcript.jsonl"
+        tmp_path / copy_cached_files(second, tmp_path, "second").files / "transcript.jsonl"
     ).read_text() == "passed"

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from rerunner.stats.pooled import Table, pooled_p_lower
+from rerunner.stats.pooled import PassCounts, pooled_p_lower
 from rerunner.stats.sensitivity import drop_not_ruled_out, runs_to_settle, worst_false_flag
 from rerunner.stats.shift import Shift, shift
-from rerunner.stats.verdict import judge, p_lower
+from rerunner.stats.verdict import p_lower, verdict_of
 
 
 def tables(most):
     side = st.integers(1, most).flatmap(lambda runs: st.tuples(st.integers(0, runs), st.just(runs)))
-    return st.tuples(side, side).map(lambda sides: Table(*sides[0], *sides[1]))
+    return st.tuples(side, side).map(lambda sides: PassCounts(*sides[0], *sides[1]))
 
 
 @settings(max_examples=40)
@@ -35,7 +35,7 @@ def test_pooled_p_is_the_share_of_all_deals(suite):
 @settings(max_examples=30)
 @given(tables(12))
 def test_tasks_that_never_vary_leave_fishers_p_alone(table):
-    suite = [table, Table(9, 9, 2, 2), Table(0, 1, 0, 7)]
+    suite = [table, PassCounts(9, 9, 2, 2), PassCounts(0, 1, 0, 7)]
     assert pooled_p_lower(suite) == p_lower(*table[2:], *table[:2])
 
 
@@ -70,7 +70,7 @@ def test_one_dear_run_is_no_news():
 @pytest.mark.parametrize(("base_runs", "head_runs"), [(2, 2), (3, 3), (10, 10), (3, 8), (7, 2)])
 def test_worst_false_flag_matches_the_verdict(base_runs, head_runs):
     counts = product(range(base_runs + 1), range(head_runs + 1))
-    flagged = [(b, h) for b, h in counts if judge(b, base_runs, h, head_runs)[0] == "REGRESSED"]
+    flagged = [(b, h) for b, h in counts if verdict_of(b, base_runs, h, head_runs)[0] == "REGRESSED"]
     rates = [percent / 100 for percent in range(1, 100)]
     chances = sum(
         stats.binom.pmf(b, base_runs, rates) * stats.binom.pmf(h, head_runs, rates) for b, h in flagged
@@ -80,7 +80,7 @@ def test_worst_false_flag_matches_the_verdict(base_runs, head_runs):
 
 def test_runs_to_settle():
     assert runs_to_settle(4, 6, 2, 6) == runs_to_settle(2, 6, 4, 6) == 9
-    assert judge(10, 15, 5, 15)[0] == "REGRESSED"
+    assert verdict_of(10, 15, 5, 15)[0] == "REGRESSED"
     assert runs_to_settle(2, 2, 0, 2) == 1
     assert runs_to_settle(10, 20, 9, 20) is None
 

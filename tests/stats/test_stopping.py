@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS, early_limit
-from rerunner.stats.stopping import Step, next_step
-from rerunner.stats.verdict import ALPHA, judge
+from rerunner.stats.stopping import StoppingStep, next_step
+from rerunner.stats.verdict import ALPHA, verdict_of
 
 RATES = [percent / 100 for percent in range(2, 100, 2)]
 
@@ -73,9 +73,9 @@ def test_the_limit_tightens_only_where_it_must():
 
 
 def test_fixed_runs_are_judged_once():
-    assert next_step(1000, 1000, (), ()) == Step(1000, 1000, 0)
+    assert next_step(1000, 1000, (), ()) == StoppingStep(1000, 1000, 0)
     for head, base in product(product((True, False), repeat=4), repeat=2):
-        assert next_step(4, 4, head, base) == Step(4, 4, 0, *judge(sum(base), 4, sum(head), 4))
+        assert next_step(4, 4, head, base) == StoppingStep(4, 4, 0, *verdict_of(sum(base), 4, sum(head), 4))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ SIDE = st.lists(st.booleans(), min_size=20, max_size=20)
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.integers(1, 6), st.integers(0, 12), SIDE, SIDE, st.lists(st.booleans(), max_size=20))
 def test_a_series_ends_on_the_runs_it_asked_for(runs, extra, head, base, cached):
-    most, had = runs + extra, Step(0, 0, 0)
+    most, had = runs + extra, StoppingStep(0, 0, 0)
     while not (step := next_step(runs, most, head[: had.head], base[: had.base], cached)).verdict:
         assert had.head <= step.head <= most
         assert had.base <= step.base <= most
@@ -122,5 +122,5 @@ def test_a_series_ends_on_the_runs_it_asked_for(runs, extra, head, base, cached)
     assert step == next_step(runs, most, head, base, cached[:most])
     shown = cached[: step.cached] + base[: step.base]
     assert len(shown) == step.head >= runs
-    assert (step.verdict, step.p) == judge(sum(shown), len(shown), sum(head[: step.head]), step.head)
+    assert (step.verdict, step.p) == verdict_of(sum(shown), len(shown), sum(head[: step.head]), step.head)
     assert not (step.cached and step.verdict in ("REGRESSED", "IMPROVED"))

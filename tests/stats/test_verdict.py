@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact, hypergeom
 
-from rerunner.stats.verdict import judge
+from rerunner.stats.verdict import verdict_of
 
 SIDES = [(passed, runs) for runs in range(1, 16) for passed in range(runs + 1)]
 TABLES = [(*base, *head) for base, head in product(SIDES, SIDES)]
@@ -34,7 +34,7 @@ def test_every_table_up_to_15_runs_agrees_with_exact_fractions():
         p = tail(*better, *worse)
         moved = "IMPROVED" if lead > 0 else "REGRESSED"
         verdict = "PASS" if lead == 0 else moved if p * 10 < 1 else "INCONCLUSIVE"
-        assert judge(base, base_runs, head, head_runs) == (verdict, p), rows
+        assert verdict_of(base, base_runs, head, head_runs) == (verdict, p), rows
 
 
 def test_every_table_up_to_15_runs_agrees_with_scipy():
@@ -44,7 +44,7 @@ def test_every_table_up_to_15_runs_agrees_with_scipy():
 
     # The distribution behind fisher_exact, which takes all the tables in one call.
     expected = hypergeom.cdf(*zip(*(lower_tail(*table) for table in TABLES), strict=True))
-    assert [float(judge(*table)[1]) for table in TABLES] == pytest.approx(list(expected), rel=1e-9)
+    assert [float(verdict_of(*table)[1]) for table in TABLES] == pytest.approx(list(expected), rel=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -64,13 +64,13 @@ def test_every_table_up_to_15_runs_agrees_with_scipy():
     ],
 )
 def test_known_tables(table, verdict, p):
-    assert judge(*table) == (verdict, p)
+    assert verdict_of(*table) == (verdict, p)
 
 
 @given(sides, sides)
 def test_swapping_the_sides_mirrors_the_verdict(base, head):
-    verdict, p = judge(*base, *head)
-    mirrored, mirrored_p = judge(*head, *base)
+    verdict, p = verdict_of(*base, *head)
+    mirrored, mirrored_p = verdict_of(*head, *base)
     assert mirrored == {"REGRESSED": "IMPROVED", "IMPROVED": "REGRESSED"}.get(verdict, verdict)
     assert verdict == "PASS" or p == mirrored_p
 
@@ -79,4 +79,4 @@ def test_swapping_the_sides_mirrors_the_verdict(base, head):
 def test_larger_tables_agree_with_fisher_exact(base, head):
     rows = [[passed, runs - passed] for passed, runs in (base, head)]
     direction = "less" if Fraction(*head) > Fraction(*base) else "greater"
-    assert float(judge(*base, *head)[1]) == pytest.approx(fisher_exact(rows, direction).pvalue, rel=1e-9)
+    assert float(verdict_of(*base, *head)[1]) == pytest.approx(fisher_exact(rows, direction).pvalue, rel=1e-9)

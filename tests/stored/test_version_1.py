@@ -12,7 +12,7 @@ import pytest
 
 from rerunner.cli.main import main
 from rerunner.report.formats import FORMATS
-from rerunner.runs.cache import Shelf
+from rerunner.runs.cache import RunCache
 from rerunner.suite.read import read_suite
 from tests.support.repos import clean_env
 
@@ -71,7 +71,9 @@ def test_a_cache_entry_opens_and_a_newer_one_is_a_miss(tmp_path, version):
     entry = {**stored("entry.json"), "made_at": time.time(), "schema_version": version}
     (folder := tmp_path / "key" / "head" / "1").mkdir(parents=True)
     (folder / "entry.json").write_text(json.dumps(entry))
-    found = json.loads(json.dumps(msgspec.to_builtins(list(Shelf(tmp_path, "", "key").own("head").values()))))
+    found = json.loads(
+        json.dumps(msgspec.to_builtins(list(RunCache(tmp_path, "", "key").own("head").values())))
+    )
     assert holds(found, [{**entry["value"], "cached": True, "files": str(folder)}] if version == 1 else [])
 
 

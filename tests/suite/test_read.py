@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rerunner.suite.fields import INHERITED, SUITE, TASK, json_schema
-from rerunner.suite.lines import Lines
+from rerunner.suite.lines import LineIndex
 from rerunner.suite.read import MAX_SUITE_BYTES, SuiteError, read_suite
 from rerunner.suite.records import CustomAgent
 from tests.support.repos import PROJECT
@@ -127,7 +127,7 @@ def test_no_string_hides_the_line_after_it(quotes, content):
         tomli.loads(text)
     except tomli.TOMLDecodeError:
         return
-    assert Lines(text).of(("t", 1, "last")) == text.count("\n") + 1
+    assert LineIndex(text).of(("t", 1, "last")) == text.count("\n") + 1
 
 
 def test_many_fixed_runs_never_become_an_adaptive_task():

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from rerunner.stats.cause_search import Score, search
-from rerunner.stats.verdict import judge
+from rerunner.stats.verdict import verdict_of
 
 
 class Draws:
@@ -43,5 +43,5 @@ def simulate(high, low, runs, pull_requests, pieces=12):
 def _flagged(chance, high, low, runs):
     while True:
         base, head = (Score(sum(chance.random() < rate for _ in range(runs)), runs) for rate in (high, low))
-        if base.passed > head.passed + 1 and judge(*base, *head)[0] == "REGRESSED":
+        if base.passed > head.passed + 1 and verdict_of(*base, *head)[0] == "REGRESSED":
             return base, head

@@ -2,7 +2,7 @@
 
 import requests
 
-from rerunner.gateway.actions import ToolCall
+from rerunner.gateway.actions import ScriptedCall
 from rerunner.gateway.scripted import Scripted
 
 
@@ -22,6 +22,6 @@ def scripted(script, task="t", run=1, attempt=1):
     def tool_call(action):
         name = type(action).__name__
         fields = {"path": "file_path", "text": "content", "command": "command"}
-        return ToolCall(name.replace("Shell", "Bash"), {fields[k]: v for k, v in vars(action).items()})
+        return ScriptedCall(name.replace("Shell", "Bash"), {fields[k]: v for k, v in vars(action).items()})
 
     return Scripted(script=script, tool_call=tool_call, task=task, run=run, attempt=attempt)

@@ -4,42 +4,50 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from rerunner.agents.claude_code.capabilities import (
+    hook_capabilities,
+    server_capabilities,
+    setting_capabilities,
+)
 from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
-from rerunner.agents.claude_code.powers import hook_powers, server_powers, setting_powers
 from rerunner.agents.claude_code.settings import settings_files
 from rerunner.common.values import Table
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.config_items import command_words, config_item, dropped_item, setting_items
-from rerunner.context.model import Item, Problem, Reference
+from rerunner.context.model import ContextItem, Problem, Reference
 from rerunner.repo.tree import Tree
 
 
 class Configuration(NamedTuple):
-    items: list[Item]
+    items: list[ContextItem]
     references: list[Reference]
     problems: list[Problem]
 
 
 def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
-    items: list[Item] = []
+    items: list[ContextItem] = []
     commands: list[tuple[ConfigFile, Table]] = []
     server_files, files = mcp_files(tree, cwd), settings_files(tree, cwd)
     for server in declared_servers(server_files, settings):
-        powers = server_powers(server.name, server.entry)
+        capabilities = server_capabilities(server.name, server.entry)
         items.append(
-            config_item("mcp_server", server.name, server.file.path, server.entry, powers, server.problem)
+            config_item(
+                "mcp_server", server.name, server.file.path, server.entry, capabilities, server.problem
+            )
         )
         if not server.problem:
             commands.append((server.file, server.entry))
     items += (dropped_item(tree, "mcp_server", file) for file in server_files if file.dropped)
     items += (dropped_item(tree, "setting", file) for file in files if file.dropped)
-    items += setting_items(files, setting_powers, skip=("hooks", "$schema"))
+    items += setting_items(files, setting_capabilities, skip=("hooks", "$schema"))
     hooks_off = "`disableAllHooks` is set" if settings.get("disableAllHooks") else None
     for file in files:
         for name, hooks in working_hooks(file.values).items():
-            items.append(config_item("hook", name, file.path, hooks, hook_powers(name, hooks), hooks_off))
+            items.append(
+                config_item("hook", name, file.path, hooks, hook_capabilities(name, hooks), hooks_off)
+            )
             commands += ((file, hook) for hook in hooks)
         commands += ((file, file.values.get(key, {})) for key in ("statusLine", "fileSuggestion"))
     references = [

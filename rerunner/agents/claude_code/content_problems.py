@@ -2,14 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+
 from rerunner.agents.claude_code.memory_files import TOO_LARGE, UTF16, MemoryFile
 from rerunner.context.files import MAX_FILE_BYTES
-from rerunner.context.model import Item, Problem
+from rerunner.context.model import ContextItem, Problem
+from rerunner.repo.tree import Tree, join, parent
+
+RECOMMENDED_LINES = 200
+
+
+def overlong(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Problem]:
+    for item in {item.path: item for item in files if item.when != "never"}.values():
+        lines = item.text.rstrip("\n").count("\n") + 1
+        if lines > RECOMMENDED_LINES and tree.resolve_file(join(parent(item.path), "CLAUDE.md")) == item.path:
+            yield Problem(
+                kind="size",
+                path=item.path,
+                line=RECOMMENDED_LINES + 1,
+                message=f"The file now has {lines:,} lines, past the {RECOMMENDED_LINES} "
+                "recommended for Claude Code. That alone loses nothing.",
+                fix="Move what only some tasks need into a skill, or into a rule with `paths`.",
+                certain=False,
+                only_when_new=True,
+                identity="recommended length",
+            )
+
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/"
 
 
-def content_problem(item: Item, file: MemoryFile) -> Problem | None:
+def content_problem(item: ContextItem, file: MemoryFile) -> Problem | None:
     if item.when == "never" and item.why.endswith(TOO_LARGE):
         return Problem(
             kind="size",
@@ -31,7 +54,7 @@ def content_problem(item: Item, file: MemoryFile) -> Problem | None:
     return None
 
 
-def _cut(item: Item, file: MemoryFile, kept: int) -> Problem:
+def _cut(item: ContextItem, file: MemoryFile, kept: int) -> Problem:
     # Counted from the end, as frontmatter is not part of the body.
     line = file.text.rstrip().count("\n") + 1 - file.body.count("\n", kept)
     return Problem(
@@ -47,5 +70,5 @@ def _cut(item: Item, file: MemoryFile, kept: int) -> Problem:
     )
 
 
-def _advice(item: Item, message: str, fix: str, identity: str) -> Problem:
+def _advice(item: ContextItem, message: str, fix: str, identity: str) -> Problem:
     return Problem(kind="invalid", path=item.path, message=message, fix=fix, certain=False, identity=identity)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from rerunner.agents.interface import Access
+from rerunner.agents.interface import ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.common.values import json_object
 from rerunner.gateway.forwarding import Forwarding
@@ -44,7 +44,7 @@ CREDENTIALS = "|".join(
 _SECRET_NAME = re.compile("key|token|secret", re.IGNORECASE)
 
 
-def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     for switch in _CLOUDS:
         if environ.get(switch, "").lower() in ("1", "true", "yes", "on"):
             return _cloud(switch, environ)
@@ -58,7 +58,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
     )
 
 
-def _through_gateway(name: str, key: str, environ: Mapping[str, str]) -> Access:
+def _through_gateway(name: str, key: str, environ: Mapping[str, str]) -> ModelAccess:
     if not re.fullmatch("[!-~]+", key):
         raise CannotRun(f"{name} holds a space or a character that no key has. Set it again.")
     lines = (line.partition(":") for line in environ.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines())
@@ -70,10 +70,10 @@ def _through_gateway(name: str, key: str, environ: Mapping[str, str]) -> Access:
         bearer=name != "ANTHROPIC_API_KEY",
         headers=headers,
     )
-    return Access(name, forwarding, env=_matching(_MODEL_VARIABLES, environ))
+    return ModelAccess(name, forwarding, env=_matching(_MODEL_VARIABLES, environ))
 
 
-def _cloud(switch: str, environ: Mapping[str, str]) -> Access:
+def _cloud(switch: str, environ: Mapping[str, str]) -> ModelAccess:
     env = {switch: "1", **_matching(f"{_CLOUDS[switch]}|{_MODEL_VARIABLES}", environ)}
     files = {}
     for name, default in _CLOUD_FILES[switch].items():
@@ -84,7 +84,7 @@ def _cloud(switch: str, environ: Mapping[str, str]) -> Access:
             files[name] = _read(name, path)
     secrets = [value for name, value in env.items() if _SECRET_NAME.search(name)]
     secrets += [secret for text in files.values() for secret in _secrets_in(text)]
-    return Access(switch, env=env, files=files, secrets=tuple(secrets))
+    return ModelAccess(switch, env=env, files=files, secrets=tuple(secrets))
 
 
 def _matching(pattern: str, environ: Mapping[str, str]) -> dict[str, str]:

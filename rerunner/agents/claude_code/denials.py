@@ -8,9 +8,9 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from rerunner.agents.calls import Call, denial, from_workspace, with_denials
-from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.guards import Guards, named, read_guards
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation
+from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.agents.shell import simple_commands
 from rerunner.common.values import Table, as_count, as_dict, as_dicts, as_text, at, json_lines, of_type
 from rerunner.repo.patterns import is_too_intricate, matches
@@ -19,12 +19,12 @@ _HOOK_COMMAND = re.compile(r"\S+ hook error: \[(.*?)\]: ", re.DOTALL)
 _WRITERS = ("Edit", "Write", "NotebookEdit")
 
 
-def with_denials_and_failed_hooks(seen: Observation, evidence: Evidence) -> Observation:
+def with_denials_and_failed_hooks(seen: Observation, evidence: AgentOutput) -> Observation:
     denials = list(_denials(evidence, list(json_lines(evidence.stdout))))
     return replace(with_denials(seen, denials), failed_hooks=_failed_hooks(evidence))
 
 
-def _denials(evidence: Evidence, events: list[Table]) -> Iterator[Denial]:
+def _denials(evidence: AgentOutput, events: list[Table]) -> Iterator[Denial]:
     guards = read_guards(evidence)
     blocks = [block for event in events for block in as_dicts(at(event, "message", "content"))]
     calls = {
@@ -75,12 +75,12 @@ def _hook(guards: Guards, call: Call, message: str) -> str | None:
     return guards.only_hook(call.tool) if message.startswith("PreToolUse:") else None
 
 
-def _rules(rules: list[str], call: Call, evidence: Evidence) -> str | None:
+def _rules(rules: list[str], call: Call, evidence: AgentOutput) -> str | None:
     """The agent says only that a rule applied. These are the ones that plainly cover the call."""
     return named([rule for rule in rules if _covers(rule, call, evidence)])
 
 
-def _covers(rule: str, call: Call, evidence: Evidence) -> bool:
+def _covers(rule: str, call: Call, evidence: AgentOutput) -> bool:
     tool, _, pattern = rule.removesuffix(")").partition("(")
     if not (tool == call.tool or (tool == "Edit" and call.tool in _WRITERS)):
         return False
@@ -92,16 +92,16 @@ def _covers(rule: str, call: Call, evidence: Evidence) -> bool:
         glob = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", pattern))
         return any(fnmatchcase(each, glob) or each == glob.removesuffix(" *") for each in commands)
     if tool in ("Read", "Edit"):
-        start = evidence.places.workspace / evidence.cwd
+        start = evidence.run_paths.workspace / evidence.cwd
         path = in_workspace(call.arguments.get("file_path"), start)
         glob = pattern.removeprefix(".") if pattern.startswith("./") else pattern
         return path is not None and not is_too_intricate(glob) and matches((glob,), path)
     return pattern in (call.argument("skill", "Skill"), call.argument("subagent_type", "Agent", "Task"))
 
 
-def _failed_hooks(evidence: Evidence) -> tuple[FailedHook, ...] | None:
+def _failed_hooks(evidence: AgentOutput) -> tuple[FailedHook, ...] | None:
     """From the transcripts, which name a hook's command. None when there is none."""
-    logs = list(evidence.logs(evidence.places.home, ".claude/projects/**/*.jsonl"))
+    logs = list(evidence.logs(evidence.run_paths.home, ".claude/projects/**/*.jsonl"))
     attachments = (as_dict(line, "attachment") for log in logs for line in json_lines(log))
     failed = (
         FailedHook(

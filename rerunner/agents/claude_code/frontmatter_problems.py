@@ -6,7 +6,7 @@ import re
 
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.context.markdown import split_frontmatter
-from rerunner.context.model import Item, Problem
+from rerunner.context.model import ContextItem, Problem
 from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
 
 _ALWAYS_ON = "so the rule is now always on"
@@ -28,7 +28,7 @@ _MEANT_HEADER = re.compile(
 )
 
 
-def rule_problem(item: Item, header: Frontmatter) -> Problem | None:
+def rule_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
     if lost := _lost(item, header, ("paths",)):
         _, line, cause, fix = lost
         return _problem(item, line, f"{cause}, {_ALWAYS_ON}.", fix or _AS_A_LIST, "always on")
@@ -42,7 +42,7 @@ def rule_problem(item: Item, header: Frontmatter) -> Problem | None:
     return _unreadable(item, header, "The rule has no `paths`, so it is always on either way.")
 
 
-def skill_problem(item: Item, header: Frontmatter) -> Problem | None:
+def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
     """For a command, too."""
     if lost := _lost(item, header, _SKILL_KEYS):
         keys, line, cause, fix = lost
@@ -51,7 +51,7 @@ def skill_problem(item: Item, header: Frontmatter) -> Problem | None:
     return _unreadable(item, header, "No field that matters is lost.")
 
 
-def subagent_problem(item: Item, header: Frontmatter) -> Problem | None:
+def subagent_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
     lost = _lost(item, header, _SUBAGENT_KEYS)
     if lost and len(lost[0]) + sum(key in header.fields for key in _SUBAGENT_KEYS) == len(_SUBAGENT_KEYS):
         _, line, cause, fix = lost
@@ -63,7 +63,9 @@ def subagent_problem(item: Item, header: Frontmatter) -> Problem | None:
     return _unreadable(item, header, "The subagent is not offered.")
 
 
-def _lost(item: Item, header: Frontmatter, keys: tuple[str, ...]) -> tuple[list[str], int, str, str] | None:
+def _lost(
+    item: ContextItem, header: Frontmatter, keys: tuple[str, ...]
+) -> tuple[list[str], int, str, str] | None:
     """Those of `keys` that were written and not read; the line, the cause, and its fix if that is plain."""
     meant = _MEANT_HEADER.match(item.text[:_MAX_HEAD_CHARACTERS])
     if not meant:
@@ -90,7 +92,7 @@ def _lost(item: Item, header: Frontmatter, keys: tuple[str, ...]) -> tuple[list[
     )
 
 
-def _paths_problem(item: Item, header: Frontmatter) -> Problem | None:
+def _paths_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
     value, line = header.fields["paths"], _line_of(item, "paths")
     patterns = [pattern for trigger in item.triggers for pattern in trigger.patterns]
     if isinstance(value, str) and "paths" in header.quoted and re.search(r"^\[(?:[^\]]*|.*\])$|\s#", value):
@@ -110,7 +112,7 @@ def _paths_problem(item: Item, header: Frontmatter) -> Problem | None:
     return None
 
 
-def _unreadable(item: Item, header: Frontmatter, effect: str) -> Problem | None:
+def _unreadable(item: ContextItem, header: Frontmatter, effect: str) -> Problem | None:
     # With no key in it, it is text between two horizontal rules.
     if not header.broken_at or not _keys(header.source or ""):
         return None
@@ -122,11 +124,13 @@ def _keys(source: str) -> list[str]:
     return re.findall(r"(?m)^ ?([\w-]+) ?:", source)
 
 
-def _line_of(item: Item, key: str) -> int:
+def _line_of(item: ContextItem, key: str) -> int:
     return item.text.count("\n", 0, item.text.find(f"\n{key}") + 1) + 1
 
 
-def _problem(item: Item, line: int, message: str, fix: str, identity: str, certain: bool = True) -> Problem:
+def _problem(
+    item: ContextItem, line: int, message: str, fix: str, identity: str, certain: bool = True
+) -> Problem:
     return Problem(
         kind="invalid",
         path=item.path,

@@ -8,7 +8,7 @@ from typing import Any
 from rerunner.common.text import nearest
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
-from rerunner.context.json_document import Place
+from rerunner.context.json_document import JsonPath
 from rerunner.context.shapes import (
     BOOLEAN,
     LIST,
@@ -95,7 +95,7 @@ def _event_flaws(event: str, groups: Any) -> Iterator[Flaw]:
                 yield Flaw(mismatch, effect, certain=effect is None or mismatch.place[-1] != "type")
 
 
-def _hook_mismatches(hook: Any, place: Place) -> list[Mismatch]:
+def _hook_mismatches(hook: Any, place: JsonPath) -> list[Mismatch]:
     return list(mismatches(hook, _TYPED, place)) or list(mismatches(hook, _BY_TYPE[hook["type"]], place))
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.context.markdown import split_frontmatter
-from rerunner.context.model import Item, Problem, estimate_tokens
+from rerunner.context.model import ContextItem, Problem, estimate_tokens
 
 MAX_DESCRIPTION_CHARACTERS = 1536
 MAX_FIRST_LINE_CHARACTERS = 100
@@ -17,7 +17,7 @@ BUILT_IN_CHARACTERS = 6316
 _FIRST_LINE = re.compile(r"\s*(?:#+[ \t]+)?(.*)")
 
 
-def description(item: Item, header: Frontmatter) -> str:
+def description(item: ContextItem, header: Frontmatter) -> str:
     """Whole, before any cut. The first line of the body stands in for a missing one."""
     written, when = header.fields.get("description"), header.fields.get("when_to_use")
     if isinstance(written, float):
@@ -28,14 +28,14 @@ def description(item: Item, header: Frontmatter) -> str:
     return f"{written.strip()} - {when}" if isinstance(when, str) and when else written.strip()
 
 
-def priced(item: Item, described: str) -> Item:
+def priced(item: ContextItem, described: str) -> ContextItem:
     entry = f"- {item.name}: {described[:MAX_DESCRIPTION_CHARACTERS]}" if described else f"- {item.name}"
     return replace(item, start_tokens=estimate_tokens(entry))
 
 
 def within_budget(
-    items: list[Item], descriptions: Mapping[str, str], budget: int
-) -> Iterator[tuple[Item, Problem | None]]:
+    items: list[ContextItem], descriptions: Mapping[str, str], budget: int
+) -> Iterator[tuple[ContextItem, Problem | None]]:
     """Every name is listed. Descriptions follow in order, each one if it still fits."""
     room = budget - BUILT_IN_CHARACTERS - sum(len(f"- {i.name}\n") for i in items if i.when == "use")
     for item in items:
@@ -52,7 +52,7 @@ def within_budget(
             yield priced(item, described), _cut(item, described) if is_cut else None
 
 
-def _left_out(item: Item, budget: int) -> Problem:
+def _left_out(item: ContextItem, budget: int) -> Problem:
     return Problem(
         kind="size",
         path=item.path,
@@ -65,7 +65,7 @@ def _left_out(item: Item, budget: int) -> Problem:
     )
 
 
-def _cut(item: Item, described: str) -> Problem:
+def _cut(item: ContextItem, described: str) -> Problem:
     return Problem(
         kind="size",
         path=item.path,

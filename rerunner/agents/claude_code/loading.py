@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rerunner.agents.claude_code.configuration import configuration
-from rerunner.agents.claude_code.content_problems import content_problem
+from rerunner.agents.claude_code.content_problems import content_problem, overlong
 from rerunner.agents.claude_code.frontmatter_problems import rule_problem, skill_problem, subagent_problem
-from rerunner.agents.claude_code.length import overlong
 from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.memory import Memory
@@ -16,9 +15,9 @@ from rerunner.agents.claude_code.rule_order import hedged
 from rerunner.agents.claude_code.settings import effective_settings, pinned_model
 from rerunner.agents.claude_code.skills import Catalogue
 from rerunner.agents.files import with_contents
+from rerunner.context.load_order import once_each
 from rerunner.context.model import Context, Problem
 from rerunner.context.references import symlinks
-from rerunner.context.soonest import once_each
 from rerunner.repo.tree import Tree, parent
 
 AGENT = "claude-code"

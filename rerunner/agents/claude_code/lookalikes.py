@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from rerunner.context.change import Kind
-from rerunner.context.model import Context, Item
+from rerunner.context.change import ItemKind
+from rerunner.context.model import Context, ContextItem
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 _MISNAMED = {
@@ -13,10 +13,10 @@ _MISNAMED = {
     **dict.fromkeys(("agents.md", "Agents.md", "AGENT.md"), "the name must be AGENTS.md, in that case"),
     **dict.fromkeys(("AGENTS.local.md", "AGENTS.override.md"), "Claude Code never reads this name"),
 }
-_KINDS: dict[str, Kind] = {"rules": "rule", "commands": "command", "agents": "subagent"}
+_KINDS: dict[str, ItemKind] = {"rules": "rule", "commands": "command", "agents": "subagent"}
 
 
-def lookalikes(tree: Tree, cwd: str, own: Iterable[str], context: Context) -> Iterator[Item]:
+def lookalikes(tree: Tree, cwd: str, own: Iterable[str], context: Context) -> Iterator[ContextItem]:
     """`own` are the agent's files and directories, at any depth."""
     known = {item.path for item in context.items}
     skills = set(context.folders)
@@ -25,10 +25,10 @@ def lookalikes(tree: Tree, cwd: str, own: Iterable[str], context: Context) -> It
         candidates.update(tree.under(path) if tree.is_dir(path) else [path])
     for path in sorted(candidates - known):
         if tree.is_file(path) and skills.isdisjoint(parents(path)) and (verdict := _verdict(path, cwd)):
-            yield Item(kind=verdict[0], name=path, path=path, when="never", why=verdict[1])
+            yield ContextItem(kind=verdict[0], name=path, path=path, when="never", why=verdict[1])
 
 
-def _verdict(path: str, cwd: str) -> tuple[Kind, str] | None:
+def _verdict(path: str, cwd: str) -> tuple[ItemKind, str] | None:
     above, is_inside, inner = f"/{path}".rpartition("/.claude/")
     directory = above[1:] if is_inside else parent(path)
     name = path.rpartition("/")[2]

@@ -10,7 +10,7 @@ from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.server_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
-from rerunner.context.json_document import Place, spell
+from rerunner.context.json_document import JsonPath, spell
 from rerunner.context.shapes import (
     BOOLEAN,
     OBJECT,
@@ -79,7 +79,7 @@ def servers(tree: Tree, cwd: str) -> dict[str, Table]:
     return {server.name: server.entry for server in declared if not server.problem}
 
 
-def _entry_mismatches(entry: Any, place: Place) -> list[Mismatch]:
+def _entry_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
     if faults := list(mismatches(entry, _TYPED, place)):
         return faults
     if "url" in entry and "type" not in entry and "command" not in entry:

@@ -12,8 +12,8 @@ from rerunner.agents.claude_code.rule_order import MAX_IMPORT_HOPS, left_to_orde
 from rerunner.agents.claude_code.window import window
 from rerunner.agents.limits import limit_imports
 from rerunner.common.values import Table
-from rerunner.context.change import Kind
-from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
+from rerunner.context.change import ItemKind
+from rerunner.context.model import ContextItem, Reference, Trigger, estimate_tokens
 from rerunner.repo.tree import Tree, is_within, join, parents
 
 NESTED_AGENTS_MD_LIMIT, NESTED_AGENTS_MD_PREVIEW = 100_000, 2048
@@ -32,7 +32,7 @@ class _Visit:
     at_start: bool
     # The files met so far in this walk; each is read once. The start is one walk, and so is each touch.
     seen: set[str]
-    items: list[Item] = field(default_factory=list)
+    items: list[ContextItem] = field(default_factory=list)
 
 
 class Memory:
@@ -73,8 +73,8 @@ class Memory:
     def _is_below(self, directory: str) -> bool:
         return directory != self._cwd and is_within(directory, self._cwd)
 
-    def _walk(self, directories: tuple[str, ...], seen: set[str], at_start: bool) -> list[Item]:
-        items: list[Item] = []
+    def _walk(self, directories: tuple[str, ...], seen: set[str], at_start: bool) -> list[ContextItem]:
+        items: list[ContextItem] = []
         for directory in directories:
             visit = _Visit(directory, at_start, seen, items)
             for name in _SHARED if at_start else _CLAUDE_FILES:
@@ -84,9 +84,9 @@ class Memory:
                 self._entry(visit, _LOCAL)
         return items + self._agents_files(directories, at_start)
 
-    def _agents_files(self, directories: tuple[str, ...], at_start: bool) -> list[Item]:
+    def _agents_files(self, directories: tuple[str, ...], at_start: bool) -> list[ContextItem]:
         """AGENTS.md has a reader of its own, which leaves out what it finds a CLAUDE.md to import."""
-        items: list[Item] = []
+        items: list[ContextItem] = []
         seen: set[str] = set()
         for directory, name in product(directories, _CLAUDE_FILES) if not self._agents_md_off else ():
             self._entry(_Visit(directory, at_start, seen), name)
@@ -97,7 +97,7 @@ class Memory:
                 self._entry(_Visit(directory, at_start, seen, items), name, off)
         return items
 
-    def _scoped_rules(self, seen: set[str]) -> Iterator[Item]:
+    def _scoped_rules(self, seen: set[str]) -> Iterator[ContextItem]:
         """The rules of the starting directory and those above are read again at each touch."""
         for directory in self._chain:
             visit = _Visit(directory, True, seen)
@@ -158,7 +158,7 @@ class Memory:
         self._steps += 1
         limit_imports(reference.path, self.references, self._steps)
 
-    def _found(self, visit: _Visit, kind: Kind, named: str, path: str, off: str | None) -> None:
+    def _found(self, visit: _Visit, kind: ItemKind, named: str, path: str, off: str | None) -> None:
         if path in visit.seen:
             return
         item = self._item(visit, kind, named, self.files.read(path), scoped=kind == "rule")
@@ -168,7 +168,7 @@ class Memory:
             why = item.why if named == path else f"{item.why}, through the symlink {named}"
             self._add(visit, replace(item, why=why), hop=0, scoped=kind == "rule")
 
-    def _add(self, visit: _Visit, item: Item, hop: int, scoped: bool) -> None:
+    def _add(self, visit: _Visit, item: ContextItem, hop: int, scoped: bool) -> None:
         visit.seen.add(item.path)
         file = self.files.read(item.path)
         visit.items.append(item.never(file.unusable) if file.unusable else item)
@@ -201,16 +201,16 @@ class Memory:
     def _item(
         self,
         visit: _Visit,
-        kind: Kind,
+        kind: ItemKind,
         named: str,
         file: MemoryFile,
         scoped: bool,
         imported_by: tuple[str, int] | None = None,
-    ) -> Item:
+    ) -> ContextItem:
         """The file as it would load. Under a rule, each file goes by its own `paths`, imports too."""
         patterns = file.patterns if scoped else ()
         importer = imported_by and f"imported by {imported_by[0]}:{imported_by[1]}"
-        item = Item(
+        item = ContextItem(
             kind=kind,
             name=file.path,
             path=file.path,

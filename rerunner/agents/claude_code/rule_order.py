@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Set
 from dataclasses import replace
 
-from rerunner.context.model import Context, Item, Reference
+from rerunner.context.model import Context, ContextItem, Reference
 
 MAX_IMPORT_HOPS = 4
 _ImportsOf = Callable[[str], Iterable[str]]
@@ -33,7 +33,7 @@ def left_to_order(rules: list[str], seen: Set[str], imports_of: _ImportsOf) -> s
 def hedged(context: Context, paths: Set[str]) -> Context:
     """Says so of each of `paths`, and keeps any finding about its loading from blocking."""
 
-    def item(each: Item) -> Item:
+    def item(each: ContextItem) -> ContextItem:
         doubt = "; the order in which the file system lists the rules may decide whether it loads"
         return replace(each, why=each.why + doubt) if each.path in paths else each
 

@@ -14,11 +14,10 @@ from rerunner.agents.claude_code.background import only_waits_for_shells
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
 from rerunner.agents.claude_code.denials import with_denials_and_failed_hooks
 from rerunner.agents.claude_code.loading import load
-from rerunner.agents.claude_code.offer import offered_in_request
-from rerunner.agents.claude_code.record import loaded_in_conversation, loaded_in_request
-from rerunner.agents.evidence import Evidence
-from rerunner.agents.interface import Assignment, Launch, Places, Runner
+from rerunner.agents.claude_code.record import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, RunPaths
 from rerunner.agents.observation import Observation
+from rerunner.agents.output import AgentOutput
 from rerunner.agents.scripted_tools import Tools
 from rerunner.common.values import Table, as_dict, json_object
 
@@ -37,81 +36,81 @@ _PINNED_ENV = {
 }
 
 
-def launch(assignment: Assignment) -> Launch:
-    places, notes = assignment.places, assignment.places.notes
-    project = settings.effective_settings(assignment.tree, assignment.cwd)
-    servers = mcp.servers(assignment.tree, assignment.cwd)
+def launch(spec: LaunchSpec) -> Launch:
+    run_paths, notes = spec.run_paths, spec.run_paths.notes
+    project = settings.effective_settings(spec.tree, spec.cwd)
+    servers = mcp.servers(spec.tree, spec.cwd)
     # Trust makes the repository's `allow` rules count, as they do for its developers.
-    trust = {"projects": {str(places.workspace): {"hasTrustDialogAccepted": True}}}
-    pinned = _PINNED_ENV | ({"ENABLE_TOOL_SEARCH": "false"} if assignment.shows_tools else {})
-    context = load(assignment.tree, assignment.cwd)
+    trust = {"projects": {str(run_paths.workspace): {"hasTrustDialogAccepted": True}}}
+    pinned = _PINNED_ENV | ({"ENABLE_TOOL_SEARCH": "false"} if spec.shows_tools else {})
+    context = load(spec.tree, spec.cwd)
     files = {
-        **permissions.guards(assignment.tree, context, project).as_file(places),
-        places.home / ".claude.json": json.dumps(trust),
-        notes / "settings.json": json.dumps({"env": pinned, **_our_settings(assignment, project, servers)}),
+        **permissions.guards(spec.tree, context, project).as_file(run_paths),
+        run_paths.home / ".claude.json": json.dumps(trust),
+        notes / "settings.json": json.dumps({"env": pinned, **_our_settings(spec, project, servers)}),
         notes / "mcp.json": json.dumps({"mcpServers": servers}),
     }
-    env = {**pinned, "IS_SANDBOX": "1", **_connection(assignment), **settings.model_variables(project)}
-    for name, text in (assignment.access.files if assignment.access else {}).items():
+    env = {**pinned, "IS_SANDBOX": "1", **_connection(spec), **settings.model_variables(project)}
+    for name, text in (spec.access.files if spec.access else {}).items():
         files[notes / name] = text
         env[name] = str(notes / name)
     argv = (
-        *(assignment.executable, "-p", "--output-format", "stream-json", "--verbose"),
-        *(("--model", assignment.model) if assignment.model else ()),
-        *("--max-turns", str(assignment.max_turns), "--max-budget-usd", str(assignment.max_budget_usd)),
+        *(spec.executable, "-p", "--output-format", "stream-json", "--verbose"),
+        *(("--model", spec.model) if spec.model else ()),
+        *("--max-turns", str(spec.max_turns), "--max-budget-usd", str(spec.max_budget_usd)),
         *("--setting-sources", "project,local", "--settings", str(notes / "settings.json")),
         # Given this way, a slow server is waited for. `--strict-mcp-config` would shut out a subagent's own.
         *("--mcp-config", str(notes / "mcp.json")),
-        *permissions.flags(project, servers, assignment.approves),
+        *permissions.flags(project, servers, spec.approves),
     )
-    return Launch(argv, assignment.prompt, env, files, only_waits=only_waits_for_shells)
+    return Launch(argv, spec.prompt, env, files, only_waits=only_waits_for_shells)
 
 
-def _connection(assignment: Assignment) -> dict[str, str]:
-    env = dict(assignment.access.env) if assignment.access else {}
-    if endpoint := assignment.endpoint:
+def _connection(spec: LaunchSpec) -> dict[str, str]:
+    env = dict(spec.access.env) if spec.access else {}
+    if endpoint := spec.endpoint:
         # A subscription's token is only good on requests that the agent made knowing it had one.
-        subscription = assignment.access is not None and assignment.access.source == OAUTH_TOKEN
+        subscription = spec.access is not None and spec.access.source == OAUTH_TOKEN
         env[OAUTH_TOKEN if subscription else "ANTHROPIC_API_KEY"] = endpoint.token
         env["ANTHROPIC_BASE_URL"] = endpoint.url
     return env
 
 
-def _our_settings(assignment: Assignment, project: Table, servers: Table) -> Table:
-    places = assignment.places
+def _our_settings(spec: LaunchSpec, project: Table, servers: Table) -> Table:
+    run_paths = spec.run_paths
     # With `args` no shell is involved, so the repository's PATH or shell prefix cannot silence the hook.
     tee = shutil.which("tee", path="/usr/bin:/bin") or shutil.which("tee")
-    hook = {"type": "command", "command": tee, "args": ["-a", str(places.notes / record.HOOK_LOG)]}
-    above = [re.sub(r"([][*?{}()!])", r"\\\1", str(path).rstrip("/")) for path in places.workspace.parents]
+    hook = {"type": "command", "command": tee, "args": ["-a", str(run_paths.notes / record.HOOK_LOG)]}
+    above = [re.sub(r"([][*?{}()!])", r"\\\1", str(path).rstrip("/")) for path in run_paths.workspace.parents]
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**")
-    approving = permissions.approving_hooks(project) if assignment.approves else {}
+    approving = permissions.approving_hooks(project) if spec.approves else {}
     return {
         "hooks": {"InstructionsLoaded": [{"hooks": [hook]}], **approving},
         "claudeMdExcludes": [f"{directory}/{name}" for directory in above for name in names],
-        "disabledMcpjsonServers": sorted(_servers_above(places) - servers.keys()),
+        "disabledMcpjsonServers": sorted(_servers_above(run_paths) - servers.keys()),
         "cleanupPeriodDays": 30,
         # Otherwise a model would answer the prompts of plan mode.
         "useAutoModeDuringPlan": False,
     }
 
 
-def _servers_above(places: Places) -> set[str]:
+def _servers_above(run_paths: RunPaths) -> set[str]:
     """The agent also reads `.mcp.json` in the folders above the workspace, which are this machine's."""
     names = set[str]()
-    for folder in places.workspace.parents:
+    for folder in run_paths.workspace.parents:
         with suppress(OSError):
             if (file := Path(folder, mcp.MCP_FILE)).is_file():
                 names.update(as_dict(json_object(file.read_bytes()), "mcpServers"))
     return names
 
 
-def observe(evidence: Evidence) -> Observation:
+def observe(evidence: AgentOutput) -> Observation:
     observation = with_denials_and_failed_hooks(stream.read(evidence), evidence)
     loaded, attached = record.read(evidence)
     return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))
 
 
-RUNNER = Runner(
+RUNNER = AgentRunner(
     protocol="anthropic",
     home_files=(".claude", ".claude.json"),
     credentials=CREDENTIALS,

@@ -8,8 +8,8 @@ from rerunner.agents.calls import Call, with_calls
 from rerunner.agents.claude_code.background import only_waits_for_shells
 from rerunner.agents.claude_code.record import conversation_in
 from rerunner.agents.claude_code.touches import touched
-from rerunner.agents.evidence import Evidence, first_words
-from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
+from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
@@ -31,7 +31,7 @@ _LIMITS = {"error_max_turns": "turns", "error_max_budget_usd": "budget"}
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
-def read(evidence: Evidence) -> Observation:
+def read(evidence: AgentOutput) -> Observation:
     events = list(json_lines(evidence.stdout))
     # A background task makes several results. Cost accumulates over them; turns do not.
     results, last = of_type(events, "result"), last_of_type(events, "result")
@@ -59,7 +59,7 @@ def read(evidence: Evidence) -> Observation:
     return with_calls(seen, evidence, [call for call, _ in exchanges])
 
 
-def _ending(evidence: Evidence, events: list[Table], result: Table, answered: bool) -> Observation:
+def _ending(evidence: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
     if limit := _LIMITS.get(as_text(result, "subtype")):
         return Observation("limit", limit)
     said = as_text(result, "result") or "; ".join(as_texts(result.get("errors")))
@@ -70,13 +70,13 @@ def _ending(evidence: Evidence, events: list[Table], result: Table, answered: bo
         if events and events[-1].get("subtype") == "api_retry":
             ending = ending_for_status(as_count(events[-1].get("error_status")), "")
             return Observation(ending, error="the time ran out while the provider was failing")
-        return out_of_time(answered)
+        return timed_out_exit(answered)
     if not result:
         return Observation("crashed", error=evidence.exit_message())
     if result.get("is_error"):
         said = said or f"the agent stopped with {as_text(result, 'subtype') or 'an error'}"
         return Observation("crashed", error=first_words(said))
-    return by_itself(answered)
+    return normal_exit(answered)
 
 
 def _kept_waiting(events: list[Table]) -> bool:

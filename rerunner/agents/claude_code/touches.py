@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable
 
 from rerunner.agents.calls import Call
-from rerunner.agents.evidence import Evidence
+from rerunner.agents.output import AgentOutput
 from rerunner.agents.shell import plain_words, simple_commands
 
 # The commands that it takes for a read, without the file's name, their words joined by NUL.
@@ -21,7 +21,7 @@ _READER = re.compile(
 _NOTHING_READ = ("<tool_use_error>", "(Bash completed with no output)")
 
 
-def touched(evidence: Evidence, exchanges: Iterable[tuple[Call, str]]) -> tuple[str, ...]:
+def touched(evidence: AgentOutput, exchanges: Iterable[tuple[Call, str]]) -> tuple[str, ...]:
     """`exchanges` are the calls in their order, each with its tool's answer."""
     paths: list[str] = []
     # The shell keeps its directory from call to call, and we do not know where a `cd` led.

@@ -5,25 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, line_of, setter
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
-from rerunner.agents.powers import SettingPowers
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
-from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
-from rerunner.context.model import Item, Power, Problem, Reference, estimate_tokens
+from rerunner.context.config_items import (
+    command_words,
+    config_item,
+    dropped_item,
+    mcp_capabilities,
+    setting_items,
+)
+from rerunner.context.model import Capability, ContextItem, Problem, Reference, estimate_tokens
 from rerunner.repo.tree import Tree, join
 
 _HOOKS = Dialect("Codex", "hooks.json", lambda values: (), "runs none of its hooks")
 _REFUSAL = "Codex takes it only from a user's own config"
-_POWERS = SettingPowers(
+_POWERS = SettingCapabilities(
     {
-        "sandbox_mode": Power("Sets the sandbox to"),
-        "approval_policy": Power("Sets the approval policy to"),
-        "sandbox_workspace_write.writable_roots": Power("Lets the sandbox write to"),
+        "sandbox_mode": Capability("Sets the sandbox to"),
+        "approval_policy": Capability("Sets the approval policy to"),
+        "sandbox_workspace_write.writable_roots": Capability("Lets the sandbox write to"),
     },
-    {("sandbox_workspace_write.network_access", True): Power("Lets the sandbox reach the network")},
+    {("sandbox_workspace_write.network_access", True): Capability("Lets the sandbox reach the network")},
 )
 
 
@@ -57,24 +63,26 @@ class Configuration:
                 Reference(kind="command", path=file.path, line=line, written=written, target=target)
             )
 
-    def _servers(self) -> Iterator[Item]:
+    def _servers(self) -> Iterator[ContextItem]:
         for name, value in self._settings.table("mcp_servers").items():
             server, file = as_dict(value), setter(self._settings, ("mcp_servers", name))
             given = [*as_dict(server, "env"), *as_dict(server, "http_headers")]
-            powers = mcp_powers(name, command_words(server), as_text(server, "url") or None, given)
+            capabilities = mcp_capabilities(
+                name, command_words(server), as_text(server, "url") or None, given
+            )
             off = "`enabled` is false" if server.get("enabled") is False else None
             # With a `cwd` of its own, we cannot be sure where its script is looked for.
             if not off and "cwd" not in server:
                 self._note_scripts(file, server)
-            yield config_item("mcp_server", name, file.path, value, powers, off)
+            yield config_item("mcp_server", name, file.path, value, capabilities, off)
 
-    def _hooks(self, file: ConfigFile) -> Iterator[Item]:
+    def _hooks(self, file: ConfigFile) -> Iterator[ContextItem]:
         for event, groups in as_dict(file.values.get("hooks")).items():
             hooks = [hook for group in as_dicts(groups) for hook in as_dicts(group.get("hooks"))]
             for hook in hooks:
                 self._note_scripts(file, hook)
-            powers = (Power(f"On {event} runs", " ".join(command_words(hook))) for hook in hooks)
-            item = config_item("hook", event, file.path, groups, powers)
+            capabilities = (Capability(f"On {event} runs", " ".join(command_words(hook))) for hook in hooks)
+            item = config_item("hook", event, file.path, groups, capabilities)
             yield replace(item, why=f"{item.why}; each developer must first trust it")
 
     def _note_scripts(self, file: ConfigFile, entry: Table) -> None:
@@ -82,7 +90,7 @@ class Configuration:
         self.references += command_references(file.path, command_words(entry), cwd, "PWD")
 
 
-def _in_effect(item: Item) -> Item:
+def _in_effect(item: ContextItem) -> ContextItem:
     if item.name.partition(".")[0] in REFUSED_KEYS:
         return replace(item.never(_REFUSAL), detail=None)
     if item.name == "developer_instructions" and item.when == "start":

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rerunner.agents.codex import chain
+from rerunner.agents.codex.chain import instructions
 from rerunner.agents.codex.configuration import Configuration
-from rerunner.agents.codex.instructions import instructions
 from rerunner.agents.codex.schema import fatal_problems
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.agents.codex.skills import HOLDERS, skills

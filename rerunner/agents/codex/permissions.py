@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from rerunner.agents.calls import Call, denial
 from rerunner.agents.codex.settings import DIRECTORY, Settings
-from rerunner.agents.evidence import Evidence
 from rerunner.agents.guards import Guards, named, read_guards
 from rerunner.agents.hidden_settings import Effect, Setting, by_name, in_effect, prompt_hooks
 from rerunner.agents.observation import Denial, DeniedBy
+from rerunner.agents.output import AgentOutput
 from rerunner.agents.shell import simple_commands
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, at, json_lines, json_object
 from rerunner.context.files import text_or_empty
@@ -91,9 +91,9 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]
         yield Setting(item.path, f"mcp_servers.{item.name}.*approval_mode", value, needs_both_sides=True)
 
 
-def denials(evidence: Evidence) -> list[Denial] | None:
+def denials(evidence: AgentOutput) -> list[Denial] | None:
     """From the session's log, since the event stream leaves a denied call out. None when there is no log."""
-    logs = list(evidence.logs(evidence.places.notes, "codex/sessions/**/*.jsonl"))
+    logs = list(evidence.logs(evidence.run_paths.notes, "codex/sessions/**/*.jsonl"))
     entries = [as_dict(line, "payload") for log in logs for line in json_lines(log)]
     policies = (as_text(entry, "sandbox_policy", "type") for entry in entries)
     sandbox = next((name for name in policies if name in ("read-only", "workspace-write")), None)

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from rerunner.agents import uses
 from rerunner.agents.codex import chain
 from rerunner.agents.codex.settings import Settings
-from rerunner.agents.evidence import in_workspace
-from rerunner.agents.interface import Assignment
+from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.observation import LoadedFile, Offer, server_key
+from rerunner.agents.output import in_workspace
 from rerunner.agents.reads import opened_from_the_top
 from rerunner.common.values import Table, as_dicts, as_text
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Part
 from rerunner.repo.tree import Tree
 
@@ -25,8 +25,8 @@ _LISTED_SKILL = re.compile(r"^- (.+?): .*\(file: .*\)$", re.MULTILINE)
 _OPENING_LINES = 20
 
 
-def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
-    tree, settings = assignment.tree, Settings(assignment.tree, assignment.cwd)
+def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+    tree, settings = spec.tree, Settings(spec.tree, spec.cwd)
     if (path := settings.system_prompt_file) and (text := _as_sent(tree, path).strip()):
         prompts = (as_text(body, "instructions"), *_messages(body, "developer"))
         if any(text in prompt for prompt in prompts):
@@ -35,17 +35,17 @@ def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFil
         if joined := _JOINED.match(message):
             yield from (LoadedFile(path, "start") for path in _files_in(joined[1], tree, settings))
         elif (skill := _INVOKED_SKILL.match(message)) and (
-            path := in_workspace(skill[1], assignment.places.workspace)
+            path := in_workspace(skill[1], spec.run_paths.workspace)
         ):
             yield LoadedFile(path, "use")
 
 
 def loaded_in_conversation(
-    parts: Sequence[Part], assignment: Assignment, items: Sequence[Item]
+    parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
     """It has no tool for skills: it uses one by reading it. A search that hits one is no use of it."""
     skills = {item.path for item in uses.of_kind(items, "skill") if item.when != "never"}
-    for path in opened_from_the_top(parts, assignment, _OPENING_LINES) if skills else ():
+    for path in opened_from_the_top(parts, spec, _OPENING_LINES) if skills else ():
         if path in skills:
             yield LoadedFile(path, "use")
 

@@ -12,11 +12,11 @@ from rerunner.agents.codex import permissions, stream
 from rerunner.agents.codex.loading import load
 from rerunner.agents.codex.requests import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
-from rerunner.agents.evidence import Evidence
-from rerunner.agents.interface import Access, Assignment, Endpoint, Launch, Runner
+from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, ModelAccess
 from rerunner.agents.observation import Observation
+from rerunner.agents.output import AgentOutput
 from rerunner.common.errors import CannotRun
-from rerunner.gateway.actions import Action, Read, ToolCall, Write
+from rerunner.gateway.actions import Action, Read, ScriptedCall, Write
 from rerunner.gateway.forwarding import Forwarding
 
 _PROTOCOL = "responses"
@@ -31,40 +31,40 @@ _TOKEN_VARIABLE = "RERUNNER_GATEWAY_TOKEN"
 _FEATURES_OFF = ("plugins", "unbounded_connection_retries", "respect_system_proxy")
 
 
-def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     for name in _KEYS:
         if key := environ.get(name, "").strip():
             base_url = environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
             forwarding = Forwarding(protocol=_PROTOCOL, base_url=base_url, key=key, bearer=True)
-            return Access(name, forwarding)
+            return ModelAccess(name, forwarding)
     raise CannotRun(
         "no credentials for Codex. Set OPENAI_API_KEY or CODEX_API_KEY. `rerunner check` needs none."
     )
 
 
-def launch(assignment: Assignment) -> Launch:
-    places, endpoint = assignment.places, assignment.endpoint
+def launch(spec: LaunchSpec) -> Launch:
+    run_paths, endpoint = spec.run_paths, spec.endpoint
     if endpoint is None:
         raise CannotRun("Codex reaches its model only through the gateway, and none was started.")
-    has_servers = bool(Settings(assignment.tree, assignment.cwd).table("mcp_servers"))
-    model = _UNKNOWN_MODEL if assignment.shows_tools and has_servers else assignment.model
+    has_servers = bool(Settings(spec.tree, spec.cwd).table("mcp_servers"))
+    model = _UNKNOWN_MODEL if spec.shows_tools and has_servers else spec.model
     argv = (
-        *(assignment.executable, "exec", "--json"),
-        *(("--dangerously-bypass-approvals-and-sandbox",) if assignment.approves else ()),
+        *(spec.executable, "exec", "--json"),
+        *(("--dangerously-bypass-approvals-and-sandbox",) if spec.approves else ()),
         # Its developers have trusted the project's hooks.
         "--dangerously-bypass-hook-trust",
         *(f"--disable={feature}" for feature in _FEATURES_OFF),
         *((f"--model={model}",) if model else ()),
         "-",
     )
-    home = places.notes / "codex"
+    home = run_paths.notes / "codex"
     env = {"CODEX_HOME": str(home), _TOKEN_VARIABLE: endpoint.token}
-    guards = permissions.guards(assignment.tree, load(assignment.tree, assignment.cwd), assignment.cwd)
-    files = {home / "config.toml": _config(endpoint, places.workspace), **guards.as_file(places)}
-    return Launch(argv, assignment.prompt, env, files)
+    guards = permissions.guards(spec.tree, load(spec.tree, spec.cwd), spec.cwd)
+    files = {home / "config.toml": _config(endpoint, run_paths.workspace), **guards.as_file(run_paths)}
+    return Launch(argv, spec.prompt, env, files)
 
 
-def observe(evidence: Evidence) -> Observation:
+def observe(evidence: AgentOutput) -> Observation:
     seen, denials = stream.observe(evidence), permissions.denials(evidence)
     return seen if denials is None else with_denials(seen, denials)
 
@@ -90,7 +90,7 @@ stream_max_retries = 2
 """
 
 
-def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
+def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
     if isinstance(action, Read):
         command = f"cat {shlex.quote(str(workspace / action.path))}"
     elif isinstance(action, Write):
@@ -98,7 +98,7 @@ def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
     else:
         command = action.command
     # A login shell would reset PATH, and after 10 s a command would be left running in the background.
-    return ToolCall("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
+    return ScriptedCall("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
 
 
 def _writing(path: PurePosixPath, text: str) -> str:
@@ -110,7 +110,7 @@ def _writing(path: PurePosixPath, text: str) -> str:
     return f"mkdir -p {folder} && printf %s {content} > {file}"
 
 
-RUNNER = Runner(
+RUNNER = AgentRunner(
     protocol=_PROTOCOL,
     home_files=(".codex", ".agents"),
     credentials="|".join([*_KEYS, "OPENAI_BASE_URL"]),

@@ -10,7 +10,7 @@ from dataclasses import replace
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.common.values import at
 from rerunner.context.files import text_or_empty
-from rerunner.context.model import Item, Problem, estimate_tokens
+from rerunner.context.model import ContextItem, Problem, estimate_tokens
 from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, join, parent
@@ -21,7 +21,7 @@ _POLICY_FILE = "agents/openai.yaml"
 _UNQUOTED_VALUE = re.compile(r"^([ \t]*[\w-]+: +)(?:[^\s'\"|>].*: .*|[\[{@`].*)$", re.MULTILINE)
 
 
-def skills(tree: Tree, settings: Settings) -> Iterator[tuple[Item, Problem | None]]:
+def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Problem | None]]:
     describes = settings.table("features").get("omit_skill_descriptions") is False
     seen = set()
     for holder in sorted(tree.named(*HOLDERS), key=lambda path: parent(path) not in settings.directories):

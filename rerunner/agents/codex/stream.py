@@ -6,8 +6,8 @@ import re
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, with_calls
-from rerunner.agents.evidence import Evidence, first_words
-from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
+from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell import without_shell
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
@@ -26,7 +26,7 @@ _STATUS = re.compile(r"status:? (\d{3})\b")
 _SKILL = re.compile(r"(?:^|/)skills/(?:.+/)?([^/]+)/SKILL\.md$")
 
 
-def observe(evidence: Evidence) -> Observation:
+def observe(evidence: AgentOutput) -> Observation:
     events = list(json_lines(evidence.stdout))
     # An item is told when it starts and again when it completes.
     told = filter(None, (as_dict(event, "item") for event in events))
@@ -52,7 +52,7 @@ def observe(evidence: Evidence) -> Observation:
     return with_calls(seen, evidence, calls)
 
 
-def _ending(evidence: Evidence, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
+def _ending(evidence: AgentOutput, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
     if failed := last_of_type(events, "turn.failed"):
         said = as_text(failed, "error", "message") or "the turn failed"
         # Where it names no status, the gateway has seen whether the provider was to blame.
@@ -61,10 +61,10 @@ def _ending(evidence: Evidence, events: list[Table], answered: bool, tokens: Tok
             ending_for_status(int(status[1]), said) if status else "crashed", error=first_words(said)
         )
     if evidence.exit_code is None:
-        return out_of_time(answered)
+        return timed_out_exit(answered)
     if evidence.exit_code or not last_of_type(events, "turn.completed"):
         return Observation("crashed", error=evidence.exit_message())
-    return by_itself(answered or bool(tokens and tokens.output))
+    return normal_exit(answered or bool(tokens and tokens.output))
 
 
 def _tool(item: Table) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from rerunner.context.model import Item, Problem
+from rerunner.context.model import ContextItem, Problem
 from rerunner.context.skill_files import Header
 from rerunner.repo.tree import parent
 
@@ -13,7 +13,7 @@ ADVISED_RULE_LINES = 500
 MAX_DESCRIPTION_CHARACTERS = 1024
 
 
-def about_rule(item: Item, header: Header) -> Iterator[Problem]:
+def about_rule(item: ContextItem, header: Header) -> Iterator[Problem]:
     if header.source is None and item.text.startswith("---"):
         message = "The frontmatter is never closed, so Cursor is reported to pass the rule by."
         yield _advice(item, "frontmatter", message, "End it with a line of `---`.")
@@ -32,12 +32,12 @@ def about_rule(item: Item, header: Header) -> Iterator[Problem]:
         )
 
 
-def about_ignored_rule(item: Item) -> Problem:
+def about_ignored_rule(item: ContextItem) -> Problem:
     message = "Cursor reads only `.mdc` files in `.cursor/rules/`, so it ignores this one."
     return _advice(item, "extension", message, "If it is meant as a rule, rename it to `.mdc`.")
 
 
-def about_skill(item: Item, header: Header) -> Iterator[Problem]:
+def about_skill(item: ContextItem, header: Header) -> Iterator[Problem]:
     for key in ("name", "description"):
         if not header.text(key):
             message = f"The skill has no `{key}`, which Cursor's documentation requires."
@@ -52,7 +52,7 @@ def about_skill(item: Item, header: Header) -> Iterator[Problem]:
         yield _advice(item, "name", message, f"Make it `{folder}`, or rename the folder.")
 
 
-def _advice(item: Item, subject: str, message: str, fix: str) -> Problem:
+def _advice(item: ContextItem, subject: str, message: str, fix: str) -> Problem:
     """At the line of the field `subject`, if the file has one."""
     field = re.search(rf"^{subject}:", item.text, re.MULTILINE)
     line = item.text.count("\n", 0, field.start()) + 1 if field else 1

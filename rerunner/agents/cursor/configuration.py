@@ -7,14 +7,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from rerunner.agents.powers import SettingPowers
+from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.server_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
-from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
-from rerunner.context.json_document import Place
-from rerunner.context.model import Item, Power, Problem, Reference
+from rerunner.context.config_items import (
+    command_words,
+    config_item,
+    dropped_item,
+    mcp_capabilities,
+    setting_items,
+)
+from rerunner.context.json_document import JsonPath
+from rerunner.context.model import Capability, ContextItem, Problem, Reference
 from rerunner.context.shapes import STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, record
 from rerunner.repo.tree import Tree
 
@@ -30,15 +36,18 @@ _SERVER = record(
     }
 )
 _PERMISSIONS = record({"permissions": record({"allow": STRINGS, "deny": STRINGS})})
-_POWERS = SettingPowers(
-    {"permissions.allow": Power("Allows"), "permissions.deny": Power("No longer denies", restricts=True)}
+_POWERS = SettingCapabilities(
+    {
+        "permissions.allow": Capability("Allows"),
+        "permissions.deny": Capability("No longer denies", restricts=True),
+    }
 )
 
 
 class Configuration:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self.items: list[Item] = []
+        self.items: list[ContextItem] = []
         self.references: list[Reference] = []
         self.problems: list[Problem] = []
         self._servers(self._read(".cursor/mcp.json", _MCP))
@@ -76,15 +85,15 @@ class Configuration:
                 else (entry["url"], entry.get("headers", ()))
             )
             self.items.append(
-                config_item("mcp_server", name, file.path, entry, mcp_powers(name, words, url, given))
+                config_item("mcp_server", name, file.path, entry, mcp_capabilities(name, words, url, given))
             )
             self._add_references(file, words, "workspaceFolder")
 
     def _hooks(self, file: ConfigFile) -> None:
         for event, entries in as_dict(file.values, "hooks").items():
             commands = list(filter(None, map(command_words, _hook_entries(entries))))
-            powers = (Power(f"On `{event}`, runs", " ".join(words)) for words in commands)
-            self.items.append(config_item("hook", event, file.path, entries, powers))
+            capabilities = (Capability(f"On `{event}`, runs", " ".join(words)) for words in commands)
+            self.items.append(config_item("hook", event, file.path, entries, capabilities))
             for words in commands:
                 self._add_references(file, words, "(?:CURSOR|CLAUDE)_PROJECT_DIR")
 
@@ -101,7 +110,7 @@ def _hook_entries(entries: Any) -> Iterator[Table]:
         yield from _hook_entries(entry.get("hooks"))
 
 
-def _server_mismatches(entry: Any, place: Place) -> list[Mismatch]:
+def _server_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
     faults = list(mismatches(entry, _SERVER, place))
     if faults or "command" in entry or "url" in entry:
         return faults

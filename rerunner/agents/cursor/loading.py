@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from rerunner.agents.cursor import advice
 from rerunner.agents.cursor.configuration import Configuration
-from rerunner.agents.cursor.rules import attachments, rule, scoped
-from rerunner.agents.cursor.scope import patterns
+from rerunner.agents.cursor.rules import attachments, patterns, rule, scoped
 from rerunner.agents.files import body_of, file_item
-from rerunner.context.model import Context, Item, Problem, Reference
+from rerunner.context.load_order import once_each
+from rerunner.context.model import Context, ContextItem, Problem, Reference
 from rerunner.context.references import symlinks
 from rerunner.context.skill_files import SKILL_FILE, read_header, read_skill
-from rerunner.context.soonest import once_each
 from rerunner.repo.tree import Tree, join, parent
 
 AGENT = "cursor"
@@ -58,8 +57,8 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
 class _Files:
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree, self._cwd = tree, cwd
-        self.files: list[Item] = []
-        self.skills: dict[str, Item] = {}
+        self.files: list[ContextItem] = []
+        self.skills: dict[str, ContextItem] = {}
         self.references: list[Reference] = []
         self.problems: list[Problem] = []
         homes = tree.named(*_SKILL_HOMES)
@@ -110,11 +109,11 @@ class _Files:
             self.skills[path] = scoped(item, directory, self._cwd, globs)
 
 
-def _lookalikes(tree: Tree, known: set[str]) -> Iterator[Item]:
+def _lookalikes(tree: Tree, known: set[str]) -> Iterator[ContextItem]:
     for name in tree.named("CLAUDE.md", "CLAUDE.local.md", LEGACY_FILE):
         if (path := tree.resolve_file(name)) and path not in known:
             why = "only the root's CLAUDE.md is documented to load"
             why = "it is reported to load only at the root" if name.endswith(LEGACY_FILE) else why
-            yield Item(
+            yield ContextItem(
                 kind="instructions", name=path, path=path, when="never", why=why, bytes=tree.size(path)
             )

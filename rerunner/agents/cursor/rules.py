@@ -6,20 +6,42 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rerunner.agents.cursor.scope import patterns
 from rerunner.agents.files import file_item
+from rerunner.agents.limits import limit_patterns
 from rerunner.common.errors import RerunnerError
+from rerunner.common.values import as_texts, distinct
 from rerunner.context import markdown
-from rerunner.context.model import Item, Reference, Trigger, estimate_tokens
+from rerunner.context.globs import expand_braces, split_commas
+from rerunner.context.model import ContextItem, Reference, Trigger, estimate_tokens
 from rerunner.context.references import inside
 from rerunner.context.skill_files import Header
 from rerunner.repo.tree import Tree, is_within, parent
+
+# Patterns are written unquoted, which is not YAML. So a comment or a list's marks may still be in the text.
+_COMMENT = re.compile(r" #.*")
+_LIST_MARK = re.compile(r"(?:^| )- ")
+
+
+def patterns(value: object, path: str) -> tuple[str, ...]:
+    """`value` is a list or a comma-separated string in the file at `path`."""
+    found: list[str] = []
+    for entry in _entries(value) if isinstance(value, str) else dict.fromkeys(as_texts(value)):
+        for part in split_commas(entry):
+            found += expand_braces(part.strip("\"'").removeprefix("./").lstrip("/"), path)
+            limit_patterns(path, found)
+    return distinct(found)
+
+
+def _entries(value: str) -> list[str]:
+    entries = [_COMMENT.sub("", entry) for entry in _LIST_MARK.split(value)]
+    return [entry[1:-1] if entry.startswith("[") and entry.endswith("]") else entry for entry in entries]
+
 
 MAX_ATTACHMENTS = 1000
 _ATTACHMENT = re.compile(r"(?<![^\s(])@([\w./-]{0,1024}\w)")
 
 
-def scoped(item: Item, directory: str, cwd: str, globs: tuple[str, ...] = ()) -> Item:
+def scoped(item: ContextItem, directory: str, cwd: str, globs: tuple[str, ...] = ()) -> ContextItem:
     """An item of `directory`. An agent that starts in or below it works on its files from the start."""
     if not globs and is_within(cwd, directory):
         return item
@@ -33,7 +55,7 @@ def scoped(item: Item, directory: str, cwd: str, globs: tuple[str, ...] = ()) ->
     return replace(item, when="touch", why=why, start_tokens=0, triggers=(trigger,), detail=where)
 
 
-def rule(file: Item, header: Header, directory: str, cwd: str) -> Item:
+def rule(file: ContextItem, header: Header, directory: str, cwd: str) -> ContextItem:
     """`file` as its frontmatter has it load. `directory` holds its `.cursor`."""
     if header.fields.get("alwaysApply") is True:
         return scoped(file, directory, cwd)
@@ -46,11 +68,13 @@ def rule(file: Item, header: Header, directory: str, cwd: str) -> Item:
     return file.never("with no `alwaysApply`, `globs` or `description`, only a prompt's @-mention loads it")
 
 
-def attachments(tree: Tree, holder: Item, directory: str) -> Iterator[tuple[Reference, Item | None]]:
+def attachments(
+    tree: Tree, holder: ContextItem, directory: str
+) -> Iterator[tuple[Reference, ContextItem | None]]:
     """Each `@file` of a rule, with the file. Where paths start is not documented, so we try each."""
     for written, (line, column) in _mentions(holder).items():
-        places = [inside(start, written) for start in (directory, "", parent(holder.path))]
-        target = next((place for place in places if place and tree.resolve_file(place)), places[0])
+        run_paths = [inside(start, written) for start in (directory, "", parent(holder.path))]
+        target = next((place for place in run_paths if place and tree.resolve_file(place)), run_paths[0])
         reference = Reference(
             kind="import",
             path=holder.path,
@@ -68,7 +92,7 @@ def attachments(tree: Tree, holder: Item, directory: str) -> Iterator[tuple[Refe
         yield reference, replace(file, triggers=holder.triggers, imported_by=(holder.path, line or 1))
 
 
-def _mentions(holder: Item) -> dict[str, tuple[int | None, int | None]]:
+def _mentions(holder: ContextItem) -> dict[str, tuple[int | None, int | None]]:
     """Outside code, with the line and column of the first of each."""
     found: dict[str, tuple[int | None, int | None]] = {}
     for block in markdown.blocks(holder.text) if _ATTACHMENT.search(holder.text) else ():

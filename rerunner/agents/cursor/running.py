@@ -7,37 +7,37 @@ from pathlib import PurePosixPath
 
 from rerunner.agents.cursor.stream import observe
 from rerunner.agents.hidden_settings import by_name
-from rerunner.agents.interface import Access, Assignment, Launch, Runner
+from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, ModelAccess
 from rerunner.common.errors import CannotRun
-from rerunner.gateway.actions import Action, ToolCall
+from rerunner.gateway.actions import Action, ScriptedCall
 
 _KEY = "CURSOR_API_KEY"
 
 
-def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     if not (key := environ.get(_KEY, "").strip()):
         raise CannotRun(f"no credentials for Cursor. Set {_KEY}. `rerunner check` needs none.")
-    return Access(_KEY, env={_KEY: key}, secrets=(key,))
+    return ModelAccess(_KEY, env={_KEY: key}, secrets=(key,))
 
 
-def launch(assignment: Assignment) -> Launch:
-    prompt = assignment.prompt
+def launch(spec: LaunchSpec) -> Launch:
+    prompt = spec.prompt
     argv = (
-        *(assignment.executable, "-p", *(("--force",) if assignment.approves else ())),
+        *(spec.executable, "-p", *(("--force",) if spec.approves else ())),
         *("--trust", "--approve-mcps", "--disable-auto-update"),
-        *("--output-format", "stream-json", "--workspace", str(assignment.places.workspace)),
-        *(("--model", assignment.model) if assignment.model else ()),
+        *("--output-format", "stream-json", "--workspace", str(spec.run_paths.workspace)),
+        *(("--model", spec.model) if spec.model else ()),
         # The space keeps it from being taken for a flag.
         f" {prompt}" if prompt.startswith("-") else prompt,
     )
-    return Launch(argv, "", assignment.access.env if assignment.access else {})
+    return Launch(argv, "", spec.access.env if spec.access else {})
 
 
-def tool_call(action: Action, workspace: PurePosixPath) -> ToolCall:
+def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
     raise CannotRun("Cursor cannot be aimed at a scripted model.")
 
 
-RUNNER = Runner(
+RUNNER = AgentRunner(
     protocol=None,
     # It also reads other agents' skills and Claude Code's hooks there.
     home_files=(".cursor", ".agents", ".claude", ".codex"),
@@ -46,7 +46,7 @@ RUNNER = Runner(
     launch=launch,
     observe=observe,
     # No request of Cursor's passes the gateway.
-    loaded_in_request=lambda body, assignment: (),
+    loaded_in_request=lambda body, spec: (),
     offered_in_request=lambda body: None,
     tool_call=tool_call,
     hidden_settings=lambda tree, context, cwd: by_name(context, r"permissions\.allow|sandbox\..*", {}),

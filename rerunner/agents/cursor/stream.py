@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, denial, with_calls, with_denials
-from rerunner.agents.evidence import Evidence, last_words
 from rerunner.agents.observation import (
     Denial,
     Ending,
     Observation,
     Tokens,
-    by_itself,
     ending_for_status,
-    out_of_time,
+    normal_exit,
+    timed_out_exit,
 )
+from rerunner.agents.output import AgentOutput, last_words
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
@@ -44,7 +44,7 @@ _PROVIDER = re.compile(
 )
 
 
-def observe(evidence: Evidence) -> Observation:
+def observe(evidence: AgentOutput) -> Observation:
     events = list(json_lines(evidence.stdout))
     result, calls = last_of_type(events, "result"), _calls(events)
     seen = replace(
@@ -63,7 +63,7 @@ def observe(evidence: Evidence) -> Observation:
     return with_calls(seen, evidence, calls)
 
 
-def _denials(evidence: Evidence, events: list[Table]) -> Iterator[Denial]:
+def _denials(evidence: AgentOutput, events: list[Table]) -> Iterator[Denial]:
     for event in events:
         for body in as_dict(event, "tool_call").values():
             for key in ("rejected", "permissionDenied"):
@@ -74,11 +74,11 @@ def _denials(evidence: Evidence, events: list[Table]) -> Iterator[Denial]:
                     )
 
 
-def _ending(evidence: Evidence, result: Table, answered: bool) -> Observation:
+def _ending(evidence: AgentOutput, result: Table, answered: bool) -> Observation:
     if evidence.exit_code is None and not result:
-        return out_of_time(answered)
+        return timed_out_exit(answered)
     if result and not result.get("is_error") and not evidence.exit_code:
-        return by_itself(answered)
+        return normal_exit(answered)
     said = last_words(as_text(result, "result"), 500) if result.get("is_error") else ""
     return Observation(_failure(f"{said}\n{evidence.stderr[-2000:]}"), error=said or evidence.exit_message())
 

@@ -4,37 +4,47 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.gemini.settings import HOOK_EVENTS, Settings
-from rerunner.agents.powers import SettingPowers
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
-from rerunner.context.config_items import command_words, config_item, dropped_item, mcp_powers, setting_items
-from rerunner.context.model import Item, Power, Reference
+from rerunner.context.config_items import (
+    command_words,
+    config_item,
+    dropped_item,
+    mcp_capabilities,
+    setting_items,
+)
+from rerunner.context.model import Capability, ContextItem, Reference
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree
 
-_POWERS = SettingPowers(
+_POWERS = SettingCapabilities(
     {
-        "tools.allowed": Power("Allows"),
-        "tools.exclude": Power("No longer excludes", restricts=True),
-        "mcp.excluded": Power("No longer excludes the MCP server", restricts=True),
-        "context.includeDirectories": Power("Opens to the agent"),
-        **dict.fromkeys(("tools.discoveryCommand", "tools.callCommand", "mcp.serverCommand"), Power("Runs")),
+        "tools.allowed": Capability("Allows"),
+        "tools.exclude": Capability("No longer excludes", restricts=True),
+        "mcp.excluded": Capability("No longer excludes the MCP server", restricts=True),
+        "context.includeDirectories": Capability("Opens to the agent"),
+        **dict.fromkeys(
+            ("tools.discoveryCommand", "tools.callCommand", "mcp.serverCommand"), Capability("Runs")
+        ),
     },
     {
-        ("general.defaultApprovalMode", "auto_edit"): Power("Edits files without asking"),
-        ("security.disableYoloMode", True): Power("No longer forbids approving every call", restricts=True),
-        ("hooksConfig.enabled", False): Power("Turns every hook off"),
-        ("tools.sandbox", True): Power("No longer turns the sandbox on", restricts=True),
+        ("general.defaultApprovalMode", "auto_edit"): Capability("Edits files without asking"),
+        ("security.disableYoloMode", True): Capability(
+            "No longer forbids approving every call", restricts=True
+        ),
+        ("hooksConfig.enabled", False): Capability("Turns every hook off"),
+        ("tools.sandbox", True): Capability("No longer turns the sandbox on", restricts=True),
     },
 )
 
 
-def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item], list[Reference]]:
+def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[ContextItem], list[Reference]]:
     file = settings.file
     if file.dropped:
         return [dropped_item(tree, "setting", file)], []
-    items: list[Item] = []
+    items: list[ContextItem] = []
     commands: list[tuple[Table, str | None]] = []
     for name, entry in as_dict(settings.file.values, "mcpServers").items():
         problem = _server_problem(name, entry, settings)
@@ -44,8 +54,8 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item],
     items += setting_items([file], _POWERS, skip=("$schema", "mcpServers", "hooks"))
     for name, hook in _hooks(settings):
         problem = _hook_problem(hook, settings)
-        powers = [Power(f"On `{name}`, runs", hook["command"])]
-        items.append(config_item("hook", name, file.path, hook, powers, problem))
+        capabilities = [Capability(f"On `{name}`, runs", hook["command"])]
+        items.append(config_item("hook", name, file.path, hook, capabilities, problem))
         if not problem:
             commands.append((hook, cwd))
     references = [
@@ -70,12 +80,12 @@ def _server_problem(name: str, entry: object, settings: Settings) -> str | None:
     return None
 
 
-def _server_powers(name: str, entry: Table) -> Iterator[Power]:
+def _server_powers(name: str, entry: Table) -> Iterator[Capability]:
     url = entry.get("httpUrl") or entry.get("url")
     given = as_dict(entry, "headers" if url else "env")
-    yield from mcp_powers(name, command_words(entry), str(url) if url else None, given)
+    yield from mcp_capabilities(name, command_words(entry), str(url) if url else None, given)
     if entry.get("trust") is True:
-        yield Power("Approves every tool of the MCP server", name)
+        yield Capability("Approves every tool of the MCP server", name)
 
 
 def _hooks(settings: Settings) -> Iterator[tuple[str, Table]]:

@@ -11,7 +11,7 @@ from rerunner.agents.gemini.settings import SETTINGS_FILE, read_settings
 from rerunner.agents.gemini.skills import commands, skill_paths, skills, subagents
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.context.files import is_utf16
-from rerunner.context.model import Context, Item, Problem
+from rerunner.context.model import Context, ContextItem, Problem
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, join, parent, parents
 
@@ -61,7 +61,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     )
 
 
-def _garbled(files: list[Item]) -> Iterator[Problem]:
+def _garbled(files: list[ContextItem]) -> Iterator[Problem]:
     for item in files:
         if is_utf16(item.text):
             yield Problem(
@@ -75,7 +75,7 @@ def _garbled(files: list[Item]) -> Iterator[Problem]:
             )
 
 
-def _oversized(files: list[Item]) -> Iterator[Problem]:
+def _oversized(files: list[ContextItem]) -> Iterator[Problem]:
     at_start = [item for item in files if item.when == "start"]
     if sum(item.tokens for item in at_start) > _WINDOW_TOKENS:
         size = sum(item.bytes for item in at_start)
@@ -92,7 +92,7 @@ def _oversized(files: list[Item]) -> Iterator[Problem]:
         )
 
 
-def _lookalikes(tree: Tree, cwd: str, known: set[str]) -> Iterator[Item]:
+def _lookalikes(tree: Tree, cwd: str, known: set[str]) -> Iterator[ContextItem]:
     for directory in (*parents(cwd), cwd):
         if (path := tree.resolve_file(join(directory, "AGENTS.md"))) and path not in known:
             why = f"`context.fileName` in {SETTINGS_FILE} does not list it"

@@ -13,9 +13,9 @@ from rerunner.agents.files import file_item
 from rerunner.agents.gemini.imports import Import, find_imports
 from rerunner.agents.gemini.settings import Settings
 from rerunner.agents.limits import MAX_IMPORTS, limit_imports
-from rerunner.context.change import Kind
+from rerunner.context.change import ItemKind
 from rerunner.context.files import is_utf16, text_or_empty
-from rerunner.context.model import BYTES_PER_TOKEN, Item, Reference, Trigger
+from rerunner.context.model import BYTES_PER_TOKEN, ContextItem, Reference, Trigger
 from rerunner.context.references import inside
 from rerunner.repo.patterns import is_ignored, matches
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
@@ -32,10 +32,10 @@ class Memory:
         given = (posixpath.normpath(name.strip()) for name in settings.strings("context.fileName"))
         self._names = tuple(dict.fromkeys([*(name.lstrip("/") for name in given), FILE_NAME]))
         self._imports: dict[str, list[Import]] = {}
-        self._files: dict[tuple[Kind, str], Item] = {}
+        self._files: dict[tuple[ItemKind, str], ContextItem] = {}
         self._steps = 0
         self._references: dict[Reference, str | None] = {}
-        self.items: dict[str, Item] = {}
+        self.items: dict[str, ContextItem] = {}
         # Every instruction file by the name that the agent finds it under, links included.
         self.named = tree.named(*self._names)
         self._at_start = self._chain(cwd)
@@ -109,7 +109,7 @@ class Memory:
                 why = "it lies outside the starting directory, where the agent's tools do not reach"
                 self._add([self._item("instructions", path, why).never(why)], None)
 
-    def _add(self, items: Iterable[Item], trigger: Trigger | None) -> None:
+    def _add(self, items: Iterable[ContextItem], trigger: Trigger | None) -> None:
         """A file that can load in several ways goes by the soonest, and keeps all its triggers."""
         for item in items:
             known = self.items.get(item.path)
@@ -122,7 +122,7 @@ class Memory:
             else:
                 self.items[item.path] = item
 
-    def _with_imports(self, name: str, path: str, why: str, is_flat: bool = False) -> Iterator[Item]:
+    def _with_imports(self, name: str, path: str, why: str, is_flat: bool = False) -> Iterator[ContextItem]:
         """In the order in which they reach the model. A link imports from its own folder."""
         pending = [(name, self._item("instructions", path, why), 0)]
         depths: dict[tuple[str | None, str], int] = {}
@@ -175,21 +175,21 @@ class Memory:
         target = inside(parent(importer), written)
         return bool(target and self._tree.resolve_file(target))
 
-    def _imports_of(self, item: Item) -> list[Import]:
+    def _imports_of(self, item: ContextItem) -> list[Import]:
         if item.path not in self._imports:
             has_bom = item.text.startswith("@") and self._tree.read(item.path).startswith(codecs.BOM_UTF8)
             self._imports[item.path] = list(islice(find_imports(item.text, has_bom), MAX_IMPORTS + 1))
             limit_imports(item.path, self._imports[item.path])
         return self._imports[item.path]
 
-    def _item(self, kind: Kind, path: str, why: str) -> Item:
+    def _item(self, kind: ItemKind, path: str, why: str) -> ContextItem:
         if (kind, path) not in self._files:
             self._files[kind, path] = sent_whole(self._tree, kind, path, why)
         file = self._files[kind, path]
         return file if file.when == "never" or file.why == why else replace(file, why=why)
 
 
-def sent_whole(tree: Tree, kind: Kind, path: str, why: str) -> Item:
+def sent_whole(tree: Tree, kind: ItemKind, path: str, why: str) -> ContextItem:
     """A file that arrives at start, unless it has nothing to say."""
     item = file_item(tree, kind, path, why)
     # By its size, since the agent also sends a file that is too large for us to read.

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, denial, from_workspace, with_denials
-from rerunner.agents.evidence import Evidence
 from rerunner.agents.gemini.settings import Settings
 from rerunner.agents.guards import Guards, read_guards
 from rerunner.agents.hidden_settings import Setting, by_name, in_effect
 from rerunner.agents.observation import DeniedBy, FailedHook, Observation
+from rerunner.agents.output import AgentOutput
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, at, json_lines, of_type
 from rerunner.context.model import Context
 from rerunner.repo.tree import Tree
@@ -56,7 +56,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]
         yield Setting(item.path, f"mcpServers.{item.name}.trust", is_trusted, needs_both_sides=True)
 
 
-def with_denials_and_failed_hooks(seen: Observation, evidence: Evidence) -> Observation:
+def with_denials_and_failed_hooks(seen: Observation, evidence: AgentOutput) -> Observation:
     events, kept = list(json_lines(evidence.stdout)), read_guards(evidence)
     errors = {as_text(each, "tool_id"): as_dict(each, "error") for each in of_type(events, "tool_result")}
     denials = []

@@ -10,14 +10,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from rerunner.agents.evidence import Evidence
 from rerunner.agents.gemini import permissions, record, stream
-from rerunner.agents.gemini.offer import offered_in_request
-from rerunner.agents.gemini.record import loaded_in_conversation, loaded_in_request
+from rerunner.agents.gemini.record import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
-from rerunner.agents.interface import Access, Assignment, Launch, Places, Runner
+from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, ModelAccess, RunPaths
 from rerunner.agents.observation import Observation
+from rerunner.agents.output import AgentOutput
 from rerunner.agents.scripted_tools import Tools
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
@@ -47,7 +46,7 @@ _USER_SETTINGS = {
 _PAST_ANY_PROXY = ("sh", "-c", 'export NO_PROXY="${NO_PROXY:-127.0.0.1,localhost}"; exec "$@"', "sh")
 
 
-def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     key = environ.get("GEMINI_API_KEY", "").strip()
     if not key:
         raise CannotRun("no credentials for Gemini CLI. Set GEMINI_API_KEY. `rerunner check` needs none.")
@@ -60,59 +59,61 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
         bearer=environ.get("GEMINI_API_KEY_AUTH_MECHANISM") == "bearer",
         headers={name.strip(): value.strip() for name, colon, value in pairs if colon},
     )
-    return Access("GEMINI_API_KEY", forwarding)
+    return ModelAccess("GEMINI_API_KEY", forwarding)
 
 
-def launch(assignment: Assignment) -> Launch:
-    places, project = assignment.places, read_settings(assignment.tree, assignment.cwd)
+def launch(spec: LaunchSpec) -> Launch:
+    run_paths, project = spec.run_paths, read_settings(spec.tree, spec.cwd)
     _refuse_detours(project)
     env = {
         **_PINNED_ENV,
-        "GEMINI_CLI_HOME": str(places.home),
+        "GEMINI_CLI_HOME": str(run_paths.home),
         # No such files: this shuts out the machine's own.
-        "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(places.notes / "system.json"),
-        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": str(places.notes / "defaults.json"),
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH": str(run_paths.notes / "system.json"),
+        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH": str(run_paths.notes / "defaults.json"),
     }
-    if endpoint := assignment.endpoint:
+    if endpoint := spec.endpoint:
         env["GEMINI_API_KEY"] = endpoint.token
         env["GOOGLE_GEMINI_BASE_URL"] = env["GOOGLE_VERTEX_BASE_URL"] = endpoint.url
     files = {
-        **permissions.guards(project).as_file(places),
-        places.home / ".gemini/settings.json": json.dumps(_USER_SETTINGS),
-        places.home / ".gemini/acknowledgments/agents.json": json.dumps(_accepted_subagents(assignment)),
+        **permissions.guards(project).as_file(run_paths),
+        run_paths.home / ".gemini/settings.json": json.dumps(_USER_SETTINGS),
+        run_paths.home / ".gemini/acknowledgments/agents.json": json.dumps(_accepted_subagents(spec)),
         # The search for a .env goes upwards, and ends at the first.
-        places.root / ".env": "",
+        run_paths.root / ".env": "",
     }
     argv = (
-        *(*_PAST_ANY_PROXY, assignment.executable, "--output-format", "stream-json"),
-        f"--model={assignment.model or project.model or _DEFAULT_MODEL}",
-        *permissions.flags(project, assignment.approves),
+        *(*_PAST_ANY_PROXY, spec.executable, "--output-format", "stream-json"),
+        f"--model={spec.model or project.model or _DEFAULT_MODEL}",
+        *permissions.flags(project, spec.approves),
     )
     if not project.file.values:
-        return Launch(argv, assignment.prompt, env, files)
-    original = places.home / ".gemini/project-settings.json"
-    files[original] = assignment.tree.read(project.file.path).decode(errors="replace")
-    return Launch(argv, assignment.prompt, env, files, _undo_migration(places, project.file.path, original))
+        return Launch(argv, spec.prompt, env, files)
+    original = run_paths.home / ".gemini/project-settings.json"
+    files[original] = spec.tree.read(project.file.path).decode(errors="replace")
+    return Launch(argv, spec.prompt, env, files, _undo_migration(run_paths, project.file.path, original))
 
 
-def _undo_migration(places: Places, path: str, original: PurePosixPath) -> str:
+def _undo_migration(run_paths: RunPaths, path: str, original: PurePosixPath) -> str:
     """It rewrites old keys in the project's settings at start: after `original`, before its own marker."""
-    file, copy, home = (shlex.quote(str(each)) for each in (places.workspace / path, original, places.home))
+    file, copy, home = (
+        shlex.quote(str(each)) for each in (run_paths.workspace / path, original, run_paths.home)
+    )
     return (
         f"for marker in {home}/.gemini/tmp/*/.project_root; do "
         f'if [ {file} -nt {copy} ] && [ "$marker" -nt {file} ]; then cat {copy} > {file}; fi; done'
     )
 
 
-def _accepted_subagents(assignment: Assignment) -> dict[str, dict[str, str]]:
+def _accepted_subagents(spec: LaunchSpec) -> dict[str, dict[str, str]]:
     """A project's subagent is offered only once a person has accepted its content, as its developers have."""
-    tree = assignment.tree
+    tree = spec.tree
     hashes = {
         item.name: hashlib.sha256(tree.read(item.path)).hexdigest()
-        for item in subagents(tree, assignment.cwd)
+        for item in subagents(tree, spec.cwd)
         if item.when != "never"
     }
-    return {str(assignment.places.workspace / assignment.cwd): hashes}
+    return {str(spec.run_paths.workspace / spec.cwd): hashes}
 
 
 def _refuse_detours(project: Settings) -> None:
@@ -129,12 +130,12 @@ def _refuse_detours(project: Settings) -> None:
         )
 
 
-def observe(evidence: Evidence) -> Observation:
+def observe(evidence: AgentOutput) -> Observation:
     seen = permissions.with_denials_and_failed_hooks(stream.read(evidence), evidence)
     return replace(seen, loaded=record.read(evidence))
 
 
-RUNNER = Runner(
+RUNNER = AgentRunner(
     protocol=_PROTOCOL,
     home_files=(".gemini", ".agents", ".env"),
     credentials=_CREDENTIALS,

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.gemini.settings import Settings
-from rerunner.context.model import Item, Problem
+from rerunner.context.model import ContextItem, Problem
 from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
 from rerunner.repo.tree import Tree, join
 
@@ -30,8 +30,8 @@ def skill_paths(tree: Tree, cwd: str) -> Iterator[str]:
             yield from (f"{folder}/{name}/{SKILL_FILE}" for name in names)
 
 
-def skills(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Item], list[Problem]]:
-    items: dict[str, Item] = {}
+def skills(tree: Tree, cwd: str, settings: Settings) -> tuple[list[ContextItem], list[Problem]]:
+    items: dict[str, ContextItem] = {}
     problems, winners = [], dict[str, str]()
     disabled = {name.lower() for name in settings.strings("skills.disabled")}
     for path in filter(None, map(tree.resolve_file, skill_paths(tree, cwd))):
@@ -67,7 +67,7 @@ def _skill_name(text: str, header: Header) -> tuple[str, str | None]:
     return re.sub(r'[:\\/<>*?"|]', "-", name), None
 
 
-def _unlisted(item: Item, lack: str) -> Problem:
+def _unlisted(item: ContextItem, lack: str) -> Problem:
     return Problem(
         kind="invalid",
         path=item.path,
@@ -81,7 +81,7 @@ def _unlisted(item: Item, lack: str) -> Problem:
     )
 
 
-def subagents(tree: Tree, cwd: str) -> Iterator[Item]:
+def subagents(tree: Tree, cwd: str) -> Iterator[ContextItem]:
     folder = tree.resolve(join(cwd, ".gemini/agents"))
     for name in tree.children(folder) if folder else ():
         if name.endswith(".md") and not name.startswith("_") and tree.is_file(path := f"{folder}/{name}"):
@@ -104,7 +104,7 @@ def _subagent_problem(header: Header) -> str | None:
     return None if header.text("description") else "it has no `description`"
 
 
-def commands(tree: Tree, cwd: str) -> Iterator[Item]:
+def commands(tree: Tree, cwd: str) -> Iterator[ContextItem]:
     folder, why = join(cwd, ".gemini/commands"), "the model is not told of it: only a person can invoke it"
     for name, path in files_under(tree, folder, ".toml"):
         yield replace(file_item(tree, "command", path, why, "never"), name=name.replace("/", ":"))

@@ -6,8 +6,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from rerunner.agents.calls import Call, with_calls
-from rerunner.agents.evidence import Evidence, first_words
-from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
+from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
@@ -27,7 +27,7 @@ _REFUSALS = ("API key not valid", "API key expired", "API_KEY_INVALID", "locatio
 _TURN_LIMIT_EXIT = 53
 
 
-def read(evidence: Evidence) -> Observation:
+def read(evidence: AgentOutput) -> Observation:
     events = list(json_lines(evidence.stdout))
     result, calls, turns = last_of_type(events, "result"), _calls(events), _turns(events)
     worked = [call for call in calls if call.worked]
@@ -45,9 +45,9 @@ def read(evidence: Evidence) -> Observation:
     return with_calls(seen, evidence, calls)
 
 
-def _ending(evidence: Evidence, events: list[Table], result: Table, answered: bool) -> Observation:
+def _ending(evidence: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
     if evidence.exit_code is None:
-        return out_of_time(answered)
+        return timed_out_exit(answered)
     if evidence.exit_code == _TURN_LIMIT_EXIT and answered:
         return Observation("limit", "turns")
     warnings = "; ".join(as_text(event, "message") for event in of_type(events, "error"))
@@ -57,7 +57,7 @@ def _ending(evidence: Evidence, events: list[Table], result: Table, answered: bo
         ending = ending_for_status(status, said) if status else "crashed"
         return Observation(ending, error=first_words(said) or evidence.exit_message())
     cause = first_words(warnings) or "a hook may have blocked the prompt, or the context is too large"
-    return by_itself(answered, cause)
+    return normal_exit(answered, cause)
 
 
 def _calls(events: list[Table]) -> list[Call]:

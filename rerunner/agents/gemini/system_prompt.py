@@ -6,14 +6,14 @@ import re
 
 from rerunner.agents.gemini.memory import sent_whole
 from rerunner.context.files import text_or_empty
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree, join, parents
 
 _SWITCH = re.compile(r"""^[ \t]*(?:export )?GEMINI_SYSTEM_MD[ \t]*=[ \t]*["']?([^"'#\s]*)""", re.MULTILINE)
 
 
-def system_prompt(tree: Tree, cwd: str) -> Item | None:
+def system_prompt(tree: Tree, cwd: str) -> ContextItem | None:
     nearest_first = (
         tree.resolve_file(join(directory, name))
         for directory in (cwd, *reversed(parents(cwd)))

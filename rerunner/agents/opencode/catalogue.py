@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.opencode.configuration import Configuration
 from rerunner.common.values import as_texts
-from rerunner.context.model import Item, Problem
+from rerunner.context.model import ContextItem, Problem
 from rerunner.context.references import inside
 from rerunner.context.skill_files import SKILL_FILE, Header, read_header, read_skill
 from rerunner.repo.tree import Tree, join
@@ -33,7 +33,7 @@ def markdown_files(tree: Tree, config: Configuration, noun: str) -> Iterator[tup
         yield from files_under(tree, folder, ".md")
 
 
-def commands(tree: Tree, config: Configuration) -> Iterator[Item]:
+def commands(tree: Tree, config: Configuration) -> Iterator[ContextItem]:
     for name, path in markdown_files(tree, config, "command"):
         yield replace(file_item(tree, "command", path, "only a person can invoke it", "never"), name=name)
 
@@ -50,7 +50,7 @@ def skill_folders(config: Configuration) -> dict[str, bool]:
     }
 
 
-def skills(tree: Tree, config: Configuration) -> Iterator[tuple[Item, Problem | None]]:
+def skills(tree: Tree, config: Configuration) -> Iterator[tuple[ContextItem, Problem | None]]:
     paths = (
         tree.resolve_file(named)
         for folder, enters_hidden in skill_folders(config).items()

@@ -10,7 +10,7 @@ from rerunner.agents.files import file_item
 from rerunner.agents.opencode.configuration import Configuration
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.globs import expand_braces, glob_matches, is_glob
-from rerunner.context.model import Item, Reference, Trigger
+from rerunner.context.model import ContextItem, Reference, Trigger
 from rerunner.context.references import inside
 from rerunner.repo.tree import Tree, is_within, join, parent
 
@@ -19,7 +19,7 @@ FILE_NAMES = ("AGENTS.md", "CLAUDE.md", "CONTEXT.md")
 _NOT_IN_THE_TREE = re.compile(r"https?://|~/|/|.*\{(?:env|file):|$")
 
 
-def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[Item]:
+def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[ContextItem]:
     """Those of the chain come first, nearest first."""
     # A link to somewhere outside the repository may well lead to a file.
     found = [
@@ -54,7 +54,7 @@ def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[Item]:
             yield item if item.bytes else item.never("it is empty")
 
 
-def listed_files(tree: Tree, config: Configuration) -> Iterator[tuple[Reference, Item | None]]:
+def listed_files(tree: Tree, config: Configuration) -> Iterator[tuple[Reference, ContextItem | None]]:
     """Each match of each entry; and each entry that has none, alone."""
     for file in config.files:
         for entry in dict.fromkeys(file.values.get("instructions", ())):

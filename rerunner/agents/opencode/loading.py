@@ -8,9 +8,9 @@ from rerunner.agents.opencode import catalogue, instructions, settings
 from rerunner.agents.opencode.configuration import CONFIG_NAMES, DIRECTORY, read_configuration
 from rerunner.agents.opencode.instructions import FILE_NAMES
 from rerunner.agents.opencode.personas import Personas
-from rerunner.context.model import Context, Item
+from rerunner.context.load_order import once_each
+from rerunner.context.model import Context, ContextItem
 from rerunner.context.references import symlinks
-from rerunner.context.soonest import once_each
 from rerunner.repo.tree import Tree, parent, parents
 
 AGENT = "opencode"
@@ -68,7 +68,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     )
 
 
-def _on_read(tree: Tree, files: Sequence[Item], touched: str) -> Iterator[str]:
+def _on_read(tree: Tree, files: Sequence[ContextItem], touched: str) -> Iterator[str]:
     if tree.resolve_file(touched):
         nested = {trigger.directory: item.path for item in files for trigger in item.triggers}
         yield from (nested[directory] for directory in reversed(parents(touched)) if directory in nested)

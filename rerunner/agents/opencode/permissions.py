@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from rerunner.agents.calls import Call, denial
-from rerunner.agents.evidence import Evidence, in_workspace
 from rerunner.agents.guards import Guards, named, read_guards
 from rerunner.agents.hidden_settings import Effect, Setting, by_name, in_effect
 from rerunner.agents.observation import Denial
 from rerunner.agents.opencode.catalogue import markdown_files, readable_header
 from rerunner.agents.opencode.configuration import Configuration, read_configuration
+from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.agents.shell import simple_commands
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, at, json_object
 from rerunner.context.files import text_or_empty
@@ -74,7 +74,7 @@ def _overlap(one: str, other: str) -> bool:
     return len(tools) == 1 or any(not tool or "*" in tool for tool in tools)
 
 
-def denials(evidence: Evidence, uses: list[Table]) -> Iterator[Denial]:
+def denials(evidence: AgentOutput, uses: list[Table]) -> Iterator[Denial]:
     withheld = read_guards(evidence).deny
     for use in uses:
         call = Call(as_text(use, "tool"), as_dict(use, "state", "input"), worked=False)
@@ -91,11 +91,11 @@ def denials(evidence: Evidence, uses: list[Table]) -> Iterator[Denial]:
             yield denial(evidence, Call(wanted, {}, worked=False), "rule", f"permission.{name}", told)
 
 
-def _deciding(rules: list[Table], call: Call, evidence: Evidence) -> str | None:
+def _deciding(rules: list[Table], call: Call, evidence: AgentOutput) -> str | None:
     """Of the rules that the agent lists, the last that matches decides."""
     commands = simple_commands(call.argument("command", "bash")) or ()
     subjects = [" ".join(command.words) for command in commands] or [
-        in_workspace(call.arguments.get("filePath"), evidence.places.workspace, evidence.cwd)
+        in_workspace(call.arguments.get("filePath"), evidence.run_paths.workspace, evidence.cwd)
         or as_text(call.arguments, "name")
         or as_text(call.arguments, "subagent_type")
     ]

@@ -13,7 +13,7 @@ from rerunner.agents.opencode.schema import AGENT, DIALECT
 from rerunner.common.values import Table, as_dict, merged
 from rerunner.context.config_file import MAX_PROBLEMS
 from rerunner.context.files import text_or_empty
-from rerunner.context.model import Item, Problem, estimate_tokens
+from rerunner.context.model import ContextItem, Problem, estimate_tokens
 from rerunner.context.references import inside
 from rerunner.context.shapes import STRING, mismatches
 from rerunner.repo.tree import Tree
@@ -67,7 +67,7 @@ class Personas:
             texts = {path: text_or_empty(self._tree, path) for path in self._referenced(self._default)}
         return ((path, text.strip()) for path, text in texts.items() if text.strip())
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[ContextItem]:
         prompts = dict(self.prompt_files())
         for path in prompts:
             yield file_item(self._tree, "instructions", path, f"the prompt of the agent `{self._default}`")
@@ -75,7 +75,7 @@ class Personas:
             paths = [self._files[name]] if name in self._files else self._referenced(name)
             yield from (self._subagent(name, path) for path in paths if path not in prompts)
 
-    def _subagent(self, name: str, path: str) -> Item:
+    def _subagent(self, name: str, path: str) -> ContextItem:
         settings = as_dict(self._settings, name)
         item = file_item(
             self._tree, "subagent", path, "its description is listed at start, its body loads on use", "use"

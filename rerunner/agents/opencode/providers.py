@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rerunner.agents.interface import Access, Assignment
+from rerunner.agents.interface import LaunchSpec, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.common.values import Table
 from rerunner.gateway.forwarding import Forwarding
@@ -69,7 +69,7 @@ CREDENTIALS = "|".join(
 )
 
 
-def access(environ: Mapping[str, str], model: str | None = None) -> Access:
+def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     prefix, slash, name = (model or "").partition("/")
     if model and not (prefix and slash and name):
         raise CannotRun(f"OpenCode cannot use the model {model!r}. Write it as provider/model.")
@@ -84,7 +84,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
                     key=key,
                     bearer=variable == "OPENAI_API_KEY",
                 )
-                return Access(variable, forwarding)
+                return ModelAccess(variable, forwarding)
     needed = " or ".join(dict.fromkeys(provider.keys[0] for provider in candidates))
     if not candidates[0].default_url:
         needed += f" to that provider's key, and {candidates[0].url_variable} to its Chat Completions address"
@@ -92,9 +92,9 @@ def access(environ: Mapping[str, str], model: str | None = None) -> Access:
     raise CannotRun(f"no credentials for {subject}. Set {needed}. `rerunner check` needs none.")
 
 
-def connection(assignment: Assignment, model: str | None, agent_models: Mapping[str, str]) -> Table:
+def connection(spec: LaunchSpec, model: str | None, agent_models: Mapping[str, str]) -> Table:
     """One provider, at the gateway. An agent that is pinned to another provider gets the run's model."""
-    forwarding = assignment.access.forwarding if assignment.access else None
+    forwarding = spec.access.forwarding if spec.access else None
     protocol = forwarding.protocol if forwarding else _PROVIDERS[_COMPATIBLE].protocol
     label, provider = next(entry for entry in _PROVIDERS.items() if entry[1].protocol == protocol)
     prefix, _, main = model.partition("/") if model else (label, "", provider.default_model)
@@ -110,7 +110,7 @@ def connection(assignment: Assignment, model: str | None, agent_models: Mapping[
         # Its tools depend on the model's name, and a script needs `write`. The request still names the pin.
         models = {"scripted": {**package, "options": {"model": main}}}
         main, names = "scripted", dict.fromkeys(names, "scripted")
-    endpoint = assignment.endpoint
+    endpoint = spec.endpoint
     options = {"baseURL": endpoint.url + provider.version, "apiKey": endpoint.token} if endpoint else {}
     return {
         "model": f"{label}/{main}",

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from rerunner.agents import uses
-from rerunner.agents.evidence import in_workspace
-from rerunner.agents.interface import Assignment
+from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.opencode.configuration import read_configuration
 from rerunner.agents.opencode.personas import Personas
+from rerunner.agents.output import in_workspace
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Part
 from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
@@ -32,36 +32,36 @@ _OWN_TOOLS = (
 )
 
 
-def loaded_in_request(body: Table, assignment: Assignment) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
     system = _system_text(body)
-    for path, prompt in _prompts(assignment.tree, assignment.cwd):
+    for path, prompt in _prompts(spec.tree, spec.cwd):
         if prompt in system.replace("\r\n", "\n"):
             yield LoadedFile(path, "start")
-    yield from _inside(_SOURCE.findall(system), "start", assignment)
+    yield from _inside(_SOURCE.findall(system), "start", spec)
 
 
 def loaded_in_conversation(
-    parts: Sequence[Part], assignment: Assignment, items: Sequence[Item]
+    parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
     # What another tool prints is no evidence of loading. A file's own lines are numbered.
     for result in uses.results_of(parts, "read"):
-        yield from _inside(_SOURCE.findall(result.text), "touch", assignment)
+        yield from _inside(_SOURCE.findall(result.text), "touch", spec)
     # Two folders can hold a skill of one name, so the name does not tell which was used.
     for result in uses.results_of(parts, "skill"):
         folders = _SKILL_FOLDER.findall(result.text)[-1:]
-        yield from _inside([f"{folder}/SKILL.md" for folder in folders], "use", assignment)
-    name, texts = uses.slash_name(assignment.prompt), uses.texts_of(parts, "user")
-    if assignment.prompt.strip() not in map(str.strip, texts):
+        yield from _inside([f"{folder}/SKILL.md" for folder in folders], "use", spec)
+    name, texts = uses.slash_name(spec.prompt), uses.texts_of(parts, "user")
+    if spec.prompt.strip() not in map(str.strip, texts):
         folders = [folder for text in texts if name for folder in _SKILL_FOLDER.findall(text)[-1:]]
-        yield from _inside([f"{folder}/SKILL.md" for folder in folders], "use", assignment)
+        yield from _inside([f"{folder}/SKILL.md" for folder in folders], "use", spec)
         yield from uses.by_name(
             [name], uses.of_kind(items, "command", *(() if folders else ("skill",))), texts
         )
     yield from uses.subagents(parts, items, uses.arguments_of(parts, "subagent_type", "task"))
 
 
-def _inside(paths: list[str], why: str, assignment: Assignment) -> Iterator[LoadedFile]:
-    inside = (in_workspace(path, assignment.places.workspace) for path in paths)
+def _inside(paths: list[str], why: str, spec: LaunchSpec) -> Iterator[LoadedFile]:
+    inside = (in_workspace(path, spec.run_paths.workspace) for path in paths)
     return (LoadedFile(path, why) for path in inside if path)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from rerunner.agents.interface import Assignment, Launch, Runner
+from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec
 from rerunner.agents.opencode import permissions, traces
 from rerunner.agents.opencode.commands import invocation
 from rerunner.agents.opencode.configuration import read_configuration
@@ -28,31 +28,29 @@ _PINNED_CONFIG = {
 }
 
 
-def launch(assignment: Assignment) -> Launch:
-    config = read_configuration(assignment.tree, assignment.cwd)
-    personas = Personas(assignment.tree, config)
-    ours = _PINNED_CONFIG | connection(assignment, assignment.model or personas.model, personas.models)
-    if not assignment.approves and "continue_loop_on_deny" not in config.table("experimental"):
+def launch(spec: LaunchSpec) -> Launch:
+    config = read_configuration(spec.tree, spec.cwd)
+    personas = Personas(spec.tree, config)
+    ours = _PINNED_CONFIG | connection(spec, spec.model or personas.model, personas.models)
+    if not spec.approves and "continue_loop_on_deny" not in config.table("experimental"):
         # Otherwise the first prompt would end the run, where the other agents go on without the call.
         ours = merged(ours, {"experimental": {"continue_loop_on_deny": True}})
-    tidy, copies = traces.removal(assignment, config)
-    command, prompt = invocation(assignment.tree, config, assignment.prompt)
+    tidy, copies = traces.removal(spec, config)
+    command, prompt = invocation(spec.tree, config, spec.prompt)
     argv = (
         # With a title it makes no request for one.
-        *(assignment.executable, "run", "--format", "json", "--title", "run"),
-        *(("--auto",) if assignment.approves else ()),
-        *("--dir", str(assignment.places.workspace / assignment.cwd), f"--model={ours['model']}"),
+        *(spec.executable, "run", "--format", "json", "--title", "run"),
+        *(("--auto",) if spec.approves else ()),
+        *("--dir", str(spec.run_paths.workspace / spec.cwd), f"--model={ours['model']}"),
         *((f"--command={command}",) if command else ()),
     )
     # This variable alone outranks the project's configuration.
     env = {**_PINNED_ENV, "OPENCODE_CONFIG_CONTENT": json.dumps(ours)}
-    files = traces.install_stoppers(assignment, config) | permissions.guards(config).as_file(
-        assignment.places
-    )
+    files = traces.install_stoppers(spec, config) | permissions.guards(config).as_file(spec.run_paths)
     return Launch(argv, prompt, env, files | copies, tidy=tidy)
 
 
-RUNNER = Runner(
+RUNNER = AgentRunner(
     protocol="chat",
     home_files=(
         ".config/opencode",

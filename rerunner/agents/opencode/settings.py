@@ -11,19 +11,24 @@ from rerunner.agents.opencode.configuration import Configuration
 from rerunner.agents.opencode.schema import NOT_SERVERS
 from rerunner.common.values import Table, as_dict
 from rerunner.context.commands import command_references
-from rerunner.context.config_items import config_item, dropped_item, mcp_powers, setting_items
-from rerunner.context.model import Item, Power, Reference
+from rerunner.context.config_items import config_item, dropped_item, mcp_capabilities, setting_items
+from rerunner.context.model import Capability, ContextItem, Reference
 from rerunner.repo.tree import Tree
 
 
-def items(tree: Tree, config: Configuration) -> Iterator[Item]:
+def items(tree: Tree, config: Configuration) -> Iterator[ContextItem]:
     yield from (dropped_item(tree, "setting", file) for file in config.files if file.dropped)
     yield from setting_items(config.files, _powers, skip=("$schema", "mcp"))
     for name, path, server in _servers(config):
         url = str(server.get("url")) if server.get("type") == "remote" else None
         given = [*as_dict(server, "environment"), *as_dict(server, "headers")]
         yield config_item(
-            "mcp_server", name, path, server, mcp_powers(name, _command(server), url, given), _why_off(server)
+            "mcp_server",
+            name,
+            path,
+            server,
+            mcp_capabilities(name, _command(server), url, given),
+            _why_off(server),
         )
     for folder in (
         f"{each}/{name}" for each in config.folders for name in ("plugin", "plugins", "tool", "tools")
@@ -31,7 +36,9 @@ def items(tree: Tree, config: Configuration) -> Iterator[Item]:
         for name in tree.children(tree.resolve(folder) or folder):
             if name.endswith((".js", ".ts")) and (script := tree.resolve_file(f"{folder}/{name}")):
                 item = file_item(tree, "hook", script, "OpenCode runs it at start")
-                yield replace(item, tokens=0, start_tokens=0, powers=(Power("Runs at start", script),))
+                yield replace(
+                    item, tokens=0, start_tokens=0, capabilities=(Capability("Runs at start", script),)
+                )
 
 
 def references(config: Configuration) -> Iterator[Reference]:
@@ -61,26 +68,26 @@ def _why_off(server: Table) -> str | None:
     return None if server.get("type") in ("local", "remote") else "it has no `type` that OpenCode knows"
 
 
-def _powers(name: str, value: Any) -> Iterator[Power]:
+def _powers(name: str, value: Any) -> Iterator[Capability]:
     steps = name.split(".")
     if "permission" in steps and value == "allow":
-        yield Power("Allows", name)
+        yield Capability("Allows", name)
     elif "permission" in steps and value == "ask":
-        yield Power("No longer asks before", name, restricts=True, outdone_by="No longer denies")
+        yield Capability("No longer asks before", name, restricts=True, outdone_by="No longer denies")
     elif ("permission" in steps and value == "deny") or ("tools" in steps and value is False):
-        yield Power("No longer denies", name, restricts=True)
+        yield Capability("No longer denies", name, restricts=True)
     elif steps[0] == "provider" and steps[-1] in ("baseURL", "api"):
-        yield Power("Sends the model's requests, and the key, to", str(value))
+        yield Capability("Sends the model's requests, and the key, to", str(value))
     elif name == "share" and value == "auto":
-        yield Power("Shares every session in public")
+        yield Capability("Shares every session in public")
     elif name == "plugin" and isinstance(value, list):
         yield from (
-            Power("Runs the plugin", str(each[0] if each and isinstance(each, list) else each))
+            Capability("Runs the plugin", str(each[0] if each and isinstance(each, list) else each))
             for each in value
         )
     elif name == "instructions":
         yield from (
-            Power("Takes instructions from", each)
+            Capability("Takes instructions from", each)
             for each in value
             if each.startswith(("http://", "https://"))
         )

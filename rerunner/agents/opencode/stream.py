@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, with_calls, with_denials
-from rerunner.agents.evidence import Evidence, first_words
-from rerunner.agents.observation import Observation, Tokens, by_itself, ending_for_status, out_of_time
+from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.opencode.permissions import denials
+from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell_reads import files_read
 from rerunner.common.values import (
     Table,
@@ -22,7 +22,7 @@ from rerunner.common.values import (
 )
 
 
-def observe(evidence: Evidence) -> Observation:
+def observe(evidence: AgentOutput) -> Observation:
     events = list(json_lines(evidence.stdout))
     steps, uses = (
         [as_dict(event, "part") for event in of_type(events, kind)] for kind in ("step_finish", "tool_use")
@@ -46,19 +46,19 @@ def observe(evidence: Evidence) -> Observation:
     return with_denials(with_calls(seen, evidence, calls), list(denials(evidence, uses)))
 
 
-def _ending(evidence: Evidence, events: list[Table], answered: bool) -> Observation:
+def _ending(evidence: AgentOutput, events: list[Table], answered: bool) -> Observation:
     if evidence.exit_code is None:
-        return out_of_time(answered)
+        return timed_out_exit(answered)
     # It also reports errors that it gets over, such as a skill that it cannot read.
     last = events[-1] if events else {}
     if last.get("type") == "error":
         return _failure(evidence, as_dict(last, "error"))
     if evidence.exit_code and at(last, "part", "reason") != "stop":
         return Observation("crashed", error=evidence.exit_message())
-    return by_itself(answered, "a plugin may have blocked the prompt")
+    return normal_exit(answered, "a plugin may have blocked the prompt")
 
 
-def _failure(evidence: Evidence, error: Table) -> Observation:
+def _failure(evidence: AgentOutput, error: Table) -> Observation:
     said = first_words(as_text(error, "data", "message") or as_text(error, "name"))
     if error.get("name") != "APIError":
         return Observation("crashed", error=said or evidence.exit_message())

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from shlex import quote
 
-from rerunner.agents.interface import Assignment
+from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.opencode.configuration import Configuration
 
 _LOCK = "package-lock.json"
@@ -17,25 +17,25 @@ _CODE_FOLDERS = ("plugin", "plugins", "tool", "tools")
 _OPENING = '{\n  "$schema": "https://opencode.ai/config.json",'
 
 
-def install_stoppers(assignment: Assignment, config: Configuration) -> dict[PurePosixPath, str]:
+def install_stoppers(spec: LaunchSpec, config: Configuration) -> dict[PurePosixPath, str]:
     """It installs its plugin library from npm into each configuration folder that seems to lack it."""
-    tree, places = assignment.tree, assignment.places
-    folders = [places.home / ".config/opencode"]
+    tree, run_paths = spec.tree, spec.run_paths
+    folders = [run_paths.home / ".config/opencode"]
     for folder in filter(None, map(tree.resolve, config.folders)):
         if not config.values.get("plugin") and not {*_CODE_FOLDERS, *_INSTALLED} & {*tree.children(folder)}:
-            folders.append(places.workspace / folder)
+            folders.append(run_paths.workspace / folder)
     lock = json.dumps({"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
     stoppers = {_LOCK: lock, "node_modules/.keep": ""}
     return {folder / name: text for folder in folders for name, text in stoppers.items()}
 
 
-def removal(assignment: Assignment, config: Configuration) -> tuple[str, dict[PurePosixPath, str]]:
+def removal(spec: LaunchSpec, config: Configuration) -> tuple[str, dict[PurePosixPath, str]]:
     """A shell script for after the run, and the files that it reads."""
-    commands, files = list(_deletions(assignment, config)), {}
+    commands, files = list(_deletions(spec, config)), {}
     for number, file in enumerate(config.files):
         if "$schema" not in file.values:
-            ours, theirs = (assignment.places.notes / f"{name}-{number}" for name in ("original", "edited"))
-            files[ours] = assignment.tree.read(file.path).decode(errors="replace")
+            ours, theirs = (spec.run_paths.notes / f"{name}-{number}" for name in ("original", "edited"))
+            files[ours] = spec.tree.read(file.path).decode(errors="replace")
             files[theirs] = re.sub(r"\A\ufeff?\s*\{", _OPENING, files[ours])
             path = quote(f"./{file.path}")
             # A file that the model has edited too stays as it is.
@@ -43,8 +43,8 @@ def removal(assignment: Assignment, config: Configuration) -> tuple[str, dict[Pu
     return "\n".join(commands), files
 
 
-def _deletions(assignment: Assignment, config: Configuration) -> Iterator[str]:
+def _deletions(spec: LaunchSpec, config: Configuration) -> Iterator[str]:
     for folder in config.folders:
         for path in (f"{folder}/{name}" for name in (".gitignore", *_INSTALLED)):
-            if assignment.tree.resolve(path) is None:
+            if spec.tree.resolve(path) is None:
                 yield f"rm -rf -- {quote(path)}"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from rerunner.authoring.mining.history import Change
+from rerunner.authoring.mining.history import MergedChange
 from rerunner.common.text import plural
 from rerunner.proof.detection import runner_of
 from rerunner.proof.runners import RUNNERS
@@ -35,7 +35,7 @@ class Unfit(Exception):
 
 @dataclass(frozen=True)
 class Candidate:
-    change: Change
+    change: MergedChange
     tests: tuple[str, ...]
     # Fixtures and helpers that changed with the tests.
     support: tuple[str, ...]
@@ -47,7 +47,7 @@ class Candidate:
         return (*self.tests, *self.support)
 
 
-def candidate_from(repository: Repository, change: Change) -> Candidate:
+def candidate_from(repository: Repository, change: MergedChange) -> Candidate:
     lines = _changed_lines(repository, change)
     if not lines:
         raise Unfit("it changes no file")
@@ -78,14 +78,14 @@ def small_and_recent_first(newest_first: list[Candidate]) -> list[Candidate]:
     return [candidate for _, candidate in ranked]
 
 
-def _changed_lines(repository: Repository, change: Change) -> dict[str, int]:
+def _changed_lines(repository: Repository, change: MergedChange) -> dict[str, int]:
     output = git(repository.root, "diff-tree", "-r", "-z", "--numstat", change.before, change.commit)
     records = (record.split("\t", 2) for record in os.fsdecode(output).split("\0")[:-1])
     # A binary file has "-" for its counts.
     return {path: sum(int(count) for count in counts if count != "-") for *counts, path in records}
 
 
-def _adds_inline_test(repository: Repository, change: Change, paths: Collection[str]) -> bool:
+def _adds_inline_test(repository: Repository, change: MergedChange, paths: Collection[str]) -> bool:
     for runner in RUNNERS.values():
         if runner.inline_test and (sources := [path for path in paths if path.endswith(runner.extensions)]):
             patch = git(

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from rerunner.authoring.mining.history import Change, Story
+from rerunner.authoring.mining.history import MergedChange, Story
 from rerunner.forges.api import Api
 from rerunner.forges.forge import Log
 from rerunner.repo.git import GitError, git_text
@@ -81,7 +81,7 @@ class ForgeText:
     project: str
     log: Log
 
-    def story(self, change: Change) -> Story | None:
+    def story(self, change: MergedChange) -> Story | None:
         """None if the forge does not answer, or knows no pull request for the commit."""
         posts: list[_Post] = []
         with self.api.errand(f"read the pull request of {change.commit[:7]}", self.log):

@@ -32,7 +32,7 @@ class Story:
 
 
 @dataclass(frozen=True)
-class Change:
+class MergedChange:
     commit: str
     parents: tuple[str, ...]
     message: str
@@ -55,7 +55,7 @@ class Change:
         return bool(self.number) or (len(self.parents) > 1 and not _CATCH_UP.match(self.subject))
 
 
-def landed(repository: Repository, tip: str, since: str | None) -> list[Change]:
+def landed(repository: Repository, tip: str, since: str | None) -> list[MergedChange]:
     """Newest first: the pull requests, or every commit if none looks like one."""
     commits = _log(
         repository, "--first-parent", f"--max-count={MOST_COMMITS}", tip, *_bound(repository, since)
@@ -64,7 +64,7 @@ def landed(repository: Repository, tip: str, since: str | None) -> list[Change]:
     return [change for change in changes if change.is_pull_request] or changes
 
 
-def story_of(repository: Repository, change: Change) -> Story:
+def story_of(repository: Repository, change: MergedChange) -> Story:
     text = change.message
     if _MERGE_SUBJECT.match(text):
         text = re.sub(r"(?m)^(?:See merge request|# Conflicts:|#\t).*", "", text.partition("\n")[2]).strip()
@@ -76,7 +76,7 @@ def story_of(repository: Repository, change: Change) -> Story:
     return Story(re.sub(rf"^Merged PR \d+: |{_SQUASH_MARK}", "", title.strip()), body.strip())
 
 
-def _log(repository: Repository, *args: str) -> list[Change]:
+def _log(repository: Repository, *args: str) -> list[MergedChange]:
     output = git(
         repository.root,
         "log",
@@ -91,7 +91,7 @@ def _log(repository: Repository, *args: str) -> list[Change]:
     for record in output.decode(errors="replace").split("\0")[:-1]:
         header, _, message = record.partition("\n")
         commit, *parents = header.split()
-        changes.append(Change(commit, tuple(parents), message.replace("\r\n", "\n").strip()))
+        changes.append(MergedChange(commit, tuple(parents), message.replace("\r\n", "\n").strip()))
     return changes
 
 

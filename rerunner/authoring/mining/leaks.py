@@ -7,18 +7,18 @@ from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.authoring.mining.edits import Edits, text_of
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import head_alone
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.snapshots import context_test
-from rerunner.runs.subject import Subject
 from rerunner.suite.records import Suite
 
 
-class LaidOver:
+class LeakDetector:
     def __init__(self, repository: Repository, suite: Suite) -> None:
         sides = head_alone(repository, None)
         tree = sides.head.tree
         present = [name for name in agents.AGENTS if agents.loader(name).present(tree)]
         self.context_test = context_test(
-            Subject(sides, suite, (*suite.running(()), *present), (), frozenset())
+            ReviewInputs(sides, suite, (*suite.running(()), *present), (), frozenset())
         )
         self._texts = {path: text_of(tree, path) for path in tree.entries if self.context_test(path)}
 

@@ -10,8 +10,8 @@ from typing import Any
 from rerunner.authoring.mining.candidates import Candidate, Unfit, candidate_from, small_and_recent_first
 from rerunner.authoring.mining.edits import Edits
 from rerunner.authoring.mining.forge_text import find_forge
-from rerunner.authoring.mining.history import Change, story_of
-from rerunner.authoring.mining.leaks import LaidOver
+from rerunner.authoring.mining.history import MergedChange, story_of
+from rerunner.authoring.mining.leaks import LeakDetector
 from rerunner.authoring.mining.prompt import PromptWriter
 from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Prover
@@ -46,11 +46,11 @@ class Miner:
         self._proposals = proposals
         self._prover = prover
         self._tell = tell
-        self._laid_over = LaidOver(repository, suite)
+        self._laid_over = LeakDetector(repository, suite)
         self._forge = find_forge(repository, prover.environ, tell)
         self._writer = PromptWriter(suite, prover.environ, tell)
 
-    def mine(self, changes: Sequence[Change], limit: int) -> None:
+    def mine(self, changes: Sequence[MergedChange], limit: int) -> None:
         funnel = self.funnel
         funnel.changes = len(changes)
         candidates = small_and_recent_first(self._sift(changes))
@@ -68,7 +68,7 @@ class Miner:
                 self._tell(f"  rejected: {obstacle}".replace("\n", "\n    | "))
             funnel.tried += 1
 
-    def _sift(self, changes: Sequence[Change]) -> list[Candidate]:
+    def _sift(self, changes: Sequence[MergedChange]) -> list[Candidate]:
         """What can be decided without running anything."""
         accepted, waiting = self._mined(self._proposals.accepted), self._mined(self._proposals.waiting)
         declined = self._proposals.declined()
@@ -96,7 +96,7 @@ class Miner:
             if task.check_files_from
         }
 
-    def _reject(self, change: Change, obstacle: Exception) -> None:
+    def _reject(self, change: MergedChange, obstacle: Exception) -> None:
         # A partial clone lacks some old files, which is no reason to give up on the other changes.
         prefix = "git cannot read it: " if isinstance(obstacle, GitError) else ""
         self.funnel.rejected[change.commit] = mask(f"{prefix}{obstacle}")

@@ -9,7 +9,7 @@ from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import last_lines
 from rerunner.proof.detection import runner_of, test_command
-from rerunner.proof.records import Plan, Proof, Repro, Side
+from rerunner.proof.records import Proof, ProofPlan, Repro, SideResult
 from rerunner.proof.repro import prove
 from rerunner.proof.side import run_side
 from rerunner.repo.tree import Tree
@@ -59,7 +59,7 @@ class Prover:
     def passes_before(self, command: str, candidate: Candidate, before: Tree) -> bool:
         """In the files that a run starts from, which lack the new tests."""
         repro = self._repro(candidate, before)
-        side = run_side(repro, Plan(command, {}, None), repro.base, repro.base, before, lambda: False)
+        side = run_side(repro, ProofPlan(command, {}, None), repro.base, repro.base, before, lambda: False)
         return side.last.exit_code == 0
 
     def _repro(self, candidate: Candidate, tree: Tree) -> Repro:
@@ -84,7 +84,7 @@ class Prover:
             raise Unfit(f"{_REASONS[proof.verdict]}: {_with_output(proof.detail, side)}")
 
 
-def _with_output(detail: str, side: Side) -> str:
+def _with_output(detail: str, side: SideResult) -> str:
     return f"{detail}\n{last_lines(side.last.output_tail, 5)[-600:]}".strip()
 
 

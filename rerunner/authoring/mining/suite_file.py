@@ -11,9 +11,9 @@ import tomlkit
 from tomlkit.items import Array
 
 from rerunner.authoring.toml_values import readable
-from rerunner.common.atomic import replace_file
-from rerunner.common.encoding import encoding_of, with_lf
 from rerunner.common.errors import RerunnerError
+from rerunner.common.files import replace_file
+from rerunner.common.text import encoding_of, with_lf
 from rerunner.suite.read import read_suite, read_suite_file
 from rerunner.suite.records import Suite
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rerunner.checks.judged.answer import verified
 from rerunner.checks.judged.claude import Claude, NoAnswer
 from rerunner.checks.judged.question import ANSWER_SCHEMA, INSTRUCTIONS, question
-from rerunner.checks.layer import ContextReview
+from rerunner.checks.pipeline import ContextReview
 from rerunner.common.masking import mask
 from rerunner.common.text import plural
 from rerunner.repo.sides import Sides

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rerunner.forges.api import ApiError
-from rerunner.forges.github.payloads import IssueComment, PullRequest, User, ViewerAnswer
+from rerunner.forges.github.payloads import IssueComment, PullRequestPayload, User, ViewerAnswer
 from rerunner.forges.thread import Comment, Thread
 
 _ACTIONS_BOT = "github-actions[bot]"
@@ -30,7 +30,9 @@ class PullRequestThread(Thread):
         return {_ACTIONS_BOT} if login == "github-actions" else {login, f"{login}[bot]"}
 
     def current_head(self) -> str:
-        return self.api.read(f"/repos/{self.repository}/pulls/{self.proposal.number}", PullRequest).head.sha
+        return self.api.read(
+            f"/repos/{self.repository}/pulls/{self.pull_request.number}", PullRequestPayload
+        ).head.sha
 
     def create(self, body: str) -> None:
         self.api.send_once("POST", self._comments_path, {"body": body})
@@ -40,7 +42,7 @@ class PullRequestThread(Thread):
 
     @property
     def _comments_path(self) -> str:
-        return f"/repos/{self.repository}/issues/{self.proposal.number}/comments"
+        return f"/repos/{self.repository}/issues/{self.pull_request.number}/comments"
 
     def _user(self) -> str:
         try:

@@ -11,17 +11,17 @@ import msgspec
 from rerunner.common.errors import RerunnerError
 from rerunner.forges.api import Api, ApiError
 from rerunner.forges.commits import commit_id, require_reviewed
-from rerunner.forges.forge import Proposal
-from rerunner.forges.github.payloads import Event, MergeGroup, PullRequest
+from rerunner.forges.forge import PullRequest
+from rerunner.forges.github.payloads import Event, MergeGroup, PullRequestPayload
 
 # Anyone who can comment or review can cause the other events, so those never start agent runs.
 _PUSHED_TO = ("pull_request", "pull_request_target")
 _DEPENDABOT = "dependabot[bot]"
 
 
-def read_proposal(
+def read_pull_request(
     environ: Mapping[str, str], api: Api, number: str | None, sha: str | None
-) -> Proposal | None:
+) -> PullRequest | None:
     name, repository = environ.get("GITHUB_EVENT_NAME", ""), environ.get("GITHUB_REPOSITORY", "")
     if name == "workflow_dispatch":
         return _dispatched(api, repository, number, sha)
@@ -29,21 +29,23 @@ def read_proposal(
     if event.merge_group:
         return _queued(event.merge_group)
     if pull := event.pull_request:
-        proposal = _proposed(pull, pull.number or event.number, repository)
-        proposal = replace(proposal, by_dependabot=_by_dependabot(name, pull, environ.get("GITHUB_ACTOR")))
+        pull_request = _proposed(pull, pull.number or event.number, repository)
+        pull_request = replace(
+            pull_request, by_dependabot=_by_dependabot(name, pull, environ.get("GITHUB_ACTOR"))
+        )
     elif mentioned := _mentioned(event):
-        proposal = _proposed(_look_up(api, repository, mentioned), mentioned, repository)
+        pull_request = _proposed(_look_up(api, repository, mentioned), mentioned, repository)
     elif name in (*_PUSHED_TO, "merge_group"):
         raise RerunnerError(f"the file in GITHUB_EVENT_PATH does not describe a `{name}` event.")
     else:
         return None
-    if name == "pull_request" and environ.get("GITHUB_SHA", "") not in ("", proposal.head_sha):
+    if name == "pull_request" and environ.get("GITHUB_SHA", "") not in ("", pull_request.head_sha):
         # The payload's own merge commit may be that of an earlier push.
-        proposal = replace(proposal, merge_sha=commit_id(environ["GITHUB_SHA"], "GITHUB_SHA"))
-    return proposal if name in _PUSHED_TO else replace(proposal, trust="fork")
+        pull_request = replace(pull_request, merge_sha=commit_id(environ["GITHUB_SHA"], "GITHUB_SHA"))
+    return pull_request if name in _PUSHED_TO else replace(pull_request, trust="fork")
 
 
-def _by_dependabot(event: str, pull: PullRequest, actor: str | None) -> bool:
+def _by_dependabot(event: str, pull: PullRequestPayload, actor: str | None) -> bool:
     """GitHub withholds the secrets by who pushed, and under `pull_request_target` by who opened it."""
     author = pull.user.login if pull.user else None
     return _DEPENDABOT in (actor or author, author if event == "pull_request_target" else None)
@@ -66,7 +68,7 @@ def _mentioned(event: Event) -> int | None:
     return next((pull.number for pull in pulls if pull), None)
 
 
-def _dispatched(api: Api, repository: str, number: str | None, sha: str | None) -> Proposal:
+def _dispatched(api: Api, repository: str, number: str | None, sha: str | None) -> PullRequest:
     if not number or not sha:
         raise RerunnerError(
             "a run started by hand needs both `pr`, the pull request's number, "
@@ -74,26 +76,26 @@ def _dispatched(api: Api, repository: str, number: str | None, sha: str | None) 
         )
     wanted = int(number.removeprefix("#"))
     pull = _look_up(api, repository, wanted)
-    proposal = _proposed(pull, wanted, repository)
-    require_reviewed(sha, proposal.head_sha)
+    pull_request = _proposed(pull, wanted, repository)
+    require_reviewed(sha, pull_request.head_sha)
     if pull.state == "closed":
         raise RerunnerError(f"pull request {wanted} is closed. Reopen it, or check the input `pr`.")
-    return replace(proposal, trust="approved") if proposal.trust == "fork" else proposal
+    return replace(pull_request, trust="approved") if pull_request.trust == "fork" else pull_request
 
 
-def _look_up(api: Api, repository: str, number: int) -> PullRequest:
+def _look_up(api: Api, repository: str, number: int) -> PullRequestPayload:
     try:
-        return api.read(f"/repos/{repository}/pulls/{number}", PullRequest)
+        return api.read(f"/repos/{repository}/pulls/{number}", PullRequestPayload)
     except ApiError as error:
         raise RerunnerError(f"cannot read pull request {number} of {repository}: {error}") from None
 
 
-def _proposed(pull: PullRequest, number: int | None, repository: str) -> Proposal:
+def _proposed(pull: PullRequestPayload, number: int | None, repository: str) -> PullRequest:
     if number is None or pull.base is None:
         raise RerunnerError("GitHub described a pull request that has no number or no base.")
     source = pull.head.repo.full_name if pull.head.repo else ""
     target = pull.base.repo.full_name if pull.base.repo else repository
-    return Proposal(
+    return PullRequest(
         number=number,
         trust="own" if source and source.lower() == target.lower() else "fork",
         head_sha=commit_id(pull.head.sha, "the pull request's head"),
@@ -106,8 +108,8 @@ def _proposed(pull: PullRequest, number: int | None, repository: str) -> Proposa
     )
 
 
-def _queued(group: MergeGroup) -> Proposal:
-    return Proposal(
+def _queued(group: MergeGroup) -> PullRequest:
+    return PullRequest(
         number=None,
         trust="queue",
         head_sha=commit_id(group.head_sha, "the merge group's head"),

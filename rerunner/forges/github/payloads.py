@@ -9,7 +9,7 @@ class User(Struct, frozen=True):
     login: str
 
 
-class Repository(Struct, frozen=True):
+class RepositoryPayload(Struct, frozen=True):
     full_name: str = ""
 
 
@@ -17,10 +17,10 @@ class Branch(Struct, frozen=True):
     sha: str
     ref: str = ""
     # None for a fork that was deleted.
-    repo: Repository | None = None
+    repo: RepositoryPayload | None = None
 
 
-class PullRequest(Struct, frozen=True):
+class PullRequestPayload(Struct, frozen=True):
     head: Branch
     base: Branch | None = None
     number: int | None = None
@@ -49,7 +49,7 @@ class WorkflowRun(Struct, frozen=True):
 
 class Event(Struct, frozen=True):
     number: int | None = None
-    pull_request: PullRequest | None = None
+    pull_request: PullRequestPayload | None = None
     merge_group: MergeGroup | None = None
     issue: Issue | None = None
     workflow_run: WorkflowRun | None = None

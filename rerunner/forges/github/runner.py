@@ -20,7 +20,7 @@ _LONGEST_SUMMARY = 250_000
 
 
 def tell(environ: Mapping[str, str], log: Log, report: Report, out: Path, link: str | None) -> None:
-    from rerunner.report.markdown import render
+    from rerunner.report.render.markdown import render
 
     def append(variable: str, text: str) -> None:
         if not environ.get(variable):

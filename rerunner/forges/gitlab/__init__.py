@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rerunner.forges.api import Api, ApiError
 from rerunner.forges.commits import fetch_variables, require_reviewed
-from rerunner.forges.forge import Forge, Log, Proposal
+from rerunner.forges.forge import Forge, Log, PullRequest
 from rerunner.forges.gitlab.notes import MergeRequestThread
-from rerunner.forges.gitlab.pipeline import read_proposal
+from rerunner.forges.gitlab.pipeline import read_pull_request
 from rerunner.report.formats import render
 from rerunner.report.record import Report
 
@@ -36,46 +36,46 @@ class GitLab:
         url = environ.get("CI_API_V4_URL", "")
         self._api = Api(url, self._token, {"PRIVATE-TOKEN": self._token}, _ACCESS_ADVICE)
 
-    def proposal(self, number: str | None, sha: str | None) -> Proposal | None:
-        proposal = read_proposal(self._environ, number, sha)
-        if proposal and proposal.trust == "approved" and self._token:
+    def pull_request(self, number: str | None, sha: str | None) -> PullRequest | None:
+        pull_request = read_pull_request(self._environ, number, sha)
+        if pull_request and pull_request.trust == "approved" and self._token:
             try:
-                head = self._thread(proposal).current_head()
+                head = self._thread(pull_request).current_head()
             except ApiError as error:
                 # The pipeline's own commit is the reviewed one, so nothing unread can run.
                 self._log.warn(f"could not check the merge request for newer commits: {error}")
             else:
-                require_reviewed(proposal.head_sha, head)
-        return proposal
+                require_reviewed(pull_request.head_sha, head)
+        return pull_request
 
     def git_credentials(self) -> Mapping[str, str]:
         server, token = self._environ.get("CI_SERVER_URL", ""), self._environ.get("CI_JOB_TOKEN", "")
         return fetch_variables(self._environ, server, "gitlab-ci-token", token)
 
-    def begin(self, proposal: Proposal) -> None:
+    def begin(self, pull_request: PullRequest) -> None:
         """GitLab shows by itself that the job is running."""
 
     def publish(
-        self, proposal: Proposal | None, report: Report, out: Path, comment: bool, hurry: bool
+        self, pull_request: PullRequest | None, report: Report, out: Path, comment: bool, hurry: bool
     ) -> None:
         self._write_artifacts(report, out)
-        if not comment or proposal is None or proposal.number is None:
+        if not comment or pull_request is None or pull_request.number is None:
             return
         if self._token:
             job = self._environ.get("CI_JOB_URL")
             with self._api.errand("post the note", self._log, hurry):
-                self._thread(proposal).show(report, f"{job}/artifacts/browse" if job else None)
+                self._thread(pull_request).show(report, f"{job}/artifacts/browse" if job else None)
         elif report.outcome != "skipped":
             self._log.warn("there is no RERUNNER_GITLAB_TOKEN, so the report is only in the job's artifacts.")
 
-    def abandon(self, proposal: Proposal, why: str) -> None:
+    def abandon(self, pull_request: PullRequest, why: str) -> None:
         """GitLab shows by itself that the job failed."""
 
-    def _thread(self, proposal: Proposal) -> MergeRequestThread:
+    def _thread(self, pull_request: PullRequest) -> MergeRequestThread:
         # In a fork's pipeline, CI_PROJECT_ID is the fork.
         project = self._environ.get("CI_MERGE_REQUEST_PROJECT_ID") or self._environ.get("CI_PROJECT_ID", "")
         pipeline = self._environ.get("CI_PIPELINE_ID", "")
-        return MergeRequestThread(self._api, self._log, proposal, pipeline, project)
+        return MergeRequestThread(self._api, self._log, pull_request, pipeline, project)
 
     def _write_artifacts(self, report: Report, out: Path) -> None:
         for name, format_name in _ARTIFACTS.items():

@@ -46,4 +46,4 @@ class MergeRequestThread(Thread):
 
     @property
     def _path(self) -> str:
-        return f"/projects/{self.project}/merge_requests/{self.proposal.number}"
+        return f"/projects/{self.project}/merge_requests/{self.pull_request.number}"

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 from rerunner.common.errors import RerunnerError
 from rerunner.forges.commits import commit_id, require_reviewed
-from rerunner.forges.forge import Proposal, Trust
+from rerunner.forges.forge import PullRequest, Trust
 
 
-def read_proposal(environ: Mapping[str, str], number: str | None, sha: str | None) -> Proposal | None:
+def read_pull_request(environ: Mapping[str, str], number: str | None, sha: str | None) -> PullRequest | None:
     def request(name: str) -> str:
         return environ.get(f"CI_MERGE_REQUEST_{name}", "")
 
@@ -27,7 +27,7 @@ def read_proposal(environ: Mapping[str, str], number: str | None, sha: str | Non
     head = commit("CI_MERGE_REQUEST_SOURCE_BRANCH_SHA" if is_merged else "CI_COMMIT_SHA")
     base = "TARGET_BRANCH_SHA" if request("TARGET_BRANCH_SHA") and is_merged else "DIFF_BASE_SHA"
     trust = _trust(environ, head, sha)
-    return Proposal(
+    return PullRequest(
         number=None if trust == "queue" else int(iid),
         trust=trust,
         head_sha=head,

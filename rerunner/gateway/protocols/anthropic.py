@@ -6,7 +6,7 @@ import json
 
 from rerunner.common.values import Table, as_dict
 from rerunner.gateway.failures import failure_in
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "x-api-key"
@@ -39,8 +39,8 @@ def route(path: str) -> Route | None:
     return _ROUTES.get(path)
 
 
-def read_request(path: str, body: Table) -> Request:
-    return Request(
+def read_request(path: str, body: Table) -> ModelRequest:
+    return ModelRequest(
         route=_ROUTES[path],
         body=body,
         model=str(body.get("model", "")),
@@ -73,7 +73,7 @@ def count(tokens: int) -> Table:
     return {"input_tokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Table:
+def response(request: ModelRequest, reply: Reply) -> Table:
     content = reply.content
     block: Table
     if isinstance(content, str):
@@ -94,7 +94,7 @@ def response(request: Request, reply: Reply) -> Table:
     }
 
 
-def events(request: Request, reply: Reply) -> list[bytes]:
+def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     whole = response(request, reply)
     (block,) = whole["content"]
     if block["type"] == "text":

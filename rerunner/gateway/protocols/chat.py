@@ -6,7 +6,7 @@ import json
 
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.gateway.failures import Failure, failure_in
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "authorization"
@@ -21,8 +21,8 @@ def route(path: str) -> Route | None:
     return "turn" if path == "/chat/completions" else None
 
 
-def read_request(path: str, body: Table) -> Request:
-    return Request(
+def read_request(path: str, body: Table) -> ModelRequest:
+    return ModelRequest(
         route="turn",
         body=body,
         model=str(body.get("model", "")),
@@ -64,7 +64,7 @@ def count(tokens: int) -> Table:
     return {"prompt_tokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Table:
+def response(request: ModelRequest, reply: Reply) -> Table:
     content = reply.content
     message: Table
     if isinstance(content, str):
@@ -87,7 +87,7 @@ def response(request: Request, reply: Reply) -> Table:
     }
 
 
-def events(request: Request, reply: Reply) -> list[bytes]:
+def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     whole: Table = response(request, reply) | {"object": "chat.completion.chunk"}
     (choice,) = whole["choices"]
     chunks = (

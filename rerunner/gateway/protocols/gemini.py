@@ -7,7 +7,7 @@ import re
 
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.gateway.failures import failure_in
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "x-goog-api-key"
@@ -39,9 +39,9 @@ def route(path: str) -> Route | None:
     return _ROUTES.get(parts["method"]) if parts else None
 
 
-def read_request(path: str, body: Table) -> Request:
+def read_request(path: str, body: Table) -> ModelRequest:
     model, _, method = path.partition("/models/")[2].partition(":")
-    return Request(
+    return ModelRequest(
         route=_ROUTES[method],
         body=body,
         model=model,
@@ -86,7 +86,7 @@ def count(tokens: int) -> Table:
     return {"totalTokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Table:
+def response(request: ModelRequest, reply: Reply) -> Table:
     content = {"role": "model", "parts": [_part(request, reply)]}
     return {
         "candidates": [{"content": content, "finishReason": "STOP", "index": 0}],
@@ -100,12 +100,12 @@ def response(request: Request, reply: Reply) -> Table:
     }
 
 
-def events(request: Request, reply: Reply) -> list[bytes]:
+def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     opening = {"candidates": [{"content": {"role": "model", "parts": [{"text": ""}]}, "index": 0}]}
     return [f"data: {json.dumps(event)}\r\n\r\n".encode() for event in (opening, response(request, reply))]
 
 
-def _part(request: Request, reply: Reply) -> Table:
+def _part(request: ModelRequest, reply: Reply) -> Table:
     content = reply.content
     if not isinstance(content, str):
         return {"functionCall": {"name": content.name, "args": content.input}}

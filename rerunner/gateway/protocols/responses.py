@@ -6,7 +6,7 @@ import json
 
 from rerunner.common.values import Table, as_dict
 from rerunner.gateway.failures import Failure, failure_in
-from rerunner.gateway.protocols.wire import Reading, Reply, Request, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "authorization"
@@ -26,11 +26,11 @@ def route(path: str) -> Route | None:
     return "turn" if path in _PATHS else None
 
 
-def read_request(path: str, body: Table) -> Request:
+def read_request(path: str, body: Table) -> ModelRequest:
     items = body.get("input")
     # Newer models get their tools in an item of the input.
     holders = [body, *(items if isinstance(items, list) else ())]
-    return Request(
+    return ModelRequest(
         route="turn",
         body=body,
         model=str(body.get("model", "")),
@@ -79,7 +79,7 @@ def count(tokens: int) -> Table:
     return {"object": "response.input_tokens", "input_tokens": tokens}
 
 
-def response(request: Request, reply: Reply) -> Table:
+def response(request: ModelRequest, reply: Reply) -> Table:
     content = reply.content
     item: Table
     if isinstance(content, str):
@@ -113,7 +113,7 @@ def response(request: Request, reply: Reply) -> Table:
     }
 
 
-def events(request: Request, reply: Reply) -> list[bytes]:
+def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     whole = response(request, reply)
     (item,) = whole["output"]
     if item["type"] == "message":

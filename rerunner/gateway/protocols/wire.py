@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from rerunner.common.values import Table
-from rerunner.gateway.actions import ToolCall
+from rerunner.gateway.actions import ScriptedCall
 from rerunner.gateway.failures import Failure
 from rerunner.gateway.usage import TokenKind
 
@@ -16,7 +16,7 @@ Route = Literal["turn", "count"]
 
 
 @dataclass(frozen=True)
-class Request:
+class ModelRequest:
     route: Route
     body: Table
     model: str
@@ -48,14 +48,14 @@ class Reading:
 class Reply:
     """A turn of the scripted model."""
 
-    content: str | ToolCall
+    content: str | ScriptedCall
     # Unique in its session, to build ids from.
     number: int
     input_tokens: int
     output_tokens: int
 
 
-class Wire(Protocol):
+class ModelProtocol(Protocol):
     # Lower case, like every header name here.
     KEY_HEADER: str
     # Prefixes of the API's own headers that pass, in each direction.
@@ -66,7 +66,7 @@ class Wire(Protocol):
 
     def route(self, path: str) -> Route | None: ...
 
-    def read_request(self, path: str, body: Table) -> Request: ...
+    def read_request(self, path: str, body: Table) -> ModelRequest: ...
 
     def read_response(self, document: Table) -> Reading: ...
 
@@ -74,6 +74,6 @@ class Wire(Protocol):
 
     def count(self, tokens: int) -> Table: ...
 
-    def response(self, request: Request, reply: Reply) -> Table: ...
+    def response(self, request: ModelRequest, reply: Reply) -> Table: ...
 
-    def events(self, request: Request, reply: Reply) -> list[bytes]: ...
+    def events(self, request: ModelRequest, reply: Reply) -> list[bytes]: ...

@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from rerunner.proof.runners.runner import Read, Runner, any_line, by_project, in_folders, text_of
+from rerunner.proof.runners.runner import Framework, ReadsFile, any_line, by_project, in_folders, text_of
 from rerunner.repo.tree import join
 
 _TARGET = re.compile(r"tests/([^/]+?)(?:/main)?\.rs")
@@ -18,7 +18,7 @@ def _defines(source: str, name: str) -> bool:
     return bool(re.search(rf"{_ATTRIBUTE}[^{{]{{0,500}}?\bfn\s+{function}\s*[(<]", source))
 
 
-def _command(files: Sequence[str], read: Read, name: str | None) -> str:
+def _command(files: Sequence[str], read: ReadsFile, name: str | None) -> str:
     if not files:
         return shlex.join(["cargo", "test", "--workspace", *(["--", name] if name else [])])
     commands = {}
@@ -51,7 +51,7 @@ def _qualified(source: str, name: str) -> str:
     return name
 
 
-RUNNER = Runner(
+RUNNER = Framework(
     id="cargo",
     extensions=(".rs",),
     test_file=re.compile(r"(?:.*/)?(?:tests/(?:[^/]+|[^/]+/main)|tests|[^/]*_tests?)\.rs"),

@@ -6,7 +6,15 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from rerunner.proof.runners.runner import Read, Runner, any_line, by_project, exactly, in_folders, text_of
+from rerunner.proof.runners.runner import (
+    Framework,
+    ReadsFile,
+    any_line,
+    by_project,
+    exactly,
+    in_folders,
+    text_of,
+)
 from rerunner.repo.tree import join, parent
 
 
@@ -16,7 +24,7 @@ def _defines(source: str, name: str) -> bool:
     return bool(re.search(rf"^func (?=Test|Example|Fuzz){function}\s*\(", source, re.MULTILINE))
 
 
-def _command(files: Sequence[str], read: Read, name: str | None) -> str:
+def _command(files: Sequence[str], read: ReadsFile, name: str | None) -> str:
     modules = by_project(files, lambda folder: bool(text_of(read, join(folder, "go.mod"))))
     return in_folders({folder: _in_module(inside, name) for folder, inside in modules.items()})
 
@@ -27,7 +35,7 @@ def _in_module(files: Sequence[str], name: str | None) -> str:
     return shlex.join(["go", "test", *packages, *only, "-count=1", *(["-v"] if files else [])])
 
 
-RUNNER = Runner(
+RUNNER = Framework(
     id="go",
     extensions=(".go",),
     test_file=re.compile(r".*_test\.go"),

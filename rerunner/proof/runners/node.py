@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from rerunner.proof.runners.runner import (
-    Read,
-    Runner,
+    Framework,
+    ReadsFile,
     any_line,
     as_argument,
     by_project,
@@ -64,7 +64,7 @@ class Package:
     named: frozenset[str] = frozenset()
 
     @classmethod
-    def read(cls, read: Read, folder: str = "") -> Package:
+    def read(cls, read: ReadsFile, folder: str = "") -> Package:
         try:
             fields = json.loads(text_of(read, join(folder, "package.json")))
             named = {*fields, *fields.get("dependencies", ()), *fields.get("devDependencies", ())}
@@ -85,7 +85,7 @@ class Package:
         return ["--import", "tsx", *flags] if started[0].startswith("tsx") else flags
 
 
-def _evidence(paths: Collection[str], read: Read) -> list[str]:
+def _evidence(paths: Collection[str], read: ReadsFile) -> list[str]:
     framework = Package.read(read).framework if "package.json" in paths else None
     return [f"package.json:{framework.name}"] if framework else []
 
@@ -97,7 +97,7 @@ def _defines(source: str, name: str) -> bool:
     return any(re.sub(r"\\(.)", r"\1", title) == name for _, title in titles)
 
 
-def _command(files: Sequence[str], read: Read, name: str | None) -> str:
+def _command(files: Sequence[str], read: ReadsFile, name: str | None) -> str:
     commands = {}
     projects = by_project(files, lambda folder: bool(Package.read(read, folder).framework))
     for folder, inside in projects.items():
@@ -126,7 +126,7 @@ def _words(framework: _Framework, package: Package, files: Sequence[str], name: 
     return [*words, *(f"./{path}" if framework is _BUN else as_argument(path) for path in files)]
 
 
-def _started(framework: _Framework, read: Read, folder: str, words: Sequence[str]) -> str:
+def _started(framework: _Framework, read: ReadsFile, folder: str, words: Sequence[str]) -> str:
     """Not through npx, which asks the registry for a program that is not installed."""
     if _is_plug_and_play(read) and framework is not _BUN:
         # There is no node_modules, so only Yarn can find a package.
@@ -140,21 +140,21 @@ def _started(framework: _Framework, read: Read, folder: str, words: Sequence[str
     return f'PATH="$PWD/node_modules/.bin{hoisted}:$PATH" {shlex.join(words)}'
 
 
-def is_modern_yarn(read: Read) -> bool:
+def is_modern_yarn(read: ReadsFile) -> bool:
     return "\n__metadata:" in text_of(read, "yarn.lock")
 
 
-def _is_plug_and_play(read: Read) -> bool:
+def _is_plug_and_play(read: ReadsFile) -> bool:
     settings = text_of(read, ".yarnrc.yml")
     return is_modern_yarn(read) and not re.search(r"(?m)^nodeLinker:\W*(?:node-modules|pnpm)", settings)
 
 
-def _smoke(read: Read) -> str:
+def _smoke(read: ReadsFile) -> str:
     framework = Package.read(read).framework or _NODE
     return _started(framework, read, "", [framework.start[0], "--version"])
 
 
-RUNNER = Runner(
+RUNNER = Framework(
     id="node",
     extensions=(".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx"),
     test_file=re.compile(

@@ -8,7 +8,7 @@ import shlex
 import warnings
 from collections.abc import Collection, Iterator, Sequence
 
-from rerunner.proof.runners.runner import Read, Runner, any_line, as_argument, text_of
+from rerunner.proof.runners.runner import Framework, ReadsFile, any_line, as_argument, text_of
 
 _SECTIONS = {
     "pytest.ini": "",
@@ -20,7 +20,7 @@ _SECTIONS = {
 }
 
 
-def _evidence(paths: Collection[str], read: Read) -> list[str]:
+def _evidence(paths: Collection[str], read: ReadsFile) -> list[str]:
     found = [
         f"config:{name}" for name, mark in _SECTIONS.items() if name in paths and mark in text_of(read, name)
     ]
@@ -54,7 +54,7 @@ def _definitions(node: ast.AST, prefix: str) -> Iterator[str]:
             yield from _definitions(child, prefix)
 
 
-def _command(files: Sequence[str], read: Read, name: str | None) -> str:
+def _command(files: Sequence[str], read: ReadsFile, name: str | None) -> str:
     targets = list(files)
     if name:
         targets = [f"{path}::{node}" for path in files for node in _node_ids(text_of(read, path), name)]
@@ -64,7 +64,7 @@ def _command(files: Sequence[str], read: Read, name: str | None) -> str:
     return " ".join(["python3 -m pytest", *quoted, "-q"])
 
 
-RUNNER = Runner(
+RUNNER = Framework(
     id="pytest",
     extensions=(".py",),
     test_file=re.compile(r"(?:.*/)?(?:test_[^/]*|[^/]*_test)\.py"),

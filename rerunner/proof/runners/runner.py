@@ -7,26 +7,26 @@ import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from rerunner.common.encoding import decoded
 from rerunner.common.errors import RerunnerError
+from rerunner.common.text import decoded
 from rerunner.repo.tree import join, parents
 
-Read = Callable[[str], bytes]
+ReadsFile = Callable[[str], bytes]
 
 
 @dataclass(frozen=True)
-class Runner:
+class Framework:
     id: str
     extensions: tuple[str, ...]
     # Matches the whole path of a file that holds tests and nothing else.
     test_file: re.Pattern[str]
     # Signs of the runner other than its test files.
-    evidence: Callable[[Collection[str], Read], list[str]]
+    evidence: Callable[[Collection[str], ReadsFile], list[str]]
     # Whether a source text defines the test of this name.
     defines: Callable[[str, str], bool]
-    command: Callable[[Sequence[str], Read, str | None], str]
+    command: Callable[[Sequence[str], ReadsFile, str | None], str]
     # A command that tries the toolchain and runs no test, so that a slow or flaky one cannot stop a review.
-    smoke: Callable[[Read], str]
+    smoke: Callable[[ReadsFile], str]
     # Output that shows a test that passed, failed or would not load. It outweighs `ran_nothing`.
     ran: re.Pattern[str]
     ran_nothing: re.Pattern[str]
@@ -40,7 +40,7 @@ def any_line(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns), re.MULTILINE)
 
 
-def text_of(read: Read, path: str) -> str:
+def text_of(read: ReadsFile, path: str) -> str:
     """Empty if there is no such file."""
     try:
         return decoded(read(path))

@@ -9,9 +9,9 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
-from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
+from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Visibility
 from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES
 
 _ROOT = PurePosixPath("/sandbox")
@@ -31,22 +31,33 @@ class Bubblewrap:
     def guard(self, scratch: Path) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def places(self, directory: Path) -> Places:
-        return Places(_ROOT)
+    def run_paths(self, directory: Path) -> RunPaths:
+        return RunPaths(_ROOT)
 
-    def hand_over(self, room: Room) -> None:
+    def hand_over(self, sandbox_dir: SandboxDir) -> None:
         pass
 
-    def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
+    def command(
+        self, sandbox_dir: SandboxDir, argv: Sequence[str], cwd: PurePosixPath, lingers: bool
+    ) -> Command:
         words = (
             *(self.executable, *_NAMESPACES, *self.user, *(() if lingers else ("--die-with-parent",))),
-            *("--proc", "/proc", "--dev", "/dev", "--bind", str(room.directory / "tmp"), "/tmp"),
-            *(*self.mounts, "--bind", str(room.directory), str(_ROOT), "--chdir", str(cwd), "--", *argv),
+            *("--proc", "/proc", "--dev", "/dev", "--bind", str(sandbox_dir.directory / "tmp"), "/tmp"),
+            *(
+                *self.mounts,
+                "--bind",
+                str(sandbox_dir.directory),
+                str(_ROOT),
+                "--chdir",
+                str(cwd),
+                "--",
+                *argv,
+            ),
         )
         return Command(words, Path("/"))
 
 
-def create(view: View, scratch: Path) -> Sandbox:
+def create(view: Visibility, scratch: Path) -> Sandbox:
     executable = shutil.which("bwrap")
     if not executable:
         raise Unavailable("bwrap is not installed (the package is called bubblewrap)")
@@ -54,7 +65,7 @@ def create(view: View, scratch: Path) -> Sandbox:
     return Bubblewrap(executable, tuple(_mounts(view, scratch)), user)
 
 
-def _mounts(view: View, scratch: Path) -> Iterator[str]:
+def _mounts(view: Visibility, scratch: Path) -> Iterator[str]:
     shown = [*(path for path in SYSTEM_DIRECTORIES if path.exists()), *view.visible]
     covered = [path for path in (*view.hidden, scratch) if any(top in path.parents for top in shown)]
     # Outermost first, so that a checkout under /opt is covered and a venv in that checkout shows again.

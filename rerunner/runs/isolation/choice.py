@@ -10,10 +10,10 @@ from pathlib import Path
 
 from rerunner.common.errors import NoSandbox
 from rerunner.common.text import last_lines
-from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
+from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Visibility
 
 
-def choose(kinds: Sequence[str], view: View, scratch: Path) -> Sandbox:
+def choose(kinds: Sequence[str], view: Visibility, scratch: Path) -> Sandbox:
     """The first of `kinds` that works."""
     reasons = []
     for kind in kinds:
@@ -31,11 +31,13 @@ def choose(kinds: Sequence[str], view: View, scratch: Path) -> Sandbox:
 
 def _try(sandbox: Sandbox, scratch: Path) -> None:
     with tempfile.TemporaryDirectory(dir=scratch) as directory:
-        room = Room(Path(directory), 0)
-        (room.directory / "tmp").mkdir()
-        command = sandbox.command(room, ["/bin/sh", "-c", ":"], sandbox.places(room.directory).root, False)
+        sandbox_dir = SandboxDir(Path(directory), 0)
+        (sandbox_dir.directory / "tmp").mkdir()
+        command = sandbox.command(
+            sandbox_dir, ["/bin/sh", "-c", ":"], sandbox.run_paths(sandbox_dir.directory).root, False
+        )
         try:
-            sandbox.hand_over(room)
+            sandbox.hand_over(sandbox_dir)
             done = subprocess.run(
                 command.argv,
                 cwd=command.cwd,

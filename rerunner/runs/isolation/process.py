@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path, PurePosixPath
 
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
-from rerunner.runs.isolation.sandbox import Room, Sandbox, View
+from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Visibility
 
 
 class PlainProcess:
@@ -17,15 +17,17 @@ class PlainProcess:
     def guard(self, scratch: Path) -> AbstractContextManager[None]:
         return nullcontext()
 
-    def places(self, directory: Path) -> Places:
-        return Places(PurePosixPath(directory))
+    def run_paths(self, directory: Path) -> RunPaths:
+        return RunPaths(PurePosixPath(directory))
 
-    def hand_over(self, room: Room) -> None:
+    def hand_over(self, sandbox_dir: SandboxDir) -> None:
         pass
 
-    def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
+    def command(
+        self, sandbox_dir: SandboxDir, argv: Sequence[str], cwd: PurePosixPath, lingers: bool
+    ) -> Command:
         return Command(tuple(argv), Path(cwd))
 
 
-def create(view: View, scratch: Path) -> Sandbox:
+def create(view: Visibility, scratch: Path) -> Sandbox:
     return PlainProcess()

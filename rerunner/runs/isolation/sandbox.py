@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
 
 
 @dataclass(frozen=True)
-class View:
+class Visibility:
     """What a run may see of this machine, beside the system directories."""
 
     # Toolchains, to be read only.
@@ -25,7 +25,7 @@ class View:
 
 
 @dataclass(frozen=True)
-class Room:
+class SandboxDir:
     """One run's place: its real directory, and a number that no other run of the review has."""
 
     directory: Path
@@ -41,12 +41,14 @@ class Sandbox(Protocol):
     def guard(self, scratch: Path) -> AbstractContextManager[None]:
         """Held for the whole review."""
 
-    def places(self, directory: Path) -> Places: ...
+    def run_paths(self, directory: Path) -> RunPaths: ...
 
-    def hand_over(self, room: Room) -> None:
+    def hand_over(self, sandbox_dir: SandboxDir) -> None:
         """Makes the room's files the run's own."""
 
-    def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
+    def command(
+        self, sandbox_dir: SandboxDir, argv: Sequence[str], cwd: PurePosixPath, lingers: bool
+    ) -> Command:
         """With `lingers`, what the command leaves running may live until the run ends."""
 
 

@@ -14,10 +14,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from rerunner.agents.interface import Places
+from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
 from rerunner.runs.isolation import linux
-from rerunner.runs.isolation.sandbox import Room, Sandbox, Unavailable, View
+from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Visibility
 
 # Within the 65,536 ids of a rootless container.
 _FIRST_ID, _IDS = 20_000, 40_000
@@ -25,7 +25,7 @@ _FIRST_ID, _IDS = 20_000, 40_000
 
 @dataclass(frozen=True)
 class OwnUser:
-    view: View
+    view: Visibility
     offset: int
     taken: frozenset[int]
     # False in a plain container, where even root may not mount.
@@ -50,36 +50,40 @@ class OwnUser:
             path for path in self.view.visible if not any((top / ".git").exists() for top in path.parents)
         ]
 
-    def places(self, directory: Path) -> Places:
-        return Places(PurePosixPath(directory))
+    def run_paths(self, directory: Path) -> RunPaths:
+        return RunPaths(PurePosixPath(directory))
 
-    def hand_over(self, room: Room) -> None:
-        user = self._user(room)
-        subprocess.run(["chown", "-hR", f"{user}:{user}", room.directory], check=True, capture_output=True)
+    def hand_over(self, sandbox_dir: SandboxDir) -> None:
+        user = self._user(sandbox_dir)
+        subprocess.run(
+            ["chown", "-hR", f"{user}:{user}", sandbox_dir.directory], check=True, capture_output=True
+        )
 
-    def command(self, room: Room, argv: Sequence[str], cwd: PurePosixPath, lingers: bool) -> Command:
-        return Command(tuple(argv), Path("/"), partial(self._enter, room, cwd))
+    def command(
+        self, sandbox_dir: SandboxDir, argv: Sequence[str], cwd: PurePosixPath, lingers: bool
+    ) -> Command:
+        return Command(tuple(argv), Path("/"), partial(self._enter, sandbox_dir, cwd))
 
-    def _user(self, room: Room) -> int:
-        user = _FIRST_ID + (self.offset + room.serial) % _IDS
+    def _user(self, sandbox_dir: SandboxDir) -> int:
+        user = _FIRST_ID + (self.offset + sandbox_dir.serial) % _IDS
         while user in self.taken:
             user = _FIRST_ID + (user + _IDS // 2 + 1) % _IDS
         return user
 
-    def _enter(self, room: Room, cwd: PurePosixPath) -> None:
+    def _enter(self, sandbox_dir: SandboxDir, cwd: PurePosixPath) -> None:
         if self.can_mount:
-            wanted = (*self.view.visible, room.directory)
+            wanted = (*self.view.visible, sandbox_dir.directory)
             closed = filter(None, map(_closed_parent, wanted))
             linux.cover({*self.view.hidden, *closed}, wanted)
         linux.forbid_new_privileges()
-        user = self._user(room)
+        user = self._user(sandbox_dir)
         os.setgroups([])
         os.setgid(user)
         os.setuid(user)
         os.chdir(cwd)
 
 
-def create(view: View, scratch: Path) -> Sandbox:
+def create(view: Visibility, scratch: Path) -> Sandbox:
     if sys.platform != "linux" or os.geteuid() != 0:
         raise Unavailable("it needs Rerunner to run as root on Linux")
     can_mount = linux.can_mount()

@@ -7,10 +7,10 @@ from statistics import fmean
 
 from rerunner.common.text import plural
 from rerunner.runs.records import Planned, RunsResult
-from rerunner.runs.scheduling.series import Series
+from rerunner.runs.scheduling.sequential import SequentialTest
 
 
-def dry_run(all_series: Sequence[Series], cap_usd: float | None, root_cause: bool) -> RunsResult:
+def dry_run(all_series: Sequence[SequentialTest], cap_usd: float | None, root_cause: bool) -> RunsResult:
     plan = tuple(map(_planned, all_series))
     notes = ["The most is each run's `max_budget_usd`. The least is priced from cached runs, if any."]
     if cap_usd is not None:
@@ -21,15 +21,15 @@ def dry_run(all_series: Sequence[Series], cap_usd: float | None, root_cause: boo
     return RunsResult(reason=f"This is a dry run, of at most {most}.", plan=plan, notes=tuple(notes))
 
 
-def _planned(series: Series) -> Planned:
+def _planned(series: SequentialTest) -> Planned:
     arm, least = series.comparison.head, len(series.next_orders())
     own = [
         run
         for side in ("base", "head")
-        for run in series.shelf.own(side).values()
+        for run in series.cache.own(side).values()
         if run.number <= series.most
     ]
-    cached = [*own, *series.shelf.earlier_base()[: series.most]]
+    cached = [*own, *series.cache.earlier_base()[: series.most]]
     most = 2 * series.most - len(own) if least else 0
     costs = [run.cost_usd for run in cached if run.cost_usd is not None]
     return Planned(

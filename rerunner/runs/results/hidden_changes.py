@@ -8,24 +8,24 @@ from rerunner import agents
 from rerunner.agents.hidden_settings import changed
 from rerunner.common.masking import mask
 from rerunner.context.change import NotTested
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES
-from rerunner.runs.subject import Subject
 
 _MOST_NAMES = 5
 
 
-def not_tested(subject: Subject, comparisons: Iterable[Comparison]) -> tuple[NotTested, ...]:
+def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple[NotTested, ...]:
     # One comparison stands for all with its agent and folder. A custom agent's command decides for itself.
     distinct = {(c.head.agent.name, c.head.task.cwd): c for c in comparisons if c.head.agent.runner}
-    found = (each for c in distinct.values() for each in (*_settings(subject, c), *_model(subject, c)))
+    found = (each for c in distinct.values() for each in (*_settings(inputs, c), *_model(inputs, c)))
     return tuple(dict.fromkeys(found))
 
 
-def _settings(subject: Subject, comparison: Comparison) -> Iterator[NotTested]:
+def _settings(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTested]:
     agent, cwd = comparison.head.agent.name, comparison.head.task.cwd
     hidden = agents.runner(agent).hidden_settings
-    base, head = (hidden(subject.tree(side), subject.context(agent, side, cwd), cwd) for side in SIDES)
+    base, head = (hidden(inputs.tree(side), inputs.context(agent, side, cwd), cwd) for side in SIDES)
     names: dict[tuple[str, str | None], set[str]] = {}
     for setting in changed(base, head):
         names.setdefault((setting.path, setting.overridden), set()).add(setting.name)
@@ -34,23 +34,23 @@ def _settings(subject: Subject, comparison: Comparison) -> Iterator[NotTested]:
         listed += f" and {len(group) - _MOST_NAMES} more" if len(group) > _MOST_NAMES else ""
         if overridden:
             yield NotTested(path, f"the runs override {listed}, because {overridden}")
-        elif subject.suite.permissions == "approve":
+        elif inputs.suite.permissions == "approve":
             yield NotTested(
                 path,
                 f"the runs approve every prompt, so they cannot see the change to {listed}",
-                f'Add `permissions = "project"` at the top of `{subject.suite.path}`.',
+                f'Add `permissions = "project"` at the top of `{inputs.suite.path}`.',
             )
 
 
-def _model(subject: Subject, comparison: Comparison) -> Iterator[NotTested]:
+def _model(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTested]:
     """A change to the suite's `model` outranks one to the model in the agent's own settings."""
     agent, cwd = comparison.head.agent.name, comparison.head.task.cwd
-    before, after = (subject.context(agent, side, cwd).model for side in SIDES)
+    before, after = (inputs.context(agent, side, cwd).model for side in SIDES)
     if after and before != after and comparison.head.model != after:
-        items = subject.context(agent, "head", cwd).items
+        items = inputs.context(agent, "head", cwd).items
         setters = (item.path for item in items if item.kind == "setting" and f'"{after}"' in item.text)
         yield NotTested(
-            next(setters, subject.suite.path),
+            next(setters, inputs.suite.path),
             "the runs override its model with the suite's `model`, which changed too",
             "Change one of the two at a time.",
         )

@@ -6,43 +6,45 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rerunner.checks.finding import Finding
 from rerunner.common.text import plural
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.repo.patterns import matches_from_root
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm
 from rerunner.runs.records import SIDES, Run, SideName
-from rerunner.runs.subject import Subject
 
 EXPECTED = "expected-not-loaded"
 
 
-def findings(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
+def findings(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
     for pattern in arm.task.expect_loaded:
-        yield from _expected_not_loaded(subject, arm, pattern, runs)
-    yield from _forbidden_loaded(subject, arm, runs)
+        yield from _expected_not_loaded(inputs, arm, pattern, runs)
+    yield from _forbidden_loaded(inputs, arm, runs)
 
 
-def never_loaded(subject: Subject, arm: Arm, runs: Sequence[Run]) -> list[str]:
+def never_loaded(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> list[str]:
     """The `expect_loaded` entries that no run on either side met: a typo, or a rule never triggered."""
     whole = _whole(runs)
-    return [p for p in arm.task.expect_loaded if whole and not any(_met(subject, p, run) for run in whole)]
+    return [p for p in arm.task.expect_loaded if whole and not any(_met(inputs, p, run) for run in whole)]
 
 
-def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequence[Run]) -> Iterator[Finding]:
+def _expected_not_loaded(
+    inputs: ReviewInputs, arm: Arm, pattern: str, runs: Sequence[Run]
+) -> Iterator[Finding]:
     base, head = ([run for run in _whole(runs) if run.side == side] for side in SIDES)
-    if not base or not head or not all(_met(subject, pattern, run) for run in base):
+    if not base or not head or not all(_met(inputs, pattern, run) for run in base):
         return
     # A head run that was cut short proves no absence, but what it did load, loaded.
     every_head = [run for run in runs if run.side == "head"]
     # Of a file that base got in full, a few lines do not make up for the rest.
-    in_full = all(_met(subject, pattern, run, in_full=True) for run in base)
-    if any(_met(subject, pattern, run, in_full) for run in every_head):
+    in_full = all(_met(inputs, pattern, run, in_full=True) for run in base)
+    if any(_met(inputs, pattern, run, in_full) for run in every_head):
         return
-    paths = sorted({path for run in base for path in _met(subject, pattern, run)})
-    names = {*paths, *(subject.sides.renames.get(path, path) for path in paths)}
+    paths = sorted({path for run in base for path in _met(inputs, pattern, run)})
+    names = {*paths, *(inputs.sides.renames.get(path, path) for path in paths)}
     glimpses = (path for run in every_head for path in names.intersection(run.glimpsed or ()))
-    glimpsed = any(map(_matcher(subject, "head", pattern), glimpses))
-    excuses = {path: _chance(subject, arm, pattern, path, base, head) for path in paths}
-    certain = [p for p in paths if not excuses[p] and all(p in _met(subject, pattern, run) for run in base)]
+    glimpsed = any(map(_matcher(inputs, "head", pattern), glimpses))
+    excuses = {path: _chance(inputs, arm, pattern, path, base, head) for path in paths}
+    certain = [p for p in paths if not excuses[p] and all(p in _met(inputs, pattern, run) for run in base)]
     path = (certain or paths)[0]
     message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
     if glimpsed:
@@ -56,34 +58,34 @@ def _expected_not_loaded(subject: Subject, arm: Arm, pattern: str, runs: Sequenc
         message=message,
         blocking=bool(certain) and not glimpsed,
         target=path,
-        renamed_to=subject.sides.renames.get(path),
-        fix=f"Make it load again, or change the task's `expect_loaded` in {subject.suite.path}.",
+        renamed_to=inputs.sides.renames.get(path),
+        fix=f"Make it load again, or change the task's `expect_loaded` in {inputs.suite.path}.",
         agent=arm.agent.name,
         task=arm.task.id,
     )
 
 
 def _chance(
-    subject: Subject, arm: Arm, pattern: str, path: str, base: Sequence[Run], head: Sequence[Run]
+    inputs: ReviewInputs, arm: Arm, pattern: str, path: str, base: Sequence[Run], head: Sequence[Run]
 ) -> str | None:
     """How the agent's own choices could explain the difference, if they can."""
-    moved = subject.sides.renames.get(path, path)
-    on_head = moved if _matcher(subject, "head", pattern)(moved) else path
+    moved = inputs.sides.renames.get(path, path)
+    on_head = moved if _matcher(inputs, "head", pattern)(moved) else path
     if not any(file.path == path for run in base for file in run.loaded or ()):
-        return "on base the agent opened it by itself" if subject.tree("head").resolve_file(on_head) else None
-    if on_head in subject.context(arm.agent.loads_like, "head", arm.task.cwd).by_chance:
+        return "on base the agent opened it by itself" if inputs.tree("head").resolve_file(on_head) else None
+    if on_head in inputs.context(arm.agent.loads_like, "head", arm.task.cwd).by_chance:
         return "the order in which the file system lists the rules decides whether it loads"
-    before, after = _item(subject, arm, "base", path), _item(subject, arm, "head", on_head)
+    before, after = _item(inputs, arm, "base", path), _item(inputs, arm, "head", on_head)
     if before is None or after is None or before.when != after.when or after.when not in ("touch", "use"):
         return None
     if after.when == "use":
         return "it loads only when the agent chooses to use it, on both sides"
 
-    def would_load(item: Item, side: SideName, touched: Sequence[str]) -> bool:
-        return item.path in subject.loaded_after(arm.agent.loads_like, side, arm.task.cwd, touched)
+    def would_load(item: ContextItem, side: SideName, touched: Sequence[str]) -> bool:
+        return item.path in inputs.loaded_after(arm.agent.loads_like, side, arm.task.cwd, touched)
 
-    same_way = _keeps_its_triggers(subject, before, after) or would_load(
-        after, "head", [subject.sides.renames.get(file, file) for file in _touched(base)]
+    same_way = _keeps_its_triggers(inputs, before, after) or would_load(
+        after, "head", [inputs.sides.renames.get(file, file) for file in _touched(base)]
     )
     if same_way and all(trigger.reads_only for trigger in after.triggers):
         return "on both sides it loads only when the agent reads a file below it with its own tool"
@@ -96,31 +98,31 @@ def _touched(runs: Sequence[Run]) -> list[str]:
     return [file for run in runs for file in run.touched or ()]
 
 
-def _keeps_its_triggers(subject: Subject, before: Item, after: Item) -> bool:
+def _keeps_its_triggers(inputs: ReviewInputs, before: ContextItem, after: ContextItem) -> bool:
     """Whether each file that loads it on base, moved or not, still does. A custom agent tells of no touch."""
 
-    def fires(item: Item, path: str) -> bool:
+    def fires(item: ContextItem, path: str) -> bool:
         return any(trigger.fires(path) for trigger in item.triggers)
 
     if set(before.triggers) <= set(after.triggers):
         return True
-    now = (subject.sides.renames.get(p, p) for p in subject.tree("base").entries if fires(before, p))
-    kept = [path for path in now if path in subject.tree("head").entries]
+    now = (inputs.sides.renames.get(p, p) for p in inputs.tree("base").entries if fires(before, p))
+    kept = [path for path in now if path in inputs.tree("head").entries]
     return bool(kept) and all(fires(after, path) for path in kept)
 
 
-def _item(subject: Subject, arm: Arm, side: SideName, path: str) -> Item | None:
+def _item(inputs: ReviewInputs, arm: Arm, side: SideName, path: str) -> ContextItem | None:
     """The file's surest way of loading."""
-    real = subject.tree(side).resolve_file(path)
+    real = inputs.tree(side).resolve_file(path)
     items = [
-        item for item in subject.context(arm.agent.loads_like, side, arm.task.cwd).items if item.path == real
+        item for item in inputs.context(arm.agent.loads_like, side, arm.task.cwd).items if item.path == real
     ]
     return min(items, key=lambda item: ("start", "touch", "use", "never").index(item.when), default=None)
 
 
-def _forbidden_loaded(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
+def _forbidden_loaded(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
     head = [run for run in runs if run.side == "head"]
-    forbidden = {pattern: _matcher(subject, "head", pattern) for pattern in arm.task.must_not_load}
+    forbidden = {pattern: _matcher(inputs, "head", pattern) for pattern in arm.task.must_not_load}
     loads = [file.path for run in head for file in run.loaded or ()]
     for path in sorted(set(loads)):
         if pattern := next((pattern for pattern, match in forbidden.items() if match(path)), None):
@@ -132,7 +134,7 @@ def _forbidden_loaded(subject: Subject, arm: Arm, runs: Sequence[Run]) -> Iterat
                 f"`{arm.task.id}`, which must not load `{pattern}`.",
                 blocking=True,
                 target=path,
-                fix=f"Keep it from loading, or change the task's `must_not_load` in {subject.suite.path}.",
+                fix=f"Keep it from loading, or change the task's `must_not_load` in {inputs.suite.path}.",
                 agent=arm.agent.name,
                 task=arm.task.id,
             )
@@ -143,16 +145,16 @@ def _whole(runs: Sequence[Run]) -> list[Run]:
     return [run for run in runs if run.outcome != "errored" and not run.stopped_by and run.loaded is not None]
 
 
-def _met(subject: Subject, pattern: str, run: Run, in_full: bool = False) -> list[str]:
+def _met(inputs: ReviewInputs, pattern: str, run: Run, in_full: bool = False) -> list[str]:
     """The files of `pattern` that reached the model, loaded or opened. `in_full` leaves out the glimpsed."""
-    tree = subject.tree(run.side)
+    tree = inputs.tree(run.side)
     left_out = (run.glimpsed or ()) if in_full else ()
     opened = (tree.resolve_file(path) for path in run.opened or () if path not in left_out)
     paths = (*(file.path for file in run.loaded or ()), *filter(None, opened))
-    return list(filter(_matcher(subject, run.side, pattern), paths))
+    return list(filter(_matcher(inputs, run.side, pattern), paths))
 
 
-def _matcher(subject: Subject, side: SideName, pattern: str) -> Callable[[str], bool]:
+def _matcher(inputs: ReviewInputs, side: SideName, pattern: str) -> Callable[[str], bool]:
     """Loaded files go by their real path, and the suite may name a symlink."""
-    real = subject.tree(side).resolve_file(pattern)
+    real = inputs.tree(side).resolve_file(pattern)
     return lambda path: path == real or matches_from_root(pattern, path)

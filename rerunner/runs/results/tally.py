@@ -9,17 +9,19 @@ from fractions import Fraction
 from rerunner import agents
 from rerunner.common.text import plural
 from rerunner.proof.triage import PastRun, Triage, triage
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
 from rerunner.runs.results.loading_rules import never_loaded
-from rerunner.runs.scheduling.series import Series
-from rerunner.runs.subject import Subject
-from rerunner.runs.worker.steps import Checked
-from rerunner.stats.verdict import Verdict, judge
+from rerunner.runs.scheduling.sequential import SequentialTest
+from rerunner.runs.worker.steps import CheckResult
+from rerunner.stats.verdict import Verdict, verdict_of
 from rerunner.suite.records import Permissions
 
 
-def task_result(subject: Subject, series: Series, trial: Checked, not_run: str | None) -> TaskResult:
+def task_result(
+    inputs: ReviewInputs, series: SequentialTest, trial: CheckResult, not_run: str | None
+) -> TaskResult:
     arm, runs = series.comparison.head, [] if not_run else series.runs()
     base, head = (_counts([run for run in runs if run.side == side]) for side in SIDES)
     verdict, p = _verdict(series, runs, base, head)
@@ -32,7 +34,7 @@ def task_result(subject: Subject, series: Series, trial: Checked, not_run: str |
         base=base,
         head=head,
         runs=tuple(runs),
-        tested_nothing=_why_hollow(subject, runs, base, trial) if verdict == "PASS" else None,
+        tested_nothing=_why_hollow(inputs, runs, base, trial) if verdict == "PASS" else None,
         not_run=not_run,
         triage=_triage(arm.task.id, runs) if failed_on_both else None,
         adaptive=(series.least, series.most) if series.is_adaptive else None,
@@ -40,26 +42,26 @@ def task_result(subject: Subject, series: Series, trial: Checked, not_run: str |
 
 
 def _verdict(
-    series: Series, runs: Sequence[Run], base: Counts, head: Counts
+    series: SequentialTest, runs: Sequence[Run], base: Counts, head: Counts
 ) -> tuple[Verdict, Fraction | None]:
     if all(run.outcome == "errored" for run in runs):
         return "INCONCLUSIVE", None
     if series.settled and series.settled.verdict:
         return series.settled.verdict, series.settled.p
-    verdict, p = judge(base.passed, base.counted, head.passed, head.counted)
+    verdict, p = verdict_of(base.passed, base.counted, head.passed, head.counted)
     if verdict != "PASS" and (series.is_adaptive or series.rests_on_earlier_base()):
         # Cut short: only the stopping rule may flag an adaptive task, and only on fresh runs of base.
         return "INCONCLUSIVE", p
     return verdict, p
 
 
-def _why_hollow(subject: Subject, runs: Sequence[Run], base: Counts, trial: Checked) -> str | None:
+def _why_hollow(inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: CheckResult) -> str | None:
     """Why a PASS tested nothing, if so."""
     if not base.passed:
         return "it failed on both sides"
     if trial.exit_code == 0:
         return "its check passed without the agent"
-    servers = _unconnected_servers(subject, runs)
+    servers = _unconnected_servers(inputs, runs)
     return f"the changed MCP server `{servers[0]}` never connected" if servers else None
 
 
@@ -88,7 +90,9 @@ def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions)
     )
 
 
-def notes(subject: Subject, comparison: Comparison, result: TaskResult, trial: Checked) -> Iterator[str]:
+def notes(
+    inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: CheckResult
+) -> Iterator[str]:
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
     if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, agent.version):
         yield f"`{agent.name}` is version {agent.version}; Rerunner was tested with {tested}."
@@ -98,14 +102,13 @@ def notes(subject: Subject, comparison: Comparison, result: TaskResult, trial: C
         yield f"`{task.id}` does not test the change to {_listed(withheld)}, where its solution is."
     if trial.exit_code == 0 and not result.tested_nothing:
         yield f"The check of `{task.id}` passes before the agent has done anything."
-    for pattern in never_loaded(subject, comparison.head, runs):
+    for pattern in never_loaded(inputs, comparison.head, runs):
         yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."
     if (task.expect_loaded or task.must_not_load) and runs and all(run.loaded is None for run in runs):
         yield f"What `{agent.name}` loaded was not observed, so no rule about loading was judged."
     if not result.tested_nothing:
         yield from (
-            f"The changed MCP server `{name}` never connected."
-            for name in _unconnected_servers(subject, runs)
+            f"The changed MCP server `{name}` never connected." for name in _unconnected_servers(inputs, runs)
         )
     base, head = ({model for run in runs if run.side == side for model in run.models or ()} for side in SIDES)
     if base and head and not base & head and comparison.base.model == comparison.head.model:
@@ -137,9 +140,9 @@ def _counts(runs: Sequence[Run]) -> Counts:
     )
 
 
-def _unconnected_servers(subject: Subject, runs: Sequence[Run]) -> list[str]:
+def _unconnected_servers(inputs: ReviewInputs, runs: Sequence[Run]) -> list[str]:
     states = [run.mcp_servers for run in runs if run.side == "head" and run.mcp_servers]
-    changed = {c.name for c in subject.changes if c.kind == "mcp_server" and c.status != "unchanged"}
+    changed = {c.name for c in inputs.changes if c.kind == "mcp_server" and c.status != "unchanged"}
     started = {name for state in states for name in state}
     return sorted(name for name in changed & started if not any(state.get(name) for state in states))
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.processes import Cancelled
-from rerunner.runs.engine import Engine
+from rerunner.runs.engine import RunEngine
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import INTERRUPTED, PieceResult, TaskResult
-from rerunner.runs.root_cause.pieces import Split
+from rerunner.runs.root_cause.pieces import ChangeSplit
 from rerunner.runs.root_cause.reach import why_unreached
 from rerunner.runs.root_cause.trials import Stopped, Trials
 from rerunner.runs.scheduling.scheduler import Scheduler
@@ -24,7 +24,7 @@ _STOPPED_EARLY = "The search stopped early and names no cause:"
 
 
 def explain(
-    engine: Engine, scheduler: Scheduler, comparison: Comparison, result: TaskResult
+    engine: RunEngine, scheduler: Scheduler, comparison: Comparison, result: TaskResult
 ) -> tuple[TaskResult, bool]:
     """The result with its root cause, and whether the search ran to its end."""
 
@@ -34,10 +34,10 @@ def explain(
     def names(chosen: Pieces) -> list[str]:
         return [hide(pieces[index].name) for index in sorted(chosen)]
 
-    split = Split(engine.subject, comparison)
+    split = ChangeSplit(engine.inputs, comparison)
     # The result's own runs have their paths masked.
-    runs = [*result.runs, *(run for arm in comparison.arms for run in scheduler.ledger.runs[arm])]
-    reasons = {piece: why_unreached(engine.subject, piece, split.items, runs) for piece in split.pieces}
+    runs = [*result.runs, *(run for arm in comparison.arms for run in scheduler.log.runs[arm])]
+    reasons = {piece: why_unreached(engine.inputs, piece, split.items, runs) for piece in split.pieces}
     pieces = [piece for piece, reason in reasons.items() if not reason]
     skipped = tuple(PieceResult(hide(p.name), 0, 0, False, why) for p, why in reasons.items() if why)
     if not pieces:

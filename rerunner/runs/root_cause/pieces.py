@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 
 from rerunner import agents
 from rerunner.context.config_file import MAX_CONFIG_BYTES
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.context.relevance import in_context
 from rerunner.repo.tree import Entry, Tree, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm, Comparison
 from rerunner.runs.records import SIDES
-from rerunner.runs.root_cause.sections import Sections
-from rerunner.runs.root_cause.settings import Settings
-from rerunner.runs.subject import Subject
+from rerunner.runs.root_cause.sections import SectionSplit
+from rerunner.runs.root_cause.settings import SettingsSplit
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,18 @@ class Piece:
     pins_model: bool = False
 
 
-class Split:
+class ChangeSplit:
     """Works on the arms' own files, so `start_from` and `compare` hold and the suite stays out."""
 
-    def __init__(self, subject: Subject, comparison: Comparison) -> None:
-        self._subject, self._base, self._head = subject, comparison.base, comparison.head
+    def __init__(self, inputs: ReviewInputs, comparison: Comparison) -> None:
+        self._inputs, self._base, self._head = inputs, comparison.base, comparison.head
         self._agent, self._cwd = self._head.agent.loads_like, self._head.task.cwd
-        self._contexts = [
-            subject.context(self._agent, side, cwd) for side in SIDES for cwd in (self._cwd, "")
-        ]
+        self._contexts = [inputs.context(self._agent, side, cwd) for side in SIDES for cwd in (self._cwd, "")]
         # By path, from both sides, head's last.
-        self.items: dict[str, list[Item]] = defaultdict(list)
+        self.items: dict[str, list[ContextItem]] = defaultdict(list)
         for item in (item for context in self._contexts for item in context.items):
             self.items[item.path].append(item)
-        self._cut_files: dict[str, Sections | Settings] = {}
+        self._cut_files: dict[str, SectionSplit | SettingsSplit] = {}
         self.pieces = self._with_model(_told_apart(list(self._pieces())))
 
     def arm(self, pieces: Sequence[Piece], folder: str) -> Arm:
@@ -69,10 +67,10 @@ class Split:
         )
 
     def _tree(self, snapshot: Snapshot) -> Tree:
-        return SnapshotTree(snapshot, self._subject.tree("head"))
+        return SnapshotTree(snapshot, self._inputs.tree("head"))
 
     def _pieces(self) -> Iterator[Piece]:
-        sides, old, new = self._subject.sides, self._base.snapshot.entries, self._head.snapshot.entries
+        sides, old, new = self._inputs.sides, self._base.snapshot.entries, self._head.snapshot.entries
         changed = sorted((old.keys() ^ new.keys()) | {p for p in sides.changed if old.get(p) != new.get(p)})
         context = in_context(sides, agents.loader(self._agent), self._contexts, changed)
         groups = self._groups(set(changed), context)
@@ -87,12 +85,12 @@ class Split:
                 yield Piece(self._file_name(path), (path,))
         yield from sorted((Piece(name, tuple(paths)) for name, paths in wholes.items()), key=lambda p: p.name)
         if rest := tuple(path for path in changed if path not in context and path not in groups):
-            same_code = self._head.task.start_from or self._subject.suite.compare == "context"
+            same_code = self._head.task.start_from or self._inputs.suite.compare == "context"
             yield Piece("the other changed files" if same_code else "the code changes", rest)
 
     def _groups(self, changed: set[str], context: set[str]) -> dict[str, str]:
         """The name of the skill or the rename that a path belongs to."""
-        renames = {old: new for old, new in self._subject.sides.renames.items() if {old, new} <= changed}
+        renames = {old: new for old, new in self._inputs.sides.renames.items() if {old, new} <= changed}
         folders = {folder for each in self._contexts for folder in each.folders}
         skills = {
             parent(path): f"skill {item.name}"
@@ -108,8 +106,8 @@ class Split:
                 groups[old] = groups[new] = f"rename {old} → {new}"
         return groups | {path: skills[up] for path in changed for up in parents(path) if up in skills}
 
-    def _cut(self, path: str) -> Sections | Settings | None:
-        trees = [self._subject.tree(side) for side in SIDES]
+    def _cut(self, path: str) -> SectionSplit | SettingsSplit | None:
+        trees = [self._inputs.tree(side) for side in SIDES]
         if any(path in t.entries and (not t.is_file(path) or t.size(path) > MAX_CONFIG_BYTES) for t in trees):
             return None
         base, head = (tree.read(path) if path in tree.entries else b"" for tree in trees)
@@ -118,9 +116,9 @@ class Split:
         if any(not item.is_file and item.name == path for item in items):
             return None
         if any(not item.is_file for item in items):
-            return Settings(path, base, head, {item.name for item in items if item.kind == "mcp_server"})
+            return SettingsSplit(path, base, head, {item.name for item in items if item.kind == "mcp_server"})
         if any(item.kind in ("instructions", "import") for item in items):
-            return Sections(path, base, head)
+            return SectionSplit(path, base, head)
         return None
 
     def _file_name(self, path: str) -> str:
@@ -132,7 +130,7 @@ class Split:
     def _with_model(self, pieces: list[Piece]) -> list[Piece]:
         if self._base.model == self._head.model:
             return pieces
-        suite, base_suite = self._subject.suite, self._subject.base_suite
+        suite, base_suite = self._inputs.suite, self._inputs.base_suite
         if not base_suite or base_suite.model_for(self._agent) == suite.model_for(self._agent):
             pieces = [replace(piece, pins_model=self._sets_model(piece)) for piece in pieces]
         if any(piece.pins_model for piece in pieces):
@@ -143,7 +141,7 @@ class Split:
         if all(item.is_file for path in piece.paths for item in self.items[path]):
             return False
         restored = agents.loader(self._agent).load(self._tree(self._snapshot([piece])), self._cwd)
-        return restored.model == self._subject.context(self._agent, "base", self._cwd).model
+        return restored.model == self._inputs.context(self._agent, "base", self._cwd).model
 
 
 def _told_apart(pieces: list[Piece]) -> list[Piece]:

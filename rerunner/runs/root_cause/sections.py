@@ -20,7 +20,7 @@ class _Heading(NamedTuple):
     title: str
 
 
-class Sections:
+class SectionSplit:
     def __init__(self, path: str, base: bytes, head: bytes) -> None:
         self._newline = "\r\n" if b"\r\n" in (head or base) else "\n"
         texts = [data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n") for data in (base, head)]

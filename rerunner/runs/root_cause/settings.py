@@ -17,7 +17,7 @@ _Place = tuple[str, ...]
 _Table = dict[str, Any]
 
 
-class Settings:
+class SettingsSplit:
     """Has no names if a side cannot be parsed."""
 
     def __init__(self, path: str, base: bytes, head: bytes, servers: Collection[str]) -> None:

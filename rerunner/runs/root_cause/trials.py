@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Sequence
 from posixpath import dirname
 
-from rerunner.runs.engine import Engine
-from rerunner.runs.plan import Arm, Order
-from rerunner.runs.root_cause.pieces import Piece, Split
+from rerunner.runs.engine import RunEngine
+from rerunner.runs.plan import Arm, PendingRun
+from rerunner.runs.root_cause.pieces import ChangeSplit, Piece
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.stats.cause_search import Score, Trial
 
@@ -19,7 +19,7 @@ class Stopped(Exception):
 
 class Trials:
     def __init__(
-        self, engine: Engine, scheduler: Scheduler, head: Arm, split: Split, pieces: Sequence[Piece]
+        self, engine: RunEngine, scheduler: Scheduler, head: Arm, split: ChangeSplit, pieces: Sequence[Piece]
     ) -> None:
         self._engine, self._scheduler, self._split, self._pieces = engine, scheduler, split, pieces
         self._folder = dirname(head.folder)
@@ -35,7 +35,7 @@ class Trials:
                 self._engine.preparation.build([self._arms[trial]])
         numbers = range(1, runs + 1)
         self._scheduler.run(
-            [Order(self._arms[t], n) for n in numbers for t in trials if n > self._ordered[t]]
+            [PendingRun(self._arms[t], n) for n in numbers for t in trials if n > self._ordered[t]]
         )
         self._ordered |= dict.fromkeys(trials, runs)
         self._require_going()
@@ -57,9 +57,9 @@ class Trials:
         )
 
     def _score(self, trial: Trial) -> Score:
-        counted = [run for run in self._scheduler.ledger.runs[self._arms[trial]] if run.counted]
+        counted = [run for run in self._scheduler.log.runs[self._arms[trial]] if run.counted]
         return Score(sum(run.outcome == "passed" for run in counted), len(counted))
 
     def _require_going(self) -> None:
-        if self._scheduler.ledger.stopped:
-            raise Stopped(self._scheduler.ledger.stopped)
+        if self._scheduler.log.stopped:
+            raise Stopped(self._scheduler.log.stopped)

@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rerunner.agents import custom
-from rerunner.agents.interface import Assignment, Endpoint, Launch, Places, Runner
+from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, RunPaths
 from rerunner.agents.observation import Observation
 from rerunner.common.processes import shell
 from rerunner.gateway.limits import Limits, backstop
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.repo.tree import Tree
-from rerunner.runs.plan import Order
+from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.plan import PendingRun
 from rerunner.runs.scheduling.corrections import judged_by_gateway, judged_without_gateway, metered
 from rerunner.runs.scheduling.loading import Loading
-from rerunner.runs.scheduling.pool import Job
-from rerunner.runs.subject import Subject
+from rerunner.runs.scheduling.pool import WorkerJob
 from rerunner.runs.worker.steps import run_steps
-from rerunner.runs.worker.template import Template
+from rerunner.runs.worker.template import WorkspaceTemplate
 
 if TYPE_CHECKING:
     from rerunner.gateway.script import Script
@@ -33,24 +33,24 @@ if TYPE_CHECKING:
 class Attempt:
     def __init__(
         self,
-        order: Order,
-        subject: Subject,
+        order: PendingRun,
+        inputs: ReviewInputs,
         gateway: Gateway,
         script: Script | None,
-        places: Places,
+        run_paths: RunPaths,
         listener: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
         self.order = order
         self.started = time.monotonic()
         self.observation: Observation | None = None
-        self._subject, self._gateway, self._places = subject, gateway, places
+        self._inputs, self._gateway, self._run_paths = inputs, gateway, run_paths
         # Set for a probe.
         self._listener = listener
-        self._loading = Loading(order.arm, subject)
-        self._assignment: Assignment | None = None
+        self._loading = Loading(order.arm, inputs)
+        self._spec: LaunchSpec | None = None
         self._session = self._connect(script)
 
-    def job(self, template: Template, out: Path) -> Job:
+    def job(self, template: WorkspaceTemplate, out: Path) -> WorkerJob:
         arm, runner = self.order.arm, self.order.arm.agent.runner
         return partial(
             run_steps,
@@ -80,10 +80,10 @@ class Attempt:
         """Joins the agent's own record with the gateway's."""
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
-        seen = self._loading.joined(replace(seen, loaded=()) if self._listener else seen, self._assignment)
+        seen = self._loading.joined(replace(seen, loaded=()) if self._listener else seen, self._spec)
         runner, task = self.order.arm.agent.runner, self.order.arm.task
         if usage := self.usage():
-            seen = metered(seen, usage, bool(runner and runner.has_limits), self._subject.suite.prices)
+            seen = metered(seen, usage, bool(runner and runner.has_limits), self._inputs.suite.prices)
             seen = judged_by_gateway(seen, usage, task.timeout_s)
         elif runner:
             seen = judged_without_gateway(seen)
@@ -92,7 +92,7 @@ class Attempt:
 
     @property
     def _tree(self) -> Tree:
-        return self.order.arm.tree or self._subject.tree(self.order.arm.side)
+        return self.order.arm.tree or self._inputs.tree(self.order.arm.side)
 
     def _connect(self, script: Script | None) -> Session | None:
         order, agent = self.order, self.order.arm.agent
@@ -102,10 +102,10 @@ class Attempt:
         def watch(protocol: str, body: dict[str, Any]) -> None:
             if self._listener:
                 self._listener(body)
-            if self._assignment:
-                self._loading.watch(body, protocol, self._assignment)
+            if self._spec:
+                self._loading.watch(body, protocol, self._spec)
 
-        task, prices = order.arm.task, self._subject.suite.prices
+        task, prices = order.arm.task, self._inputs.suite.prices
         limits = Limits(task.max_turns, task.max_budget_usd)
         if runner.has_limits:
             limits = backstop(task.max_budget_usd)
@@ -113,7 +113,7 @@ class Attempt:
             scripted = Scripted(
                 protocol=runner.protocol,
                 script=script,
-                tool_call=partial(runner.tool_call, workspace=self._places.workspace),
+                tool_call=partial(runner.tool_call, workspace=self._run_paths.workspace),
                 task=order.arm.task.id,
                 run=order.number,
                 attempt=order.attempt,
@@ -124,13 +124,13 @@ class Attempt:
             return None
         return self._gateway.open(forwarding, partial(watch, forwarding.protocol), limits, prices)
 
-    def _launch(self, runner: Runner | None) -> Launch:
+    def _launch(self, runner: AgentRunner | None) -> Launch:
         arm, task = self.order.arm, self.order.arm.task
         if not runner:
             return custom.launch(
-                shell(arm.agent.command), task.prompt, self._places, task.id, self.order.number
+                shell(arm.agent.command), task.prompt, self._run_paths, task.id, self.order.number
             )
-        self._assignment = Assignment(
+        self._spec = LaunchSpec(
             executable=arm.agent.command,
             tree=self._tree,
             cwd=task.cwd,
@@ -138,11 +138,11 @@ class Attempt:
             model=arm.model,
             max_turns=task.max_turns,
             max_budget_usd=task.max_budget_usd,
-            places=self._places,
+            run_paths=self._run_paths,
             access=arm.agent.access,
             endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
             shows_tools=self._listener is not None,
             # A probe must be able to touch files, whatever the repository allows.
-            approves=self._listener is not None or self._subject.suite.permissions == "approve",
+            approves=self._listener is not None or self._inputs.suite.permissions == "approve",
         )
-        return runner.launch(self._assignment)
+        return runner.launch(self._spec)

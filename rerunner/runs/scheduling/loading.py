@@ -8,34 +8,34 @@ from functools import lru_cache
 
 from rerunner import agents
 from rerunner.agents.file_lines import tree_lines
-from rerunner.agents.interface import Assignment
+from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.observation import LoadedFile, Observation
 from rerunner.agents.reads import reads
 from rerunner.agents.shell_reads import files_matching
 from rerunner.common.values import Table, distinct
-from rerunner.context.model import Item
+from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Conversation
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm
-from rerunner.runs.subject import Subject
 
 
 class Loading:
-    def __init__(self, arm: Arm, subject: Subject) -> None:
+    def __init__(self, arm: Arm, inputs: ReviewInputs) -> None:
         self._conversation = Conversation()
-        self._arm, self._subject = arm, subject
-        self._tree = arm.tree or subject.tree(arm.side)
+        self._arm, self._inputs = arm, inputs
+        self._tree = arm.tree or inputs.tree(arm.side)
         self._in_requests: dict[str, LoadedFile] = {}
 
-    def watch(self, body: Table, protocol: str, assignment: Assignment) -> None:
+    def watch(self, body: Table, protocol: str, spec: LaunchSpec) -> None:
         """Called for each request, which waits for it. So files' texts are searched only after the run."""
         self._conversation.add(body, protocol)
         runner = self._arm.agent.runner
-        for file in runner.loaded_in_request(body, assignment) if runner else ():
+        for file in runner.loaded_in_request(body, spec) if runner else ():
             self._in_requests.setdefault(file.path, file)
 
-    def joined(self, seen: Observation, assignment: Assignment | None) -> Observation:
+    def joined(self, seen: Observation, spec: LaunchSpec | None) -> Observation:
         runner, tree = self._arm.agent.runner, self._tree
         requested = self._conversation.parts
         parts = requested or seen.conversation
@@ -46,12 +46,12 @@ class Loading:
         seen = replace(seen, opened=claimed, conversation=())
         # An agent's own log has no system prompts, which is where a subagent's text would be.
         loaded += [] if requested else self._named(seen.used)
-        if not (runner and assignment and parts):
+        if not (runner and spec and parts):
             is_observed = seen.loaded is not None or self._in_requests
             return replace(seen, loaded=self._real(loaded) if is_observed else None)
-        items = _items(self._arm.agent.loads_like, tree, assignment.cwd)
-        files = self._real([*loaded, *runner.loaded_in_conversation(parts, assignment, items)])
-        found = reads(parts, assignment, [file.path for file in files], self._watched(items))
+        items = _items(self._arm.agent.loads_like, tree, spec.cwd)
+        files = self._real([*loaded, *runner.loaded_in_conversation(parts, spec, items)])
+        found = reads(parts, spec, [file.path for file in files], self._watched(items))
         # The agent's word is taken only where the requests cannot show the file's text.
         is_all_seen = requested and self._conversation.is_complete
         unchecked = (
@@ -71,10 +71,10 @@ class Loading:
             if item.kind in ("skill", "command", "subagent") and item.when != "never" and item.name in used
         ]
 
-    def _watched(self, items: Sequence[Item]) -> list[str]:
+    def _watched(self, items: Sequence[ContextItem]) -> list[str]:
         """With base's context, since a file that head no longer imports may reach the model another way."""
         arm = self._arm
-        on_base = self._subject.context(arm.agent.loads_like, "base", arm.task.cwd).items
+        on_base = self._inputs.context(arm.agent.loads_like, "base", arm.task.cwd).items
         return [
             *(item.path for item in (*items, *on_base) if item.is_file),
             *_expected(self._tree, arm.task.expect_loaded),
@@ -89,7 +89,7 @@ class Loading:
 
 
 @lru_cache(maxsize=16)
-def _items(agent: str, tree: Tree, cwd: str) -> tuple[Item, ...]:
+def _items(agent: str, tree: Tree, cwd: str) -> tuple[ContextItem, ...]:
     return agents.loader(agent).load(tree, cwd).items
 
 

@@ -9,16 +9,16 @@ from rerunner.gateway.failures import cause_of
 from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
 from rerunner.runs.records import Outcome, Run
 from rerunner.runs.scheduling.attempt import Attempt
-from rerunner.runs.worker.loop import Done, Fault
-from rerunner.runs.worker.steps import Checked
+from rerunner.runs.worker.loop import JobDone, JobFailed
+from rerunner.runs.worker.steps import CheckResult
 
 
-def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
+def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
     """A run that does not count is one that infrastructure failed, and is worth another attempt."""
     order = attempt.order
     seen = attempt.observation or Observation("crashed")
-    checked: Checked | None = ended.result if isinstance(ended, Done) else None
-    fault = ended.cause if isinstance(ended, Fault) else _infrastructure(attempt, seen, checked)
+    checked: CheckResult | None = ended.result if isinstance(ended, JobDone) else None
+    fault = ended.cause if isinstance(ended, JobFailed) else _infrastructure(attempt, seen, checked)
     outcome: Outcome = "errored"
     if checked and not fault and seen.ending in ("finished", "limit"):
         outcome = "passed" if checked.exit_code == 0 else "failed"
@@ -52,7 +52,7 @@ def conclude(attempt: Attempt, ended: Done | Fault) -> Run:
     )
 
 
-def _infrastructure(attempt: Attempt, seen: Observation, checked: Checked | None) -> str | None:
+def _infrastructure(attempt: Attempt, seen: Observation, checked: CheckResult | None) -> str | None:
     error = seen.error or ""
     if seen.ending in ("provider", "refused", "rejected"):
         return error or "the provider failed"

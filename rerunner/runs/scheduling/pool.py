@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import Any
 
 from rerunner.common.processes import children, end_children, end_marked
+from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.isolation import linux
-from rerunner.runs.lifetime import Lifetime
-from rerunner.runs.worker.loop import Bug, Done, Fault
+from rerunner.runs.worker.loop import JobDone, JobFailed, WorkerBug
 from rerunner.runs.worker.workdir import CLEAN_UP_S, CleanedUp, CleaningUp, Workdir, WorkerConfig
 
-Job = Callable[[Workdir], Any]
+WorkerJob = Callable[[Workdir], Any]
 _BOOT = """import sys; sys.path[:] = sys.argv[2:]
 from rerunner.runs.worker.loop import serve; serve(int(sys.argv[1]))"""
 # What git needs in order to read the user's repository.
@@ -43,15 +43,15 @@ class Worker:
     is_cleaning_up: bool = False
 
 
-class Pool:
-    def __init__(self, size: int, scratch: Path, worker_config: WorkerConfig, lifetime: Lifetime) -> None:
+class WorkerPool:
+    def __init__(self, size: int, scratch: Path, worker_config: WorkerConfig, cleanup: CleanupScope) -> None:
         self._scratch, self._config, self._serial = scratch, worker_config, 0
         self._workers = [Worker(scratch / secrets.token_hex(4)) for _ in range(size)]
         self._bystanders = {child.pid for child in children()}
-        self._lifetime = lifetime
+        self._cleanup = cleanup
         self.size = size
 
-    def __enter__(self) -> Pool:
+    def __enter__(self) -> WorkerPool:
         linux.adopt_orphans()
         return self
 
@@ -67,22 +67,22 @@ class Pool:
         )
         for worker in self._workers:
             if worker.process and not worker.is_cleaning_up:
-                self._bury(worker)
+                self._kill_worker(worker)
         if any(worker.process for worker in self._workers):
             deadline = began + CLEAN_UP_S + 2 * _GRACE_S
-            self._lifetime.callback(self._finish_cleaning_up, deadline, self._lifetime.signals)
-            self._lifetime.say(
+            self._cleanup.callback(self._finish_cleaning_up, deadline, self._cleanup.signals)
+            self._cleanup.say(
                 f"`after_run` is still cleaning up, and gets up to {CLEAN_UP_S} s. Ctrl-C ends it now."
             )
 
     def _finish_cleaning_up(self, deadline: float, signals: int) -> None:
         """One more signal than `signals` ends the wait."""
-        self._await(lambda _: time.monotonic() < deadline and self._lifetime.signals == signals)
+        self._await(lambda _: time.monotonic() < deadline and self._cleanup.signals == signals)
         for worker in self._workers:
             if worker.process:
-                self._bury(worker)
+                self._kill_worker(worker)
             if worker.is_cleaning_up:
-                self._lifetime.say("warning: `after_run` was stopped before it had finished.")
+                self._cleanup.say("warning: `after_run` was stopped before it had finished.")
 
     def _await(self, is_worth_it: Callable[[Worker], bool]) -> None:
         """Hears out the workers that were told to stop, and buries each that ends."""
@@ -93,19 +93,19 @@ class Pool:
                 try:
                     message = connection.recv() if connection in ready else None
                 except (EOFError, OSError):
-                    self._bury(worker)
+                    self._kill_worker(worker)
                     continue
                 if isinstance(message, CleaningUp | CleanedUp):
                     worker.is_cleaning_up = isinstance(message, CleaningUp)
                 if isinstance(message, CleanedUp) and message.problem:
-                    self._lifetime.say(f"warning: {message.problem}")
+                    self._cleanup.say(f"warning: {message.problem}")
 
     def idle(self) -> Worker | None:
         return next((worker for worker in self._workers if not worker.run_id), None)
 
-    def start(self, worker: Worker, job: Job) -> None:
+    def start(self, worker: Worker, job: WorkerJob) -> None:
         if worker.process and worker.process.poll() is not None:
-            self._bury(worker)
+            self._kill_worker(worker)
         self._serial += 1
         worker.run_id = f"r{secrets.token_hex(8)}"
         connection = worker.connection or self._spawn(worker)
@@ -113,10 +113,10 @@ class Pool:
             connection.send((job, worker.run_id, self._serial))
 
     def abandon(self, worker: Worker) -> None:
-        self._bury(worker)
+        self._kill_worker(worker)
 
     def messages(self, wait_s: float) -> Iterator[tuple[Worker, Any]]:
-        """What busy workers have sent. `Done` and `Fault` end a job; a worker's death is a `Fault`."""
+        """What busy workers have sent. `JobDone` and `JobFailed` end a job; a dead worker fails its own."""
         busy = {worker.connection: worker for worker in self._workers if worker.run_id and worker.connection}
         ready = wait(list(busy), wait_s)
         for connection, worker in busy.items():
@@ -125,11 +125,11 @@ class Pool:
             try:
                 message = connection.recv()
             except (EOFError, OSError):
-                self._bury(worker)
-                message = Fault("its worker process died")
-            if isinstance(message, Bug):
+                self._kill_worker(worker)
+                message = JobFailed("its worker process died")
+            if isinstance(message, WorkerBug):
                 raise RuntimeError(f"in a worker:\n{message.traceback}")
-            if isinstance(message, Done | Fault):
+            if isinstance(message, JobDone | JobFailed):
                 worker.run_id = None
             yield worker, message
 
@@ -150,7 +150,7 @@ class Pool:
             ours.send((worker.directory, self._config))
         return ours
 
-    def _bury(self, worker: Worker) -> None:
+    def _kill_worker(self, worker: Worker) -> None:
         if worker.connection:
             worker.connection.close()
         if worker.process:

@@ -17,10 +17,10 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Progress
-from rerunner.runs.scheduling.pool import Job, Pool, Worker
-from rerunner.runs.worker.loop import Done, Fault
-from rerunner.runs.worker.steps import Checked, trial
-from rerunner.runs.worker.template import COMMAND_NOT_FOUND, Template, build, smoke_test
+from rerunner.runs.scheduling.pool import Worker, WorkerJob, WorkerPool
+from rerunner.runs.worker.loop import JobDone, JobFailed
+from rerunner.runs.worker.steps import CheckResult, trial
+from rerunner.runs.worker.template import COMMAND_NOT_FOUND, WorkspaceTemplate, build, smoke_test
 from rerunner.suite.records import Task
 
 _ATTEMPTS = 2
@@ -30,39 +30,43 @@ _MISSING = re.compile(r"([^\s:]+?)['\u2019]?: (?:command not found|not found|No 
 class Preparation:
     """Raises CannotRun at the first step that fails, and Cancelled when the review is interrupted."""
 
-    def __init__(self, pool: Pool, options: RunOptions, scratch: Path, team: Sequence[ReadyAgent]) -> None:
+    def __init__(
+        self, pool: WorkerPool, options: RunOptions, scratch: Path, team: Sequence[ReadyAgent]
+    ) -> None:
         self._pool, self._options = pool, options
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
         self._home_files = tuple(name for agent in team if agent.runner for name in agent.runner.home_files)
-        self._templates: dict[tuple[Snapshot, str | None], Template] = {}
+        self._templates: dict[tuple[Snapshot, str | None], WorkspaceTemplate] = {}
 
-    def template(self, arm: Arm) -> Template:
+    def template(self, arm: Arm) -> WorkspaceTemplate:
         return self._templates[arm.snapshot, arm.task.setup]
 
     def build(self, arms: Sequence[Arm]) -> None:
         """One template for all the arms that share their files and their `setup`."""
         wanted = {(arm.snapshot, arm.task.setup): arm.side for arm in arms}
-        jobs: dict[tuple[Snapshot, str | None], tuple[str, Job]] = {}
+        jobs: dict[tuple[Snapshot, str | None], tuple[str, WorkerJob]] = {}
         for (snapshot, setup), side in wanted.items():
             if (snapshot, setup) not in self._templates:
-                blank = Template(self._store / secrets.token_hex(4), snapshot.source, setup, self._home_files)
+                blank = WorkspaceTemplate(
+                    self._store / secrets.token_hex(4), snapshot.source, setup, self._home_files
+                )
                 jobs[snapshot, setup] = f"on {side}", partial(build, template=blank, snapshot=snapshot)
         activity = "running setup" if any(setup for _, setup in jobs) else "building the workspaces"
         self._templates.update(zip(jobs, self._all(activity, list(jobs.values())), strict=True))
 
     def smoke_test(self, arms: Sequence[Arm]) -> None:
         sides = {(self.template(arm), arm.task.smoke): arm.side for arm in arms if arm.task.smoke}
-        jobs: list[tuple[str, Job]] = [
+        jobs: list[tuple[str, WorkerJob]] = [
             (f"on {side}", partial(smoke_test, template=template, smoke=smoke))
             for (template, smoke), side in sides.items()
         ]
         self._all("running smoke", jobs)
 
-    def try_checks(self, arms: Sequence[Arm]) -> dict[str, Checked]:
+    def try_checks(self, arms: Sequence[Arm]) -> dict[str, CheckResult]:
         """By task id: the check's result before any agent."""
         tasks = {arm.task.id: arm for arm in arms}
-        jobs: list[tuple[str, Job]] = [
+        jobs: list[tuple[str, WorkerJob]] = [
             (
                 f"task {name!r}",
                 partial(trial, task=arm.task, template=self.template(arm), check_files=arm.check_files),
@@ -71,22 +75,22 @@ class Preparation:
         ]
         return dict(zip(tasks, self._all("trying each check", jobs), strict=True))
 
-    def _all(self, activity: str, jobs: Sequence[tuple[str, Job]]) -> list[Any]:
+    def _all(self, activity: str, jobs: Sequence[tuple[str, WorkerJob]]) -> list[Any]:
         if jobs:
             self._options.progress(Progress(activity, 0, 0, None, None))
         waiting = deque((index, 1) for index in range(len(jobs)))
         running: dict[Worker, tuple[int, int]] = {}
         results: list[Any] = [None] * len(jobs)
         while waiting or running:
-            if self._options.lifetime.interrupted:
+            if self._options.cleanup.interrupted:
                 raise Cancelled
             while waiting and (idle := self._pool.idle()):
                 running[idle] = waiting.popleft()
                 self._pool.start(idle, jobs[running[idle][0]][1])
             for worker, message in self._pool.messages(0.1):
-                if isinstance(message, Done):
+                if isinstance(message, JobDone):
                     results[running.pop(worker)[0]] = message.result
-                elif isinstance(message, Fault):
+                elif isinstance(message, JobFailed):
                     index, tries = running.pop(worker)
                     if not message.passing or tries == _ATTEMPTS:
                         error = MissingCommand if message.command_missing else CannotRun
@@ -95,7 +99,7 @@ class Preparation:
         return results
 
 
-def missing_command(task: Task, tried: Checked) -> str | None:
+def missing_command(task: Task, tried: CheckResult) -> str | None:
     """The command that the check could not find, unless it is one that the agent is asked to write."""
     if tried.exit_code != COMMAND_NOT_FOUND:
         return None

@@ -8,14 +8,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.runs.plan import Arm, Order
+from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.scheduling.attempt import Attempt
 
 
 class Refusals:
     def __init__(self) -> None:
         # By base: the orders that wait for its test.
-        self._held: dict[Arm, list[Order]] = {}
+        self._held: dict[Arm, list[PendingRun]] = {}
         # The base that each test under way stands for.
         self._tests: dict[Arm, Arm] = {}
         # Refused before base was answered, and not answered since.
@@ -34,7 +34,7 @@ class Refusals:
     def answered(self, arm: Arm) -> None:
         self._suspects.discard(arm)
 
-    def hold(self, again: Order) -> list[Order]:
+    def hold(self, again: PendingRun) -> list[PendingRun]:
         """Keeps `again` back. Gives the run that tests base, unless one is under way."""
         base = again.arm.base or again.arm
         self._held.setdefault(base, []).append(again)
@@ -44,9 +44,9 @@ class Refusals:
         task = replace(base.task, max_turns=1, check="true")
         test = replace(base, task=task, check_files=None, folder=f"{base.folder}-after-refusal")
         self._tests[test] = base
-        return [Order(test, again.number)]
+        return [PendingRun(test, again.number)]
 
-    def release(self, test: Arm, was_answered: bool) -> list[Order]:
+    def release(self, test: Arm, was_answered: bool) -> list[PendingRun]:
         """Ends a test, and gives the orders that waited for it."""
         held = self._held.pop(self._tests.pop(test))
         if was_answered:

@@ -12,18 +12,18 @@ from typing import Any
 from rerunner.common.errors import MissingCommand, RerunnerError
 from rerunner.common.processes import Cancelled
 from rerunner.runs.isolation import linux
-from rerunner.runs.isolation.sandbox import Room
+from rerunner.runs.isolation.sandbox import SandboxDir
 from rerunner.runs.worker.recycling import Recycler
 from rerunner.runs.worker.workdir import Workdir
 
 
 @dataclass(frozen=True)
-class Done:
+class JobDone:
     result: Any
 
 
 @dataclass(frozen=True)
-class Fault:
+class JobFailed:
     """The job failed through no fault of the agent's."""
 
     cause: str
@@ -33,7 +33,7 @@ class Fault:
 
 
 @dataclass(frozen=True)
-class Bug:
+class WorkerBug:
     traceback: str
 
 
@@ -46,19 +46,24 @@ def serve(descriptor: int) -> None:
             job, run_id, serial = order
             # While a job runs, the pipe becomes readable only with the order to stop.
             workdir = Workdir(
-                Room(directory, serial), run_id, worker_config, connection.poll, connection.send, recycler
+                SandboxDir(directory, serial),
+                run_id,
+                worker_config,
+                connection.poll,
+                connection.send,
+                recycler,
             )
             try:
-                message: Done | Fault | Bug = Done(job(workdir))
+                message: JobDone | JobFailed | WorkerBug = JobDone(job(workdir))
             except Cancelled:
                 return
             except (OSError, subprocess.SubprocessError) as error:
-                message = Fault(workdir.mask(str(error)))
+                message = JobFailed(workdir.mask(str(error)))
             except RerunnerError as error:
                 missing = isinstance(error, MissingCommand)
-                message = Fault(workdir.mask(str(error)), passing=False, command_missing=missing)
+                message = JobFailed(workdir.mask(str(error)), passing=False, command_missing=missing)
             except Exception:
-                message = Bug(workdir.mask(traceback.format_exc()))
+                message = WorkerBug(workdir.mask(traceback.format_exc()))
             finally:
                 workdir.end_processes()
             connection.send(message)

@@ -13,9 +13,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from rerunner.common.removal import remove
+from rerunner.common.files import remove
 
-Manifest = dict[str, tuple[int, ...]]
+FileSignatures = dict[str, tuple[int, ...]]
 # One for each side.
 _MOST_SPARES = 2
 
@@ -24,8 +24,8 @@ _MOST_SPARES = 2
 class _Spare:
     directory: Path
     # As it was before the run, and the part of that which the run left alone.
-    manifest: Manifest
-    intact: Manifest
+    manifest: FileSignatures
+    intact: FileSignatures
 
 
 class Recycler:
@@ -34,7 +34,7 @@ class Recycler:
     def __init__(self) -> None:
         self._by_template: dict[Path, _Spare] = {}
 
-    def park(self, directory: Path, template: Path, before: Manifest) -> None:
+    def park(self, directory: Path, template: Path, before: FileSignatures) -> None:
         """Moves `directory` beside its template, out of every run's reach.
 
         What the run wrote is deleted now, or a run that filled the disk would fail the next ones.
@@ -63,9 +63,9 @@ class Recycler:
         return True
 
 
-def manifest(directory: Path, only: Manifest | None = None) -> Manifest:
+def manifest(directory: Path, only: FileSignatures | None = None) -> FileSignatures:
     """Each entry's signature, parents first. With `only`, what differs from that is deleted on the way."""
-    found: Manifest = {}
+    found: FileSignatures = {}
     pending = [""]
     while pending:
         folder = pending.pop()

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rerunner.agents.calls import abridged
-from rerunner.agents.evidence import Evidence
 from rerunner.agents.interface import Launch
 from rerunner.agents.observation import Observation
+from rerunner.agents.output import AgentOutput
+from rerunner.common.files import remove
 from rerunner.common.processes import Finished
-from rerunner.common.removal import remove
 from rerunner.common.text import last_lines
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
-from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, Template, furnish
+from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, WorkspaceTemplate, copy_workspace
 from rerunner.runs.worker.workdir import Workdir
 from rerunner.suite.records import Task
 
@@ -29,22 +29,24 @@ git -c core.quotePath=false diff --cached --no-color --no-ext-diff "$(cat {BASEL
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckResult:
     # None when the time ran out.
     exit_code: int | None
     last_lines: str
 
 
 @dataclass(frozen=True)
-class Warned:
+class WorkerWarning:
     """Sent for a fault that changes no outcome."""
 
     message: str
 
 
-def trial(workdir: Workdir, task: Task, template: Template, check_files: CheckFiles | None) -> Checked:
+def trial(
+    workdir: Workdir, task: Task, template: WorkspaceTemplate, check_files: CheckFiles | None
+) -> CheckResult:
     """The check on a workspace that no agent has touched."""
-    furnish(workdir, template)
+    copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
         return _summary(_check(workdir, task, check_files), workdir)
 
@@ -52,19 +54,21 @@ def trial(workdir: Workdir, task: Task, template: Template, check_files: CheckFi
 def run_steps(
     workdir: Workdir,
     task: Task,
-    template: Template,
+    template: WorkspaceTemplate,
     check_files: CheckFiles | None,
     launch: Launch,
-    observe: Callable[[Evidence], Observation],
+    observe: Callable[[AgentOutput], Observation],
     folder: Path,
-) -> Checked | None:
+) -> CheckResult | None:
     """Sends the Observation as soon as the agent ends, and returns the check's result if there was one."""
-    furnish(workdir, template)
+    copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
         workdir.place(launch.files)
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
         seen = observe(
-            Evidence(agent.exit_code, agent.stdout, agent.stderr, workdir.places, task.cwd, workdir.directory)
+            AgentOutput(
+                agent.exit_code, agent.stdout, agent.stderr, workdir.run_paths, task.cwd, workdir.directory
+            )
         )
         if not workdir.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
@@ -101,7 +105,7 @@ def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
         if task.after_run:
             workdir.restore_workspace()
             if problem := workdir.clean_up(task.after_run, _timeout(task)):
-                workdir.notify(Warned(problem))
+                workdir.notify(WorkerWarning(problem))
 
 
 def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> None:
@@ -126,8 +130,8 @@ def _check(workdir: Workdir, task: Task, check_files: CheckFiles | None) -> Fini
     return check
 
 
-def _summary(check: Finished, workdir: Workdir) -> Checked:
-    return Checked(check.exit_code, last_lines(workdir.mask(check.stdout)[-4000:], 20))
+def _summary(check: Finished, workdir: Workdir) -> CheckResult:
+    return CheckResult(check.exit_code, last_lines(workdir.mask(check.stdout)[-4000:], 20))
 
 
 def _timeout(task: Task) -> float:

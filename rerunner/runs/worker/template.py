@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.common.errors import CannotRun, MissingCommand
+from rerunner.common.files import remove
 from rerunner.common.processes import Finished, with_venv
-from rerunner.common.removal import remove
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
@@ -26,7 +26,7 @@ git add -A; git write-tree > {BASELINE_TREE}"""
 
 
 @dataclass(frozen=True)
-class Template:
+class WorkspaceTemplate:
     directory: Path
     source: Path
     setup: str | None
@@ -37,14 +37,14 @@ class Template:
     import_roots: tuple[str, ...] = ()
 
 
-def build(workdir: Workdir, template: Template, snapshot: Snapshot) -> Template:
+def build(workdir: Workdir, template: WorkspaceTemplate, snapshot: Snapshot) -> WorkspaceTemplate:
     remove(template.directory)
     bare = template.directory / "bare"
     build_workspace(snapshot, bare / "workspace")
     (bare / "home").mkdir()
     if template.setup:
         ready = _set_up(workdir, template)
-        fixed_path = workdir.places.root != PurePosixPath(workdir.directory)
+        fixed_path = workdir.run_paths.root != PurePosixPath(workdir.directory)
         shared = ready if fixed_path or not _mentions(ready, workdir.directory) else None
     else:
         subprocess.run(
@@ -61,29 +61,29 @@ def build(workdir: Workdir, template: Template, snapshot: Snapshot) -> Template:
     return replace(template, shared=shared, import_roots=roots)
 
 
-def furnish(workdir: Workdir, template: Template) -> None:
+def copy_workspace(workdir: Workdir, template: WorkspaceTemplate) -> None:
     ready = template.shared or template.directory / workdir.directory.name
     if not ready.exists():
         _set_up(workdir, template)
-    workdir.furnish(ready)
+    workdir.copy_workspace(ready)
     if template.setup and (workdir.directory / "workspace" / ".venv").is_dir():
         workdir.variables["PATH"] = with_venv(
-            workdir.environment.every_step["PATH"], workdir.places.workspace
+            workdir.environment.every_step["PATH"], workdir.run_paths.workspace
         )
     if template.import_roots:
         given = workdir.environment.every_step.get("PYTHONPATH")
-        ours = [str(workdir.places.workspace / root) for root in template.import_roots]
+        ours = [str(workdir.run_paths.workspace / root) for root in template.import_roots]
         workdir.variables["PYTHONPATH"] = os.pathsep.join([*ours, given] if given else ours)
 
 
-def smoke_test(workdir: Workdir, template: Template, smoke: str) -> None:
-    furnish(workdir, template)
+def smoke_test(workdir: Workdir, template: WorkspaceTemplate, smoke: str) -> None:
+    copy_workspace(workdir, template)
     _require("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S))
 
 
-def _set_up(workdir: Workdir, template: Template) -> Path:
+def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
     setup, secrets = template.setup or "", workdir.environment.setup_only
-    workdir.furnish(template.directory / "bare")
+    workdir.copy_workspace(template.directory / "bare")
     _require("setup", setup, workdir.step(setup, SETUP_TIMEOUT_S, env=secrets))
     home = workdir.directory / "home"
     if not workdir.has_workspace() or home.is_symlink() or not home.is_dir():

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import Launch
+from rerunner.common.files import remove
 from rerunner.common.masking import mask
 from rerunner.common.processes import (
     Cancelled,
@@ -23,15 +24,14 @@ from rerunner.common.processes import (
     execute,
     shell,
 )
-from rerunner.common.removal import remove
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import FILE
 from rerunner.runs.environment import Environment
 from rerunner.runs.isolation import linux
-from rerunner.runs.isolation.sandbox import Room, Sandbox
+from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir
 from rerunner.runs.worker.archive import UNPACK, archive
 from rerunner.runs.worker.idling import Idling
-from rerunner.runs.worker.recycling import Manifest, Recycler, manifest
+from rerunner.runs.worker.recycling import FileSignatures, Recycler, manifest
 
 _COPY_TIMEOUT_S = 3600
 # What `after_run` still gets once the review is stopped.
@@ -63,25 +63,25 @@ class CleanedUp:
 class Workdir:
     def __init__(
         self,
-        room: Room,
+        sandbox_dir: SandboxDir,
         run_id: str,
         config: WorkerConfig,
         cancelled: Callable[[], bool],
         notify: Callable[[object], None],
         recycler: Recycler,
     ) -> None:
-        self.directory = room.directory
-        self.places = config.sandbox.places(room.directory)
+        self.directory = sandbox_dir.directory
+        self.run_paths = config.sandbox.run_paths(sandbox_dir.directory)
         self.environment = config.environment
         self.notify = notify
         # Added to every step's variables.
         self.variables = {"RERUNNER_RUN_ID": run_id}
-        self._room, self._config, self._cancelled = room, config, cancelled
+        self._sandbox_dir, self._config, self._cancelled = sandbox_dir, config, cancelled
         self._lingering: set[int] = set()
         self._recycler = recycler
-        self._copy_of: tuple[Path, Manifest] | None = None
+        self._copy_of: tuple[Path, FileSignatures] | None = None
 
-    def furnish(self, template: Path) -> None:
+    def copy_workspace(self, template: Path) -> None:
         """A copy of `template` that belongs to this run alone."""
         self.clear()
         if not self._recycler.renew(self.directory, template):
@@ -92,7 +92,7 @@ class Workdir:
         self.directory.chmod(0o700)
         for folder in ("tmp", "notes"):
             (self.directory / folder).mkdir(exist_ok=True)
-        self._config.sandbox.hand_over(self._room)
+        self._config.sandbox.hand_over(self._sandbox_dir)
         self._copy_of = template, manifest(self.directory)
 
     def place(self, files: Mapping[PurePosixPath, str]) -> None:
@@ -100,7 +100,7 @@ class Workdir:
         if not files:
             return
         packed = archive(
-            (str(path.relative_to(self.places.root)), FILE, text.encode()) for path, text in files.items()
+            (str(path.relative_to(self.run_paths.root)), FILE, text.encode()) for path, text in files.items()
         )
         if (placed := self.step(f"cd .. && {UNPACK}", _COPY_TIMEOUT_S, stdin=packed)).exit_code != 0:
             raise OSError(f"could not write the agent's settings: {placed.stdout.strip()[-300:]}")
@@ -116,11 +116,13 @@ class Workdir:
         cancelled: Callable[[], bool] | None = None,
     ) -> Finished:
         """A shell command in the workspace's root. With `lingers`, a server that it starts stays up."""
-        command = self._config.sandbox.command(self._room, shell(script), self.places.workspace, lingers)
+        command = self._config.sandbox.command(
+            self._sandbox_dir, shell(script), self.run_paths.workspace, lingers
+        )
         cancelled = cancelled or self._cancelled
         try:
             return execute(
-                command, self._env(self.places.workspace, env or {}), timeout_s, cancelled, stdin=stdin
+                command, self._env(self.run_paths.workspace, env or {}), timeout_s, cancelled, stdin=stdin
             )
         finally:
             self._settle(lingers)
@@ -155,11 +157,11 @@ class Workdir:
         return problem
 
     def agent(self, launch: Launch, cwd: str, timeout_s: float, limit: int) -> Finished:
-        place = self.places.workspace / cwd
+        place = self.run_paths.workspace / cwd
         if not os.path.isdir(self.directory / "workspace" / cwd):
             # The change adds this folder, and base must get the same try.
             self.step(f"mkdir -p {shlex.quote(str(place))}", _COPY_TIMEOUT_S)
-        command = self._config.sandbox.command(self._room, launch.argv, place, False)
+        command = self._config.sandbox.command(self._sandbox_dir, launch.argv, place, False)
         prompt = launch.stdin.encode()
         try:
             env = self._env(place, launch.env)
@@ -198,7 +200,7 @@ class Workdir:
             self.clear()
             for folder in ("workspace", "home", "tmp"):
                 (self.directory / folder).mkdir(parents=True)
-            self._config.sandbox.hand_over(self._room)
+            self._config.sandbox.hand_over(self._sandbox_dir)
 
     def mask(self, text: str) -> str:
         return mask(text, self._config.secrets)
@@ -224,5 +226,5 @@ class Workdir:
             end_children(lambda child: child.pid in self._lingering)
 
     def _env(self, cwd: PurePosixPath, extra: Mapping[str, str]) -> dict[str, str]:
-        own = {"HOME": str(self.places.home), "TMPDIR": str(self.places.root / "tmp"), "PWD": str(cwd)}
+        own = {"HOME": str(self.run_paths.home), "TMPDIR": str(self.run_paths.root / "tmp"), "PWD": str(cwd)}
         return {"SHELL": shell("")[0], **self.environment.every_step, **own, **self.variables, **extra}

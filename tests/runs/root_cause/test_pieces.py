@@ -11,13 +11,13 @@ from rerunner.agents.observation import LoadedFile
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.runs import plan
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Run
-from rerunner.runs.root_cause.pieces import Split
+from rerunner.runs.root_cause.pieces import ChangeSplit
 from rerunner.runs.root_cause.reach import why_unreached
-from rerunner.runs.root_cause.sections import Sections
-from rerunner.runs.root_cause.settings import Settings
-from rerunner.runs.subject import Subject
+from rerunner.runs.root_cause.sections import SectionSplit
+from rerunner.runs.root_cause.settings import SettingsSplit
 from rerunner.suite.read import suite_in
 from tests.support import suites
 from tests.support.repos import Link, Repo
@@ -52,10 +52,10 @@ def cut(tmp_path_factory):
         repo.pull_request({"rerunner.toml": suites.suite(), **base}, head)
         found = find_sides(opened.enter_context(Repository(repo.path)), "main", "HEAD")
         suite = suite_in(found.head.tree, "rerunner.toml")
-        subject = Subject(found, suite, ("claude-code",), (), found.changed)
+        inputs = ReviewInputs(found, suite, ("claude-code",), (), found.changed)
         agent = ReadyAgent("claude-code", "claude-code", "claude", agents.runner("claude-code"))
-        (comparison,) = plan.comparisons(subject, [(suite.tasks[0], agent)])
-        return Split(subject, comparison), comparison, subject
+        (comparison,) = plan.comparisons(inputs, [(suite.tasks[0], agent)])
+        return ChangeSplit(inputs, comparison), comparison, inputs
 
     with opened:
         yield split
@@ -72,7 +72,7 @@ def test_restoring_every_piece_gives_base_exactly(cut, base, head):
 
 @given(texts, texts)
 def test_restoring_every_section_gives_the_words_of_base(base, head):
-    sections = Sections("CLAUDE.md", base.encode(), head.encode())
+    sections = SectionSplit("CLAUDE.md", base.encode(), head.encode())
     assert "".join(sections.restore(sections.names).decode().split()) == "".join(
         base.removeprefix("\ufeff").split()
     )
@@ -81,7 +81,7 @@ def test_restoring_every_section_gives_the_words_of_base(base, head):
 def test_sections_are_restored_in_place_and_a_fence_holds_no_heading():
     base = b"# A\n```sh\n# no\nold\n```\n# Gone\nx\n# Same\ny\n"
     head = b"# A\r\n```sh\r\n# no\r\nnew\r\n```\r\n# Same\r\ny\r\n\r\nNew\r\n---\r\nz"
-    sections = Sections("F", base, head)
+    sections = SectionSplit("F", base, head)
     assert list(sections.names.values()) == ["F §A", "F §New", "F §Gone"]
     assert sections.restore({"Gone"}) == head.replace(b"# Same", b"# Gone\r\nx\r\n# Same")
     assert sections.restore({"A"}) == head.replace(b"new", b"old")
@@ -90,14 +90,14 @@ def test_sections_are_restored_in_place_and_a_fence_holds_no_heading():
 
 def test_a_repeated_heading_goes_by_its_parent():
     base = b"# A\n## Use\n1\n# B\n## Use\n2\n"
-    assert list(Sections("F", base, base.replace(b"2", b"3")).names.values()) == ["F §B > Use"]
+    assert list(SectionSplit("F", base, base.replace(b"2", b"3")).names.values()) == ["F §B > Use"]
 
 
 def test_one_key_of_a_toml_file_is_restored():
     base, head = (
         f'model = "{v}"\n[mcp_servers.docs]\ncommand = "{v}"\nargs = ["{v}"]\n'.encode() for v in "ab"
     )
-    file = Settings("config.toml", base, head, {"docs"})
+    file = SettingsSplit("config.toml", base, head, {"docs"})
     assert list(file.names.values()) == ["setting model", "MCP server docs"]
     assert tomli.loads(file.restore({"model"}).decode()) == {**tomli.loads(head.decode()), "model": "a"}
 
@@ -118,11 +118,11 @@ def test_a_pin_restores_the_model(cut, path, write, name):
 def test_a_skill_is_skipped_only_if_its_description_stands_and_loading_was_observed(cut):
     body, told = (f".claude/skills/{name}/SKILL.md" for name in ("body", "told"))
     base = dict.fromkeys((body, told), SKILL.format("Old.", "old"))
-    split, _, subject = cut(base, {body: SKILL.format("Old.", "new"), told: SKILL.format("New.", "old")})
+    split, _, inputs = cut(base, {body: SKILL.format("Old.", "new"), told: SKILL.format("New.", "old")})
 
     def skipped(loaded):
         runs = [Run("head", "failed", True, loaded=loaded)]
-        return [piece.name for piece in split.pieces if why_unreached(subject, piece, split.items, runs)]
+        return [piece.name for piece in split.pieces if why_unreached(inputs, piece, split.items, runs)]
 
     assert skipped(()) == ["skill body"]
     assert skipped(None) == skipped((LoadedFile(body, "use"),)) == []

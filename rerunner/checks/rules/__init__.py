@@ -1,0 +1,1 @@
+"""One module a check. `table.py`, beside this package, lists them."""

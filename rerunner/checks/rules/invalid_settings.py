@@ -1,0 +1,38 @@
+"""`invalid-settings`: configuration or frontmatter that the agent's own reader cannot use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from rerunner.checks.finding import Finding
+from rerunner.checks.interface import CheckInput, RawFinding
+from rerunner.checks.problems import faults
+from rerunner.common.masking import mask
+from rerunner.repo.tree import Tree
+from rerunner.suite.read import SuiteError, fault_in
+
+
+def suite_fault(error: SuiteError, base: Tree | None) -> RawFinding:
+    old = fault_in(base, error.path) if base else None
+    finding = Finding(
+        CHECK,
+        error.path,
+        error.line,
+        mask(f"The suite is invalid: {error.problem}"),
+        blocking=True,
+        new=old is None or _identity(old) != _identity(error),
+        fix="Correct it, and try it with `rerunner validate`. No task can run until then.",
+    )
+    return RawFinding(finding, _identity(error))
+
+
+def _identity(error: SuiteError) -> str:
+    return re.sub(r"(line|column) \d+", r"\1", error.problem)
+
+
+CHECK = "invalid-settings"
+
+
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    return faults(side, CHECK, "invalid")

@@ -1,0 +1,345 @@
+"""`missing-file`: a script, document or folder that the context names, and that was moved or deleted."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import islice
+
+from rerunner.checks.hedges import is_a_place_to_put_things, is_hedged
+from rerunner.checks.interface import CheckInput, RawFinding, Repair
+from rerunner.checks.path_index import SAMPLES, Move, PathIndex, respell
+from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
+from rerunner.context.commands import occurrences, placed
+from rerunner.context.files import text_or_empty
+from rerunner.context.mentions import Mention, NameFilter, mentions, readings, vanished
+from rerunner.context.model import ContextItem, Reference
+from rerunner.context.package_scripts import (
+    MANIFEST,
+    PackageJson,
+    ScriptCall,
+    lost_scripts,
+    read_manifest,
+    script_calls,
+)
+from rerunner.context.references import DOCUMENTS, inside, is_placeholder
+from rerunner.repo.tree import Tree, join, parent, parents
+
+# `.tool/config.yaml` is as often the file of that name in any project that uses the tool.
+_TOOL_SETTINGS = re.compile(r"\.[\w-]+/[\w.-]+\.(?:json|jsonc|ya?ml|toml|ini)")
+_HAS_EXTENSION = re.compile(r".*\w\.[A-Za-z]\w{0,5}")
+
+
+@dataclass(frozen=True)
+class _Loss:
+    reference: Reference
+    move: Move | None
+    # What to write in its place.
+    respelled: str | None
+    blocking: bool
+    repairs: tuple[Repair, ...]
+
+
+class _Endings:
+    """A tree's files and folders, by any number of their last names."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def __call__(self, ending: str) -> list[str]:
+        paths = self._by_name.get(posixpath.basename(ending), ())
+        return [path for path in paths if f"/{path}".endswith(f"/{ending}")]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in (*self._tree.entries, *self._tree.directories):
+            found[path.rpartition("/")[2]].append(path)
+        return found
+
+
+def lost_paths(check: str, path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
+    """One fault for each file and target, at the place that is most surely a pointer."""
+    deleted = before.tree.entries.keys() - path_index.tree.entries.keys()
+    watch = NameFilter(place for path in deleted for place in vanished(path_index.tree, path))
+    judge = _Judge(path_index, before)
+    for item in path_index.own_files():
+        if not watch.may_be_in(item.text):
+            continue
+        losses = defaultdict(list)
+        for mention in mentions(item.text, watch):
+            if loss := judge.loss(item, mention):
+                losses[loss.reference.target].append(loss)
+        yield from (_fault(check, path_index, group) for group in losses.values())
+
+
+def absent_paths(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
+    """With no base to ask: backticked files that are missing from a folder that exists. Never certain."""
+    ending_with = _Endings(path_index.tree)
+    for item in path_index.own_files():
+        seen = set()
+        for mention in mentions(item.text) if "/" in item.text else ():
+            path, places = mention.path, readings(mention, item.path)
+            if mention.setting != "span" or "/" not in path or not _HAS_EXTENSION.fullmatch(path):
+                continue
+            if path in seen or is_placeholder(path) or any(map(path_index.tree.resolve, places)):
+                continue
+            target = next((place for place in places if path_index.tree.is_dir(parent(place))), None)
+            reference = reference_to(target, mention, item.path)
+            if not target or ending_with(path) or path_index.cannot_be_seen(target):
+                continue
+            if not is_hedged(mention, path_index.line(reference)):
+                seen.add(path)
+                message = f"`{target}` is named here, but its folder has no such file."
+                fix = "Correct the path, or remove the instruction."
+                yield RawFinding(
+                    path_index.finding(check, reference, message, fix, False, None), f"absent {target}"
+                )
+
+
+def reference_to(target: str | None, mention: Mention, file: str) -> Reference:
+    return Reference(
+        kind="mention",
+        path=file,
+        line=mention.line,
+        column=mention.column,
+        end_column=mention.column + len(mention.written),
+        written=mention.written,
+        target=target,
+    )
+
+
+class _Judge:
+    def __init__(self, path_index: PathIndex, before: CheckInput) -> None:
+        self.path_index, self.base, self.head = path_index, before.tree, path_index.tree
+        self.on_base, self.on_head = _Endings(self.base), _Endings(self.head)
+        self.texts_on_base = {item.path: item.text for item in before.context.items if item.is_file}
+
+    def loss(self, item: ContextItem, mention: Mention) -> _Loss | None:
+        path_index, old_file = self.path_index, self.path_index.old_name(item.path)
+        if any(map(self.head.resolve, readings(mention, item.path))):
+            return None
+        exact = next(filter(self.base.resolve, readings(mention, old_file)), None)
+        target = exact or self._only_match(mention)
+        if not target or self.head.resolve(target) or path_index.cannot_be_seen(target):
+            return None
+        is_folder = self.base.resolve_file(target) is None
+        if is_folder and "/" not in mention.written:
+            return None
+        reference = reference_to(target, mention, item.path)
+        line, move = path_index.line(reference), path_index.move(target)
+        untouched, hedged = path_index.is_untouched(reference), is_hedged(mention, line)
+        if not untouched and not self._was_overlooked(mention, old_file, line, move):
+            return None
+        if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
+            return None
+        is_pointer = bool(exact) and untouched and not hedged
+        respelled = self._respelled(mention, item.path, target, move.to) if move else None
+        return _Loss(
+            reference,
+            move,
+            respelled,
+            blocking=is_pointer and self._meets_narrow_rule(item, mention, target, move),
+            repairs=path_index.repairs(reference, respelled)
+            if is_pointer and respelled and move and move.certain
+            else (),
+        )
+
+    def _only_match(self, mention: Mention) -> str | None:
+        """Text often names a path from some folder down."""
+        matches = self.on_base(mention.path)
+        is_telling = "/" in mention.path or (mention.setting == "span" and "." in mention.path)
+        return matches[0] if is_telling and len(matches) == 1 and not self.on_head(mention.path) else None
+
+    def _was_overlooked(self, mention: Mention, old_file: str, line: str, move: Move | None) -> bool:
+        """On a line that the change wrote: an old pointer that was overlooked, and no remark on the move."""
+        is_remark = is_hedged(mention, line) or (move is not None and move.to in line)
+        return not is_remark and mention.written in self.texts_on_base.get(old_file, "")
+
+    def _is_holding_folder(self, target: str, mention: Mention, line: str) -> bool:
+        holds_documents = all(path.endswith((*DOCUMENTS, "keep")) for path in self.base.under(target))
+        return holds_documents and is_a_place_to_put_things(mention, line)
+
+    def _meets_narrow_rule(self, item: ContextItem, mention: Mention, target: str, move: Move | None) -> bool:
+        path = mention.path
+        # A README speaks to the project's users, of their files.
+        if mention.setting != "span" or posixpath.basename(item.path).upper().startswith("README"):
+            return False
+        if SAMPLES.search(target) or mention.written.startswith("/") or self.on_head(path):
+            return False
+        if self.base.resolve_file(target):
+            has_folder = "/" in path or mention.written.startswith("./")
+            return has_folder and not (_TOOL_SETTINGS.fullmatch(path) and not move)
+        if "/" not in path:
+            return item.kind in ("instructions", "import", "rule") and bool(move and move.certain)
+        # Documents that joined others were filed away, and their folder will fill again.
+        has_code = not all(file.endswith(DOCUMENTS) for file in self.base.under(target))
+        return move is not None and (move.certain or has_code)
+
+    def _respelled(self, mention: Mention, file: str, target: str, place: str) -> str:
+        """From the folder that the old path started from, if the new one still lies under it."""
+        written = mention.written
+        start = next((folder for folder in parents(file) if inside(folder, written) == target), "")
+        keeps_start = written.startswith("../") or place.startswith(f"{start}/")
+        return respell(written, place, start if keeps_start else "")
+
+
+def _fault(check: str, path_index: PathIndex, losses: list[_Loss]) -> RawFinding:
+    first = max(losses, key=lambda loss: loss.blocking)
+    target, move = first.reference.target, first.move
+    message = f"`{target}` is named here, but {'it no longer exists' if move else 'this change deletes it'}."
+    if others := sorted({loss.reference.line or 0 for loss in losses} - {first.reference.line}):
+        more = "…" if len(others) > 5 else ""
+        message += f" Also on line {', '.join(map(str, others[:5]))}{more}."
+    fix = f"Change it to `{first.respelled}`." if move else "Update or remove the instruction, or restore it."
+    finding = path_index.finding(
+        check, first.reference, message, fix, first.blocking, move.to if move else None
+    )
+    return RawFinding(finding, f"lost {target}", tuple(repair for loss in losses for repair in loss.repairs))
+
+
+def lost_package_scripts(check: str, path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
+    base, head = before.tree, path_index.tree
+    changed = (path for path in base.named(MANIFEST) if head.entries.get(path) != base.entries.get(path))
+    lost = {path: lost_scripts(base, head, path) for path in changed}
+    if not any(lost.values()):
+        return
+    old, new = _manifests(base), _manifests(head)
+    programs = {name for manifest in new.values() for name in manifest.dependencies}
+    faults: dict[tuple[str, str], RawFinding] = {}
+    for file, call, is_run in _calls(path_index):
+        owner = _owner(old, path_index.old_name(file), call)
+        if not owner or call.name not in lost.get(owner, ()) or _owner(new, file, call):
+            continue
+        if call.falls_back and call.name in programs:
+            continue
+        reference = reference_to(None, call.mention, file)
+        if not is_run and not path_index.is_untouched(reference):
+            continue
+        is_order = call.mention.setting != "prose" and not is_hedged(call.mention, path_index.line(reference))
+        # It may be meant for another package that has it, or for no package of this repository.
+        is_sure = owner in new and not any(call.name in manifest.scripts for manifest in new.values())
+        successor = _successor(call.name, old[owner].scripts, new[owner].scripts) if owner in new else None
+        fault = _script_fault(
+            check, path_index, reference, owner, successor, is_sure and (is_run or is_order)
+        )
+        known = faults.setdefault((file, call.name), fault)
+        if known is not fault:
+            finding = max(known.finding, fault.finding, key=lambda finding: finding.blocking)
+            faults[file, call.name] = RawFinding(finding, fault.identity, known.repairs + fault.repairs)
+    yield from faults.values()
+
+
+def _manifests(tree: Tree) -> dict[str, PackageJson]:
+    paths = (path for path in tree.named(MANIFEST) if not SAMPLES.search(path))
+    return {path: manifest for path in paths if (manifest := read_manifest(tree, path))}
+
+
+def _calls(path_index: PathIndex) -> Iterator[tuple[str, ScriptCall, bool]]:
+    """Each with its file, and whether the agent runs it by itself."""
+    for item in path_index.own_files():
+        yield from ((item.path, call, False) for call in script_calls(item.text))
+    hooks = [item for item in path_index.side.context.items if item.kind == "hook" and item.when != "never"]
+    hooked = {(item.path, call.name) for item in hooks for call in script_calls(item.text)}
+    for path in sorted({path for path, _ in hooked}):
+        calls = script_calls(text_or_empty(path_index.tree, path))
+        yield from ((path, call, True) for call in calls if (path, call.name) in hooked)
+
+
+def _owner(manifests: Mapping[str, PackageJson], file: str, call: ScriptCall) -> str | None:
+    """The nearest package.json above `file` that has the script; for a call aimed elsewhere, any."""
+    above = [join(folder, MANIFEST) for folder in reversed(parents(file))]
+    candidates = manifests if call.elsewhere else filter(manifests.__contains__, above)
+    return next((path for path in candidates if call.name in manifests[path].scripts), None)
+
+
+def _successor(name: str, old: Mapping[str, object], new: Mapping[str, object]) -> str | None:
+    """The one new script with the same command."""
+    same = [other for other, command in new.items() if other not in old and command == old[name]]
+    return same[0] if len(same) == 1 else None
+
+
+def _script_fault(
+    check: str, path_index: PathIndex, reference: Reference, owner: str, successor: str | None, blocking: bool
+) -> RawFinding:
+    message = f"The script `{reference.written}` is called here, but `{owner}` no longer has it."
+    fix = f"Call `{successor}` instead." if successor else "Restore the script, or update the instruction."
+    finding = path_index.finding(check, reference, message, fix, blocking, successor)
+    # `npm test` cannot become `npm unit`.
+    is_spelled_out = path_index.line(reference)[: (reference.column or 1) - 1].endswith(" run ")
+    repairs = path_index.repairs(reference, successor) if successor and blocking and is_spelled_out else ()
+    return RawFinding(finding, f"script {reference.written}", repairs)
+
+
+_BUILT = re.compile(r"(?:^|/)(?:dist|build|out|target|node_modules|vendor|\.?venv)/")
+
+
+def lost_command_files(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
+    text = cache(lambda path: text_of(path_index.tree, path))
+    for reference, target in islice(_missing(path_index), MAX_FAULTS_PER_FILE):
+        yield _command_fault(
+            check, path_index, placed(reference, text(reference.path)), target, text(reference.path)
+        )
+
+
+def _missing(path_index: PathIndex) -> Iterator[tuple[Reference, str]]:
+    before = path_index.side.before
+    seen = set()
+    commands = (reference for reference in path_index.side.context.references if reference.kind == "command")
+    # Where several commands name one file, the one that needs it most speaks for all.
+    for reference in sorted(commands, key=lambda command: (command.optional, command.incidental)):
+        target = reference.target
+        if not target or (reference.path, target) in seen or path_index.tree.resolve(target):
+            continue
+        existed = bool(before and before.tree.resolve(target))
+        is_expected = existed or not (reference.incidental or reference.optional or _BUILT.search(target))
+        if is_expected and not path_index.cannot_be_seen(target):
+            seen.add((reference.path, target))
+            yield reference, target
+
+
+def _command_fault(
+    check: str, path_index: PathIndex, reference: Reference, target: str, text: str
+) -> RawFinding:
+    before, move = path_index.side.before, path_index.move(target)
+    is_file = not before or not before.tree.is_dir(target)
+    # A bare name among the arguments may be anything.
+    is_needed = not reference.optional and (not reference.incidental or "/" in target)
+    start = target.removesuffix(reference.written)
+    respelled = move.to.removeprefix(start) if move and move.to.startswith(start) else None
+    message = (
+        f"A command here {'uses' if reference.incidental else 'runs'} `{target}`, but it does not exist."
+    )
+    fix = f"Change it to `{respelled}`." if respelled else "Commit the file, or change or remove the command."
+    blocking = is_needed and (is_file or bool(move))
+    finding = path_index.finding(check, reference, message, fix, blocking, move.to if move else None)
+    repairs = (
+        _everywhere(path_index, reference, text, respelled) if respelled and move and move.certain else ()
+    )
+    return RawFinding(finding, f"command {target}", repairs)
+
+
+def _everywhere(path_index: PathIndex, reference: Reference, text: str, new: str) -> tuple[Repair, ...]:
+    """Several hooks may run one script, and a permission may allow it."""
+    places = (
+        replace(reference, line=line, column=column, end_column=column + len(reference.written))
+        for line, column in occurrences(text, reference.written)
+    )
+    return tuple(repair for place in places for repair in path_index.repairs(place, new))
+
+
+CHECK = "missing-file"
+
+
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    path_index = PathIndex(side)
+    yield from lost_command_files(CHECK, path_index)
+    if side.before:
+        yield from lost_paths(CHECK, path_index, side.before)
+        yield from lost_package_scripts(CHECK, path_index, side.before)
+    else:
+        yield from absent_paths(CHECK, path_index)

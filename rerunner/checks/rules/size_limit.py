@@ -1,0 +1,14 @@
+"""`size-limit`: context past an agent's own limit, or newly past a recommended length."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rerunner.checks.interface import CheckInput, RawFinding
+from rerunner.checks.problems import faults
+
+CHECK = "size-limit"
+
+
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    return faults(side, CHECK, "size")

@@ -1,0 +1,1 @@
+"""One module a command, with `configure(parser)`, `run(args)` and its own helpers."""

@@ -1,0 +1,82 @@
+"""`rerunner ci`: reads the forge's event and the inputs, reviews, posts."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from importlib import import_module
+from pathlib import Path
+
+from rerunner.ci import job
+from rerunner.ci.cache import with_sound_cache
+from rerunner.ci.cancellation import Cancellation
+from rerunner.ci.inputs import Inputs, read_inputs
+from rerunner.ci.runtimes import Watcher
+from rerunner.cli.exits import CANNOT_START, INTERRUPTED, PASSED
+from rerunner.cli.output import emit, say
+from rerunner.cli.progress import progress_display
+from rerunner.cli.show import show
+from rerunner.common.errors import RerunnerError
+from rerunner.forges import FORGES
+from rerunner.forges.forge import Forge, Log
+from rerunner.forges.gate import gate_for
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--repo", type=Path, metavar="DIR", help="the repository (default: the job's checkout)"
+    )
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="for the report (default: RERUNNER_OUT, or a temporary folder)",
+    )
+    parser.add_argument(
+        "--plan",
+        action="store_true",
+        help="post nothing; print what is due: checks, container, host or merge",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    cancellation = Cancellation()
+    inputs = read_inputs(os.environ, args.repo, args.out)
+    if not args.plan:
+        inputs = with_sound_cache(inputs, _warn)
+    forge = _connect(inputs)
+    pull_request = job.find_proposal(inputs, forge)
+    if args.plan:
+        planned = job.plan(pull_request, inputs, forge)
+        emit("merge" if inputs.merge else "checks" if planned.held_back else inputs.runtime)
+        return PASSED
+    with progress_display() as progress:
+        report = job.carry_out(pull_request, inputs, forge, Watcher(say, progress), cancellation)
+    code = show(report, as_json=False)
+    if report.stop_reason == "interrupted":
+        return INTERRUPTED
+    gate = gate_for(pull_request, report)
+    if gate == "runs-missing" and (report.runs_required or forge.job_is_status):
+        rule = "`require_runs` is on" if report.runs_required else "a fork's merge needs them"
+        say(f"error: runs were due and not made, and {rule}. {report.reason or ''}".rstrip())
+        return CANNOT_START
+    if gate == "draft" and forge.job_is_status and not inputs.shard:
+        say(f"error: this job fails so that the draft cannot merge untested. {forge.draft_advice}")
+        return CANNOT_START
+    return code
+
+
+def _warn(message: str) -> None:
+    say(f"warning: {message}")
+
+
+def _connect(inputs: Inputs) -> Forge:
+    log = Log(warn=_warn, command=emit)
+    for name in FORGES:
+        module = import_module(f"rerunner.forges.{name}")
+        if module.detect(inputs.environ):
+            forge: Forge = module.connect(inputs.environ, log)
+            return forge
+    raise RerunnerError(
+        "`ci` works in GitHub Actions and GitLab CI, and this is neither. Use `rerunner run`."
+    )

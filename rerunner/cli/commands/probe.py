@@ -1,0 +1,60 @@
+"""`rerunner probe`: asks the real agent what it loads."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from rerunner.cli import options
+from rerunner.cli.exits import PASSED
+from rerunner.cli.output import emit
+from rerunner.cli.progress import progress_display
+from rerunner.common.errors import RerunnerError
+from rerunner.common.files import user_cache
+from rerunner.common.masking import mask
+from rerunner.common.processes import Cancelled
+from rerunner.context.references import inside
+from rerunner.gateway.script import Script
+from rerunner.probe import text
+from rerunner.probe.pipeline import probe
+from rerunner.report.render.json_format import as_json
+from rerunner.review import Request
+from rerunner.runs.options import RunOptions
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_repo(parser)
+    options.add_sides(parser)
+    options.add_agents(parser)
+    options.add_suite(parser)
+    options.add_start(parser)
+    options.add_isolation(parser)
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    request = Request(
+        repo=args.repo, base=args.base, head=args.head, agents=tuple(args.agents), suite=args.suite
+    )
+    with progress_display() as progress:
+        run_options = RunOptions(
+            out=user_cache(),
+            environ=os.environ,
+            isolation=options.isolation_kinds(args),
+            script=Script(),
+            progress=progress,
+        )
+        with run_options.cleanup:
+            try:
+                found = probe(request, _inside(args.cwd), list(map(_inside, args.touch)), run_options)
+            except Cancelled:
+                raise KeyboardInterrupt from None
+    # A key may stand in a file's name.
+    emit(mask(as_json(found) if args.json else text.render(found)).rstrip())
+    return PASSED
+
+
+def _inside(path: str) -> str:
+    if (place := inside("", path)) is None:
+        raise RerunnerError(f"{path} is not inside the repository. Give a path from its root.")
+    return place

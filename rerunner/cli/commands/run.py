@@ -1,0 +1,88 @@
+"""`rerunner run`: every layer."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from pathlib import Path
+
+from rerunner.cli import options
+from rerunner.cli.report_places import default_out
+from rerunner.cli.reviewing import review_and_show
+from rerunner.common.errors import RerunnerError
+from rerunner.common.files import user_cache
+from rerunner.gateway.script import read_script
+from rerunner.review import Request
+from rerunner.runs.options import RunOptions
+from rerunner.runs.shard_number import read_shard
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_repo(parser)
+    options.add_sides(parser)
+    options.add_agents(parser)
+    options.add_suite(parser)
+    parser.add_argument(
+        "--task",
+        action="append",
+        default=[],
+        dest="tasks",
+        metavar="ID",
+        help="only this task; may be repeated",
+    )
+    parser.add_argument(
+        "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"
+    )
+    parser.add_argument(
+        "--path",
+        action="append",
+        default=[],
+        dest="paths",
+        metavar="GLOB",
+        help="more paths whose change starts a review",
+    )
+    parser.add_argument(
+        "--untrusted",
+        action="store_true",
+        help="take variables and budgets from base's suite; require a sandbox",
+    )
+    parser.add_argument("--root-cause", action="store_true", help="find the edit behind each regression")
+    parser.add_argument("--no-cache", action="store_true", help="reuse no earlier run, and keep none")
+    parser.add_argument(
+        "--cache-dir", type=Path, metavar="DIR", help="for reusable runs (default: in your cache folder)"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and its cost; run nothing")
+    parser.add_argument("--shard", metavar="I/N", help="run one of N parts, for `merge` to join")
+    options.add_running(parser)
+    parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
+    options.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    kinds = options.isolation_kinds(args)
+    if args.untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
+        raise RerunnerError("--untrusted needs a sandbox, which `--isolation process` is not.")
+    request = Request(
+        repo=args.repo,
+        base=args.base,
+        head=args.head,
+        agents=tuple(args.agents),
+        suite=args.suite,
+        paths=tuple(args.paths),
+        untrusted=args.untrusted,
+    )
+    run_options = RunOptions(
+        out=(args.out or default_out(args.repo)).absolute(),
+        environ=os.environ,
+        task_ids=tuple(args.tasks),
+        runs=args.runs,
+        jobs=args.jobs,
+        isolation=kinds,
+        root_cause=args.root_cause,
+        cache=None if args.no_cache else (args.cache_dir or user_cache("runs")).absolute(),
+        shard=None if args.shard is None else read_shard(args.shard, "--shard"),
+        dry_run=args.dry_run,
+        script=read_script(args.script) if args.script else None,
+    )
+    code, _ = review_and_show(request, run_options, args.json, owner=args.repo, out_is_default=not args.out)
+    return code

@@ -1,0 +1,1 @@
+"""Asks the real agent what it puts before the model, and compares that with our prediction."""

@@ -1,0 +1,117 @@
+"""The probe: what the real agent puts before the model on each side, beside what we predicted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rerunner import agents
+from rerunner.checks.pipeline import agents_in
+from rerunner.common.errors import RerunnerError
+from rerunner.common.masking import mask
+from rerunner.context.diff import diff
+from rerunner.probe.record import AgentProbe, Disagreement, Probe, ServerSeen, SideProbe
+from rerunner.repo.repository import Repository
+from rerunner.repo.sides import find_sides, frozen
+from rerunner.report.record import Revision
+from rerunner.review import Request
+from rerunner.runs import plan, ready_agents
+from rerunner.runs.engine import open_engine
+from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm
+from rerunner.runs.probing import ProbeResult, look, probe_task
+from rerunner.runs.records import SIDES
+from rerunner.runs.server_tools import amended
+from rerunner.suite.read import load_suite
+from rerunner.suite.records import SUITE_FILE, Suite
+
+_OFFERED_KINDS = ("skill", "command", "subagent")
+
+
+def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions) -> Probe:
+    with Repository.open(request.repo) as repository:
+        sides = frozen(find_sides(repository, request.base, request.head))
+        if cwd and not (sides.base.tree.is_dir(cwd) and sides.head.tree.is_dir(cwd)):
+            raise RerunnerError(f"--cwd {cwd} must be a directory on both sides.")
+        suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)
+        declared = request.agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
+        names, notes = _probed(list(dict.fromkeys(map(suite.loads_like, declared))), bool(request.agents))
+        inputs = ReviewInputs(sides, suite, names, (), frozenset())
+        team = [ready_agents.ready(name, inputs, options) for name in inputs.agents]
+        task = probe_task(cwd, _setup(inputs, cwd), len(touch))
+        comparisons = list(plan.comparisons(inputs, [(task, agent) for agent in team]))
+        with open_engine(inputs, team, options) as engine:
+            seen = look(engine, options, [arm for each in comparisons for arm in each.arms], touch)
+        secrets = engine.secrets
+        probes = []
+        for each in comparisons:
+            name = each.head.agent.name
+            base, head = (_side(inputs, arm, seen[arm], touch, secrets) for arm in each.arms)
+            rows = diff(sides, *(inputs.context(name, side, cwd) for side in SIDES))
+            changes = tuple(amended(row, seen[each.base], seen[each.head], secrets) for row in rows)
+            probes.append(
+                AgentProbe(
+                    name, each.head.agent.version, agents.find(name).tested_version, base, head, changes
+                )
+            )
+        return Probe(
+            base=Revision(sides.base.ref, sides.base.sha),
+            head=Revision(sides.head.ref, sides.head.sha),
+            isolation=engine.worker_config.sandbox.name,
+            agents=tuple(probes),
+            notes=notes,
+        )
+
+
+def _probed(names: Sequence[str], asked_for: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The agents that can be probed, and a note on each of the others."""
+    left_out = {
+        name: f"`{name}` cannot be probed: {reason} `rerunner context --agent {name}` predicts what it loads."
+        for name in names
+        if (reason := ready_agents.why_unscriptable(name))
+    }
+    if left_out and (asked_for or len(left_out) == len(names)):
+        raise RerunnerError(" ".join(left_out.values()))
+    return tuple(name for name in names if name not in left_out), tuple(left_out.values())
+
+
+def _setup(inputs: ReviewInputs, cwd: str) -> str | None:
+    """`setup` can be slow, and only a server needs it."""
+    contexts = (inputs.context(name, side, cwd) for name in inputs.agents for side in SIDES)
+    has_servers = any(item.kind == "mcp_server" for context in contexts for item in context.items)
+    return next((task.setup for task in inputs.suite.tasks if task.setup and has_servers), None)
+
+
+def _side(
+    inputs: ReviewInputs, arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[str]
+) -> SideProbe:
+    name, cwd, tree = arm.agent.name, arm.task.cwd, inputs.tree(arm.side)
+    context = inputs.context(name, arm.side, cwd)
+    predicted = inputs.loaded_after(name, arm.side, cwd, touch)
+    # A touched file reaches the model by being read, whether or not it would have loaded.
+    read = {tree.resolve_file(path) for path in touch} & set(predicted)
+    loaded = sorted({file.path for file in seen.loaded} | {path for path in read if path and not seen.error})
+    ours = {item.name for item in context.items if item.kind in _OFFERED_KINDS}
+    offered = sorted(ours.intersection(seen.offer.names))
+    expected = {item.name for item in context.items if item.kind in _OFFERED_KINDS and item.when == "use"}
+    servers = tuple(
+        ServerSeen(
+            item.name,
+            seen.servers.get(item.name, bool(seen.offer.of_server(item.name))),
+            {tool: mask(text, secrets) for tool, text in seen.offer.of_server(item.name).items()},
+        )
+        for item in context.items
+        if item.kind == "mcp_server" and item.when != "never"
+    )
+    disagreements = (
+        *_differences("file", set(predicted) - context.by_chance, set(loaded) - context.by_chance),
+        *_differences("offer", expected, set(offered)),
+    )
+    result = SideProbe(tuple(loaded), tuple(sorted(predicted)), tuple(offered), servers, disagreements, None)
+    return replace(result, disagreements=(), error=mask(seen.error, secrets)) if seen.error else result
+
+
+def _differences(kind: str, predicted: set[str], observed: set[str]) -> Iterator[Disagreement]:
+    for name in sorted(predicted ^ observed):
+        yield Disagreement(kind, name, predicted=name in predicted, observed=name in observed)

@@ -1,0 +1,54 @@
+"""A review's temporary directory and its Ctrl-C flag. Both outlast the runs, so the report comes first."""
+
+from __future__ import annotations
+
+import os
+import signal
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from types import FrameType
+
+from rerunner.common.errors import CannotRun
+from rerunner.common.files import remove
+
+
+class CleanupScope(ExitStack):
+    def __init__(self, say: Callable[[str], None] = lambda message: None) -> None:
+        super().__init__()
+        # For what happens while the report is written, or after it.
+        self.say = say
+        self.signals = 0
+
+    def __enter__(self) -> CleanupScope:
+        """A signal that would end us on the spot unwinds as Ctrl-C does, so what was moved goes back."""
+        fatal = (n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL)
+        self._handle(tuple(fatal), signal.default_int_handler)
+        return self
+
+    @property
+    def interrupted(self) -> bool:
+        return self.signals > 0
+
+    def make_scratch(self) -> Path:
+        """From here on a signal asks the runs to stop, where it would have ended us."""
+        self._handle((signal.SIGINT, signal.SIGTERM, signal.SIGHUP), self._interrupt)
+        parent = os.environ.get("RUNNER_TEMP") or None
+        try:
+            directory = Path(tempfile.mkdtemp(prefix="rerunner-", dir=parent)).resolve()
+        except OSError as error:
+            raise CannotRun(f"cannot make a temporary directory ({error}). Set TMPDIR to another.") from None
+        self.callback(remove, directory)
+        # A run's own user passes through, but cannot list the other runs.
+        directory.chmod(0o711)
+        return directory
+
+    def _handle(self, numbers: tuple[int, ...], handler: Callable[[int, FrameType | None], object]) -> None:
+        for number in numbers:
+            # `nohup` is respected.
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+                self.callback(signal.signal, number, signal.signal(number, handler))
+
+    def _interrupt(self, *_: object) -> None:
+        self.signals += 1

@@ -1,0 +1,186 @@
+"""Layer 2 from end to end: plan, prepare, run, judge, explain."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from rerunner.checks.pipeline import ContextReview
+from rerunner.common.errors import CannotRun, MissingCommand
+from rerunner.common.processes import Cancelled
+from rerunner.repo.sides import Sides
+from rerunner.runs import plan, ports, ready_agents, shards
+from rerunner.runs.cache import RunCache, open_cache
+from rerunner.runs.cache_keys import arm_key
+from rerunner.runs.engine import RunEngine, open_engine
+from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.options import RunOptions
+from rerunner.runs.plan import Arm, Comparison, PendingRun
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
+from rerunner.runs.results import loading_rules, tally
+from rerunner.runs.results.estimate import dry_run
+from rerunner.runs.results.run_file import masked
+from rerunner.runs.results.summary import summarise
+from rerunner.runs.scheduling.preparation import missing_command
+from rerunner.runs.scheduling.scheduler import Scheduler
+from rerunner.runs.scheduling.sequential import SequentialTest
+from rerunner.runs.server_tools import with_server_tools
+from rerunner.runs.snapshots import empty_submodule_notes
+from rerunner.runs.worker.steps import CheckResult
+from rerunner.suite.records import SUITE_FILE, Suite, Task
+
+
+def review_runs(
+    sides: Sides, suite: Suite | None, context: ContextReview, agents: Sequence[str], options: RunOptions
+) -> RunsResult:
+    tasks = plan.chosen_tasks(suite or Suite(SUITE_FILE), options.task_ids, options.runs)
+    wanted: list[tuple[Task, str]] = []
+    result = RunsResult(reason=None if tasks else NO_TASKS)
+    if suite and tasks and context.calls_for_runs:
+        inputs = ReviewInputs(sides, suite, suite.running(agents), context.changes, context.relevant)
+        wanted, notes = plan.reached(inputs, tasks, options.task_ids)
+        if ours := [wanted[place] for place in shards.places(len(wanted), options)]:
+            try:
+                result = _run(inputs, ours, replace(options, cache=open_cache(options.cache)))
+            except CannotRun as obstacle:
+                result = RunsResult(
+                    reason=str(obstacle),
+                    stop_reason="cannot-run",
+                    untested=True,
+                    refused=True,
+                    command_missing=isinstance(obstacle, MissingCommand),
+                )
+        elif not wanted:
+            result = RunsResult(reason=plan.NONE_REACHED)
+        result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
+    return replace(result, shard=shards.shard(sides, suite, agents, options, len(wanted)))
+
+
+def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:
+    team = {
+        name: ready_agents.ready(name, inputs, options) for name in dict.fromkeys(name for _, name in pairs)
+    }
+    comparisons = list(plan.comparisons(inputs, [(task, team[name]) for task, name in pairs]))
+    cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
+    root_cause = options.root_cause or inputs.suite.root_cause
+    with open_engine(inputs, list(team.values()), options) as engine:
+        all_series = [_series(comparison, engine, options) for comparison in comparisons]
+        if options.dry_run:
+            return dry_run(all_series, cap_usd, root_cause)
+        first_orders = {series: series.next_orders() for series in all_series}
+        try:
+            trials = _prepare(engine, first_orders)
+            engine = replace(
+                engine, inputs=replace(inputs, changes=with_server_tools(engine, options, comparisons))
+            )
+        except Cancelled:
+            return RunsResult(state="partial", reason=INTERRUPTED, stop_reason="interrupted")
+        not_run = {series: _not_run(series.comparison, trials) for series in all_series}
+        scheduler = engine.scheduler(options, cap_usd)
+        _make_runs(
+            {s: orders for s, orders in first_orders.items() if not not_run[s]}, scheduler, engine, options
+        )
+        if not scheduler.log.refused:
+            _keep_trials(all_series, trials)
+        results = {
+            s: tally.task_result(engine.inputs, s, trials[s.comparison.head.task.id], not_run[s])
+            for s in all_series
+        }
+        # The verdicts are in. What stops a search for their cause leaves them complete.
+        log = replace(scheduler.log)
+        for series, result in results.items():
+            if root_cause and result.verdict == "REGRESSED":
+                results[series] = _explained(engine, scheduler, series, result, options)
+    if options.cleanup.interrupted:
+        log.stop("interrupted", INTERRUPTED)
+    whole = summarise(engine, options, results, trials, log, scheduler.budget.spent_usd)
+    surroundings = (
+        *ports.notes(whole.tasks, options.out, alone=options.jobs == 1),
+        *empty_submodule_notes(arm.snapshot for each in comparisons for arm in each.arms),
+    )
+    return replace(whole, notes=(*surroundings, *whole.notes))
+
+
+def _series(comparison: Comparison, engine: RunEngine, options: RunOptions) -> SequentialTest:
+    def would_block(runs: Sequence[Run]) -> bool:
+        found = loading_rules.findings(engine.inputs, comparison.head, runs)
+        return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
+
+    keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
+    return SequentialTest(comparison, RunCache(options.cache, *keys, alone=options.jobs == 1), would_block)
+
+
+def _prepare(
+    engine: RunEngine, first_orders: Mapping[SequentialTest, Sequence[PendingRun]]
+) -> dict[str, CheckResult]:
+    """Readies the comparisons that the cache has not settled. Gives each check's trial, by task."""
+    remembered = {
+        series: series.cache.note("trial", CheckResult)
+        for series, orders in first_orders.items()
+        if not orders
+    }
+    due = [series for series in first_orders if not remembered.get(series)]
+    arms = [arm for series in due for arm in series.comparison.arms]
+    engine.preparation.build(arms)
+    engine.preparation.smoke_test(arms)
+    trials = engine.preparation.try_checks([series.comparison.head for series in due])
+    return {series.comparison.head.task.id: trial for series, trial in remembered.items() if trial} | trials
+
+
+def _keep_trials(all_series: Sequence[SequentialTest], trials: Mapping[str, CheckResult]) -> None:
+    for series in all_series:
+        tried = trials[series.comparison.head.task.id]
+        # Writing it again would keep it from expiring.
+        if series.cache.note("trial", CheckResult) != tried and not ports.taken_in(tried.last_lines):
+            series.cache.keep_note("trial", tried)
+
+
+def _make_runs(
+    first_orders: Mapping[SequentialTest, Sequence[PendingRun]],
+    scheduler: Scheduler,
+    engine: RunEngine,
+    options: RunOptions,
+) -> None:
+    series_of = {arm: series for series in first_orders for arm in series.comparison.arms}
+
+    def follow_up(arm: Arm, run: Run) -> list[PendingRun]:
+        shown = masked(run, engine.secrets)
+        # With a path masked, it would later seem that the file had not loaded.
+        if (shown.loaded, shown.opened, shown.glimpsed) == (
+            run.loaded,
+            run.opened,
+            run.glimpsed,
+        ) and _key_holds(series_of[arm], engine, options):
+            series_of[arm].cache.keep(shown, options.out)
+        return series_of[arm].record(run)
+
+    # Round by round and side by side, so that drift in the provider, or a stop, falls on all alike.
+    orders = [order for each in first_orders.values() for order in each]
+    scheduler.run(sorted(orders, key=lambda order: order.number), follow_up)
+
+
+def _key_holds(series: SequentialTest, engine: RunEngine, options: RunOptions) -> bool:
+    """A custom agent's script lies outside the workspace, and may have been edited since the review began."""
+    return bool(options.cache) and arm_key(series.comparison.head, engine, options) == series.cache.head_key
+
+
+def _explained(
+    engine: RunEngine, scheduler: Scheduler, series: SequentialTest, result: TaskResult, options: RunOptions
+) -> TaskResult:
+    from rerunner.runs.root_cause.explain import explain
+
+    name = f"root-cause-{series.cache.base_key}"
+    if known := series.cache.note(name, tuple[tuple[PieceResult, ...], str], rests_on_failures=True):
+        return replace(result, root_cause=known[0], root_cause_summary=known[1])
+    result, is_complete = explain(engine, scheduler, series.comparison, result)
+    tried = (run for arm, runs in scheduler.log.runs.items() if arm.task.id == result.id for run in runs)
+    met_a_taken_port = any(ports.taken_for(run, options.out) for run in tried)
+    if is_complete and not met_a_taken_port and _key_holds(series, engine, options):
+        series.cache.keep_note(name, (result.root_cause, result.root_cause_summary))
+    return result
+
+
+def _not_run(comparison: Comparison, trials: Mapping[str, CheckResult]) -> str | None:
+    task = comparison.head.task
+    name = missing_command(task, trials[task.id])
+    return f"its check's command is missing: `{name}`" if name else None

@@ -1,0 +1,87 @@
+"""One comparison's runs: which to ask for next, and which the verdict rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import count, islice, takewhile
+
+from rerunner.runs.cache import RunCache
+from rerunner.runs.plan import Comparison, PendingRun
+from rerunner.runs.records import SIDES, Run, SideName
+from rerunner.stats.stopping import StoppingStep, next_step
+
+
+class SequentialTest:
+    """Decides only when none of its runs is under way, so never on those that finished first."""
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        cache: RunCache,
+        would_block: Callable[[Sequence[Run]], bool] = lambda runs: False,
+    ) -> None:
+        self.comparison, self.cache = comparison, cache
+        task = comparison.head.task
+        self.least, self.most = task.runs, max(task.runs, task.max_runs or 0)
+        self.is_adaptive = self.most > self.least
+        # The rule's last word. None if the runs were stopped, or too many were lost.
+        self.settled: StoppingStep | None = None
+        self._would_block = would_block
+        self._made = {side: cache.own(side) for side in SIDES}
+        self._earlier = cache.earlier_base()
+        self._under_way = 0
+
+    def record(self, run: Run) -> list[PendingRun]:
+        self._made[run.side][run.number] = run
+        self._under_way -= 1
+        return [] if self._under_way else self.next_orders()
+
+    def next_orders(self) -> list[PendingRun]:
+        step = self._step()
+        if step.verdict is not None:
+            self.settled = step
+            if not (step.cached and self._would_block(self.runs())):
+                return []
+            # A block, like a flag, may not rest on another review's base.
+            self.settled, self._earlier = None, []
+            return self.next_orders()
+        orders = []
+        for arm, wanted in zip(self.comparison.arms, (step.base, step.head), strict=True):
+            free = (number for number in range(1, self.most + 1) if number not in self._made[arm.side])
+            orders += [
+                PendingRun(arm, number)
+                for number in islice(free, max(0, wanted - len(self._counted(arm.side))))
+            ]
+        self._under_way = len(orders)
+        return sorted(orders, key=lambda order: order.number)
+
+    def runs(self) -> list[Run]:
+        """Base's, then head's. One that was paid for but that the verdict does not rest on is not counted."""
+        if not (step := self.settled):
+            base, head = (
+                [run for n, run in sorted(self._made[side].items()) if n <= self.most] for side in SIDES
+            )
+            return [*self._earlier[: max(0, len(head) - len(base))], *base, *head]
+        runs = self._earlier[: step.cached]
+        for side, length in zip(SIDES, (step.base, step.head), strict=True):
+            used = self._counted(side)[:length]
+            for _, run in sorted(self._made[side].items()):
+                if run in used or not run.cached:
+                    runs.append(run if run in used else replace(run, counted=False))
+        return runs
+
+    def rests_on_earlier_base(self) -> bool:
+        return any(run is earlier for run in self.runs() for earlier in self._earlier[:1])
+
+    def _step(self) -> StoppingStep:
+        head, base, earlier = (
+            [run.outcome == "passed" for run in runs]
+            for runs in (self._counted("head"), self._counted("base"), self._earlier)
+        )
+        return next_step(self.least, self.most, head, base, earlier)
+
+    def _counted(self, side: SideName) -> list[Run]:
+        """In planned order, up to the first that is still to be made."""
+        made = self._made[side]
+        return [made[number] for number in takewhile(made.__contains__, count(1)) if made[number].counted]
