@@ -56,7 +56,7 @@ def run_review(repo, agent, provider):
 
 
 def see_regression(repo, agent, provider, model):
-    """Requires every task to regress, and gives the review's tokens by the report and by llama.cpp."""
+    """Requires every task to regress, and the report to count the tokens that llama.cpp counted."""
     before, started = tokens_served(model), time.monotonic()
     result = run_review(repo, agent, provider)
     seconds = time.monotonic() - started
@@ -64,6 +64,8 @@ def see_regression(repo, agent, provider, model):
     tasks = result.json["tasks"]
     runs = [run for task in tasks for run in task["runs"]]
     served = {kind: total - before[kind] for kind, total in tokens_served(model).items()}
+    if agent == "gemini":  # LiteLLM's Gemini answers do not tell cached input apart
+        served |= {"input": served["input"] + served["cache_read"], "cache_read": 0}
     reported = {kind: sum((run["tokens"] or {}).get(kind) or 0 for run in runs) for kind in served}
 
     print(f"\n{agent}: {len(runs)} runs in {seconds:.0f} s, {repo.path.parent / 'out/report.html'}")
@@ -74,21 +76,17 @@ def see_regression(repo, agent, provider, model):
         print(f"  {kind} tokens: {reported[kind]:,} in the report, {served[kind]:,} by the server")
 
     assert {task["verdict"] for task in tasks} == {"REGRESSED"}, result.err
-    return reported, served
+    assert reported == served
 
 
 @pytest.mark.parametrize("agent", chosen(DIRECT))
 def test_direct(repo, agent, model):
-    reported, served = see_regression(repo, agent, model, model)
-    assert reported == served
+    see_regression(repo, agent, model, model)
 
 
 @pytest.mark.parametrize("agent", chosen(PROXIED))
 def test_proxied(repo, agent, proxy, model):
-    reported, served = see_regression(repo, agent, proxy, model)
-    if agent == "gemini":  # LiteLLM's Gemini answers do not tell cached input apart
-        served |= {"input": served["input"] + served["cache_read"], "cache_read": 0}
-    assert reported == served
+    see_regression(repo, agent, proxy, model)
 
 
 def test_proxied_with_a_wrong_key_is_refused(repo, proxy):
