@@ -7,6 +7,7 @@ from tests.support.repos import PROJECT
 MAY_NAME_AN_AGENT = (
     "rerunner/agents/",
     "rerunner/gateway/protocols/",
+    "rerunner/model_client.py",
     "rerunner/checks/judged/",
     "rerunner/authoring/mining/prompt.py",
 )

@@ -7,7 +7,7 @@ from itertools import islice
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import CheckInput, RawFinding
-from rerunner.common.text import decoded
+from rerunner.common.text import decode_by_bom
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import Context
 from rerunner.repo.tree import Tree
@@ -43,6 +43,6 @@ def text_of(tree: Tree, path: str) -> str:
     """With no BOM and "\\n" line ends. Empty for a binary file, and for one past the size limit."""
     if not tree.is_file(path) or tree.size(path) > MAX_FILE_BYTES:
         return ""
-    text = decoded(tree.read(path))
+    text = decode_by_bom(tree.read(path))
     # An agent reads a Markdown file whatever it holds.
     return text if "\0" not in text or path.endswith(".md") else ""

@@ -1,41 +1,45 @@
-"""Small helpers for text that people read."""
+"""Text helpers: decoding bytes, making untrusted text safe to print, and wording messages."""
 
 from __future__ import annotations
 
 import codecs
+import io
 import re
 from collections.abc import Iterable, Sequence
 
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-
-
-def encoding_of(data: bytes) -> tuple[bytes, str]:
-    """The BOM, if any, and the encoding of what follows it."""
-    return next((pair for pair in _MARKS.items() if data.startswith(pair[0])), (b"", "utf-8"))
-
-
-def with_lf(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def decoded(data: bytes, errors: str = "replace") -> str:
-    """With no BOM and "\\n" line ends."""
-    mark, encoding = encoding_of(data)
-    return with_lf(data[len(mark) :].decode(encoding, errors))
-
-
-_CODE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
-
-
-def without_colour(text: str) -> str:
-    return _CODE.sub("", text)
-
-
+_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
 # Controls, invisible formatting, lone surrogates (from undecodable names) and tag characters.
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
 )
 _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": " "}
+
+
+def decode_utf8(data: bytes) -> str:
+    """Decodes UTF-8 to text with no BOM and "\\n" line ends. Invalid bytes become U+FFFD."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
+
+
+def decode_by_bom(data: bytes, errors: str = "replace") -> str:
+    """Like `decode_utf8`, but also reads UTF-16. Only for the suite and checked files, which may be that."""
+    bom, encoding = encoding_of(data)
+    return with_lf(data[len(bom) :].decode(encoding, errors))
+
+
+def encoding_of(data: bytes) -> tuple[bytes, str]:
+    """Returns a file's BOM, if any, and its encoding, so that an edit can write both back."""
+    return next((pair for pair in _BOMS.items() if data.startswith(pair[0])), (b"", "utf-8"))
+
+
+def with_lf(text: str) -> str:
+    """Turns CRLF and CR line ends into "\\n"."""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def without_colour(text: str) -> str:
+    """Removes a terminal's colour codes and other escape sequences."""
+    return _COLOUR_CODE.sub("", text)
 
 
 def printable(text: str) -> str:

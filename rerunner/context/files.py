@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from rerunner.common.text import with_lf
+from rerunner.common.text import decode_utf8
 from rerunner.repo.tree import Tree
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -18,7 +18,7 @@ def read_text(tree: Tree, path: str) -> str:
     """As UTF-8, with no BOM and "\\n" line ends."""
     if tree.size(path) > MAX_FILE_BYTES:
         raise Unreadable(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
-    return with_lf(tree.read(path).decode("utf-8-sig", errors="replace"))
+    return decode_utf8(tree.read(path))
 
 
 def text_or_empty(tree: Tree, path: str) -> str:

@@ -14,11 +14,10 @@ from typing import Protocol
 from rerunner.common.values import Table, json_object
 from rerunner.gateway.delays import Wait
 from rerunner.gateway.failures import Failure
-from rerunner.gateway.protocols.wire import ModelProtocol, ModelRequest, Reading
+from rerunner.gateway.protocols.wire import DATA_FIELD, EVENT_STREAM, ModelProtocol, ModelRequest, Reading
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Meter, TokenKind
 
-EVENT_STREAM = "text/event-stream"
 MAX_BODY_BYTES = 64 * 2**20
 _PAYMENT_REQUIRED = 402
 # An agent whose retries cannot be configured would back off for over a minute. The scheduler does that.
@@ -99,7 +98,7 @@ class Exchange:
         write_error(self.client, self.wire, 502, why)
 
     def _metered_line(self, line: bytes, hide: Callable[[bytes], bytes]) -> bytes:
-        if line.startswith(b"data:"):
+        if line.startswith(DATA_FIELD):
             reading = self._read(line)
             if reading.keeps_alive:
                 return line
@@ -110,7 +109,7 @@ class Exchange:
         return line
 
     def _read(self, data: bytes) -> Reading:
-        return self.wire.read_response(json_object(data.removeprefix(b"data:")) or {})
+        return self.wire.read_response(json_object(data.removeprefix(DATA_FIELD)) or {})
 
     def _note(self, reading: Reading) -> None:
         """Called before the bytes go out, so the totals never lag behind what the agent has seen."""

@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
-from rerunner.gateway.exchange import EVENT_STREAM, MAX_BODY_BYTES, Exchange
+from rerunner.gateway.exchange import MAX_BODY_BYTES, Exchange
+from rerunner.gateway.protocols.wire import EVENT_STREAM
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.upstream import Upstream, UpstreamError, chunks
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
+from rerunner.common.text import decode_utf8
 from rerunner.repo.tree import Tree, is_within, join, parents
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def _ignore_lines(tree: Tree, directory: str) -> tuple[str, ...]:
     file = join(directory, ".gitignore")
     if not tree.is_file(file) or tree.size(file) > MAX_IGNORE_FILE_BYTES:
         return ()
-    return tuple(tree.read(file).decode("utf-8-sig", errors="replace").splitlines()[:MAX_IGNORE_LINES])
+    return tuple(decode_utf8(tree.read(file)).splitlines()[:MAX_IGNORE_LINES])
 
 
 @lru_cache(maxsize=1024)

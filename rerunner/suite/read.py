@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import tomli
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.text import decoded
+from rerunner.common.text import decode_by_bom
 from rerunner.suite.building import build_suite
 from rerunner.suite.fields import SCHEMA_VERSION, SUITE
 from rerunner.suite.kinds import Invalid
@@ -141,7 +141,7 @@ def _check_size(size: int, path: str) -> None:
 def _decode(data: bytes, path: str) -> str:
     _check_size(len(data), path)
     try:
-        return decoded(data, errors="strict")
+        return decode_by_bom(data, errors="strict")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise SuiteError(path, line, "this is not UTF-8 text. Save the file as UTF-8.") from None

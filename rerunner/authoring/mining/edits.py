@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.authoring.mining.candidates import Candidate
+from rerunner.common.text import decode_utf8
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.tree import Tree
 
@@ -116,7 +117,7 @@ def text_of(tree: Tree, path: str) -> str:
     if not tree.is_file(path) or tree.size(path) > _MOST_FILE_BYTES:
         return ""
     data = tree.read(path)
-    return "" if b"\0" in data else data.decode("utf-8-sig", errors="replace")
+    return "" if b"\0" in data else decode_utf8(data)
 
 
 def _edits(paths: Sequence[str], before: Tree, after: Tree) -> tuple[FileEdit, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.text import decode_utf8
 from rerunner.repo.git import git
 from rerunner.repo.repository import Repository
 
@@ -88,10 +89,10 @@ def _log(repository: Repository, *args: str) -> list[MergedChange]:
         "--",
     )
     changes = []
-    for record in output.decode(errors="replace").split("\0")[:-1]:
+    for record in decode_utf8(output).split("\0")[:-1]:
         header, _, message = record.partition("\n")
         commit, *parents = header.split()
-        changes.append(MergedChange(commit, tuple(parents), message.replace("\r\n", "\n").strip()))
+        changes.append(MergedChange(commit, tuple(parents), message.strip()))
     return changes
 
 

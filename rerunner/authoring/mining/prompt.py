@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 
 from rerunner.authoring.mining.edits import Edits
 from rerunner.authoring.mining.history import Story
-from rerunner.checks.judged.claude import Claude, NoAnswer
 from rerunner.common.masking import mask
-from rerunner.common.text import printable
+from rerunner.common.text import printable, with_lf
+from rerunner.model_client import ModelClient, NoAnswer
 from rerunner.suite.records import Suite
 
 _MOST_PROSE = 4000
@@ -39,7 +39,7 @@ _POINTERS = re.compile(r"https?://\S+/(?:pull|commits?|merge_requests|compare)/\
 
 class PromptWriter:
     def __init__(self, suite: Suite, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
-        self._claude = Claude(environ, suite.judge_model)
+        self._model = ModelClient(environ, suite.judge_model)
         self._secrets = [
             value.strip()
             for name, value in environ.items()
@@ -50,7 +50,7 @@ class PromptWriter:
     def write(self, story: Story, edits: Edits) -> str:
         parts = (self.told(part, edits) for part in (story.title, _without_title(story), *story.issues))
         told = "\n\n".join(filter(None, parts))[:_MOST_PROSE]
-        written = self._ask_claude(told, edits) if self._claude.credentials else ""
+        written = self._ask_model(told, edits) if self._model.credentials else ""
         text = written or f"Make this change to the code: {told or 'add what is named below.'}"
         if edits.names:
             text += "\n\nUse these names:\n" + "\n".join(f"- {name}" for name in edits.names)
@@ -60,7 +60,7 @@ class PromptWriter:
         """As much of `text` as an agent may read."""
         return _without_solution(self._masked(text), edits)
 
-    def _ask_claude(self, told: str, edits: Edits) -> str:
+    def _ask_model(self, told: str, edits: Edits) -> str:
         """Claude is never shown the solution, so it cannot pass it on. Empty if the call fails."""
         material = {
             "pull_request": told,
@@ -68,11 +68,11 @@ class PromptWriter:
             "lines_added_to_tests": self._masked(edits.test_text)[:_MOST_TEST_TEXT],
         }
         try:
-            answer = self._claude.ask(_INSTRUCTIONS, json.dumps(material), max_tokens=4000)
+            answer = self._model.ask(_INSTRUCTIONS, json.dumps(material), max_tokens=4000)
         except NoAnswer as error:
             problem = self._masked(str(error))[:200]
         else:
-            if answer.text and answer.is_whole and not edits.quoted_in(answer.text):
+            if answer.text and answer.is_complete and not edits.quoted_in(answer.text):
                 return answer.text
             problem = "its answer was empty, cut short or held the solution"
         self._warn(f"Claude wrote no prompt ({problem}), so it comes from the pull request's text.")
@@ -91,7 +91,7 @@ def _without_solution(text: str, edits: Edits) -> str:
     def is_safe(sentence: str) -> bool:
         return not any(map(edits.gives_away, re.findall("`([^`]+)`", sentence)))
 
-    prose = _POINTERS.sub("", _BLOCKS.sub("", text.replace("\r\n", "\n")))
+    prose = _POINTERS.sub("", _BLOCKS.sub("", with_lf(text)))
     lines = (
         " ".join(filter(is_safe, re.split(r"(?<=[.!?]) (?=[A-Z])", line))).rstrip()
         for line in prose.split("\n")

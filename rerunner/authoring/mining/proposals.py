@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rerunner.authoring.mining.suite_file import SuiteFile, write_whole
+from rerunner.authoring.mining.suite_file import SuiteFile, save_file
 from rerunner.common.errors import RerunnerError
 
 PROPOSALS_FILE = "rerunner.proposed.toml"
@@ -39,7 +39,7 @@ class Proposals:
         return re.findall(rf"(?m)^{_DECLINED}(\S+)", self.waiting.text())
 
     def add(self, task: Mapping[str, Any], receipt: Mapping[str, object]) -> None:
-        write_whole(self.receipts / f"{task['id']}.json", f"{json.dumps(receipt, indent=2)}\n".encode())
+        save_file(self.receipts / f"{task['id']}.json", f"{json.dumps(receipt, indent=2)}\n".encode())
         self.waiting.append(task)
 
     def accept(self, task: Mapping[str, Any]) -> None:

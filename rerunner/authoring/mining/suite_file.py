@@ -64,7 +64,7 @@ class SuiteFile:
         mark, encoding = encoding_of(self.file.read_bytes() if self.file.exists() else b"")
         data = mark + text.encode(encoding)
         read_suite(data, str(self.file))
-        write_whole(self.file, data)
+        save_file(self.file, data)
 
 
 def task_text(task: Mapping[str, Any]) -> str:
@@ -77,7 +77,7 @@ def task_text(task: Mapping[str, Any]) -> str:
     return tomlkit.dumps({"task": [table]})
 
 
-def write_whole(file: Path, data: bytes) -> None:
+def save_file(file: Path, data: bytes) -> None:
     """Ctrl-C or a full disk leaves the old file as it was."""
     real = file.resolve()
     try:

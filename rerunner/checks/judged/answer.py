@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import msgspec
 
 from rerunner.checks.finding import Finding
-from rerunner.checks.judged.claude import NoAnswer
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
+from rerunner.model_client import NoAnswer
 from rerunner.repo.sides import Sides
 
 CHECK = "judged"

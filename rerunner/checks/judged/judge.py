@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from rerunner.checks.judged.answer import verified
-from rerunner.checks.judged.claude import Claude, NoAnswer
 from rerunner.checks.judged.question import ANSWER_SCHEMA, INSTRUCTIONS, question
 from rerunner.checks.pipeline import ContextReview
 from rerunner.common.masking import mask
 from rerunner.common.text import plural
+from rerunner.model_client import ModelClient, NoAnswer
 from rerunner.repo.sides import Sides
 from rerunner.suite.records import Suite
 
@@ -20,15 +20,15 @@ _MAX_ANSWER_TOKENS = 8000
 def with_judgment(
     review: ContextReview, sides: Sides, suite: Suite, environ: Mapping[str, str]
 ) -> ContextReview:
-    claude = Claude(environ, suite.judge_model)
-    if not claude.credentials:
+    client = ModelClient(environ, suite.judge_model)
+    if not client.credentials:
         return _noted(review, "The judged checks were not made: they need ANTHROPIC_API_KEY.")
-    secrets = [*claude.credentials, *(environ.get(name, "") for name in (*suite.pass_env, *suite.setup_env))]
+    secrets = [*client.credentials, *(environ.get(name, "") for name in (*suite.pass_env, *suite.setup_env))]
     asked = question(sides, (pair.head for pair in review.contexts.values()), secrets)
     if not asked.files:
         return review
     try:
-        answer = claude.ask(INSTRUCTIONS, asked.text, _MAX_ANSWER_TOKENS, ANSWER_SCHEMA)
+        answer = client.ask(INSTRUCTIONS, asked.text, _MAX_ANSWER_TOKENS, ANSWER_SCHEMA)
         findings, dropped = verified(answer.text, asked.files, sides)
     except NoAnswer as error:
         return _noted(review, f"The judged checks failed: {mask(str(error), secrets)[:200]}")

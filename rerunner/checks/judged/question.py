@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from rerunner.common.masking import mask, mask_settings
+from rerunner.common.text import decode_utf8
 from rerunner.context.model import Context
 from rerunner.context.patch import patch
 from rerunner.repo.sides import Sides
@@ -95,7 +96,7 @@ def _text(tree: Tree, path: str, secrets: list[str]) -> str:
     if not _may_be_sent(path) or not tree.is_file(path) or tree.size(path) > _MAX_FILE_BYTES:
         return ""
     data = tree.read(path)
-    return "" if b"\0" in data else mask(data.decode("utf-8-sig", errors="replace"), secrets)
+    return "" if b"\0" in data else mask(decode_utf8(data), secrets)
 
 
 def _may_be_sent(path: str) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
+from rerunner.common.files import replace_file
 from rerunner.forges.api import Api, ApiError
 from rerunner.forges.commits import fetch_variables, require_reviewed
 from rerunner.forges.forge import Forge, Log, PullRequest
@@ -81,6 +82,6 @@ class GitLab:
         for name, format_name in _ARTIFACTS.items():
             try:
                 out.mkdir(parents=True, exist_ok=True)
-                (out / name).write_text(render(report, format_name), encoding="utf-8")
+                replace_file(out / name, render(report, format_name).encode())
             except OSError as error:
                 self._log.warn(f"could not write {out / name}: {error.strerror}.")

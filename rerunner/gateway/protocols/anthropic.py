@@ -6,7 +6,7 @@ import json
 
 from rerunner.common.values import Table, as_dict
 from rerunner.gateway.failures import failure_in
-from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of, typed_event
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "x-api-key"
@@ -106,14 +106,10 @@ def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     opening: Table = {**whole, "content": [], "stop_reason": None, "usage": usage}
     ending = {"stop_reason": whole["stop_reason"], "stop_sequence": None}
     return [
-        _event("message_start", message=opening),
-        _event("content_block_start", index=0, content_block=empty),
-        _event("content_block_delta", index=0, delta=delta),
-        _event("content_block_stop", index=0),
-        _event("message_delta", delta=ending, usage={"output_tokens": reply.output_tokens}),
-        _event("message_stop"),
+        typed_event("message_start", message=opening),
+        typed_event("content_block_start", index=0, content_block=empty),
+        typed_event("content_block_delta", index=0, delta=delta),
+        typed_event("content_block_stop", index=0),
+        typed_event("message_delta", delta=ending, usage={"output_tokens": reply.output_tokens}),
+        typed_event("message_stop"),
     ]
-
-
-def _event(kind: str, **fields: object) -> bytes:
-    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()

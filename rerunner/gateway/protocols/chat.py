@@ -6,7 +6,7 @@ import json
 
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.gateway.failures import Failure, failure_in
-from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of, stream_event
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "authorization"
@@ -94,4 +94,4 @@ def events(request: ModelRequest, reply: Reply) -> list[bytes]:
         whole | {"choices": [{"index": 0, "delta": choice["message"], "finish_reason": None}], "usage": None},
         whole | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
     )
-    return [*(f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks), b"data: [DONE]\n\n"]
+    return [*map(stream_event, chunks), stream_event("[DONE]")]

@@ -7,7 +7,7 @@ import re
 
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.gateway.failures import failure_in
-from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of, stream_event
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "x-goog-api-key"
@@ -102,7 +102,7 @@ def response(request: ModelRequest, reply: Reply) -> Table:
 
 def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     opening = {"candidates": [{"content": {"role": "model", "parts": [{"text": ""}]}, "index": 0}]}
-    return [f"data: {json.dumps(event)}\r\n\r\n".encode() for event in (opening, response(request, reply))]
+    return [stream_event(event, line_end=b"\r\n") for event in (opening, response(request, reply))]
 
 
 def _part(request: ModelRequest, reply: Reply) -> Table:

@@ -6,7 +6,7 @@ import json
 
 from rerunner.common.values import Table, as_dict
 from rerunner.gateway.failures import Failure, failure_in
-from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of
+from rerunner.gateway.protocols.wire import ModelRequest, Reading, Reply, Route, conversation_of, typed_event
 from rerunner.gateway.usage import TokenKind
 
 KEY_HEADER = "authorization"
@@ -121,14 +121,13 @@ def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     else:
         empty, kind, delta = {**item, "arguments": ""}, "function_call_arguments", item["arguments"]
     return [
-        _event("created", response={**whole, "status": "in_progress", "output": [], "usage": None}),
-        _event("output_item.added", output_index=0, item={**empty, "status": "in_progress"}),
-        _event(f"{kind}.delta", item_id=item["id"], output_index=0, content_index=0, delta=delta),
-        _event("output_item.done", output_index=0, item=item),
-        _event("completed", response=whole),
+        typed_event(
+            "response.created", response={**whole, "status": "in_progress", "output": [], "usage": None}
+        ),
+        typed_event("response.output_item.added", output_index=0, item={**empty, "status": "in_progress"}),
+        typed_event(
+            f"response.{kind}.delta", item_id=item["id"], output_index=0, content_index=0, delta=delta
+        ),
+        typed_event("response.output_item.done", output_index=0, item=item),
+        typed_event("response.completed", response=whole),
     ]
-
-
-def _event(name: str, **fields: object) -> bytes:
-    kind = f"response.{name}"
-    return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n".encode()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
@@ -13,6 +14,10 @@ from rerunner.gateway.usage import TokenKind
 
 # A "turn" asks the model; a "count" only measures a prompt, and is not metered.
 Route = Literal["turn", "count"]
+
+EVENT_STREAM = "text/event-stream"
+# Starts the line of a server-sent event that holds its JSON.
+DATA_FIELD = b"data:"
 
 
 @dataclass(frozen=True)
@@ -77,3 +82,15 @@ class ModelProtocol(Protocol):
     def response(self, request: ModelRequest, reply: Reply) -> Table: ...
 
     def events(self, request: ModelRequest, reply: Reply) -> list[bytes]: ...
+
+
+def stream_event(data: Table | str, name: str | None = None, line_end: bytes = b"\n") -> bytes:
+    """Frames one server-sent event. A table is sent as JSON, and a string as it is."""
+    payload = data if isinstance(data, str) else json.dumps(data)
+    name_line = f"event: {name}".encode() + line_end if name else b""
+    return name_line + DATA_FIELD + f" {payload}".encode() + 2 * line_end
+
+
+def typed_event(kind: str, **fields: object) -> bytes:
+    """Frames an event that gives its kind both as its name and as the `type` in its JSON."""
+    return stream_event({"type": kind, **fields}, kind)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.text import decoded
+from rerunner.common.text import decode_utf8
 from rerunner.repo.tree import join, parents
 
 ReadsFile = Callable[[str], bytes]
@@ -43,7 +43,7 @@ def any_line(*patterns: str) -> re.Pattern[str]:
 def text_of(read: ReadsFile, path: str) -> str:
     """Empty if there is no such file."""
     try:
-        return decoded(read(path))
+        return decode_utf8(read(path))
     except (KeyError, OSError, RerunnerError):
         return ""
 

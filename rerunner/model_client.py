@@ -1,4 +1,4 @@
-"""One question to the Claude API, with the key that the environment holds."""
+"""Asks a model one question, with the key that the environment holds. It speaks Anthropic's API."""
 
 from __future__ import annotations
 
@@ -14,15 +14,15 @@ class NoAnswer(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
+class ModelAnswer:
     text: str
     model: str
     tokens: int
     # False if it was cut short or refused.
-    is_whole: bool
+    is_complete: bool
 
 
-class Claude:
+class ModelClient:
     def __init__(self, environ: Mapping[str, str], model: str | None) -> None:
         self._key, self._token = (
             environ.get(name, "").strip() or None for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -37,7 +37,7 @@ class Claude:
 
     def ask(
         self, instructions: str, question: str, max_tokens: int, schema: dict[str, object] | None = None
-    ) -> Answer:
+    ) -> ModelAnswer:
         """With `schema`, the answer's text is JSON of that form."""
         import anthropic
 
@@ -54,11 +54,11 @@ class Claude:
                     if schema
                     else anthropic.omit,
                 )
-            return Answer(
+            return ModelAnswer(
                 text="".join(block.text for block in reply.content if block.type == "text").strip(),
                 model=reply.model,
                 tokens=reply.usage.input_tokens + reply.usage.output_tokens,
-                is_whole=reply.stop_reason == "end_turn",
+                is_complete=reply.stop_reason == "end_turn",
             )
         # The SDK does not check a reply's shape, so a proxy's odd answer shows as one of the last two.
         except (anthropic.AnthropicError, ValueError, AttributeError, TypeError) as error:
