@@ -1,4 +1,4 @@
-"""The real scheduler and series, over a pool whose runs are seeded coin flips."""
+"""The real scheduler and sequential test, over a pool whose runs are seeded coin flips."""
 
 import random
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from rerunner.runs.records import SIDES, Run
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.scheduling.sequential import SequentialTest
+from rerunner.runs.variants import Variant
 from rerunner.runs.worker.loop import JobDone
 from rerunner.runs.worker.steps import CheckResult
 from rerunner.suite.records import Task
@@ -37,7 +38,7 @@ class CoinPool:
     def start_attempt(self, order: PendingRun, worker: int) -> Attempt:
         self.started += 1
         self._passes[worker] = self._chance.random() < self._rates[order.arm.side]
-        return Attempt(order, inputs=None, gateway=None, script=None, places=None)
+        return Attempt(order, inputs=None, gateway=None, script=None, run_paths=None)
 
     def messages(self, wait_s: float) -> Iterator[tuple[int, object]]:
         worker = min(self._passes, key=lambda each: self._passes[each] + 2 * self._chance.random())
@@ -46,7 +47,7 @@ class CoinPool:
 
 
 @dataclass(frozen=True)
-class StockedShelf(RunCache):
+class StockedCache(RunCache):
     passes: tuple[bool, ...] = ()
 
     def earlier_base(self) -> list[Run]:
@@ -61,8 +62,10 @@ def review(
 ) -> tuple[bool, int]:
     """Whether one task is flagged REGRESSED, and the runs that it took."""
     task = Task("t", "p", "true", 1, runs, timeout_s=1, max_turns=1, max_budget_usd=1, max_runs=max_runs)
-    comparison = Comparison(*(Arm(task, AGENT, side, None, None, None, side) for side in SIDES))
-    cache = StockedShelf(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
+    comparison = Comparison(
+        *(Arm(task, AGENT, Variant(side, None, None), None, None, None, side) for side in SIDES)
+    )
+    cache = StockedCache(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
     series, pool = SequentialTest(comparison, cache), CoinPool({"base": base_rate, "head": head_rate}, chance)
     scheduler = Scheduler(pool, RunOptions(out=Path(), environ={}), pool.start_attempt, lambda run: run, None)
     scheduler.run(series.next_orders(), lambda arm, run: series.record(run))

@@ -19,6 +19,7 @@ from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
 from rerunner.suite.records import SUITE_FILE, Suite, Task
 
 if TYPE_CHECKING:
+    from rerunner.runs.inputs import ReviewInputs
     from rerunner.runs.options import RunOptions
 
 
@@ -94,7 +95,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
                 context = with_judgment(context, sides, suite, options.environ)
             if request.untrusted:
                 options = replace(options, cache=None)
-            runs = with_excerpts(review_runs(sides, suite, context, request.agents, options), options.out)
+            runs = with_excerpts(review_runs(_inputs(sides, suite, context, request), options), options.out)
         report = assemble(sides, context, runs)
     if runs.refused:
         raise Untested(report)
@@ -102,7 +103,6 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 
 
 def preview(request: Request) -> Preview:
-    from rerunner.runs.inputs import ReviewInputs
     from rerunner.runs.plan import reached
 
     with Repository.open(request.repo) as repository:
@@ -114,10 +114,7 @@ def preview(request: Request) -> Preview:
         wanted, unreached = list[tuple[Task, str]](), list[str]()
         if suite and suite.tasks and context.calls_for_runs:
             built_in = suite.built_in_agents(request.agents, sides.head.tree)
-            subject = ReviewInputs(
-                sides, suite, suite.running(request.agents), context.changes, context.relevant
-            )
-            wanted, unreached = reached(subject, suite.tasks, ())
+            wanted, unreached = reached(_inputs(sides, suite, context, request), suite.tasks, ())
     named = (
         ref for task in (suite.tasks if suite else ()) for ref in (task.start_from, task.check_files_from)
     )
@@ -157,6 +154,14 @@ def _check_context(sides: Sides, request: Request) -> tuple[Suite | None, SuiteE
         held = with_base_limits(suite, _suite_at_tip(sides, suite.path))
         return held, error, replace(context, notes=(*context.notes, *left_out(suite, held)))
     return suite, error, context
+
+
+def _inputs(sides: Sides, suite: Suite | None, context: ContextReview, request: Request) -> ReviewInputs:
+    """Builds the two variants that the runs compare."""
+    from rerunner.runs.inputs import base_against_head
+
+    suite = suite or Suite(SUITE_FILE)
+    return base_against_head(sides, suite, suite.running(request.agents), context.changes, context.relevant)
 
 
 def _suite_at_tip(sides: Sides, path: str) -> Suite | None:

@@ -189,7 +189,9 @@ def _relevance(
         # A task that starts lower down can load other settings, with other scripts.
         starts = {task.cwd for task in suite.tasks} - {""}
         lower = [rules.load(side.tree, cwd) for cwd in starts for side in (sides.base, sides.head)]
-        relevant |= in_context(sides, rules, [pair.base, pair.head, *lower], heeded)
+        relevant |= in_context(
+            (sides.base.tree, sides.head.tree), rules, [pair.base, pair.head, *lower], heeded
+        )
         named |= named_and_gone(sides, [pair.base, pair.head], heeded - relevant)
     return frozenset(relevant), frozenset(named - relevant)
 

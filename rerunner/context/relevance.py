@@ -13,7 +13,9 @@ from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree, parents
 
 
-def in_context(sides: Sides, loader: Loader, contexts: Sequence[Context], paths: Iterable[str]) -> set[str]:
+def in_context(
+    trees: Sequence[Tree], loader: Loader, contexts: Sequence[Context], paths: Iterable[str]
+) -> set[str]:
     """Those of `paths` that the agent loads, runs or is configured by, in any of `contexts`."""
     files = {item.path for context in contexts for item in context.items}
     folders = {folder for context in contexts for folder in context.folders}
@@ -21,7 +23,7 @@ def in_context(sides: Sides, loader: Loader, contexts: Sequence[Context], paths:
         files.add(reference.path)
         if reference.target and not reference.skipped:
             files.add(reference.target)
-            files.update(side.tree.follow(reference.target)[0] or "" for side in (sides.base, sides.head))
+            files.update(tree.follow(reference.target)[0] or "" for tree in trees)
             if reference.kind == "symlink" and loader.owns(reference.path):
                 folders.add(reference.target)
     return {

@@ -17,7 +17,7 @@ from rerunner.report.record import Revision
 from rerunner.review import Request
 from rerunner.runs import plan, ready_agents
 from rerunner.runs.engine import open_engine
-from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.inputs import ReviewInputs, base_against_head
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.probing import ProbeResult, look, probe_task
@@ -37,17 +37,17 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
         suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)
         declared = request.agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
         names, notes = _probed(list(dict.fromkeys(map(suite.loads_like, declared))), bool(request.agents))
-        inputs = ReviewInputs(sides, suite, names, (), frozenset())
-        team = [ready_agents.ready(name, inputs, options) for name in inputs.agents]
+        inputs = base_against_head(sides, suite, names)
+        finder = ready_agents.AgentFinder(inputs, options)
         task = probe_task(cwd, _setup(inputs, cwd), len(touch))
-        comparisons = list(plan.comparisons(inputs, [(task, agent) for agent in team]))
-        with open_engine(inputs, team, options) as engine:
+        comparisons = list(plan.comparisons(inputs, [(task, name) for name in names], finder.ready))
+        with open_engine(inputs, plan.agents_of(comparisons), options) as engine:
             seen = look(engine, options, [arm for each in comparisons for arm in each.arms], touch)
         secrets = engine.secrets
         probes = []
         for each in comparisons:
             name = each.head.agent.name
-            base, head = (_side(inputs, arm, seen[arm], touch, secrets) for arm in each.arms)
+            base, head = (_side(arm, seen[arm], touch, secrets) for arm in each.arms)
             rows = diff(sides, *(inputs.context(name, side, cwd) for side in SIDES))
             changes = tuple(amended(row, seen[each.base], seen[each.head], secrets) for row in rows)
             probes.append(
@@ -83,12 +83,10 @@ def _setup(inputs: ReviewInputs, cwd: str) -> str | None:
     return next((task.setup for task in inputs.suite.tasks if task.setup and has_servers), None)
 
 
-def _side(
-    inputs: ReviewInputs, arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[str]
-) -> SideProbe:
-    name, cwd, tree = arm.agent.name, arm.task.cwd, inputs.tree(arm.side)
-    context = inputs.context(name, arm.side, cwd)
-    predicted = inputs.loaded_after(name, arm.side, cwd, touch)
+def _side(arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[str]) -> SideProbe:
+    name, cwd, tree = arm.agent.name, arm.task.cwd, arm.tree
+    context = arm.variant.context(name, cwd)
+    predicted = arm.variant.loaded_after(name, cwd, touch)
     # A touched file reaches the model by being read, whether or not it would have loaded.
     read = {tree.resolve_file(path) for path in touch} & set(predicted)
     loaded = sorted({file.path for file in seen.loaded} | {path for path in read if path and not seen.error})

@@ -77,7 +77,7 @@ def open_engine(inputs: ReviewInputs, team: Sequence[ReadyAgent], options: RunOp
 def _worker_config(
     inputs: ReviewInputs, team: Sequence[ReadyAgent], options: RunOptions, scratch: Path
 ) -> WorkerConfig:
-    suite, root = inputs.suite, inputs.sides.repository.root
+    suite, root = inputs.suite, inputs.repository.root
     env = environment(options.environ, suite.pass_env, suite.setup_env)
     # A worktree keeps its history, and its credentials, in the main checkout.
     git_directory = root / git_text(root, "rev-parse", "--git-common-dir")

@@ -1,43 +1,85 @@
-"""What the runs are about: the two sides, the suite, and what layer 1 made of them."""
+"""What a review compares, and the builders that make it. No other module in `runs` reads the git sides.
+
+A new kind of comparison is one more builder, whose result goes to `pipeline.review_runs`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from rerunner import agents
 from rerunner.context.change import Change
 from rerunner.context.model import Context
+from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
 from rerunner.runs.records import SideName
+from rerunner.runs.variants import Variant
 from rerunner.suite.read import suite_in
 from rerunner.suite.records import Suite
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class ReviewInputs:
-    sides: Sides
+    """The two variants that a review compares, how their files differ, and the suite to run on both."""
+
+    repository: Repository
+    base: Variant
+    head: Variant
     suite: Suite
     agents: tuple[str, ...]
+    # The commit that base's files come from. None before the first commit.
+    base_commit: str | None
+    # Added, deleted and edited paths; a rename counts under both names.
+    changed: frozenset[str]
+    # Base's path to head's.
+    renames: Mapping[str, str]
+    # The context diff.
     changes: tuple[Change, ...]
     # The changed paths that can matter to an agent.
     relevant: frozenset[str]
-    _contexts: dict[tuple[str, SideName, str], Context] = field(default_factory=dict, repr=False)
 
-    @cached_property
-    def base_suite(self) -> Suite | None:
-        """None when base has no valid suite."""
-        return suite_in(self.sides.base.tree, self.suite.path)
+    @property
+    def variants(self) -> tuple[Variant, Variant]:
+        return self.base, self.head
+
+    @property
+    def affects_every_task(self) -> bool:
+        """Whether the variants differ in model or agent version, which matters wherever a task works."""
+        return (self.base.model, self.base.executables) != (self.head.model, self.head.executables)
+
+    @property
+    def calls_for_runs(self) -> bool:
+        """Whether the variants differ in anything that can change what an agent does."""
+        return bool(self.relevant) or self.affects_every_task
+
+    def variant(self, side: SideName) -> Variant:
+        return self.base if side == "base" else self.head
 
     def tree(self, side: SideName) -> Tree:
-        return (self.sides.base if side == "base" else self.sides.head).tree
+        return self.variant(side).tree
 
     def context(self, agent: str, side: SideName, cwd: str = "") -> Context:
-        if (agent, side, cwd) not in self._contexts:
-            self._contexts[agent, side, cwd] = agents.loader(agent).load(self.tree(side), cwd)
-        return self._contexts[agent, side, cwd]
+        return self.variant(side).context(agent, cwd)
 
-    def loaded_after(self, agent: str, side: SideName, cwd: str, touched: Sequence[str]) -> tuple[str, ...]:
-        return agents.loader(agent).load(self.tree(side), cwd, touched).loaded
+
+def base_against_head(
+    sides: Sides,
+    suite: Suite,
+    agents: Sequence[str],
+    changes: tuple[Change, ...] = (),
+    relevant: frozenset[str] = frozenset(),
+) -> ReviewInputs:
+    """Builds the comparison of two git revisions. A base with no valid suite takes head's model pins."""
+    return ReviewInputs(
+        repository=sides.repository,
+        base=Variant("base", sides.base.tree, suite_in(sides.base.tree, suite.path) or suite),
+        head=Variant("head", sides.head.tree, suite),
+        suite=suite,
+        agents=tuple(agents),
+        base_commit=sides.base.sha,
+        changed=sides.changed,
+        renames=sides.renames,
+        changes=changes,
+        relevant=relevant,
+    )

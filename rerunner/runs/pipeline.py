@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from rerunner.checks.pipeline import ContextReview
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
-from rerunner.repo.sides import Sides
 from rerunner.runs import plan, ports, ready_agents, shards
 from rerunner.runs.cache import RunCache, open_cache
 from rerunner.runs.cache_keys import arm_key
@@ -27,17 +25,15 @@ from rerunner.runs.scheduling.sequential import SequentialTest
 from rerunner.runs.server_tools import with_server_tools
 from rerunner.runs.snapshots import empty_submodule_notes
 from rerunner.runs.worker.steps import CheckResult
-from rerunner.suite.records import SUITE_FILE, Suite, Task
+from rerunner.suite.records import Task
 
 
-def review_runs(
-    sides: Sides, suite: Suite | None, context: ContextReview, agents: Sequence[str], options: RunOptions
-) -> RunsResult:
-    tasks = plan.chosen_tasks(suite or Suite(SUITE_FILE), options.task_ids, options.runs)
+def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
+    """Runs the suite's tasks on both variants, and returns the verdicts, findings and notes."""
+    tasks = plan.chosen_tasks(inputs.suite, options.task_ids, options.runs)
     wanted: list[tuple[Task, str]] = []
     result = RunsResult(reason=None if tasks else NO_TASKS)
-    if suite and tasks and context.calls_for_runs:
-        inputs = ReviewInputs(sides, suite, suite.running(agents), context.changes, context.relevant)
+    if tasks and inputs.calls_for_runs:
         wanted, notes = plan.reached(inputs, tasks, options.task_ids)
         if ours := [wanted[place] for place in shards.places(len(wanted), options)]:
             try:
@@ -53,17 +49,14 @@ def review_runs(
         elif not wanted:
             result = RunsResult(reason=plan.NONE_REACHED)
         result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
-    return replace(result, shard=shards.shard(sides, suite, agents, options, len(wanted)))
+    return replace(result, shard=shards.shard(inputs, options, len(wanted)))
 
 
 def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:
-    team = {
-        name: ready_agents.ready(name, inputs, options) for name in dict.fromkeys(name for _, name in pairs)
-    }
-    comparisons = list(plan.comparisons(inputs, [(task, team[name]) for task, name in pairs]))
+    comparisons = list(plan.comparisons(inputs, pairs, ready_agents.AgentFinder(inputs, options).ready))
     cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or inputs.suite.root_cause
-    with open_engine(inputs, list(team.values()), options) as engine:
+    with open_engine(inputs, plan.agents_of(comparisons), options) as engine:
         all_series = [_series(comparison, engine, options) for comparison in comparisons]
         if options.dry_run:
             return dry_run(all_series, cap_usd, root_cause)

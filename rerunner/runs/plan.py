@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -14,8 +14,9 @@ from rerunner.repo.tree import Tree
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.ready_agents import ReadyAgent
-from rerunner.runs.records import SIDES, SideName
+from rerunner.runs.records import SideName
 from rerunner.runs.snapshots import snapshot, solution_files
+from rerunner.runs.variants import Variant
 from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.records import Suite, Task
@@ -25,20 +26,27 @@ NONE_REACHED = "The change reaches no task's `paths`."
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """One task with one agent on one side. Its runs are all alike."""
+    """A variant applied to one task and one agent. All of its runs start alike."""
 
     task: Task
     agent: ReadyAgent
-    side: SideName
+    variant: Variant
+    # The workspace: the variant's files, or its context laid over the code that the task starts from.
     snapshot: Snapshot
     model: str | None
     check_files: CheckFiles | None
     # Where its runs' files go, relative to the report; each adds its number.
     folder: str
-    # For a root-cause trial, whose files are those of neither side.
-    tree: Tree | None = None
     # What it is compared with. None for base itself.
     base: Arm | None = None
+
+    @property
+    def side(self) -> SideName:
+        return self.variant.side
+
+    @property
+    def tree(self) -> Tree:
+        return self.variant.tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,54 +109,70 @@ def reached(
 
 def _reaches(inputs: ReviewInputs, task: Task, agent: str) -> bool:
     """Whether the change can matter to a task that works only under its `paths`."""
-    if not task.paths:
+    if not task.paths or inputs.affects_every_task:
         return True
     elsewhere, reached = set[str](), set[str]()
-    for side in SIDES:
+    for variant in inputs.variants:
         inside = [
-            path for path in inputs.tree(side).entries if any(matches_from_root(p, path) for p in task.paths)
+            path for path in variant.tree.entries if any(matches_from_root(p, path) for p in task.paths)
         ]
-        reached.update(inside, inputs.loaded_after(agent, side, task.cwd, inside))
-        for item in (*inputs.context(agent, side).items, *inputs.context(agent, side, task.cwd).items):
+        reached.update(inside, variant.loaded_after(agent, task.cwd, inside))
+        for item in (*variant.context(agent).items, *variant.context(agent, task.cwd).items):
             (elsewhere if item.when in ("touch", "never") else reached).add(item.path)
     return bool(inputs.relevant - (elsewhere - reached))
 
 
-def comparisons(inputs: ReviewInputs, pairs: Sequence[tuple[Task, ReadyAgent]]) -> Iterator[Comparison]:
+def comparisons(
+    inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], ready: Callable[[str, Variant], ReadyAgent]
+) -> Iterator[Comparison]:
+    """Applies both variants to each pair of task and agent. `ready` gives a variant's version of an agent."""
+    ready_agents = {name: [ready(name, variant) for variant in inputs.variants] for _, name in pairs}
     # Tasks that share a snapshot share its workspace and its `setup`.
     shared_snapshot = cache(partial(snapshot, inputs))
     ids = [task.id for task in inputs.suite.tasks]
-    for task, agent in pairs:
-        if task.cwd and not inputs.tree("head").is_dir(task.cwd):
+    for task, name in pairs:
+        if task.cwd and not inputs.head.tree.is_dir(task.cwd):
             raise _bad_task(inputs, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
         start, fix = (ref and _commit(inputs, task, ref) for ref in (task.start_from, task.check_files_from))
         solution = solution_files(inputs, start, fix) if start and fix else frozenset()
-        checks = pack(
-            task, inputs.sides.repository.tree(fix) if fix else inputs.tree("head"), inputs.suite.path
-        )
-        folder = f"runs/{_slug(task.id, ids)}/{_slug(agent.name, inputs.agents)}"
+        checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
+        folder = f"runs/{_slug(task.id, ids)}/{_slug(name, inputs.agents)}"
+        models = _models(inputs, name, task.cwd) if ready_agents[name][0].runner else (None, None)
         base, head = (
-            Arm(task, agent, side, shared_snapshot(side, start, solution), model, checks, f"{folder}/{side}")
-            for side, model in zip(SIDES, _models(inputs, agent, task.cwd), strict=True)
+            Arm(
+                task,
+                agent,
+                variant,
+                shared_snapshot(variant, start, solution),
+                model,
+                checks,
+                f"{folder}/{variant.side}",
+            )
+            for variant, agent, model in zip(inputs.variants, ready_agents[name], models, strict=True)
         )
         yield Comparison(base, replace(head, base=base), withheld=solution & inputs.relevant)
 
 
-def _models(inputs: ReviewInputs, agent: ReadyAgent, cwd: str) -> tuple[str | None, str | None]:
-    """One model for both sides, unless a pin is what changed: then each side has its own."""
-    if not agent.runner:
-        return None, None
-    base_setting, head_setting = (inputs.context(agent.name, side, cwd).model for side in SIDES)
-    head_pin = inputs.suite.model_for(agent.name)
-    base_pin = inputs.base_suite.model_for(agent.name) if inputs.base_suite else head_pin
+def agents_of(comparisons: Sequence[Comparison]) -> list[ReadyAgent]:
+    """Lists the agents that the comparisons run, each version once."""
+    used = [arm.agent for comparison in comparisons for arm in comparison.arms]
+    return [agent for place, agent in enumerate(used) if agent not in used[:place]]
+
+
+def _models(inputs: ReviewInputs, agent: str, cwd: str) -> tuple[str | None, str | None]:
+    """Chooses base's and head's model. The suite's pin wins, unless only the agent's own setting changed."""
+    base_setting, head_setting = (variant.context(agent, cwd).model for variant in inputs.variants)
+    base_pin, head_pin = (variant.suite.model_for(agent) for variant in inputs.variants)
     if base_pin == head_pin and base_setting != head_setting:
-        return base_setting or base_pin, head_setting or head_pin
-    return base_pin or base_setting, head_pin or head_setting
+        base, head = base_setting or base_pin, head_setting or head_pin
+    else:
+        base, head = base_pin or base_setting, head_pin or head_setting
+    return inputs.base.model or base, inputs.head.model or head
 
 
 def _commit(inputs: ReviewInputs, task: Task, ref: str) -> str:
     try:
-        return inputs.sides.repository.commit(ref)
+        return inputs.repository.commit(ref)
     except RerunnerError as error:
         raise _bad_task(inputs, task, str(error)) from None
 

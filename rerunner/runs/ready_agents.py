@@ -14,6 +14,7 @@ from rerunner.common.errors import CannotRun
 from rerunner.common.text import last_lines
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.options import RunOptions
+from rerunner.runs.variants import Variant
 
 
 @dataclass(frozen=True)
@@ -40,29 +41,40 @@ class ReadyAgent:
         return (self.access.forwarding.key,) if self.access.forwarding else self.access.secrets
 
 
-def ready(name: str, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:
-    try:
-        return _ready(name, inputs, options)
-    except CannotRun:
-        # A plan needs neither the agent nor a key.
-        if options.dry_run:
-            return ReadyAgent(name, name, "")
-        raise
+class AgentFinder:
+    """Finds each variant's version of an agent. Variants that ask for the same one share the result."""
+
+    def __init__(self, inputs: ReviewInputs, options: RunOptions) -> None:
+        self._inputs, self._options = inputs, options
+        self._found: dict[tuple[str, Path | None, str | None], ReadyAgent] = {}
+
+    def ready(self, name: str, variant: Variant) -> ReadyAgent:
+        """Raises CannotRun if the agent or its key is missing, except in a dry run, which needs neither."""
+        key = name, variant.executables.get(name), variant.model
+        if key not in self._found:
+            try:
+                self._found[key] = _find(name, variant, self._inputs, self._options)
+            except CannotRun:
+                if not self._options.dry_run:
+                    raise
+                self._found[key] = ReadyAgent(name, name, "")
+        return self._found[key]
 
 
-def _ready(name: str, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:
+def _find(name: str, variant: Variant, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:
     suite = inputs.suite
     if custom := suite.custom_agents.get(name):
         return ReadyAgent(name, custom.loads_like, custom.command)
     agent, runner = agents.find(name), agents.runner(name)
     if options.script and (reason := why_unscriptable(name)):
         raise CannotRun(f"{reason} Run it without `--script`, or choose other agents with `--agent`.")
-    executable = find_executable(name, options.environ.get("PATH"))
+    executable = variant.executables.get(name) or find_executable(name, options.environ.get("PATH"))
     if executable is None:
         raise CannotRun(
             f"{agent.title} is not installed: `{agent.executable}` is not on PATH. {how_to_install(name)}"
         )
-    model = suite.model_for(name) or inputs.context(name, "head").model
+    # Head's model decides the provider for both sides, unless the variant names its own.
+    model = variant.model or suite.model_for(name) or inputs.head.context(name).model
     access = None if options.script else runner.access(options.environ, model)
     version = version_of(executable, options.environ.get("PATH", ""))
     return ReadyAgent(name, name, str(executable), runner, version, access)

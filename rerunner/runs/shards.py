@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from rerunner.repo.sides import Sides
 from rerunner.runs.cache_keys import digest, files_digest
+from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import Shard
-from rerunner.suite.records import Suite
 
 
 def places(total: int, options: RunOptions) -> range:
@@ -17,16 +14,14 @@ def places(total: int, options: RunOptions) -> range:
     return range(index - 1, total, shards)
 
 
-def shard(
-    sides: Sides, suite: Suite | None, agents: Sequence[str], options: RunOptions, total: int
-) -> Shard | None:
+def shard(inputs: ReviewInputs, options: RunOptions, total: int) -> Shard | None:
     if not options.shard:
         return None
-    files = [files_digest(sides.repository.root, side.tree.entries) for side in (sides.base, sides.head)]
+    root = inputs.repository.root
     plan = digest(
-        files,
-        suite,
-        tuple(agents),
+        [(files_digest(root, variant.tree.entries), variant.model) for variant in inputs.variants],
+        inputs.suite,
+        inputs.agents,
         sorted(options.task_ids),
         options.runs,
         options.root_cause,

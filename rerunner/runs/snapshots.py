@@ -10,17 +10,20 @@ from rerunner.repo.submodules import find_submodules, pinned, states
 from rerunner.repo.tree import Entry, is_within
 from rerunner.repo.workspace import Snapshot, overlay
 from rerunner.runs.inputs import ReviewInputs
-from rerunner.runs.records import SIDES, SideName
+from rerunner.runs.records import SIDES
+from rerunner.runs.variants import Variant
 from rerunner.suite.records import SUITE_FILE
 
 _PROSE = (".md", ".mdx", ".mdc", ".rst", ".adoc")
 
 
-def snapshot(inputs: ReviewInputs, side: SideName, start: str | None, solution: frozenset[str]) -> Snapshot:
-    """The side's own files, or its context over other code. `solution` stays as it is in that code."""
-    repository, entries = inputs.sides.repository, _entries(inputs, side, start, solution)
+def snapshot(inputs: ReviewInputs, variant: Variant, start: str | None, solution: frozenset[str]) -> Snapshot:
+    """The variant's own files, or its context over other code. `solution` stays as it is in that code."""
+    repository, entries = inputs.repository, _entries(inputs, variant, start, solution)
     others = [
-        _entries(inputs, other, start, solution) for other in SIDES if other != side and pinned(entries)
+        _entries(inputs, other, start, solution)
+        for other in inputs.variants
+        if other is not variant and pinned(entries)
     ]
     submodules = find_submodules(repository.root, entries, *others)
     return Snapshot(repository.root, entries, store=repository.store, submodules=submodules)
@@ -42,11 +45,11 @@ def empty_submodule_notes(snapshots: Iterable[Snapshot]) -> list[str]:
 
 
 def _entries(
-    inputs: ReviewInputs, side: SideName, start: str | None, solution: frozenset[str]
+    inputs: ReviewInputs, variant: Variant, start: str | None, solution: frozenset[str]
 ) -> dict[str, Entry]:
-    repository, tree = inputs.sides.repository, inputs.tree(side)
-    if start or (inputs.suite.compare == "context" and side == "base"):
-        code, is_context = repository.tree(start) if start else inputs.tree("head"), context_test(inputs)
+    repository, tree = inputs.repository, variant.tree
+    if start or (inputs.suite.compare == "context" and variant is inputs.base):
+        code, is_context = repository.tree(start) if start else inputs.head.tree, context_test(inputs)
         entries = overlay(code.entries, tree.entries, lambda path: path not in solution and is_context(path))
     else:
         entries = dict(tree.entries)
@@ -62,11 +65,11 @@ def solution_files(inputs: ReviewInputs, start: str, fix: str) -> frozenset[str]
 
     Prose and an agent's own files are the handbook under test, even if the fix touched them.
     """
-    sides = inputs.sides
-    before, after = (sides.repository.tree(commit).entries for commit in (start, fix))
+    repository, base = inputs.repository, inputs.base_commit
+    before, after = (repository.tree(commit).entries for commit in (start, fix))
     paths = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
-    until_base = renames.between_commits(sides.repository.root, fix, sides.base.sha) if sides.base.sha else {}
-    for moved in (until_base, sides.renames):
+    until_base = renames.between_commits(repository.root, fix, base) if base else {}
+    for moved in (until_base, inputs.renames):
         paths |= {moved[path] for path in paths & moved.keys()}
     is_context, is_agents = context_test(inputs), _agents_own_test(inputs)
     return frozenset(p for p in paths if is_context(p) and not (p.endswith(_PROSE) or is_agents(p)))

@@ -7,7 +7,7 @@ from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.authoring.mining.edits import Edits, text_of
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import head_alone
-from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.inputs import base_against_head
 from rerunner.runs.snapshots import context_test
 from rerunner.suite.records import Suite
 
@@ -17,9 +17,7 @@ class LeakDetector:
         sides = head_alone(repository, None)
         tree = sides.head.tree
         present = [name for name in agents.AGENTS if agents.loader(name).present(tree)]
-        self.context_test = context_test(
-            ReviewInputs(sides, suite, (*suite.running(()), *present), (), frozenset())
-        )
+        self.context_test = context_test(base_against_head(sides, suite, (*suite.running(()), *present)))
         self._texts = {path: text_of(tree, path) for path in tree.entries if self.context_test(path)}
 
     def refuse_leak(self, candidate: Candidate, edits: Edits) -> None:

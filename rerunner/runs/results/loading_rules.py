@@ -40,7 +40,7 @@ def _expected_not_loaded(
     if any(_met(inputs, pattern, run, in_full) for run in every_head):
         return
     paths = sorted({path for run in base for path in _met(inputs, pattern, run)})
-    names = {*paths, *(inputs.sides.renames.get(path, path) for path in paths)}
+    names = {*paths, *(inputs.renames.get(path, path) for path in paths)}
     glimpses = (path for run in every_head for path in names.intersection(run.glimpsed or ()))
     glimpsed = any(map(_matcher(inputs, "head", pattern), glimpses))
     excuses = {path: _chance(inputs, arm, pattern, path, base, head) for path in paths}
@@ -58,7 +58,7 @@ def _expected_not_loaded(
         message=message,
         blocking=bool(certain) and not glimpsed,
         target=path,
-        renamed_to=inputs.sides.renames.get(path),
+        renamed_to=inputs.renames.get(path),
         fix=f"Make it load again, or change the task's `expect_loaded` in {inputs.suite.path}.",
         agent=arm.agent.name,
         task=arm.task.id,
@@ -69,7 +69,7 @@ def _chance(
     inputs: ReviewInputs, arm: Arm, pattern: str, path: str, base: Sequence[Run], head: Sequence[Run]
 ) -> str | None:
     """How the agent's own choices could explain the difference, if they can."""
-    moved = inputs.sides.renames.get(path, path)
+    moved = inputs.renames.get(path, path)
     on_head = moved if _matcher(inputs, "head", pattern)(moved) else path
     if not any(file.path == path for run in base for file in run.loaded or ()):
         return "on base the agent opened it by itself" if inputs.tree("head").resolve_file(on_head) else None
@@ -82,10 +82,10 @@ def _chance(
         return "it loads only when the agent chooses to use it, on both sides"
 
     def would_load(item: ContextItem, side: SideName, touched: Sequence[str]) -> bool:
-        return item.path in inputs.loaded_after(arm.agent.loads_like, side, arm.task.cwd, touched)
+        return item.path in inputs.variant(side).loaded_after(arm.agent.loads_like, arm.task.cwd, touched)
 
     same_way = _keeps_its_triggers(inputs, before, after) or would_load(
-        after, "head", [inputs.sides.renames.get(file, file) for file in _touched(base)]
+        after, "head", [inputs.renames.get(file, file) for file in _touched(base)]
     )
     if same_way and all(trigger.reads_only for trigger in after.triggers):
         return "on both sides it loads only when the agent reads a file below it with its own tool"
@@ -106,7 +106,7 @@ def _keeps_its_triggers(inputs: ReviewInputs, before: ContextItem, after: Contex
 
     if set(before.triggers) <= set(after.triggers):
         return True
-    now = (inputs.sides.renames.get(p, p) for p in inputs.tree("base").entries if fires(before, p))
+    now = (inputs.renames.get(p, p) for p in inputs.tree("base").entries if fires(before, p))
     kept = [path for path in now if path in inputs.tree("head").entries]
     return bool(kept) and all(fires(after, path) for path in kept)
 

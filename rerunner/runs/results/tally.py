@@ -94,8 +94,9 @@ def notes(
     inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: CheckResult
 ) -> Iterator[str]:
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
-    if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, agent.version):
-        yield f"`{agent.name}` is version {agent.version}; Rerunner was tested with {tested}."
+    for version in dict.fromkeys(arm.agent.version for arm in comparison.arms):
+        if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, version):
+            yield f"`{agent.name}` is version {version}; Rerunner was tested with {tested}."
     if agent.runner and agent.connects_directly and not agent.runner.has_limits:
         yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
     if withheld := sorted(comparison.withheld):
@@ -105,7 +106,7 @@ def notes(
     for pattern in never_loaded(inputs, comparison.head, runs):
         yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."
     if (task.expect_loaded or task.must_not_load) and runs and all(run.loaded is None for run in runs):
-        yield f"What `{agent.name}` loaded was not observed, so no rule about loading was judged."
+        yield f"What `{agent.name}` loaded was not observed, so no rule about loading was checked."
     if not result.tested_nothing:
         yield from (
             f"The changed MCP server `{name}` never connected." for name in _unconnected_servers(inputs, runs)

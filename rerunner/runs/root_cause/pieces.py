@@ -47,7 +47,8 @@ class ChangeSplit:
         """Head with `pieces` restored."""
         snapshot = self._snapshot(pieces) if pieces else self._head.snapshot
         model = (self._base if any(piece.pins_model for piece in pieces) else self._head).model
-        return replace(self._head, snapshot=snapshot, tree=self._tree(snapshot), model=model, folder=folder)
+        variant = replace(self._head.variant, tree=self._tree(snapshot), model=model, label="root cause")
+        return replace(self._head, variant=variant, snapshot=snapshot, model=model, folder=folder)
 
     def _snapshot(self, pieces: Sequence[Piece]) -> Snapshot:
         old, new = self._base.snapshot.entries, self._head.snapshot.entries
@@ -70,9 +71,11 @@ class ChangeSplit:
         return SnapshotTree(snapshot, self._inputs.tree("head"))
 
     def _pieces(self) -> Iterator[Piece]:
-        sides, old, new = self._inputs.sides, self._base.snapshot.entries, self._head.snapshot.entries
-        changed = sorted((old.keys() ^ new.keys()) | {p for p in sides.changed if old.get(p) != new.get(p)})
-        context = in_context(sides, agents.loader(self._agent), self._contexts, changed)
+        inputs, old, new = self._inputs, self._base.snapshot.entries, self._head.snapshot.entries
+        changed = sorted((old.keys() ^ new.keys()) | {p for p in inputs.changed if old.get(p) != new.get(p)})
+        context = in_context(
+            (inputs.base.tree, inputs.head.tree), agents.loader(self._agent), self._contexts, changed
+        )
         groups = self._groups(set(changed), context)
         wholes: dict[str, list[str]] = defaultdict(list)
         for path in changed:
@@ -90,7 +93,7 @@ class ChangeSplit:
 
     def _groups(self, changed: set[str], context: set[str]) -> dict[str, str]:
         """The name of the skill or the rename that a path belongs to."""
-        renames = {old: new for old, new in self._inputs.sides.renames.items() if {old, new} <= changed}
+        renames = {old: new for old, new in self._inputs.renames.items() if {old, new} <= changed}
         folders = {folder for each in self._contexts for folder in each.folders}
         skills = {
             parent(path): f"skill {item.name}"
@@ -130,8 +133,8 @@ class ChangeSplit:
     def _with_model(self, pieces: list[Piece]) -> list[Piece]:
         if self._base.model == self._head.model:
             return pieces
-        suite, base_suite = self._inputs.suite, self._inputs.base_suite
-        if not base_suite or base_suite.model_for(self._agent) == suite.model_for(self._agent):
+        base_pin, head_pin = (variant.suite.model_for(self._agent) for variant in self._inputs.variants)
+        if base_pin == head_pin:
             pieces = [replace(piece, pins_model=self._sets_model(piece)) for piece in pieces]
         if any(piece.pins_model for piece in pieces):
             return pieces

@@ -25,7 +25,7 @@ class Loading:
     def __init__(self, arm: Arm, inputs: ReviewInputs) -> None:
         self._conversation = Conversation()
         self._arm, self._inputs = arm, inputs
-        self._tree = arm.tree or inputs.tree(arm.side)
+        self._tree = arm.tree
         self._in_requests: dict[str, LoadedFile] = {}
 
     def watch(self, body: Table, protocol: str, spec: LaunchSpec) -> None:

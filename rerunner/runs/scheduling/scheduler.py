@@ -233,7 +233,8 @@ class Scheduler:
         self._total += len(more)
         self._done += 1
         self._seconds += run.duration_s or 0
-        self._report((f"{arm.task.id} (root cause)" if arm.tree else arm.task.id, self._keep(run)))
+        label = arm.variant.label
+        self._report((f"{arm.task.id} ({label})" if label else arm.task.id, self._keep(run)))
 
     def _report(self, finished: tuple[str, Run] | None = None) -> None:
         left = self._total - self._done

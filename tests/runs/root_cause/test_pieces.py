@@ -11,7 +11,7 @@ from rerunner.agents.observation import LoadedFile
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.runs import plan
-from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.inputs import base_against_head
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Run
 from rerunner.runs.root_cause.pieces import ChangeSplit
@@ -52,9 +52,9 @@ def cut(tmp_path_factory):
         repo.pull_request({"rerunner.toml": suites.suite(), **base}, head)
         found = find_sides(opened.enter_context(Repository(repo.path)), "main", "HEAD")
         suite = suite_in(found.head.tree, "rerunner.toml")
-        inputs = ReviewInputs(found, suite, ("claude-code",), (), found.changed)
+        inputs = base_against_head(found, suite, ("claude-code",), (), found.changed)
         agent = ReadyAgent("claude-code", "claude-code", "claude", agents.runner("claude-code"))
-        (comparison,) = plan.comparisons(inputs, [(suite.tasks[0], agent)])
+        (comparison,) = plan.comparisons(inputs, [(suite.tasks[0], agent.name)], lambda *_: agent)
         return ChangeSplit(inputs, comparison), comparison, inputs
 
     with opened:
