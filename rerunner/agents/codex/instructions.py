@@ -1,0 +1,158 @@
+"""The chain of AGENTS.md files from the root down, and the limit on its total size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from rerunner.agents.codex.settings import CONFIG_FILE, DEFAULT_LIMIT, DIRECTORY, SYSTEM_PROMPT_KEY, Settings
+from rerunner.agents.files import file_item
+from rerunner.context.files import MAX_FILE_BYTES, is_utf16
+from rerunner.context.model import ContextItem, Problem, estimate_tokens
+from rerunner.repo.tree import Tree, join, parent
+
+
+def instruction_items(tree: Tree, settings: Settings) -> list[ContextItem]:
+    items: dict[str, ContextItem] = {}
+    if path := settings.system_prompt_file:
+        items[path] = file_item(
+            tree, "instructions", path, f"`{SYSTEM_PROMPT_KEY}` makes it the system prompt"
+        )
+    for file in chain_files(tree, settings):
+        items.setdefault(file.path, _item_within_limit(tree, file, settings.limit))
+    for start in (settings, *_start_settings(tree)):
+        for directory in start.directories:
+            paths = candidates(tree, directory, start)
+            for path in (path for path in paths if path not in items):
+                if path != paths[0]:
+                    why = f"{paths[0]} takes its place"
+                elif directory in settings.directories:
+                    why = "it is empty"
+                else:
+                    why = f"it loads only when Codex starts in {directory}/ or below"
+                items[path] = file_item(tree, "instructions", path, why).never(why)
+    return list(items.values())
+
+
+def _item_within_limit(tree: Tree, file: ChainFile, limit: int) -> ContextItem:
+    item = file_item(tree, "instructions", file.path, "it is on the way from the root to where Codex starts")
+    room = limit - file.offset
+    if room <= 0:
+        return item.never(f"no room is left for it in the limit of {limit:,} bytes")
+    if is_utf16(item.text):
+        return item.never("it is UTF-16, which reaches the model garbled")
+    if file.size <= room:
+        return item
+    kept = tree.read(file.path)[:room].decode("utf-8-sig", errors="ignore").replace("\r\n", "\n")
+    tokens = estimate_tokens(kept)
+    return replace(item, truncated=True, cut_at=len(kept), tokens=tokens, start_tokens=tokens)
+
+
+FILE_NAMES = ("AGENTS.override.md", "AGENTS.md")
+# Enough of a file's opening to know it again after a move.
+_OPENING_BYTES = 1000
+
+
+@dataclass(frozen=True)
+class ChainFile:
+    directory: str
+    path: str
+    size: int
+    # The bytes of the files above it.
+    offset: int
+
+
+def candidates(tree: Tree, directory: str, settings: Settings) -> list[str]:
+    """The real paths of a directory's instruction files. Codex takes the first, even an empty one."""
+    paths = (tree.resolve_file(join(directory, name)) for name in (*FILE_NAMES, *settings.fallback_names))
+    return list(dict.fromkeys(filter(None, paths)))
+
+
+def chain_files(tree: Tree, settings: Settings) -> list[ChainFile]:
+    """The files that have text, whether or not there is room for them."""
+    found, offset = [], 0
+    for directory in settings.directories:
+        for path in candidates(tree, directory, settings)[:1]:
+            size = tree.size(path)
+            if size > MAX_FILE_BYTES or tree.read(path).strip():
+                found.append(ChainFile(directory, path, size, offset))
+                offset += size
+    return found
+
+
+def _start_settings(tree: Tree) -> list[Settings]:
+    """Each starting directory whose chain or limit can differ from its parent's."""
+    configured = {parent(path) for path in tree.named(DIRECTORY)}
+    fallbacks = {name for directory in configured for name in Settings(tree, directory).fallback_names}
+    holders = {parent(path) for path in tree.named(*FILE_NAMES, *sorted(fallbacks))}
+    return [Settings(tree, directory) for directory in sorted(configured | holders)]
+
+
+def size_problems(tree: Tree) -> Iterator[Problem]:
+    """Each file that loses text to the limit, as from its worst starting directory.
+
+    A problem is given twice, known by its directory and by its file's opening. Equal findings merge, and
+    are old if either was: so a file that already lost text on base is no new fault, even after a move.
+    """
+    worst: dict[str, tuple[tuple[bool, bool, int], Problem]] = {}
+    for settings in _start_settings(tree):
+        chain = chain_files(tree, settings)
+        # A raised limit holds only for a developer who has trusted the project.
+        is_advice = sum(file.size for file in chain) <= settings.limit
+        limit = DEFAULT_LIMIT if is_advice else settings.limit
+        for count, file in enumerate(chain, 1):
+            room = limit - file.offset
+            # A limit of 0 is how a project turns the files off.
+            if not settings.limit or file.size <= room or (is_advice and room < 0):
+                continue
+            rank = (is_advice, room < 0, room)
+            if file.path not in worst or rank < worst[file.path][0]:
+                problem = (
+                    _truncation_problem(tree, settings, chain[:count], limit, is_advice)
+                    if room >= 0
+                    else _omission_problem(file)
+                )
+                worst[file.path] = rank, problem
+    for (is_advice, _, _), problem in worst.values():
+        for mark in (problem.identity, tree.read(problem.path)[:_OPENING_BYTES]):
+            yield replace(problem, identity=f"past the {'default ' * is_advice}limit: {mark!r}")
+
+
+def _omission_problem(file: ChainFile) -> Problem:
+    """Never certain: the fault lies with the file above, in which the chain is cut."""
+    return Problem(
+        kind="size",
+        path=file.path,
+        line=1,
+        message=f"Codex loads none of `{file.path}`: the files above it use up its limit.",
+        fix="Shorten the files above it.",
+        certain=False,
+        identity=file.directory,
+    )
+
+
+def _truncation_problem(
+    tree: Tree, settings: Settings, read: list[ChainFile], limit: int, is_advice: bool
+) -> Problem:
+    cut = read[-1]
+    room = limit - cut.offset
+    line = tree.read(cut.path).count(b"\n", 0, room) + 1
+    files = " + ".join(f"`{file.path}`" for file in read)
+    amount = "32 KiB" if limit == DEFAULT_LIMIT else f"{limit:,} bytes (`project_doc_max_bytes`)"
+    proviso = f", which `{CONFIG_FILE}` raises only in a trusted project. Elsewhere" if is_advice else "."
+    is_used = any(tree.resolve(join(step, DIRECTORY)) is not None for step in settings.directories)
+    return Problem(
+        kind="size",
+        path=cut.path,
+        line=line,
+        message=(
+            f"{files} is {cut.offset + cut.size:,} bytes, past Codex's limit of {amount}{proviso} "
+            f"Codex loses the last {cut.size - room:,} bytes of `{cut.path}`, from line {line} on, "
+            "and any AGENTS.md below it."
+        ),
+        fix="Shorten the chain: move details to a skill, or to a document that it links to."
+        + ("" if is_advice else f" Or raise `project_doc_max_bytes` in `{CONFIG_FILE}`."),
+        certain=is_used and not is_advice,
+        certain_if_declared=not is_advice,
+        identity=cut.directory,
+    )
