@@ -1,4 +1,4 @@
-"""Replays real commits through layer 1, each as a pull request against its first parent.
+"""Replays real commits through the checks, each as a pull request against its first parent.
 
     python benchmarks/replay_history.py REPO...
     python benchmarks/replay_history.py --labels TABLE.tsv 'clones/{owner}+{name}'

@@ -30,16 +30,14 @@ class Call(NamedTuple):
         return as_text(self.arguments, name) if self.tool in tools else ""
 
 
-def with_calls(seen: Observation, evidence: AgentOutput, calls: Sequence[Call]) -> Observation:
-    shown = tuple(ToolCall(call.tool, from_workspace(_telling(call.arguments), evidence)) for call in calls)
+def with_calls(seen: Observation, output: AgentOutput, calls: Sequence[Call]) -> Observation:
+    shown = tuple(ToolCall(call.tool, from_workspace(_telling(call.arguments), output)) for call in calls)
     return replace(seen, calls=shown, tools=dict(Counter(call.tool for call in calls)))
 
 
-def denial(
-    evidence: AgentOutput, call: Call, by: DeniedBy | None, source: str | None, message: str
-) -> Denial:
+def denial(output: AgentOutput, call: Call, by: DeniedBy | None, source: str | None, message: str) -> Denial:
     argument, source, message = (
-        from_workspace(text, evidence) for text in (_telling(call.arguments), source or "", message.strip())
+        from_workspace(text, output) for text in (_telling(call.arguments), source or "", message.strip())
     )
     return Denial(call.tool, argument, by, source or None, message or None)
 
@@ -48,9 +46,9 @@ def with_denials(seen: Observation, denials: Sequence[Denial]) -> Observation:
     return replace(seen, denials=tuple(denials), denied_tools=distinct(each.tool for each in denials))
 
 
-def from_workspace(text: str, evidence: AgentOutput) -> str:
+def from_workspace(text: str, output: AgentOutput) -> str:
     """Gives the paths in `text` from the workspace, so that two runs can be compared."""
-    workspace = str(evidence.run_paths.workspace)
+    workspace = str(output.run_paths.workspace)
     return text.replace(f"{workspace}/", "").replace(workspace, ".")
 
 

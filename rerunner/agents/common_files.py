@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rerunner.agents.codex.chain import FILE_NAMES, over_limit
+from rerunner.agents.codex.instructions import FILE_NAMES, size_problems
 from rerunner.agents.files import file_item
 from rerunner.context.model import Context, ContextItem, Trigger
 from rerunner.context.references import symlinks
@@ -37,7 +37,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         agent="",
         items=tuple(items.values()),
         references=tuple(symlinks(tree, [*instructions, *in_skills])),
-        problems=tuple(over_limit(tree)),
+        problems=tuple(size_problems(tree)),
         folders=tuple(parent(path) for path, item in items.items() if item.kind == "skill" and parent(path)),
     )
 

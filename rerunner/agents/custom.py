@@ -21,14 +21,14 @@ def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, n
     return Launch(argv, prompt, env)
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    result = json_object("".join(evidence.logs(evidence.run_paths.notes, _RESULT))) or {}
-    timed_out = evidence.exit_code is None
+def observe(output: AgentOutput) -> Observation:
+    result = json_object("".join(output.logs(output.run_paths.notes, _RESULT))) or {}
+    timed_out = output.exit_code is None
     return Observation(
-        ending="limit" if timed_out else "crashed" if evidence.exit_code else "finished",
+        ending="limit" if timed_out else "crashed" if output.exit_code else "finished",
         stopped_by="timeout" if timed_out else None,
-        error=evidence.exit_message() if evidence.exit_code else None,
-        loaded=_loaded(result.get("loaded"), evidence),
+        error=output.exit_message() if output.exit_code else None,
+        loaded=_loaded(result.get("loaded"), output),
         tools=_tools(result.get("tools")),
         calls=_calls(result.get("tools")),
         turns=as_count(result.get("turns")),
@@ -37,10 +37,10 @@ def observe(evidence: AgentOutput) -> Observation:
     )
 
 
-def _loaded(value: object, evidence: AgentOutput) -> tuple[LoadedFile, ...] | None:
+def _loaded(value: object, output: AgentOutput) -> tuple[LoadedFile, ...] | None:
     if not isinstance(value, list):
         return None
-    paths = (in_workspace(as_dict(entry).get("path", entry), evidence.run_paths.workspace) for entry in value)
+    paths = (in_workspace(as_dict(entry).get("path", entry), output.run_paths.workspace) for entry in value)
     return tuple(LoadedFile(path, "reported") for path in dict.fromkeys(paths) if path)
 
 

@@ -102,12 +102,12 @@ def lines_shown(output: str) -> set[str]:
     return shown
 
 
-def letters(text: str) -> str:
+def letters_only(text: str) -> str:
     """For text that was wrapped, joined or put in another case."""
     return re.sub(r"\W+", "", text).casefold()
 
 
-def weight(lines: Iterable[str]) -> int:
+def total_length(lines: Iterable[str]) -> int:
     return sum(map(len, lines))
 
 

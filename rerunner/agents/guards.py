@@ -41,12 +41,12 @@ class Guards:
         return commands[0] or None if len(set(commands)) == 1 else None
 
 
-def read_guards(evidence: AgentOutput) -> Guards:
-    kept = as_dict(json_object("".join(evidence.logs(evidence.run_paths.notes, _FILE))))
+def read_guards(output: AgentOutput) -> Guards:
+    kept = as_dict(json_object("".join(output.logs(output.run_paths.notes, _FILE))))
     return Guards(as_texts(kept.get("deny")), as_texts(kept.get("ask")), as_dicts(kept.get("hook_groups")))
 
 
-def named(rules: list[str]) -> str | None:
+def join_rules(rules: list[str]) -> str | None:
     """A denial's source, from the rules that match its call."""
     return ", ".join(distinct(rules)) or None
 

@@ -16,7 +16,7 @@ Effect = Literal["hidden", "seen", "assumed"]
 
 
 @dataclass(frozen=True)
-class Setting:
+class HiddenSetting:
     path: str
     name: str
     value: Any
@@ -29,7 +29,7 @@ class Setting:
     needs_both_sides: bool = False
 
 
-def changed(base: Iterable[Setting], head: Iterable[Setting]) -> Iterator[Setting]:
+def changed(base: Iterable[HiddenSetting], head: Iterable[HiddenSetting]) -> Iterator[HiddenSetting]:
     """The settings that differ between the sides in a way that the runs do not show."""
     before, after = _by_key(base), _by_key(head)
     for key in before | after:
@@ -43,14 +43,14 @@ def changed(base: Iterable[Setting], head: Iterable[Setting]) -> Iterator[Settin
             yield setting
 
 
-def _by_key(settings: Iterable[Setting]) -> dict[str, list[Setting]]:
-    found: dict[str, list[Setting]] = {}
+def _by_key(settings: Iterable[HiddenSetting]) -> dict[str, list[HiddenSetting]]:
+    found: dict[str, list[HiddenSetting]] = {}
     for setting in settings:
         found.setdefault(setting.key or setting.name, []).append(setting)
     return found
 
 
-def _values(settings: list[Setting]) -> set[str]:
+def _values(settings: list[HiddenSetting]) -> set[str]:
     """The order of a list's entries does not count."""
     values = (s.value if isinstance(s.value, list) else [s.value] for s in settings)
     return {json.dumps(entry, sort_keys=True) for entries in values for entry in entries}
@@ -63,16 +63,16 @@ def in_effect(context: Context, kind: str) -> Iterator[tuple[ContextItem, Any]]:
             yield item, json.loads(item.text)
 
 
-def by_name(context: Context, approval: str, overridden: Mapping[str, str]) -> Iterator[Setting]:
+def hidden_by_name(context: Context, approval: str, overridden: Mapping[str, str]) -> Iterator[HiddenSetting]:
     """`approval` and the keys of `overridden` are regular expressions for a setting's dotted name."""
     for item, value in in_effect(context, "setting"):
         why = next((why for names, why in overridden.items() if re.fullmatch(names, item.name)), None)
         if why or re.fullmatch(approval, item.name):
-            yield Setting(item.path, item.name, value, why)
+            yield HiddenSetting(item.path, item.name, value, why)
 
 
-def prompt_hooks(context: Context, *events: str) -> Iterator[Setting]:
+def prompt_hooks(context: Context, *events: str) -> Iterator[HiddenSetting]:
     """The hooks of events that happen only when the agent would ask."""
     for item, value in in_effect(context, "hook"):
         if item.name.partition("(")[0] in events:
-            yield Setting(item.path, f"hooks.{item.name}", value)
+            yield HiddenSetting(item.path, f"hooks.{item.name}", value)

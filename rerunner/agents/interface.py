@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from rerunner.agents.hidden_settings import Setting
+    from rerunner.agents.hidden_settings import HiddenSetting
     from rerunner.agents.observation import LoadedFile, Observation, Offer
     from rerunner.agents.output import AgentOutput
     from rerunner.common.values import Table
@@ -91,12 +91,12 @@ class Launch:
     only_waits: Callable[[str], bool] | None = None
 
 
-class FindsAccess(Protocol):
+class AccessFinder(Protocol):
     def __call__(self, environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
         """Raises CannotRun, saying what to set, when there are no credentials for `model`."""
 
 
-class CallsTools(Protocol):
+class ToolCallBuilder(Protocol):
     def __call__(self, action: Action, workspace: PurePosixPath) -> ScriptedCall:
         """A scripted action in the agent's own tools."""
 
@@ -113,7 +113,7 @@ class AgentRunner:
     credentials: str
     # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
     has_limits: bool = False
-    access: FindsAccess
+    access: AccessFinder
     launch: Callable[[LaunchSpec], Launch]
     observe: Callable[[AgentOutput], Observation]
     # The instruction files that a model request shows to have loaded.
@@ -124,6 +124,6 @@ class AgentRunner:
     ] = lambda parts, spec, items: ()
     # None for a side request, which is not the agent's own turn.
     offered_in_request: Callable[[Table], Offer | None]
-    tool_call: CallsTools
+    tool_call: ToolCallBuilder
     # The settings of a tree, its context and a starting directory whose effect a run may not show.
-    hidden_settings: Callable[[Tree, Context, str], Iterable[Setting]]
+    hidden_settings: Callable[[Tree, Context, str], Iterable[HiddenSetting]]

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from rerunner.agents.file_lines import PROSE, letters, lines_in, lines_shown, tree_lines, weight
+from rerunner.agents.file_lines import PROSE, letters_only, lines_in, lines_shown, total_length, tree_lines
 from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.output import in_workspace
 from rerunner.agents.shell_reads import files_matching, files_read
@@ -19,7 +19,7 @@ from rerunner.gateway.protocols.conversation import Call, Part, Result, Text
 from rerunner.gateway.scripted import strings
 
 # In characters. A shorter text can turn up by accident, and so can a shorter part of a text.
-_TELLING_FILE, _TELLING_PART, _HINT = 8, 60, 10
+_MIN_FILE_MATCH, _MIN_PARTIAL_MATCH, _MIN_POSSIBLE_MATCH = 8, 60, 10
 # A line that is in more files than this points at none of them.
 _MOST_HOLDERS = 50
 _MOST_REWORDED_LINES = 200
@@ -36,7 +36,7 @@ class Reads:
 
 def reads(parts: Sequence[Part], spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> Reads:
     """`watched` files are looked for however large the repository is."""
-    search = _Search(spec, loaded, watched)
+    search = _ReadSearch(spec, loaded, watched)
     results = [part for part in parts if isinstance(part, Result)]
     given = [part.text for part in parts if isinstance(part, Text) and part.role != "model"]
     outputs = [(result, lines_shown(result.text)) for result in results]
@@ -68,7 +68,7 @@ def named_by(call: Call, spec: LaunchSpec) -> set[str]:
     return named
 
 
-class _Search:
+class _ReadSearch:
     def __init__(self, spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> None:
         self._spec, self._lines = spec, tree_lines(spec.tree)
         self._loaded = set(loaded)
@@ -109,14 +109,14 @@ class _Search:
         for path, lines in self._matches(shown, ()).items():
             if path in self._loaded:
                 explained |= lines
-            elif self._is_whole(path, lines) and weight(lines) >= _TELLING_FILE:
+            elif self._is_whole(path, lines) and total_length(lines) >= _MIN_FILE_MATCH:
                 matches[path] = lines
         self._attribute(matches, set(), explained)
 
     def reads(self) -> Reads:
         def is_mostly_there(path: str) -> bool:
             body = self._lines.of(path).body
-            return 2 * weight(body & self._arrived.get(path, set())) >= weight(body)
+            return 2 * total_length(body & self._arrived.get(path, set())) >= total_length(body)
 
         # Code is full of small files with the same few lines.
         doubted = {path for path in self._doubted if path in self._watched or path.endswith(PROSE)}
@@ -138,12 +138,12 @@ class _Search:
             self._arrived[path] |= matches[path]
             taken.update(matches[path])
 
-        largest_first = sorted(matches, key=lambda path: -weight(matches[path]))
+        largest_first = sorted(matches, key=lambda path: -total_length(matches[path]))
         for path in sorted(whole & named):
             take(path)
         copies = Counter(matches[path] for path in whole)
         for path in (path for path in largest_first if path in whole and path not in named):
-            own, is_telling = matches[path] - of_named - taken, weight(matches[path]) >= _TELLING_FILE
+            own, is_telling = matches[path] - of_named - taken, total_length(matches[path]) >= _MIN_FILE_MATCH
             if own and is_telling and copies[matches[path]] == 1:
                 take(path)
             elif is_telling or own:
@@ -156,20 +156,22 @@ class _Search:
         rest = {path: matches[path] - of_named - taken for path in matches.keys() - whole - named}
         holders = Counter(line for lines in rest.values() for line in lines)
         for path, lines in sorted(rest.items()):
-            if weight(line for line in lines if holders[line] == 1) >= _TELLING_PART:
+            if total_length(line for line in lines if holders[line] == 1) >= _MIN_PARTIAL_MATCH:
                 take(path)
-            elif weight(lines) >= _HINT:
+            elif total_length(lines) >= _MIN_POSSIBLE_MATCH:
                 self._doubted.add(path)
 
     def _reworded(self, paths: list[str], output: str) -> None:
         """For files that were asked for and of which no line came: a pipe may have changed their lines."""
-        shown = letters(output) if paths else ""
+        shown = letters_only(output) if paths else ""
         for path in paths:
             lines = self._lines.of(path).ordered[:_MOST_REWORDED_LINES]
-            starts = {line: letters(line)[:_TELLING_PART] for line in lines}
+            starts = {line: letters_only(line)[:_MIN_PARTIAL_MATCH] for line in lines}
             # `wc` and error messages print the file's name.
             telling = (
-                line for line, s in starts.items() if len(s) >= _TELLING_FILE and s not in letters(path)
+                line
+                for line, s in starts.items()
+                if len(s) >= _MIN_FILE_MATCH and s not in letters_only(path)
             )
             if found := {line for line in telling if starts[line] in shown}:
                 self._arrived[path] |= found

@@ -10,7 +10,7 @@ from rerunner.gateway.actions import Action, Read, ScriptedCall, Write
 
 
 @dataclass(frozen=True, eq=False)
-class Tools:
+class ScriptedTools:
     read: str
     write: str
     shell: str

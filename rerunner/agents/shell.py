@@ -88,7 +88,7 @@ def simple_commands(script: str, folder: str = "") -> tuple[SimpleCommand, ...] 
 
     A wrapper and what it runs are both given: `sudo rm x`, then `rm x`.
     """
-    reader = _Reader(folder)
+    reader = _ScriptWalker(folder)
     try:
         reader.script(script)
     except (_Unparsed, RecursionError):
@@ -115,7 +115,7 @@ def without_shell(script: str) -> str:
     return words[2] if words[1:-1] in (("-c",), ("-lc",)) else script
 
 
-class _Reader:
+class _ScriptWalker:
     def __init__(self, folder: str) -> None:
         self.commands: list[SimpleCommand] = []
         self._folder: str | None = folder
@@ -205,7 +205,7 @@ class _Reader:
         elif program in _WRAPPERS:
             self._unwrap(program, arguments, inputs, given)
         elif program == "find":
-            for command in _found_commands(arguments):
+            for command in _find_exec_commands(arguments):
                 self._run(command)
         elif program in ("cd", "pushd", "popd"):
             self._move(program, [word for word in arguments if word.text not in ("-L", "-P", "--")])
@@ -284,7 +284,7 @@ def _script_of(arguments: list[_Word], given: _Word | None) -> tuple[_Word | Non
     return given, given is None
 
 
-def _found_commands(arguments: list[_Word]) -> Iterator[list[_Word]]:
+def _find_exec_commands(arguments: list[_Word]) -> Iterator[list[_Word]]:
     """Those of `find -exec`."""
     command: list[_Word] | None = None
     for word in arguments:

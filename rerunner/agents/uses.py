@@ -14,7 +14,7 @@ from rerunner.gateway.protocols.conversation import Part, Result, Role, Text
 # What agents fill in: arguments, variables, a command's output and a file's text.
 _FILLED_IN = re.compile(r"\$\{\w+}|\$\w+(?:\[\d+])?|\{\{args}}|!`[^`\n]*`|[!@]\{[^}\n]*}|\n")
 # A shorter prompt could be how the agent's own begins.
-_TELLING_PROMPT = 20
+_MIN_PROMPT_CHARACTERS = 20
 
 
 def by_name(
@@ -40,7 +40,9 @@ def subagents(
     offered = [item for item in of_kind(items, "subagent") if item.when != "never"]
     prompts = texts_of(parts, "system")
     yield from by_name(called, offered, prompts)
-    bodies = {item.path: body for item in offered if len(body := body_of(item.text)) >= _TELLING_PROMPT}
+    bodies = {
+        item.path: body for item in offered if len(body := body_of(item.text)) >= _MIN_PROMPT_CHARACTERS
+    }
     for prompt in prompts:
         opening = {path: body for path, body in bodies.items() if prompt.startswith(body)}
         longest = [path for path, body in opening.items() if len(body) == max(map(len, opening.values()))]

@@ -11,7 +11,7 @@ from rerunner.checks.hedges import is_example
 from rerunner.checks.path_index import PathIndex
 from rerunner.context.globs import glob_matches, is_glob
 from rerunner.context.model import Reference
-from rerunner.context.references import inside, is_file_shaped, is_placeholder, relative
+from rerunner.context.references import is_file_shaped, is_placeholder, relative, repo_path
 from rerunner.repo.tree import MAX_SYMLINK_HOPS, parent
 
 _HOME = re.compile(r"~|/(?:home|Users|root)/|[A-Za-z]:[\\/]Users")
@@ -82,7 +82,7 @@ class ReferenceChecker:
                 else None
             )
         shaped = is_file_shaped(written) or (alone and bool(_CODE_FILE.fullmatch(written)))
-        from_root = inside("", written)
+        from_root = repo_path("", written)
         if from_root and self.tree.resolve_file(from_root) and (shaped or alone):
             path = relative(from_root, parent(reference.path))
             fix = f"Write `@{path}`: an import starts from its own file's folder."
@@ -123,7 +123,7 @@ class ReferenceChecker:
         extension = posixpath.splitext(target)[1]
         if is_placeholder(written) or not (extension or "/" in written):
             return None
-        if (from_root := inside("", written)) and self.tree.resolve(from_root):
+        if (from_root := repo_path("", written)) and self.tree.resolve(from_root):
             path = relative(from_root, parent(reference.path))
             fix = f"Write `{path}`: a link starts from its own file's folder."
             return BrokenReference("it exists only from the repository's root", False, fix)

@@ -12,7 +12,7 @@ from rerunner.checks.interface import CheckInput, Repair, excerpt
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
 from rerunner.context.model import ContextItem, Reference
-from rerunner.context.references import DOCUMENTS, inside, relative
+from rerunner.context.references import DOCUMENTS, relative, repo_path
 from rerunner.repo.patterns import is_ignored
 from rerunner.repo.tree import parent
 
@@ -55,7 +55,7 @@ class PathIndex:
 
     def old_target(self, reference: Reference) -> str | None:
         """What it would name from where its file stood on base."""
-        return inside(parent(self.old_name(reference.path)), reference.written)
+        return repo_path(parent(self.old_name(reference.path)), reference.written)
 
     def references_that_led_to_a_file(self, kind: str) -> list[Reference]:
         """Base's."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rerunner.context.model import Reference
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 
 # Quoted words may hold spaces, or a whole command (`sh -c "..."`), so both readings are tried.
 _WORD = re.compile(r"[^\s;&|<>()=`]+")
@@ -42,14 +42,14 @@ def command_references(
     root = re.compile(rf"""["']?(?:\$\{{{root_variable}(?::-[^}}]*)?\}}|\${root_variable}\b|{_GIT_ROOT})""")
     parts = [root.sub(lambda hit: hit[0][0] + "." if hit[0][0] in "\"'" else ".", part) for part in commands]
     line = _unquoted(" ".join(parts))[:MAX_PARSED_CHARACTERS]
-    folders = dict.fromkeys([cwd, *(inside(cwd, named) for named in _CHANGE_OF_FOLDER.findall(line))])
+    folders = dict.fromkeys([cwd, *(repo_path(cwd, named) for named in _CHANGE_OF_FOLDER.findall(line))])
     # After a `cd`, or in a container, we cannot be sure where a script is looked for.
     scripts = _RUN.findall(line) if len(folders) == 1 and not _OTHER_MACHINE.search(line) else []
     guarded, outputs = bool(_GUARD.search(line)), _WRITTEN.findall(line)
     for word in dict.fromkeys(word for part in parts for word in _words(part[:MAX_PARSED_CHARACTERS])):
         written = word.removeprefix("./")
         for folder in folders:
-            target = None if folder is None else inside(folder, word)
+            target = None if folder is None else repo_path(folder, word)
             if target and target != folder:
                 yield Reference(
                     kind="command",
@@ -61,7 +61,7 @@ def command_references(
                 )
 
 
-def placed(reference: Reference, text: str) -> Reference:
+def with_position(reference: Reference, text: str) -> Reference:
     """With its line and column in `text`. Each is a search of the whole file, so it waits for a fault."""
     if reference.line is None:
         for line, column in occurrences(text, reference.written, permissions=False):

@@ -24,24 +24,32 @@ class Callouts:
 
     def __init__(self, base: Context, head: Context) -> None:
         self._before, self._after = (
-            {(power.words, power.subject) for item in context.items for power in item.capabilities}
+            {
+                (capability.words, capability.subject)
+                for item in context.items
+                for capability in item.capabilities
+            }
             for context in (base, head)
         )
 
     def of(self, old: ContextItem | None, new: ContextItem | None) -> str | None:
-        gained = [power for power in (new.capabilities if new else ()) if self._is_gained(power)]
-        lifted = [power for power in (old.capabilities if old else ()) if self._is_lifted(power)]
+        gained = [
+            capability for capability in (new.capabilities if new else ()) if self._is_gained(capability)
+        ]
+        lifted = [
+            capability for capability in (old.capabilities if old else ()) if self._is_lifted(capability)
+        ]
         subjects: dict[str, list[str]] = {}
-        for power in dict.fromkeys(gained + lifted):
-            subjects.setdefault(power.words, []).append(power.subject)
+        for capability in dict.fromkeys(gained + lifted):
+            subjects.setdefault(capability.words, []).append(capability.subject)
         return " ".join(_sentence(words, named) for words, named in subjects.items()) or None
 
-    def _is_gained(self, power: Capability) -> bool:
-        return not power.restricts and (power.words, power.subject) not in self._before
+    def _is_gained(self, capability: Capability) -> bool:
+        return not capability.restricts and (capability.words, capability.subject) not in self._before
 
-    def _is_lifted(self, power: Capability) -> bool:
-        heirs = {(power.words, power.subject), (power.outdone_by, power.subject)}
-        return power.restricts and heirs.isdisjoint(self._after)
+    def _is_lifted(self, capability: Capability) -> bool:
+        heirs = {(capability.words, capability.subject), (capability.outdone_by, capability.subject)}
+        return capability.restricts and heirs.isdisjoint(self._after)
 
 
 def _sentence(words: str, subjects: list[str]) -> str:
@@ -68,7 +76,7 @@ def diff(sides: Sides, base: Context, head: Context) -> tuple[Change, ...]:
             old[moved] = old.pop(key)
     callouts = Callouts(base, head)
     rows = {key: _row(head.agent, old.get(key), new.get(key), sides, callouts) for key in {**new, **old}}
-    for target, reference in dead_imports(sides.head.tree, head, {item.path for item in base.items}):
+    for target, reference in missing_imports(sides.head.tree, head, {item.path for item in base.items}):
         row = rows.get(("file", target)) or Change(head.agent, "import", target, target, "missing")
         if row.detail is None or row.status != "missing":
             why = f"imported by {reference.path}:{reference.line}"
@@ -79,7 +87,9 @@ def diff(sides: Sides, base: Context, head: Context) -> tuple[Change, ...]:
     return tuple(rows.values())
 
 
-def dead_imports(tree: Tree, context: Context, had: Collection[str] = ()) -> Iterator[tuple[str, Reference]]:
+def missing_imports(
+    tree: Tree, context: Context, had: Collection[str] = ()
+) -> Iterator[tuple[str, Reference]]:
     """Imports of a file that is not there, and was (`had`) or is plainly meant to be."""
     for reference in context.references:
         target = reference.target

@@ -22,7 +22,7 @@ _CONSTANT = re.compile(rf"{STRING_LITERAL}|(NaN|-?Infinity)", re.DOTALL)
 _BETWEEN = re.compile(r"[\s,:]*")
 _LARGEST_EXACT_INTEGER = 2**53
 # What stands where the parser stopped, what to call it, and how to mend it.
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r",\s*[\]}]", "a trailing comma", "Remove the comma."),
     (r"//|/\*|#", "a comment", "Remove the comment: JSON has none."),
     (r"<{7}|={7}|>{7}", "a merge conflict marker", "Resolve the conflict."),
@@ -140,7 +140,7 @@ def _diagnosis(text: str, error: json.JSONDecodeError) -> NotJson:
     # Pythons differ in whether they stop at a trailing comma or after it.
     if text[at : at + 1] in ("]", "}") and before.endswith(","):
         at = len(before) - 1
-    for pattern, cause, fix in _SLIPS:
+    for pattern, cause, fix in _COMMON_MISTAKES:
         if re.compile(pattern).match(text, at):
             return NotJson(cause, fix, _position(text, at if at < len(text) else len(before)))
     cause = error.msg.removesuffix(" at").removesuffix(" starting")

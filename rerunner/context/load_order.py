@@ -10,7 +10,7 @@ from rerunner.context.model import ContextItem
 _SOONEST_FIRST = ("start", "touch", "use", "never")
 
 
-def once_each(files: Iterable[ContextItem]) -> list[ContextItem]:
+def unique_files(files: Iterable[ContextItem]) -> list[ContextItem]:
     """A file goes by the soonest, and keeps all its triggers."""
     best: dict[str, ContextItem] = {}
     for item in files:

@@ -33,7 +33,7 @@ _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)---[ \t]*", re.DOTALL)
 
 
 @dataclass(frozen=True)
-class Block:
+class MarkdownBlock:
     """A paragraph, heading or HTML block. Code blocks are left out."""
 
     content: str
@@ -57,7 +57,7 @@ class Inline:
 class Locator:
     """Gives the line and column of things found in a block, when asked in the order they stand."""
 
-    def __init__(self, text: str, block: Block) -> None:
+    def __init__(self, text: str, block: MarkdownBlock) -> None:
         self._text, self._block = text, block
         self._at, self._line = block.start, block.line
         self._next = block.start
@@ -80,7 +80,7 @@ def split_frontmatter(text: str) -> tuple[str | None, str]:
 
 
 @lru_cache(maxsize=1024)
-def _parse(text: str) -> tuple[tuple[Block, ...], dict[str, Any]]:
+def _parse(text: str) -> tuple[tuple[MarkdownBlock, ...], dict[str, Any]]:
     _, body = split_frontmatter(text)
     skipped = text.count("\n", 0, len(text) - len(body))
     if _is_huge(text):
@@ -100,7 +100,9 @@ def _parse(text: str) -> tuple[tuple[Block, ...], dict[str, Any]]:
             first, last = (skipped + line for line in token.map)
             in_item = containers[-2:] == ["list_item_open", "paragraph_open"]
             is_html = token.type == "html_block"
-            found.append(Block(token.content, starts[first], starts[last], first + 1, is_html, in_item))
+            found.append(
+                MarkdownBlock(token.content, starts[first], starts[last], first + 1, is_html, in_item)
+            )
     return tuple(found), definitions
 
 
@@ -109,22 +111,24 @@ def _is_huge(text: str) -> bool:
     return len(text) > MAX_PARSED_CHARACTERS or sum(map(text.count, _MARKS)) > MAX_PARSED_MARKS
 
 
-def _rough_blocks(text: str, at: int, line: int) -> Iterator[Block]:
+def _rough_blocks(text: str, at: int, line: int) -> Iterator[MarkdownBlock]:
     """Comments, and the stretches of prose between them and code. The last one takes whatever is left."""
     for found in islice(_ROUGH_BREAK.finditer(text, at), MAX_ROUGH_BLOCKS):
-        yield Block(text[at : found.start()], at, found.start(), line, is_html=False, in_list_item=False)
+        yield MarkdownBlock(
+            text[at : found.start()], at, found.start(), line, is_html=False, in_list_item=False
+        )
         line += text.count("\n", at, found.start())
         if found["comment"]:
-            yield Block(found[0], found.start(), found.end(), line, is_html=True, in_list_item=False)
+            yield MarkdownBlock(found[0], found.start(), found.end(), line, is_html=True, in_list_item=False)
         at, line = found.end(), line + found[0].count("\n")
-    yield Block(text[at:], at, len(text), line, is_html=False, in_list_item=False)
+    yield MarkdownBlock(text[at:], at, len(text), line, is_html=False, in_list_item=False)
 
 
-def blocks(text: str) -> tuple[Block, ...]:
+def blocks(text: str) -> tuple[MarkdownBlock, ...]:
     return _parse(text)[0]
 
 
-def inline(text: str, block: Block) -> Inline:
+def inline(text: str, block: MarkdownBlock) -> Inline:
     """What one of the blocks of `text` is made of."""
     marks = sum(map(block.content.count, _INLINE_MARKS))
     if not marks:

@@ -12,10 +12,10 @@ from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, parent, parents
 
-Setting = Literal["span", "fence", "prose"]
+Markup = Literal["span", "fence", "prose"]
 
 # Longer lines are data, and longer words are no paths.
 MAX_LINE_CHARACTERS, MAX_PATH_CHARACTERS = 5000, 500
@@ -37,7 +37,7 @@ class Mention:
     # 1-based.
     line: int
     column: int
-    setting: Setting
+    markup: Markup
     # The heading that it stands under.
     section: str
 
@@ -47,14 +47,14 @@ class Mention:
 
 
 @dataclass(frozen=True)
-class Line:
+class MarkdownLine:
     number: int
     # With comments blanked out.
     text: str
     in_fence: bool
     section: str
 
-    def setting(self, offset: int) -> Setting:
+    def markup(self, offset: int) -> Markup:
         if self.in_fence:
             return "fence"
         spans = _spans(self.text)
@@ -93,19 +93,19 @@ def _mentions(text: str, watch: NameFilter | None) -> Iterator[Mention]:
             continue
         for offset, written in _words(line):
             if len(written) <= MAX_PATH_CHARACTERS and (not watch or watch.may_be_in(written)):
-                yield Mention(written, line.number, offset + 1, line.setting(offset), line.section)
+                yield Mention(written, line.number, offset + 1, line.markup(offset), line.section)
 
 
 def readings(mention: Mention, file: str) -> list[str]:
     """What it may name: from the folder of `file`, then from each folder above that."""
     folders = [""] if mention.written.startswith("/") else (parent(file), *parents(parent(file))[::-1])
-    places = (inside(folder, mention.written.lstrip("/")) for folder in folders)
+    places = (repo_path(folder, mention.written.lstrip("/")) for folder in folders)
     return list(dict.fromkeys(filter(None, places)))
 
 
-def lines(text: str) -> Iterator[Line]:
+def lines(text: str) -> Iterator[MarkdownLine]:
     fence, section, in_comment = "", "", False
-    for number, line in enumerate(_opening(text), 1):
+    for number, line in enumerate(_lines_within_limits(text), 1):
         if not line or len(line) > MAX_LINE_CHARACTERS:
             continue
         if not in_comment and (mark := _FENCE.match(line)):
@@ -119,15 +119,15 @@ def lines(text: str) -> Iterator[Line]:
             line, in_comment = rest.rjust(len(line)), not closed
         if not fence and line.startswith("#"):
             section = line
-        yield Line(number, line, bool(fence), section)
+        yield MarkdownLine(number, line, bool(fence), section)
 
 
-def _opening(text: str) -> list[str]:
+def _lines_within_limits(text: str) -> list[str]:
     """Whole lines only: a path that was cut short would name something else."""
     return f"{text}\n"[:MAX_CHARACTERS].split("\n", MAX_LINES)[:-1]
 
 
-def _words(line: Line) -> Iterator[tuple[int, str]]:
+def _words(line: MarkdownLine) -> Iterator[tuple[int, str]]:
     text = _NOT_A_MENTION.sub(lambda hit: " " * len(hit[0]), line.text)
     spans = set() if line.in_fence else set(_spans(text))
     for start, end in sorted(spans):

@@ -55,7 +55,7 @@ def _calls(text: str) -> Iterator[ScriptCall]:
         for call in _CALL.finditer(line.text):
             if _runs_a_script(call) and "--if-present" not in line.text:
                 start = call.start("name")
-                mention = Mention(call["name"], line.number, start + 1, line.setting(start), line.section)
+                mention = Mention(call["name"], line.number, start + 1, line.markup(start), line.section)
                 yield ScriptCall(mention, elsewhere, falls_back=call["manager"] != "npm")
 
 

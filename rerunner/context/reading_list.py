@@ -27,7 +27,7 @@ def told_to_read(tree: Tree, items: Iterable[ContextItem], paths: Collection[str
             continue
         text_of = {line.number: line.text for line in lines(item.text)}
         for number, target in sorted(_named_files(tree, item, watch)):
-            if target in wanted and _sends_reader(text_of.get(number, ""), target):
+            if target in wanted and _asks_to_read(text_of.get(number, ""), target):
                 found.setdefault(target, f"{item.path}:{number}")
     return found
 
@@ -41,7 +41,7 @@ def _named_files(tree: Tree, item: ContextItem, watch: NameFilter) -> Iterator[t
             yield mention.line, real
 
 
-def _sends_reader(line: str, path: str) -> bool:
+def _asks_to_read(line: str, path: str) -> bool:
     """A handbook names much code that it never asks anyone to read, and few documents."""
     if _FORBIDS.search(line):
         return False

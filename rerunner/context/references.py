@@ -55,7 +55,7 @@ def _each_link(path: str, text: str) -> Iterator[Reference]:
                 column=column and column + 2,
                 end_column=column and column + 2 + len(written),
                 written=written,
-                target=inside("" if written.startswith("/") else parent(path), written.lstrip("/")),
+                target=repo_path("" if written.startswith("/") else parent(path), written.lstrip("/")),
             )
 
 
@@ -66,7 +66,7 @@ def symlinks(tree: Tree, paths: Iterable[str]) -> Iterator[Reference]:
         yield Reference(kind="symlink", path=link, written=written, target=tree.follow(link)[0])
 
 
-def inside(directory: str, written: str) -> str | None:
+def repo_path(directory: str, written: str) -> str | None:
     """`written` as seen from `directory`; None if that is outside the repository, or too deep to follow."""
     path = posixpath.normpath(posixpath.join(directory, written))
     if path == ".." or path.startswith(("/", "../")) or path.count("/") > MAX_PATH_DEPTH:

@@ -43,7 +43,7 @@ def table_of(each: Shape) -> Shape:
     return Shape(OBJECT.expected, OBJECT.fits, each=each)
 
 
-def record(fields: Mapping[str, Shape], required: tuple[str, ...] = ()) -> Shape:
+def object_with(fields: Mapping[str, Shape], required: tuple[str, ...] = ()) -> Shape:
     return Shape(OBJECT.expected, OBJECT.fits, fields, required)
 
 

@@ -20,7 +20,7 @@ _ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Header:
+class Frontmatter:
     # Between the dashes; None if the file has none.
     source: str | None = None
     fields: dict[str, Any] = field(default_factory=dict)
@@ -33,16 +33,16 @@ class Header:
         return value.strip() if isinstance(value, str) else ""
 
 
-def read_header(text: str) -> Header:
+def read_frontmatter(text: str) -> Frontmatter:
     source, _ = split_frontmatter(text)
     # One past the limit is most likely a long text that opens with a horizontal rule.
-    return Header() if source is None or len(source) > MAX_FRONTMATTER_CHARACTERS else _header(source)
+    return Frontmatter() if source is None or len(source) > MAX_FRONTMATTER_CHARACTERS else _header(source)
 
 
-def read_skill(tree: Tree, path: str) -> tuple[ContextItem, Header]:
+def read_skill(tree: Tree, path: str) -> tuple[ContextItem, Frontmatter]:
     """The skill at the real path `path`, on offer. It goes by its `name`, or else by its folder's."""
     text = text_or_empty(tree, path)
-    header = read_header(text)
+    header = read_frontmatter(text)
     name = header.text("name") or parent(path).rpartition("/")[2]
     item = ContextItem(
         kind="skill",
@@ -59,14 +59,16 @@ def read_skill(tree: Tree, path: str) -> tuple[ContextItem, Header]:
 
 
 @lru_cache(maxsize=4096)
-def _header(source: str) -> Header:
+def _header(source: str) -> Frontmatter:
     try:
         value = parse(source)
     except BrokenYaml as error:
-        return Header(source, {entry[1]: _value(entry) for entry in _ENTRY.finditer(source)}, error.line + 2)
+        return Frontmatter(
+            source, {entry[1]: _value(entry) for entry in _ENTRY.finditer(source)}, error.line + 2
+        )
     if isinstance(value, dict):
-        return Header(source, value)
-    return Header(source, broken_at=None if value is None else 2)
+        return Frontmatter(source, value)
+    return Frontmatter(source, broken_at=None if value is None else 2)
 
 
 def _value(entry: re.Match[str]) -> Any:

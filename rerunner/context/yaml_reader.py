@@ -34,7 +34,7 @@ def parse(source: str) -> Any:
     source = _TAB_AFTER_DASH.sub(r"\1 ", _CONTROLS.sub(" ", source))
     try:
         events = yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        documents = _Builder(source, events).values(depth=0, indented=False)
+        documents = _ValueBuilder(source, events).values(depth=0, indented=False)
     except yaml.MarkedYAMLError as error:
         # What was left open says more than the end of the text, where that came to light.
         left_open = "block" not in (error.context or "block")
@@ -45,7 +45,7 @@ def parse(source: str) -> Any:
     return documents[0] if documents else None
 
 
-class _Builder:
+class _ValueBuilder:
     def __init__(self, source: str, events: Iterator[Any]) -> None:
         self._lines, self._events = source.split("\n"), events
         self._anchors: dict[str, Any] = {}

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from rerunner.agents.claude_code import loading
-from rerunner.agents.claude_code.settings_schema import SETTINGS
+from rerunner.agents.claude_code.schema import SETTINGS
 from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.repo.repository import Repository
 from tests.support.repos import TOOLS, clean_env

@@ -2,7 +2,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.agents.claude_code.frontmatter import from_source, scope
+from rerunner.agents.claude_code.frontmatter import from_source, path_patterns
 from rerunner.agents.claude_code.imports import find_imports, visible_text
 from rerunner.context.markdown import MAX_PARSED_MARKS
 from tests.support.blobs import tree_of
@@ -71,7 +71,7 @@ def test_the_rough_reading_of_a_huge_file_finds_the_same_imports(text):
 def test_any_frontmatter_gives_patterns_or_none(source, crlf):
     header = from_source(source, crlf)
     assert not (header.broken_at and header.fields)
-    assert all(isinstance(pattern, str) and pattern for pattern in scope(header, "r.md"))
+    assert all(isinstance(pattern, str) and pattern for pattern in path_patterns(header, "r.md"))
 
 
 @given(st.lists(st.text("ab*?[]!#:&'/. -", max_size=8), max_size=4), st.booleans())
@@ -82,4 +82,4 @@ def test_well_written_yaml_is_read_as_written(patterns, flow):
 
 def test_an_unquoted_negation_in_a_list_is_a_tag_and_so_no_pattern():
     headers = ("paths: [src/**, !src/api/**]", "paths: [!src]")
-    assert [scope(from_source(header), "r.md") for header in headers] == [("src",), ()]
+    assert [path_patterns(from_source(header), "r.md") for header in headers] == [("src",), ()]

@@ -100,7 +100,7 @@ def test_configuration_shows_its_powers(repo):
     }
     context = load(repo, {path: json.dumps(value) for path, value in files.items()})
     assert [name for name, when in whens(context).items() if when == "never"] == ["bad", "model"]
-    assert [power.subject for item in context.items for power in item.capabilities] == [
+    assert [capability.subject for item in context.items for capability in item.capabilities] == [
         "db",
         "https://w",
         "Shell(ls)",

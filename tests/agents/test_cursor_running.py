@@ -72,8 +72,8 @@ def test_project_permissions_force_nothing(repo):
 
 def test_a_rejected_call_is_a_denial_whose_cause_is_not_shown():
     event = {"tool_call": {"shellToolCall": {"result": {"rejected": {"command": "rm x", "reason": ""}}}}}
-    evidence = AgentOutput(0, json.dumps(event), "", RunPaths(PurePosixPath("/run")), "", Path("/run"))
-    assert runner("cursor").observe(evidence).denials == (Denial("shell", "rm x"),)
+    output = AgentOutput(0, json.dumps(event), "", RunPaths(PurePosixPath("/run")), "", Path("/run"))
+    assert runner("cursor").observe(output).denials == (Denial("shell", "rm x"),)
 
 
 def test_another_program_called_agent_is_not_given_the_key(repo):
@@ -122,5 +122,5 @@ def test_npm_is_never_asked_for_it():
     ],
 )
 def test_how_a_run_ended(code, stdout, stderr, ending):
-    evidence = AgentOutput(code, stdout, stderr, RunPaths(PurePosixPath("/run")), "", Path("/run"))
-    assert runner("cursor").observe(evidence).ending == ending
+    output = AgentOutput(code, stdout, stderr, RunPaths(PurePosixPath("/run")), "", Path("/run"))
+    assert runner("cursor").observe(output).ending == ending

@@ -80,7 +80,7 @@ def test_a_dot_env_can_replace_the_system_prompt(repo):
         ("A ` here.\n\n@docs/a.md\n\nAnd a ` here.\n", [False]),
     ],
 )
-def test_a_new_import_is_judged_by_its_own_rules(repo, text, blocking):
+def test_a_new_import_is_checked_by_its_own_rules(repo, text, blocking):
     found = findings(repo, {"docs/a.md": "x\n"}, {"GEMINI.md": text})
 
     assert found == [("broken-import", "GEMINI.md", each) for each in blocking]

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rerunner.agents.opencode.providers import access
+from rerunner.agents.opencode.credentials import access
 from rerunner.common.errors import CannotRun
 from tests.support import suites
 

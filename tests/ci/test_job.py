@@ -71,7 +71,7 @@ def test_runs_are_made_and_no_step_gets_the_forges_token(repo, github):
 
 
 @pytest.mark.parametrize("event", ["pull_request", "pull_request_target"])
-def test_a_fork_gets_layer_one_on_its_own_commit_and_nothing_runs(repo, github, tmp_path, event):
+def test_a_fork_gets_the_checks_on_its_own_commit_and_nothing_runs(repo, github, tmp_path, event):
     github.fork = True
     ran = f"touch {tmp_path}/ran"
     propose(repo, suite(ran, setup=ran, judge=True), head=BROKEN)

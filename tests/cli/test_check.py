@@ -41,7 +41,7 @@ def test_fix_leaves_links_and_waived_findings_alone(repo, tmp_path):
     assert rerunner_in(repo, "check", "--fix", "--head", "HEAD").code == 2
 
 
-def test_the_hook_judges_the_commit_being_made(repo):
+def test_the_hook_checks_the_commit_being_made(repo):
     (hook,) = yaml.safe_load((PROJECT / ".pre-commit-hooks.yaml").read_text())
     repo.write({".git/hooks/pre-commit": f"#!/bin/sh\nexec {shlex.join(hook['entry'].split())}\n"})
     with pytest.raises(AssertionError, match="hidden-unicode"):

@@ -6,7 +6,7 @@ from tests.support.repos import Link, clean_env, rerunner
 SUITE = '[[task]]\nid = "a"\nprompt = "p"\ncheck = "true"\n'
 
 
-def test_the_working_tree_is_judged(repo):
+def test_the_working_tree_is_validated(repo):
     repo.commit({"rerunner.toml": SUITE})
     assert rerunner_in(repo, "validate").out == "rerunner.toml is valid: 1 task.\n"
     repo.write({"rerunner.toml": SUITE + "rusn = 2\n"})
@@ -37,7 +37,7 @@ def test_no_symlink_is_followed_out(repo, tmp_path, args):
     assert result.code == 2 and "leaves the repository" in result.err
 
 
-def test_a_newer_suite_is_refused_and_never_judged(repo):
+def test_a_newer_suite_is_refused_and_never_validated(repo):
     repo.pull_request({"rerunner.toml": f"schema_version = 1\n{SUITE}"}, {"CLAUDE.md": "Hi\n"})
     assert rerunner_in(repo, "validate").code == 0
     repo.write({"rerunner.toml": f"new_field = 1\nschema_version = 2\n{SUITE}"})

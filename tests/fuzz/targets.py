@@ -67,7 +67,7 @@ class Target:
 
 
 def _check(run_paths, data):
-    """Layer 1 on a change that adds the file."""
+    """Runs the checks on a change that adds the file."""
     agent, path = run_paths[sum(data[:1]) % len(run_paths)]
     base, head = (
         Side("ref", None, tree_of(files)) for files in (_NEIGHBOURS, {**_NEIGHBOURS, path: data[1:]})
@@ -90,7 +90,7 @@ def _stream(agent, data):
     for name in _LOGS.get(agent, ()):
         (directory / name).parent.mkdir(parents=True, exist_ok=True)
         (directory / name).write_bytes(stream)
-    evidence = AgentOutput(
+    output = AgentOutput(
         exit_code=code if type(code) is int and abs(code) < 256 else None,
         stdout=stream.decode(errors="replace"),
         stderr=as_text(process.get("stderr")),
@@ -98,7 +98,7 @@ def _stream(agent, data):
         cwd="",
         directory=directory,
     )
-    seen = (custom if agent == "custom" else agents.runner(agent)).observe(evidence)
+    seen = (custom if agent == "custom" else agents.runner(agent)).observe(output)
     assert (seen.ending in ("finished", "limit")) == (seen.error is None)
     assert (seen.cost_usd or 0) >= 0 and (seen.turns or 0) >= 0
     for path in (*(file.path for file in seen.loaded or ()), *(seen.touched or ()), *(seen.opened or ())):

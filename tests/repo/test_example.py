@@ -57,7 +57,7 @@ def test_a_directory_in_use_is_refused(example):
         ("invoice-pdf", "invoice-pdf", "invoice-pdf", None),
     ],
 )
-def test_the_checks_judge_the_code(example, tmp_path, task, answer, file, complaint):
+def test_the_checks_grade_the_code(example, tmp_path, task, answer, file, complaint):
     example = shutil.copytree(example, tmp_path / "copy", ignore=shutil.ignore_patterns(".git"))
     if answer:
         shutil.copy(resource("examples/worked/answers", f"{answer}.ts"), example / f"src/api/{file}.ts")

@@ -256,7 +256,7 @@ def test_real_agents(repo, tmp_path, review, agent):
     assert cached(tmp_path) == {("base", "passed"): 2, ("head", "errored"): 1}
 
 
-def test_an_agent_that_connects_directly_is_judged_by_its_own_account(repo, tmp_path, review):
+def test_an_agent_that_connects_directly_is_classified_by_its_own_account(repo, tmp_path, review):
     """Claude Code on Vertex, without Google's token exchange."""
     tasks = [{"id": "first", "prompt": "fault=overflow"}, {"id": "later", "prompt": "fault=400"}]
     tasks.append({"id": "stall", "prompt": "fault=silent", "timeout_s": 8})

@@ -1,4 +1,4 @@
-"""Loading is judged on the requests that the real agents make, however a file's text got into them."""
+"""Loading is read from the requests that the real agents make, however a file's text got into them."""
 
 import json
 

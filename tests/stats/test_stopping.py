@@ -72,7 +72,7 @@ def test_the_limit_tightens_only_where_it_must():
     assert 0 < early_limit(3, MOST_ADAPTIVE_RUNS, ends_when_level=False) < Fraction(1, 20)
 
 
-def test_fixed_runs_are_judged_once():
+def test_fixed_runs_are_decided_once():
     assert next_step(1000, 1000, (), ()) == StoppingStep(1000, 1000, 0)
     for head, base in product(product((True, False), repeat=4), repeat=2):
         assert next_step(4, 4, head, base) == StoppingStep(4, 4, 0, *verdict_of(sum(base), 4, sum(head), 4))

@@ -1,4 +1,4 @@
-"""The command line without a new Python, whose start costs more than all of layer 1 on a small repository."""
+"""The command line without a new Python, whose start costs more than all the checks on a small repository."""
 
 import io
 from contextlib import redirect_stderr, redirect_stdout

@@ -2,22 +2,91 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from rerunner.agents.claude_code.capabilities import (
-    hook_capabilities,
-    server_capabilities,
-    setting_capabilities,
-)
+from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
+from rerunner.agents.claude_code.schema import is_rule
 from rerunner.agents.claude_code.settings import settings_files
 from rerunner.common.values import Table
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile
-from rerunner.context.config_items import command_words, config_item, dropped_item, setting_items
-from rerunner.context.model import ContextItem, Problem, Reference
+from rerunner.context.config_items import (
+    command_words,
+    config_item,
+    dropped_item,
+    mcp_capabilities,
+    setting_items,
+)
+from rerunner.context.model import Capability, ContextItem, Problem, Reference
 from rerunner.repo.tree import Tree
+
+_DENIES = "No longer denies"
+_RULES = {
+    "permissions.allow": Capability("Allows"),
+    "permissions.deny": Capability(_DENIES, restricts=True),
+    "permissions.ask": Capability("No longer asks about", restricts=True, outdone_by=_DENIES),
+}
+# Settings whose value, or each entry of it, is something gained.
+_GAINS = {
+    "permissions.additionalDirectories": Capability("Opens to the agent"),
+    "enabledMcpjsonServers": Capability("Approves the MCP server"),
+    "sandbox.excludedCommands": Capability("Runs outside the sandbox"),
+    "sandbox.network.allowedDomains": Capability("Lets the sandbox reach"),
+    **dict.fromkeys(
+        ("statusLine.command", "fileSuggestion.command", "otelHeadersHelper"), Capability("Runs")
+    ),
+    **dict.fromkeys(
+        ("apiKeyHelper", "awsAuthRefresh", "awsCredentialExport"), Capability("Runs, for credentials,")
+    ),
+}
+_SWITCHES: dict[tuple[str, str | bool], Capability] = {
+    ("permissions.defaultMode", "acceptEdits"): Capability("Edits files without asking"),
+    ("permissions.defaultMode", "auto"): Capability("Lets a model approve tool calls"),
+    ("permissions.defaultMode", "bypassPermissions"): Capability("Bypasses permission prompts"),
+    ("permissions.disableBypassPermissionsMode", "disable"): Capability(
+        "No longer forbids bypassing permissions", restricts=True
+    ),
+    ("enableAllProjectMcpServers", True): Capability("Approves every MCP server of the project"),
+    ("disableAllHooks", True): Capability("Turns every hook off"),
+    ("sandbox.enabled", True): Capability("No longer turns the sandbox on", restricts=True),
+    ("sandbox.allowUnsandboxedCommands", False): Capability(
+        "Lets commands leave the sandbox", restricts=True
+    ),
+}
+_CAPABILITIES = SettingCapabilities(_RULES | _GAINS, _SWITCHES)
+
+
+def setting_capabilities(name: str, value: Any) -> Iterator[Capability]:
+    if name.startswith("enabledPlugins.") and value is True:
+        yield Capability("Enables the plugin", name.partition(".")[2])
+    yield from (
+        capability
+        for capability in _CAPABILITIES(name, value)
+        if name not in _RULES or is_rule(capability.subject)
+    )
+
+
+def hook_capabilities(name: str, hooks: list[Table]) -> Iterator[Capability]:
+    for hook in hooks:
+        if hook["type"] == "command":
+            yield Capability(f"On `{name}`, runs", " ".join(command_words(hook)))
+        elif hook["type"] in ("prompt", "agent"):
+            yield Capability(f"On `{name}`, asks a model", hook["prompt"])
+        else:
+            called = hook["url"] if hook["type"] == "http" else f"{hook['server']} {hook['tool']}"
+            yield Capability(f"On `{name}`, calls", called)
+
+
+def server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
+    if entry.get("type", "stdio") == "stdio":
+        yield from mcp_capabilities(name, command_words(entry), None, entry.get("env", ()))
+        return
+    yield from mcp_capabilities(name, (), entry["url"], entry.get("headers", ()))
+    if "headersHelper" in entry:
+        yield Capability("Runs, for credentials,", entry["headersHelper"])
 
 
 class Configuration(NamedTuple):

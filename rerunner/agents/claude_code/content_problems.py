@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from rerunner.agents.claude_code.memory_files import TOO_LARGE, UTF16, MemoryFile
+from rerunner.agents.claude_code.instruction_files import TOO_LARGE, UTF16, InstructionFile
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import ContextItem, Problem
 from rerunner.repo.tree import Tree, join, parent
@@ -12,7 +12,7 @@ from rerunner.repo.tree import Tree, join, parent
 RECOMMENDED_LINES = 200
 
 
-def overlong(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Problem]:
+def length_problems(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Problem]:
     for item in {item.path: item for item in files if item.when != "never"}.values():
         lines = item.text.rstrip("\n").count("\n") + 1
         if lines > RECOMMENDED_LINES and tree.resolve_file(join(parent(item.path), "CLAUDE.md")) == item.path:
@@ -32,7 +32,7 @@ def overlong(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Problem]:
 _LFS_POINTER = "version https://git-lfs.github.com/spec/"
 
 
-def content_problem(item: ContextItem, file: MemoryFile) -> Problem | None:
+def content_problem(item: ContextItem, file: InstructionFile) -> Problem | None:
     if item.when == "never" and item.why.endswith(TOO_LARGE):
         return Problem(
             kind="size",
@@ -44,7 +44,7 @@ def content_problem(item: ContextItem, file: MemoryFile) -> Problem | None:
             identity="too large",
         )
     if item.cut_at:
-        return _cut(item, file, item.cut_at)
+        return _truncation_problem(item, file, item.cut_at)
     if item.why == UTF16:
         message = "It is UTF-16. Claude Code reads it as UTF-8, so the model gets nothing readable."
         return _advice(item, message, "Save it as UTF-8.", "utf-16")
@@ -54,7 +54,7 @@ def content_problem(item: ContextItem, file: MemoryFile) -> Problem | None:
     return None
 
 
-def _cut(item: ContextItem, file: MemoryFile, kept: int) -> Problem:
+def _truncation_problem(item: ContextItem, file: InstructionFile, kept: int) -> Problem:
     # Counted from the end, as frontmatter is not part of the body.
     line = file.text.rstrip().count("\n") + 1 - file.body.count("\n", kept)
     return Problem(

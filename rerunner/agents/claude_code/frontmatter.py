@@ -56,7 +56,7 @@ def from_source(source: str, crlf: bool = False) -> Frontmatter:
     loose: list[re.Match[str]] = []
 
     def quote(found: re.Match[str]) -> str:
-        if not _is_loose(found[2].rstrip()):
+        if not _needs_quotes(found[2].rstrip()):
             return found[0]
         loose.append(found)
         return f"{found[1]}: {json.dumps(found[2].rstrip(), ensure_ascii=False)}"
@@ -76,7 +76,7 @@ def from_source(source: str, crlf: bool = False) -> Frontmatter:
     return Frontmatter(source, broken_at=None if value is None else 2)
 
 
-def scope(header: Frontmatter, path: str) -> tuple[str, ...]:
+def path_patterns(header: Frontmatter, path: str) -> tuple[str, ...]:
     """The patterns of `paths`, as the agent matches them. Empty means always on."""
     patterns: list[str] = []
     for entry in dict.fromkeys(_strings(header.fields.get("paths"))):
@@ -106,7 +106,7 @@ def _strings(value: Any) -> Iterator[str]:
             pending += reversed(value)
 
 
-def _is_loose(value: str) -> bool:
+def _needs_quotes(value: str) -> bool:
     if not _SPECIAL.search(value) or (value[0] == value[-1] and value[0] in "\"'"):
         return False
     if value[0] not in "[\"'":

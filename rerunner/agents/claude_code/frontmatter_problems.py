@@ -29,7 +29,7 @@ _MEANT_HEADER = re.compile(
 
 
 def rule_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
-    if lost := _lost(item, header, ("paths",)):
+    if lost := _unread_fields(item, header, ("paths",)):
         _, line, cause, fix = lost
         return _problem(item, line, f"{cause}, {_ALWAYS_ON}.", fix or _AS_A_LIST, "always on")
     if "paths" in header.fields:
@@ -44,7 +44,7 @@ def rule_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
 
 def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
     """For a command, too."""
-    if lost := _lost(item, header, _SKILL_KEYS):
+    if lost := _unread_fields(item, header, _SKILL_KEYS):
         keys, line, cause, fix = lost
         message = f"{cause}, so the {item.kind} loses {', '.join(f'`{key}`' for key in keys)}."
         return _problem(item, line, message, fix or _QUOTE, "fields lost")
@@ -52,7 +52,7 @@ def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
 
 
 def subagent_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
-    lost = _lost(item, header, _SUBAGENT_KEYS)
+    lost = _unread_fields(item, header, _SUBAGENT_KEYS)
     if lost and len(lost[0]) + sum(key in header.fields for key in _SUBAGENT_KEYS) == len(_SUBAGENT_KEYS):
         _, line, cause, fix = lost
         return _problem(item, line, f"{cause}, so the subagent is not offered.", fix or _QUOTE, "fields lost")
@@ -63,7 +63,7 @@ def subagent_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
     return _unreadable(item, header, "The subagent is not offered.")
 
 
-def _lost(
+def _unread_fields(
     item: ContextItem, header: Frontmatter, keys: tuple[str, ...]
 ) -> tuple[list[str], int, str, str] | None:
     """Those of `keys` that were written and not read; the line, the cause, and its fix if that is plain."""

@@ -18,8 +18,8 @@ from rerunner.context.shapes import (
     STRINGS,
     Mismatch,
     mismatches,
+    object_with,
     one_of,
-    record,
 )
 
 # Rather than run without one of these, the agent drops the whole file.
@@ -33,18 +33,18 @@ _EVENTS = (
     *("Elicitation", "ElicitationResult", "ConfigChange", "WorktreeCreate", "WorktreeRemove"),
     *("InstructionsLoaded", "CwdChanged", "FileChanged", "DirectoryAdded", "MessageDisplay"),
 )
-_PROMPT = record({"prompt": STRING, "timeout": POSITIVE}, ("prompt",))
+_PROMPT = object_with({"prompt": STRING, "timeout": POSITIVE}, ("prompt",))
 _BY_TYPE = {
-    "command": record(
+    "command": object_with(
         {"command": STRING, "args": STRINGS, "timeout": POSITIVE, "async": BOOLEAN}, ("command",)
     ),
     "prompt": _PROMPT,
     "agent": _PROMPT,
-    "http": record({"url": STRING, "timeout": POSITIVE}, ("url",)),
-    "mcp_tool": record({"server": STRING, "tool": STRING, "timeout": POSITIVE}, ("server", "tool")),
+    "http": object_with({"url": STRING, "timeout": POSITIVE}, ("url",)),
+    "mcp_tool": object_with({"server": STRING, "tool": STRING, "timeout": POSITIVE}, ("server", "tool")),
 }
-_TYPED = record({"type": one_of(*_BY_TYPE)}, ("type",))
-_GROUP = record({"matcher": STRING, "hooks": LIST}, ("hooks",))
+_TYPED = object_with({"type": one_of(*_BY_TYPE)}, ("type",))
+_GROUP = object_with({"matcher": STRING, "hooks": LIST}, ("hooks",))
 
 
 def working_hooks(values: Table) -> dict[str, list[Table]]:

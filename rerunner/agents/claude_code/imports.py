@@ -11,7 +11,7 @@ from functools import lru_cache
 from rerunner.agents.limits import limit_imports
 from rerunner.context import markdown
 from rerunner.context.model import Reference
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree
 
 _ACCEPTED = """md txt text rst adoc asciidoc org tex latex json yaml yml toml xml csv html htm css scss sass
@@ -63,10 +63,10 @@ def find_imports(tree: Tree, path: str, text: str, directory: str) -> Iterator[R
 def _target(tree: Tree, directory: str, written: str) -> str | None:
     if written.startswith("~"):
         return None
-    if (target := inside(directory, written)) is not None:
+    if (target := repo_path(directory, written)) is not None:
         return target
     # The agent resolves against the absolute path, so an import may leave the repository and come back.
-    return inside("", posixpath.relpath(posixpath.join(tree.root, directory, written), tree.root))
+    return repo_path("", posixpath.relpath(posixpath.join(tree.root, directory, written), tree.root))
 
 
 def _without_punctuation(tree: Tree, target: str | None) -> str | None:
@@ -99,7 +99,7 @@ def _scan(path: str, text: str) -> tuple[Reference, ...]:
 def _matches(
     path: str,
     text: str,
-    block: markdown.Block,
+    block: markdown.MarkdownBlock,
     runs: tuple[str, ...],
     pattern: re.Pattern[str],
     known: Container[str] = (),
@@ -131,5 +131,5 @@ def _matches(
     return found
 
 
-def _is_comment(block: markdown.Block) -> bool:
+def _is_comment(block: markdown.MarkdownBlock) -> bool:
     return block.is_html and block.content.lstrip().startswith("<!--") and "-->" in block.content

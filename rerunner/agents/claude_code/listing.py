@@ -28,7 +28,7 @@ def description(item: ContextItem, header: Frontmatter) -> str:
     return f"{written.strip()} - {when}" if isinstance(when, str) and when else written.strip()
 
 
-def priced(item: ContextItem, described: str) -> ContextItem:
+def _with_listing_cost(item: ContextItem, described: str) -> ContextItem:
     entry = f"- {item.name}: {described[:MAX_DESCRIPTION_CHARACTERS]}" if described else f"- {item.name}"
     return replace(item, start_tokens=estimate_tokens(entry))
 
@@ -42,17 +42,23 @@ def within_budget(
         described = descriptions[item.path]
         cost = len(": ") + min(len(described), MAX_DESCRIPTION_CHARACTERS)
         if item.when != "use" or not described:
-            yield (priced(item, "") if item.when == "use" else item), None
+            yield (_with_listing_cost(item, "") if item.when == "use" else item), None
         elif cost > room:
             why = "only its name at the start, as the list of skills is full; its body on use"
-            yield replace(priced(item, ""), why=why, detail="listed by name only"), _left_out(item, budget)
+            yield (
+                replace(_with_listing_cost(item, ""), why=why, detail="listed by name only"),
+                _name_only_problem(item, budget),
+            )
         else:
             room -= cost
             is_cut = len(described) > MAX_DESCRIPTION_CHARACTERS
-            yield priced(item, described), _cut(item, described) if is_cut else None
+            yield (
+                _with_listing_cost(item, described),
+                _truncation_problem(item, described) if is_cut else None,
+            )
 
 
-def _left_out(item: ContextItem, budget: int) -> Problem:
+def _name_only_problem(item: ContextItem, budget: int) -> Problem:
     return Problem(
         kind="size",
         path=item.path,
@@ -65,7 +71,7 @@ def _left_out(item: ContextItem, budget: int) -> Problem:
     )
 
 
-def _cut(item: ContextItem, described: str) -> Problem:
+def _truncation_problem(item: ContextItem, described: str) -> Problem:
     return Problem(
         kind="size",
         path=item.path,

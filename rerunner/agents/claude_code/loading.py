@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rerunner.agents.claude_code.configuration import configuration
-from rerunner.agents.claude_code.content_problems import content_problem, overlong
+from rerunner.agents.claude_code.content_problems import content_problem, length_problems
 from rerunner.agents.claude_code.frontmatter_problems import rule_problem, skill_problem, subagent_problem
+from rerunner.agents.claude_code.instructions import Instructions
 from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
-from rerunner.agents.claude_code.memory import Memory
-from rerunner.agents.claude_code.rule_order import hedged
+from rerunner.agents.claude_code.rule_order import mark_order_dependent
 from rerunner.agents.claude_code.settings import effective_settings, pinned_model
-from rerunner.agents.claude_code.skills import Catalogue
+from rerunner.agents.claude_code.skills import SkillCatalogue
 from rerunner.agents.files import with_contents
-from rerunner.context.load_order import once_each
+from rerunner.context.load_order import unique_files
 from rerunner.context.model import Context, Problem
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
@@ -41,9 +41,9 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     directories = sorted({parent(path) for path in own if not f"/{path}".endswith(_WITH_PARENT)})
     settings = effective_settings(tree, cwd)
 
-    memory = Memory(tree, cwd, settings, directories)
-    catalogue = Catalogue(tree, cwd, settings, directories)
-    files, references, offered = list(memory.items), list(memory.references), catalogue.items
+    instructions = Instructions(tree, cwd, settings, directories)
+    catalogue = SkillCatalogue(tree, cwd, settings, directories)
+    files, references, offered = list(instructions.items), list(instructions.references), catalogue.items
     if style := catalogue.output_style():
         files.append(style)
     for item in offered:
@@ -59,27 +59,31 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     )
 
     loaded = [item.path for item in (*files, *offered) if item.when == "start"]
-    loaded += (path for touched in touch for path in memory.on_touch(touched))
+    loaded += (path for touched in touch for path in instructions.on_touch(touched))
     context = Context(
         agent=AGENT,
-        items=(*once_each(files), *offered, *entries),
+        items=(*unique_files(files), *offered, *entries),
         loaded=tuple(dict.fromkeys(loaded)),
         model=pinned_model(settings),
         references=tuple(dict.fromkeys(references)),
-        problems=(*filter(None, _problems(memory, catalogue)), *config_problems, *overlong(tree, files)),
+        problems=(
+            *filter(None, _problems(instructions, catalogue)),
+            *config_problems,
+            *length_problems(tree, files),
+        ),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )
-    context = hedged(context, memory.by_chance)
+    context = mark_order_dependent(context, instructions.by_chance)
     return replace(context, lookalikes=tuple(lookalikes(tree, cwd, own, context)))
 
 
-def _problems(memory: Memory, catalogue: Catalogue) -> Iterator[Problem | None]:
-    for item in once_each(memory.items):
-        file = memory.files.read(item.path)
+def _problems(instructions: Instructions, catalogue: SkillCatalogue) -> Iterator[Problem | None]:
+    for item in unique_files(instructions.items):
+        file = instructions.files.read(item.path)
         yield content_problem(item, file)
         if item.kind == "rule" and item.when != "never":
             yield rule_problem(item, file.header)
     for item in {item.path: item for item in catalogue.items}.values():
-        judge = subagent_problem if item.kind == "subagent" else skill_problem
-        yield judge(item, catalogue.headers[item.path])
+        find_problem = subagent_problem if item.kind == "subagent" else skill_problem
+        yield find_problem(item, catalogue.headers[item.path])
     yield from catalogue.problems

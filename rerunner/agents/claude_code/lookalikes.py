@@ -24,11 +24,11 @@ def lookalikes(tree: Tree, cwd: str, own: Iterable[str], context: Context) -> It
     for path in own:
         candidates.update(tree.under(path) if tree.is_dir(path) else [path])
     for path in sorted(candidates - known):
-        if tree.is_file(path) and skills.isdisjoint(parents(path)) and (verdict := _verdict(path, cwd)):
+        if tree.is_file(path) and skills.isdisjoint(parents(path)) and (verdict := _why_ignored(path, cwd)):
             yield ContextItem(kind=verdict[0], name=path, path=path, when="never", why=verdict[1])
 
 
-def _verdict(path: str, cwd: str) -> tuple[ItemKind, str] | None:
+def _why_ignored(path: str, cwd: str) -> tuple[ItemKind, str] | None:
     above, is_inside, inner = f"/{path}".rpartition("/.claude/")
     directory = above[1:] if is_inside else parent(path)
     name = path.rpartition("/")[2]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from rerunner.agents.claude_code.settings import effective_settings
-from rerunner.agents.server_file import SERVERS, server_file_flaws
+from rerunner.agents.mcp_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.context.json_document import JsonPath, spell
@@ -20,24 +20,24 @@ from rerunner.context.shapes import (
     Mismatch,
     Shape,
     mismatches,
+    object_with,
     one_of,
-    record,
 )
 from rerunner.repo.tree import Tree, join, parents
 
 MCP_FILE = ".mcp.json"
 _COMMAND = Shape("the program to start", lambda value: isinstance(value, str) and value != "")
 _SHARED = {"timeout": Shape("a number", lambda value: type(value) in (int, float)), "alwaysLoad": BOOLEAN}
-_LOCAL = record({**_SHARED, "command": _COMMAND, "args": STRINGS, "env": STRING_TABLE}, ("command",))
-_REMOTE = record(
+_LOCAL = object_with({**_SHARED, "command": _COMMAND, "args": STRINGS, "env": STRING_TABLE}, ("command",))
+_REMOTE = object_with(
     {**_SHARED, "url": STRING, "headers": STRING_TABLE, "headersHelper": STRING, "oauth": OBJECT}, ("url",)
 )
 _BY_TYPE = {"stdio": _LOCAL, **dict.fromkeys(("http", "streamable-http", "sse", "ws"), _REMOTE)}
-_TYPED = record({"type": one_of(*_BY_TYPE)})
+_TYPED = object_with({"type": one_of(*_BY_TYPE)})
 
 
 @dataclass(frozen=True)
-class Server:
+class McpServer:
     name: str
     file: ConfigFile
     entry: Any
@@ -58,18 +58,18 @@ def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
     return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, _paths(cwd)))]
 
 
-def declared_servers(files: list[ConfigFile], settings: Table) -> list[Server]:
+def declared_servers(files: list[ConfigFile], settings: Table) -> list[McpServer]:
     """Of two with one name, the nearer file's wins, unless it is malformed."""
-    found: dict[str, Server] = {}
+    found: dict[str, McpServer] = {}
     disabled = set(settings.get("disabledMcpjsonServers", ()))
     for file in files:
         for name, entry in file.values.get(SERVERS, {}).items():
             if faults := _entry_mismatches(entry, (SERVERS, name)):
-                found.setdefault(name, Server(name, file, entry, faults[0].clause))
+                found.setdefault(name, McpServer(name, file, entry, faults[0].clause))
             elif name in disabled:
-                found[name] = Server(name, file, entry, "`disabledMcpjsonServers` names it")
+                found[name] = McpServer(name, file, entry, "`disabledMcpjsonServers` names it")
             else:
-                found[name] = Server(name, file, entry, None)
+                found[name] = McpServer(name, file, entry, None)
     return list(found.values())
 
 

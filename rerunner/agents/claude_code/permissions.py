@@ -6,14 +6,32 @@ import json
 import re
 import shutil
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from fnmatch import fnmatchcase
 
+from rerunner.agents.calls import Call, denial, from_workspace, with_denials
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.settings import settings_paths
-from rerunner.agents.guards import Guards
-from rerunner.agents.hidden_settings import Effect, Setting, by_name, in_effect, prompt_hooks
-from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, at, distinct
+from rerunner.agents.guards import Guards, join_rules, read_guards
+from rerunner.agents.hidden_settings import Effect, HiddenSetting, hidden_by_name, in_effect, prompt_hooks
+from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation
+from rerunner.agents.output import AgentOutput, in_workspace
+from rerunner.agents.shell import simple_commands
+from rerunner.common.values import (
+    Table,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_text,
+    as_texts,
+    at,
+    distinct,
+    json_lines,
+    of_type,
+)
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import Context
+from rerunner.repo.patterns import is_too_intricate, matches
 from rerunner.repo.tree import Tree
 
 _EVERY_TOOL = ("Bash", "Edit", "Write", "NotebookEdit", "WebFetch", "WebSearch", "Skill")
@@ -71,14 +89,16 @@ def approving_hooks(project: Table) -> Table:
 
 def guards(tree: Tree, context: Context, project: Table) -> Guards:
     groups = as_dicts(at(project, "hooks", "PreToolUse"))
-    if project.get("enabledPlugins") or any("hooks" in fields for _, _, fields in headers(tree, context)):
+    if project.get("enabledPlugins") or any(
+        "hooks" in fields for _, _, fields in _frontmatters(tree, context)
+    ):
         # Then a denial may come from a hook that the settings do not list.
         groups = []
     rules = as_dict(project, "permissions")
     return Guards(as_texts(rules.get("deny")), as_texts(rules.get("ask")), groups)
 
 
-def headers(tree: Tree, context: Context) -> Iterator[tuple[str, str, Table]]:
+def _frontmatters(tree: Tree, context: Context) -> Iterator[tuple[str, str, Table]]:
     """The kind, path and frontmatter of each skill, command and subagent."""
     for item in context.items:
         if item.kind in _FRONTMATTER:
@@ -89,15 +109,15 @@ def headers(tree: Tree, context: Context) -> Iterator[tuple[str, str, Table]]:
             )
 
 
-def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]:
-    yield from by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
+def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
     yield from prompt_hooks(context, "PermissionRequest", "PermissionDenied")
     enabled, enables_all = set[str](), False
     for item, value in in_effect(context, "setting"):
         if item.name in ("permissions.allow", "permissions.ask", "permissions.deny"):
             effect: Effect = "seen" if item.name == "permissions.deny" else "hidden"
             yield from (
-                Setting(item.path, item.name, item.name, effect=effect, key=f"rule {rule}")
+                HiddenSetting(item.path, item.name, item.name, effect=effect, key=f"rule {rule}")
                 for rule in as_texts(value)
             )
         elif item.name == "enableAllProjectMcpServers":
@@ -107,7 +127,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]
     for server, _ in in_effect(context, "mcp_server"):
         is_enabled = enables_all or server.name in enabled
         name = "enableAllProjectMcpServers" if enables_all else "enabledMcpjsonServers"
-        yield Setting(
+        yield HiddenSetting(
             settings_paths(cwd)[0],
             name,
             is_enabled,
@@ -116,7 +136,118 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]
             key=f"server {server.name}",
             needs_both_sides=True,
         )
-    for kind, path, fields in headers(tree, context):
+    for kind, path, fields in _frontmatters(tree, context):
         field = _FRONTMATTER[kind]
         value = as_texts(fields.get(field)) if kind != "subagent" else as_text(fields, field)
-        yield Setting(path, field, value, key=f"{path} {field}", needs_both_sides=True)
+        yield HiddenSetting(path, field, value, key=f"{path} {field}", needs_both_sides=True)
+
+
+_HOOK_COMMAND = re.compile(r"\S+ hook error: \[(.*?)\]: ", re.DOTALL)
+_WRITERS = ("Edit", "Write", "NotebookEdit")
+
+
+def with_denials_and_failed_hooks(seen: Observation, output: AgentOutput) -> Observation:
+    denials = list(_denials(output, list(json_lines(output.stdout))))
+    return replace(with_denials(seen, denials), failed_hooks=_failed_hooks(output))
+
+
+def _denials(output: AgentOutput, events: list[Table]) -> Iterator[Denial]:
+    run_guards = read_guards(output)
+    blocks = [block for event in events for block in as_dicts(at(event, "message", "content"))]
+    calls = {
+        as_text(use, "id"): Call(as_text(use, "name"), as_dict(use, "input"), worked=False)
+        for use in of_type(blocks, "tool_use")
+    }
+    # The last event lists them, but a run that is stopped has none.
+    listed = {
+        as_text(each, "tool_use_id"): Call(as_text(each, "tool_name"), as_dict(each, "tool_input"), False)
+        for result in of_type(events, "result")
+        for each in as_dicts(result.get("permission_denials"))
+    }
+    said = {as_text(each, "tool_use_id"): as_text(each, "content") for each in of_type(blocks, "tool_result")}
+    metas = {
+        as_text(meta, "id"): meta for event in events for meta in as_dicts(event.get("tool_result_meta"))
+    }
+    asked = {
+        as_text(event, "tool_use_id"): as_text(event, "decision_reason_type")
+        for event in events
+        if event.get("subtype") == "permission_denied"
+    }
+    mode = next((as_text(e, "permissionMode") for e in events if e.get("subtype") == "init"), None)
+    for identity, call in (calls | listed).items():
+        meta, message = metas.get(identity, {}), re.sub("</?tool_use_error>", "", said.get(identity, ""))
+        decision = as_dict(meta, "permission_decision")
+        # A rule for a whole tool takes the tool away.
+        is_withheld = meta.get("call_ended") == "target_unavailable" and call.tool in run_guards.deny
+        by: DeniedBy | None = None
+        source = None
+        if not (is_withheld or identity in listed or decision.get("decision") == "reject"):
+            continue
+        if "hook" in (meta.get("refused_by"), decision.get("source")):
+            by, source = "hook", _denying_hook(run_guards, call, message)
+        elif is_withheld or meta.get("refused_by") == "rule":
+            by, source = "rule", _denying_rules(run_guards.deny, call, output)
+        elif asked.get(identity) == "mode" or (mode == "plan" and meta):
+            by, source = "mode", mode
+        elif meta.get("non_execution_kind") == "user-rejected":
+            by, source = "approval", _denying_rules(run_guards.ask, call, output)
+        if call.tool:
+            yield denial(output, call, by, source, message)
+
+
+def _denying_hook(run_guards: Guards, call: Call, message: str) -> str | None:
+    """The agent names a hook that exits 2, but not one that answers in JSON."""
+    if found := _HOOK_COMMAND.match(message):
+        return found[1]
+    return run_guards.only_hook(call.tool) if message.startswith("PreToolUse:") else None
+
+
+def _denying_rules(rules: list[str], call: Call, output: AgentOutput) -> str | None:
+    """The agent says only that a rule applied. These are the ones that plainly cover the call."""
+    return join_rules([rule for rule in rules if _covers(rule, call, output)])
+
+
+def _covers(rule: str, call: Call, output: AgentOutput) -> bool:
+    tool, _, pattern = rule.removesuffix(")").partition("(")
+    if not (tool == call.tool or (tool == "Edit" and call.tool in _WRITERS)):
+        return False
+    if pattern in ("", "*"):
+        return True
+    if tool == "Bash":
+        script = call.argument("command", "Bash")
+        commands = [script, *(" ".join(command.words) for command in simple_commands(script) or ())]
+        glob = re.sub(r"[\[?]", r"[\g<0>]", re.sub(r":\*$", " *", pattern))
+        return any(fnmatchcase(each, glob) or each == glob.removesuffix(" *") for each in commands)
+    if tool in ("Read", "Edit"):
+        start = output.run_paths.workspace / output.cwd
+        path = in_workspace(call.arguments.get("file_path"), start)
+        glob = pattern.removeprefix(".") if pattern.startswith("./") else pattern
+        return path is not None and not is_too_intricate(glob) and matches((glob,), path)
+    return pattern in (call.argument("skill", "Skill"), call.argument("subagent_type", "Agent", "Task"))
+
+
+def _failed_hooks(output: AgentOutput) -> tuple[FailedHook, ...] | None:
+    """From the transcripts, which name a hook's command. None when there is none."""
+    logs = list(output.logs(output.run_paths.home, ".claude/projects/**/*.jsonl"))
+    attachments = (as_dict(line, "attachment") for log in logs for line in json_lines(log))
+    failed = (
+        FailedHook(
+            from_workspace(as_text(each, "command") or as_text(each, "hookName"), output),
+            from_workspace(f"{as_text(each, 'hookName')} {error}", output),
+        )
+        for each in attachments
+        if (error := _hook_error(each))
+    )
+    return tuple(dict.fromkeys(failed)) if logs else None
+
+
+def _hook_error(attachment: Table) -> str | None:
+    kind = attachment.get("type")
+    if kind == "hook_cancelled" and attachment.get("timedOut"):
+        return "timed out"
+    if kind not in ("hook_non_blocking_error", "hook_error_during_execution"):
+        return None
+    said = as_text(attachment, "stderr") or as_text(attachment, "content")
+    code = as_count(attachment.get("exitCode"))
+    how = f"exited with code {code}" if code else "failed"
+    return f"{how}: {said.removeprefix('Failed with non-blocking status code: ').strip()}"

@@ -15,22 +15,22 @@ MAX_IMPORT_HOPS = 4
 _ImportsOf = Callable[[str], Iterable[str]]
 
 
-def left_to_order(rules: list[str], seen: Set[str], imports_of: _ImportsOf) -> set[str]:
+def order_dependent_files(rules: list[str], seen: Set[str], imports_of: _ImportsOf) -> set[str]:
     """At least the files that load in one order of `rules` and not in another. `seen` were read before."""
-    if len(rules) < 2 or not _can_run_out(rules, imports_of):
+    if len(rules) < 2 or not _exceeds_hop_limit(rules, imports_of):
         return set()
     first_hops: dict[str, int] = {}
     uneven, too_deep = set[str](), set[str]()
     for rule in rules:
-        hops, cut = _alone(rule, seen, imports_of)
+        hops, cut = _hops_if_first(rule, seen, imports_of)
         uneven.update(path for path, hop in hops.items() if first_hops.setdefault(path, hop) != hop)
         too_deep |= cut
     if not (uneven and too_deep):
         return set()
-    return (_reached(uneven, imports_of) & _reached(too_deep, imports_of)) - seen - set(rules)
+    return (_import_closure(uneven, imports_of) & _import_closure(too_deep, imports_of)) - seen - set(rules)
 
 
-def hedged(context: Context, paths: Set[str]) -> Context:
+def mark_order_dependent(context: Context, paths: Set[str]) -> Context:
     """Says so of each of `paths`, and keeps any finding about its loading from blocking."""
 
     def item(each: ContextItem) -> ContextItem:
@@ -45,7 +45,7 @@ def hedged(context: Context, paths: Set[str]) -> Context:
     return replace(context, items=tuple(items), references=tuple(references), by_chance=frozenset(paths))
 
 
-def _can_run_out(rules: list[str], imports_of: _ImportsOf) -> bool:
+def _exceeds_hop_limit(rules: list[str], imports_of: _ImportsOf) -> bool:
     """Whether any way from a rule has more hops than the agent follows."""
     level = set(rules)
     for _ in range(MAX_IMPORT_HOPS + 1):
@@ -53,7 +53,7 @@ def _can_run_out(rules: list[str], imports_of: _ImportsOf) -> bool:
     return bool(level)
 
 
-def _reached(tops: set[str], imports_of: _ImportsOf) -> set[str]:
+def _import_closure(tops: set[str], imports_of: _ImportsOf) -> set[str]:
     """`tops`, and what they import at any depth."""
     found, level = set(tops), tops
     while level := {imported for path in level for imported in imports_of(path)} - found:
@@ -61,7 +61,7 @@ def _reached(tops: set[str], imports_of: _ImportsOf) -> set[str]:
     return found
 
 
-def _alone(rule: str, seen: Set[str], imports_of: _ImportsOf) -> tuple[dict[str, int], set[str]]:
+def _hops_if_first(rule: str, seen: Set[str], imports_of: _ImportsOf) -> tuple[dict[str, int], set[str]]:
     """Were `rule` the first: the hop at which each file is read, and the files that are met too deep."""
     hops: dict[str, int] = {}
     cut: set[str] = set()

@@ -9,16 +9,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from rerunner.agents.claude_code import mcp, permissions, record, settings, stream
-from rerunner.agents.claude_code.background import only_waits_for_shells
+from rerunner.agents.claude_code import mcp, model_input, permissions, settings, stream
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
-from rerunner.agents.claude_code.denials import with_denials_and_failed_hooks
 from rerunner.agents.claude_code.loading import load
-from rerunner.agents.claude_code.record import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.claude_code.model_input import (
+    loaded_in_conversation,
+    loaded_in_request,
+    offered_in_request,
+)
+from rerunner.agents.claude_code.permissions import with_denials_and_failed_hooks
+from rerunner.agents.claude_code.stream import only_waits_for_shells
 from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, RunPaths
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
-from rerunner.agents.scripted_tools import Tools
+from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.common.values import Table, as_dict, json_object
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
@@ -80,7 +84,7 @@ def _our_settings(spec: LaunchSpec, project: Table, servers: Table) -> Table:
     run_paths = spec.run_paths
     # With `args` no shell is involved, so the repository's PATH or shell prefix cannot silence the hook.
     tee = shutil.which("tee", path="/usr/bin:/bin") or shutil.which("tee")
-    hook = {"type": "command", "command": tee, "args": ["-a", str(run_paths.notes / record.HOOK_LOG)]}
+    hook = {"type": "command", "command": tee, "args": ["-a", str(run_paths.notes / model_input.HOOK_LOG)]}
     above = [re.sub(r"([][*?{}()!])", r"\\\1", str(path).rstrip("/")) for path in run_paths.workspace.parents]
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/*.md", ".claude/rules/**")
     approving = permissions.approving_hooks(project) if spec.approves else {}
@@ -104,9 +108,9 @@ def _servers_above(run_paths: RunPaths) -> set[str]:
     return names
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    observation = with_denials_and_failed_hooks(stream.read(evidence), evidence)
-    loaded, attached = record.read(evidence)
+def observe(output: AgentOutput) -> Observation:
+    observation = with_denials_and_failed_hooks(stream.read(output), output)
+    loaded, attached = model_input.loaded_in_logs(output)
     return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))
 
 
@@ -121,6 +125,6 @@ RUNNER = AgentRunner(
     loaded_in_request=loaded_in_request,
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
-    tool_call=Tools("Read", "Write", "Bash"),
+    tool_call=ScriptedTools("Read", "Write", "Bash"),
     hidden_settings=permissions.hidden_settings,
 )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from rerunner.agents.claude_code.settings_schema import settings_flaws
+from rerunner.agents.claude_code.schema import settings_flaws
 from rerunner.common.values import Table, as_text
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
 from rerunner.repo.tree import Tree, join

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.agents.claude_code import frontmatter, listing
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.imports import PUNCTUATED, find_imports
-from rerunner.agents.claude_code.window import window
+from rerunner.agents.claude_code.model_limits import limits_for
 from rerunner.agents.files import body_of, file_item, files_under
 from rerunner.common.values import Table, as_dict, as_text
 from rerunner.context.change import ItemKind
@@ -21,7 +21,7 @@ _OFFERED = "its description at the start, its body on use"
 _HIDING_OVERRIDES = {"off": "turns it off", "user-invocable-only": "leaves it to the user"}
 
 
-class Catalogue:
+class SkillCatalogue:
     """Nearest directory first: of two with one name the first wins, and a skill wins over a command."""
 
     def __init__(self, tree: Tree, cwd: str, settings: Table, directories: list[str]) -> None:
@@ -31,7 +31,7 @@ class Catalogue:
         self._overrides = as_dict(settings, "skillOverrides")
         invocable = self._invocable(directories)
         descriptions = {item.path: self._description(item) for item in invocable}
-        budget = window(settings.get("model")).listing_budget
+        budget = limits_for(settings.get("model")).listing_budget
         listed = list(listing.within_budget(invocable, descriptions, budget))
         subagents = [subagent for directory in self._chain for subagent in self._subagents(directory)]
         self.items = [*(item for item, _ in listed), *map(self._as_main_agent, _first_by_name(subagents))]
@@ -78,7 +78,7 @@ class Catalogue:
         for name in self._tree.children(folder) if folder else ():
             if path := self._tree.resolve_file(f"{folder}/{name}/SKILL.md"):
                 item = self._item("skill", name, path)
-                patterns = frontmatter.scope(self.headers[path], path)
+                patterns = frontmatter.path_patterns(self.headers[path], path)
                 yield _after_touch(item, Trigger(directory, patterns)) if patterns else item
 
     def _commands(self, directory: str) -> Iterator[ContextItem]:

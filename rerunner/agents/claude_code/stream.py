@@ -5,8 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rerunner.agents.calls import Call, with_calls
-from rerunner.agents.claude_code.background import only_waits_for_shells
-from rerunner.agents.claude_code.record import conversation_in
+from rerunner.agents.claude_code.model_input import conversation_in_logs
 from rerunner.agents.claude_code.touches import touched
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
@@ -31,8 +30,8 @@ _LIMITS = {"error_max_turns": "turns", "error_max_budget_usd": "budget"}
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
-def read(evidence: AgentOutput) -> Observation:
-    events = list(json_lines(evidence.stdout))
+def read(output: AgentOutput) -> Observation:
+    events = list(json_lines(output.stdout))
     # A background task makes several results. Cost accumulates over them; turns do not.
     results, last = of_type(events, "result"), last_of_type(events, "result")
     messages = (as_dict(event, "message") for event in of_type(events, "assistant"))
@@ -44,35 +43,35 @@ def read(evidence: AgentOutput) -> Observation:
     # A subagent's last answer is told only as its result.
     delegated = [as_text(event, "tool_use_result", "resolvedModel") for event in events]
     seen = replace(
-        _ending(evidence, events, last, answered=bool(answers) or has_forked),
-        conversation=conversation_in(evidence),
+        _ending(output, events, last, answered=bool(answers) or has_forked),
+        conversation=conversation_in_logs(output),
         kept_waiting=_kept_waiting(events),
         used=distinct(map(_invoked, worked)),
-        touched=touched(evidence, exchanges),
-        opened=evidence.paths(path for call in worked for path in _opens(call)),
+        touched=touched(output, exchanges),
+        opened=output.paths(path for call in worked for path in _opens(call)),
         turns=_turns(results, answers),
         tokens=_tokens(last),
         cost_usd=as_amount(last.get("total_cost_usd")),
         models=distinct([*(as_text(answer, "model") for answer in answers), *delegated]),
         mcp_servers=_servers(events),
     )
-    return with_calls(seen, evidence, [call for call, _ in exchanges])
+    return with_calls(seen, output, [call for call, _ in exchanges])
 
 
-def _ending(evidence: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
+def _ending(output: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
     if limit := _LIMITS.get(as_text(result, "subtype")):
         return Observation("limit", limit)
     said = as_text(result, "result") or "; ".join(as_texts(result.get("errors")))
     if result.get("terminal_reason") == "api_error":
         ending = ending_for_status(as_count(result.get("api_error_status")), said)
         return Observation(ending, error=first_words(said))
-    if evidence.exit_code is None and not only_waits_for_shells(evidence.stdout):
+    if output.exit_code is None and not only_waits_for_shells(output.stdout):
         if events and events[-1].get("subtype") == "api_retry":
             ending = ending_for_status(as_count(events[-1].get("error_status")), "")
             return Observation(ending, error="the time ran out while the provider was failing")
         return timed_out_exit(answered)
     if not result:
-        return Observation("crashed", error=evidence.exit_message())
+        return Observation("crashed", error=output.exit_message())
     if result.get("is_error"):
         said = said or f"the agent stopped with {as_text(result, 'subtype') or 'an error'}"
         return Observation("crashed", error=first_words(said))
@@ -129,3 +128,18 @@ def _servers(events: list[Table]) -> dict[str, bool] | None:
         return None
     servers = as_dicts(starts[-1].get("mcp_servers"))
     return {as_text(server, "name"): server.get("status") == "connected" for server in servers}
+
+
+def only_waits_for_shells(stdout: str) -> bool:
+    has_answered, kinds = False, list[object]()
+    for event in json_lines(stdout):
+        if event.get("type") == "result":
+            has_answered = True
+        elif event.get("type") in ("assistant", "user") or event.get("subtype") in (
+            "init",
+            "task_notification",
+        ):
+            has_answered = False
+        elif event.get("subtype") == "background_tasks_changed":
+            kinds = [task.get("task_type") for task in as_dicts(event.get("tasks"))]
+    return has_answered and bool(kinds) and all(kind == "local_bash" for kind in kinds)

@@ -21,7 +21,7 @@ _READER = re.compile(
 _NOTHING_READ = ("<tool_use_error>", "(Bash completed with no output)")
 
 
-def touched(evidence: AgentOutput, exchanges: Iterable[tuple[Call, str]]) -> tuple[str, ...]:
+def touched(output: AgentOutput, exchanges: Iterable[tuple[Call, str]]) -> tuple[str, ...]:
     """`exchanges` are the calls in their order, each with its tool's answer."""
     paths: list[str] = []
     # The shell keeps its directory from call to call, and we do not know where a `cd` led.
@@ -32,10 +32,10 @@ def touched(evidence: AgentOutput, exchanges: Iterable[tuple[Call, str]]) -> tup
         if answer.startswith(_NOTHING_READ):
             continue
         # Reading a file that is missing is a touch too.
-        paths += evidence.paths([call.argument("file_path", "Read", "Edit", "Write")])
+        paths += output.paths([call.argument("file_path", "Read", "Edit", "Write")])
         if call.worked and (named := _file_plainly_read(command)):
-            known = evidence.paths([named]) if named.startswith("/") or not has_moved else ()
-            paths += (path for path in known if not evidence.is_directory(path))
+            known = output.paths([named]) if named.startswith("/") or not has_moved else ()
+            paths += (path for path in known if not output.is_directory(path))
     return tuple(dict.fromkeys(paths))
 
 

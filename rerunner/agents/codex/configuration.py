@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.capabilities import SettingCapabilities
-from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, line_of, setter
+from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, file_setting_key, line_of
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.context.commands import command_references
@@ -23,7 +23,7 @@ from rerunner.repo.tree import Tree, join
 
 _HOOKS = Dialect("Codex", "hooks.json", lambda values: (), "runs none of its hooks")
 _REFUSAL = "Codex takes it only from a user's own config"
-_POWERS = SettingCapabilities(
+_CAPABILITIES = SettingCapabilities(
     {
         "sandbox_mode": Capability("Sets the sandbox to"),
         "approval_policy": Capability("Sets the approval policy to"),
@@ -46,7 +46,9 @@ class Configuration:
             *self._servers(),
             *(dropped_item(tree, "setting", file) for file in files if file.dropped),
             *(dropped_item(tree, "hook", file) for file in hook_files if file.dropped),
-            *map(_in_effect, setting_items(files, _POWERS, ("mcp_servers", "hooks"), lists_add_up=False)),
+            *map(
+                _in_effect, setting_items(files, _CAPABILITIES, ("mcp_servers", "hooks"), lists_add_up=False)
+            ),
             *(item for file in (*files, *hook_files) for item in self._hooks(file)),
         ]
         self.fatal = list(fatal_problems(settings))
@@ -54,10 +56,15 @@ class Configuration:
             *self.fatal,
             *(problem for file in files if not file.dropped for problem in file.problems),
             *(problem for file in hook_files for problem in file.problems),
-            *(_refused(file, key) for file in files for key in REFUSED_KEYS if key in file.values),
+            *(
+                _refused_key_problem(file, key)
+                for file in files
+                for key in REFUSED_KEYS
+                if key in file.values
+            ),
         ]
         if target := settings.system_prompt_target:
-            file = setter(settings, (SYSTEM_PROMPT_KEY,))
+            file = file_setting_key(settings, (SYSTEM_PROMPT_KEY,))
             line, written = line_of(file, (SYSTEM_PROMPT_KEY,)), file.values[SYSTEM_PROMPT_KEY]
             self.references.append(
                 Reference(kind="command", path=file.path, line=line, written=written, target=target)
@@ -65,7 +72,7 @@ class Configuration:
 
     def _servers(self) -> Iterator[ContextItem]:
         for name, value in self._settings.table("mcp_servers").items():
-            server, file = as_dict(value), setter(self._settings, ("mcp_servers", name))
+            server, file = as_dict(value), file_setting_key(self._settings, ("mcp_servers", name))
             given = [*as_dict(server, "env"), *as_dict(server, "http_headers")]
             capabilities = mcp_capabilities(
                 name, command_words(server), as_text(server, "url") or None, given
@@ -100,7 +107,7 @@ def _in_effect(item: ContextItem) -> ContextItem:
     return replace(item, detail=None) if item.name.startswith("shell_environment_policy.set.") else item
 
 
-def _refused(file: ConfigFile, key: str) -> Problem:
+def _refused_key_problem(file: ConfigFile, key: str) -> Problem:
     return Problem(
         kind="invalid",
         path=file.path,

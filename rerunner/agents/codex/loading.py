@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rerunner.agents.codex import chain
-from rerunner.agents.codex.chain import instructions
+from rerunner.agents.codex import instructions
 from rerunner.agents.codex.configuration import Configuration
 from rerunner.agents.codex.schema import fatal_problems
 from rerunner.agents.codex.settings import DIRECTORY, Settings
-from rerunner.agents.codex.skills import HOLDERS, skills
+from rerunner.agents.codex.skills import SKILL_ROOTS, skills
 from rerunner.agents.files import with_contents
 from rerunner.common.values import as_text
 from rerunner.context.model import Context, Problem
@@ -21,12 +20,12 @@ AGENT = "codex"
 
 
 def present(tree: Tree) -> bool:
-    return bool(tree.named(DIRECTORY, *chain.FILE_NAMES))
+    return bool(tree.named(DIRECTORY, *instructions.FILE_NAMES))
 
 
 def owns(path: str) -> bool:
     names = path.split("/")
-    return DIRECTORY in names or names[-1] in chain.FILE_NAMES or "/.agents/skills/" in f"/{path}/"
+    return DIRECTORY in names or names[-1] in instructions.FILE_NAMES or "/.agents/skills/" in f"/{path}/"
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
@@ -34,11 +33,15 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     settings = Settings(tree, cwd)
     configuration = Configuration(tree, settings)
     offered = list(skills(tree, settings))
-    items = [*instructions(tree, settings), *(item for item, _ in offered), *configuration.items]
+    items = [
+        *instructions.instruction_items(tree, settings),
+        *(item for item, _ in offered),
+        *configuration.items,
+    ]
     if configuration.fatal:
         why = f"Codex does not start while {configuration.fatal[0].path} is invalid"
         items = [item if item.when == "never" else item.never(why) for item in items]
-    named = with_contents(tree, tree.named(*HOLDERS, *chain.FILE_NAMES))
+    named = with_contents(tree, tree.named(*SKILL_ROOTS, *instructions.FILE_NAMES))
     return Context(
         agent=AGENT,
         items=tuple(items),
@@ -49,7 +52,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             *configuration.problems,
             *_problems_elsewhere(tree, settings),
             *(problem for _, problem in offered if problem),
-            *chain.over_limit(tree),
+            *instructions.size_problems(tree),
         ),
         folders=tuple(parent(item.path) for item, _ in offered if parent(item.path)),
     )

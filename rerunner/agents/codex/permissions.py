@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from rerunner.agents.calls import Call, denial
 from rerunner.agents.codex.settings import DIRECTORY, Settings
-from rerunner.agents.guards import Guards, named, read_guards
-from rerunner.agents.hidden_settings import Effect, Setting, by_name, in_effect, prompt_hooks
+from rerunner.agents.guards import Guards, join_rules, read_guards
+from rerunner.agents.hidden_settings import Effect, HiddenSetting, hidden_by_name, in_effect, prompt_hooks
 from rerunner.agents.observation import Denial, DeniedBy
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.shell import simple_commands
@@ -39,14 +39,14 @@ _SANDBOX = ("Read-only file system", "\nOutput:\nbwrap: ")
 _HOOK_NAMES = {"exec_command": ("Bash",), "apply_patch": ("apply_patch", "Edit", "Write", "Bash")}
 
 
-class _Rule(NamedTuple):
+class _PrefixRule(NamedTuple):
     path: str
     # JSON: a list of words, each of which may be a list of alternatives.
     pattern: str
     decision: str
 
 
-def _rules(tree: Tree, settings: Settings) -> Iterator[_Rule]:
+def _rules(tree: Tree, settings: Settings) -> Iterator[_PrefixRule]:
     """The `prefix_rule` calls that are written with plain values. Their language has Python's syntax."""
     for folder in (join(step, f"{DIRECTORY}/rules") for step in settings.directories):
         for name in tree.children(tree.resolve(folder) or folder):
@@ -54,7 +54,7 @@ def _rules(tree: Tree, settings: Settings) -> Iterator[_Rule]:
                 yield from _rules_in(path, text_or_empty(tree, path))
 
 
-def _rules_in(path: str, text: str) -> list[_Rule]:
+def _rules_in(path: str, text: str) -> list[_PrefixRule]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -65,11 +65,12 @@ def _rules_in(path: str, text: str) -> list[_Rule]:
             if isinstance(call.func, ast.Name) and call.func.id == "prefix_rule"
         ]
         return [
-            _Rule(path, json.dumps(each["pattern"]), str(each.get("decision", "allow"))) for each in given
+            _PrefixRule(path, json.dumps(each["pattern"]), str(each.get("decision", "allow")))
+            for each in given
         ]
     except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):
         # We cannot tell what it allows, so any change to it counts.
-        return [_Rule(path, json.dumps(text), "allow")]
+        return [_PrefixRule(path, json.dumps(text), "allow")]
 
 
 def guards(tree: Tree, context: Context, cwd: str) -> Guards:
@@ -79,30 +80,34 @@ def guards(tree: Tree, context: Context, cwd: str) -> Guards:
     return Guards(deny, ask, [group for groups in hooks for group in as_dicts(groups)])
 
 
-def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]:
-    yield from by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
+def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
     yield from prompt_hooks(context, "PermissionRequest")
     for rule in _rules(tree, Settings(tree, cwd)):
         effect: Effect = "hidden" if rule.decision == "allow" else "seen"
-        yield Setting(rule.path, "prefix_rule", rule.decision, effect=effect, key=f"rule {rule.pattern}")
+        yield HiddenSetting(
+            rule.path, "prefix_rule", rule.decision, effect=effect, key=f"rule {rule.pattern}"
+        )
     for item, server in in_effect(context, "mcp_server"):
         modes = {name: at(tool, "approval_mode") for name, tool in as_dict(server, "tools").items()}
         value = (at(server, "default_tools_approval_mode"), {name: m for name, m in modes.items() if m})
-        yield Setting(item.path, f"mcp_servers.{item.name}.*approval_mode", value, needs_both_sides=True)
+        yield HiddenSetting(
+            item.path, f"mcp_servers.{item.name}.*approval_mode", value, needs_both_sides=True
+        )
 
 
-def denials(evidence: AgentOutput) -> list[Denial] | None:
+def denials(output: AgentOutput) -> list[Denial] | None:
     """From the session's log, since the event stream leaves a denied call out. None when there is no log."""
-    logs = list(evidence.logs(evidence.run_paths.notes, "codex/sessions/**/*.jsonl"))
+    logs = list(output.logs(output.run_paths.notes, "codex/sessions/**/*.jsonl"))
     entries = [as_dict(line, "payload") for log in logs for line in json_lines(log)]
     policies = (as_text(entry, "sandbox_policy", "type") for entry in entries)
     sandbox = next((name for name in policies if name in ("read-only", "workspace-write")), None)
     calls = {as_text(entry, "call_id"): _call(entry) for entry in entries if as_text(entry, "name")}
-    kept, found = read_guards(evidence), []
+    run_guards, found = read_guards(output), []
     for entry in entries:
         call, said = calls.get(as_text(entry, "call_id")), as_text(entry, "output")
-        if call and (cause := _cause(call, said, kept, sandbox)):
-            found.append(denial(evidence, call, *cause, said.rpartition("\nOutput:\n")[2]))
+        if call and (cause := _cause(call, said, run_guards, sandbox)):
+            found.append(denial(output, call, *cause, said.rpartition("\nOutput:\n")[2]))
     return found if logs else None
 
 
@@ -116,14 +121,16 @@ def _call(entry: Table) -> Call:
     return Call(as_text(entry, "name"), {"command": command} if command else arguments, worked=False)
 
 
-def _cause(call: Call, said: str, kept: Guards, sandbox: str | None) -> tuple[DeniedBy, str | None] | None:
+def _cause(
+    call: Call, said: str, run_guards: Guards, sandbox: str | None
+) -> tuple[DeniedBy, str | None] | None:
     was_rejected = said.startswith(_NOT_STARTED) and "Rejected(" in said
     if said.startswith(_HOOK):
-        return "hook", kept.only_hook(*_HOOK_NAMES.get(call.tool, (call.tool,)))
+        return "hook", run_guards.only_hook(*_HOOK_NAMES.get(call.tool, (call.tool,)))
     if said.startswith(_APPROVAL) or (was_rejected and any(words in said for words in _APPROVAL)):
-        return "approval", _matching(kept.ask, call)
+        return "approval", _matching(run_guards.ask, call)
     if was_rejected:
-        return "rule", _matching(kept.deny, call)
+        return "rule", _matching(run_guards.deny, call)
     has_failed = "\nProcess exited with code 0\n" not in said
     met_sandbox = has_failed and any(words in said for words in _SANDBOX)
     if sandbox and (said.startswith("patch rejected") or met_sandbox):
@@ -140,4 +147,4 @@ def _matching(patterns: list[str], call: Call) -> str | None:
             return False
         return all(word in as_texts(step) for step, word in zip(steps, words, strict=False))
 
-    return named([f"prefix_rule({p})" for p in patterns if any(covers(p, c.words) for c in commands)])
+    return join_rules([f"prefix_rule({p})" for p in patterns if any(covers(p, c.words) for c in commands)])

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from rerunner.agents.calls import with_denials
 from rerunner.agents.codex import permissions, stream
 from rerunner.agents.codex.loading import load
-from rerunner.agents.codex.requests import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.codex.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, ModelAccess
 from rerunner.agents.observation import Observation
@@ -64,8 +64,8 @@ def launch(spec: LaunchSpec) -> Launch:
     return Launch(argv, spec.prompt, env, files)
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    seen, denials = stream.observe(evidence), permissions.denials(evidence)
+def observe(output: AgentOutput) -> Observation:
+    seen, denials = stream.observe(output), permissions.denials(output)
     return seen if denials is None else with_denials(seen, denials)
 
 
@@ -94,14 +94,14 @@ def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
     if isinstance(action, Read):
         command = f"cat {shlex.quote(str(workspace / action.path))}"
     elif isinstance(action, Write):
-        command = _writing(workspace / action.path, action.text)
+        command = _write_command(workspace / action.path, action.text)
     else:
         command = action.command
     # A login shell would reset PATH, and after 10 s a command would be left running in the background.
     return ScriptedCall("exec_command", {"cmd": command, "login": False, "yield_time_ms": 30_000})
 
 
-def _writing(path: PurePosixPath, text: str) -> str:
+def _write_command(path: PurePosixPath, text: str) -> str:
     # A patch can only make whole lines that end in "\n".
     if text.endswith("\n") and "\r" not in text:
         lines = "".join(f"+{line}\n" for line in text.split("\n")[:-1])

@@ -20,8 +20,8 @@ from rerunner.context.shapes import (
     Mismatch,
     Shape,
     mismatches,
+    object_with,
     one_of,
-    record,
 )
 
 # Only a user's own config may set these.
@@ -44,7 +44,7 @@ _SERVER = {
     **dict.fromkeys(("enabled", "required"), BOOLEAN),
     **dict.fromkeys(("startup_timeout_sec", "tool_timeout_sec"), _NUMBER),
 }
-_CONFIG = record(
+_CONFIG = object_with(
     {
         **dict.fromkeys(("model", "model_reasoning_effort", "web_search"), STRING),
         **dict.fromkeys(("developer_instructions", SYSTEM_PROMPT_KEY), STRING),
@@ -69,7 +69,7 @@ def fatal_problems(settings: Settings) -> Iterator[Problem]:
     for mismatch in islice(_mismatches(settings), MAX_PROBLEMS):
         # An entry of a list goes by its list, so that it is the same fault when it moves.
         keys = tuple(step for step in mismatch.place if isinstance(step, str))
-        file = setter(settings, keys)
+        file = file_setting_key(settings, keys)
         yield Problem(
             kind="invalid",
             path=file.path,
@@ -90,7 +90,7 @@ def _mismatches(settings: Settings) -> Iterator[Mismatch]:
             yield Mismatch(place, f"`{spell(place)}` has {has}", "Give it exactly one of them.")
 
 
-def setter(settings: Settings, keys: tuple[str, ...]) -> ConfigFile:
+def file_setting_key(settings: Settings, keys: tuple[str, ...]) -> ConfigFile:
     """The strongest file that has this key."""
     return next(file for file in reversed(settings.files.values()) if at(file.values, *keys) is not None)
 

@@ -11,7 +11,7 @@ from rerunner.context.config_file import ConfigFile
 from rerunner.context.files import Unreadable, read_text
 from rerunner.context.json_document import plain_value
 from rerunner.context.model import Problem
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, join, parents
 
 DIRECTORY = ".codex"
@@ -52,7 +52,7 @@ class Settings:
         if not written or written.startswith("~"):
             return None
         setters = [directory for directory, file in self.files.items() if SYSTEM_PROMPT_KEY in file.values]
-        return inside(join(setters[-1], DIRECTORY), written)
+        return repo_path(join(setters[-1], DIRECTORY), written)
 
     @property
     def system_prompt_file(self) -> str | None:
@@ -64,7 +64,7 @@ def _read(tree: Tree, path: str) -> ConfigFile:
     try:
         return _parsed(path, read_text(tree, path))
     except Unreadable as error:
-        return _beyond_us(path, str(error))
+        return _unchecked_file(path, str(error))
 
 
 @lru_cache(maxsize=256)
@@ -89,10 +89,10 @@ def _parsed(path: str, text: str) -> ConfigFile:
         )
         return ConfigFile(path, text, dropped=f"it is {cause}", problems=(problem,))
     except (RecursionError, ValueError):
-        return _beyond_us(path, "it is nested too deep, or holds a number that cannot be read")
+        return _unchecked_file(path, "it is nested too deep, or holds a number that cannot be read")
 
 
-def _beyond_us(path: str, cause: str) -> ConfigFile:
+def _unchecked_file(path: str, cause: str) -> ConfigFile:
     """Codex may well read it, so nothing is dropped and nothing is certain."""
     problem = Problem(
         kind="invalid",

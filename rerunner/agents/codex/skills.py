@@ -11,11 +11,11 @@ from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.common.values import at
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import ContextItem, Problem, estimate_tokens
-from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
+from rerunner.context.skill_files import SKILL_FILE, Frontmatter, read_skill
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, join, parent
 
-HOLDERS = (".agents", DIRECTORY)
+SKILL_ROOTS = (".agents", DIRECTORY)
 _POLICY_FILE = "agents/openai.yaml"
 # Codex tries broken YAML again with such values quoted.
 _UNQUOTED_VALUE = re.compile(r"^([ \t]*[\w-]+: +)(?:[^\s'\"|>].*: .*|[\[{@`].*)$", re.MULTILINE)
@@ -24,7 +24,7 @@ _UNQUOTED_VALUE = re.compile(r"^([ \t]*[\w-]+: +)(?:[^\s'\"|>].*: .*|[\[{@`].*)$
 def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Problem | None]]:
     describes = settings.table("features").get("omit_skill_descriptions") is False
     seen = set()
-    for holder in sorted(tree.named(*HOLDERS), key=lambda path: parent(path) not in settings.directories):
+    for holder in sorted(tree.named(*SKILL_ROOTS), key=lambda path: parent(path) not in settings.directories):
         root = f"{holder}/skills"
         for name in tree.walk(root):
             path = tree.resolve_file(name) if name.endswith(f"/{SKILL_FILE}") else None
@@ -48,7 +48,7 @@ def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Proble
                 yield replace(item, why=why, start_tokens=estimate_tokens(f"- {item.name}: {name}")), None
 
 
-def _flaw(tree: Tree, path: str, header: Header) -> tuple[str, str] | None:
+def _flaw(tree: Tree, path: str, header: Frontmatter) -> tuple[str, str] | None:
     """Why Codex drops the skill, and the fix."""
     if tree.read(path).startswith(codecs.BOM_UTF8):
         return "it starts with a byte order mark", "Save it as UTF-8 without one."

@@ -26,8 +26,8 @@ _STATUS = re.compile(r"status:? (\d{3})\b")
 _SKILL = re.compile(r"(?:^|/)skills/(?:.+/)?([^/]+)/SKILL\.md$")
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    events = list(json_lines(evidence.stdout))
+def observe(output: AgentOutput) -> Observation:
+    events = list(json_lines(output.stdout))
     # An item is told when it starts and again when it completes.
     told = filter(None, (as_dict(event, "item") for event in events))
     items = list({as_text(item, "id"): item for item in told}.values())
@@ -39,20 +39,20 @@ def observe(evidence: AgentOutput) -> Observation:
     read = [
         path for call in calls if call.worked for path in files_read(call.argument("command", "exec_command"))
     ]
-    opened = evidence.paths(read)
+    opened = output.paths(read)
     tokens = _tokens(last_of_type(events, "turn.completed"))
     seen = replace(
-        _ending(evidence, events, answered=any(item.get("type") != "error" for item in items), tokens=tokens),
+        _ending(output, events, answered=any(item.get("type") != "error" for item in items), tokens=tokens),
         # It has no tool for skills: it uses one by reading it.
         used=distinct(hit[1] for path in opened if (hit := _SKILL.search(path))),
-        touched=evidence.paths([*read, *(path for item in items for path in _changed(item))]),
+        touched=output.paths([*read, *(path for item in items for path in _changed(item))]),
         opened=opened,
         tokens=tokens,
     )
-    return with_calls(seen, evidence, calls)
+    return with_calls(seen, output, calls)
 
 
-def _ending(evidence: AgentOutput, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
+def _ending(output: AgentOutput, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
     if failed := last_of_type(events, "turn.failed"):
         said = as_text(failed, "error", "message") or "the turn failed"
         # Where it names no status, the gateway has seen whether the provider was to blame.
@@ -60,10 +60,10 @@ def _ending(evidence: AgentOutput, events: list[Table], answered: bool, tokens: 
         return Observation(
             ending_for_status(int(status[1]), said) if status else "crashed", error=first_words(said)
         )
-    if evidence.exit_code is None:
+    if output.exit_code is None:
         return timed_out_exit(answered)
-    if evidence.exit_code or not last_of_type(events, "turn.completed"):
-        return Observation("crashed", error=evidence.exit_message())
+    if output.exit_code or not last_of_type(events, "turn.completed"):
+        return Observation("crashed", error=output.exit_message())
     return normal_exit(answered or bool(tokens and tokens.output))
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from rerunner.agents.capabilities import SettingCapabilities
-from rerunner.agents.server_file import SERVERS, server_file_flaws
+from rerunner.agents.mcp_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
@@ -21,11 +21,11 @@ from rerunner.context.config_items import (
 )
 from rerunner.context.json_document import JsonPath
 from rerunner.context.model import Capability, ContextItem, Problem, Reference
-from rerunner.context.shapes import STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, record
+from rerunner.context.shapes import STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, object_with
 from rerunner.repo.tree import Tree
 
 CLAUDE_SETTINGS = ".claude/settings.json"
-_SERVER = record(
+_SERVER = object_with(
     {
         "command": STRING,
         "args": STRINGS,
@@ -35,8 +35,8 @@ _SERVER = record(
         "headers": STRING_TABLE,
     }
 )
-_PERMISSIONS = record({"permissions": record({"allow": STRINGS, "deny": STRINGS})})
-_POWERS = SettingCapabilities(
+_PERMISSIONS = object_with({"permissions": object_with({"allow": STRINGS, "deny": STRINGS})})
+_CAPABILITIES = SettingCapabilities(
     {
         "permissions.allow": Capability("Allows"),
         "permissions.deny": Capability("No longer denies", restricts=True),
@@ -53,7 +53,7 @@ class Configuration:
         self._servers(self._read(".cursor/mcp.json", _MCP))
         self._settings(self._read(".cursor/cli.json", _CLI))
         sandbox = self._read(".cursor/sandbox.json", _OTHER)
-        self.items += setting_items([replace(sandbox, values={"sandbox": sandbox.values})], _POWERS)
+        self.items += setting_items([replace(sandbox, values={"sandbox": sandbox.values})], _CAPABILITIES)
         self._hooks(self._read(".cursor/hooks.json", _OTHER))
         # Its faults are Claude Code's to report.
         if path := tree.resolve_file(CLAUDE_SETTINGS):
@@ -69,7 +69,7 @@ class Configuration:
         return file
 
     def _settings(self, file: ConfigFile) -> None:
-        for item in setting_items([file], _POWERS, skip=("$schema", "version")):
+        for item in setting_items([file], _CAPABILITIES, skip=("$schema", "version")):
             applies = item.name.startswith("permissions.")
             self.items.append(item if applies else item.never("a project may set only `permissions`"))
 

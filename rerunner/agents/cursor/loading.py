@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from rerunner.agents.cursor import advice
+from rerunner.agents.cursor import problems
 from rerunner.agents.cursor.configuration import Configuration
 from rerunner.agents.cursor.rules import attachments, patterns, rule, scoped
 from rerunner.agents.files import body_of, file_item
-from rerunner.context.load_order import once_each
+from rerunner.context.load_order import unique_files
 from rerunner.context.model import Context, ContextItem, Problem, Reference
 from rerunner.context.references import symlinks
-from rerunner.context.skill_files import SKILL_FILE, read_header, read_skill
+from rerunner.context.skill_files import SKILL_FILE, read_frontmatter, read_skill
 from rerunner.repo.tree import Tree, join, parent
 
 AGENT = "cursor"
@@ -36,8 +36,8 @@ def owns(path: str) -> bool:
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
-    found, configuration = _Files(tree, cwd), Configuration(tree)
-    files = once_each(found.files)
+    found, configuration = _ContextFiles(tree, cwd), Configuration(tree)
+    files = unique_files(found.files)
     touched = (item for path in touch for item in files if any(t.fires(path) for t in item.triggers))
     references = [*found.references, *configuration.references]
     named = [*found.named, *(reference.target for reference in references if reference.target)]
@@ -54,7 +54,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     )
 
 
-class _Files:
+class _ContextFiles:
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree, self._cwd = tree, cwd
         self.files: list[ContextItem] = []
@@ -89,19 +89,19 @@ class _Files:
         if name.endswith(".md"):
             self.files.append(file.never("only a `.mdc` file is a rule"))
             if not name.lower().endswith("/readme.md") and name == path:
-                self.problems.append(advice.about_ignored_rule(file))
+                self.problems.append(problems.ignored_rule_problem(file))
             return
-        header = read_header(file.text)
+        header = read_frontmatter(file.text)
         item = rule(file, header, directory, self._cwd)
         self.files.append(item)
-        self.problems += advice.about_rule(item, header)
+        self.problems += problems.rule_problems(item, header)
         for reference, attached in attachments(self._tree, item, directory) if item.when != "never" else ():
             self.references.append(reference)
             self.files += [attached] if attached else []
 
     def _add_skill(self, path: str, directory: str) -> None:
         item, header = read_skill(self._tree, path)
-        self.problems += advice.about_skill(item, header)
+        self.problems += problems.skill_problems(item, header)
         if header.fields.get("disable-model-invocation") is True:
             self.skills[path] = item.never("`disable-model-invocation` leaves it to the user")
         else:

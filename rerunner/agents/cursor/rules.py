@@ -13,8 +13,8 @@ from rerunner.common.values import as_texts, distinct
 from rerunner.context import markdown
 from rerunner.context.globs import expand_braces, split_commas
 from rerunner.context.model import ContextItem, Reference, Trigger, estimate_tokens
-from rerunner.context.references import inside
-from rerunner.context.skill_files import Header
+from rerunner.context.references import repo_path
+from rerunner.context.skill_files import Frontmatter
 from rerunner.repo.tree import Tree, is_within, parent
 
 # Patterns are written unquoted, which is not YAML. So a comment or a list's marks may still be in the text.
@@ -55,7 +55,7 @@ def scoped(item: ContextItem, directory: str, cwd: str, globs: tuple[str, ...] =
     return replace(item, when="touch", why=why, start_tokens=0, triggers=(trigger,), detail=where)
 
 
-def rule(file: ContextItem, header: Header, directory: str, cwd: str) -> ContextItem:
+def rule(file: ContextItem, header: Frontmatter, directory: str, cwd: str) -> ContextItem:
     """`file` as its frontmatter has it load. `directory` holds its `.cursor`."""
     if header.fields.get("alwaysApply") is True:
         return scoped(file, directory, cwd)
@@ -73,8 +73,8 @@ def attachments(
 ) -> Iterator[tuple[Reference, ContextItem | None]]:
     """Each `@file` of a rule, with the file. Where paths start is not documented, so we try each."""
     for written, (line, column) in _mentions(holder).items():
-        run_paths = [inside(start, written) for start in (directory, "", parent(holder.path))]
-        target = next((place for place in run_paths if place and tree.resolve_file(place)), run_paths[0])
+        targets = [repo_path(start, written) for start in (directory, "", parent(holder.path))]
+        target = next((place for place in targets if place and tree.resolve_file(place)), targets[0])
         reference = Reference(
             kind="import",
             path=holder.path,

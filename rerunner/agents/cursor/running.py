@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from rerunner.agents.cursor.stream import observe
-from rerunner.agents.hidden_settings import by_name
+from rerunner.agents.hidden_settings import hidden_by_name
 from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, ScriptedCall
@@ -49,5 +49,5 @@ RUNNER = AgentRunner(
     loaded_in_request=lambda body, spec: (),
     offered_in_request=lambda body: None,
     tool_call=tool_call,
-    hidden_settings=lambda tree, context, cwd: by_name(context, r"permissions\.allow|sandbox\..*", {}),
+    hidden_settings=lambda tree, context, cwd: hidden_by_name(context, r"permissions\.allow|sandbox\..*", {}),
 )

@@ -44,43 +44,39 @@ _PROVIDER = re.compile(
 )
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    events = list(json_lines(evidence.stdout))
+def observe(output: AgentOutput) -> Observation:
+    events = list(json_lines(output.stdout))
     result, calls = last_of_type(events, "result"), _calls(events)
     seen = replace(
-        _ending(
-            evidence, result, answered=bool(calls or result.get("result") or of_type(events, "assistant"))
-        ),
+        _ending(output, result, answered=bool(calls or result.get("result") or of_type(events, "assistant"))),
         # Only a tool that has started and not completed shows that the time was the agent's own.
         kept_waiting=last_of_type(events, "tool_call").get("subtype") != "started",
-        touched=evidence.paths(call.argument("path", "read", "write", "edit") for call in calls),
-        opened=evidence.paths(path for call in calls if call.worked for path in _opens(call)),
+        touched=output.paths(call.argument("path", "read", "write", "edit") for call in calls),
+        opened=output.paths(path for call in calls if call.worked for path in _opens(call)),
         tokens=_tokens(as_dict(result, "usage")),
         models=distinct(as_text(event, "model") for event in events if event.get("subtype") == "init"),
     )
     # The shape of a denial is known only from users' reports, so seeing none proves nothing.
-    seen = with_denials(seen, denials) if (denials := list(_denials(evidence, events))) else seen
-    return with_calls(seen, evidence, calls)
+    seen = with_denials(seen, denials) if (denials := list(_denials(output, events))) else seen
+    return with_calls(seen, output, calls)
 
 
-def _denials(evidence: AgentOutput, events: list[Table]) -> Iterator[Denial]:
+def _denials(output: AgentOutput, events: list[Table]) -> Iterator[Denial]:
     for event in events:
         for body in as_dict(event, "tool_call").values():
             for key in ("rejected", "permissionDenied"):
                 if (told := as_dict(body, "result", key)) and (calls := _calls([event])):
                     call = calls[0]._replace(arguments=calls[0].arguments or told)
-                    yield denial(
-                        evidence, call, None, None, as_text(told, "reason") or as_text(told, "error")
-                    )
+                    yield denial(output, call, None, None, as_text(told, "reason") or as_text(told, "error"))
 
 
-def _ending(evidence: AgentOutput, result: Table, answered: bool) -> Observation:
-    if evidence.exit_code is None and not result:
+def _ending(output: AgentOutput, result: Table, answered: bool) -> Observation:
+    if output.exit_code is None and not result:
         return timed_out_exit(answered)
-    if result and not result.get("is_error") and not evidence.exit_code:
+    if result and not result.get("is_error") and not output.exit_code:
         return normal_exit(answered)
     said = last_words(as_text(result, "result"), 500) if result.get("is_error") else ""
-    return Observation(_failure(f"{said}\n{evidence.stderr[-2000:]}"), error=said or evidence.exit_message())
+    return Observation(_failure(f"{said}\n{output.stderr[-2000:]}"), error=said or output.exit_message())
 
 
 def _failure(said: str) -> Ending:

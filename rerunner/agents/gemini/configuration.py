@@ -16,10 +16,10 @@ from rerunner.context.config_items import (
     setting_items,
 )
 from rerunner.context.model import Capability, ContextItem, Reference
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree
 
-_POWERS = SettingCapabilities(
+_CAPABILITIES = SettingCapabilities(
     {
         "tools.allowed": Capability("Allows"),
         "tools.exclude": Capability("No longer excludes", restricts=True),
@@ -48,10 +48,12 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Contex
     commands: list[tuple[Table, str | None]] = []
     for name, entry in as_dict(settings.file.values, "mcpServers").items():
         problem = _server_problem(name, entry, settings)
-        items.append(config_item("mcp_server", name, file.path, entry, _server_powers(name, entry), problem))
+        items.append(
+            config_item("mcp_server", name, file.path, entry, _server_capabilities(name, entry), problem)
+        )
         if not problem:
-            commands.append((entry, inside(cwd, str(entry.get("cwd", ".")))))
-    items += setting_items([file], _POWERS, skip=("$schema", "mcpServers", "hooks"))
+            commands.append((entry, repo_path(cwd, str(entry.get("cwd", ".")))))
+    items += setting_items([file], _CAPABILITIES, skip=("$schema", "mcpServers", "hooks"))
     for name, hook in _hooks(settings):
         problem = _hook_problem(hook, settings)
         capabilities = [Capability(f"On `{name}`, runs", hook["command"])]
@@ -80,7 +82,7 @@ def _server_problem(name: str, entry: object, settings: Settings) -> str | None:
     return None
 
 
-def _server_powers(name: str, entry: Table) -> Iterator[Capability]:
+def _server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
     url = entry.get("httpUrl") or entry.get("url")
     given = as_dict(entry, "headers" if url else "env")
     yield from mcp_capabilities(name, command_words(entry), str(url) if url else None, given)

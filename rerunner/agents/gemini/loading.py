@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from rerunner.agents.files import file_item
 from rerunner.agents.gemini.configuration import configuration
-from rerunner.agents.gemini.memory import FILE_NAME, IGNORE_FILE, Memory
+from rerunner.agents.gemini.instructions import FILE_NAME, IGNORE_FILE, Instructions
 from rerunner.agents.gemini.settings import SETTINGS_FILE, read_settings
 from rerunner.agents.gemini.skills import commands, skill_paths, skills, subagents
 from rerunner.agents.gemini.system_prompt import system_prompt
@@ -35,17 +35,17 @@ def owns(path: str) -> bool:
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     settings = read_settings(tree, cwd)
-    memory, prompt = Memory(tree, cwd, settings), system_prompt(tree, cwd)
-    files = list(({prompt.path: prompt} | memory.items if prompt else memory.items).values())
+    instructions, prompt = Instructions(tree, cwd, settings), system_prompt(tree, cwd)
+    files = list(({prompt.path: prompt} | instructions.items if prompt else instructions.items).values())
     listed, skill_problems = skills(tree, cwd, settings)
     entries, scripts = configuration(tree, cwd, settings)
     items = [*files, *listed, *subagents(tree, cwd), *commands(tree, cwd)]
-    references = [*memory.references, *scripts]
-    named = [*memory.named, join(cwd, SETTINGS_FILE), *skill_paths(tree, cwd)]
+    references = [*instructions.references, *scripts]
+    named = [*instructions.named, join(cwd, SETTINGS_FILE), *skill_paths(tree, cwd)]
     references += symlinks(
         tree, [*named, *(reference.target for reference in references if reference.target)]
     )
-    loaded = [*(item.path for item in files if item.when == "start"), *memory.on_touch(touch)]
+    loaded = [*(item.path for item in files if item.when == "start"), *instructions.on_touch(touch)]
     if settings.file.dropped:
         why = f"Gemini CLI does not start until {settings.file.path} is mended"
         items, loaded = [item.never(why) for item in items], []
@@ -55,13 +55,18 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         loaded=tuple(dict.fromkeys(loaded)),
         model=settings.model,
         references=tuple(dict.fromkeys(references)),
-        problems=(*settings.file.problems, *skill_problems, *_garbled(files), *_oversized(files)),
+        problems=(
+            *settings.file.problems,
+            *skill_problems,
+            *_encoding_problems(files),
+            *_size_problems(files),
+        ),
         folders=tuple(parent(item.path) for item in listed if parent(item.path)),
         lookalikes=tuple(_lookalikes(tree, cwd, {item.path for item in (*items, *entries)})),
     )
 
 
-def _garbled(files: list[ContextItem]) -> Iterator[Problem]:
+def _encoding_problems(files: list[ContextItem]) -> Iterator[Problem]:
     for item in files:
         if is_utf16(item.text):
             yield Problem(
@@ -75,7 +80,7 @@ def _garbled(files: list[ContextItem]) -> Iterator[Problem]:
             )
 
 
-def _oversized(files: list[ContextItem]) -> Iterator[Problem]:
+def _size_problems(files: list[ContextItem]) -> Iterator[Problem]:
     at_start = [item for item in files if item.when == "start"]
     if sum(item.tokens for item in at_start) > _WINDOW_TOKENS:
         size = sum(item.bytes for item in at_start)

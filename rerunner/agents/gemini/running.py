@@ -10,14 +10,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from rerunner.agents.gemini import permissions, record, stream
-from rerunner.agents.gemini.record import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.gemini import model_input, permissions, stream
+from rerunner.agents.gemini.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
 from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, ModelAccess, RunPaths
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
-from rerunner.agents.scripted_tools import Tools
+from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
 
@@ -64,7 +64,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
 
 def launch(spec: LaunchSpec) -> Launch:
     run_paths, project = spec.run_paths, read_settings(spec.tree, spec.cwd)
-    _refuse_detours(project)
+    _refuse_gateway_bypass(project)
     env = {
         **_PINNED_ENV,
         "GEMINI_CLI_HOME": str(run_paths.home),
@@ -116,7 +116,7 @@ def _accepted_subagents(spec: LaunchSpec) -> dict[str, dict[str, str]]:
     return {str(spec.run_paths.workspace / spec.cwd): hashes}
 
 
-def _refuse_detours(project: Settings) -> None:
+def _refuse_gateway_bypass(project: Settings) -> None:
     """No flag or variable beats these settings, and with either the requests would miss the gateway."""
     if project.get("security.auth.selectedType") not in (None, _AUTH_TYPE):
         raise CannotRun(
@@ -130,9 +130,9 @@ def _refuse_detours(project: Settings) -> None:
         )
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    seen = permissions.with_denials_and_failed_hooks(stream.read(evidence), evidence)
-    return replace(seen, loaded=record.read(evidence))
+def observe(output: AgentOutput) -> Observation:
+    seen = permissions.with_denials_and_failed_hooks(stream.read(output), output)
+    return replace(seen, loaded=model_input.loaded_in_logs(output))
 
 
 RUNNER = AgentRunner(
@@ -145,6 +145,6 @@ RUNNER = AgentRunner(
     loaded_in_request=loaded_in_request,
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
-    tool_call=Tools("read_file", "write_file", "run_shell_command"),
+    tool_call=ScriptedTools("read_file", "write_file", "run_shell_command"),
     hidden_settings=permissions.hidden_settings,
 )

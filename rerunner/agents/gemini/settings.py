@@ -18,8 +18,8 @@ from rerunner.context.shapes import (
     STRINGS,
     Shape,
     mismatches,
+    object_with,
     one_of,
-    record,
     table_of,
 )
 from rerunner.repo.tree import Tree, join
@@ -31,24 +31,26 @@ HOOK_EVENTS = (
 )
 _LOSS = "refuses to start"
 _NAMES = Shape("a string or a list of strings", lambda value: isinstance(value, str | list), each=STRING)
-_SERVER = record(
+_SERVER = object_with(
     {
         **dict.fromkeys(("command", "url", "httpUrl", "cwd"), STRING),
         **dict.fromkeys(("args", "includeTools", "excludeTools"), STRINGS),
         **dict.fromkeys(("env", "headers"), STRING_TABLE),
     }
 )
-_HOOK_GROUPS = Shape(LIST.expected, LIST.fits, each=record({"matcher": STRING, "hooks": LIST}, ("hooks",)))
-_SHAPE = record(
+_HOOK_GROUPS = Shape(
+    LIST.expected, LIST.fits, each=object_with({"matcher": STRING, "hooks": LIST}, ("hooks",))
+)
+_SHAPE = object_with(
     {
-        "context": record({"fileName": _NAMES, "importFormat": one_of("tree", "flat")}),
-        "model": record({"name": STRING}),
+        "context": object_with({"fileName": _NAMES, "importFormat": one_of("tree", "flat")}),
+        "model": object_with({"name": STRING}),
         "mcpServers": table_of(_SERVER),
-        "mcp": record({"allowed": STRINGS, "excluded": STRINGS}),
-        "skills": record({"enabled": BOOLEAN, "disabled": STRINGS}),
-        "tools": record(dict.fromkeys(("core", "allowed", "exclude"), STRINGS)),
-        "hooks": record(dict.fromkeys(HOOK_EVENTS, _HOOK_GROUPS)),
-        "hooksConfig": record({"enabled": BOOLEAN, "disabled": STRINGS}),
+        "mcp": object_with({"allowed": STRINGS, "excluded": STRINGS}),
+        "skills": object_with({"enabled": BOOLEAN, "disabled": STRINGS}),
+        "tools": object_with(dict.fromkeys(("core", "allowed", "exclude"), STRINGS)),
+        "hooks": object_with(dict.fromkeys(HOOK_EVENTS, _HOOK_GROUPS)),
+        "hooksConfig": object_with({"enabled": BOOLEAN, "disabled": STRINGS}),
     }
 )
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.gemini.settings import Settings
 from rerunner.context.model import ContextItem, Problem
-from rerunner.context.skill_files import SKILL_FILE, Header, read_skill
+from rerunner.context.skill_files import SKILL_FILE, Frontmatter, read_skill
 from rerunner.repo.tree import Tree, join
 
 # The later one wins a clash of names.
@@ -51,7 +51,7 @@ def skills(tree: Tree, cwd: str, settings: Settings) -> tuple[list[ContextItem],
     return list(items.values()), problems
 
 
-def _skill_name(text: str, header: Header) -> tuple[str, str | None]:
+def _skill_name(text: str, header: Frontmatter) -> tuple[str, str | None]:
     """Its name, and what it lacks to be listed. Where YAML gives no two strings, any such lines will do."""
     block = _FRONTMATTER.match(text)
     if not block:
@@ -90,7 +90,7 @@ def subagents(tree: Tree, cwd: str) -> Iterator[ContextItem]:
             yield item.never(problem) if (problem := _subagent_problem(header)) else item
 
 
-def _subagent_problem(header: Header) -> str | None:
+def _subagent_problem(header: Frontmatter) -> str | None:
     if header.broken_at:
         return "its frontmatter is not a YAML mapping"
     if not re.fullmatch("[a-z0-9_-]+", header.text("name")):

@@ -27,35 +27,35 @@ _REFUSALS = ("API key not valid", "API key expired", "API_KEY_INVALID", "locatio
 _TURN_LIMIT_EXIT = 53
 
 
-def read(evidence: AgentOutput) -> Observation:
-    events = list(json_lines(evidence.stdout))
+def read(output: AgentOutput) -> Observation:
+    events = list(json_lines(output.stdout))
     result, calls, turns = last_of_type(events, "result"), _calls(events), _turns(events)
     worked = [call for call in calls if call.worked]
     seen = replace(
-        _ending(evidence, events, result, answered=turns > 0),
+        _ending(output, events, result, answered=turns > 0),
         used=distinct(map(_invoked, worked)),
-        touched=evidence.paths(
+        touched=output.paths(
             call.argument("file_path", "read_file", "write_file", "replace") for call in worked
         ),
-        opened=evidence.paths(path for call in worked for path in _opens(call)),
+        opened=output.paths(path for call in worked for path in _opens(call)),
         turns=turns,
         tokens=_tokens(as_dict(result, "stats")),
         models=tuple(as_dict(result, "stats", "models")) or None,
     )
-    return with_calls(seen, evidence, calls)
+    return with_calls(seen, output, calls)
 
 
-def _ending(evidence: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
-    if evidence.exit_code is None:
+def _ending(output: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
+    if output.exit_code is None:
         return timed_out_exit(answered)
-    if evidence.exit_code == _TURN_LIMIT_EXIT and answered:
+    if output.exit_code == _TURN_LIMIT_EXIT and answered:
         return Observation("limit", "turns")
     warnings = "; ".join(as_text(event, "message") for event in of_type(events, "error"))
-    if evidence.exit_code or result.get("status") != "success":
+    if output.exit_code or result.get("status") != "success":
         said = as_text(result, "error", "message") or warnings
-        status = 401 if any(words in said for words in _REFUSALS) else _STATUSES.get(evidence.exit_code)
+        status = 401 if any(words in said for words in _REFUSALS) else _STATUSES.get(output.exit_code)
         ending = ending_for_status(status, said) if status else "crashed"
-        return Observation(ending, error=first_words(said) or evidence.exit_message())
+        return Observation(ending, error=first_words(said) or output.exit_message())
     cause = first_words(warnings) or "a hook may have blocked the prompt, or the context is too large"
     return normal_exit(answered, cause)
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rerunner.agents.files import file_item
-from rerunner.agents.opencode.configuration import Configuration
+from rerunner.agents.opencode.settings import Settings
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.globs import expand_braces, glob_matches, is_glob
 from rerunner.context.model import ContextItem, Reference, Trigger
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, is_within, join, parent
 
 # In the order of preference.
@@ -54,7 +54,7 @@ def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[ContextItem]:
             yield item if item.bytes else item.never("it is empty")
 
 
-def listed_files(tree: Tree, config: Configuration) -> Iterator[tuple[Reference, ContextItem | None]]:
+def listed_files(tree: Tree, config: Settings) -> Iterator[tuple[Reference, ContextItem | None]]:
     """Each match of each entry; and each entry that has none, alone."""
     for file in config.files:
         for entry in dict.fromkeys(file.values.get("instructions", ())):
@@ -81,14 +81,14 @@ def _reference(file: ConfigFile, entry: str, origin: str) -> Reference:
         column=column,
         end_column=column and column + len(entry),
         written=entry,
-        target=inside(origin.removesuffix(".opencode"), entry),
+        target=repo_path(origin.removesuffix(".opencode"), entry),
     )
 
 
 def _matches(tree: Tree, entry: str, source: str, chain: Sequence[str]) -> Iterator[str]:
     for directory in chain:
         for spelling in expand_braces(entry, source):
-            if (pattern := inside(directory, spelling)) and not spelling.endswith("/"):
+            if (pattern := repo_path(directory, spelling)) and not spelling.endswith("/"):
                 yield from filter(tree.resolve_file, _candidates(tree, pattern))
 
 

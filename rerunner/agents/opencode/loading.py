@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from rerunner.agents.opencode import catalogue, instructions, settings
-from rerunner.agents.opencode.configuration import CONFIG_NAMES, DIRECTORY, read_configuration
+from rerunner.agents.opencode import configuration, instructions, skills
+from rerunner.agents.opencode.agent_definitions import AgentDefinitions
 from rerunner.agents.opencode.instructions import FILE_NAMES
-from rerunner.agents.opencode.personas import Personas
-from rerunner.context.load_order import once_each
+from rerunner.agents.opencode.settings import CONFIG_NAMES, DIRECTORY, read_settings
+from rerunner.context.load_order import unique_files
 from rerunner.context.model import Context, ContextItem
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent, parents
@@ -22,27 +22,27 @@ def present(tree: Tree) -> bool:
 
 def owns(path: str) -> bool:
     names = path.split("/")
-    is_skill = any(f"/{folder}/" in f"/{path}/" for folder in catalogue.SHARED_SKILLS)
+    is_skill = any(f"/{folder}/" in f"/{path}/" for folder in skills.SHARED_SKILLS)
     return is_skill or DIRECTORY in names or names[-1] in (*CONFIG_NAMES, *FILE_NAMES)
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
-    config = read_configuration(tree, cwd)
-    personas = Personas(tree, config)
+    config = read_settings(tree, cwd)
+    definitions = AgentDefinitions(tree, config)
     listed = list(instructions.listed_files(tree, config))
-    skills = list(catalogue.skills(tree, config))
+    found_skills = list(skills.skill_items(tree, config))
     files = [
-        *personas.items(),
+        *definitions.items(),
         *instructions.named_files(tree, config.chain),
         *(item for _, item in listed if item),
         *(
-            item.never("a `skill` permission denies it") if personas.denies("skill", item.name) else item
-            for item, _ in skills
+            item.never("a `skill` permission denies it") if definitions.denies("skill", item.name) else item
+            for item, _ in found_skills
         ),
-        *catalogue.commands(tree, config),
+        *skills.command_items(tree, config),
     ]
-    items = [*once_each(files), *settings.items(tree, config)]
-    faults = [*(problem for file in config.files for problem in file.problems), *personas.problems]
+    items = [*unique_files(files), *configuration.items(tree, config)]
+    faults = [*(problem for file in config.files for problem in file.problems), *definitions.problems]
     if fatal := next((problem for problem in faults if problem.certain), None):
         why = f"OpenCode does not start, because {fatal.path} is invalid"
         items = [item if item.when == "never" else item.never(why) for item in items]
@@ -53,7 +53,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         *tree.named(DIRECTORY, *CONFIG_NAMES, *FILE_NAMES),
         *(
             path
-            for folder in (*config.folders, *catalogue.skill_folders(config))
+            for folder in (*config.folders, *skills.skill_folders(config))
             for path in (folder, *tree.walk(folder))
         ),
     ]
@@ -61,10 +61,14 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         agent=AGENT,
         items=tuple(items),
         loaded=() if fatal else tuple(dict.fromkeys(loaded)),
-        model=personas.model,
-        references=(*(entry for entry, _ in listed), *settings.references(config), *symlinks(tree, named)),
-        problems=(*faults, *(problem for _, problem in skills if problem)),
-        folders=tuple(parent(item.path) for item, _ in skills if parent(item.path)),
+        model=definitions.model,
+        references=(
+            *(entry for entry, _ in listed),
+            *configuration.references(config),
+            *symlinks(tree, named),
+        ),
+        problems=(*faults, *(problem for _, problem in found_skills if problem)),
+        folders=tuple(parent(item.path) for item, _ in found_skills if parent(item.path)),
     )
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from rerunner.agents.calls import Call, denial
-from rerunner.agents.guards import Guards, named, read_guards
-from rerunner.agents.hidden_settings import Effect, Setting, by_name, in_effect
+from rerunner.agents.guards import Guards, join_rules, read_guards
+from rerunner.agents.hidden_settings import Effect, HiddenSetting, hidden_by_name, in_effect
 from rerunner.agents.observation import Denial
-from rerunner.agents.opencode.catalogue import markdown_files, readable_header
-from rerunner.agents.opencode.configuration import Configuration, read_configuration
+from rerunner.agents.opencode.settings import Settings, read_settings
+from rerunner.agents.opencode.skills import markdown_files, readable_header
 from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.agents.shell import simple_commands
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, at, json_object
@@ -35,20 +35,20 @@ _UNAVAILABLE = "Model tried to call unavailable tool"
 _WRITERS = ("write", "edit", "apply_patch", "patch", "multiedit")
 
 
-def guards(config: Configuration) -> Guards:
+def guards(config: Settings) -> Guards:
     """The tools that a rule takes away whole."""
     rules = config.table("permission")
     return Guards([name for name, rule in rules.items() if rule in ("deny", {"*": "deny"})])
 
 
-def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]:
-    yield from by_name(context, r"experimental\.continue_loop_on_deny", _OVERRIDDEN)
+def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    yield from hidden_by_name(context, r"experimental\.continue_loop_on_deny", _OVERRIDDEN)
     rules = [
         (item.path, item.name, item.name, action)
         for item, action in in_effect(context, "setting")
         if _RULE_NAME.fullmatch(item.name)
     ]
-    for name, path in markdown_files(tree, read_configuration(tree, cwd), "agent"):
+    for name, path in markdown_files(tree, read_settings(tree, cwd), "agent"):
         header = readable_header(text_or_empty(tree, path))
         for rule, action in _actions("permission", at(header and header.fields, "permission")):
             rules.append((path, rule, f"agent.{name}.{rule}", action))
@@ -57,7 +57,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[Setting]
         scope = [each for _, other, _, each in rules if _overlap(name, other)]
         if action != "allow" or "ask" in scope or _ASKS_BY_DEFAULT.search(name):
             effect: Effect = "seen" if action == "deny" else "hidden"
-            yield Setting(path, name, action, effect=effect, key=key)
+            yield HiddenSetting(path, name, action, effect=effect, key=key)
 
 
 def _actions(name: str, rule: object, depth: int = 2) -> Iterator[tuple[str, str]]:
@@ -74,8 +74,8 @@ def _overlap(one: str, other: str) -> bool:
     return len(tools) == 1 or any(not tool or "*" in tool for tool in tools)
 
 
-def denials(evidence: AgentOutput, uses: list[Table]) -> Iterator[Denial]:
-    withheld = read_guards(evidence).deny
+def denials(output: AgentOutput, uses: list[Table]) -> Iterator[Denial]:
+    withheld = read_guards(output).deny
     for use in uses:
         call = Call(as_text(use, "tool"), as_dict(use, "state", "input"), worked=False)
         said, wanted = as_text(use, "state", "error"), call.argument("tool", "invalid")
@@ -83,19 +83,19 @@ def denials(evidence: AgentOutput, uses: list[Table]) -> Iterator[Denial]:
         if _BY_RULE in said:
             told, _, listed = said.partition(" Here are some of the relevant rules ")
             rules = as_dicts(at(json_object(f'{{"rules": {listed}}}'), "rules"))
-            yield denial(evidence, call, "rule", _deciding(rules, call, evidence), told)
+            yield denial(output, call, "rule", _denying_rules(rules, call, output), told)
         elif _REJECTED in said:
-            yield denial(evidence, call, "approval", None, said)
+            yield denial(output, call, "approval", None, said)
         elif _UNAVAILABLE in call.argument("error", "invalid") and name in withheld:
             told = f"{_UNAVAILABLE} '{wanted}'."
-            yield denial(evidence, Call(wanted, {}, worked=False), "rule", f"permission.{name}", told)
+            yield denial(output, Call(wanted, {}, worked=False), "rule", f"permission.{name}", told)
 
 
-def _deciding(rules: list[Table], call: Call, evidence: AgentOutput) -> str | None:
+def _denying_rules(rules: list[Table], call: Call, output: AgentOutput) -> str | None:
     """Of the rules that the agent lists, the last that matches decides."""
     commands = simple_commands(call.argument("command", "bash")) or ()
     subjects = [" ".join(command.words) for command in commands] or [
-        in_workspace(call.arguments.get("filePath"), evidence.run_paths.workspace, evidence.cwd)
+        in_workspace(call.arguments.get("filePath"), output.run_paths.workspace, output.cwd)
         or as_text(call.arguments, "name")
         or as_text(call.arguments, "subagent_type")
     ]
@@ -103,7 +103,7 @@ def _deciding(rules: list[Table], call: Call, evidence: AgentOutput) -> str | No
         next((rule for rule in reversed(rules) if _matches(as_text(rule, "pattern"), subject)), {})
         for subject in filter(None, subjects)
     ]
-    return named(
+    return join_rules(
         [
             f"permission.{as_text(rule, 'permission')}: {as_text(rule, 'pattern')}"
             for rule in deciding

@@ -5,15 +5,16 @@ from __future__ import annotations
 import json
 
 from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec
-from rerunner.agents.opencode import permissions, traces
-from rerunner.agents.opencode.commands import invocation
-from rerunner.agents.opencode.configuration import read_configuration
-from rerunner.agents.opencode.personas import Personas
-from rerunner.agents.opencode.providers import CREDENTIALS, access, connection
-from rerunner.agents.opencode.requests import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.opencode import cleanup, permissions, skills
+from rerunner.agents.opencode.agent_definitions import AgentDefinitions
+from rerunner.agents.opencode.credentials import CREDENTIALS, access, connection
+from rerunner.agents.opencode.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.opencode.settings import Settings, read_settings
 from rerunner.agents.opencode.stream import observe
-from rerunner.agents.scripted_tools import Tools
+from rerunner.agents.scripted_tools import ScriptedTools
+from rerunner.agents.uses import slash_name
 from rerunner.common.values import merged
+from rerunner.repo.tree import Tree
 
 _PINNED_ENV = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -29,14 +30,14 @@ _PINNED_CONFIG = {
 
 
 def launch(spec: LaunchSpec) -> Launch:
-    config = read_configuration(spec.tree, spec.cwd)
-    personas = Personas(spec.tree, config)
-    ours = _PINNED_CONFIG | connection(spec, spec.model or personas.model, personas.models)
+    config = read_settings(spec.tree, spec.cwd)
+    definitions = AgentDefinitions(spec.tree, config)
+    ours = _PINNED_CONFIG | connection(spec, spec.model or definitions.model, definitions.models)
     if not spec.approves and "continue_loop_on_deny" not in config.table("experimental"):
         # Otherwise the first prompt would end the run, where the other agents go on without the call.
         ours = merged(ours, {"experimental": {"continue_loop_on_deny": True}})
-    tidy, copies = traces.removal(spec, config)
-    command, prompt = invocation(spec.tree, config, spec.prompt)
+    tidy, copies = cleanup.cleanup_script(spec, config)
+    command, prompt = _slash_command(spec.tree, config, spec.prompt)
     argv = (
         # With a title it makes no request for one.
         *(spec.executable, "run", "--format", "json", "--title", "run"),
@@ -46,7 +47,7 @@ def launch(spec: LaunchSpec) -> Launch:
     )
     # This variable alone outranks the project's configuration.
     env = {**_PINNED_ENV, "OPENCODE_CONFIG_CONTENT": json.dumps(ours)}
-    files = traces.install_stoppers(spec, config) | permissions.guards(config).as_file(spec.run_paths)
+    files = cleanup.placeholder_packages(spec, config) | permissions.guards(config).as_file(spec.run_paths)
     return Launch(argv, prompt, env, files | copies, tidy=tidy)
 
 
@@ -67,6 +68,18 @@ RUNNER = AgentRunner(
     loaded_in_request=loaded_in_request,
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
-    tool_call=Tools("read", "write", "bash", "filePath", {"description": "scripted"}),
+    tool_call=ScriptedTools("read", "write", "bash", "filePath", {"description": "scripted"}),
     hidden_settings=permissions.hidden_settings,
 )
+
+
+def _slash_command(tree: Tree, config: Settings, prompt: str) -> tuple[str | None, str]:
+    """The project's command or skill that `prompt` names and its arguments, or else None and the prompt."""
+    if not (name := slash_name(prompt)):
+        return None, prompt
+    found_skills = (skill for skill, _ in skills.skill_items(tree, config) if skill.when != "never")
+    known = {
+        *config.table("command"),
+        *(item.name for item in (*skills.command_items(tree, config), *found_skills)),
+    }
+    return (name, prompt.lstrip().removeprefix(f"/{name}").lstrip()) if name in known else (None, prompt)

@@ -18,8 +18,8 @@ from rerunner.context.shapes import (
     Mismatch,
     Shape,
     mismatches,
+    object_with,
     one_of,
-    record,
     table_of,
 )
 
@@ -40,7 +40,7 @@ _COLOR = Shape(
     '`"#RRGGBB"` in quotes, or a theme colour such as `"primary"`',
     lambda value: isinstance(value, str) and bool(_COLORS.fullmatch(value)),
 )
-AGENT = record(
+AGENT = object_with(
     {
         **dict.fromkeys(("prompt", "description"), STRING),
         **dict.fromkeys(("disable", "hidden"), BOOLEAN),
@@ -53,10 +53,10 @@ AGENT = record(
 )
 _TYPE = one_of("local", "remote")
 _SERVERS = {
-    "local": record({"command": STRINGS, "environment": STRING_TABLE}, ("command",)),
-    "remote": record({"url": STRING, "headers": STRING_TABLE}, ("url",)),
+    "local": object_with({"command": STRINGS, "environment": STRING_TABLE}, ("command",)),
+    "remote": object_with({"url": STRING, "headers": STRING_TABLE}, ("url",)),
 }
-_CONFIG = record(
+_CONFIG = object_with(
     {
         **dict.fromkeys(("small_model", "default_agent", "username", "shell"), STRING),
         **dict.fromkeys(("instructions", "disabled_providers", "enabled_providers"), STRINGS),
@@ -64,7 +64,7 @@ _CONFIG = record(
         "snapshot": BOOLEAN,
         "model": Shape("a string, as provider/model", lambda value: isinstance(value, str | dict)),
         "agent": table_of(AGENT),
-        "command": table_of(record({"template": STRING}, ("template",))),
+        "command": table_of(object_with({"template": STRING}, ("template",))),
         "provider": table_of(OBJECT),
         "mcp": OBJECT,
         "permission": _PERMISSION,
@@ -98,7 +98,7 @@ def _server_mismatches(servers: Table) -> Iterator[Mismatch]:
         # With `enabled` alone, an entry switches a server that is defined elsewhere.
         if name in NOT_SERVERS or BOOLEAN.fits(at(server, "enabled")):
             continue
-        untyped = list(mismatches(server, record({"type": _TYPE}, ("type",)), ("mcp", name)))
+        untyped = list(mismatches(server, object_with({"type": _TYPE}, ("type",)), ("mcp", name)))
         yield from untyped or mismatches(server, _SERVERS[server["type"]], ("mcp", name))
 
 

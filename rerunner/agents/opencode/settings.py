@@ -1,93 +1,94 @@
-"""Settings, MCP servers and plugins, as items of the context."""
+"""OpenCode's configuration files for one starting directory, and what they come to together."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from functools import reduce
 
-from rerunner.agents.files import file_item
-from rerunner.agents.opencode.configuration import Configuration
-from rerunner.agents.opencode.schema import NOT_SERVERS
-from rerunner.common.values import Table, as_dict
-from rerunner.context.commands import command_references
-from rerunner.context.config_items import config_item, dropped_item, mcp_capabilities, setting_items
-from rerunner.context.model import Capability, ContextItem, Reference
-from rerunner.repo.tree import Tree
+from rerunner.agents.opencode.schema import DIALECT
+from rerunner.common.values import Table, as_dict, merged
+from rerunner.context.config_file import ConfigFile, read_config
+from rerunner.context.model import Problem
+from rerunner.context.references import repo_path
+from rerunner.repo.patterns import is_ignored
+from rerunner.repo.tree import Tree, join, parents
+
+DIRECTORY = ".opencode"
+CONFIG_NAMES = ("opencode.json", "opencode.jsonc")
+FILE_REFERENCE = re.compile(r"\{file:([^}\n]{1,1024})\}")
+_BARE_PLACEHOLDER = re.compile(r"[:\[,]\s*\{(?:env|file):")
 
 
-def items(tree: Tree, config: Configuration) -> Iterator[ContextItem]:
-    yield from (dropped_item(tree, "setting", file) for file in config.files if file.dropped)
-    yield from setting_items(config.files, _powers, skip=("$schema", "mcp"))
-    for name, path, server in _servers(config):
-        url = str(server.get("url")) if server.get("type") == "remote" else None
-        given = [*as_dict(server, "environment"), *as_dict(server, "headers")]
-        yield config_item(
-            "mcp_server",
-            name,
-            path,
-            server,
-            mcp_capabilities(name, _command(server), url, given),
-            _why_off(server),
-        )
-    for folder in (
-        f"{each}/{name}" for each in config.folders for name in ("plugin", "plugins", "tool", "tools")
-    ):
-        for name in tree.children(tree.resolve(folder) or folder):
-            if name.endswith((".js", ".ts")) and (script := tree.resolve_file(f"{folder}/{name}")):
-                item = file_item(tree, "hook", script, "OpenCode runs it at start")
-                yield replace(
-                    item, tokens=0, start_tokens=0, capabilities=(Capability("Runs at start", script),)
+@dataclass(frozen=True)
+class Settings:
+    # From the starting directory up to the root.
+    chain: tuple[str, ...]
+    # Its `.opencode` folders and its files, weakest first.
+    folders: tuple[str, ...]
+    files: tuple[ConfigFile, ...]
+    values: Table
+    # The folder that each file's `{file:…}` references start from, by its real path.
+    origins: dict[str, str]
+
+    def table(self, *keys: str) -> Table:
+        return as_dict(self.values, *keys)
+
+
+def read_settings(tree: Tree, cwd: str) -> Settings:
+    chain = (cwd, *reversed(parents(cwd)))
+    folders = [folder for step in chain if tree.resolve(folder := join(step, DIRECTORY)) in tree.directories]
+    origins = {
+        path: folder
+        for folder in (*reversed(chain), *folders)
+        for name in CONFIG_NAMES
+        if (path := tree.resolve_file(join(folder, name)))
+    }
+    files = tuple(_read(tree, path, origin) for path, origin in origins.items())
+    values: Table = reduce(merged, (file.values for file in files), {})
+    return Settings(chain, tuple(folders), files, values, origins)
+
+
+def denies(layers: list[Table], tool: str, subject: str) -> bool:
+    """Of the permission rules that match, the last decides."""
+    actions = [
+        action
+        for rules in layers
+        for name, rule in rules.items()
+        if _wildcard(str(name), tool)
+        for pattern, action in (rule if isinstance(rule, dict) else {"*": rule}).items()
+        if _wildcard(str(pattern), subject)
+    ]
+    return actions[-1:] == ["deny"]
+
+
+def _wildcard(pattern: str, text: str) -> bool:
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
+
+
+def _read(tree: Tree, path: str, origin: str) -> ConfigFile:
+    file = read_config(tree, path, DIALECT)
+    if file.dropped and _BARE_PLACEHOLDER.search(file.text):
+        # Placeholders are filled in before the text is parsed, so it may be valid by then.
+        return replace(file, problems=tuple(replace(problem, certain=False) for problem in file.problems))
+    return replace(file, problems=(*file.problems, *_missing_files(tree, file, origin)))
+
+
+def _missing_files(tree: Tree, file: ConfigFile, origin: str) -> Iterator[Problem]:
+    for number, line in enumerate(file.text.split("\n"), 1):
+        for found in () if line.lstrip().startswith("//") else FILE_REFERENCE.finditer(line):
+            target = None if found[1].startswith("~") or "{" in found[1] else repo_path(origin, found[1])
+            place = tree.follow(target)[0] if target else None
+            if place and not (tree.is_file(place) or tree.in_submodule(place) or is_ignored(tree, place)):
+                yield Problem(
+                    kind="invalid",
+                    path=file.path,
+                    line=number,
+                    column=found.start() + 1,
+                    message=f"`{found[0]}` names `{target}`, which is missing, so OpenCode {DIALECT.loss}.",
+                    fix="Add the file, or correct the path: it starts from this file's folder.",
+                    certain=True,
+                    identity=found[0],
                 )
-
-
-def references(config: Configuration) -> Iterator[Reference]:
-    for _, path, server in _servers(config):
-        if not _why_off(server) and "cwd" not in server:
-            yield from command_references(path, _command(server), config.chain[0], "PWD")
-
-
-def _servers(config: Configuration) -> Iterator[tuple[str, str, Table]]:
-    """Each server as merged, with the last file that speaks of it."""
-    for place in (("mcp",), ("mcp", "servers")):
-        paths = {name: file.path for file in config.files for name in as_dict(file.values, *place)}
-        for name, path in paths.items():
-            server = config.table(*place, name)
-            if place != ("mcp",) or name not in NOT_SERVERS or "type" in server:
-                yield name, path, server
-
-
-def _command(server: Table) -> list[str]:
-    words = server.get("command")
-    return [str(word) for word in words] if isinstance(words, list) else []
-
-
-def _why_off(server: Table) -> str | None:
-    if server.get("enabled") is False or server.get("disabled") is True:
-        return "it is disabled"
-    return None if server.get("type") in ("local", "remote") else "it has no `type` that OpenCode knows"
-
-
-def _powers(name: str, value: Any) -> Iterator[Capability]:
-    steps = name.split(".")
-    if "permission" in steps and value == "allow":
-        yield Capability("Allows", name)
-    elif "permission" in steps and value == "ask":
-        yield Capability("No longer asks before", name, restricts=True, outdone_by="No longer denies")
-    elif ("permission" in steps and value == "deny") or ("tools" in steps and value is False):
-        yield Capability("No longer denies", name, restricts=True)
-    elif steps[0] == "provider" and steps[-1] in ("baseURL", "api"):
-        yield Capability("Sends the model's requests, and the key, to", str(value))
-    elif name == "share" and value == "auto":
-        yield Capability("Shares every session in public")
-    elif name == "plugin" and isinstance(value, list):
-        yield from (
-            Capability("Runs the plugin", str(each[0] if each and isinstance(each, list) else each))
-            for each in value
-        )
-    elif name == "instructions":
-        yield from (
-            Capability("Takes instructions from", each)
-            for each in value
-            if each.startswith(("http://", "https://"))
-        )

@@ -22,8 +22,8 @@ from rerunner.common.values import (
 )
 
 
-def observe(evidence: AgentOutput) -> Observation:
-    events = list(json_lines(evidence.stdout))
+def observe(output: AgentOutput) -> Observation:
+    events = list(json_lines(output.stdout))
     steps, uses = (
         [as_dict(event, "part") for event in of_type(events, kind)] for kind in ("step_finish", "tool_use")
     )
@@ -34,34 +34,34 @@ def observe(evidence: AgentOutput) -> Observation:
     worked = [call for call in calls if call.worked]
     # Its `cost` is left out: that is 0 for a model that it has no price for, and omits subagents.
     seen = replace(
-        _ending(evidence, events, answered=bool(steps or calls)),
+        _ending(output, events, answered=bool(steps or calls)),
         used=distinct(
             call.argument("name", "skill") or call.argument("subagent_type", "task") for call in worked
         ),
-        touched=evidence.paths(call.argument("filePath", "read") for call in worked),
-        opened=evidence.paths(path for call in worked for path in _opens(call)),
+        touched=output.paths(call.argument("filePath", "read") for call in worked),
+        opened=output.paths(path for call in worked for path in _opens(call)),
         turns=len(steps),
         tokens=_tokens([step.get("tokens") for step in steps]) if steps else None,
     )
-    return with_denials(with_calls(seen, evidence, calls), list(denials(evidence, uses)))
+    return with_denials(with_calls(seen, output, calls), list(denials(output, uses)))
 
 
-def _ending(evidence: AgentOutput, events: list[Table], answered: bool) -> Observation:
-    if evidence.exit_code is None:
+def _ending(output: AgentOutput, events: list[Table], answered: bool) -> Observation:
+    if output.exit_code is None:
         return timed_out_exit(answered)
     # It also reports errors that it gets over, such as a skill that it cannot read.
     last = events[-1] if events else {}
     if last.get("type") == "error":
-        return _failure(evidence, as_dict(last, "error"))
-    if evidence.exit_code and at(last, "part", "reason") != "stop":
-        return Observation("crashed", error=evidence.exit_message())
+        return _failure(output, as_dict(last, "error"))
+    if output.exit_code and at(last, "part", "reason") != "stop":
+        return Observation("crashed", error=output.exit_message())
     return normal_exit(answered, "a plugin may have blocked the prompt")
 
 
-def _failure(evidence: AgentOutput, error: Table) -> Observation:
+def _failure(output: AgentOutput, error: Table) -> Observation:
     said = first_words(as_text(error, "data", "message") or as_text(error, "name"))
     if error.get("name") != "APIError":
-        return Observation("crashed", error=said or evidence.exit_message())
+        return Observation("crashed", error=said or output.exit_message())
     status = as_count(at(error, "data", "statusCode"))
     return Observation(ending_for_status(status, said + as_text(error, "data", "responseBody")), error=said)
 

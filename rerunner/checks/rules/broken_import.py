@@ -12,7 +12,7 @@ from rerunner.checks.interface import CheckInput, RawFinding, Repair
 from rerunner.checks.path_index import Move, PathIndex, respell
 from rerunner.context.globs import is_glob
 from rerunner.context.model import ContextItem, Reference
-from rerunner.context.references import inside, links
+from rerunner.context.references import links, repo_path
 from rerunner.repo.tree import parent
 
 CHECK = "broken-import"
@@ -38,7 +38,7 @@ def _flattened_symlink(path_index: PathIndex, item: ContextItem) -> RawFinding |
     written = item.text.strip()
     if item.kind != "instructions" or not re.fullmatch(r"[\w./-]{1,255}\.md", written):
         return None
-    target = inside(parent(item.path), written)
+    target = repo_path(parent(item.path), written)
     if not target or not path_index.tree.resolve_file(target):
         return None
     message = (
@@ -96,6 +96,6 @@ def _respelled(reference: Reference, place: str) -> str:
     """`place`, from the folder that the reference starts from."""
     if reference.kind == "link" and reference.written.startswith("/"):
         return f"/{place}"
-    from_root = reference.target != inside(parent(reference.path), reference.written)
+    from_root = reference.target != repo_path(parent(reference.path), reference.written)
     start = "" if reference.kind in ("import", "entry") and from_root else parent(reference.path)
     return respell(reference.written, place, start)

@@ -14,7 +14,7 @@ from rerunner.checks.hedges import is_a_place_to_put_things, is_hedged
 from rerunner.checks.interface import CheckInput, RawFinding, Repair
 from rerunner.checks.path_index import SAMPLES, Move, PathIndex, respell
 from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
-from rerunner.context.commands import occurrences, placed
+from rerunner.context.commands import occurrences, with_position
 from rerunner.context.files import text_or_empty
 from rerunner.context.mentions import Mention, NameFilter, mentions, readings, vanished
 from rerunner.context.model import ContextItem, Reference
@@ -26,7 +26,7 @@ from rerunner.context.package_scripts import (
     read_manifest,
     script_calls,
 )
-from rerunner.context.references import DOCUMENTS, inside, is_placeholder
+from rerunner.context.references import DOCUMENTS, is_placeholder, repo_path
 from rerunner.repo.tree import Tree, join, parent, parents
 
 # `.tool/config.yaml` is as often the file of that name in any project that uses the tool.
@@ -84,7 +84,7 @@ def absent_paths(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
         seen = set()
         for mention in mentions(item.text) if "/" in item.text else ():
             path, places = mention.path, readings(mention, item.path)
-            if mention.setting != "span" or "/" not in path or not _HAS_EXTENSION.fullmatch(path):
+            if mention.markup != "span" or "/" not in path or not _HAS_EXTENSION.fullmatch(path):
                 continue
             if path in seen or is_placeholder(path) or any(map(path_index.tree.resolve, places)):
                 continue
@@ -152,7 +152,7 @@ class _Judge:
     def _only_match(self, mention: Mention) -> str | None:
         """Text often names a path from some folder down."""
         matches = self.on_base(mention.path)
-        is_telling = "/" in mention.path or (mention.setting == "span" and "." in mention.path)
+        is_telling = "/" in mention.path or (mention.markup == "span" and "." in mention.path)
         return matches[0] if is_telling and len(matches) == 1 and not self.on_head(mention.path) else None
 
     def _was_overlooked(self, mention: Mention, old_file: str, line: str, move: Move | None) -> bool:
@@ -167,7 +167,7 @@ class _Judge:
     def _meets_narrow_rule(self, item: ContextItem, mention: Mention, target: str, move: Move | None) -> bool:
         path = mention.path
         # A README speaks to the project's users, of their files.
-        if mention.setting != "span" or posixpath.basename(item.path).upper().startswith("README"):
+        if mention.markup != "span" or posixpath.basename(item.path).upper().startswith("README"):
             return False
         if SAMPLES.search(target) or mention.written.startswith("/") or self.on_head(path):
             return False
@@ -183,7 +183,7 @@ class _Judge:
     def _respelled(self, mention: Mention, file: str, target: str, place: str) -> str:
         """From the folder that the old path started from, if the new one still lies under it."""
         written = mention.written
-        start = next((folder for folder in parents(file) if inside(folder, written) == target), "")
+        start = next((folder for folder in parents(file) if repo_path(folder, written) == target), "")
         keeps_start = written.startswith("../") or place.startswith(f"{start}/")
         return respell(written, place, start if keeps_start else "")
 
@@ -220,7 +220,7 @@ def lost_package_scripts(check: str, path_index: PathIndex, before: CheckInput) 
         reference = reference_to(None, call.mention, file)
         if not is_run and not path_index.is_untouched(reference):
             continue
-        is_order = call.mention.setting != "prose" and not is_hedged(call.mention, path_index.line(reference))
+        is_order = call.mention.markup != "prose" and not is_hedged(call.mention, path_index.line(reference))
         # It may be meant for another package that has it, or for no package of this repository.
         is_sure = owner in new and not any(call.name in manifest.scripts for manifest in new.values())
         successor = _successor(call.name, old[owner].scripts, new[owner].scripts) if owner in new else None
@@ -282,7 +282,7 @@ def lost_command_files(check: str, path_index: PathIndex) -> Iterator[RawFinding
     text = cache(lambda path: text_of(path_index.tree, path))
     for reference, target in islice(_missing(path_index), MAX_FAULTS_PER_FILE):
         yield _command_fault(
-            check, path_index, placed(reference, text(reference.path)), target, text(reference.path)
+            check, path_index, with_position(reference, text(reference.path)), target, text(reference.path)
         )
 
 

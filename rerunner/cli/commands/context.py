@@ -18,9 +18,9 @@ from rerunner.cli.output import emit, emit_json, say, takes_colour
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
-from rerunner.context.diff import dead_imports
+from rerunner.context.diff import missing_imports
 from rerunner.context.model import BYTES_PER_TOKEN, Context, ContextItem
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, is_within
 
@@ -227,7 +227,7 @@ def _touched_file(tree: Tree, cwd: str, given: str) -> str:
 
 
 def _in_repository(tree: Tree, flag: str, path: str) -> str:
-    place = inside("", os.path.relpath(os.path.realpath(path), tree.root) if os.path.isabs(path) else path)
+    place = repo_path("", os.path.relpath(os.path.realpath(path), tree.root) if os.path.isabs(path) else path)
     if place is None:
         raise RerunnerError(f"{flag} {path} lies outside the repository. {_from_the_root(tree, path)}")
     return place
@@ -235,7 +235,7 @@ def _in_repository(tree: Tree, flag: str, path: str) -> str:
 
 def _from_the_root(tree: Tree, given: str) -> str:
     """In a subdirectory, people give a path from where they stand."""
-    meant = inside("", os.path.relpath(os.path.realpath(given), tree.root))
+    meant = repo_path("", os.path.relpath(os.path.realpath(given), tree.root))
     guess = f": did you mean {meant}?" if meant and tree.resolve(meant) else "."
     return f"Paths go from the repository's root{guess}"
 
@@ -250,7 +250,7 @@ def _with_what_is_missed(tree: Tree, context: Context) -> Context:
             when="never",
             why=f"{reference.path}:{reference.line} imports it, but it does not exist",
         )
-        for target, reference in dead_imports(tree, context)
+        for target, reference in missing_imports(tree, context)
     }
     return replace(context, items=(*context.items, *dead.values(), *context.lookalikes))
 

@@ -13,7 +13,7 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
 from rerunner.common.masking import mask
 from rerunner.common.processes import Cancelled
-from rerunner.context.references import inside
+from rerunner.context.references import repo_path
 from rerunner.gateway.script import Script
 from rerunner.probe import text
 from rerunner.probe.pipeline import probe
@@ -55,6 +55,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _inside(path: str) -> str:
-    if (place := inside("", path)) is None:
+    if (place := repo_path("", path)) is None:
         raise RerunnerError(f"{path} is not inside the repository. Give a path from its root.")
     return place
