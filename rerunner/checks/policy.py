@@ -18,10 +18,10 @@ from rerunner.context import markdown
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
-from rerunner.suite.fields import CHECKS
 from rerunner.suite.loosening import loosenings
 from rerunner.suite.read import suite_in
 from rerunner.suite.records import Suite, Waiver
+from rerunner.suite.values import CHECKS
 
 
 def suite_changed(sides: Sides, path: str) -> bool:

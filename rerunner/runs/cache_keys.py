@@ -8,7 +8,7 @@ import platform
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.snapshots import submodule_states
-from rerunner.suite.records import Task
+from rerunner.suite.fields import in_cache_key
 
 # Not our version, since an upgrade must find the runs that were paid for. Raise it with a change that can
 # alter a run's outcome, such as what an agent is started with.
@@ -44,14 +44,13 @@ def files_digest(root: Path, entries: Mapping[str, Entry]) -> str:
 
 def arm_key(arm: Arm, engine: RunEngine, options: RunOptions) -> str:
     suite = engine.inputs.suite
-    # These decide how many runs are made and how they are read, or are already in the files.
-    task = replace(arm.task, line=0, runs=0, max_runs=None, expect_loaded=(), must_not_load=(), paths=())
     return digest(
         _WAY_OF_RUNNING,
         # Equal sides must still not share their runs.
         arm.side,
         _snapshot_digest(arm.snapshot),
-        _given(replace(task, start_from=None, check_files_from=None)),
+        # Stored keys have these two constants.
+        sorted([("line", 0), ("runs", 0), *in_cache_key(arm.task)]),
         arm.check_files and hashlib.sha256(arm.check_files.archive).hexdigest(),
         _agent(arm.agent),
         arm.model,
@@ -63,10 +62,11 @@ def arm_key(arm: Arm, engine: RunEngine, options: RunOptions) -> str:
         (engine.worker_config.sandbox.name, platform.system(), platform.machine()),
         # Each only where it applies, so that all other keys stay as they were.
         *([(_WAY_OF_RUNNING_BUILT_IN, suite.permissions)] if arm.agent.runner else []),
+        *sorted(in_cache_key(suite)),
     )
 
 
-def _given(record: Task | Price) -> list[tuple[str, object]]:
+def _given(record: Price) -> list[tuple[str, object]]:
     """Without the fields at their defaults, so that a field which a later release adds changes no key."""
     values = ((field, getattr(record, field.name)) for field in fields(record))
     return sorted((field.name, value) for field, value in values if value != field.default)

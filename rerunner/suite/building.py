@@ -7,15 +7,15 @@ from typing import Any
 from rerunner.agents import AGENTS, DEFAULT_AGENT
 from rerunner.gateway.prices import Price
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
-from rerunner.suite.fields import DEFAULTS, INHERITED
 from rerunner.suite.kinds import Invalid, choice, quoted
 from rerunner.suite.lines import LineIndex, TomlPath
-from rerunner.suite.records import CustomAgent, Suite, Task, Waiver
+from rerunner.suite.records import INHERITED, CustomAgent, Suite, Task, Waiver
 
 
 def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
     values.pop("schema_version", None)
-    inherited = DEFAULTS | {name: values.pop(name) for name in INHERITED if name in values}
+    defaults = {name: field.default for name, field in INHERITED.items() if field.default is not None}
+    inherited: dict[str, Any] = defaults | {name: values.pop(name) for name in INHERITED if name in values}
     _check_max_runs(inherited, inherited["runs"], ())
     custom = {
         name: CustomAgent(table["command"], table.get("loads_like", DEFAULT_AGENT))

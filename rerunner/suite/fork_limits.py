@@ -1,49 +1,33 @@
-"""A stranger's suite, held to base's agents, variables and budgets."""
+"""Limits a fork's suite to base's agents, variables and budgets, by each field's `fork` policy."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rerunner.common.text import plural
-from rerunner.suite.records import Suite, Task
+from rerunner.suite.fields import Fork, declared
 
-# A stranger may add as many tasks as base has, or this many if that is more.
+if TYPE_CHECKING:
+    from rerunner.suite.records import CustomAgent, Suite, Task
+
+_Record = TypeVar("_Record", "Suite", "Task")
+# A fork may add as many tasks as base has, or this many if that is more.
 _NEW_TASKS = 5
 
 
 def with_base_limits(head: Suite, base: Suite | None) -> Suite:
     """With no task on base there is no budget, and so nothing to run."""
-    if base is None or not base.tasks:
-        return replace(head, tasks=(), pass_env=(), setup_env=(), judge=False)
-    known = {task.id: task for task in base.tasks}
-    cheapest = min(base.tasks, key=_most_usd)
-    planned = sum(map(_most_usd, base.tasks)) * 2 * max(1, len(base.agents))
-    # The total cannot stop runs of unknown cost, and head can choose a model that has no price.
-    new = [task.id for task in head.tasks if task.id not in known]
-    surplus = set(new[max(_NEW_TASKS, len(known)) :])
-    tasks = (task for task in head.tasks if task.id not in surplus)
-    return replace(
-        head,
-        tasks=tuple(_with_limits(task, known.get(task.id, cheapest)) for task in tasks),
-        # Another agent would spend another of the job's keys, and some agents are handed theirs.
-        agents=tuple(name for name in head.running(()) if name in base.running(())) or base.agents,
-        custom_agents=base.custom_agents | head.custom_agents,
-        # A new task must not raise the bill either.
-        max_total_usd=base.max_total_usd or planned,
-        prices=base.prices,
-        pass_env=base.pass_env,
-        setup_env=base.setup_env,
-        judge=base.judge,
-        judge_model=base.judge_model,
-        root_cause=base.root_cause,
-        require_runs=base.require_runs,
-        permissions=base.permissions,
-    )
+    if base and base.tasks:
+        return _limited(head, base)
+    empty = type(head)(head.path)
+    withheld = (name for name, field in declared(type(head)).items() if field.fork is Fork.BASE_OR_DEFAULT)
+    return replace(head, tasks=(), **{name: getattr(empty, name) for name in withheld})
 
 
 def left_out(head: Suite, held: Suite) -> Iterator[str]:
-    """Notes on what head asked to have run and `held`, its restrained form, does not run."""
+    """Notes on what head asked to have run and `held`, the same with base's limits, does not run."""
     if tasks := len(head.tasks) - len(held.tasks):
         limit = "may add only so many" if held.tasks else "runs none until base has one"
         yield f"The runs leave out {plural(tasks, 'new task')}: a fork {limit}."
@@ -52,16 +36,42 @@ def left_out(head: Suite, held: Suite) -> Iterator[str]:
         yield f"The runs leave out {names}: a fork gets only base's agents."
 
 
+def _limited(head: _Record, base: _Record) -> _Record:
+    values: dict[str, Any] = {
+        name: getattr(base, name) if isinstance(field.fork, Fork) else field.fork(head, base)
+        for name, field in declared(type(head)).items()
+        if field.fork is not Fork.HEAD
+    }
+    return replace(head, **values)
+
+
+# The policies of the fields that take neither side's value whole.
+
+
+def limited_tasks(head: Suite, base: Suite) -> tuple[Task, ...]:
+    known = {task.id: task for task in base.tasks}
+    cheapest = min(base.tasks, key=_most_usd)
+    # The total cannot stop runs of unknown cost, and head can choose a model that has no price.
+    new = [task.id for task in head.tasks if task.id not in known]
+    surplus = set(new[max(_NEW_TASKS, len(known)) :])
+    return tuple(
+        _limited(task, known.get(task.id, cheapest)) for task in head.tasks if task.id not in surplus
+    )
+
+
+def shared_agents(head: Suite, base: Suite) -> tuple[str, ...]:
+    """Another agent would spend another of the job's keys, and some agents are handed theirs."""
+    return tuple(name for name in head.running(()) if name in base.running(())) or base.agents
+
+
+def both_sides_agents(head: Suite, base: Suite) -> dict[str, CustomAgent]:
+    return base.custom_agents | head.custom_agents
+
+
+def total_budget(_head: Suite, base: Suite) -> float:
+    """Base's total, or else the most that base's tasks can cost: a new task must not raise the bill."""
+    return base.max_total_usd or sum(map(_most_usd, base.tasks)) * 2 * max(1, len(base.agents))
+
+
 def _most_usd(task: Task) -> float:
     return (task.max_runs or task.runs) * task.max_budget_usd
-
-
-def _with_limits(task: Task, of: Task) -> Task:
-    return replace(
-        task,
-        runs=of.runs,
-        max_runs=of.max_runs,
-        timeout_s=of.timeout_s,
-        max_turns=of.max_turns,
-        max_budget_usd=of.max_budget_usd,
-    )

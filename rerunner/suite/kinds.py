@@ -23,12 +23,16 @@ class Invalid(Exception):
 
 @dataclass(frozen=True)
 class ValueType:
+    """`read` checks a value and returns it in the form that the records hold."""
+
     read: Callable[[Any, TomlPath], Any]
     schema: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Field:
+    """A key of a TOML table, as the reader and the JSON Schema see it."""
+
     kind: ValueType
     meaning: str
     required: bool = False
@@ -157,17 +161,17 @@ def text_or_table(plain: ValueType, by_name: ValueType) -> ValueType:
     )
 
 
-def table(fields: Mapping[str, Field], misplaced: Mapping[str, str]) -> ValueType:
-    """`misplaced` says where a real field that does not belong in this table goes."""
+def table(fields: Mapping[str, Field], find_misplaced: Callable[[], Mapping[str, str]]) -> ValueType:
+    """`find_misplaced` gives the fields of other tables, each with advice on where it goes."""
     required = [name for name, field in fields.items() if field.required]
 
     def read(value: object, place: TomlPath) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise _wrong(value, place, "a table")
         for name in value:
-            if name in misplaced and name not in fields:
-                raise Invalid((*place, name), f"`{name}` {misplaced[name]}")
             if name not in fields:
+                if name in (misplaced := find_misplaced()):
+                    raise Invalid((*place, name), f"`{name}` {misplaced[name]}")
                 hint = suggestion(name, [*fields, *misplaced]) or f" Known: {', '.join(fields)}."
                 raise Invalid((*place, name), f"unknown field {quoted(name)}.{hint}")
         for name in required:

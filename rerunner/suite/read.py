@@ -11,10 +11,9 @@ import tomli
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import decode_by_bom
 from rerunner.suite.building import build_suite
-from rerunner.suite.fields import SCHEMA_VERSION, SUITE
 from rerunner.suite.kinds import Invalid
 from rerunner.suite.lines import LineIndex
-from rerunner.suite.records import SUITE_FILE, Suite
+from rerunner.suite.records import SCHEMA_VERSION, SUITE, SUITE_FILE, Suite
 
 if TYPE_CHECKING:
     from rerunner.repo.tree import Tree

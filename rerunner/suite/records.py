@@ -1,15 +1,49 @@
-"""A suite once it is read: valid, and with the suite's defaults filled into each task."""
+"""`Suite` and `Task`: a valid rerunner.toml, and the one declaration of each of its fields.
 
-from __future__ import annotations
+To add a field, add an attribute with its `TaskField`. The reader, the JSON Schema, the cache key, the
+list of loosenings and the limits on a fork all follow from it. Loosenings are listed in this order.
+"""
 
+# No `from __future__ import annotations`: the declarations are read from the annotations.
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Annotated, Literal
 
-from rerunner.agents import DEFAULT_AGENT, loader
+from rerunner.agents import AGENTS, DEFAULT_AGENT, loader
 from rerunner.gateway.prices import Price
 from rerunner.repo.tree import Tree
+from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
+from rerunner.suite import fork_limits, loosening
+from rerunner.suite.fields import NOT_IN_FILE, Cache, Fork, TaskField, declared, file_fields
+from rerunner.suite.kinds import (
+    FLAG,
+    Field,
+    amount,
+    choice,
+    list_of,
+    map_of,
+    table,
+    text,
+    text_or_table,
+    whole,
+)
+from rerunner.suite.values import (
+    CHECK_ID,
+    COMMAND,
+    CUSTOM_NAME,
+    DIRECTORY,
+    FILES,
+    GLOB,
+    GLOBS,
+    NAME,
+    PATH,
+    PRICE,
+    STEP,
+    VARIABLES,
+    WORD,
+)
 
+SCHEMA_VERSION = 1
 SUITE_FILE = "rerunner.toml"
 # Who answers the agent's prompts in a run: a developer who approves them all, or nobody.
 Permissions = Literal["approve", "project"]
@@ -17,35 +51,230 @@ Permissions = Literal["approve", "project"]
 
 @dataclass(frozen=True)
 class Task:
-    id: str
-    prompt: str
-    check: str
+    """One [[task]], with the suite's defaults filled in."""
+
+    # A task under a new id counts as removed.
+    id: Annotated[
+        str,
+        TaskField(
+            NAME,
+            "It names the task in reports and for --task.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.never,
+            fork=Fork.HEAD,
+        ),
+    ]
+    prompt: Annotated[
+        str,
+        TaskField(
+            text(500_000),
+            "It is what the agent is asked to do.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ]
+    check: Annotated[
+        str,
+        TaskField(
+            COMMAND,
+            "It is a shell command that grades the work: exit 0 passes.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ]
     # Where the task starts in the suite file.
-    line: int
-    runs: int
-    timeout_s: float
-    max_turns: int
-    max_budget_usd: float
-    expect_loaded: tuple[str, ...] = ()
-    must_not_load: tuple[str, ...] = ()
-    setup: str | None = None
-    smoke: str | None = None
-    before_run: str | None = None
-    after_run: str | None = None
-    # Relative to the repository's root, which is "".
-    cwd: str = ""
-    paths: tuple[str, ...] = ()
-    check_files: tuple[str, ...] = ()
-    check_files_from: str | None = None
-    start_from: str | None = None
+    line: Annotated[int, NOT_IN_FILE]
+    runs: Annotated[
+        int,
+        TaskField(
+            whole(1000),
+            "Runs per task and side.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.lowered,
+            fork=Fork.BASE,
+            inherited=True,
+            default=3,
+        ),
+    ]
+    _: KW_ONLY
     # At least `runs`. None: stop at `runs`.
-    max_runs: int | None = None
+    max_runs: Annotated[
+        int | None,
+        TaskField(
+            whole(1000),
+            "Keep going while the verdict is unsettled, up to this many runs a side. "
+            f"At most {MOST_ADAPTIVE_RUNS}, unless it equals `runs`.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.max_runs_lowered,
+            fork=Fork.BASE,
+            inherited=True,
+        ),
+    ] = None
+    timeout_s: Annotated[
+        float,
+        TaskField(
+            amount(86_400),
+            "Seconds that the agent may take in one run.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.limit_moved,
+            fork=Fork.BASE,
+            inherited=True,
+            default=900.0,
+        ),
+    ]
+    max_turns: Annotated[
+        int,
+        TaskField(
+            whole(10_000),
+            "Model turns that the agent may take in one run.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.limit_moved,
+            fork=Fork.BASE,
+            inherited=True,
+            default=30,
+        ),
+    ]
+    max_budget_usd: Annotated[
+        float,
+        TaskField(
+            amount(10_000),
+            "US dollars that one run may spend.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.limit_moved,
+            fork=Fork.BASE,
+            inherited=True,
+            default=1.0,
+        ),
+    ]
+    setup: Annotated[
+        str | None,
+        TaskField(
+            STEP,
+            "Shell command that prepares a workspace.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+            inherited=True,
+        ),
+    ] = None
+    smoke: Annotated[
+        str | None,
+        TaskField(
+            STEP,
+            "Shell command that must pass after `setup`, or nothing is spent.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed_once_set,
+            fork=Fork.HEAD,
+            inherited=True,
+        ),
+    ] = None
+    before_run: Annotated[
+        str | None,
+        TaskField(
+            STEP,
+            "Shell command before each run.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+            inherited=True,
+        ),
+    ] = None
+    after_run: Annotated[
+        str | None,
+        TaskField(
+            STEP,
+            "Shell command after each run.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+            inherited=True,
+        ),
+    ] = None
+    expect_loaded: Annotated[
+        tuple[str, ...],
+        TaskField(
+            GLOBS,
+            "Files that must reach the model.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.dropped,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    must_not_load: Annotated[
+        tuple[str, ...],
+        TaskField(
+            GLOBS,
+            "Files that must not be loaded.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.dropped,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    # Relative to the repository's root, which is "".
+    cwd: Annotated[
+        str,
+        TaskField(
+            DIRECTORY,
+            "Where the agent starts.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ] = ""
+    paths: Annotated[
+        tuple[str, ...],
+        TaskField(
+            GLOBS,
+            "Run only when context under these paths, or context the task loads, changed.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.task_narrowed,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    check_files: Annotated[
+        tuple[str, ...],
+        TaskField(
+            FILES,
+            "Paths put in place just before the check.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.dropped,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    check_files_from: Annotated[
+        str | None,
+        TaskField(
+            WORD,
+            "The commit that `check_files` come from, instead of head.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ] = None
+    start_from: Annotated[
+        str | None,
+        TaskField(
+            WORD,
+            "The commit whose code the task starts from.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ] = None
 
 
 @dataclass(frozen=True)
 class CustomAgent:
     command: str
     loads_like: str
+
+
+_CUSTOM_AGENT = {
+    "command": Field(COMMAND, "It is a shell command that gets the prompt on stdin.", required=True),
+    "loads_like": Field(choice(*AGENTS, noun="agent"), "The agent whose loading rules it follows."),
+}
 
 
 @dataclass(frozen=True)
@@ -57,31 +286,228 @@ class Waiver:
     target: str | None = None
 
 
+_WAIVER = {
+    "check": Field(CHECK_ID, "It is the id of the check to waive.", required=True),
+    "path": Field(GLOB, "It is the finding's file, its folder or a glob.", required=True),
+    "target": Field(PATH, "Waive only the finding that points at this path."),
+    "reason": Field(text(500), "It tells the reviewer why the finding may stay.", required=True),
+}
+
+
+def _goes_on_top() -> dict[str, str]:
+    """In TOML, a key below a [header] belongs to that table. It is the commonest slip in a suite."""
+    headers = {each.header for each in declared(Suite).values()}
+    names = (name for name in _TOP_LEVEL if name not in headers)
+    return dict.fromkeys(names, "applies to the whole suite. Move it above the first [table].")
+
+
+def _goes_in_task() -> dict[str, str]:
+    return dict.fromkeys(file_fields(Task), "belongs to a task. Move it below a [[task]] line.")
+
+
 @dataclass(frozen=True)
 class Suite:
+    """The suite-wide fields, and the tasks."""
+
     # As shown in messages: relative to the repository's root when the file is inside it.
-    path: str
-    tasks: tuple[Task, ...] = ()
-    # As declared; empty when the suite names none.
-    agents: tuple[str, ...] = ()
-    model: str | dict[str, str] | None = None
-    custom_agents: dict[str, CustomAgent] = field(default_factory=dict)
-    max_total_usd: float | None = None
-    prices: dict[str, Price] = field(default_factory=dict)
-    pass_env: tuple[str, ...] = ()
-    setup_env: tuple[str, ...] = ()
-    compare: Literal["all", "context"] = "all"
-    paths: tuple[str, ...] = ()
-    ignore_paths: tuple[str, ...] = ()
-    block: Literal["new", "all"] = "new"
+    path: Annotated[str, NOT_IN_FILE]
+    waivers: Annotated[
+        tuple[Waiver, ...],
+        TaskField(
+            list_of(table(_WAIVER, _goes_on_top), "written [[waiver]], with two brackets"),
+            "Findings that are listed but do not block.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.waivers_added,
+            fork=Fork.HEAD,
+            header="waiver",
+        ),
+    ] = ()
     # By check id; a check that is not named blocks.
-    checks: dict[str, Literal["block", "warn", "off"]] = field(default_factory=dict)
-    waivers: tuple[Waiver, ...] = ()
-    judge: bool = False
-    judge_model: str | None = None
-    root_cause: bool = False
-    require_runs: bool = False
-    permissions: Permissions = "approve"
+    checks: Annotated[
+        dict[str, Literal["block", "warn", "off"]],
+        TaskField(
+            map_of(CHECK_ID, choice("block", "warn", "off")),
+            "Each check's level.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.levels_lowered,
+            fork=Fork.HEAD,
+        ),
+    ] = field(default_factory=dict)
+    block: Annotated[
+        Literal["new", "all"],
+        TaskField(
+            choice("new", "all"),
+            '"all" also blocks on faults that base already has.',
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.relaxed_to("new"),
+            fork=Fork.HEAD,
+        ),
+    ] = "new"
+    ignore_paths: Annotated[
+        tuple[str, ...],
+        TaskField(
+            GLOBS,
+            "Paths whose change starts no review.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.more_ignored,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    paths: Annotated[
+        tuple[str, ...],
+        TaskField(
+            GLOBS,
+            "More paths whose change starts a review.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.fewer_paths,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    # As declared; empty when the suite names none.
+    agents: Annotated[
+        tuple[str, ...],
+        TaskField(
+            list_of(NAME),
+            "The agents to review, built in or custom.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.agents_dropped,
+            fork=fork_limits.shared_agents,
+        ),
+    ] = ()
+    model: Annotated[
+        str | dict[str, str] | None,
+        TaskField(
+            text_or_table(WORD, map_of(NAME, WORD)),
+            "A model, or a table by agent.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.changed_for_runs,
+            fork=Fork.HEAD,
+        ),
+    ] = None
+    max_total_usd: Annotated[
+        float | None,
+        TaskField(
+            amount(1_000_000),
+            "US dollars that the whole review may spend.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.total_lowered,
+            fork=fork_limits.total_budget,
+        ),
+    ] = None
+    pass_env: Annotated[
+        tuple[str, ...],
+        TaskField(
+            VARIABLES,
+            "Variables that every step gets.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.variables_added,
+            fork=Fork.BASE_OR_DEFAULT,
+        ),
+    ] = ()
+    setup_env: Annotated[
+        tuple[str, ...],
+        TaskField(
+            VARIABLES,
+            "Variables that only `setup` gets.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.variables_added,
+            fork=Fork.BASE_OR_DEFAULT,
+        ),
+    ] = ()
+    compare: Annotated[
+        Literal["all", "context"],
+        TaskField(
+            choice("all", "context"),
+            '"context" runs head\'s code on both sides.',
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.narrowed_to("context"),
+            fork=Fork.HEAD,
+        ),
+    ] = "all"
+    judge: Annotated[
+        bool,
+        TaskField(
+            FLAG,
+            "Ask a model for findings that need judgment.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.turned_off,
+            fork=Fork.BASE_OR_DEFAULT,
+        ),
+    ] = False
+    judge_model: Annotated[
+        str | None,
+        TaskField(
+            WORD,
+            "The model that the judged checks ask.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.judge_changed,
+            fork=Fork.BASE,
+        ),
+    ] = None
+    # It explains a verdict and changes none.
+    root_cause: Annotated[
+        bool,
+        TaskField(
+            FLAG,
+            "Look for the cause of each regression.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.never,
+            fork=Fork.BASE,
+        ),
+    ] = False
+    require_runs: Annotated[
+        bool,
+        TaskField(
+            FLAG,
+            "Fail a CI job whose runs were due and were not made.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.turned_off,
+            fork=Fork.BASE,
+        ),
+    ] = False
+    permissions: Annotated[
+        Permissions,
+        TaskField(
+            choice("approve", "project"),
+            '"project" lets the agent do only what the repository\'s settings allow.',
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.relaxed_to("approve"),
+            fork=Fork.BASE,
+        ),
+    ] = "approve"
+    custom_agents: Annotated[
+        dict[str, CustomAgent],
+        TaskField(
+            map_of(CUSTOM_NAME, table(_CUSTOM_AGENT, _goes_on_top)),
+            "Agents of your own, by name.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.agents_changed,
+            fork=fork_limits.both_sides_agents,
+            header="custom_agent",
+        ),
+    ] = field(default_factory=dict)
+    prices: Annotated[
+        dict[str, Price],
+        TaskField(
+            map_of(WORD, table(PRICE, _goes_on_top)),
+            "Prices by model, over the shipped ones.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.changed_for_runs,
+            fork=Fork.BASE,
+            header="prices",
+        ),
+    ] = field(default_factory=dict)
+    tasks: Annotated[
+        tuple[Task, ...],
+        TaskField(
+            list_of(table(file_fields(Task), _goes_on_top), "written [[task]], with two brackets"),
+            "The tasks.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.tasks_loosened,
+            fork=fork_limits.limited_tasks,
+            header="task",
+        ),
+    ] = ()
 
     def running(self, asked_for: Sequence[str]) -> tuple[str, ...]:
         """The agents that do the tasks: those asked for, or else the suite's, or else the default."""
@@ -97,3 +523,22 @@ class Suite:
         """Those that will run, each with the model that decides its key: our pin, or else its own."""
         names = (name for name in self.running(declared) if name not in self.custom_agents)
         return {name: self.model_for(name) or loader(name).load(tree).model for name in names}
+
+
+INHERITED = {name: each for name, each in declared(Task).items() if each.inherited}
+_TOP_LEVEL = {
+    "schema_version": Field(
+        whole(SCHEMA_VERSION), "The version of this format that the suite is written in."
+    ),
+    **file_fields(Suite),
+    **{name: file_fields(Task)[name] for name in INHERITED},
+}
+SUITE = table(_TOP_LEVEL, _goes_in_task)
+
+
+def json_schema() -> dict[str, object]:
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "rerunner.toml",
+        **SUITE.schema,
+    }

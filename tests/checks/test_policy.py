@@ -80,10 +80,10 @@ def test_what_a_change_loosens_leads_the_report(repo):
         "Ignores its own change to `CLAUDE.md` through `ignore_paths`.",
         "Adds `DB` to `pass_env`.",
         "Removes from the tasks: `b`.",
-        "Drops `CLAUDE.md` from `expect_loaded` of `a`.",
-        "Drops `old.md` from `must_not_load` of `a`.",
         "Changes the `check` of `a`.",
         "Lowers `runs` from 3 to 1 for `a`.",
+        "Drops `CLAUDE.md` from `expect_loaded` of `a`.",
+        "Drops `old.md` from `must_not_load` of `a`.",
     ]
     top = rerunner_in(repo, "check").out.partition("\nContext")[0]
     assert all(sentence in top for sentence in loosened)

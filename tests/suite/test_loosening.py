@@ -48,9 +48,18 @@ ONE_WAY = [
     (task(paths=["api", "web"]), task(paths=["web"]), "Narrows `t` to changes under `web`."),
     ({"runs": 3}, {"runs": 2}, "Lowers `runs` from 3 to 2 for `t`."),
     ({"max_runs": 9}, {"max_runs": 5}, "Lowers `max_runs` from 9 to 5 for `t`."),
+    (task(paths=["a/*"]), task(paths=["a/*", "!a/b"]), "Narrows `t` to changes under `a/*`, `!a/b`."),
+    ({"smoke": "true"}, {}, "Changes the `smoke` of `t`."),
+    ({"max_total_usd": 9}, {"max_total_usd": 0.5}, "Lowers `max_total_usd` from 9 to 0.5."),
+    ({}, {"max_total_usd": 2}, "Limits `max_total_usd` to 2."),
 ]
 # Changes whose effect cannot be told from the suite.
 EITHER_WAY = [
+    ({}, task(prompt="Do nothing."), "Changes the `prompt` of `t`."),
+    ({}, task(cwd="web"), "Changes the `cwd` of `t`."),
+    ({}, task(start_from="main"), "Changes the `start_from` of `t`."),
+    ({}, {"model": "other"}, "Changes the `model`."),
+    ({"judge": True}, {"judge": True, "judge_model": "other"}, "Changes the `judge_model`."),
     ({}, task(check="true"), "Changes the `check` of `t`."),
     (task(**FILES), task(**FILES, check_files_from="main"), "Changes the `check_files_from` of `t`."),
     (mine(), mine(command="false"), "Changes the `command` of the agent `mine`."),
@@ -103,3 +112,18 @@ def test_a_suite_behind_a_link_is_watched_too(repo):
 def test_a_suite_that_ignores_itself_is_still_reviewed(repo):
     propose(repo, suite(), head={"rerunner.toml": suite(ignore_paths=["**"])})
     assert loosened(repo) == ["Adds `**` to `ignore_paths`."]
+
+
+def test_a_suite_wide_edit_gets_one_sentence_for_all_its_tasks(repo):
+    tasks = [{"id": name} for name in "abcdefg"]
+    first, second = {"tasks": tasks, "max_turns": 9}, {"tasks": tasks, "max_turns": 50, "setup": "make"}
+    named = "`a`, `b`, `c`, `d`, `e` and 2 more"
+    assert there_and_back(repo, first, second) == (
+        [f"Raises `max_turns` from 9 to 50 for {named}.", f"Changes the `setup` of {named}."],
+        [f"Lowers `max_turns` from 50 to 9 for {named}.", f"Changes the `setup` of {named}."],
+    )
+
+
+def test_a_first_suite_loosens_no_runs(repo):
+    propose(repo, None, head={"rerunner.toml": suite(model="other", max_total_usd=1, setup="make")})
+    assert loosened(repo) == []

@@ -6,10 +6,10 @@ import tomli
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rerunner.suite.fields import INHERITED, SUITE, TASK, json_schema
+from rerunner.suite.fields import file_fields
 from rerunner.suite.lines import LineIndex
 from rerunner.suite.read import MAX_SUITE_BYTES, SuiteError, read_suite
-from rerunner.suite.records import CustomAgent
+from rerunner.suite.records import SUITE, CustomAgent, Task, json_schema
 from tests.support.repos import PROJECT
 
 ONE = '[[task]]\nid = "a"\nprompt = "p"\ncheck = "true"\n'
@@ -146,7 +146,7 @@ def test_the_published_schema_is_current_and_agrees():
 
 def test_the_manual_names_every_field():
     page = (PROJECT / "docs/suite.md").read_text()
-    names = {*SUITE.schema["properties"], *TASK, *INHERITED}
+    names = {*SUITE.schema["properties"], *file_fields(Task)}
     assert [name for name in names if f"`{name}`" not in page] == []
 
 

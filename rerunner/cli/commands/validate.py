@@ -12,9 +12,8 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
 from rerunner.repo.repository import Repository
-from rerunner.suite.fields import json_schema
 from rerunner.suite.read import SuiteError, load_suite, read_suite_file
-from rerunner.suite.records import SUITE_FILE, Suite
+from rerunner.suite.records import SUITE_FILE, Suite, json_schema
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
