@@ -10,11 +10,13 @@ _TIMEOUT_S = 120
 
 
 class NoAnswer(Exception):
-    """The call failed. The message is the SDK's, and is not masked."""
+    """The model gave no usable answer. The message may be the SDK's, and is not masked."""
 
 
 @dataclass(frozen=True)
 class ModelAnswer:
+    """A model's reply, with the model's name and the tokens that it used."""
+
     text: str
     model: str
     tokens: int
@@ -23,6 +25,8 @@ class ModelAnswer:
 
 
 class ModelClient:
+    """Sends single questions to one model, at the address and with the key that `environ` gives."""
+
     def __init__(self, environ: Mapping[str, str], model: str | None) -> None:
         self._key, self._token = (
             environ.get(name, "").strip() or None for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
@@ -32,13 +36,13 @@ class ModelClient:
 
     @property
     def credentials(self) -> list[str]:
-        """Empty if there is none to ask with."""
+        """The key and the token that are set, for masking. Empty if there is none to ask with."""
         return [value for value in (self._key, self._token) if value]
 
     def ask(
         self, instructions: str, question: str, max_tokens: int, schema: dict[str, object] | None = None
     ) -> ModelAnswer:
-        """With `schema`, the answer's text is JSON of that form."""
+        """Asks one question, or raises NoAnswer. With `schema`, the answer's text is JSON of that form."""
         import anthropic
 
         try:

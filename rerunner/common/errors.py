@@ -6,7 +6,7 @@ class RerunnerError(Exception):
 
 
 class CannotRun(RerunnerError):
-    """The agent runs cannot start or go on (no key, a failed setup). Layer 1 still stands."""
+    """The agent runs cannot start or go on (no key, a failed setup). The checks' results still stand."""
 
 
 class MissingCommand(CannotRun):

@@ -1,4 +1,4 @@
-"""What keys and tokens look like. Every search here takes linear time, and starts from a literal."""
+"""Finds keys and tokens in text by their shape. Every search takes linear time, and starts from a literal."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ Confidence = Literal["certain", "likely", "fragment"]
 
 @dataclass(frozen=True, order=True)
 class Credential:
+    """Where a text holds something shaped like a secret, and how sure that is."""
+
     start: int
     end: int
     # With its article: "an AWS access key".
@@ -23,6 +25,8 @@ class Credential:
 
 @dataclass(frozen=True)
 class _Provider:
+    """The shape of one kind of key: its prefixes, alphabet and length."""
+
     kind: str
     prefixes: tuple[str, ...]
     alphabet: str
@@ -102,7 +106,10 @@ _BASE64 = str.maketrans(
 
 
 def find_credentials(text: str) -> list[Credential]:
-    """In order. They may overlap; of those that start together, the longest comes first."""
+    """Finds everything in `text` that looks like a secret, in order.
+
+    Finds may overlap; of those that start together, the longest comes first.
+    """
     # One character for one, so places stay the same.
     plain = text if text.isascii() else text.encode("ascii", "replace").decode()
     found = [*_provider_keys(plain), *_private_keys(plain), *_key_body_lines(plain), *_named_values(plain)]
@@ -110,6 +117,7 @@ def find_credentials(text: str) -> list[Credential]:
 
 
 def _provider_keys(text: str) -> Iterator[Credential]:
+    """Finds keys that start with a known provider's prefix."""
     for prefix in filter(text.__contains__, _BY_PREFIX):
         provider, start = _BY_PREFIX[prefix], re.escape(prefix)
         # A short prefix must start a word ("task-"), which it also does after an escape.
@@ -121,6 +129,7 @@ def _provider_keys(text: str) -> Iterator[Credential]:
 
 
 def _confidence(provider: _Provider, body: str) -> Confidence:
+    """Rates a key by its length, and by whether it looks like an example."""
     if _is_made_up(body):
         return "fragment"
     if len(body) >= provider.length:
@@ -129,7 +138,10 @@ def _confidence(provider: _Provider, body: str) -> Confidence:
 
 
 def _private_keys(text: str) -> Iterator[Credential]:
-    """The body, piece by piece, so that whatever frames its lines (JSON, a diff, line numbers) stays."""
+    """Finds the bodies of private keys, piece by piece.
+
+    Whatever frames their lines (JSON, a diff, line numbers) is left out.
+    """
     if "PRIVATE KEY" not in text:
         return
     marks = list(re.finditer(r"---- ?(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)? ?-{4,5}", text))
@@ -140,15 +152,16 @@ def _private_keys(text: str) -> Iterator[Credential]:
         else:
             # The last line is short, and a patch may show it without the first.
             start = max(before.end() if before else 0, mark.start() - 100)
-            for span in list(_pieces(text, start, mark.start()))[-1:]:
+            for span in list(_base64_spans(text, start, mark.start()))[-1:]:
                 # Nearer to a cut, it may be the rest of a JSON escape.
                 if span[0] > mark.start() - 94:
                     yield Credential(*span, PRIVATE_KEY, "fragment")
 
 
 def _private_key_body(text: str, start: int, stop: int) -> Iterator[Credential]:
+    """Finds the pieces of the body that follows a BEGIN line."""
     spans: list[tuple[int, int]] = []
-    for span in _pieces(text, start, stop):
+    for span in _base64_spans(text, start, stop):
         # Headers may precede the body; after it, prose resumes.
         if span[0] - (spans[-1][1] if spans else start) > (60 if spans else 200):
             break
@@ -162,18 +175,22 @@ def _private_key_body(text: str, start: int, stop: int) -> Iterator[Credential]:
 
 
 def _opens_real_key(lead: str, body: str) -> bool:
-    """Manuals quote a key's start, which is the same in all of its type, and leave the rest out."""
+    """Whether a body is that of a real key.
+
+    Manuals quote a key's start, which is the same in all of its type, and leave the rest out.
+    """
     follows_header = bool(re.search("Proc-Type:|Version:|Comment:", lead)) or not re.search("[a-z]{3}", lead)
     return follows_header and len(body) > 60 and "..." not in body and not _is_made_up(body[:64])
 
 
-def _pieces(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+def _base64_spans(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    """Finds the runs of base64 in a part of `text` that are neither words nor numbers."""
     tokens = re.compile(r"\\+(?:u[0-9a-f]{4}|.)|([A-Za-z0-9/][A-Za-z0-9+/=]*)").finditer(text, start, stop)
     return (hit.span(1) for hit in tokens if hit[1] and not hit[1].isdigit() and not _is_words(hit[1]))
 
 
 def _key_body_lines(text: str) -> Iterator[Credential]:
-    """Lines from the middle of a private key, as a patch or an excerpt shows them."""
+    """Finds lines from the middle of a private key, as a patch or an excerpt shows them."""
     for hit in re.finditer("a" * 64 + "a*", text.translate(_BASE64)) if len(text) >= 64 else ():
         start, end = hit.span()
         if end - start > 78 or text[end : end + 1] not in '\r\n\\"':
@@ -188,7 +205,7 @@ def _key_body_lines(text: str) -> Iterator[Credential]:
 
 
 def _named_values(text: str) -> Iterator[Credential]:
-    """Values that only their place marks as secret."""
+    """Finds values that only their place marks as secret, as after `password =`."""
     lower = text.lower()
     for literal in filter(lower.__contains__, _MARKERS):
         rest, kind = _MARKERS[literal]
@@ -200,8 +217,10 @@ def _named_values(text: str) -> Iterator[Credential]:
 
 
 def _is_words(body: str) -> bool:
+    """Whether this reads as words and numbers, and not as random characters."""
     return all(re.fullmatch(_WORD, piece) for piece in re.split(r"[-_./=]", body[:200]))
 
 
 def _is_made_up(body: str) -> bool:
+    """Whether this is a placeholder, or a key from a manual."""
     return len(set(body)) < min(len(body) // 2, 10) or any(mark in body for mark in _MADE_UP)

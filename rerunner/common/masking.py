@@ -24,7 +24,7 @@ _VARIABLE = r"(?:\w+ )?\$(?:\{\w+\}|[A-Z_][A-Z0-9_]*)"
 
 
 def mask(text: str, values: Iterable[str] = ()) -> str:
-    """`text` without the given values, as they are or as JSON spells them, or anything shaped like a key.
+    """Replaces the given values, as they are or as JSON spells them, and anything shaped like a key.
 
     Valid JSON stays valid.
     """

@@ -26,6 +26,8 @@ class Cancelled(Exception):
 
 @dataclass(frozen=True)
 class Command:
+    """A program to start, with its arguments and working directory."""
+
     argv: tuple[str, ...]
     cwd: Path
     # Called in the child, before the command starts.
@@ -34,6 +36,8 @@ class Command:
 
 @dataclass(frozen=True)
 class Finished:
+    """A command's exit code and output."""
+
     # None when the time ran out.
     exit_code: int | None
     stdout: str
@@ -41,7 +45,7 @@ class Finished:
 
 
 class _Capture:
-    """The start and the end of a stream. The end holds an agent's result and a test's summary."""
+    """Keeps the start and the end of a long stream. The end holds an agent's result and a test's summary."""
 
     def __init__(self, limit: int) -> None:
         self._half = limit // 2
@@ -66,6 +70,7 @@ class _Capture:
 
 
 def shell(script: str) -> tuple[str, ...]:
+    """Returns the arguments that run `script` in bash, or else in sh."""
     return (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", script)
 
 
@@ -81,7 +86,7 @@ def execute(
     end_group: bool = False,
     is_done: Callable[[bytearray], bool] | None = None,
 ) -> Finished:
-    """Returns when the command ends, even if a child of it still holds the pipes.
+    """Runs a command until it ends or its time is up, even if a child of it still holds the pipes.
 
     `is_done` is given its output so far, and can stop it as the time limit does.
     """
@@ -134,6 +139,7 @@ def _read(pipes: selectors.BaseSelector, wait_s: float) -> None:
 
 
 def children() -> list[psutil.Process]:
+    """Lists this process's direct children."""
     try:
         # Much quicker than psutil's search of every process, and mostly there are none.
         listed = [
@@ -160,7 +166,10 @@ def end_children(spared: Callable[[psutil.Process], bool] = lambda _: False) -> 
 
 
 def end_marked(variable: str, value: str) -> None:
-    """Kills what inherited a variable. Where orphans cannot be adopted, nothing else finds a daemon."""
+    """Kills every process whose `variable` has this value.
+
+    Where orphans cannot be adopted, nothing else finds a daemon.
+    """
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             if process.environ().get(variable) == value:
@@ -174,5 +183,5 @@ def _kill(processes: list[psutil.Process]) -> None:
 
 
 def with_venv(search_path: str, checkout: PurePath) -> str:
-    """No step inherits an activation, so the `.venv` that a setup makes goes first on PATH."""
+    """Puts the checkout's `.venv` first on a PATH, since no step inherits the setup's activation."""
     return os.pathsep.join([str(checkout / ".venv" / "bin"), search_path])

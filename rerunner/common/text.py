@@ -43,23 +43,24 @@ def without_colour(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """One line that can neither steer a terminal nor be taken for a CI workflow command."""
+    """Escapes text into one line that can neither steer a terminal nor pass for a CI workflow command."""
     line = _UNPRINTABLE.sub(lambda hit: _SHORT_ESCAPES.get(hit[0], f"<U+{ord(hit[0]):04X}>"), text)
     return re.sub(r"^(\s*):(?=:)", r"\1: ", line).replace("##[", "## [")
 
 
 def plural(count: int, noun: str) -> str:
+    """Words a count with its noun: "1 task", "2 tasks"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Sequence[str], most: int = 10) -> str:
-    """The names in backticks, with a count in place of those past `most`."""
+    """Lists names in backticks, with a count in place of those past `most`."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(f"`{name}`" for name in names[:most]) + rest
 
 
 def as_clause(sentence: str) -> str:
-    """A sentence made fit to stand inside another. A name (README, Code Quality) keeps its capital."""
+    """Fits a sentence to stand inside another. A name (README, Code Quality) keeps its capital."""
     words = sentence.strip().removesuffix(".").split() or [""]
     second_is_plain = len(words) < 2 or not words[1].istitle()
     if words[0].isalpha() and words[0].istitle() and second_is_plain:
@@ -68,7 +69,7 @@ def as_clause(sentence: str) -> str:
 
 
 def nearest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is most likely a typo of."""
+    """Returns the known word that `word` is most likely a typo of."""
     import difflib
 
     matches = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
@@ -76,4 +77,5 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def last_lines(text: str, count: int) -> str:
+    """Returns the last `count` lines of `text`, without blank ends."""
     return "\n".join(text.strip().splitlines()[-count:])

@@ -8,17 +8,23 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Read:
+    """Reads a file."""
+
     path: str
 
 
 @dataclass(frozen=True)
 class Write:
+    """Writes a file."""
+
     path: str
     text: str
 
 
 @dataclass(frozen=True)
 class Shell:
+    """Runs a shell command."""
+
     command: str
 
 
@@ -27,5 +33,7 @@ Action = Read | Write | Shell
 
 @dataclass(frozen=True)
 class ScriptedCall:
+    """Calls one of the agent's tools by its own name, with its own input."""
+
     name: str
     input: dict[str, Any]

@@ -13,6 +13,8 @@ _UNUSUAL = 5
 
 @dataclass(frozen=True)
 class Delays:
+    """The time that one run spent waiting for the provider."""
+
     # From each request that failed to the one that got through in its place.
     retrying_s: float = 0.0
     # The silences that ended, of a second or more.
@@ -49,24 +51,30 @@ class Stopwatch:
         self._heard = False
 
     def start(self, wait: Wait) -> None:
+        """Notes that a request was sent."""
         self._open.add(wait)
 
     def heard(self, wait: Wait) -> None:
+        """Notes an event or a response, which ends the request's silence."""
         now = time.monotonic()
         if wait in self._open and now - wait.heard_at >= _LEAST_STALL_S:
             self._silences_s.append(now - wait.heard_at)
         wait.heard_at, self._heard = now, True
 
     def failed(self, wait: Wait, conversation: int) -> None:
+        """Notes a failure that the agent will retry."""
         self._failing_since.setdefault(conversation, wait.began)
 
     def answered(self, wait: Wait, conversation: int) -> None:
+        """Notes an answer, which ends the conversation's time in retries."""
         self._retrying_s += max(0, wait.began - self._failing_since.pop(conversation, wait.began))
 
     def stop(self, wait: Wait) -> None:
+        """Notes that a request is over."""
         self._open.discard(wait)
 
     def delays(self) -> Delays:
+        """Returns the delays so far."""
         now = time.monotonic()
         waiting_s = tuple(now - wait.heard_at for wait in self._open)
         return Delays(self._retrying_s, tuple(self._silences_s), waiting_s, self._heard)

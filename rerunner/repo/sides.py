@@ -33,7 +33,7 @@ class Sides:
     changed: frozenset[str]
     # Old path to new.
     renames: Mapping[str, str]
-    # Head is judged alone, and stands on both sides.
+    # Head is checked alone, and stands on both sides.
     is_audit: bool = False
 
 

@@ -1,1 +1,1 @@
-"""Checks that need judgment, asked of the Claude API. They never block."""
+"""The judged checks: a model, the judge, looks for contradictory and stale instructions. They never block."""

@@ -1,4 +1,4 @@
-"""Holds the judge to its quotes: a finding whose quote is not in the file is dropped."""
+"""Turns the judge's answer into findings, and drops each whose quote is not in the file."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ class _Quote:
 
 @dataclass(frozen=True)
 class _Claim:
+    """One fault that the judge reports, not yet verified."""
+
     kind: str
     explanation: str
     quotes: list[_Quote]
@@ -40,17 +42,21 @@ class _Answer:
 
 
 def verified(answer: str, files: Mapping[str, str], sides: Sides) -> tuple[list[Finding], int]:
-    """The findings that hold up, and how many did not. Raises NoAnswer if the answer is malformed."""
+    """Returns the findings whose quotes are real, and how many were dropped.
+
+    Raises NoAnswer if the answer is malformed.
+    """
     try:
         claims = msgspec.json.decode(answer, type=_Answer).findings
     except (msgspec.MsgspecError, RecursionError) as error:
         raise NoAnswer("its answer was not in the form asked for") from error
-    sound = [claim for claim in claims if _holds(claim, files)]
+    sound = [claim for claim in claims if _has_real_quotes(claim, files)]
     findings = dict.fromkeys(_finding(claim, files, sides) for claim in sound)
     return list(findings)[:MAX_FINDINGS], len(claims) - len(sound)
 
 
-def _holds(claim: _Claim, files: Mapping[str, str]) -> bool:
+def _has_real_quotes(claim: _Claim, files: Mapping[str, str]) -> bool:
+    """Whether a claim has enough quotes, and each is in the file that it names."""
     needed = {"contradiction": 2, "stale": 1}.get(claim.kind)
     return (
         needed is not None
@@ -82,9 +88,11 @@ def _finding(claim: _Claim, files: Mapping[str, str], sides: Sides) -> Finding:
 
 
 def _on_base(quote: _Quote, sides: Sides) -> bool:
+    """Whether base's version of the file already has the quoted text."""
     path = next((old for old, new in sides.renames.items() if new == quote.path), quote.path)
     return quote.text in mask(text_of(sides.base.tree, path))
 
 
 def _brief(text: str) -> str:
+    """Masks the judge's text and cuts it to one short line."""
     return " ".join(mask(text).split())[:_MAX_CHARACTERS]

@@ -1,4 +1,4 @@
-"""The one call to the judge. Whatever goes wrong with it becomes a note."""
+"""Runs the judged checks with one call to the judge. Whatever goes wrong becomes a note."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _MAX_ANSWER_TOKENS = 8000
 def with_judgment(
     review: ContextReview, sides: Sides, suite: Suite, environ: Mapping[str, str]
 ) -> ContextReview:
+    """Adds the judge's findings to `review`, with a note on what they used or why there are none."""
     client = ModelClient(environ, suite.judge_model)
     if not client.credentials:
         return _noted(review, "The judged checks were not made: they need ANTHROPIC_API_KEY.")
