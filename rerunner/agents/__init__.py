@@ -1,4 +1,4 @@
-"""The agents we know. Each is a package with a `loading` and a `running` module, imported when needed."""
+"""The table of supported agents. Each is a package whose `loading` and `running` are imported on use."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ SHARED_HANDBOOK = "AGENTS.md"
 
 @dataclass(frozen=True)
 class Agent:
+    """One supported agent: its package, its program and the version that we test."""
+
     title: str
     module: str
     executable: str
@@ -66,14 +68,17 @@ DEFAULT_AGENT = "claude-code"
 
 
 def find(name: str) -> Agent:
+    """Looks up an agent by name, or raises an error that lists the known ones."""
     if name not in AGENTS:
         raise RerunnerError(f"unknown agent {name!r}. Known agents: {', '.join(AGENTS)}.")
     return AGENTS[name]
 
 
 def loader(name: str) -> Loader:
+    """Imports the module that predicts what an agent loads."""
     return cast("Loader", import_module(f"{__name__}.{find(name).module}.loading"))
 
 
 def runner(name: str) -> AgentRunner:
+    """Imports the object that launches an agent and reads its output."""
     return cast("AgentRunner", import_module(f"{__name__}.{find(name).module}.running").RUNNER)

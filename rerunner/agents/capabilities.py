@@ -1,4 +1,4 @@
-"""What an agent's settings let it do, looked up by each setting's dotted name."""
+"""Turns an agent's settings into the capabilities that they grant or restrict."""
 
 from __future__ import annotations
 
@@ -11,9 +11,11 @@ from rerunner.context.model import Capability
 
 @dataclass(frozen=True)
 class SettingCapabilities:
-    # Settings whose text, or each entry of whose list, is the subject of a power.
+    """A table from dotted setting names to capabilities. Call it with a name and a value."""
+
+    # Settings whose text, or each entry of whose list, is the subject of a capability.
     by_entry: Mapping[str, Capability]
-    # Settings that give a power when they have one value.
+    # Settings that give a capability when they have one value.
     by_value: Mapping[tuple[str, str | bool], Capability] = field(default_factory=dict)
 
     def __call__(self, name: str, value: object) -> Iterator[Capability]:

@@ -18,14 +18,17 @@ DIRECTORY = ".agents"
 
 
 def present(tree: Tree) -> bool:
+    """Whether the tree has any file of this agent's."""
     return bool(tree.named(DIRECTORY, *FILE_NAMES))
 
 
 def owns(path: str) -> bool:
+    """Whether `path` is one of this agent's files."""
     return path.rpartition("/")[2] in FILE_NAMES or f"/{DIRECTORY}/skills/" in f"/{path}/"
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    """Lists every AGENTS.md and shared skill in the tree, wherever an agent starts."""
     own = tree.named(DIRECTORY, *FILE_NAMES)
     instructions = [path for path in own if owns(path)]
     in_skills = [file for path in own if not owns(path) for file in tree.walk(f"{path}/skills")]

@@ -1,4 +1,4 @@
-"""A repository's files and a tool's output as lines, in a form in which the two can be compared."""
+"""Splits repository files and tool output into normalized lines, so that they can be compared."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ _MOST_PREFIXES = 4
 
 @dataclass(frozen=True)
 class FileLines:
+    """The normalized lines of one file."""
+
     # Each line that has a word in it, in order.
     ordered: tuple[str, ...]
     every: frozenset[str]
@@ -36,7 +38,7 @@ class FileLines:
 
 
 class TreeLines:
-    """Reads each of a tree's files once."""
+    """A cache of the normalized lines of a tree's files."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
@@ -44,7 +46,7 @@ class TreeLines:
         self._searched: list[str] | None = None
 
     def of(self, path: str) -> FileLines:
-        """No lines for a file that is empty, binary, too large or unreadable."""
+        """Returns a file's lines, or none if it is empty, binary, too large or unreadable."""
         if path not in self._files:
             text = ""
             with suppress(RerunnerError):
@@ -53,7 +55,7 @@ class TreeLines:
         return self._files[path]
 
     def searched(self) -> list[str]:
-        """Prose first, then other files from the root down, as far as the limits allow."""
+        """Lists the files to search for, within the limits: prose first, then from the root down."""
         if self._searched is None:
             paths = filter(self._tree.is_file, self._tree.entries)
             ranked = sorted(paths, key=lambda path: (not path.endswith(PROSE), path.count("/"), path))
@@ -71,6 +73,7 @@ class TreeLines:
 
 @lru_cache(maxsize=4)
 def tree_lines(tree: Tree) -> TreeLines:
+    """Returns the shared line cache of a tree."""
     return TreeLines(tree)
 
 
@@ -84,6 +87,7 @@ def _file_lines(text: str) -> FileLines:
 
 
 def lines_in(text: str) -> Iterator[str]:
+    """Yields each line that has a word in it, normalized."""
     return map(_plain, filter(_HAS_WORD.search, text.split("\n")))
 
 
@@ -103,11 +107,12 @@ def lines_shown(output: str) -> set[str]:
 
 
 def letters_only(text: str) -> str:
-    """For text that was wrapped, joined or put in another case."""
+    """Drops all but word characters and folds case, to match text that was wrapped or joined."""
     return re.sub(r"\W+", "", text).casefold()
 
 
 def total_length(lines: Iterable[str]) -> int:
+    """Counts the characters in `lines`."""
     return sum(map(len, lines))
 
 

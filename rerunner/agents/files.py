@@ -1,4 +1,4 @@
-"""A tree's files as items of the context, for any agent's loader."""
+"""Helpers for any agent's loader: find files in a tree and turn them into context items."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from rerunner.repo.tree import Tree
 def file_item(
     tree: Tree, kind: ItemKind, path: str, why: str, when: When = "start", sent: Callable[[str], str] = str
 ) -> ContextItem:
-    """`sent` gives the part of the file's text that reaches the model."""
+    """Builds the context item for a file. `sent` picks the part of its text that reaches the model."""
     text = text_or_empty(tree, path)
     tokens = estimate_tokens(sent(text))
     return ContextItem(
@@ -31,6 +31,7 @@ def file_item(
 
 
 def body_of(text: str) -> str:
+    """Returns a Markdown text without its frontmatter."""
     return split_frontmatter(text)[1].strip()
 
 

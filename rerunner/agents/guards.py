@@ -21,6 +21,8 @@ _PLAIN_NAMES = re.compile(r"[\w|]+")
 
 @dataclass(frozen=True)
 class Guards:
+    """The permission rules and hooks that can deny a tool call in a run."""
+
     # Rules as the repository writes them.
     deny: list[str] = field(default_factory=list)
     ask: list[str] = field(default_factory=list)
@@ -28,6 +30,7 @@ class Guards:
     hook_groups: list[dict[str, object]] = field(default_factory=list)
 
     def as_file(self, run_paths: RunPaths) -> dict[PurePosixPath, str]:
+        """Returns the path and text of the file that keeps these guards for `read_guards`."""
         return {run_paths.notes / _FILE: json.dumps(asdict(self))}
 
     def only_hook(self, *tool_names: str) -> str | None:
@@ -42,12 +45,13 @@ class Guards:
 
 
 def read_guards(output: AgentOutput) -> Guards:
+    """Reads the guards that were saved when the run was launched."""
     kept = as_dict(json_object("".join(output.logs(output.run_paths.notes, _FILE))))
     return Guards(as_texts(kept.get("deny")), as_texts(kept.get("ask")), as_dicts(kept.get("hook_groups")))
 
 
 def join_rules(rules: list[str]) -> str | None:
-    """A denial's source, from the rules that match its call."""
+    """Joins the rules that match a denied call into the denial's source."""
     return ", ".join(distinct(rules)) or None
 
 

@@ -1,4 +1,4 @@
-"""Settings whose effect a run cannot show, because it approves every prompt or must override them."""
+"""Finds changed settings whose effect a run cannot show: it approves prompts or overrides them."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ Effect = Literal["hidden", "seen", "assumed"]
 
 @dataclass(frozen=True)
 class HiddenSetting:
+    """One setting or permission rule whose effect a run may hide."""
+
     path: str
     name: str
     value: Any
@@ -51,7 +53,7 @@ def _by_key(settings: Iterable[HiddenSetting]) -> dict[str, list[HiddenSetting]]
 
 
 def _values(settings: list[HiddenSetting]) -> set[str]:
-    """The order of a list's entries does not count."""
+    """Returns the settings' values in a form that ignores the order of a list's entries."""
     values = (s.value if isinstance(s.value, list) else [s.value] for s in settings)
     return {json.dumps(entry, sort_keys=True) for entries in values for entry in entries}
 
@@ -64,7 +66,10 @@ def in_effect(context: Context, kind: str) -> Iterator[tuple[ContextItem, Any]]:
 
 
 def hidden_by_name(context: Context, approval: str, overridden: Mapping[str, str]) -> Iterator[HiddenSetting]:
-    """`approval` and the keys of `overridden` are regular expressions for a setting's dotted name."""
+    """Yields the settings that approving prompts hides, and those that a run overrides.
+
+    `approval` and the keys of `overridden` are regular expressions for a setting's dotted name.
+    """
     for item, value in in_effect(context, "setting"):
         why = next((why for names, why in overridden.items() if re.fullmatch(names, item.name)), None)
         if why or re.fullmatch(approval, item.name):

@@ -19,10 +19,12 @@ _NPM_TIMEOUT_S = 900
 
 
 def default_directory() -> Path:
+    """Returns the folder that `rerunner install` installs agents into."""
     return user_cache("agents")
 
 
 def bin_directory(directory: Path) -> Path:
+    """Returns the folder of the programs that npm installed into `directory`."""
     return directory / "node_modules" / ".bin"
 
 
@@ -39,6 +41,7 @@ def find_executable(agent_name: str, search_path: str | None = None) -> Path | N
 
 
 def how_to_install(agent_name: str) -> str:
+    """Returns a sentence that tells the user how to get an agent."""
     agent = find(agent_name)
     if agent.npm_package:
         return f"Run `rerunner install --agent {agent_name}`, or `npm install -g {agent.npm_package}`."
@@ -46,7 +49,7 @@ def how_to_install(agent_name: str) -> str:
 
 
 def installable(names: Sequence[str]) -> list[str]:
-    """Those that come from npm. The image's build may ask for "all"."""
+    """Filters agent names to those that come from npm. `["all"]` stands for every agent."""
     return [name for name in (AGENTS if list(names) == ["all"] else names) if find(name).npm_package]
 
 
@@ -78,6 +81,7 @@ def is_installed(agent: Agent, directory: Path) -> bool:
 
 
 def install(agents: Sequence[Agent], directory: Path) -> None:
+    """Installs the agents' pinned versions into `directory` with npm."""
     npm = shutil.which("npm")
     if not npm:
         raise RerunnerError(

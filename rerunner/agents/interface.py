@@ -1,4 +1,4 @@
-"""What the runs need from an agent: its credentials, its command line, and a reading of what it did."""
+"""The interface between the runs and an agent: find credentials, launch it, read its output."""
 
 from __future__ import annotations
 
@@ -54,12 +54,16 @@ class ModelAccess:
 
 @dataclass(frozen=True)
 class Endpoint:
+    """The gateway's address and the token that one run uses there."""
+
     url: str
     token: str = field(repr=False)
 
 
 @dataclass(frozen=True)
 class LaunchSpec:
+    """Everything that an agent's `launch` needs to know about one run."""
+
     executable: str
     tree: Tree
     cwd: str
@@ -80,6 +84,8 @@ class LaunchSpec:
 
 @dataclass(frozen=True)
 class Launch:
+    """The command, input, environment and files that start an agent."""
+
     argv: tuple[str, ...]
     stdin: str
     env: Mapping[str, str] = field(repr=False)
@@ -92,18 +98,22 @@ class Launch:
 
 
 class AccessFinder(Protocol):
+    """Finds an agent's credentials in the environment."""
+
     def __call__(self, environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
         """Raises CannotRun, saying what to set, when there are no credentials for `model`."""
 
 
 class ToolCallBuilder(Protocol):
+    """Translates the scripted model's actions into an agent's tool calls."""
+
     def __call__(self, action: Action, workspace: PurePosixPath) -> ScriptedCall:
         """A scripted action in the agent's own tools."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class AgentRunner:
-    """The `RUNNER` of an agent's `running` module."""
+    """The functions that run one agent and read what it did. Each `running` module has one, `RUNNER`."""
 
     # The gateway's name for the protocol that it speaks to a scripted model. None: it cannot be aimed at one.
     protocol: str | None

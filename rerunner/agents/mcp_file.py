@@ -1,4 +1,4 @@
-"""The `{"mcpServers": {…}}` file that several agents read."""
+"""Validates the `{"mcpServers": {…}}` file that several agents read."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ SERVERS = "mcpServers"
 def server_file_flaws(
     values: Table, entry_mismatches: Callable[[Any, JsonPath], list[Mismatch]], effect: str
 ) -> Iterator[Flaw]:
-    """`effect` is what the agent does about a malformed server."""
+    """Yields an MCP file's flaws. `effect` is what the agent does about a malformed server."""
     if values and SERVERS not in values:
         # Right for a plugin's file, and for another tool's of the same name.
         fix = 'Put the servers in `{"mcpServers": {…}}`, unless the file is for a plugin or another tool.'

@@ -1,4 +1,4 @@
-"""What an agent leaves behind, and careful ways to read it: all of it is the agent's to forge or break."""
+"""An agent's raw output and logs, and safe ways to read them: the agent can forge or break them."""
 
 from __future__ import annotations
 
@@ -22,13 +22,15 @@ _IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 @dataclass(frozen=True)
 class AgentOutput:
+    """What a finished agent left behind: its exit code, its output and the run's directory."""
+
     # None when we stopped it at the time limit.
     exit_code: int | None
     stdout: str
     stderr: str
     run_paths: RunPaths
     cwd: str
-    # Where `places.root` really is.
+    # Where `run_paths.root` really is.
     directory: Path
 
     def logs(self, folder: PurePosixPath, pattern: str) -> Iterator[str]:
@@ -44,14 +46,15 @@ class AgentOutput:
                 continue
 
     def paths(self, named: Iterable[object]) -> tuple[str, ...]:
-        """Those of the agent's paths that lie in the workspace, from its root."""
+        """Converts the agent's paths to workspace-relative ones, and drops those outside."""
         return distinct(in_workspace(path, self.run_paths.workspace, self.cwd) for path in named)
 
     def is_directory(self, path: str) -> bool:
-        """For a path from the workspace's root."""
+        """Whether a workspace-relative path is a directory."""
         return os.path.isdir(self._real(self.run_paths.workspace / path))
 
     def exit_message(self) -> str:
+        """Describes how the agent exited, with its last lines of output."""
         code = self.exit_code or 0
         how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
         said = last_lines(last_words(self.stderr, 2000), 3) or last_lines(last_words(self.stdout, 300), 1)
@@ -62,13 +65,14 @@ class AgentOutput:
 
 
 def first_words(text: str, most: int = 500) -> str:
-    """Cut between words: half of a secret would no longer be recognised, and so not be masked."""
+    """Shortens `text` to its start, cutting between words: half of a secret would escape masking."""
     if len(text) <= most:
         return text
     return text[: max(0, *(text.rfind(mark, 0, most + 1) for mark in ' \t\n"'))] + "…"
 
 
 def last_words(text: str, most: int) -> str:
+    """Shortens `text` to its end, cutting between words."""
     return first_words(text[-most - 1 :][::-1], most)[::-1]
 
 

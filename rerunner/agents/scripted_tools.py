@@ -11,6 +11,8 @@ from rerunner.gateway.actions import Action, Read, ScriptedCall, Write
 
 @dataclass(frozen=True, eq=False)
 class ScriptedTools:
+    """The names of an agent's read, write and shell tools. Call it to turn an action into a tool call."""
+
     read: str
     write: str
     shell: str

@@ -1,4 +1,4 @@
-"""The simple commands of a shell script that an agent ran. All parsing of agents' shell is here."""
+"""Parses a shell script that an agent ran into its simple commands."""
 
 from __future__ import annotations
 
@@ -58,6 +58,8 @@ _WRAPPERS = {
 
 @dataclass(frozen=True)
 class SimpleCommand:
+    """One program call in a script: its words and the folder that it runs in."""
+
     # Without quotes, redirections and the variables in front. Globs and expansions stay as written.
     words: tuple[str, ...]
     # Absolute, or from where the script's own `folder` starts. None when the text does not tell.
@@ -75,12 +77,14 @@ class SimpleCommand:
 
 
 class _Word(NamedTuple):
+    """One shell word, and whether the shell would expand it."""
+
     text: str
     is_expanded: bool = False
 
 
 class _Unparsed(Exception):
-    pass
+    """The script is malformed, too long or nested too deep."""
 
 
 def simple_commands(script: str, folder: str = "") -> tuple[SimpleCommand, ...] | None:
@@ -116,6 +120,8 @@ def without_shell(script: str) -> str:
 
 
 class _ScriptWalker:
+    """Walks a script's syntax tree, collecting commands and tracking the current folder."""
+
     def __init__(self, folder: str) -> None:
         self.commands: list[SimpleCommand] = []
         self._folder: str | None = folder
@@ -126,7 +132,10 @@ class _ScriptWalker:
         self._visit(_parse(text))
 
     def _visit(self, node: Node, redirects: Sequence[Node] = ()) -> None:
-        """`redirects` stand after the node, and belong to its last command."""
+        """Collects the commands under a node.
+
+        `redirects` stand after the node, and belong to its last command.
+        """
         before = self._folder
         if node.type in _COMMANDS:
             self._command(node, redirects)
@@ -156,7 +165,7 @@ class _ScriptWalker:
                 self._folder = before
 
     def _here_document(self, body: Node) -> None:
-        """Its text is data, bar the substitutions of one whose delimiter has no quotes."""
+        """Collects the substitutions in a here-document whose delimiter has no quotes."""
         siblings = body.parent.children if body.parent else []
         if any(node.type == "heredoc_start" and set(_text(node)) & set("'\"\\") for node in siblings):
             return
@@ -183,7 +192,7 @@ class _ScriptWalker:
         self._run(_words(part for part in parts if part.type not in skipped), tuple(inputs), given)
 
     def _run(self, words: list[_Word], inputs: tuple[str, ...] = (), given: _Word | None = None) -> None:
-        """`given` is the text on its standard input."""
+        """Records a command and any that it starts. `given` is the text on its standard input."""
         # The grammar does not know `time { …; }`.
         words = words[1:] if words and words[0].text in ("{", "}") else words
         if not words:
@@ -285,7 +294,7 @@ def _script_of(arguments: list[_Word], given: _Word | None) -> tuple[_Word | Non
 
 
 def _find_exec_commands(arguments: list[_Word]) -> Iterator[list[_Word]]:
-    """Those of `find -exec`."""
+    """Yields the commands that `find -exec` runs."""
     command: list[_Word] | None = None
     for word in arguments:
         if command is None:

@@ -15,7 +15,7 @@ _SEARCHERS = {"sed", "grep", "rg", "awk"}
 
 
 def files_read(script: str, folder: str = "") -> list[str]:
-    """Paths and globs, absolute or from where `folder` starts."""
+    """Lists the paths and globs that a script reads, absolute or from where `folder` starts."""
     return [
         posixpath.join(command.folder or "", name)
         for command in simple_commands(script, folder) or ()

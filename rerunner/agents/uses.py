@@ -1,4 +1,4 @@
-"""Which skills, commands and subagents were used: something named one, and its text reached the model."""
+"""Detects the skills, commands and subagents used in a run: one was named, and its text reached the model."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def by_name(
 def subagents(
     parts: Sequence[Part], items: Sequence[ContextItem], called: Iterable[str]
 ) -> Iterator[LoadedFile]:
-    """Those that were `called`, and any other whose prompt opens a conversation, as a skill can make it."""
+    """Yields the subagents that were `called`, and any whose prompt opens a conversation."""
     offered = [item for item in of_kind(items, "subagent") if item.when != "never"]
     prompts = texts_of(parts, "system")
     yield from by_name(called, offered, prompts)
@@ -57,14 +57,17 @@ def arguments_of(parts: Sequence[Part], name: str, *tools: str) -> list[str]:
 
 
 def results_of(parts: Sequence[Part], *tools: str) -> list[Result]:
+    """Lists the successful results of these tools."""
     return [part for part in parts if isinstance(part, Result) and part.tool in tools and not part.failed]
 
 
 def texts_of(parts: Sequence[Part], role: Role) -> list[str]:
+    """Lists the texts of one role's messages."""
     return [part.text for part in parts if isinstance(part, Text) and part.role == role]
 
 
 def of_kind(items: Sequence[ContextItem], *kinds: str) -> list[ContextItem]:
+    """Filters context items by kind."""
     return [item for item in items if item.kind in kinds]
 
 

@@ -1,4 +1,4 @@
-"""The variables by which agents and their providers are paid and addressed."""
+"""The environment variables and folders that hold providers' credentials and addresses."""
 
 # A regular expression. No step of a suite may be given one of these.
 PROVIDER_VARIABLES = (

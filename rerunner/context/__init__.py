@@ -1,1 +1,1 @@
-"""What loads and when, references, and the diff. Knows no agent by name."""
+"""The context that an agent loads, its references and its diff, and the parsers that loaders share."""

@@ -1,4 +1,4 @@
-"""One row of the context diff."""
+"""The records of the context diff: a changed item, and a change that the runs cannot test."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The repository's files that a hook's or a server's command line names."""
+"""Finds the repository files that a hook's or a server's command line names."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def command_references(
 
 
 def with_position(reference: Reference, text: str) -> Reference:
-    """With its line and column in `text`. Each is a search of the whole file, so it waits for a fault."""
+    """Adds a reference's line and column. This searches all of `text`, so call it only for a finding."""
     if reference.line is None:
         for line, column in occurrences(text, reference.written, permissions=False):
             return replace(reference, line=line, column=column, end_column=column + len(reference.written))

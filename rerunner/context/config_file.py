@@ -1,4 +1,4 @@
-"""An agent's JSON file: what the agent takes from it, and what it trips on."""
+"""Reads an agent's JSON configuration file into its values and its problems."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ MAX_PROBLEMS = 200
 
 @dataclass(frozen=True)
 class Flaw:
+    """A wrong value in a configuration file, and what the agent does about it."""
+
     mismatch: Mismatch
     # What the agent does about it, after its name. None when it drops the whole file.
     effect: str | None = None
@@ -28,6 +30,8 @@ class Flaw:
 
 @dataclass(frozen=True)
 class Dialect:
+    """How one agent parses and validates one kind of configuration file."""
+
     # As a message names it.
     agent: str
     name: str
@@ -41,6 +45,8 @@ class Dialect:
 
 @dataclass(frozen=True)
 class ConfigFile:
+    """A parsed configuration file, with its problems."""
+
     path: str
     text: str = ""
     values: dict[str, Any] = field(default_factory=dict)
@@ -50,6 +56,8 @@ class ConfigFile:
 
 
 def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
+    """Parses and validates the file at `path` as the agent of `dialect` does."""
+
     def unread(text: str, cause: str, fix: str, at: tuple[int, int] | None, size: bool = False) -> ConfigFile:
         line, column = at or (None, None)
         problem = Problem(
@@ -88,7 +96,7 @@ def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
 
 
 def _flaws(document: JsonDocument, dialect: Dialect) -> list[Flaw]:
-    """Gravest first."""
+    """Lists a document's flaws, gravest first."""
     flaws = [*map(Flaw, mismatches(document.value, OBJECT))] or [*dialect.flaws(document.value)]
     for place in document.repeated:
         twice = Mismatch(place, f"`{spell(place)}` is given more than once", "Merge them into one.")
@@ -112,7 +120,7 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
 
 
 def _lasting_name(value: Any, place: JsonPath) -> str:
-    """Entries of a list move, so one goes by its content and not by its index."""
+    """Identifies a place by its keys and list content, so that the name survives reordering."""
     entry = None
     for step in place:
         value = value[step]

@@ -1,4 +1,4 @@
-"""Settings, hooks and MCP servers as items of the context, from any agent's parsed configuration."""
+"""Builds context items for the settings, hooks and MCP servers of any agent."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ def config_item(
 
 
 def dropped_item(tree: Tree, kind: ItemKind, file: ConfigFile) -> ContextItem:
+    """Builds the item for a configuration file that the agent drops whole."""
     why = f"the whole file is dropped: {file.dropped}"
     size = tree.size(file.path)
     return ContextItem(
@@ -55,7 +56,7 @@ def setting_items(
     skip: Collection[str] = (),
     lists_add_up: bool = True,
 ) -> Iterator[ContextItem]:
-    """One for each dotted name, but for the top-level keys in `skip`. A later file overrides an earlier."""
+    """Yields an item for each dotted name outside `skip`. A later file overrides an earlier."""
     leaves = [
         (file, name, value)
         for file in files
@@ -75,7 +76,10 @@ def setting_items(
 def mcp_capabilities(
     name: str, command: Sequence[str], url: str | None, given: Iterable[str]
 ) -> Iterator[Capability]:
-    """`given` has only the names of its variables or headers: the values may be secrets."""
+    """Yields what an MCP server starts or connects to, and what it is given.
+
+    `given` has only the names of its variables or headers: the values may be secrets.
+    """
     if url is None:
         yield Capability(f"Starts the MCP server `{name}` with", " ".join(command))
     else:
@@ -84,6 +88,7 @@ def mcp_capabilities(
 
 
 def command_words(entry: dict[str, Any]) -> list[str]:
+    """Returns an entry's `command` followed by its `args`."""
     args = entry.get("args")
     words = (entry.get("command"), *(args if isinstance(args, list) else ()))
     return [word for word in words if isinstance(word, str)]

@@ -1,4 +1,4 @@
-"""How one agent's context differs between the two sides."""
+"""Compares one agent's context on base and head, item by item."""
 
 from __future__ import annotations
 
@@ -19,51 +19,6 @@ _MOST_NAMED = 5
 _LONGEST_SUBJECT = 160
 
 
-class Callouts:
-    """Compares whole contexts, so that a rule that only moved to another file is no news."""
-
-    def __init__(self, base: Context, head: Context) -> None:
-        self._before, self._after = (
-            {
-                (capability.words, capability.subject)
-                for item in context.items
-                for capability in item.capabilities
-            }
-            for context in (base, head)
-        )
-
-    def of(self, old: ContextItem | None, new: ContextItem | None) -> str | None:
-        gained = [
-            capability for capability in (new.capabilities if new else ()) if self._is_gained(capability)
-        ]
-        lifted = [
-            capability for capability in (old.capabilities if old else ()) if self._is_lifted(capability)
-        ]
-        subjects: dict[str, list[str]] = {}
-        for capability in dict.fromkeys(gained + lifted):
-            subjects.setdefault(capability.words, []).append(capability.subject)
-        return " ".join(_sentence(words, named) for words, named in subjects.items()) or None
-
-    def _is_gained(self, capability: Capability) -> bool:
-        return not capability.restricts and (capability.words, capability.subject) not in self._before
-
-    def _is_lifted(self, capability: Capability) -> bool:
-        heirs = {(capability.words, capability.subject), (capability.outdone_by, capability.subject)}
-        return capability.restricts and heirs.isdisjoint(self._after)
-
-
-def _sentence(words: str, subjects: list[str]) -> str:
-    named = ", ".join(f"`{_short(subject)}`" for subject in subjects[:_MOST_NAMED] if subject)
-    rest = f" and {len(subjects) - _MOST_NAMED:,} more" if len(subjects) > _MOST_NAMED else ""
-    return f"{mask(words)} {named}".rstrip() + f"{rest}."
-
-
-def _short(subject: str) -> str:
-    # A backtick would end the code span early.
-    line = " ".join(mask(subject).replace("`", "'").split())
-    return line if len(line) <= _LONGEST_SUBJECT else f"{line[:_LONGEST_SUBJECT]}…"
-
-
 _Key = tuple[str, ...]
 
 
@@ -74,7 +29,7 @@ def diff(sides: Sides, base: Context, head: Context) -> tuple[Change, ...]:
         moved = _key(item, sides.renames.get(item.path, item.path))
         if key not in new and moved in new and moved not in old:
             old[moved] = old.pop(key)
-    callouts = Callouts(base, head)
+    callouts = _Callouts(base, head)
     rows = {key: _row(head.agent, old.get(key), new.get(key), sides, callouts) for key in {**new, **old}}
     for target, reference in missing_imports(sides.head.tree, head, {item.path for item in base.items}):
         row = rows.get(("file", target)) or Change(head.agent, "import", target, target, "missing")
@@ -90,7 +45,7 @@ def diff(sides: Sides, base: Context, head: Context) -> tuple[Change, ...]:
 def missing_imports(
     tree: Tree, context: Context, had: Collection[str] = ()
 ) -> Iterator[tuple[str, Reference]]:
-    """Imports of a file that is not there, and was (`had`) or is plainly meant to be."""
+    """Yields imports of a missing file that existed before (`had`) or is plainly meant to."""
     for reference in context.references:
         target = reference.target
         if reference.kind != "import" or not target or tree.resolve(target) or tree.in_submodule(target):
@@ -101,14 +56,14 @@ def missing_imports(
 
 
 def _key(item: ContextItem, path: str) -> _Key:
-    """A file stays the same item when it is reached in another way: AGENTS.md, once imported."""
+    """Identifies an item across sides. A file keeps its key when it is reached in another way."""
     if not item.is_file:
         return (item.kind, path, item.name)
     return ("file" if item.kind in ("instructions", "import", "rule") else item.kind, path)
 
 
 def _row(
-    agent: str, old: ContextItem | None, new: ContextItem | None, sides: Sides, callouts: Callouts
+    agent: str, old: ContextItem | None, new: ContextItem | None, sides: Sides, callouts: _Callouts
 ) -> Change:
     item = new or old
     assert item
@@ -160,7 +115,7 @@ def _status(old: ContextItem | None, new: ContextItem | None, sides: Sides) -> C
 
 
 def _is_unread(item: ContextItem | None) -> bool:
-    """Too large to read, say, so that there is no text to compare."""
+    """Whether an item has content but no text to compare, as when it is too large to read."""
     return item is not None and not item.text and item.bytes > len(codecs.BOM_UTF8)
 
 
@@ -184,3 +139,48 @@ def _detail(old: ContextItem | None, new: ContextItem | None) -> str | None:
     if new and before and not after:
         return mask(f"was {before}")
     return mask(" → ".join(dict.fromkeys(filter(None, (before, after))))) or None
+
+
+class _Callouts:
+    """Describes the capabilities that a change gains. A rule that only moved between files is no gain."""
+
+    def __init__(self, base: Context, head: Context) -> None:
+        self._before, self._after = (
+            {
+                (capability.words, capability.subject)
+                for item in context.items
+                for capability in item.capabilities
+            }
+            for context in (base, head)
+        )
+
+    def of(self, old: ContextItem | None, new: ContextItem | None) -> str | None:
+        gained = [
+            capability for capability in (new.capabilities if new else ()) if self._is_gained(capability)
+        ]
+        lifted = [
+            capability for capability in (old.capabilities if old else ()) if self._is_lifted(capability)
+        ]
+        subjects: dict[str, list[str]] = {}
+        for capability in dict.fromkeys(gained + lifted):
+            subjects.setdefault(capability.words, []).append(capability.subject)
+        return " ".join(_sentence(words, named) for words, named in subjects.items()) or None
+
+    def _is_gained(self, capability: Capability) -> bool:
+        return not capability.restricts and (capability.words, capability.subject) not in self._before
+
+    def _is_lifted(self, capability: Capability) -> bool:
+        heirs = {(capability.words, capability.subject), (capability.outdone_by, capability.subject)}
+        return capability.restricts and heirs.isdisjoint(self._after)
+
+
+def _sentence(words: str, subjects: list[str]) -> str:
+    named = ", ".join(f"`{_short(subject)}`" for subject in subjects[:_MOST_NAMED] if subject)
+    rest = f" and {len(subjects) - _MOST_NAMED:,} more" if len(subjects) > _MOST_NAMED else ""
+    return f"{mask(words)} {named}".rstrip() + f"{rest}."
+
+
+def _short(subject: str) -> str:
+    # A backtick would end the code span early.
+    line = " ".join(mask(subject).replace("`", "'").split())
+    return line if len(line) <= _LONGEST_SUBJECT else f"{line[:_LONGEST_SUBJECT]}…"

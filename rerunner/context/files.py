@@ -15,13 +15,14 @@ class Unreadable(Exception):
 
 
 def read_text(tree: Tree, path: str) -> str:
-    """As UTF-8, with no BOM and "\\n" line ends."""
+    """Reads a file as UTF-8, with no BOM and LF line ends. Raises Unreadable past the size limit."""
     if tree.size(path) > MAX_FILE_BYTES:
         raise Unreadable(f"it is larger than {MAX_FILE_BYTES >> 20} MiB")
     return decode_utf8(tree.read(path))
 
 
 def text_or_empty(tree: Tree, path: str) -> str:
+    """Reads a file like `read_text`, but returns "" for one that is too large."""
     try:
         return read_text(tree, path)
     except Unreadable:
@@ -34,5 +35,5 @@ def is_utf16(text: str) -> bool:
 
 
 def json_text(value: object) -> str:
-    """One spelling for equal values, so that reformatting a file changes nothing."""
+    """Formats a value as canonical JSON, so that reformatting a file changes nothing."""
     return json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False) + "\n"

@@ -1,4 +1,4 @@
-"""Shell-style globs: braces, and `**` across folders."""
+"""Expands and matches shell-style globs, with braces and `**` across folders."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ def expand_braces(pattern: str, source: str, braces: re.Pattern[str] = SHELL_BRA
 
 
 def is_glob(text: str) -> bool:
+    """Whether `text` has a wildcard or a brace."""
     return any(char in text for char in "*?[{")
 
 
@@ -73,7 +74,7 @@ def glob_matches(pattern: str, path: str) -> bool:
 
 
 def scope_matches(patterns: tuple[str, ...], path: str) -> bool:
-    """As .gitignore would, in any letter case. No pattern can make it backtrack for long."""
+    """Whether `path` matches .gitignore-style patterns, in any letter case, without long backtracking."""
     names = path.lower().split("/")
     for depth in range(1, len(names) + 1):
         step, is_folder = "/".join(names[:depth]), depth < len(names)
@@ -93,5 +94,5 @@ def _step_matches(pattern: str, step: str, is_folder: bool) -> bool:
 
 
 def _literal(found: re.Match[str]) -> str:
-    """In the spelling of `fnmatch`. The agents' matcher has no `[!a]`: there the `!` is one of the set."""
+    """Rewrites an escape or `[!` for `fnmatch`. To the agents, the `!` of `[!a]` is one of the set."""
     return "[\0!" if found[1] is None else escape(found[1])

@@ -35,12 +35,16 @@ _COMMON_MISTAKES = (
 
 
 class NotJson(Exception):
+    """The text is not valid JSON. Carries the cause, a fix and the position."""
+
     def __init__(self, cause: str, fix: str, position: tuple[int, int]) -> None:
         super().__init__(cause)
         self.fix, self.position = fix, position
 
 
 class JsonDocument:
+    """A parsed JSON text that can give the position of any value."""
+
     def __init__(self, path: str, text: str) -> None:
         self._text = _shallow(text)
         self._repeats: dict[int, tuple[dict[str, Any], list[str]]] = {}
@@ -97,12 +101,12 @@ class JsonDocument:
 
 
 def plain_value(text: str) -> Any:
-    """Where no place is needed: the value alone, however many it holds. Raises ValueError."""
+    """Parses JSON without positions or a limit on values. Raises ValueError."""
     return json.loads(_shallow(text))
 
 
 def spell(place: JsonPath) -> str:
-    """`hooks.Stop[0].matcher`"""
+    """Formats a path into a document as a dotted name: `hooks.Stop[0].matcher`."""
     steps = (
         f"[{step}]" if isinstance(step, int) else f".{json.dumps(step) if '.' in step else step}"
         for step in place
@@ -111,7 +115,7 @@ def spell(place: JsonPath) -> str:
 
 
 def _shallow(text: str) -> str:
-    """With blanks for all that lies deeper than `MAX_DEPTH`, which Python's parser could not take."""
+    """Blanks out all that is nested deeper than `MAX_DEPTH`, which Python's parser could not take."""
     if text.count("[") + text.count("{") <= MAX_DEPTH:
         return text
     pieces, depth, done = [], 0, 0
@@ -130,7 +134,7 @@ def _shallow(text: str) -> str:
 
 
 def blanked(text: str) -> str:
-    """Spaces in its place, so that every line and column after it stays."""
+    """Replaces text with spaces, keeping every later line and column in place."""
     return "\n".join(" " * len(line) for line in text.split("\n"))
 
 
@@ -155,7 +159,7 @@ def _walk(value: Any, place: JsonPath) -> Iterator[tuple[JsonPath, Any]]:
 
 
 def _number(digits: str) -> float:
-    """JavaScript has one kind: 30.0 is 30, and a very long integer is rounded."""
+    """Parses a number as JavaScript does: 30.0 is 30, and a very long integer is rounded."""
     number = float(digits)
     return int(number) if number.is_integer() and abs(number) <= _LARGEST_EXACT_INTEGER else number
 

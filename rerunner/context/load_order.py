@@ -1,4 +1,4 @@
-"""One item for a file that can load in several ways."""
+"""Merges the items of a file that can load in several ways."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ _SOONEST_FIRST = ("start", "touch", "use", "never")
 
 
 def unique_files(files: Iterable[ContextItem]) -> list[ContextItem]:
-    """A file goes by the soonest, and keeps all its triggers."""
+    """Keeps one item for each file: the one that loads earliest, with all its triggers."""
     best: dict[str, ContextItem] = {}
     for item in files:
         known = best.setdefault(item.path, item)

@@ -1,4 +1,4 @@
-"""What layer 1 asks of an agent. A plain module satisfies it."""
+"""The interface of an agent's `loading` module."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from rerunner.repo.tree import Tree
 
 
 class Loader(Protocol):
+    """Predicts what one agent loads from a tree. A plain module satisfies it."""
+
     def present(self, tree: Tree) -> bool:
         """Whether the tree has any file of this agent's."""
 

@@ -48,6 +48,8 @@ class MarkdownBlock:
 
 @dataclass(frozen=True)
 class Inline:
+    """The plain text and the links of one block."""
+
     # Stretches of text that no emphasis, code span, tag or escape interrupts.
     runs: tuple[str, ...]
     # Destinations of links and images, percent-encoded.
@@ -64,6 +66,7 @@ class Locator:
         self._line_start = text.rfind("\n", 0, block.start)
 
     def find(self, written: str) -> tuple[int, int | None]:
+        """Returns the line and column of the next `written`. The column is None if it is not found."""
         at = self._text.find(written, self._next, self._block.end)
         if at < 0:
             return self._line, None
@@ -125,11 +128,12 @@ def _rough_blocks(text: str, at: int, line: int) -> Iterator[MarkdownBlock]:
 
 
 def blocks(text: str) -> tuple[MarkdownBlock, ...]:
+    """Lists a text's paragraphs, headings and HTML blocks."""
     return _parse(text)[0]
 
 
 def inline(text: str, block: MarkdownBlock) -> Inline:
-    """What one of the blocks of `text` is made of."""
+    """Splits one of the blocks of `text` into plain text and links."""
     marks = sum(map(block.content.count, _INLINE_MARKS))
     if not marks:
         return Inline((block.content,))

@@ -1,4 +1,4 @@
-"""Paths that a context file names in passing: in code spans, code blocks and prose."""
+"""Finds the paths that a context file mentions in code spans, code blocks and prose."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ _NOT_LITERAL = re.compile(r"[~$*{}<>\\]")
 
 @dataclass(frozen=True)
 class Mention:
+    """A word that may be a path, and where it stands."""
+
     written: str
     # 1-based.
     line: int
@@ -48,6 +50,8 @@ class Mention:
 
 @dataclass(frozen=True)
 class MarkdownLine:
+    """One line of a Markdown file, with its heading and whether it is in a code block."""
+
     number: int
     # With comments blanked out.
     text: str
@@ -55,6 +59,7 @@ class MarkdownLine:
     section: str
 
     def markup(self, offset: int) -> Markup:
+        """Tells whether `offset` lies in a code block, a code span or prose."""
         if self.in_fence:
             return "fence"
         spans = _spans(self.text)
@@ -63,7 +68,7 @@ class MarkdownLine:
 
 
 class NameFilter:
-    """Tells cheaply, by their last names, that a text cannot be naming any of some paths."""
+    """A quick test, by file name, that rules out texts that cannot mention any of some paths."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         names = (_NAME.findall(path.rpartition("/")[2]) for path in paths)
@@ -78,12 +83,12 @@ class NameFilter:
 
 
 def vanished(head: Tree, deleted: str) -> list[str]:
-    """A deleted file, and the folders that went with it."""
+    """Lists a deleted file and the folders that went with it."""
     return [place for place in (*parents(deleted), deleted) if not head.is_dir(place)]
 
 
 def mentions(text: str, watch: NameFilter | None = None) -> Iterator[Mention]:
-    """Links and URLs are left out. With `watch`, so is most of what cannot be one of its paths."""
+    """Yields a text's mentions, bar links and URLs. `watch` skips most that cannot be one of its paths."""
     return islice(_mentions(text, watch), MAX_MENTIONS)
 
 
@@ -97,13 +102,14 @@ def _mentions(text: str, watch: NameFilter | None) -> Iterator[Mention]:
 
 
 def readings(mention: Mention, file: str) -> list[str]:
-    """What it may name: from the folder of `file`, then from each folder above that."""
+    """Lists the paths that a mention may name: from the folder of `file`, then from each above it."""
     folders = [""] if mention.written.startswith("/") else (parent(file), *parents(parent(file))[::-1])
     places = (repo_path(folder, mention.written.lstrip("/")) for folder in folders)
     return list(dict.fromkeys(filter(None, places)))
 
 
 def lines(text: str) -> Iterator[MarkdownLine]:
+    """Yields a text's lines, with comments blanked out."""
     fence, section, in_comment = "", "", False
     for number, line in enumerate(_lines_within_limits(text), 1):
         if not line or len(line) > MAX_LINE_CHARACTERS:
@@ -123,7 +129,7 @@ def lines(text: str) -> Iterator[MarkdownLine]:
 
 
 def _lines_within_limits(text: str) -> list[str]:
-    """Whole lines only: a path that was cut short would name something else."""
+    """Splits off the whole lines that fit the limits. A path cut short would name another."""
     return f"{text}\n"[:MAX_CHARACTERS].split("\n", MAX_LINES)[:-1]
 
 

@@ -1,4 +1,4 @@
-"""What one agent would load from one tree."""
+"""The records that describe what one agent would load from one tree."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ BYTES_PER_TOKEN = 4
 
 
 def estimate_tokens(text: str) -> int:
+    """Estimates a text's tokens from its size in bytes."""
     return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
@@ -29,6 +30,7 @@ class Trigger:
     reads_only: bool = False
 
     def fires(self, touched: str) -> bool:
+        """Whether touching this path loads the item."""
         if not is_within(touched, self.directory):
             return False
         relative = touched[len(self.directory) :].lstrip("/")
@@ -40,7 +42,7 @@ class Trigger:
 class Capability(NamedTuple):
     """Something that configuration lets the agent do, or keeps it from doing."""
 
-    # How a callout begins when the power is gained, or the restriction lifted: "Allows", "No longer denies".
+    # How a callout begins when it is gained, or the restriction lifted: "Allows", "No longer denies".
     words: str
     subject: str = ""
     restricts: bool = False
@@ -50,6 +52,8 @@ class Capability(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ContextItem:
+    """One file, setting, hook or server of the context, with when and why it loads."""
+
     kind: ItemKind
     name: str
     # The real file, behind any symlink.
@@ -80,6 +84,7 @@ class ContextItem:
         return self.kind not in ("mcp_server", "setting", "hook")
 
     def never(self, why: str) -> ContextItem:
+        """Returns a copy that never loads, for the reason `why`."""
         return replace(self, when="never", why=why, start_tokens=0, truncated=False, cut_at=None, triggers=())
 
 
@@ -110,7 +115,7 @@ class Reference:
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """Something that the agent's own reader trips on. The loader knows; a check reports it."""
+    """A fault that a loader found in an agent's file, for a check to report."""
 
     kind: Literal["invalid", "size"]
     path: str
@@ -131,8 +136,10 @@ class Problem:
 
 @dataclass(frozen=True, kw_only=True)
 class Context:
+    """Everything that one agent would load from one tree and starting directory."""
+
     agent: str
-    # Named by `--agent` or the suite, and not just found in the repository. Layer 1 sets it.
+    # Named by `--agent` or the suite, and not just found in the repository. The checks set it.
     declared: bool = False
     # In the order of loading. Holds what could load as well as what did, and what never will.
     items: tuple[ContextItem, ...] = ()

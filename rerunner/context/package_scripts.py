@@ -32,6 +32,8 @@ _BUILT_IN = re.compile(
 
 @dataclass(frozen=True)
 class ScriptCall:
+    """A place in a text that runs a package script, such as `npm run build`."""
+
     mention: Mention
     # The command names another package's folder, or the line changes to one.
     elsewhere: bool
@@ -44,6 +46,7 @@ class ScriptCall:
 
 
 def script_calls(text: str) -> Iterator[ScriptCall]:
+    """Yields the package scripts that a text runs."""
     return islice(_calls(text), MAX_MENTIONS)
 
 
@@ -61,6 +64,8 @@ def _calls(text: str) -> Iterator[ScriptCall]:
 
 @dataclass(frozen=True)
 class PackageJson:
+    """The scripts and dependency names of a package.json."""
+
     # Name to command.
     scripts: dict[str, object]
     # Without their scopes.
@@ -68,12 +73,13 @@ class PackageJson:
 
 
 def read_manifest(tree: Tree, path: str) -> PackageJson | None:
-    """Empty for any file but a package.json. None for one that cannot be read, which tells us nothing."""
+    """Reads a package.json. Any other file gives an empty one, and an unreadable one gives None."""
     is_manifest = path.rpartition("/")[2] == MANIFEST and tree.is_file(path)
     return _manifest(text_or_empty(tree, path) if is_manifest else "{}")
 
 
 def lost_scripts(base: Tree, head: Tree, path: str) -> set[str]:
+    """Returns the scripts that a package.json has on base and not on head."""
     old, new = read_manifest(base, path), read_manifest(head, path)
     return old.scripts.keys() - new.scripts.keys() if old and new else set()
 

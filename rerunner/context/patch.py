@@ -22,6 +22,8 @@ MAX_ANCHORED_LINES = 200_000
 
 
 class Patch(NamedTuple):
+    """The counts of added and removed lines, and the diff's text."""
+
     added: int = 0
     removed: int = 0
     # Unified hunks without file headers, secrets masked, cut when long.
@@ -30,7 +32,7 @@ class Patch(NamedTuple):
 
 @lru_cache(maxsize=64)
 def patch(old: str, new: str) -> Patch:
-    """Cached, since several agents often load one file."""
+    """Diffs two texts. It is cached, since several agents often load one file."""
     exact = _Alignment(old, new)
     # Whole texts are masked: a hunk alone may hold only the middle of a private key.
     masked = mask(old), mask(new)

@@ -1,4 +1,4 @@
-"""Files that the context tells the agent to read. None loads by itself, so the context diff lacks them."""
+"""Finds files that the context tells the agent to read. They are not in the context diff."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def _named_files(tree: Tree, item: ContextItem, watch: NameFilter) -> Iterator[t
 
 
 def _asks_to_read(line: str, path: str) -> bool:
-    """A handbook names much code that it never asks anyone to read, and few documents."""
+    """Whether a line that names `path` asks the agent to read it. Code needs an explicit order."""
     if _FORBIDS.search(line):
         return False
     if _ORDERS_READING.search(line):

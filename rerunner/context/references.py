@@ -1,4 +1,4 @@
-"""The paths that a context file's text points at, whichever agent reads it."""
+"""Finds links and symlinks in the context, and resolves written paths."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ def symlinks(tree: Tree, paths: Iterable[str]) -> Iterator[Reference]:
 
 
 def repo_path(directory: str, written: str) -> str | None:
-    """`written` as seen from `directory`; None if that is outside the repository, or too deep to follow."""
+    """Resolves `written` from `directory`. None if it leaves the repository or is too deep to follow."""
     path = posixpath.normpath(posixpath.join(directory, written))
     if path == ".." or path.startswith(("/", "../")) or path.count("/") > MAX_PATH_DEPTH:
         return None
@@ -75,10 +75,12 @@ def repo_path(directory: str, written: str) -> str | None:
 
 
 def relative(path: str, directory: str) -> str:
+    """Returns `path` as seen from `directory`."""
     return posixpath.relpath(f"/{path}", f"/{directory}")
 
 
 def is_placeholder(written: str) -> bool:
+    """Whether a path is an example or a template, such as `path/to/file`."""
     return bool(_PLACEHOLDER.search(written))
 
 

@@ -75,6 +75,6 @@ def _named(
 
 
 def _endings(path: str) -> list[str]:
-    """Text often names a path from some folder down."""
+    """Lists a path's suffixes, since text often names a path from some folder down."""
     names = path.split("/")
     return ["/".join(names[start:]) for start in range(len(names))]

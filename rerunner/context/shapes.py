@@ -1,4 +1,4 @@
-"""What a JSON value should look like, and where one does not. Keys that a shape does not name always pass."""
+"""A small schema language for JSON values. Keys that a shape does not name always pass."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from rerunner.context.json_document import JsonPath, spell
 
 @dataclass(frozen=True)
 class Shape:
+    """What a JSON value must look like, and how a message describes that."""
+
     expected: str
     fits: Callable[[Any], bool]
     fields: Mapping[str, Shape] = field(default_factory=dict)
@@ -21,6 +23,8 @@ class Shape:
 
 @dataclass(frozen=True)
 class Mismatch:
+    """A place where a value does not fit its shape, with the fix."""
+
     place: JsonPath
     clause: str
     fix: str
@@ -36,18 +40,22 @@ STRING_TABLE = Shape("an object of strings", OBJECT.fits, each=STRING)
 
 
 def one_of(*words: str) -> Shape:
+    """Builds the shape of a string that is one of `words`."""
     return Shape(" or ".join(f'`"{word}"`' for word in words), lambda value: value in words)
 
 
 def table_of(each: Shape) -> Shape:
+    """Builds the shape of an object whose values all fit `each`."""
     return Shape(OBJECT.expected, OBJECT.fits, each=each)
 
 
 def object_with(fields: Mapping[str, Shape], required: tuple[str, ...] = ()) -> Shape:
+    """Builds the shape of an object with these fields."""
     return Shape(OBJECT.expected, OBJECT.fits, fields, required)
 
 
 def mismatches(value: Any, shape: Shape, place: JsonPath = ()) -> Iterator[Mismatch]:
+    """Yields each place where `value` does not fit `shape`."""
     if not shape.fits(value):
         name = f"`{spell(place)}`" if place else "The file"
         yield Mismatch(place, f"{name} cannot be {_described(value, shape)}", f"Make it {shape.expected}.")
@@ -65,7 +73,7 @@ def mismatches(value: Any, shape: Shape, place: JsonPath = ()) -> Iterator[Misma
 
 
 def _described(value: Any, shape: Shape) -> str:
-    """A string is never quoted: it may be a secret."""
+    """Names a wrong value for a message. A string is never quoted: it may be a secret."""
     if isinstance(value, str):
         return "empty" if not value else "this word" if shape.expected.startswith("`") else STRING.expected
     if isinstance(value, dict | list):

@@ -1,4 +1,4 @@
-"""A SKILL.md as an item, and frontmatter read leniently: as YAML, or else line by line."""
+"""Reads a SKILL.md into a context item, and parses frontmatter as YAML or else line by line."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Frontmatter:
+    """A file's frontmatter, read leniently."""
+
     # Between the dashes; None if the file has none.
     source: str | None = None
     fields: dict[str, Any] = field(default_factory=dict)
@@ -28,19 +30,20 @@ class Frontmatter:
     broken_at: int | None = None
 
     def text(self, key: str) -> str:
-        """Empty unless the field is a string."""
+        """Returns a field's text, or "" unless it is a string."""
         value = self.fields.get(key)
         return value.strip() if isinstance(value, str) else ""
 
 
 def read_frontmatter(text: str) -> Frontmatter:
+    """Parses the frontmatter at the top of `text`."""
     source, _ = split_frontmatter(text)
     # One past the limit is most likely a long text that opens with a horizontal rule.
     return Frontmatter() if source is None or len(source) > MAX_FRONTMATTER_CHARACTERS else _header(source)
 
 
 def read_skill(tree: Tree, path: str) -> tuple[ContextItem, Frontmatter]:
-    """The skill at the real path `path`, on offer. It goes by its `name`, or else by its folder's."""
+    """Reads the skill at the real path `path`. It is named by its `name`, or else by its folder."""
     text = text_or_empty(tree, path)
     header = read_frontmatter(text)
     name = header.text("name") or parent(path).rpartition("/")[2]

@@ -23,12 +23,15 @@ _TAG = re.compile(r"!?\w|!$")
 
 
 class BrokenYaml(Exception):
+    """The text is not valid YAML at `line`."""
+
     def __init__(self, line: int) -> None:
         # From 0.
         self.line = line
 
 
 def parse(source: str) -> Any:
+    """Parses the first document of `source`. Raises BrokenYaml."""
     import yaml
 
     source = _TAB_AFTER_DASH.sub(r"\1 ", _CONTROLS.sub(" ", source))
@@ -46,12 +49,14 @@ def parse(source: str) -> Any:
 
 
 class _ValueBuilder:
+    """Builds Python values from PyYAML's events."""
+
     def __init__(self, source: str, events: Iterator[Any]) -> None:
         self._lines, self._events = source.split("\n"), events
         self._anchors: dict[str, Any] = {}
 
     def values(self, depth: int, indented: bool) -> list[Any]:
-        """Up to the end of the present collection. `indented`: it is a flow collection in a block."""
+        """Reads the values to the end of the current collection. `indented`: it is a flow one in a block."""
         found = []
         for event in self._events:
             kind = type(event).__name__

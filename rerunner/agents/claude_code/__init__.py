@@ -1,1 +1,1 @@
-"""Claude Code."""
+"""Support for Claude Code: what it loads, and how to run it."""

@@ -1,4 +1,4 @@
-"""Settings, hooks and MCP servers as items of the context, the scripts that they run, and their problems."""
+"""Turns Claude Code's settings, hooks and MCP servers into context items, with their capabilities."""
 
 from __future__ import annotations
 
@@ -59,7 +59,16 @@ _SWITCHES: dict[tuple[str, str | bool], Capability] = {
 _CAPABILITIES = SettingCapabilities(_RULES | _GAINS, _SWITCHES)
 
 
+class Configuration(NamedTuple):
+    """The configuration's context items, the scripts that it names and its problems."""
+
+    items: list[ContextItem]
+    references: list[Reference]
+    problems: list[Problem]
+
+
 def setting_capabilities(name: str, value: Any) -> Iterator[Capability]:
+    """Yields what a setting allows or restricts."""
     if name.startswith("enabledPlugins.") and value is True:
         yield Capability("Enables the plugin", name.partition(".")[2])
     yield from (
@@ -70,6 +79,7 @@ def setting_capabilities(name: str, value: Any) -> Iterator[Capability]:
 
 
 def hook_capabilities(name: str, hooks: list[Table]) -> Iterator[Capability]:
+    """Yields what each hook runs, asks or calls."""
     for hook in hooks:
         if hook["type"] == "command":
             yield Capability(f"On `{name}`, runs", " ".join(command_words(hook)))
@@ -81,6 +91,7 @@ def hook_capabilities(name: str, hooks: list[Table]) -> Iterator[Capability]:
 
 
 def server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
+    """Yields what an MCP server starts or connects to."""
     if entry.get("type", "stdio") == "stdio":
         yield from mcp_capabilities(name, command_words(entry), None, entry.get("env", ()))
         return
@@ -89,13 +100,8 @@ def server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
         yield Capability("Runs, for credentials,", entry["headersHelper"])
 
 
-class Configuration(NamedTuple):
-    items: list[ContextItem]
-    references: list[Reference]
-    problems: list[Problem]
-
-
 def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
+    """Reads the settings, hooks and MCP servers that apply in `cwd`."""
     items: list[ContextItem] = []
     commands: list[tuple[ConfigFile, Table]] = []
     server_files, files = mcp_files(tree, cwd), settings_files(tree, cwd)

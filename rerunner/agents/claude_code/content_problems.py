@@ -1,4 +1,4 @@
-"""Instructions that Claude Code is meant to load, and that reach the model in part or not at all."""
+"""Finds instruction files that are too long, cut short or unreadable for Claude Code."""
 
 from __future__ import annotations
 
@@ -12,7 +12,11 @@ from rerunner.repo.tree import Tree, join, parent
 RECOMMENDED_LINES = 200
 
 
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
+
+
 def length_problems(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Problem]:
+    """Yields advice for each CLAUDE.md that is longer than recommended."""
     for item in {item.path: item for item in files if item.when != "never"}.values():
         lines = item.text.rstrip("\n").count("\n") + 1
         if lines > RECOMMENDED_LINES and tree.resolve_file(join(parent(item.path), "CLAUDE.md")) == item.path:
@@ -29,10 +33,8 @@ def length_problems(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Proble
             )
 
 
-_LFS_POINTER = "version https://git-lfs.github.com/spec/"
-
-
 def content_problem(item: ContextItem, file: InstructionFile) -> Problem | None:
+    """Reports a file that is too large, truncated, UTF-16 or a Git LFS pointer."""
     if item.when == "never" and item.why.endswith(TOO_LARGE):
         return Problem(
             kind="size",

@@ -1,4 +1,4 @@
-"""The ways to pay for Claude Code, in the order that it prefers them itself."""
+"""Finds Claude Code's credentials in the environment, in the order that it prefers them."""
 
 from __future__ import annotations
 
@@ -45,6 +45,7 @@ _SECRET_NAME = re.compile("key|token|secret", re.IGNORECASE)
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
+    """Returns the model access for Bedrock, Vertex, an API key or a subscription's token."""
     for switch in _CLOUDS:
         if environ.get(switch, "").lower() in ("1", "true", "yes", "on"):
             return _cloud(switch, environ)

@@ -1,4 +1,4 @@
-"""Frontmatter as Claude Code's lenient reader sees it: YAML, and on failure once more with values quoted."""
+"""Parses frontmatter as Claude Code does: as YAML, and on failure again with values quoted."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ _TAG_BEFORE_BRACKET = re.compile(r"([\[,][ \t]*!\w[^\s,\[\]{}]*)\](?=[ \t]*$)", 
 
 @dataclass(frozen=True)
 class Frontmatter:
+    """A file's frontmatter as Claude Code reads it."""
+
     # Between the dashes; None if the file has none.
     source: str | None = None
     fields: Table = field(default_factory=dict)
@@ -38,6 +40,7 @@ class Frontmatter:
 
 
 def read(tree: Tree, path: str, text: str) -> Frontmatter:
+    """Parses the frontmatter of the file at `path`, whose text is `text`."""
     source, _ = split_frontmatter(text)
     if source is None:
         return Frontmatter()
@@ -53,6 +56,7 @@ def read(tree: Tree, path: str, text: str) -> Frontmatter:
 
 @lru_cache(maxsize=4096)
 def from_source(source: str, crlf: bool = False) -> Frontmatter:
+    """Parses the text between the frontmatter's dashes."""
     loose: list[re.Match[str]] = []
 
     def quote(found: re.Match[str]) -> str:
@@ -87,6 +91,7 @@ def path_patterns(header: Frontmatter, path: str) -> tuple[str, ...]:
 
 
 def is_true(value: Any) -> bool:
+    """Whether Claude Code takes a field's value for true."""
     return value in (True, 1) or (isinstance(value, str) and value.lower() in ("true", "yes", "on", "1"))
 
 
@@ -95,7 +100,7 @@ def _parse(source: str) -> Any:
 
 
 def _strings(value: Any) -> Iterator[str]:
-    """At any depth of lists. A list that aliases repeat is read once."""
+    """Yields the strings in nested lists. A list that aliases repeat is read once."""
     pending, met = [value], set()
     while pending:
         value = pending.pop()

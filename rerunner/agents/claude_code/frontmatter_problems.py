@@ -1,4 +1,4 @@
-"""Frontmatter that Claude Code does not read as its author meant. Loose YAML that it does read is silent."""
+"""Finds frontmatter that Claude Code does not read as its author meant."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ _MEANT_HEADER = re.compile(
 
 
 def rule_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
+    """Reports a rule whose `paths` is lost, misnamed or malformed."""
     if lost := _unread_fields(item, header, ("paths",)):
         _, line, cause, fix = lost
         return _problem(item, line, f"{cause}, {_ALWAYS_ON}.", fix or _AS_A_LIST, "always on")
@@ -43,7 +44,7 @@ def rule_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
 
 
 def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
-    """For a command, too."""
+    """Reports a skill or command that loses frontmatter fields."""
     if lost := _unread_fields(item, header, _SKILL_KEYS):
         keys, line, cause, fix = lost
         message = f"{cause}, so the {item.kind} loses {', '.join(f'`{key}`' for key in keys)}."
@@ -52,6 +53,7 @@ def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
 
 
 def subagent_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
+    """Reports a subagent that its frontmatter keeps from being offered."""
     lost = _unread_fields(item, header, _SUBAGENT_KEYS)
     if lost and len(lost[0]) + sum(key in header.fields for key in _SUBAGENT_KEYS) == len(_SUBAGENT_KEYS):
         _, line, cause, fix = lost
@@ -66,7 +68,7 @@ def subagent_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
 def _unread_fields(
     item: ContextItem, header: Frontmatter, keys: tuple[str, ...]
 ) -> tuple[list[str], int, str, str] | None:
-    """Those of `keys` that were written and not read; the line, the cause, and its fix if that is plain."""
+    """Returns the `keys` that were written but not read, with the line, the cause and any fix."""
     meant = _MEANT_HEADER.match(item.text[:_MAX_HEAD_CHARACTERS])
     if not meant:
         return None

@@ -1,4 +1,4 @@
-"""The hooks of a settings file. A malformed one is lost alone, unless it guards something."""
+"""Reads and validates a settings file's hooks. A malformed guard hook costs the whole file."""
 
 from __future__ import annotations
 
@@ -48,7 +48,10 @@ _GROUP = object_with({"matcher": STRING, "hooks": LIST}, ("hooks",))
 
 
 def working_hooks(values: Table) -> dict[str, list[Table]]:
-    """By event and matcher: `PreToolUse(Bash)`. An event that we do not know may be a newer agent's."""
+    """Returns the well-formed hooks.
+
+    By event and matcher: `PreToolUse(Bash)`. An event that we do not know may be a newer agent's.
+    """
     found: dict[str, list[Table]] = {}
     for event, groups in as_dict(values, "hooks").items():
         for group in as_dicts(groups):
@@ -62,6 +65,7 @@ def working_hooks(values: Table) -> dict[str, list[Table]]:
 
 
 def hook_flaws(values: Table) -> Iterator[Flaw]:
+    """Yields the misplaced, unknown and malformed hooks of a settings file."""
     for event in _EVENTS:
         if values.get(event):
             stray = Mismatch((event,), f"`{event}` stands outside `hooks`", "Move it into `hooks`.")

@@ -1,4 +1,4 @@
-"""What Claude Code takes for an `@path` import, and what of an instruction file reaches the model."""
+"""Finds `@path` imports as Claude Code does, and the text of a file that reaches the model."""
 
 from __future__ import annotations
 
@@ -32,11 +32,12 @@ _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 def accepts_extension(path: str) -> bool:
+    """Whether a file with this extension can be imported."""
     return posixpath.splitext(path)[1].lower() in _EXTENSIONS
 
 
 def visible_text(text: str) -> str:
-    """Without frontmatter and block-level comments."""
+    """Returns the text that reaches the model: no frontmatter and no block-level comments."""
     _, body = markdown.split_frontmatter(text)
     if "<!--" not in body:
         return body.strip()

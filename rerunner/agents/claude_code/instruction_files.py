@@ -1,4 +1,4 @@
-"""One instruction file, rule or import as Claude Code reads it, however the walk came to it."""
+"""Reads single instruction files, rules and imports as Claude Code does."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ UTF16 = "it is UTF-16, which does not arrive readable"
 
 
 class InstructionFile:
+    """One file's text, frontmatter and imports."""
+
     def __init__(self, tree: Tree, path: str) -> None:
         self._tree, self.path = tree, path
         self.text = text_or_empty(tree, path)
@@ -28,6 +30,7 @@ class InstructionFile:
 
     @property
     def unusable(self) -> str | None:
+        """Why nothing of the file reaches the model, if so."""
         if is_utf16(self.text):
             return UTF16
         return None if self.body else "it is empty, but for comments and frontmatter"
@@ -46,6 +49,8 @@ class InstructionFile:
 
 
 class InstructionFiles:
+    """A cache of a tree's instruction files, which also applies `claudeMdExcludes`."""
+
     def __init__(self, tree: Tree, settings: Table) -> None:
         self._tree = tree
         self._excludes = list(_excludes(settings))

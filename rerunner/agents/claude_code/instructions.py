@@ -1,4 +1,4 @@
-"""Claude Code's walk over instruction files, rules and their imports: which load, when, and why not."""
+"""Works out which instruction files, rules and imports Claude Code loads, when, and why not."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _EXTENSION = "files with its extension cannot be imported"
 
 @dataclass(frozen=True)
 class _Visit:
-    """One directory's turn."""
+    """The state of the walk while it is in one directory."""
 
     directory: str
     at_start: bool
@@ -36,7 +36,10 @@ class _Visit:
 
 
 class Instructions:
-    """`items` holds a file once for each way in which it loads or fails to."""
+    """Walks a tree's instruction files and rules in Claude Code's order.
+
+    `items` holds a file once for each way in which it loads or fails to.
+    """
 
     def __init__(self, tree: Tree, cwd: str, settings: Table, directories: list[str]) -> None:
         self.files = InstructionFiles(tree, settings)
@@ -58,6 +61,7 @@ class Instructions:
 
     @property
     def by_chance(self) -> set[str]:
+        """The files whose loading depends on the order in which the file system lists rules."""
         return self._left_to_order - self._sure
 
     def on_touch(self, path: str) -> list[str]:
@@ -85,7 +89,7 @@ class Instructions:
         return items + self._agents_files(directories, at_start)
 
     def _agents_files(self, directories: tuple[str, ...], at_start: bool) -> list[ContextItem]:
-        """AGENTS.md has a reader of its own, which leaves out what it finds a CLAUDE.md to import."""
+        """Lists the AGENTS.md files and their imports, bar what a CLAUDE.md already imports."""
         items: list[ContextItem] = []
         seen: set[str] = set()
         for directory, name in product(directories, _CLAUDE_FILES) if not self._agents_md_off else ():
@@ -98,7 +102,7 @@ class Instructions:
         return items
 
     def _scoped_rules(self, seen: set[str]) -> Iterator[ContextItem]:
-        """The rules of the starting directory and those above are read again at each touch."""
+        """Yields the path-scoped rules of the starting directory and above, reread at each touch."""
         for directory in self._chain:
             visit = _Visit(directory, True, seen)
             self._rules(visit)
@@ -114,7 +118,7 @@ class Instructions:
         return None
 
     def _entry(self, visit: _Visit, name: str, off: str | None = None) -> None:
-        """An instruction file, which the agent looks for by name."""
+        """Adds the instruction file called `name`, if the directory has one."""
         named = join(visit.directory, name)
         if path := self._tree.resolve_file(named):
             self._found(visit, "instructions", named, path, off)
@@ -127,14 +131,14 @@ class Instructions:
             self._found(visit, "rule", named, path, off)
 
     def _rule_files(self, visit: _Visit) -> Iterator[tuple[str, str, str | None]]:
-        """Each one's name and real path, and why the agent passes over it."""
+        """Yields each rule's name and real path, and why the agent skips it, if it does."""
         home = join(visit.directory, ".claude")
         folder = f"{home if visit.at_start else self._tree.resolve(home)}/rules"
         for named in self._tree.walk(f"{home}/rules"):
             path = self._tree.resolve_file(named) if named.endswith(".md") else None
             if path is None:
                 continue
-            # Unlike other files, a linked rule is judged by its target's name too.
+            # Unlike other files, a linked rule is filtered by its target's name too.
             off = self.files.refusal(path, path)
             if not accepts_extension(path):
                 off = f"{named} links to it, but {_EXTENSION}"
@@ -143,7 +147,7 @@ class Instructions:
             yield named, path, off
 
     def _importable(self, importer: str) -> Iterator[str]:
-        """The files that it imports when it is not too deep for that."""
+        """Yields the files that `importer` imports, ignoring the limit on depth."""
         for reference in self.files.read(importer).imports:
             self._step(reference)
             named = None if reference.skipped else reference.target

@@ -1,4 +1,4 @@
-"""The list of skills and commands that the model gets at the start, and what its budget leaves out."""
+"""Models the skill list that Claude Code sends at the start, and what its budget leaves out."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _FIRST_LINE = re.compile(r"\s*(?:#+[ \t]+)?(.*)")
 
 
 def description(item: ContextItem, header: Frontmatter) -> str:
-    """Whole, before any cut. The first line of the body stands in for a missing one."""
+    """Returns a skill's uncut description. The body's first line stands in for a missing one."""
     written, when = header.fields.get("description"), header.fields.get("when_to_use")
     if isinstance(written, float):
         written = f"{written:g}"
@@ -36,7 +36,10 @@ def _with_listing_cost(item: ContextItem, described: str) -> ContextItem:
 def within_budget(
     items: list[ContextItem], descriptions: Mapping[str, str], budget: int
 ) -> Iterator[tuple[ContextItem, Problem | None]]:
-    """Every name is listed. Descriptions follow in order, each one if it still fits."""
+    """Yields each item with its cost in the list, and a problem if its description is lost or cut.
+
+    Every name is listed. Descriptions follow in order, each one if it still fits.
+    """
     room = budget - BUILT_IN_CHARACTERS - sum(len(f"- {i.name}\n") for i in items if i.when == "use")
     for item in items:
         described = descriptions[item.path]

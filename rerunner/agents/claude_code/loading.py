@@ -27,15 +27,18 @@ _WITH_PARENT = ("/.claude/CLAUDE.md", "/.claude/AGENTS.md")
 
 
 def present(tree: Tree) -> bool:
+    """Whether the tree has any file of this agent's."""
     return bool(tree.named(DIRECTORY, *FILE_NAMES))
 
 
 def owns(path: str) -> bool:
+    """Whether `path` is one of this agent's files."""
     names = path.split("/")
     return DIRECTORY in names or names[-1] in FILE_NAMES
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    """Predicts the context of an agent that starts in `cwd` and then reads each path in `touch`."""
     own = tree.named(DIRECTORY, *FILE_NAMES)
     # What lies directly in `.claude` loads with the directory that holds it, but for CLAUDE.local.md.
     directories = sorted({parent(path) for path in own if not f"/{path}".endswith(_WITH_PARENT)})

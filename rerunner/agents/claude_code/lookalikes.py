@@ -1,4 +1,4 @@
-"""Files that look like Claude Code's context, and that it does not even look for."""
+"""Finds files that look like Claude Code's context but that it never reads."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _KINDS: dict[str, ItemKind] = {"rules": "rule", "commands": "command", "agents":
 
 
 def lookalikes(tree: Tree, cwd: str, own: Iterable[str], context: Context) -> Iterator[ContextItem]:
-    """`own` are the agent's files and directories, at any depth."""
+    """Yields the misnamed and misplaced files. `own` are the agent's files and directories."""
     known = {item.path for item in context.items}
     skills = set(context.folders)
     candidates = {join(cwd, name) for name in _MISNAMED}

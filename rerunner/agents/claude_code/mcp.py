@@ -1,4 +1,4 @@
-"""The MCP servers that the repository's `.mcp.json` files give Claude Code."""
+"""Reads the MCP servers that the repository's `.mcp.json` files give Claude Code."""
 
 from __future__ import annotations
 
@@ -38,6 +38,8 @@ _TYPED = object_with({"type": one_of(*_BY_TYPE)})
 
 @dataclass(frozen=True)
 class McpServer:
+    """One server entry of a `.mcp.json`."""
+
     name: str
     file: ConfigFile
     entry: Any
@@ -46,11 +48,12 @@ class McpServer:
 
 
 def _paths(cwd: str) -> list[str]:
-    """From the root down to `cwd`."""
+    """Lists the possible `.mcp.json` paths from the root down to `cwd`."""
     return [join(directory, MCP_FILE) for directory in (*parents(cwd), cwd)]
 
 
 def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
+    """Reads each `.mcp.json` from the root down to `cwd`."""
     flaws = partial(
         server_file_flaws, entry_mismatches=_entry_mismatches, effect="silently skips this server"
     )
@@ -59,7 +62,7 @@ def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
 
 
 def declared_servers(files: list[ConfigFile], settings: Table) -> list[McpServer]:
-    """Of two with one name, the nearer file's wins, unless it is malformed."""
+    """Lists the files' servers. Of two with one name the nearer wins, unless it is malformed."""
     found: dict[str, McpServer] = {}
     disabled = set(settings.get("disabledMcpjsonServers", ()))
     for file in files:

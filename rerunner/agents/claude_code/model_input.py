@@ -1,7 +1,7 @@
-"""Which instruction files Claude Code loaded, from three sources, since each can miss some.
+"""Finds what Claude Code gave the model: the files that loaded and the tools on offer.
 
-The hook says why but can be switched off by the repository; the transcript survives that; the
-requests that pass the gateway are out of the repository's reach altogether.
+Loading is read from three sources, since each can miss some. The hook says why, but the repository can switch
+it off. The transcript survives that. The gateway's requests are out of the repository's reach.
 """
 
 from __future__ import annotations
@@ -24,7 +24,24 @@ _SECTION_END = re.compile(r"</system-reminder>|\0|\n\nThe following |\n\nWhen yo
 _ENTRY = re.compile(r"^- (.+?)(?: \([^()]*\))?(?:: |$)", re.MULTILINE)
 
 
+HOOK_LOG = "loaded.jsonl"
+_REASONS = {
+    "session_start": "start",
+    "include": "import",
+    "nested_traversal": "touch",
+    "path_glob_match": "touch",
+}
+# Only files loaded at start carry a remark in brackets.
+_HEADING = re.compile(
+    r"(?:^|context: )Contents of (/.{1,4096}?)( \([^()]*instructions[^()]*\))?:$", re.MULTILINE
+)
+_SKILL_FOLDER = re.compile(r"Base directory for this skill: (/.{1,4096})")
+# Before a skill or command that the prompt names, or that a subagent's `skills` does.
+_COMMAND = re.compile(r"<command-message>.*</command-message>\s*<command-name>/?(.+)</command-name>")
+
+
 def offered_in_request(body: Table) -> Offer | None:
+    """Reads the skills, subagents and MCP tools that a request offers. None for a side request."""
     if not (tools := as_dicts(body.get("tools"))):
         return None
     text = "\0".join(strings([body.get("system"), body.get("messages")]))
@@ -52,22 +69,6 @@ def _sections(text: str, heading: str) -> list[str]:
     return [_SECTION_END.split(rest, maxsplit=1)[0] for rest in text.split(heading)[1:]]
 
 
-HOOK_LOG = "loaded.jsonl"
-_REASONS = {
-    "session_start": "start",
-    "include": "import",
-    "nested_traversal": "touch",
-    "path_glob_match": "touch",
-}
-# Only files loaded at start carry a remark in brackets.
-_HEADING = re.compile(
-    r"(?:^|context: )Contents of (/.{1,4096}?)( \([^()]*instructions[^()]*\))?:$", re.MULTILINE
-)
-_SKILL_FOLDER = re.compile(r"Base directory for this skill: (/.{1,4096})")
-# Before a skill or command that the prompt names, or that a subagent's `skills` does.
-_COMMAND = re.compile(r"<command-message>.*</command-message>\s*<command-name>/?(.+)</command-name>")
-
-
 def loaded_in_logs(output: AgentOutput) -> tuple[tuple[LoadedFile, ...] | None, tuple[str, ...]]:
     """The files that loaded (None with no record at all), and those attached to a prompt or a skill."""
     run_paths = output.run_paths
@@ -88,7 +89,7 @@ def loaded_in_logs(output: AgentOutput) -> tuple[tuple[LoadedFile, ...] | None, 
 
 
 def conversation_in_logs(output: AgentOutput) -> tuple[Part, ...]:
-    """From the transcripts, for a run whose requests do not pass the gateway."""
+    """Rebuilds the conversation from the transcripts, for a run without the gateway."""
     logs = output.logs(output.run_paths.home, ".claude/projects/**/*.jsonl")
     bodies = ({"messages": [line.get("message") for line in json_lines(log)]} for log in logs)
     return tuple(part for body in bodies for part in conversation.parts(body, "anthropic"))
@@ -105,6 +106,7 @@ def _loaded_by(attachment: Table) -> Iterator[tuple[object, str]]:
 
 
 def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+    """Yields the instruction files that one request shows to have loaded."""
     for message in as_dicts(body.get("messages")):
         if message.get("role") == "assistant":
             continue
@@ -121,6 +123,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 def loaded_in_conversation(
     parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
+    """Yields the files, such as skills, that the whole conversation shows to have loaded."""
     texts = uses.texts_of(parts, "user")
     folders = (found[1] for text in texts if (found := _SKILL_FOLDER.match(text)))
     marked = {in_workspace(f"{folder}/SKILL.md", spec.run_paths.workspace) for folder in folders}

@@ -11,13 +11,15 @@ _OLDER = re.compile(r"claude-(?:3|(?:opus|sonnet|haiku)-4(?![-.]?[7-9](?!\d)))",
 
 @dataclass(frozen=True)
 class ModelLimits:
+    """How much text Claude Code sends for a given model."""
+
     # In characters: of a file that loads on touch, and of the list of skills and commands.
     touch_cut: int
     listing_budget: int
 
 
 def limits_for(model: str | None) -> ModelLimits:
-    """An alias, an unknown name and no pin at all mean a current model."""
+    """Returns a model's limits. An alias, an unknown name or None means a current model."""
     if not model or not _OLDER.search(model):
         return ModelLimits(150_000, 30_000)
     return ModelLimits(200_000, 40_000) if model.lower().endswith("[1m]") else ModelLimits(40_000, 8_000)

@@ -1,4 +1,4 @@
-"""Who answers Claude Code's prompts in a run, and which of the repository's settings a run cannot show."""
+"""Claude Code's permissions in a run: who answers prompts, what was denied, and what a run hides."""
 
 from __future__ import annotations
 
@@ -62,7 +62,12 @@ _EVERY_SERVER = "a run starts every server of `.mcp.json` that is not disabled"
 _FRONTMATTER = {"skill": "allowed-tools", "command": "allowed-tools", "subagent": "permissionMode"}
 
 
+_HOOK_COMMAND = re.compile(r"\S+ hook error: \[(.*?)\]: ", re.DOTALL)
+_WRITERS = ("Edit", "Write", "NotebookEdit")
+
+
 def flags(project: Table, servers: Iterable[str], approves: bool) -> tuple[str, ...]:
+    """Returns the command-line flags that set the permission mode."""
     if not approves:
         # The agent decides which modes a project may set. Its own default differs between versions.
         return () if at(project, "permissions", "defaultMode") else ("--permission-mode", "default")
@@ -74,7 +79,7 @@ def flags(project: Table, servers: Iterable[str], approves: bool) -> tuple[str, 
 
 
 def approving_hooks(project: Table) -> Table:
-    """Answers the prompts of `ask` rules, which come in every mode."""
+    """Returns a hook that approves the prompts of `ask` rules, which come in every mode."""
     tools = distinct(rule.partition("(")[0] for rule in as_texts(at(project, "permissions", "ask")))
     # The first hook to answer decides, so ours would outrun the repository's own.
     if not tools or at(project, "hooks", "PermissionRequest"):
@@ -88,6 +93,7 @@ def approving_hooks(project: Table) -> Table:
 
 
 def guards(tree: Tree, context: Context, project: Table) -> Guards:
+    """Collects the project's deny rules, ask rules and `PreToolUse` hooks."""
     groups = as_dicts(at(project, "hooks", "PreToolUse"))
     if project.get("enabledPlugins") or any(
         "hooks" in fields for _, _, fields in _frontmatters(tree, context)
@@ -110,6 +116,7 @@ def _frontmatters(tree: Tree, context: Context) -> Iterator[tuple[str, str, Tabl
 
 
 def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    """Yields the settings whose effect a run may not show."""
     yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
     yield from prompt_hooks(context, "PermissionRequest", "PermissionDenied")
     enabled, enables_all = set[str](), False
@@ -142,11 +149,8 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSe
         yield HiddenSetting(path, field, value, key=f"{path} {field}", needs_both_sides=True)
 
 
-_HOOK_COMMAND = re.compile(r"\S+ hook error: \[(.*?)\]: ", re.DOTALL)
-_WRITERS = ("Edit", "Write", "NotebookEdit")
-
-
 def with_denials_and_failed_hooks(seen: Observation, output: AgentOutput) -> Observation:
+    """Adds the run's denied calls and failed hooks to an observation."""
     denials = list(_denials(output, list(json_lines(output.stdout))))
     return replace(with_denials(seen, denials), failed_hooks=_failed_hooks(output))
 
@@ -196,14 +200,17 @@ def _denials(output: AgentOutput, events: list[Table]) -> Iterator[Denial]:
 
 
 def _denying_hook(run_guards: Guards, call: Call, message: str) -> str | None:
-    """The agent names a hook that exits 2, but not one that answers in JSON."""
+    """Finds the command of the hook that denied a call.
+
+    The agent names a hook that exits 2, but not one that answers in JSON.
+    """
     if found := _HOOK_COMMAND.match(message):
         return found[1]
     return run_guards.only_hook(call.tool) if message.startswith("PreToolUse:") else None
 
 
 def _denying_rules(rules: list[str], call: Call, output: AgentOutput) -> str | None:
-    """The agent says only that a rule applied. These are the ones that plainly cover the call."""
+    """Finds the rules that plainly cover a denied call. The agent does not say which applied."""
     return join_rules([rule for rule in rules if _covers(rule, call, output)])
 
 
@@ -227,7 +234,7 @@ def _covers(rule: str, call: Call, output: AgentOutput) -> bool:
 
 
 def _failed_hooks(output: AgentOutput) -> tuple[FailedHook, ...] | None:
-    """From the transcripts, which name a hook's command. None when there is none."""
+    """Reads the failed hooks from the transcripts. None when there is no transcript."""
     logs = list(output.logs(output.run_paths.home, ".claude/projects/**/*.jsonl"))
     attachments = (as_dict(line, "attachment") for log in logs for line in json_lines(log))
     failed = (

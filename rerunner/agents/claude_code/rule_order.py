@@ -1,7 +1,7 @@
-"""The files whose loading no tree can tell.
+"""Finds imports whose loading depends on the order in which the file system lists rules.
 
-Claude Code reads a folder's rules in the file system's order, and each file once. Where two rules reach one
-file by ways of different lengths, the first decides how many hops are left for that file's own imports.
+Claude Code reads a folder's rules in that order, and each file once. Where two rules reach one file by ways
+of different lengths, the first decides how many hops are left for that file's own imports.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def order_dependent_files(rules: list[str], seen: Set[str], imports_of: _Imports
 
 
 def mark_order_dependent(context: Context, paths: Set[str]) -> Context:
-    """Says so of each of `paths`, and keeps any finding about its loading from blocking."""
+    """Marks `paths` as depending on rule order, so that no finding about them blocks."""
 
     def item(each: ContextItem) -> ContextItem:
         doubt = "; the order in which the file system lists the rules may decide whether it loads"

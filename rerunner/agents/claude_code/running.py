@@ -41,6 +41,7 @@ _PINNED_ENV = {
 
 
 def launch(spec: LaunchSpec) -> Launch:
+    """Builds the command line, environment and files for one run."""
     run_paths, notes = spec.run_paths, spec.run_paths.notes
     project = settings.effective_settings(spec.tree, spec.cwd)
     servers = mcp.servers(spec.tree, spec.cwd)
@@ -109,6 +110,7 @@ def _servers_above(run_paths: RunPaths) -> set[str]:
 
 
 def observe(output: AgentOutput) -> Observation:
+    """Reads what the agent did from its output and logs."""
     observation = with_denials_and_failed_hooks(stream.read(output), output)
     loaded, attached = model_input.loaded_in_logs(output)
     return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))

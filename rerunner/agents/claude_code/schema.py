@@ -1,4 +1,4 @@
-"""The settings that Claude Code is known to check. A wrong value in any of them costs the whole file."""
+"""Validates the settings that Claude Code is known to check. A wrong value costs the whole file."""
 
 from __future__ import annotations
 
@@ -73,6 +73,7 @@ SETTINGS = object_with(
 
 
 def settings_flaws(values: Table) -> Iterator[Flaw]:
+    """Yields every flaw of a settings file."""
     yield from map(Flaw, mismatches(values, SETTINGS))
     yield from hook_flaws(values)
     yield from (Flaw(stray, "ignores it", certain=False) for stray in _stray_keys(values))
@@ -80,11 +81,12 @@ def settings_flaws(values: Table) -> Iterator[Flaw]:
 
 
 def is_rule(rule: Any) -> bool:
+    """Whether a value has the form of a permission rule."""
     return isinstance(rule, str) and bool(_RULE.fullmatch(rule))
 
 
 def _stray_keys(values: Table) -> Iterator[Mismatch]:
-    """Only a key that is plainly misplaced or misspelled: any other may be a newer agent's."""
+    """Yields keys that are plainly misplaced or misspelled. Any other may be a newer agent's."""
     known = {_normalized_key(key): key for key in (*SETTINGS.fields, "hooks")}
     for key in values:
         if key == "mcpServers":

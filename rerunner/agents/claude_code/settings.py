@@ -1,4 +1,4 @@
-"""The repository's settings files, read as Claude Code reads them: one bad value drops a whole file."""
+"""Reads and merges settings files as Claude Code does: one bad value drops a whole file."""
 
 from __future__ import annotations
 
@@ -22,17 +22,22 @@ _MODEL_NAME = re.compile(r"\w[!-~]{0,2047}", re.ASCII)
 
 
 def settings_paths(cwd: str) -> list[str]:
-    """Weakest first. Below the root, the root's local file applies and its shared one does not."""
+    """Lists the settings files that apply in `cwd`.
+
+    Weakest first. Below the root, the root's local file applies and its shared one does not.
+    """
     local = ".claude/settings.local.json"
     return list(dict.fromkeys([join(cwd, ".claude/settings.json"), local, join(cwd, local)]))
 
 
 def settings_files(tree: Tree, cwd: str) -> list[ConfigFile]:
+    """Reads the settings files that exist, weakest first."""
     paths = dict.fromkeys(filter(None, map(tree.resolve_file, settings_paths(cwd))))
     return [read_config(tree, path, _DIALECT) for path in paths]
 
 
 def effective_settings(tree: Tree, cwd: str) -> Table:
+    """Merges the settings that apply in `cwd`."""
     merged: Table = {}
     for file in settings_files(tree, cwd):
         merged = _merge(merged, file.values)
@@ -46,7 +51,7 @@ def model_variables(settings: Table) -> dict[str, str]:
 
 
 def pinned_model(settings: Table) -> str | None:
-    """As in the agent, the variable outranks the setting."""
+    """Returns the model that the settings choose. `env.ANTHROPIC_MODEL` outranks `model`."""
     return model_variables(settings).get("ANTHROPIC_MODEL") or settings.get("model")
 
 

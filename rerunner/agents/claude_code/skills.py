@@ -1,4 +1,4 @@
-"""Skills, commands, subagents and the output style: files that Claude Code knows by name."""
+"""Finds Claude Code's skills, commands, subagents and output style."""
 
 from __future__ import annotations
 
@@ -22,7 +22,10 @@ _HIDING_OVERRIDES = {"off": "turns it off", "user-invocable-only": "leaves it to
 
 
 class SkillCatalogue:
-    """Nearest directory first: of two with one name the first wins, and a skill wins over a command."""
+    """The skills, commands and subagents on offer in a starting directory.
+
+    Nearest directory first: of two with one name the first wins, and a skill wins over a command.
+    """
 
     def __init__(self, tree: Tree, cwd: str, settings: Table, directories: list[str]) -> None:
         self.headers: dict[str, Frontmatter] = {}
@@ -54,6 +57,7 @@ class SkillCatalogue:
             yield reference, replace(file, why=why, imported_by=(item.path, reference.line or 1))
 
     def output_style(self) -> ContextItem | None:
+        """Returns the file that the `outputStyle` setting selects, if any."""
         for directory in self._chain if "outputStyle" in self._settings else ():
             for name, path in files_under(self._tree, join(directory, ".claude/output-styles"), ".md"):
                 item = self._item("instructions", path, path)

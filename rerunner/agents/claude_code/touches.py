@@ -22,7 +22,7 @@ _NOTHING_READ = ("<tool_use_error>", "(Bash completed with no output)")
 
 
 def touched(output: AgentOutput, exchanges: Iterable[tuple[Call, str]]) -> tuple[str, ...]:
-    """`exchanges` are the calls in their order, each with its tool's answer."""
+    """Lists the files that the run touched. `exchanges` are its calls in order, each with its result."""
     paths: list[str] = []
     # The shell keeps its directory from call to call, and we do not know where a `cd` led.
     has_moved = False

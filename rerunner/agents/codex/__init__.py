@@ -1,1 +1,1 @@
-"""OpenAI's Codex CLI."""
+"""Support for OpenAI's Codex CLI: what it loads, and how to run it."""

@@ -1,4 +1,4 @@
-"""Settings, hooks and MCP servers as items of the context, the files that they name, and their problems."""
+"""Turns Codex's settings, hooks and MCP servers into context items."""
 
 from __future__ import annotations
 
@@ -34,6 +34,8 @@ _CAPABILITIES = SettingCapabilities(
 
 
 class Configuration:
+    """The configuration's context items, the files that it names and its problems."""
+
     def __init__(self, tree: Tree, settings: Settings) -> None:
         self._settings = settings
         files = list(settings.files.values())

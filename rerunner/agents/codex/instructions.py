@@ -1,4 +1,4 @@
-"""The chain of AGENTS.md files from the root down, and the limit on its total size."""
+"""Finds the chain of AGENTS.md files that Codex loads, and what its size limit cuts off."""
 
 from __future__ import annotations
 
@@ -11,8 +11,24 @@ from rerunner.context.files import MAX_FILE_BYTES, is_utf16
 from rerunner.context.model import ContextItem, Problem, estimate_tokens
 from rerunner.repo.tree import Tree, join, parent
 
+FILE_NAMES = ("AGENTS.override.md", "AGENTS.md")
+# Enough of a file's opening to know it again after a move.
+_OPENING_BYTES = 1000
+
+
+@dataclass(frozen=True)
+class ChainFile:
+    """One instruction file on the way from the root to the starting directory."""
+
+    directory: str
+    path: str
+    size: int
+    # The bytes of the files above it.
+    offset: int
+
 
 def instruction_items(tree: Tree, settings: Settings) -> list[ContextItem]:
+    """Lists the instruction files: those that load, and the others with why they do not."""
     items: dict[str, ContextItem] = {}
     if path := settings.system_prompt_file:
         items[path] = file_item(
@@ -48,20 +64,6 @@ def _item_within_limit(tree: Tree, file: ChainFile, limit: int) -> ContextItem:
     return replace(item, truncated=True, cut_at=len(kept), tokens=tokens, start_tokens=tokens)
 
 
-FILE_NAMES = ("AGENTS.override.md", "AGENTS.md")
-# Enough of a file's opening to know it again after a move.
-_OPENING_BYTES = 1000
-
-
-@dataclass(frozen=True)
-class ChainFile:
-    directory: str
-    path: str
-    size: int
-    # The bytes of the files above it.
-    offset: int
-
-
 def candidates(tree: Tree, directory: str, settings: Settings) -> list[str]:
     """The real paths of a directory's instruction files. Codex takes the first, even an empty one."""
     paths = (tree.resolve_file(join(directory, name)) for name in (*FILE_NAMES, *settings.fallback_names))
@@ -69,7 +71,7 @@ def candidates(tree: Tree, directory: str, settings: Settings) -> list[str]:
 
 
 def chain_files(tree: Tree, settings: Settings) -> list[ChainFile]:
-    """The files that have text, whether or not there is room for them."""
+    """Lists the chain's non-empty files, whether or not the limit has room for them."""
     found, offset = [], 0
     for directory in settings.directories:
         for path in candidates(tree, directory, settings)[:1]:
@@ -119,7 +121,7 @@ def size_problems(tree: Tree) -> Iterator[Problem]:
 
 
 def _omission_problem(file: ChainFile) -> Problem:
-    """Never certain: the fault lies with the file above, in which the chain is cut."""
+    """Reports a file that is left out whole. It only warns: the fault lies with the file above."""
     return Problem(
         kind="size",
         path=file.path,

@@ -20,16 +20,18 @@ AGENT = "codex"
 
 
 def present(tree: Tree) -> bool:
+    """Whether the tree has any file of this agent's."""
     return bool(tree.named(DIRECTORY, *instructions.FILE_NAMES))
 
 
 def owns(path: str) -> bool:
+    """Whether `path` is one of this agent's files."""
     names = path.split("/")
     return DIRECTORY in names or names[-1] in instructions.FILE_NAMES or "/.agents/skills/" in f"/{path}/"
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
-    """`touch` changes nothing: Codex loads no file after its start."""
+    """Predicts the context in `cwd`. `touch` changes nothing: Codex loads no file after its start."""
     settings = Settings(tree, cwd)
     configuration = Configuration(tree, settings)
     offered = list(skills(tree, settings))
@@ -59,7 +61,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
 
 
 def _problems_elsewhere(tree: Tree, settings: Settings) -> Iterator[Problem]:
-    """In the config of another directory. We cannot tell whether anybody starts Codex there."""
+    """Warns of invalid config in other directories, where somebody may start Codex."""
     seen = {file.path for file in settings.files.values()}
     for directory in map(parent, tree.named(DIRECTORY)):
         problems = [

@@ -1,4 +1,4 @@
-"""What a request of Codex's shows. It names no instruction file, so the tree's texts are looked for in it."""
+"""Finds what Codex gave the model. Its requests name no instruction file, so their text is matched."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ _OPENING_LINES = 20
 
 
 def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+    """Yields the instruction files that one request shows to have loaded."""
     tree, settings = spec.tree, Settings(spec.tree, spec.cwd)
     if (path := settings.system_prompt_file) and (text := _as_sent(tree, path).strip()):
         prompts = (as_text(body, "instructions"), *_messages(body, "developer"))
@@ -43,7 +44,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 def loaded_in_conversation(
     parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
-    """It has no tool for skills: it uses one by reading it. A search that hits one is no use of it."""
+    """Yields the skills that were read from the top, which is how Codex uses one."""
     skills = {item.path for item in uses.of_kind(items, "skill") if item.when != "never"}
     for path in opened_from_the_top(parts, spec, _OPENING_LINES) if skills else ():
         if path in skills:
@@ -51,7 +52,10 @@ def loaded_in_conversation(
 
 
 def _files_in(joined: str, tree: Tree, settings: Settings) -> Iterator[str]:
-    """At most one file for each directory, in order. The last may be cut, even inside a character."""
+    """Yields the instruction files whose text is in `joined`.
+
+    At most one file for each directory, in order. The last may be cut, even inside a character.
+    """
     for directory in settings.directories:
         for path in instructions.candidates(tree, directory, settings):
             text = _as_sent(tree, path)
@@ -72,6 +76,7 @@ def _as_sent(tree: Tree, path: str) -> str:
 
 
 def offered_in_request(body: Table) -> Offer | None:
+    """Reads the skills, subagents and MCP tools that a request offers. None for a side request."""
     holders = (body, *as_dicts(body.get("input")))
     if not (tools := [tool for holder in holders for tool in as_dicts(holder.get("tools"))]):
         return None

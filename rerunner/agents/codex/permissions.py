@@ -40,6 +40,8 @@ _HOOK_NAMES = {"exec_command": ("Bash",), "apply_patch": ("apply_patch", "Edit",
 
 
 class _PrefixRule(NamedTuple):
+    """One `prefix_rule` of a `.rules` file."""
+
     path: str
     # JSON: a list of words, each of which may be a list of alternatives.
     pattern: str
@@ -74,6 +76,7 @@ def _rules_in(path: str, text: str) -> list[_PrefixRule]:
 
 
 def guards(tree: Tree, context: Context, cwd: str) -> Guards:
+    """Collects the project's forbidding and prompting rules and its `PreToolUse` hooks."""
     rules = list(_rules(tree, Settings(tree, cwd)))
     deny, ask = ([r.pattern for r in rules if r.decision == kind] for kind in ("forbidden", "prompt"))
     hooks = (groups for item, groups in in_effect(context, "hook") if item.name == "PreToolUse")
@@ -81,6 +84,7 @@ def guards(tree: Tree, context: Context, cwd: str) -> Guards:
 
 
 def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    """Yields the settings whose effect a run may not show."""
     yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
     yield from prompt_hooks(context, "PermissionRequest")
     for rule in _rules(tree, Settings(tree, cwd)):
@@ -97,7 +101,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSe
 
 
 def denials(output: AgentOutput) -> list[Denial] | None:
-    """From the session's log, since the event stream leaves a denied call out. None when there is no log."""
+    """Reads the denied calls from the session's log, as the stream omits them. None without a log."""
     logs = list(output.logs(output.run_paths.notes, "codex/sessions/**/*.jsonl"))
     entries = [as_dict(line, "payload") for log in logs for line in json_lines(log)]
     policies = (as_text(entry, "sandbox_policy", "type") for entry in entries)

@@ -1,4 +1,4 @@
-"""Runs Codex headless and trusted. A project cannot name a provider, so ours in the user's config stands."""
+"""Runs Codex headless in a trusted project, with the gateway as its provider."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ _FEATURES_OFF = ("plugins", "unbounded_connection_retries", "respect_system_prox
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
+    """Finds the agent's key in the environment, or raises CannotRun."""
     for name in _KEYS:
         if key := environ.get(name, "").strip():
             base_url = environ.get("OPENAI_BASE_URL", "").strip() or "https://api.openai.com/v1"
@@ -43,6 +44,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
 
 
 def launch(spec: LaunchSpec) -> Launch:
+    """Builds the command line, environment and files for one run."""
     run_paths, endpoint = spec.run_paths, spec.endpoint
     if endpoint is None:
         raise CannotRun("Codex reaches its model only through the gateway, and none was started.")
@@ -65,6 +67,7 @@ def launch(spec: LaunchSpec) -> Launch:
 
 
 def observe(output: AgentOutput) -> Observation:
+    """Reads what the agent did from its output and logs."""
     seen, denials = stream.observe(output), permissions.denials(output)
     return seen if denials is None else with_denials(seen, denials)
 
@@ -91,6 +94,7 @@ stream_max_retries = 2
 
 
 def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
+    """Translates a scripted action into a call of the agent's own tool."""
     if isinstance(action, Read):
         command = f"cat {shlex.quote(str(workspace / action.path))}"
     elif isinstance(action, Write):

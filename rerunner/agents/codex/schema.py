@@ -1,4 +1,4 @@
-"""The values in `config.toml` that keep Codex from starting. A key that we do not know is never one."""
+"""Finds the values in `config.toml` that keep Codex from starting. Unknown keys always pass."""
 
 from __future__ import annotations
 
@@ -63,6 +63,7 @@ _CONFIG = object_with(
 
 
 def fatal_problems(settings: Settings) -> Iterator[Problem]:
+    """Yields each problem that keeps Codex from starting."""
     for file in settings.files.values():
         if file.dropped:
             yield from file.problems
@@ -96,7 +97,7 @@ def file_setting_key(settings: Settings, keys: tuple[str, ...]) -> ConfigFile:
 
 
 def line_of(file: ConfigFile, keys: tuple[str, ...]) -> int:
-    """The TOML reader keeps no positions, so each part of the key is looked for after the one before."""
+    """Finds the line of a dotted key by searching the text, as the TOML reader keeps no positions."""
     start = 0
     for key in keys:
         pattern = rf"""(?:^|[\[.{{,])[ \t]*["']?({re.escape(key)})["']?[ \t]*[=.\]]"""

@@ -1,4 +1,4 @@
-"""`.codex/config.toml` in each directory from the root to where Codex starts, merged."""
+"""Reads and merges each `.codex/config.toml` from the root to the starting directory."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ _POSITION = re.compile(r" \(at (?:line (\d+), column (\d+)|end of document)\)")
 
 
 class Settings:
+    """Codex's merged settings for one starting directory."""
+
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree = tree
         self.directories = [*parents(cwd), cwd]
@@ -38,6 +40,7 @@ class Settings:
 
     @property
     def limit(self) -> int:
+        """The most bytes of instruction files that Codex loads."""
         value = self.values.get("project_doc_max_bytes")
         return value if type(value) is int and value >= 0 else DEFAULT_LIMIT
 
@@ -93,7 +96,7 @@ def _parsed(path: str, text: str) -> ConfigFile:
 
 
 def _unchecked_file(path: str, cause: str) -> ConfigFile:
-    """Codex may well read it, so nothing is dropped and nothing is certain."""
+    """Stands for a file that we cannot parse but Codex may, so it only warns."""
     problem = Problem(
         kind="invalid",
         path=path,

@@ -1,4 +1,4 @@
-"""The skills that Codex lists, and why it drops the others."""
+"""Finds the skills that Codex lists, and why it drops the others."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ _UNQUOTED_VALUE = re.compile(r"^([ \t]*[\w-]+: +)(?:[^\s'\"|>].*: .*|[\[{@`].*)$
 
 
 def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Problem | None]]:
+    """Yields each skill, with a problem if Codex drops it for a flaw."""
     describes = settings.table("features").get("omit_skill_descriptions") is False
     seen = set()
     for holder in sorted(tree.named(*SKILL_ROOTS), key=lambda path: parent(path) not in settings.directories):

@@ -1,1 +1,1 @@
-"""Cursor's CLI, built from its documentation and never run. So nothing that it reads is `certain`."""
+"""Support for Cursor's CLI, built from its documentation and never run, so no problem is `certain`."""

@@ -1,4 +1,4 @@
-"""Cursor's MCP servers, permissions, sandbox and hooks. What an invalid file does is not documented."""
+"""Turns Cursor's MCP servers, permissions, sandbox and hooks into context items."""
 
 from __future__ import annotations
 
@@ -45,6 +45,11 @@ _CAPABILITIES = SettingCapabilities(
 
 
 class Configuration:
+    """The configuration's context items, the scripts that it names and its problems.
+
+    What Cursor does with an invalid file is not documented, so its problems only warn.
+    """
+
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
         self.items: list[ContextItem] = []
@@ -104,7 +109,7 @@ class Configuration:
 
 
 def _hook_entries(entries: Any) -> Iterator[Table]:
-    """Cursor lists an event's hooks directly, and Claude Code in groups."""
+    """Yields an event's hooks, whether listed directly or in Claude Code's groups."""
     for entry in as_dicts(entries):
         yield entry
         yield from _hook_entries(entry.get("hooks"))

@@ -27,15 +27,18 @@ _SKILL_HOMES_AT_THE_ROOT = (".claude", ".codex")
 
 
 def present(tree: Tree) -> bool:
+    """Whether the tree has any file of this agent's."""
     return bool(tree.named(DIRECTORY, LEGACY_FILE))
 
 
 def owns(path: str) -> bool:
+    """Whether `path` is one of this agent's files."""
     names = path.split("/")
     return DIRECTORY in names or path in _AT_THE_ROOT or names[-1] == "AGENTS.md"
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    """Predicts the context of an agent that starts in `cwd` and then reads each path in `touch`."""
     found, configuration = _ContextFiles(tree, cwd), Configuration(tree)
     files = unique_files(found.files)
     touched = (item for path in touch for item in files if any(t.fires(path) for t in item.triggers))
@@ -55,6 +58,8 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
 
 
 class _ContextFiles:
+    """Collects a tree's instruction files, rules and skills."""
+
     def __init__(self, tree: Tree, cwd: str) -> None:
         self._tree, self._cwd = tree, cwd
         self.files: list[ContextItem] = []

@@ -1,4 +1,4 @@
-"""What looks wrong in a rule or a skill. It only warns: we have not seen what the agent does about it."""
+"""Finds problems in Cursor's rules and skills. They only warn: we have not seen their effect."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ MAX_DESCRIPTION_CHARACTERS = 1024
 
 
 def rule_problems(item: ContextItem, header: Frontmatter) -> Iterator[Problem]:
+    """Yields warnings about a rule's frontmatter and length."""
     if header.source is None and item.text.startswith("---"):
         message = "The frontmatter is never closed, so Cursor is reported to pass the rule by."
         yield _advice(item, "frontmatter", message, "End it with a line of `---`.")
@@ -33,11 +34,13 @@ def rule_problems(item: ContextItem, header: Frontmatter) -> Iterator[Problem]:
 
 
 def ignored_rule_problem(item: ContextItem) -> Problem:
+    """Warns that a `.md` file among the rules is ignored."""
     message = "Cursor reads only `.mdc` files in `.cursor/rules/`, so it ignores this one."
     return _advice(item, "extension", message, "If it is meant as a rule, rename it to `.mdc`.")
 
 
 def skill_problems(item: ContextItem, header: Frontmatter) -> Iterator[Problem]:
+    """Yields warnings about a skill's `name` and `description`."""
     for key in ("name", "description"):
         if not header.text(key):
             message = f"The skill has no `{key}`, which Cursor's documentation requires."
@@ -53,7 +56,7 @@ def skill_problems(item: ContextItem, header: Frontmatter) -> Iterator[Problem]:
 
 
 def _advice(item: ContextItem, subject: str, message: str, fix: str) -> Problem:
-    """At the line of the field `subject`, if the file has one."""
+    """Builds a warning at the line of the field `subject`, if the file has one."""
     field = re.search(rf"^{subject}:", item.text, re.MULTILINE)
     line = item.text.count("\n", 0, field.start()) + 1 if field else 1
     return Problem(

@@ -1,4 +1,4 @@
-"""Instruction files, the rules of `.cursor/rules/`, and the files that a rule brings in with `@`."""
+"""Works out when Cursor's rules load, and which files they attach with `@`."""
 
 from __future__ import annotations
 
@@ -17,13 +17,17 @@ from rerunner.context.references import repo_path
 from rerunner.context.skill_files import Frontmatter
 from rerunner.repo.tree import Tree, is_within, parent
 
+MAX_ATTACHMENTS = 1000
+_ATTACHMENT = re.compile(r"(?<![^\s(])@([\w./-]{0,1024}\w)")
+
+
 # Patterns are written unquoted, which is not YAML. So a comment or a list's marks may still be in the text.
 _COMMENT = re.compile(r" #.*")
 _LIST_MARK = re.compile(r"(?:^| )- ")
 
 
 def patterns(value: object, path: str) -> tuple[str, ...]:
-    """`value` is a list or a comma-separated string in the file at `path`."""
+    """Reads the globs of a frontmatter field: a list, or a comma-separated string."""
     found: list[str] = []
     for entry in _entries(value) if isinstance(value, str) else dict.fromkeys(as_texts(value)):
         for part in split_commas(entry):
@@ -37,12 +41,8 @@ def _entries(value: str) -> list[str]:
     return [entry[1:-1] if entry.startswith("[") and entry.endswith("]") else entry for entry in entries]
 
 
-MAX_ATTACHMENTS = 1000
-_ATTACHMENT = re.compile(r"(?<![^\s(])@([\w./-]{0,1024}\w)")
-
-
 def scoped(item: ContextItem, directory: str, cwd: str, globs: tuple[str, ...] = ()) -> ContextItem:
-    """An item of `directory`. An agent that starts in or below it works on its files from the start."""
+    """Makes an item load on touch, if it has globs or the agent starts outside its `directory`."""
     if not globs and is_within(cwd, directory):
         return item
     where = ", ".join(globs) or f"{directory}/"
@@ -56,7 +56,7 @@ def scoped(item: ContextItem, directory: str, cwd: str, globs: tuple[str, ...] =
 
 
 def rule(file: ContextItem, header: Frontmatter, directory: str, cwd: str) -> ContextItem:
-    """`file` as its frontmatter has it load. `directory` holds its `.cursor`."""
+    """Sets when a rule loads, from its frontmatter. `directory` holds its `.cursor`."""
     if header.fields.get("alwaysApply") is True:
         return scoped(file, directory, cwd)
     if globs := patterns(header.fields.get("globs"), file.path):
@@ -93,7 +93,7 @@ def attachments(
 
 
 def _mentions(holder: ContextItem) -> dict[str, tuple[int | None, int | None]]:
-    """Outside code, with the line and column of the first of each."""
+    """Finds a rule's `@` paths outside code, with the line and column of the first of each."""
     found: dict[str, tuple[int | None, int | None]] = {}
     for block in markdown.blocks(holder.text) if _ATTACHMENT.search(holder.text) else ():
         if block.is_html or "@" not in block.content:

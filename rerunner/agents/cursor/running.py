@@ -15,12 +15,14 @@ _KEY = "CURSOR_API_KEY"
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
+    """Finds the agent's key in the environment, or raises CannotRun."""
     if not (key := environ.get(_KEY, "").strip()):
         raise CannotRun(f"no credentials for Cursor. Set {_KEY}. `rerunner check` needs none.")
     return ModelAccess(_KEY, env={_KEY: key}, secrets=(key,))
 
 
 def launch(spec: LaunchSpec) -> Launch:
+    """Builds the command line, environment and files for one run."""
     prompt = spec.prompt
     argv = (
         *(spec.executable, "-p", *(("--force",) if spec.approves else ())),
@@ -34,6 +36,7 @@ def launch(spec: LaunchSpec) -> Launch:
 
 
 def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
+    """Raises an error: Cursor cannot use the scripted model."""
     raise CannotRun("Cursor cannot be aimed at a scripted model.")
 
 

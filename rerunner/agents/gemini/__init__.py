@@ -1,1 +1,1 @@
-"""Gemini CLI."""
+"""Support for Gemini CLI: what it loads, and how to run it."""

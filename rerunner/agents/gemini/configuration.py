@@ -1,4 +1,4 @@
-"""Settings, hooks and MCP servers as items of the context, and the scripts that they run."""
+"""Turns Gemini CLI's settings, hooks and MCP servers into context items."""
 
 from __future__ import annotations
 
@@ -41,6 +41,7 @@ _CAPABILITIES = SettingCapabilities(
 
 
 def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[ContextItem], list[Reference]]:
+    """Returns the configuration's context items and the scripts that it names."""
     file = settings.file
     if file.dropped:
         return [dropped_item(tree, "setting", file)], []
@@ -91,7 +92,7 @@ def _server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
 
 
 def _hooks(settings: Settings) -> Iterator[tuple[str, Table]]:
-    """Each goes by its event and matcher, and by a number where several share those."""
+    """Yields each hook, named by its event and matcher, and numbered where several share those."""
     counts: dict[str, int] = {}
     for event in HOOK_EVENTS:
         for group in as_dicts(settings.get(f"hooks.{event}")):

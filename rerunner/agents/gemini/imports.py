@@ -18,6 +18,8 @@ _Span = tuple[int, int]
 
 @dataclass(frozen=True)
 class Import:
+    """One `@path` in a file's text."""
+
     written: str
     line: int
     # Of the path, after the `@`.
@@ -28,7 +30,7 @@ class Import:
 
 
 def find_imports(text: str, has_bom: bool) -> Iterator[Import]:
-    """Leaves out those in code spans and backtick fences, which nobody takes for imports."""
+    """Yields a text's imports, bar those in code spans and backtick fences."""
     if not _IMPORT.search(text):
         return
     code, quoted = list(_code(text)), [found.span() for found in _QUOTED.finditer(text)]
@@ -47,7 +49,10 @@ def find_imports(text: str, has_bom: bool) -> Iterator[Import]:
 
 
 def _code(text: str) -> Iterator[_Span]:
-    """From a run of backticks to the next as long. Failing that, fewer of its backticks open the span."""
+    """Yields the spans that Gemini CLI takes for code.
+
+    From a run of backticks to the next as long. Failing that, fewer of its backticks open the span.
+    """
     at = 0
     while run := _BACKTICKS.search(text, at):
         at = run.end()

@@ -1,4 +1,4 @@
-"""GEMINI.md and the files named beside it: which load at start, which on touch, and what they import."""
+"""Works out which instruction files Gemini CLI loads at start and on touch, and their imports."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ _TRAILING = re.compile(r"#.*|[.,:;!?)*_]{1,8}$")
 
 
 class Instructions:
+    """Walks a tree's GEMINI.md files, and those of `context.fileName`, in Gemini CLI's order."""
+
     def __init__(self, tree: Tree, cwd: str, settings: Settings) -> None:
         self._tree, self._cwd, self._settings = tree, cwd, settings
         given = (posixpath.normpath(name.strip()) for name in settings.strings("context.fileName"))
@@ -53,6 +55,7 @@ class Instructions:
         ]
 
     def on_touch(self, touch: Iterable[str]) -> Iterator[str]:
+        """Yields the files that touching these paths loads."""
         known = set(self._at_start)
         for touched in touch:
             self._steps = 0
@@ -67,7 +70,7 @@ class Instructions:
                     )
 
     def _is_hidden(self, path: str) -> bool:
-        """Its tools refuse to read an ignored file."""
+        """Whether a file is ignored, so that the agent's tools refuse to read it."""
         tree, obeys = self._tree, "context.fileFiltering.respect"
         if self._settings.get(f"{obeys}GitIgnore") is not False and is_ignored(tree, path):
             return True
@@ -110,7 +113,7 @@ class Instructions:
                 self._add([self._item("instructions", path, why).never(why)], None)
 
     def _add(self, items: Iterable[ContextItem], trigger: Trigger | None) -> None:
-        """A file that can load in several ways goes by the soonest, and keeps all its triggers."""
+        """Records items. A file that can load in several ways keeps the earliest, and all its triggers."""
         for item in items:
             known = self.items.get(item.path)
             if known and (known.when == "start" or item.when == "never"):
@@ -123,7 +126,7 @@ class Instructions:
                 self.items[item.path] = item
 
     def _with_imports(self, name: str, path: str, why: str, is_flat: bool = False) -> Iterator[ContextItem]:
-        """In the order in which they reach the model. A link imports from its own folder."""
+        """Yields a file and its imports in sending order. A symlink imports from its own folder."""
         pending = [(name, self._item("instructions", path, why), 0)]
         depths: dict[tuple[str | None, str], int] = {}
         while pending:
@@ -190,7 +193,7 @@ class Instructions:
 
 
 def whole_file_item(tree: Tree, kind: ItemKind, path: str, why: str) -> ContextItem:
-    """A file that arrives at start, unless it has nothing to say."""
+    """Builds the item for a file that is sent whole at start, unless it is empty or UTF-16."""
     item = file_item(tree, kind, path, why)
     # By its size, since the agent also sends a file that is too large for us to read.
     tokens = -(-item.bytes // BYTES_PER_TOKEN)

@@ -25,15 +25,18 @@ _UNSENT_BYTES = 6_000_000
 
 
 def present(tree: Tree) -> bool:
+    """Whether the tree has any file of this agent's."""
     return bool(tree.named(FILE_NAME, *(f"{DIRECTORY}/{name}" for name in _OWN_ENTRIES)))
 
 
 def owns(path: str) -> bool:
+    """Whether `path` is one of this agent's files."""
     names = path.split("/")
     return DIRECTORY in names or names[-1] in (FILE_NAME, IGNORE_FILE) or "/.agents/skills/" in f"/{path}/"
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    """Predicts the context of an agent that starts in `cwd` and then reads each path in `touch`."""
     settings = read_settings(tree, cwd)
     instructions, prompt = Instructions(tree, cwd, settings), system_prompt(tree, cwd)
     files = list(({prompt.path: prompt} | instructions.items if prompt else instructions.items).values())

@@ -1,4 +1,4 @@
-"""Which instruction files Gemini CLI loaded, from the marks that it puts around each one."""
+"""Finds what Gemini CLI gave the model: the files that it marks as loaded and the tools on offer."""
 
 from __future__ import annotations
 
@@ -28,7 +28,19 @@ _SERVER_TEXT = re.compile(
 )
 
 
+_FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)
+_IMPORT_MARK = re.compile(
+    r"<!-- (?P<mark>Imported|End of import) from: (?P<written>\S{1,4096}) -->"
+    r"|^--- File: (?P<flat>/.{1,4096}) ---$",
+    re.MULTILINE,
+)
+_ON_TOUCH = "--- Newly Discovered Project Context ---"
+# What another tool prints is no evidence of loading.
+_LOADING_TOOLS = ("read_file", "read_many_files", "write_file", "replace", "list_directory")
+
+
 def offered_in_request(body: Table) -> Offer | None:
+    """Reads the skills, subagents and MCP tools that a request offers. None for a side request."""
     tools = [
         tool for group in as_dicts(body.get("tools")) for tool in as_dicts(group.get("functionDeclarations"))
     ]
@@ -46,24 +58,13 @@ def offered_in_request(body: Table) -> Offer | None:
 
 
 def _server_and_tool_splits(name: str) -> list[tuple[str, str]]:
-    """Any underscore of `mcp_SERVER_TOOL` may end the server's name, which may itself begin with `mcp_`."""
+    """Lists each way to split `mcp_SERVER_TOOL`. A server's own name may begin with `mcp_`."""
     ends = [found.start() for found in re.finditer("_", name)]
     return [(name[start:end], name[end + 1 :]) for start in (0, len("mcp_")) for end in ends if end > start]
 
 
-_FILE = re.compile(r"^--- Context from: (/.{1,4096}) ---$", re.MULTILINE)
-_IMPORT_MARK = re.compile(
-    r"<!-- (?P<mark>Imported|End of import) from: (?P<written>\S{1,4096}) -->"
-    r"|^--- File: (?P<flat>/.{1,4096}) ---$",
-    re.MULTILINE,
-)
-_ON_TOUCH = "--- Newly Discovered Project Context ---"
-# What another tool prints is no evidence of loading.
-_LOADING_TOOLS = ("read_file", "read_many_files", "write_file", "replace", "list_directory")
-
-
 def loaded_in_logs(output: AgentOutput) -> tuple[LoadedFile, ...] | None:
-    """From the session's log; None when there is none."""
+    """Reads the loaded files from the session's log. None when there is no log."""
     logs = list(output.logs(output.run_paths.home, ".gemini/tmp/*/chats/*.jsonl"))
     messages = [line for log in logs for line in json_lines(log)]
     parts = [
@@ -73,6 +74,7 @@ def loaded_in_logs(output: AgentOutput) -> tuple[LoadedFile, ...] | None:
 
 
 def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+    """Yields the instruction files that one request shows to have loaded."""
     messages = [as_dict(body, "systemInstruction"), *as_dicts(body.get("contents"))]
     parts = [part for each in messages if each.get("role") != "model" for part in as_dicts(each.get("parts"))]
     yield from _in_parts(parts, spec.run_paths.workspace)
@@ -86,6 +88,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 def loaded_in_conversation(
     parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
+    """Yields the files, such as skills, that the whole conversation shows to have loaded."""
     for result in uses.results_of(parts, "activate_skill"):
         names = uses.arguments_of([result.call] if result.call else [], "name", "activate_skill")
         yield from uses.by_name(names, uses.of_kind(items, "skill"), [result.text])
@@ -124,7 +127,7 @@ def _marked_files(text: str, why: str) -> Iterator[tuple[str, str]]:
 
 
 def _imports(path: str, content: str) -> Iterator[str]:
-    """A mark has the path as it was written, so it starts from the import that is open around it."""
+    """Yields the imported files that `content` marks, resolving each from the file that imports it."""
     open_files = [path]
     for found in _IMPORT_MARK.finditer(content):
         if found["flat"]:

@@ -37,6 +37,7 @@ _WAS_AN_ANSWER = re.compile(r"(?:Tool|Agent) execution (?:blocked|stopped)|Tool 
 
 
 def flags(project: Settings, approves: bool) -> tuple[str, ...]:
+    """Returns the command-line flags that set the approval mode."""
     if not approves:
         return ()
     if not project.get("security.disableYoloMode"):
@@ -46,10 +47,12 @@ def flags(project: Settings, approves: bool) -> tuple[str, ...]:
 
 
 def guards(project: Settings) -> Guards:
+    """Collects the project's excluded tools and `BeforeTool` hooks."""
     return Guards(project.strings("tools.exclude"), hook_groups=as_dicts(project.get("hooks.BeforeTool")))
 
 
 def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    """Yields the settings whose effect a run may not show."""
     yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
     for item, server in in_effect(context, "mcp_server"):
         is_trusted = at(server, "trust") is True
@@ -57,6 +60,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSe
 
 
 def with_denials_and_failed_hooks(seen: Observation, output: AgentOutput) -> Observation:
+    """Adds the run's denied calls and failed hooks to an observation."""
     events, run_guards = list(json_lines(output.stdout)), read_guards(output)
     errors = {as_text(each, "tool_id"): as_dict(each, "error") for each in of_type(events, "tool_result")}
     denials = []

@@ -47,6 +47,7 @@ _PAST_ANY_PROXY = ("sh", "-c", 'export NO_PROXY="${NO_PROXY:-127.0.0.1,localhost
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
+    """Finds the agent's key in the environment, or raises CannotRun."""
     key = environ.get("GEMINI_API_KEY", "").strip()
     if not key:
         raise CannotRun("no credentials for Gemini CLI. Set GEMINI_API_KEY. `rerunner check` needs none.")
@@ -63,6 +64,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
 
 
 def launch(spec: LaunchSpec) -> Launch:
+    """Builds the command line, environment and files for one run."""
     run_paths, project = spec.run_paths, read_settings(spec.tree, spec.cwd)
     _refuse_gateway_bypass(project)
     env = {
@@ -95,7 +97,10 @@ def launch(spec: LaunchSpec) -> Launch:
 
 
 def _undo_migration(run_paths: RunPaths, path: str, original: PurePosixPath) -> str:
-    """It rewrites old keys in the project's settings at start: after `original`, before its own marker."""
+    """Returns a script that restores the project's settings if Gemini CLI migrated them.
+
+    It rewrites old keys in the project's settings at start: after `original`, before its own marker.
+    """
     file, copy, home = (
         shlex.quote(str(each)) for each in (run_paths.workspace / path, original, run_paths.home)
     )
@@ -106,7 +111,7 @@ def _undo_migration(run_paths: RunPaths, path: str, original: PurePosixPath) -> 
 
 
 def _accepted_subagents(spec: LaunchSpec) -> dict[str, dict[str, str]]:
-    """A project's subagent is offered only once a person has accepted its content, as its developers have."""
+    """Marks the project's subagents as accepted, without which they are not offered."""
     tree = spec.tree
     hashes = {
         item.name: hashlib.sha256(tree.read(item.path)).hexdigest()
@@ -117,7 +122,7 @@ def _accepted_subagents(spec: LaunchSpec) -> dict[str, dict[str, str]]:
 
 
 def _refuse_gateway_bypass(project: Settings) -> None:
-    """No flag or variable beats these settings, and with either the requests would miss the gateway."""
+    """Raises an error for settings that would bypass the gateway. No flag overrides them."""
     if project.get("security.auth.selectedType") not in (None, _AUTH_TYPE):
         raise CannotRun(
             f"{project.file.path} sets `security.auth.selectedType`, so Gemini CLI would not use "
@@ -131,6 +136,7 @@ def _refuse_gateway_bypass(project: Settings) -> None:
 
 
 def observe(output: AgentOutput) -> Observation:
+    """Reads what the agent did from its output and logs."""
     seen = permissions.with_denials_and_failed_hooks(stream.read(output), output)
     return replace(seen, loaded=model_input.loaded_in_logs(output))
 

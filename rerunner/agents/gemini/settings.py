@@ -1,4 +1,4 @@
-"""`.gemini/settings.json`, which Gemini CLI reads only in the directory where it starts."""
+"""Reads `.gemini/settings.json`, which Gemini CLI looks for only in the starting directory."""
 
 from __future__ import annotations
 
@@ -57,6 +57,8 @@ _SHAPE = object_with(
 
 @dataclass(frozen=True)
 class Settings:
+    """Gemini CLI's project settings, looked up by dotted name."""
+
     file: ConfigFile
 
     def get(self, dotted: str) -> Any:
@@ -73,6 +75,7 @@ class Settings:
 
 
 def read_settings(tree: Tree, cwd: str) -> Settings:
+    """Reads and validates the settings that apply in `cwd`."""
     path = tree.resolve_file(join(cwd, SETTINGS_FILE))
     if path is None:
         return Settings(ConfigFile(join(cwd, SETTINGS_FILE)))

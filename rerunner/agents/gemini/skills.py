@@ -1,4 +1,4 @@
-"""Skills, subagents and commands. Gemini CLI looks for them only in the directory where it starts."""
+"""Finds Gemini CLI's skills, subagents and commands, all in the starting directory."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _SUBAGENT_FIELDS = {
 
 
 def skill_paths(tree: Tree, cwd: str) -> Iterator[str]:
-    """Where it looks, whether or not a file is there."""
+    """Yields the paths where a skill is looked for, whether or not a file is there."""
     for folder in (join(cwd, name) for name in SKILL_FOLDERS):
         if (real := tree.resolve(folder)) is not None:
             yield f"{folder}/{SKILL_FILE}"
@@ -31,6 +31,7 @@ def skill_paths(tree: Tree, cwd: str) -> Iterator[str]:
 
 
 def skills(tree: Tree, cwd: str, settings: Settings) -> tuple[list[ContextItem], list[Problem]]:
+    """Returns the skills, and a problem for each that Gemini CLI drops."""
     items: dict[str, ContextItem] = {}
     problems, winners = [], dict[str, str]()
     disabled = {name.lower() for name in settings.strings("skills.disabled")}
@@ -52,7 +53,7 @@ def skills(tree: Tree, cwd: str, settings: Settings) -> tuple[list[ContextItem],
 
 
 def _skill_name(text: str, header: Frontmatter) -> tuple[str, str | None]:
-    """Its name, and what it lacks to be listed. Where YAML gives no two strings, any such lines will do."""
+    """Returns a skill's name and why it is not listed, if so. Falls back from YAML to plain lines."""
     block = _FRONTMATTER.match(text)
     if not block:
         return "", "it has no frontmatter"
@@ -82,6 +83,7 @@ def _unlisted(item: ContextItem, lack: str) -> Problem:
 
 
 def subagents(tree: Tree, cwd: str) -> Iterator[ContextItem]:
+    """Yields the subagents in `.gemini/agents`."""
     folder = tree.resolve(join(cwd, ".gemini/agents"))
     for name in tree.children(folder) if folder else ():
         if name.endswith(".md") and not name.startswith("_") and tree.is_file(path := f"{folder}/{name}"):
@@ -105,6 +107,7 @@ def _subagent_problem(header: Frontmatter) -> str | None:
 
 
 def commands(tree: Tree, cwd: str) -> Iterator[ContextItem]:
+    """Yields the commands in `.gemini/commands`."""
     folder, why = join(cwd, ".gemini/commands"), "the model is not told of it: only a person can invoke it"
     for name, path in files_under(tree, folder, ".toml"):
         yield replace(file_item(tree, "command", path, why, "never"), name=name.replace("/", ":"))

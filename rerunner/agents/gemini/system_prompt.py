@@ -14,6 +14,7 @@ _SWITCH = re.compile(r"""^[ \t]*(?:export )?GEMINI_SYSTEM_MD[ \t]*=[ \t]*["']?([
 
 
 def system_prompt(tree: Tree, cwd: str) -> ContextItem | None:
+    """Returns the file that `GEMINI_SYSTEM_MD` in the nearest .env selects, if any."""
     nearest_first = (
         tree.resolve_file(join(directory, name))
         for directory in (cwd, *reversed(parents(cwd)))

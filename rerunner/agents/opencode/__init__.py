@@ -1,1 +1,1 @@
-"""OpenCode."""
+"""Support for OpenCode: what it loads, and how to run it."""

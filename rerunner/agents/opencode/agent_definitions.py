@@ -1,4 +1,4 @@
-"""OpenCode's "agents": the default one's prompt loads at start, and subagents are on offer."""
+"""Reads OpenCode's own "agents": the default one, whose prompt loads at start, and subagents."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from rerunner.repo.tree import Tree
 
 
 class AgentDefinitions:
+    """The agents defined in OpenCode's configuration and Markdown files."""
+
     def __init__(self, tree: Tree, config: Settings) -> None:
         self._tree, self._config = tree, config
         self._default = str(config.values.get("default_agent") or "build")
@@ -36,11 +38,13 @@ class AgentDefinitions:
 
     @property
     def models(self) -> dict[str, str]:
+        """The model that each agent pins, by the agent's name."""
         pins = {name: as_dict(self._settings, name).get("model") for name in self._settings}
         return {name: pin for name, pin in pins.items() if isinstance(pin, str)}
 
     @property
     def model(self) -> str | None:
+        """The default agent's model, if the repository pins one."""
         pin = self.models.get(self._default) or self._config.values.get("model")
         # Only the developer's machine knows what a placeholder stands for.
         return pin if isinstance(pin, str) and pin and "{" not in pin else None
@@ -68,6 +72,7 @@ class AgentDefinitions:
         return ((path, text.strip()) for path, text in texts.items() if text.strip())
 
     def items(self) -> Iterator[ContextItem]:
+        """Yields the default agent's prompt files, then the subagents."""
         prompts = dict(self.prompt_files())
         for path in prompts:
             yield file_item(self._tree, "instructions", path, f"the prompt of the agent `{self._default}`")
@@ -101,7 +106,7 @@ class AgentDefinitions:
 
 
 def _well_formed(fields: Table) -> Table:
-    """The fields that we use. Any other value may be nested without bound, by YAML's aliases."""
+    """Keeps the known, valid fields. Any other value may be nested without bound, by YAML's aliases."""
     shapes = {**AGENT.fields, "model": STRING}
     return {
         key: value

@@ -1,4 +1,4 @@
-"""What OpenCode itself writes into a checkout: how to prevent some of it, and take back the rest."""
+"""Prevents or undoes what OpenCode itself writes into a checkout."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _OPENING = '{\n  "$schema": "https://opencode.ai/config.json",'
 
 
 def placeholder_packages(spec: LaunchSpec, config: Settings) -> dict[PurePosixPath, str]:
-    """It installs its plugin library from npm into each configuration folder that seems to lack it."""
+    """Returns files that stop OpenCode installing its plugin library into configuration folders."""
     tree, run_paths = spec.tree, spec.run_paths
     folders = [run_paths.home / ".config/opencode"]
     for folder in filter(None, map(tree.resolve, config.folders)):
@@ -30,7 +30,7 @@ def placeholder_packages(spec: LaunchSpec, config: Settings) -> dict[PurePosixPa
 
 
 def cleanup_script(spec: LaunchSpec, config: Settings) -> tuple[str, dict[PurePosixPath, str]]:
-    """A shell script for after the run, and the files that it reads."""
+    """Returns a script that undoes OpenCode's own writes after the run, and the files that it reads."""
     commands, files = list(_deletions(spec, config)), {}
     for number, file in enumerate(config.files):
         if "$schema" not in file.values:

@@ -1,4 +1,4 @@
-"""Settings, MCP servers and plugins, as items of the context."""
+"""Turns OpenCode's settings, MCP servers and plugins into context items."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from rerunner.repo.tree import Tree
 
 
 def items(tree: Tree, config: Settings) -> Iterator[ContextItem]:
+    """Yields the settings, MCP servers and plugins."""
     yield from (dropped_item(tree, "setting", file) for file in config.files if file.dropped)
     yield from setting_items(config.files, _capabilities, skip=("$schema", "mcp"))
     for name, path, server in _servers(config):
@@ -42,6 +43,7 @@ def items(tree: Tree, config: Settings) -> Iterator[ContextItem]:
 
 
 def references(config: Settings) -> Iterator[Reference]:
+    """Yields the files that the MCP servers' commands name."""
     for _, path, server in _servers(config):
         if not _why_off(server) and "cwd" not in server:
             yield from command_references(path, _command(server), config.chain[0], "PWD")

@@ -1,4 +1,4 @@
-"""Which provider serves a model, and the configuration that aims OpenCode at the gateway."""
+"""Finds the provider and key for OpenCode's model, and configures OpenCode to use the gateway."""
 
 from __future__ import annotations
 
@@ -12,7 +12,9 @@ from rerunner.gateway.forwarding import Forwarding
 
 
 @dataclass(frozen=True)
-class _Provider:
+class _ModelProvider:
+    """One model provider: its protocol, SDK package, variables and defaults."""
+
     protocol: str
     package: str
     keys: tuple[str, ...]
@@ -25,7 +27,7 @@ class _Provider:
 
 _COMPATIBLE = "gateway"
 _PROVIDERS = {
-    "anthropic": _Provider(
+    "anthropic": _ModelProvider(
         "anthropic",
         "@ai-sdk/anthropic",
         ("ANTHROPIC_API_KEY",),
@@ -34,7 +36,7 @@ _PROVIDERS = {
         "/v1",
         "claude-sonnet-4-6",
     ),
-    "openai": _Provider(
+    "openai": _ModelProvider(
         "responses",
         "@ai-sdk/openai",
         ("OPENAI_API_KEY",),
@@ -43,7 +45,7 @@ _PROVIDERS = {
         "",
         "gpt-5.5",
     ),
-    "google": _Provider(
+    "google": _ModelProvider(
         "gemini",
         "@ai-sdk/google",
         ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"),
@@ -52,7 +54,7 @@ _PROVIDERS = {
         "/v1beta",
         "gemini-2.5-pro",
     ),
-    _COMPATIBLE: _Provider(
+    _COMPATIBLE: _ModelProvider(
         "chat",
         "@ai-sdk/openai-compatible",
         ("OPENAI_API_KEY",),
@@ -70,6 +72,7 @@ CREDENTIALS = "|".join(
 
 
 def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
+    """Finds the key for the model's provider, or raises CannotRun."""
     prefix, slash, name = (model or "").partition("/")
     if model and not (prefix and slash and name):
         raise CannotRun(f"OpenCode cannot use the model {model!r}. Write it as provider/model.")
@@ -93,7 +96,10 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
 
 
 def connection(spec: LaunchSpec, model: str | None, agent_models: Mapping[str, str]) -> Table:
-    """One provider, at the gateway. An agent that is pinned to another provider gets the run's model."""
+    """Returns the configuration that sends every model request to the gateway.
+
+    One provider, at the gateway. An agent that is pinned to another provider gets the run's model.
+    """
     forwarding = spec.access.forwarding if spec.access else None
     protocol = forwarding.protocol if forwarding else _PROVIDERS[_COMPATIBLE].protocol
     label, provider = next(entry for entry in _PROVIDERS.items() if entry[1].protocol == protocol)

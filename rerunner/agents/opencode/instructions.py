@@ -1,4 +1,4 @@
-"""Instruction files: the chain, those that a read adds, and the entries of `instructions`."""
+"""Finds OpenCode's instruction files: those with a known name, and those that `instructions` lists."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _NOT_IN_THE_TREE = re.compile(r"https?://|~/|/|.*\{(?:env|file):|$")
 
 
 def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[ContextItem]:
-    """Those of the chain come first, nearest first."""
+    """Yields each AGENTS.md, CLAUDE.md and CONTEXT.md: first those in `chain`, nearest first."""
     # A link to somewhere outside the repository may well lead to a file.
     found = [
         named for named in tree.named(*FILE_NAMES) if tree.resolve(named) or tree.follow(named)[0] is None
@@ -55,7 +55,7 @@ def named_files(tree: Tree, chain: Sequence[str]) -> Iterator[ContextItem]:
 
 
 def listed_files(tree: Tree, config: Settings) -> Iterator[tuple[Reference, ContextItem | None]]:
-    """Each match of each entry; and each entry that has none, alone."""
+    """Yields each file that an `instructions` entry matches, and each entry that matches none."""
     for file in config.files:
         for entry in dict.fromkeys(file.values.get("instructions", ())):
             if _NOT_IN_THE_TREE.match(entry):

@@ -17,16 +17,19 @@ AGENT = "opencode"
 
 
 def present(tree: Tree) -> bool:
+    """Whether the tree has any file of this agent's."""
     return bool(tree.named(DIRECTORY, *CONFIG_NAMES))
 
 
 def owns(path: str) -> bool:
+    """Whether `path` is one of this agent's files."""
     names = path.split("/")
     is_skill = any(f"/{folder}/" in f"/{path}/" for folder in skills.SHARED_SKILLS)
     return is_skill or DIRECTORY in names or names[-1] in (*CONFIG_NAMES, *FILE_NAMES)
 
 
 def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
+    """Predicts the context of an agent that starts in `cwd` and then reads each path in `touch`."""
     config = read_settings(tree, cwd)
     definitions = AgentDefinitions(tree, config)
     listed = list(instructions.listed_files(tree, config))

@@ -1,4 +1,4 @@
-"""What a request of OpenCode's shows, in any of the protocols that it speaks."""
+"""Finds what OpenCode gave the model, in any of its protocols: loaded files and tools on offer."""
 
 from __future__ import annotations
 
@@ -33,6 +33,7 @@ _OWN_TOOLS = (
 
 
 def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+    """Yields the instruction files that one request shows to have loaded."""
     system = _system_text(body)
     for path, prompt in _prompts(spec.tree, spec.cwd):
         if prompt in system.replace("\r\n", "\n"):
@@ -43,6 +44,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 def loaded_in_conversation(
     parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
+    """Yields the files, such as skills, that the whole conversation shows to have loaded."""
     # What another tool prints is no evidence of loading. A file's own lines are numbered.
     for result in uses.results_of(parts, "read"):
         yield from _inside(_SOURCE.findall(result.text), "touch", spec)
@@ -66,6 +68,7 @@ def _inside(paths: list[str], why: str, spec: LaunchSpec) -> Iterator[LoadedFile
 
 
 def offered_in_request(body: Table) -> Offer | None:
+    """Reads the skills, subagents and MCP tools that a request offers. None for a side request."""
     functions = [as_dict(tool, "function") for tool in as_dicts(body.get("tools"))]
     if not functions:
         return None

@@ -36,12 +36,13 @@ _WRITERS = ("write", "edit", "apply_patch", "patch", "multiedit")
 
 
 def guards(config: Settings) -> Guards:
-    """The tools that a rule takes away whole."""
+    """Collects the tools that a permission rule denies outright."""
     rules = config.table("permission")
     return Guards([name for name, rule in rules.items() if rule in ("deny", {"*": "deny"})])
 
 
 def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
+    """Yields the settings whose effect a run may not show."""
     yield from hidden_by_name(context, r"experimental\.continue_loop_on_deny", _OVERRIDDEN)
     rules = [
         (item.path, item.name, item.name, action)
@@ -75,6 +76,7 @@ def _overlap(one: str, other: str) -> bool:
 
 
 def denials(output: AgentOutput, uses: list[Table]) -> Iterator[Denial]:
+    """Yields the denied calls among the stream's tool uses."""
     withheld = read_guards(output).deny
     for use in uses:
         call = Call(as_text(use, "tool"), as_dict(use, "state", "input"), worked=False)
@@ -92,7 +94,7 @@ def denials(output: AgentOutput, uses: list[Table]) -> Iterator[Denial]:
 
 
 def _denying_rules(rules: list[Table], call: Call, output: AgentOutput) -> str | None:
-    """Of the rules that the agent lists, the last that matches decides."""
+    """Finds the rules that denied a call. For each subject, the last rule that matches decides."""
     commands = simple_commands(call.argument("command", "bash")) or ()
     subjects = [" ".join(command.words) for command in commands] or [
         in_workspace(call.arguments.get("filePath"), output.run_paths.workspace, output.cwd)

@@ -30,6 +30,7 @@ _PINNED_CONFIG = {
 
 
 def launch(spec: LaunchSpec) -> Launch:
+    """Builds the command line, environment and files for one run."""
     config = read_settings(spec.tree, spec.cwd)
     definitions = AgentDefinitions(spec.tree, config)
     ours = _PINNED_CONFIG | connection(spec, spec.model or definitions.model, definitions.models)
@@ -74,7 +75,10 @@ RUNNER = AgentRunner(
 
 
 def _slash_command(tree: Tree, config: Settings, prompt: str) -> tuple[str | None, str]:
-    """The project's command or skill that `prompt` names and its arguments, or else None and the prompt."""
+    """Splits a `/name` prompt, which headless OpenCode runs as a command only when told to.
+
+    The project's command or skill that `prompt` names and its arguments, or else None and the prompt.
+    """
     if not (name := slash_name(prompt)):
         return None, prompt
     found_skills = (skill for skill, _ in skills.skill_items(tree, config) if skill.when != "never")

@@ -1,4 +1,4 @@
-"""The values at which OpenCode refuses to start. Keys that are not named here always pass."""
+"""Finds the configuration values at which OpenCode refuses to start. Unknown keys always pass."""
 
 from __future__ import annotations
 

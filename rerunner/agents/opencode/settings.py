@@ -1,4 +1,4 @@
-"""OpenCode's configuration files for one starting directory, and what they come to together."""
+"""Reads and merges OpenCode's configuration files for one starting directory."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _BARE_PLACEHOLDER = re.compile(r"[:\[,]\s*\{(?:env|file):")
 
 @dataclass(frozen=True)
 class Settings:
+    """OpenCode's configuration files and their merged values."""
+
     # From the starting directory up to the root.
     chain: tuple[str, ...]
     # Its `.opencode` folders and its files, weakest first.
@@ -38,6 +40,7 @@ class Settings:
 
 
 def read_settings(tree: Tree, cwd: str) -> Settings:
+    """Reads the configuration that applies in `cwd`."""
     chain = (cwd, *reversed(parents(cwd)))
     folders = [folder for step in chain if tree.resolve(folder := join(step, DIRECTORY)) in tree.directories]
     origins = {
@@ -52,7 +55,7 @@ def read_settings(tree: Tree, cwd: str) -> Settings:
 
 
 def denies(layers: list[Table], tool: str, subject: str) -> bool:
-    """Of the permission rules that match, the last decides."""
+    """Whether permission rules deny `tool` on `subject`. The last rule that matches decides."""
     actions = [
         action
         for rules in layers

@@ -1,4 +1,4 @@
-"""The Markdown files with frontmatter that OpenCode collects: skills, commands and agents."""
+"""Finds OpenCode's skills and commands, and reads the frontmatter of its Markdown files."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _VALUE_WITH_COLON = re.compile(r"""^([a-zA-Z_]\w*)[ \t]*:[ \t]*(?![ \t"'])(.*:.*
 
 
 def readable_header(text: str) -> Frontmatter | None:
+    """Parses frontmatter as OpenCode does. None if it cannot."""
     header = read_frontmatter(text)
     if header.broken_at is not None:
         mended = _VALUE_WITH_COLON.sub(r"\1: |-\n  \2", header.source or "")
@@ -34,6 +35,7 @@ def markdown_files(tree: Tree, config: Settings, noun: str) -> Iterator[tuple[st
 
 
 def command_items(tree: Tree, config: Settings) -> Iterator[ContextItem]:
+    """Yields the commands in the `.opencode` folders."""
     for name, path in markdown_files(tree, config, "command"):
         yield replace(file_item(tree, "command", path, "only a person can invoke it", "never"), name=name)
 
@@ -51,6 +53,7 @@ def skill_folders(config: Settings) -> dict[str, bool]:
 
 
 def skill_items(tree: Tree, config: Settings) -> Iterator[tuple[ContextItem, Problem | None]]:
+    """Yields each skill, with a problem if OpenCode drops it."""
     paths = (
         tree.resolve_file(named)
         for folder, enters_hidden in skill_folders(config).items()
