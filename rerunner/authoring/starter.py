@@ -7,15 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from rerunner.agents import AGENTS
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.authoring.project import FORGES, Project
 from rerunner.authoring.toml_values import readable
 from rerunner.ci.image import PUBLISHED
 from rerunner.common.errors import RerunnerError
-from rerunner.common.files import resource
+from rerunner.common.templates import template_environment
 from rerunner.repo.tree import Tree
 from rerunner.suite.records import SUITE_FILE
 
@@ -51,12 +49,7 @@ def _rendered(tree: Tree, project: Project) -> dict[str, str]:
         templates[FORGES[forge]] = "gitlab-ci.yml"
     if dockerfile:
         templates[dockerfile] = "Dockerfile"
-    environment = Environment(
-        loader=FileSystemLoader(resource("templates")),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+    environment = template_environment(
         # Double braces are a workflow's own.
         variable_start_string="<<",
         variable_end_string=">>",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from rerunner.ci import admission, runtimes, shards
+from rerunner.ci import admission, runtimes
 from rerunner.ci.cancellation import Cancellation
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import NoSandbox, RerunnerError
@@ -14,6 +14,7 @@ from rerunner.forges.forge import Forge, PullRequest
 from rerunner.forges.gate import gate_for
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.repository import Repository
+from rerunner.report import shards
 from rerunner.report.record import Report, Revision
 from rerunner.report.store import make_room, save
 from rerunner.review import Preview, Request, preview
@@ -100,7 +101,7 @@ def carry_out(
     with CleanupScope(watcher.say) as cleanup, _reporting_failure(forge, audience, cancellation):
         job = plan(pull_request, inputs, forge)
         if inputs.merge and job.preview:
-            report = shards.merged(inputs.merge, job.preview.report, inputs.out)
+            report = shards.merge_folder(inputs.merge, job.preview.report, inputs.out)
         else:
             make_room(inputs.out)
             report = job.held_back or _make_runs(job, inputs, forge, watcher, cleanup, cancellation)

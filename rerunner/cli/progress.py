@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager
 
 from rerunner.cli.output import say, takes_colour
 from rerunner.common.text import printable
-from rerunner.report.task_wording import mishaps
+from rerunner.report.sections.runs import mishaps
 from rerunner.report.wording import dollars
 from rerunner.runs.records import Progress
 

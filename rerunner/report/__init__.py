@@ -1,1 +1,1 @@
-"""The Report record and its renderers."""
+"""The Report record, how it is built, its headline and sections, and its formats."""

@@ -1,4 +1,4 @@
-"""Joins the layers' results into the Report, and so decides what blocks."""
+"""Builds the Report from the results of the context checks and of the runs, and decides what blocks."""
 
 from __future__ import annotations
 

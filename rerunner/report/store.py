@@ -13,8 +13,8 @@ from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import replace_file, user_cache
-from rerunner.report.formats import render
 from rerunner.report.record import Report
+from rerunner.report.render.formats import render
 from rerunner.report.render.json_format import load
 
 

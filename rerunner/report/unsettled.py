@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from rerunner.common.text import as_clause, listed, plural
 from rerunner.report.record import Report
-from rerunner.report.task_wording import LIMIT_NAMES, score, task_clauses
+from rerunner.report.wording import LIMIT_NAMES, score, task_clauses
 from rerunner.runs.records import SIDES, TaskResult
 from rerunner.stats.verdict import ALPHA, p_lower
 

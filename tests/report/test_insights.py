@@ -8,10 +8,10 @@ import pytest
 from rerunner.agents.observation import LoadedFile
 from rerunner.context.change import Change
 from rerunner.report import store
-from rerunner.report.formats import render
+from rerunner.report.headline import headline, tone
 from rerunner.report.insights import with_insights
 from rerunner.report.render import json_format
-from rerunner.report.summary import headline, tone
+from rerunner.report.render.formats import render
 from rerunner.runs.records import PieceResult, Planned
 from tests.report.samples import AGENT, BLOCKED, report, task
 
@@ -47,7 +47,8 @@ def test_rendering_and_a_review_without_runs_import_no_scipy(tmp_path):
     store.save(with_insights(BLOCKED), tmp_path)
     script = """
 import dataclasses, pathlib, sys
-from rerunner.report import formats, insights, store
+from rerunner.report import insights, store
+from rerunner.report.render import formats
 report = store.read(pathlib.Path(sys.argv[1]))
 for name in formats.FORMATS:
     formats.render(report, name)

@@ -7,8 +7,9 @@ import pytest
 from rerunner.agents.calls import abridged
 from rerunner.agents.observation import Denial, Observation, ToolCall
 from rerunner.common.masking import mask
-from rerunner.report import listing, load_tree, plots, side_by_side
-from rerunner.report.formats import render
+from rerunner.report.drawings import load_tree, plots, side_by_side
+from rerunner.report.render import listing
+from rerunner.report.render.formats import render
 from rerunner.review import Request, review
 from rerunner.runs.pairing import pair
 from rerunner.runs.records import Counts

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from rerunner.context.change import NotTested
-from rerunner.report.merging import merge
 from rerunner.report.render.json_format import load, render
-from rerunner.report.shards import Part
+from rerunner.report.shards import ShardReport, merge
 from rerunner.runs.records import Shard
 from tests.report.samples import report, task
 
@@ -50,7 +49,9 @@ def test_an_old_report_gets_its_values_from_its_words(reason, fields, stop, due)
 
 def merged(*shards):
     numbered = enumerate(shards)
-    return merge([Part(Path(), report(**each), Shard(n + 1, len(shards), "", (n,))) for n, each in numbered])
+    return merge(
+        [ShardReport(Path(), report(**each), Shard(n + 1, len(shards), "", (n,))) for n, each in numbered]
+    )
 
 
 def test_shards_merge_to_the_gravest_stop_and_all_that_was_not_tested():

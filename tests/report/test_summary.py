@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from rerunner.context.change import NotTested
-from rerunner.report.formats import render
+from rerunner.report.headline import ICONS, headline, tone
 from rerunner.report.insights import with_insights
-from rerunner.report.summary import ICONS, headline, tone
+from rerunner.report.render.formats import render
 from rerunner.runs.records import Counts, Run, TaskResult
 from rerunner.stats.verdict import verdict_of
 from tests.report.samples import AGENT, BLOCKED, BROKEN_IMPORT, report, task

@@ -7,8 +7,8 @@ import pytest
 
 from rerunner.cli.progress import progress_display
 from rerunner.cli.show import show
-from rerunner.report.excerpt import excerpt_lines
 from rerunner.report.render.terminal import render
+from rerunner.report.sections.findings import excerpt_lines
 from rerunner.runs.records import Progress, Run
 from tests.report.samples import BLOCKED, BROKEN_IMPORT, report, saying
 

@@ -11,7 +11,7 @@ import msgspec
 import pytest
 
 from rerunner.cli.main import main
-from rerunner.report.formats import FORMATS
+from rerunner.report.render.formats import FORMATS
 from rerunner.runs.cache import RunCache
 from rerunner.suite.read import read_suite
 from tests.support.repos import clean_env

@@ -9,8 +9,8 @@ from pathlib import Path
 from rerunner.checks.finding import Finding
 from rerunner.common.text import printable
 from rerunner.forges.forge import Log
-from rerunner.report import finding_wording
 from rerunner.report.record import Report
+from rerunner.report.sections.findings import severity
 
 # The runner shows ten annotations of each severity, and cuts a longer message.
 _MOST_ANNOTATIONS = 10
@@ -60,7 +60,7 @@ def _output(name: str, value: str) -> str:
 
 def _annotations(report: Report) -> Iterator[str]:
     errors = [finding for finding in report.findings if finding.blocking]
-    warnings = [finding for finding in report.findings if finding_wording.severity(finding) == "warning"]
+    warnings = [finding for finding in report.findings if severity(finding) == "warning"]
     for level, findings in (("error", errors), ("warning", warnings)):
         for finding in findings[:_MOST_ANNOTATIONS]:
             yield _annotation(level, finding)

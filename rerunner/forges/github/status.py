@@ -7,8 +7,8 @@ import re
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
 from rerunner.forges.gate import Gate
+from rerunner.report.headline import headline
 from rerunner.report.record import Report
-from rerunner.report.summary import headline
 
 CONTEXT = "rerunner"
 _LONGEST = 140

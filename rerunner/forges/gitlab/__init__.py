@@ -11,8 +11,8 @@ from rerunner.forges.commits import fetch_variables, require_reviewed
 from rerunner.forges.forge import Forge, Log, PullRequest
 from rerunner.forges.gitlab.notes import MergeRequestThread
 from rerunner.forges.gitlab.pipeline import read_pull_request
-from rerunner.report.formats import render
 from rerunner.report.record import Report
+from rerunner.report.render.formats import render
 
 _ARTIFACTS = {"gl-code-quality-report.json": "codequality", "junit.xml": "junit"}
 _ACCESS_ADVICE = "RERUNNER_GITLAB_TOKEN needs the `api` scope and at least the Reporter role."

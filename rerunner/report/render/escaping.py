@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Iterable
 from itertools import groupby
@@ -32,6 +33,15 @@ def prose(text: str) -> str:
 
 def code(text: str) -> str:
     return _span(_one_line(text)) if text else ""
+
+
+def summary(text: str) -> str:
+    """One line for a `<summary>`, where a forge reads HTML and not Markdown."""
+    parts = []
+    for is_code, group in groupby(_PIECE.findall(_one_line(text).strip()), key=_belongs_in_code):
+        words = html.escape("".join(piece.strip("`") if is_code else piece for piece in group), quote=False)
+        parts.append(f"<code>{words}</code>" if is_code else words)
+    return "".join(parts)
 
 
 def cell(markdown: str) -> str:

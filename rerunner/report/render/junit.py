@@ -9,10 +9,12 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rerunner.common.text import printable
-from rerunner.report import finding_wording, task_wording
+from rerunner.report.headline import headline
 from rerunner.report.record import Report
-from rerunner.report.summary import headline
+from rerunner.report.sections.findings import finding_line, place
+from rerunner.report.sections.tasks import task_notes
 from rerunner.report.unsettled import task_doubt
+from rerunner.report.wording import p_value, score
 
 
 class _Case(NamedTuple):
@@ -51,20 +53,20 @@ def _cases(report: Report) -> Iterator[_Case]:
         result = "failure" if finding.blocking else "skipped"
         yield _Case(
             f"checks.{finding.check}",
-            finding_wording.place(finding),
+            place(finding),
             result,
-            finding_wording.finding_line(finding),
+            finding_line(finding),
         )
     for task in report.tasks:
-        scores = f"{task_wording.score(task.base)} v {task_wording.score(task.head)}"
-        counts = f"{task.verdict} {scores} {task_wording.p_value(task)}"
+        scores = f"{score(task.base)} v {score(task.head)}"
+        counts = f"{task.verdict} {scores} {p_value(task)}"
         unsettled = task.verdict == "INCONCLUSIVE" or task_doubt(task)
         outcome = "failure" if task.verdict == "REGRESSED" else "skipped" if unsettled else None
         yield _Case(
             f"tasks.{task.agent}",
             task.id,
             outcome,
-            ". ".join([counts.strip(), *task_wording.task_notes(task)]),
+            ". ".join([counts.strip(), *task_notes(task)]),
         )
 
 

@@ -1,4 +1,4 @@
-"""The report as one HTML file, which runs no script and asks the network for nothing."""
+"""Renders a report as one HTML file, which runs no script and asks the network for nothing."""
 
 from __future__ import annotations
 
@@ -7,28 +7,28 @@ import hashlib
 import re
 from functools import cache
 
-from jinja2 import Template
+from jinja2 import Environment
 from markupsafe import Markup, escape
 
-from rerunner.agents.calls import MOST_CALLS
 from rerunner.common.files import resource
-from rerunner.common.text import printable
-from rerunner.report import (
-    listing,
-    load_tree,
-    plots,
-    side_by_side,
-    templating,
-)
+from rerunner.common.templates import template_environment
+from rerunner.common.text import plural, printable
+from rerunner.report.blocks import PAGE, Drawing
+from rerunner.report.document import document
 from rerunner.report.record import Report
-from rerunner.runs.pairing import pair
-
-_VERDICT_ORDER = ("REGRESSED", "INCONCLUSIVE", "IMPROVED", "PASS")
+from rerunner.report.render import listing
 
 
 def render(report: Report) -> str:
-    tasks = sorted(report.tasks, key=lambda task: _VERDICT_ORDER.index(task.verdict))
-    return _template().render(report=report, tasks=tasks)
+    return _environment().get_template("page.html.j2").render(page=document(report, PAGE))
+
+
+def _drawn(drawing: Drawing) -> Markup:
+    return Markup(_environment().get_template(drawing.template).render(drawing.variables()))
+
+
+def _anchor(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower())
 
 
 def _shown(value: object) -> object:
@@ -42,18 +42,21 @@ def _prose(text: str) -> Markup:
 
 
 @cache
-def _template() -> Template:
-    environment = templating.environment(autoescape=True, finalize=_shown)
+def _environment() -> Environment:
+    environment = template_environment(autoescape=True, finalize=_shown)
     style = resource("templates", "page.css").read_text(encoding="utf-8")
-    environment.filters.update(prose=_prose, lines=listing.lines)
+    environment.filters.update(
+        prose=_prose,
+        plural=plural,
+        lines=listing.lines,
+        drawn=_drawn,
+        anchor=_anchor,
+        kind=lambda block: type(block).__name__,
+        sentence_case=lambda text: text[:1].upper() + text[1:],
+    )
     environment.globals.update(
         style=Markup(style),
         style_hash=Markup(base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()),
-        load_tree=load_tree,
-        plots=plots,
-        side_by_side=side_by_side,
-        pair=pair,
         stretches=listing.stretches,
-        MOST_CALLS=MOST_CALLS,
     )
-    return environment.get_template("page.html.j2")
+    return environment

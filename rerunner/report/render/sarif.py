@@ -6,10 +6,10 @@ from typing import Any
 from urllib.parse import quote
 
 from rerunner.checks.finding import Finding
-from rerunner.report import finding_wording
 from rerunner.report.record import Report
 from rerunner.report.render.fingerprints import fingerprinted
 from rerunner.report.render.json_format import as_json
+from rerunner.report.sections.findings import finding_line
 
 
 def render(report: Report) -> str:
@@ -32,7 +32,7 @@ def _result(finding: Finding, fingerprint: str) -> dict[str, Any]:
     region = {"startLine": finding.line or 1, **{name: value for name, value in columns.items() if value}}
     place = {"artifactLocation": {"uri": quote(finding.path, errors="surrogateescape")}, "region": region}
     # In a SARIF message, brackets make a link.
-    text = finding_wording.finding_line(finding).replace("[", "\\[").replace("]", "\\]")
+    text = finding_line(finding).replace("[", "\\[").replace("]", "\\]")
     return {
         "ruleId": finding.check,
         "level": "error" if finding.blocking else "warning" if finding.new else "note",

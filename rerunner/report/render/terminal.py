@@ -1,53 +1,55 @@
-"""The report for a terminal or a log. One layout serves both; only a terminal gets colour and wrapping."""
+"""Renders a report for a terminal or a log. Only a terminal gets colour and wrapping."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rerunner.checks.finding import Finding
-from rerunner.common.text import plural, printable
-from rerunner.report import (
-    context_wording,
-    finding_wording,
-    insight_wording,
-    plan_wording,
-    task_wording,
-    wording,
+from rerunner.common.text import printable
+from rerunner.report.blocks import (
+    TERMINAL,
+    Block,
+    Bullets,
+    Details,
+    Diff,
+    FindingCard,
+    Findings,
+    Heading,
+    Repeated,
+    Style,
+    Table,
+    Text,
 )
-from rerunner.report.excerpt import excerpt_lines
+from rerunner.report.document import document
 from rerunner.report.record import Report
-from rerunner.report.summary import SCRIPTED, headline, tone
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-# Text and its style.
-Cell = tuple[str, str]
+# Text and its style, as rich names it.
+_Span = tuple[str, str]
 
-_STYLES = {
-    "missing": "bold red",
-    "removed": "red",
-    "changed": "yellow",
-    "renamed": "yellow",
-    "added": "green",
-    "blocks": "bold red",
-    "warning": "bold yellow",
-    "PASS": "green",
-    "IMPROVED": "bold green",
-    "REGRESSED": "bold red",
-    "INCONCLUSIVE": "yellow",
+_STYLES: dict[Style, str] = {
+    "plain": "",
+    "quiet": "dim",
+    "bold": "bold",
+    "good": "green",
+    "very good": "bold green",
+    "warn": "yellow",
+    "alert": "bold yellow",
+    "bad": "red",
+    "very bad": "bold red",
 }
 _HEADLINE_STYLES = {"bad": "bold red", "warn": "bold yellow", "unsettled": "bold cyan", "good": "bold green"}
 # A longer cell pushes its own row out, and not the whole column.
 _WIDEST_COLUMN = 32
-_PAGE = 80
+_LINE_WIDTH = 80
 
 
 @dataclass(frozen=True)
 class _Line:
-    cells: Sequence[Cell] = ()
+    cells: Sequence[_Span] = ()
     indent: int = 0
     # Source is shown as it is: its backticks mark nothing, and wrapping would move the carets.
     verbatim: bool = False
@@ -61,10 +63,10 @@ def render(report: Report) -> str:
 
 def styled(report: Report) -> Iterator[RenderableType]:
     from rich.padding import Padding
-    from rich.text import Text
+    from rich.text import Text as RichText
 
     for line in _lines(report):
-        text = Text("  ").join(Text(printable(words), style) for words, style in line.cells)
+        text = RichText("  ").join(RichText(printable(words), style) for words, style in line.cells)
         text.rstrip()
         if line.verbatim:
             text.no_wrap, text.overflow = True, "ellipsis"
@@ -74,144 +76,93 @@ def styled(report: Report) -> Iterator[RenderableType]:
 
 
 def _lines(report: Report) -> Iterator[_Line]:
-    if report.scripted:
-        yield _Line([(SCRIPTED, "magenta")])
+    whole = document(report, TERMINAL)
+    if whole.banner:
+        yield _Line([(whole.banner, "magenta")])
         yield _Line()
-    yield _Line([(headline(report), _HEADLINE_STYLES[tone(report)])])
-    yield from (_Line([(note, "")]) for note in wording.notes(report))
-    if report.outcome == "skipped":
+    yield _Line([(whole.headline, _HEADLINE_STYLES[whole.tone])])
+    yield from (_Line([(note, "")]) for note in whole.notes)
+    if whole.brief:
         return
-    for section in (_alerts, _context, _findings, _plan, _tasks, _root_causes, _usage, _facts):
-        if lines := list(section(report)):
-            yield _Line()
-            yield from lines
-
-
-def _alerts(report: Report) -> Iterator[_Line]:
-    for heading, sentences in wording.alerts(report):
+    if whole.alerts:
+        yield _Line()
+    for heading, sentences in whole.alerts:
         yield _Line([(heading, "bold yellow")])
         yield from (_Line([(sentence, "")], 2) for sentence in sentences)
+    for section in whole.sections:
+        yield from _blocks([Heading(section.title, hint=section.hint), *section.blocks])
+    if whole.facts:
+        yield _Line()
+        facts = [[(label, "dim"), (value.replace("`", ""), "")] for label, value in whole.facts]
+        yield from map(_Line, _aligned(facts))
 
 
-def _context(report: Report) -> Iterator[_Line]:
-    yield _Line([("Context", "bold"), (wording.sides(report).replace("`", ""), "dim")])
-    if reach := context_wording.reach(report):
-        yield _Line([(reach, "")], 2)
-    listed, folded = context_wording.context_rows(report)
-    rows = [
-        [
-            (change.status, _STYLES.get(change.status, "dim")),
-            (change.name, "dim" if change.status == "unchanged" else ""),
-            (context_wording.kind(change), "dim"),
-            (context_wording.loads(change), "dim"),
-        ]
-        for change in listed
-    ]
-    for change, cells in zip(listed, _aligned(rows), strict=True):
-        detail = (context_wording.change_detail(change), "dim" if change.status == "unchanged" else "")
-        yield from _row(cells, detail, 4 + len(cells[0][0]))
-    if folded:
-        yield _Line([(f"{plural(len(folded), 'item')} unchanged", "dim")], 2)
-    if not report.context:
-        yield _Line([("No agent loads anything here.", "dim")], 2)
-    yield from (_Line([(sentence, "dim")], 2) for sentence in context_wording.start_tokens(report))
+def _blocks(blocks: Iterable[Block]) -> Iterator[_Line]:
+    for block in blocks:
+        match block:
+            case Heading():
+                yield _Line()
+                title = f"{block.title} {block.name}" if block.name else block.title
+                yield _Line([(title, "bold"), (block.hint, "dim")])
+            case Text():
+                yield from (_Line([(line, _STYLES[block.style])], 2) for line in block.lines)
+            case Bullets():
+                yield from (_Line([(f"- {item}", "")], 2) for item in block.items)
+            case Diff():
+                yield _Line([(block.name, "bold")], 2)
+                lines = block.patch.rstrip("\n").split("\n")
+                yield from (_Line([(line, "")], 4, verbatim=True) for line in lines)
+            case Table():
+                yield from _table(block)
+            case Findings():
+                for index, card in enumerate(block.cards):
+                    if index and not card.close:
+                        yield _Line()
+                    yield from _finding(card)
+            case Details():
+                yield _Line([(block.summary, "dim")], 2)
+                yield from (
+                    _Line(line.cells, line.indent + 2, line.verbatim) for line in _blocks(block.blocks)
+                )
+            case Repeated():
+                for group in block.groups:
+                    yield from _blocks(group)
 
 
-def _findings(report: Report) -> Iterator[_Line]:
-    current, old = finding_wording.finding_groups(report)
-    for index, finding in enumerate((*current, *old)):
-        is_old = index >= len(current)
-        # Old ones stand close and say less, so that they do not bury the change's own.
-        if index <= len(current):
-            yield _Line() if index else _Line([("Findings", "bold")])
-        severity = finding_wording.severity(finding)
-        style = _STYLES.get(severity, "dim")
-        place, check = finding_wording.place(finding), finding_wording.check(report, finding)
-        yield _Line([(severity, style), (place, "bold"), (check, "dim")], 2)
-        if is_old and not finding.waived:
-            yield _Line([(finding_wording.finding_line(finding), "")], 4)
-        else:
-            yield from _explained(finding, style)
-
-
-def _explained(finding: Finding, style: str) -> Iterator[_Line]:
-    yield _Line([(finding.message, "")], 4)
-    for text, text_style in zip(excerpt_lines(finding), ("", style), strict=False):
+def _finding(card: FindingCard) -> Iterator[_Line]:
+    style = _STYLES[card.style]
+    yield _Line([(card.severity, style), (card.place, "bold"), (card.check, "dim")], 2)
+    yield _Line([(card.message, "")], 4)
+    for text, text_style in zip(card.excerpt, ("", style), strict=False):
         yield _Line([(text, text_style)], 4, verbatim=True)
-    if finding.waived:
-        yield _Line([(f"Waived: {finding.waived}", "yellow")], 4)
-    elif finding.fix:
-        yield _Line([(f"Fix: {finding.fix}", "green")], 4)
+    if card.advice:
+        label, sentence, advice_style = card.advice
+        yield _Line([(f"{label}: {sentence}", _STYLES[advice_style])], 4)
 
 
-def _tasks(report: Report) -> Iterator[_Line]:
-    if report.tasks:
-        yield _Line([("Tasks", "bold"), ("runs passed, base v head", "dim")])
-    rows = [
-        [
-            (task_wording.task_name(report, task), ""),
-            (f"{task_wording.score(task.base)} v {task_wording.score(task.head)}", "bold"),
-            (task.verdict, _STYLES[task.verdict]),
-        ]
-        for task in report.tasks
-    ]
-    for task, cells in zip(report.tasks, _aligned(rows), strict=True):
-        yield from _row(cells, (insight_wording.certainty(report, task), "dim"), 4)
-        notes = (*task_wording.task_notes(task), *insight_wording.usage_notes(report, task))
-        yield from (_Line([(note, "yellow")], 4) for note in notes)
-    yield from (_Line([(note, "dim")], 2) for note in insight_wording.suite_notes(report))
-    if untested := insight_wording.not_loaded(report):
-        yield _Line([(untested, "yellow")], 2)
+def _table(table: Table) -> Iterator[_Line]:
+    rows = [*table.rows, table.total] if table.total else table.rows
+    grid = [[(cell.plain, _STYLES[cell.style]) for cell in row.cells] for row in rows]
+    notes = [row.notes for row in rows]
+    if table.terminal_headings:
+        grid.insert(0, [(column.heading, "dim") for column in table.columns])
+        notes.insert(0, ())
+    remarks = [cells.pop() if table.columns[-1].kind == "remark" else ("", "") for cells in grid]
+    for cells, remark, row_notes in zip(_aligned(grid), remarks, notes, strict=True):
+        if not remark[0] or _width(cells) + len(remark[0]) <= _LINE_WIDTH:
+            yield _Line([*cells, remark], 2)
+        else:
+            yield _Line(cells, 2)
+            yield _Line([remark], max(_width(cells[: table.remark_after]), 4))
+        yield from (_Line([(note, "yellow")], 4) for note in row_notes)
 
 
-def _root_causes(report: Report) -> Iterator[_Line]:
-    for index, task in enumerate(task_wording.searched(report)):
-        if index:
-            yield _Line()
-        title = f"Root cause of {task_wording.task_name(report, task)}"
-        yield _Line([(title, "bold"), ("runs passed on head with each piece undone", "dim")])
-        pieces = task_wording.ranked_pieces(task)
-        rows = [[(task_wording.piece_score(piece), "bold"), (piece.piece, "")] for piece in pieces]
-        for piece, cells in zip(pieces, _aligned(rows), strict=True):
-            yield from _row(
-                cells, (task_wording.piece_note(piece), "bold red" if piece.likely_cause else "dim"), 4
-            )
-        if task.root_cause_summary:
-            yield _Line([(task.root_cause_summary, "")], 2)
+def _width(cells: Sequence[_Span]) -> int:
+    """The column at which a further cell of the row would start."""
+    return 2 + sum(len(text) + 2 for text, _ in cells)
 
 
-def _usage(report: Report) -> Iterator[_Line]:
-    if table := insight_wording.usage_table(report, means=False):
-        yield _Line([("Change per run", "bold"), (insight_wording.USAGE_KEY, "dim")])
-        yield from _table(table)
-
-
-def _plan(report: Report) -> Iterator[_Line]:
-    if report.plan:
-        yield _Line([("Plan", "bold"), ("both sides together", "dim")])
-        yield from _table(plan_wording.table(report.plan))
-
-
-def _facts(report: Report) -> Iterator[_Line]:
-    rows = [[(label, "dim"), (value.replace("`", ""), "")] for label, value in wording.facts(report)]
-    return (_Line(cells) for cells in _aligned(rows))
-
-
-def _row(cells: Sequence[Cell], detail: Cell, indent: int) -> Iterator[_Line]:
-    """The detail follows the cells, or stands under them where the page is too narrow."""
-    if not detail[0] or 2 + sum(len(text) + 2 for text, _ in cells) + len(detail[0]) <= _PAGE:
-        yield _Line([*cells, detail], 2)
-    else:
-        yield _Line(cells, 2)
-        yield _Line([detail], indent)
-
-
-def _table(table: Sequence[Sequence[str]]) -> Iterator[_Line]:
-    rows = [[(text, "" if index else "dim") for text in row] for index, row in enumerate(table)]
-    return (_Line(cells, 2) for cells in _aligned(rows))
-
-
-def _aligned(rows: Sequence[Sequence[Cell]]) -> list[list[Cell]]:
+def _aligned(rows: Sequence[Sequence[_Span]]) -> list[list[_Span]]:
     columns = zip(*rows, strict=True)
     widths = [min(max(len(text) for text, _ in column), _WIDEST_COLUMN) for column in columns]
     return [

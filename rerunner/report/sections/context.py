@@ -1,32 +1,136 @@
-"""The words for the context diff. `Backticks` mark names."""
+"""The context section: what each agent loads and what changed. A table, or on the page a tree."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from rerunner.common.text import plural
 from rerunner.context.change import Change
+from rerunner.report.blocks import (
+    COMMENT,
+    PAGE,
+    TERMINAL,
+    Block,
+    Cell,
+    Column,
+    Details,
+    Diff,
+    Drawing,
+    Repeated,
+    Row,
+    Section,
+    Style,
+    Table,
+    Text,
+)
 from rerunner.report.record import Report
+from rerunner.report.sections.findings import severity
+from rerunner.report.wording import (
+    sides,
+)
 
 _WHEN = {"start": "at start", "touch": "on touch", "use": "on use", "never": "never"}
-_STATUS_ORDER = ("missing", "removed", "changed", "renamed", "added", "unchanged")
+
 # Past this many, unchanged rows are counted instead of listed.
 MOST_UNCHANGED = 6
 
 
-def context_rows(report: Report) -> tuple[list[Change], list[Change]]:
+# The gravest first.
+_STATUS_STYLES: dict[str, Style] = {
+    "missing": "very bad",
+    "removed": "bad",
+    "changed": "warn",
+    "renamed": "warn",
+    "added": "good",
+    "unchanged": "quiet",
+}
+_COLUMNS = (
+    Column("status"),
+    Column("item", "name"),
+    Column("kind"),
+    Column("loads"),
+    Column("detail", "remark"),
+)
+
+
+def table_sections(report: Report) -> Iterator[Section]:
+    shown_in = TERMINAL | COMMENT if _has_context(report) else TERMINAL
+    yield Section("Context", _table_blocks(report), hint=sides(report).replace("`", ""), shown_in=shown_in)
+
+
+def tree_sections(report: Report) -> Iterator[Section]:
+    if _has_context(report):
+        yield Section("Context", _tree_blocks(report), shown_in=PAGE)
+
+
+def _has_context(report: Report) -> bool:
+    return bool(report.context) and report.outcome != "skipped"
+
+
+def _table_blocks(report: Report) -> Iterator[Block]:
+    listed, folded = _listed_and_folded(report)
+    unchanged = f"{plural(len(folded), 'item')} unchanged"
+    yield Text(_reach(report))
+    yield _table(listed)
+    if folded:
+        yield Text(unchanged, "quiet", shown_in=TERMINAL)
+    if not report.context:
+        yield Text("No agent loads anything here.", "quiet")
+    yield from (Text(sentence, "quiet") for sentence in _start_tokens(report))
+    yield Details(unchanged, [_table(folded)], shown_in=COMMENT)
+    diffs = Repeated([Diff(change.name, change.patch)] for change in listed if change.patch)
+    yield Details("What changed in the text", [diffs], shown_in=COMMENT)
+
+
+def _table(changes: Sequence[Change]) -> Table:
+    return Table(_COLUMNS, list(map(_row, changes)), terminal_headings=False, remark_after=1)
+
+
+def _row(change: Change) -> Row:
+    changed = change.status != "unchanged"
+    style: Style = "plain" if changed else "quiet"
+    return Row(
+        Cell(change.status, _STATUS_STYLES[change.status], strong=changed),
+        Cell(change.name, style),
+        Cell(f"{kind_name(change)} ({change.agent})" if change.agent else kind_name(change), "quiet"),
+        Cell(loads(change), "quiet"),
+        Cell(change_detail(change), style),
+    )
+
+
+def _tree_blocks(report: Report) -> Iterator[Block]:
+    yield Text(_reach(report))
+    yield Text(_start_tokens(report))
+    yield Text("Token counts are estimates.", "quiet")
+    yield Drawing("page-context.html.j2", partial(_tree_variables, report))
+
+
+def _tree_variables(report: Report) -> dict[str, object]:
+    from rerunner.report.drawings import load_tree
+
+    return {
+        "report": report,
+        "load_tree": load_tree,
+        "MOST_UNCHANGED": MOST_UNCHANGED,
+        **{helper.__name__: helper for helper in (kind_name, loads, change_detail, token_cost, severity)},
+    }
+
+
+def _listed_and_folded(report: Report) -> tuple[list[Change], list[Change]]:
     """The rows to list, gravest first, and the unchanged rows that are too many to list."""
-    rows = sorted(_once_for_all(report), key=lambda change: _STATUS_ORDER.index(change.status))
+    rows = sorted(_merged_across_agents(report), key=lambda change: list(_STATUS_STYLES).index(change.status))
     unchanged = [change for change in rows if change.status == "unchanged"]
     if len(unchanged) <= MOST_UNCHANGED:
         return rows, []
     return rows[: -len(unchanged)], unchanged
 
 
-def _once_for_all(report: Report) -> list[Change]:
+def _merged_across_agents(report: Report) -> list[Change]:
     """Rows that differ only in their agent become one, whose `agent` lists them, or is empty for all."""
-    if len(everyone := agents(report)) < 2:
+    if len(everyone := _agents(report)) < 2:
         return [replace(change, agent="") for change in report.context]
     rows: dict[object, list[Change]] = {}
     for c in report.context:
@@ -39,13 +143,13 @@ def _once_for_all(report: Report) -> list[Change]:
     ]
 
 
-def agents(report: Report) -> list[str]:
+def _agents(report: Report) -> list[str]:
     return list(dict.fromkeys([*report.covered_agents, *(change.agent for change in report.context)]))
 
 
-def reach(report: Report) -> str | None:
+def _reach(report: Report) -> str | None:
     """With several agents: which of them the change reaches."""
-    if len(everyone := agents(report)) < 2 or report.audit:
+    if len(everyone := _agents(report)) < 2 or report.audit:
         return None
     live = (
         c for c in report.context if c.status != "unchanged" and {c.when_base, c.when_head} - {None, "never"}
@@ -58,11 +162,6 @@ def reach(report: Report) -> str | None:
 
 def kind_name(change: Change) -> str:
     return "MCP server" if change.kind == "mcp_server" else change.kind
-
-
-def kind(change: Change) -> str:
-    """For a row of `context_rows`."""
-    return f"{kind_name(change)} ({change.agent})" if change.agent else kind_name(change)
 
 
 def loads(change: Change) -> str:
@@ -85,10 +184,10 @@ def change_detail(change: Change) -> str:
     return ", ".join(part for part in parts if isinstance(part, str) and part)
 
 
-def start_tokens(report: Report) -> list[str]:
+def _start_tokens(report: Report) -> list[str]:
     """A sentence for each agent whose start costs more or less than on base."""
     sentences = []
-    for agent in agents(report):
+    for agent in _agents(report):
         rows = [change for change in report.context if change.agent == agent]
         if delta := sum(change.start_tokens_delta for change in rows):
             known = [change.start_tokens for change in rows if change.start_tokens is not None]

@@ -7,15 +7,13 @@ from typing import Literal
 
 from rerunner.checks.finding import Finding
 from rerunner.common.text import as_clause, plural
-from rerunner.report import insight_wording, plan_wording, unsettled
-from rerunner.report.finding_wording import place
+from rerunner.report import unsettled
 from rerunner.report.record import Report
-from rerunner.report.task_wording import score, task_clauses
-from rerunner.report.wording import alerts
-from rerunner.runs.records import TaskResult
+from rerunner.report.sections import SECTIONS, plan, tasks
+from rerunner.report.sections.findings import place
 
-SCRIPTED = "The model is scripted: the agent, its tools and the checks are real, and nothing was spent."
 Tone = Literal["bad", "warn", "unsettled", "good"]
+
 ICONS: dict[Tone, str] = {"bad": "⛔", "warn": "⚠️", "unsettled": "❔", "good": "✅"}
 
 
@@ -28,18 +26,18 @@ def headline(report: Report) -> str:
 def tone(report: Report) -> Tone:
     if report.outcome == "blocked":
         return "bad"
-    if any(_drops(report)):
+    if any(tasks.drops(report)):
         return "warn"
-    return "unsettled" if unsettled.reasons(report) else "good"
+    return "unsettled" if _doubts(report) else "good"
 
 
-def title(report: Report) -> str:
+def title(report: Report, needs_a_look: bool) -> str:
     """A word or two for the top of the page."""
     if report.outcome != "passed":
         return report.outcome.capitalize()
     if report.untested:
         return "The agent was not tested"
-    passed = "Passed, but needs a look" if alerts(report) else "Passed"
+    passed = "Passed, but needs a look" if needs_a_look else "Passed"
     return {"warn": "Regression found", "unsettled": "Not settled"}.get(tone(report), passed)
 
 
@@ -48,15 +46,15 @@ def _clauses(report: Report) -> Iterator[str]:
         yield unsettled.because("skipped", report.reason or "nothing relevant changed")
         return
     blockers = [finding for finding in report.findings if finding.blocking]
-    certain = [*([_blocked(blockers)] if blockers else []), *_drops(report)]
-    doubts = unsettled.reasons(report)
+    certain = [*([_blocked(blockers)] if blockers else []), *tasks.drops(report)]
+    doubts = _doubts(report)
     # These two already say that nothing was run.
     says_so = report.plan or (report.untested and report.stop_reason != "interrupted")
     if doubts and not certain and not says_so:
         doubts[0] = f"not settled: {doubts[0]}"
     yield from (*certain, *doubts)
     if report.plan:
-        yield plan_wording.clause(report.plan)
+        yield plan.clause(report.plan)
     if report.untested and not doubts:
         yield unsettled.because("the agent was not tested", report.reason)
     if says_so and not blockers:
@@ -86,41 +84,14 @@ def _all_clear(report: Report) -> str:
     return f"{found}, with {plural(warnings, 'warning')}" if warnings else found
 
 
-def _drops(report: Report) -> Iterator[str]:
-    """What got worse beyond chance."""
-    yield from _moved(report, "REGRESSED")
-    if drop := insight_wording.pooled_drop(report):
-        yield drop
+def _doubts(report: Report) -> list[str]:
+    """Clauses that cost the review its green tick."""
+    added = (clause for entry in SECTIONS if entry.doubts for clause in entry.doubts(report))
+    return [*unsettled.reasons(report), *added]
 
 
 def _remarks(report: Report) -> Iterator[str]:
-    """What the reader should know, though it changes no icon."""
-    if report.runs_state == "partial" and not (report.stop_reason or report.untested):
-        lost = sum(not run.counted and run.outcome == "errored" for t in report.tasks for run in t.runs)
-        if lost:
-            yield f"{plural(lost, 'run')} lost to infrastructure"
-    yield from _moved(report, "IMPROVED")
-    rises = [(task, rise) for task in report.tasks if (rise := insight_wording.rise(report, task))]
-    yield from task_clauses(report, rises, "use more per run")
-    if report.outcome == "passed":
-        near = sum(t.verdict == "INCONCLUSIVE" and not unsettled.task_doubt(t) for t in report.tasks)
-        if near:
-            yield f"{plural(near, 'task')} inconclusive"
-        counted = [run for task in report.tasks for run in task.runs if run.counted]
-        if counted and all(run.loaded is None for run in counted):
-            yield "the agent does not show what it loaded"
+    """Clauses that change no icon."""
+    yield from (clause for entry in SECTIONS if entry.remarks for clause in entry.remarks(report))
     if report.loosened:
         yield "the change loosens its own review"
-
-
-def _moved(report: Report, verdict: str) -> list[str]:
-    verb = verdict.lower()
-    tasks = (task for task in report.tasks if task.verdict == verdict)
-    return task_clauses(
-        report, [(t, f"{verb} from {score(t.base)} to {score(t.head)}{_cause(t)}") for t in tasks], verb
-    )
-
-
-def _cause(task: TaskResult) -> str:
-    causes = " and ".join(f"`{piece.piece}`" for piece in task.root_cause if piece.likely_cause)
-    return f" (likely cause: {causes})" if causes else ""

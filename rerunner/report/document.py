@@ -1,0 +1,143 @@
+"""Turns a `Report` into the `Document` that the terminal, the comment and the page render."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+from rerunner.common.text import plural
+from rerunner.report.blocks import (
+    Medium,
+    Section,
+    visible,
+)
+from rerunner.report.headline import Tone, headline, title, tone
+from rerunner.report.record import Report
+from rerunner.report.sections import SECTIONS
+from rerunner.report.wording import (
+    dollars,
+    sides,
+)
+from rerunner.runs.records import AgentUsed, Run
+
+SCRIPTED = "The model is scripted: the agent, its tools and the checks are real, and nothing was spent."
+
+
+@dataclass(frozen=True)
+class Document:
+    """A report in words, for one medium: an opening, the sections, and closing facts."""
+
+    # The page's name in a browser, and a word or two for its top.
+    name: str
+    title: str
+    headline: str
+    tone: Tone
+    # A caveat on the whole report.
+    banner: str | None
+    notes: list[str]
+    # Headings and their sentences.
+    alerts: list[tuple[str, list[str]]]
+    # The review was skipped, so a terminal stops after the notes.
+    brief: bool
+    sections: list[Section]
+    # What was compared.
+    sides: str
+    # Labels and their values.
+    facts: list[tuple[str, str]]
+    version: str
+
+
+def document(report: Report, medium: Medium) -> Document:
+    alerts = _alerts(report)
+    return Document(
+        name=f"{report.outcome}, {report.head.ref}",
+        title=title(report, needs_a_look=bool(alerts)),
+        headline=headline(report),
+        tone=tone(report),
+        banner=SCRIPTED if report.scripted else None,
+        notes=_notes(report),
+        alerts=alerts,
+        brief=report.outcome == "skipped",
+        sections=_sections(report, medium),
+        sides=sides(report),
+        facts=_facts(report),
+        version=report.rerunner_version,
+    )
+
+
+def _sections(report: Report, medium: Medium) -> list[Section]:
+    """Those that `medium` shows, with each untitled one joined to the one before it."""
+    shown: list[Section] = []
+    for section in (each for entry in SECTIONS for each in entry.build(report) if medium in each.shown_in):
+        if not (blocks := list(visible(section.blocks, medium))):
+            continue
+        if section.title or not shown:
+            shown.append(replace(section, blocks=blocks))
+        else:
+            shown[-1] = replace(shown[-1], blocks=[*shown[-1].blocks, *blocks])
+    return shown
+
+
+def _notes(report: Report) -> list[str]:
+    """The report's notes, led by why nothing ran where the headline does not say it."""
+    in_headline = report.untested or report.outcome == "skipped" or report.stop_reason or report.plan
+    reason = [report.reason] if report.reason and not in_headline else []
+    return [*reason, *(() if report.outcome == "skipped" else _not_tested(report)), *report.notes]
+
+
+def _not_tested(report: Report) -> list[str]:
+    sentences = (f"Not tested: `{each.path}`: {each.why}. {each.fix or ''}" for each in report.not_tested)
+    return list(dict.fromkeys(sentence.strip() for sentence in sentences))
+
+
+def _alerts(report: Report) -> list[tuple[str, list[str]]]:
+    """What a reviewer must see before anything else, as headings and their sentences."""
+    callouts = dict.fromkeys(change.callout for change in report.context if change.callout)
+    groups = (
+        ("This change loosens its own review", list(report.loosened)),
+        ("This change lets the agent do more", list(callouts)),
+    )
+    return [(heading, sentences) for heading, sentences in groups if sentences]
+
+
+def _facts(report: Report) -> list[tuple[str, str]]:
+    """How the runs were made, as labels and values."""
+    runs = [run for task in report.tasks for run in task.runs]
+    if not runs:
+        return []
+    rows = [("Agent", _agent(report, agent)) for agent in report.agents]
+    if report.isolation:
+        rows.append(("Isolation", report.isolation))
+    cached = [run for run in runs if run.cached]
+    cost = f"{dollars(report.cost_usd)} for {plural(len(runs) - len(cached), 'run')}"
+    if report.cost_usd and any(piece.runs for task in report.tasks for piece in task.root_cause):
+        cost += " and the root-cause search"
+    if report.scripted:
+        cost += ", had a real model answered"
+    rows.append(("Cost", cost))
+    return [*rows, ("Cache", _saving(cached))] if cached else rows
+
+
+def _saving(cached: list[Run]) -> str:
+    reused = f"{plural(len(cached), 'run')} from the cache"
+    known = [run.cost_usd for run in cached if run.cost_usd is not None]
+    if not known:
+        return reused
+    return f"{reused} saved {'at least ' if len(known) < len(cached) else ''}{dollars(sum(known))}"
+
+
+def _agent(report: Report, agent: AgentUsed) -> str:
+    parts = [f"{agent.name} {agent.version}" if agent.version else agent.name]
+    if agent.base_model != agent.head_model:
+        before, after = agent.base_model or "default", agent.head_model or "default"
+        parts.append(f"pinned to `{before}` on base and `{after}` on head")
+    runs = [run for task in report.tasks if task.agent == agent.name for run in task.runs]
+    models = ", ".join(f"`{name}`" for name in sorted({name for run in runs for name in run.models or ()}))
+    if models:
+        parts.append(f"{'scripted as' if agent.connection == 'scripted' else 'answered by'} {models}")
+    if agent.connection == "direct":
+        parts.append("held the credentials and connected directly")
+    if agent.permissions == "approve":
+        parts.append("with every permission prompt approved")
+    elif agent.permissions == "project":
+        parts.append("with only the permissions that the repository gives")
+    return ", ".join(parts)

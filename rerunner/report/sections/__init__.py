@@ -1,0 +1,33 @@
+"""The sections of a report, in order. To add one, write its module here and add a line to `SECTIONS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rerunner.report.blocks import Section
+from rerunner.report.record import Report
+from rerunner.report.sections import context, findings, plan, root_cause, runs, tasks, usage
+
+
+class SectionEntry(NamedTuple):
+    """How to build a section, and what it adds to the headline. A clause has no capital or full stop."""
+
+    build: Callable[[Report], Iterable[Section]]
+    # Clauses that cost the review its green tick.
+    doubts: Callable[[Report], Iterable[str]] | None = None
+    # Clauses that only inform.
+    remarks: Callable[[Report], Iterable[str]] | None = None
+
+
+SECTIONS = (
+    SectionEntry(context.table_sections),
+    SectionEntry(findings.sections),
+    SectionEntry(context.tree_sections),
+    SectionEntry(plan.sections),
+    SectionEntry(tasks.sections, remarks=tasks.remarks),
+    # These three continue the tasks' section, so one that follows the tasks goes below them.
+    SectionEntry(root_cause.sections),
+    SectionEntry(usage.sections),
+    SectionEntry(runs.sections),
+)

@@ -1,0 +1,234 @@
+"""The tasks section: each task's verdict and how far to trust it. A table, or on the page a card for each."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from math import ceil
+
+from rerunner.common.text import listed, plural
+from rerunner.report.blocks import (
+    COMMENT,
+    PAGE,
+    TERMINAL,
+    Block,
+    Cell,
+    Column,
+    Drawing,
+    Row,
+    Section,
+    Style,
+    Table,
+    Text,
+)
+from rerunner.report.contrast import observation
+from rerunner.report.record import Pooled, Report
+from rerunner.report.sections import root_cause
+from rerunner.report.sections.runs import cause, mishaps
+from rerunner.report.sections.usage import insight_of, rise, usage_notes
+from rerunner.report.unsettled import task_doubt
+from rerunner.report.wording import (
+    dollars,
+    p_text,
+    p_value,
+    score,
+    task_clauses,
+    task_name,
+)
+from rerunner.runs.records import SIDES, TaskResult
+from rerunner.stats.sensitivity import MOST_MORE_RUNS
+
+# Stricter than a task's verdict: this is one more chance for a false alarm in every review.
+_POOLED_ALPHA = 0.05
+
+
+# The gravest first.
+_VERDICT_STYLES: dict[str, Style] = {
+    "REGRESSED": "very bad",
+    "INCONCLUSIVE": "warn",
+    "IMPROVED": "very good",
+    "PASS": "good",
+}
+_COLUMNS = (
+    Column("task", "name"),
+    Column("base", "number", shown_in=COMMENT),
+    Column("head", "number", shown_in=COMMENT),
+    Column("base v head", shown_in=TERMINAL),
+    Column("verdict"),
+    Column("notes", "remark"),
+)
+
+
+def sections(report: Report) -> Iterator[Section]:
+    if report.tasks:
+        yield Section(
+            "Tasks", _table_blocks(report), hint="runs passed, base v head", shown_in=TERMINAL | COMMENT
+        )
+        yield Section("Tasks", _card_blocks(report), shown_in=PAGE)
+
+
+def _table_blocks(report: Report) -> Iterator[Block]:
+    verdicts = Counter(task.verdict for task in report.tasks)
+    yield Table(
+        _COLUMNS,
+        [_row(report, task) for task in report.tasks],
+        essential=True,
+        tally=f"In all: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items())}.",
+        terminal_headings=False,
+    )
+    yield Text(list(_suite_notes(report)), "quiet")
+    yield Text(_not_loaded(report), "warn")
+
+
+def _row(report: Report, task: TaskResult) -> Row:
+    base, head, regressed = score(task.base), score(task.head), task.verdict == "REGRESSED"
+    trust, notes, p = certainty(report, task), [*task_notes(task), *usage_notes(report, task)], p_value(task)
+    short = "; ".join(filter(None, (p, "…"))) if notes or trust != p else None
+    return Row(
+        task_name(report, task),
+        base,
+        head,
+        Cell(f"{base} v {head}", "bold"),
+        Cell(task.verdict, _VERDICT_STYLES[task.verdict], strong=regressed),
+        Cell(trust, "quiet", short=short),
+        notes=notes,
+        urgent=regressed,
+    )
+
+
+def _card_blocks(report: Report) -> Iterator[Block]:
+    yield Drawing("page-task.html.j2", partial(_card_variables, report))
+    yield Text(list(_suite_notes(report)))
+    yield Text(_not_loaded(report))
+
+
+def _card_variables(report: Report) -> dict[str, object]:
+    from rerunner.agents.calls import MOST_CALLS
+    from rerunner.report.drawings import plots, side_by_side
+    from rerunner.runs.pairing import pair
+
+    helpers = (pair, task_name, score, dollars, certainty, task_notes, usage_notes, cause)
+    return {
+        "report": report,
+        "tasks": sorted(report.tasks, key=lambda task: list(_VERDICT_STYLES).index(task.verdict)),
+        "plots": plots,
+        "side_by_side": side_by_side,
+        "pieces": root_cause,
+        "MOST_CALLS": MOST_CALLS,
+        **{helper.__name__: helper for helper in helpers},
+    }
+
+
+def certainty(report: Report, task: TaskResult) -> str:
+    """How far the verdict can be trusted, and on what runs it rests."""
+    insight = insight_of(report, task)
+    parts = [p_value(task)]
+    if insight.missed_drop is not None:
+        parts.append(f"could miss a {ceil(round(insight.missed_drop * 100, 2))}-point drop")
+    if insight.runs_to_settle:
+        parts.append(f"about {plural(insight.runs_to_settle, 'more run')} a side would settle it")
+    elif report.insights and task.verdict == "INCONCLUSIVE" and _rates_differ(task):
+        parts.append(f"over {MOST_MORE_RUNS} more runs a side would be needed to settle it")
+    return "; ".join(filter(None, (*parts, *_run_origins(task))))
+
+
+def _rates_differ(task: TaskResult) -> bool:
+    return task.base.passed * task.head.counted != task.head.passed * task.base.counted
+
+
+def _run_origins(task: TaskResult) -> Iterator[str]:
+    """Where an adaptive task stopped, and which runs an earlier review made."""
+    if task.adaptive and task.runs:
+        made = max(Counter(run.side for run in task.runs).values())
+        yield f"stopped after {made} of at most {task.adaptive[1]} runs a side"
+    for side in SIDES:
+        if cached := sum(run.cached for run in task.runs if run.side == side):
+            yield f"{plural(cached, f'{side} run')} cached"
+
+
+def task_notes(task: TaskResult) -> list[str]:
+    """What the counts alone do not tell."""
+    notes = [f"Not run: {task.not_run}"] if task.not_run else []
+    if task.tested_nothing:
+        notes.append(f"Tested nothing: {task.tested_nothing}")
+    if seen := observation(task):
+        notes.append(seen)
+    if task.triage:
+        notes.append(f"{task.triage.recommendation.capitalize()} it. {task.triage.evidence[-1]}")
+    for side in SIDES:
+        events = Counter(event for run in task.runs if run.side == side for event in mishaps(run))
+        notes += [f"{plural(count, f'{side} run')} {event}" for event, count in events.items()]
+    return notes
+
+
+def _suite_notes(report: Report) -> Iterator[str]:
+    if not (insights := report.insights):
+        return
+    if pooled := insights.pooled:
+        first = ", first runs only" if any(task.adaptive for task in report.tasks) else ""
+        reading = "head is lower" if pooled.p_value < _POOLED_ALPHA else "no clear drop"
+        yield f"{pooled.tasks:,} tasks together{first}: {_pooled_counts(pooled)}, {reading}."
+    # With too few runs for any flag, there is none to explain.
+    if insights.chance_flags:
+        tasks = plural(len(insights.tasks), "task")
+        yield f"By chance alone, expect at most {max(insights.chance_flags, 0.01):,.2f} REGRESSED in {tasks}."
+
+
+def _not_loaded(report: Report) -> str | None:
+    if not (paths := report.insights.not_loaded if report.insights else None):
+        return None
+    return f"Changed, but loaded in no run, so not tested: {listed(paths)}. Add a task that needs it."
+
+
+def _pooled_drop(report: Report) -> str | None:
+    """A clause for the headline, when the tasks together show a drop that none shows alone."""
+    pooled = report.insights.pooled if report.insights else None
+    if not pooled or pooled.p_value >= _POOLED_ALPHA or any(t.verdict == "REGRESSED" for t in report.tasks):
+        return None
+    return f"taken together the tasks pass less often, {_pooled_counts(pooled)}"
+
+
+def _pooled_counts(pooled: Pooled) -> str:
+    counts = f"{pooled.base_passed}/{pooled.base_runs} v {pooled.head_passed}/{pooled.head_runs}"
+    return f"{counts} ({p_text(pooled.p_value)})"
+
+
+def drops(report: Report) -> Iterator[str]:
+    """Clauses for the headline on what got worse beyond chance."""
+    yield from _moved(report, "REGRESSED")
+    if drop := _pooled_drop(report):
+        yield drop
+
+
+def remarks(report: Report) -> Iterator[str]:
+    """Clauses for the headline that change no icon."""
+    if report.runs_state == "partial" and not (report.stop_reason or report.untested):
+        lost = sum(not run.counted and run.outcome == "errored" for t in report.tasks for run in t.runs)
+        if lost:
+            yield f"{plural(lost, 'run')} lost to infrastructure"
+    yield from _moved(report, "IMPROVED")
+    rises = [(task, words) for task in report.tasks if (words := rise(report, task))]
+    yield from task_clauses(report, rises, "use more per run")
+    if report.outcome == "passed":
+        near = sum(t.verdict == "INCONCLUSIVE" and not task_doubt(t) for t in report.tasks)
+        if near:
+            yield f"{plural(near, 'task')} inconclusive"
+        counted = [run for task in report.tasks for run in task.runs if run.counted]
+        if counted and all(run.loaded is None for run in counted):
+            yield "the agent does not show what it loaded"
+
+
+def _moved(report: Report, verdict: str) -> list[str]:
+    verb = verdict.lower()
+    tasks = (task for task in report.tasks if task.verdict == verdict)
+    return task_clauses(
+        report,
+        [(t, f"{verb} from {score(t.base)} to {score(t.head)}{_likely_cause(t)}") for t in tasks],
+        verb,
+    )
+
+
+def _likely_cause(task: TaskResult) -> str:
+    causes = " and ".join(f"`{piece.piece}`" for piece in task.root_cause if piece.likely_cause)
+    return f" (likely cause: {causes})" if causes else ""
