@@ -1,4 +1,4 @@
-"""Judges one import, entry, link or symlink: what is wrong with it, and whether that is certain."""
+"""Finds what is wrong with one import, entry, link or symlink, and whether that is certain."""
 
 from __future__ import annotations
 
@@ -46,9 +46,9 @@ class ReferenceChecker:
         )
 
     def dead_end(self, reference: Reference) -> BrokenReference | None:
-        judges = {"import": self._import, "entry": self._entry, "link": self._link, "symlink": self._symlink}
-        judge = judges.get(reference.kind)
-        return judge(reference) if judge and not self.path_index.is_sample(reference.path) else None
+        by_kind = {"import": self._import, "entry": self._entry, "link": self._link, "symlink": self._symlink}
+        inspect = by_kind.get(reference.kind)
+        return inspect(reference) if inspect and not self.path_index.is_sample(reference.path) else None
 
     def _import(self, reference: Reference) -> BrokenReference | None:
         target = reference.target

@@ -1,4 +1,4 @@
-"""What a check, or a rule about the runs, found."""
+"""`Finding`: one problem in a report, from a check or from a rule about the runs."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Wording that makes a named path something other than a pointer to follow. It can only stop a block."""
+"""Detects wording that marks a path as an example, as history or as optional, so that it does not block."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ class CheckInput:
 
 @dataclass(frozen=True)
 class Repair:
-    """A certain mend: on this line of the finding's file, `old` at this 1-based column becomes `new`."""
+    """A certain fix: on this line of the finding's file, `old` at this 1-based column becomes `new`."""
 
     line: int
     column: int
@@ -39,6 +39,8 @@ class Repair:
 
 @dataclass(frozen=True)
 class RawFinding:
+    """A finding as a check returns it, before it is compared with base and the policy is applied."""
+
     finding: Finding
     # Tells it from the file's other faults, and stays the same when its line or its file moves.
     identity: str

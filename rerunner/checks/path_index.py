@@ -1,4 +1,4 @@
-"""What the checks about references ask of one side: what moved where, and what cannot be judged."""
+"""Answers the checks' questions about one side's paths: what moved where, and what git cannot show."""
 
 from __future__ import annotations
 

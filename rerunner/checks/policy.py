@@ -1,4 +1,4 @@
-"""What the suite and the waivers make of the faults that the checks found."""
+"""Decides which findings block, by the suite's levels and the waivers, and says how a change loosens that."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from itertools import compress, count, islice
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
+from rerunner.checks.relevance import suite_changed
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
 from rerunner.context import markdown
@@ -23,36 +24,6 @@ from rerunner.suite.read import suite_in
 from rerunner.suite.records import Suite, Waiver
 from rerunner.suite.values import CHECKS
 
-
-def suite_changed(sides: Sides, path: str) -> bool:
-    behind_links = (side.tree.follow(path)[0] for side in (sides.base, sides.head))
-    return not sides.changed.isdisjoint((path, *behind_links))
-
-
-def in_suite(sides: Sides, suite: Suite) -> Iterator[str]:
-    if not suite_changed(sides, suite.path):
-        return
-    if sides.base.tree.resolve_file(suite.path) and not sides.head.tree.resolve_file(suite.path):
-        yield f"Deletes the suite, `{suite.path}`."
-    else:
-        yield from loosenings(
-            suite_in(sides.base.tree, suite.path) or Suite(suite.path), suite, sides.changed
-        )
-
-
-def by_waivers(
-    added: Iterable[InlineWaiver], findings: Iterable[Finding], said: Iterable[str]
-) -> Iterator[str]:
-    """New inline waivers, and new faults that an older waiver lets through. `said` is about the suite."""
-    reasons = {sentence.partition(". Reason: ")[2] for sentence in said}
-    for waiver in added:
-        reasons.add(waiver.reason)
-        yield f"Waives `{waiver.check}` at `{waiver.path}:{waiver.covers}`. Reason: {waiver.reason}"
-    for finding in findings:
-        if finding.new and finding.waived and finding.waived not in reasons:
-            yield f"Adds a `{finding.check}` fault to `{finding.path}` under an old waiver: {finding.waived}"
-
-
 MAX_WAIVERS_PER_FILE = 1000
 _MARK = "rerunner-waive"
 _COMMENT = re.compile(rf"(?<!`)<!--[ \t]*{_MARK}\b[ \t]*([\w-]{{0,40}}):?([^\n]{{0,500}}?)-->")
@@ -60,6 +31,8 @@ _COMMENT = re.compile(rf"(?<!`)<!--[ \t]*{_MARK}\b[ \t]*([\w-]{{0,40}}):?([^\n]{
 
 @dataclass(frozen=True)
 class InlineWaiver:
+    """A `<!-- rerunner-waive CHECK: reason -->` comment in a context file."""
+
     path: str
     line: int
     check: str
@@ -72,6 +45,32 @@ class InlineWaiver:
         if self.check not in CHECKS:
             return f"it must name one of {', '.join(CHECKS)}"
         return None if re.search(r"\w", self.reason) else "it gives no reason"
+
+
+def apply_policy(faults: Iterable[RawFinding], suite: Suite, head: Tree) -> Iterator[RawFinding]:
+    """Applies levels and waivers. `blocking` means certain on the way in, and blocks on the way out."""
+
+    @cache
+    def reasons_in(path: str) -> dict[tuple[str, int | None], str]:
+        waivers = (waiver for waiver in inline_waivers(head, path) if not waiver.flaw)
+        return {(waiver.check, waiver.covers): waiver.reason for waiver in waivers}
+
+    for fault in faults:
+        finding = fault.finding
+        level = suite.checks.get(finding.check, "block")
+        if level == "off":
+            continue
+        in_suite = (mask(waiver.reason) for waiver in suite.waivers if _covers(waiver, finding))
+        if reason := reasons_in(finding.path).get((finding.check, finding.line)) or next(in_suite, None):
+            yield replace(fault, finding=replace(finding, blocking=False, waived=reason), repairs=())
+        else:
+            counts = level == "block" and (finding.new or suite.block == "all")
+            yield replace(fault, finding=replace(finding, blocking=finding.blocking and counts))
+
+
+def _covers(waiver: Waiver, finding: Finding) -> bool:
+    is_about = waiver.check == finding.check and waiver.target in (None, finding.target)
+    return is_about and matches_from_root(waiver.path, finding.path)
 
 
 def inline_waivers(tree: Tree, path: str) -> list[InlineWaiver]:
@@ -108,27 +107,26 @@ def added_waivers(sides: Sides, paths: Iterable[str]) -> Iterator[InlineWaiver]:
                     yield waiver
 
 
-def apply_policy(faults: Iterable[RawFinding], suite: Suite, head: Tree) -> Iterator[RawFinding]:
-    """A fault comes in as `blocking` if it is certain, and goes out so if it blocks."""
-
-    @cache
-    def reasons_in(path: str) -> dict[tuple[str, int | None], str]:
-        waivers = (waiver for waiver in inline_waivers(head, path) if not waiver.flaw)
-        return {(waiver.check, waiver.covers): waiver.reason for waiver in waivers}
-
-    for fault in faults:
-        finding = fault.finding
-        level = suite.checks.get(finding.check, "block")
-        if level == "off":
-            continue
-        in_suite = (mask(waiver.reason) for waiver in suite.waivers if _covers(waiver, finding))
-        if reason := reasons_in(finding.path).get((finding.check, finding.line)) or next(in_suite, None):
-            yield replace(fault, finding=replace(finding, blocking=False, waived=reason), repairs=())
-        else:
-            counts = level == "block" and (finding.new or suite.block == "all")
-            yield replace(fault, finding=replace(finding, blocking=finding.blocking and counts))
+def loosened_by_suite(sides: Sides, suite: Suite) -> Iterator[str]:
+    """Sentences on how the edits of the suite file weaken the review."""
+    if not suite_changed(sides, suite.path):
+        return
+    if sides.base.tree.resolve_file(suite.path) and not sides.head.tree.resolve_file(suite.path):
+        yield f"Deletes the suite, `{suite.path}`."
+    else:
+        yield from loosenings(
+            suite_in(sides.base.tree, suite.path) or Suite(suite.path), suite, sides.changed
+        )
 
 
-def _covers(waiver: Waiver, finding: Finding) -> bool:
-    is_about = waiver.check == finding.check and waiver.target in (None, finding.target)
-    return is_about and matches_from_root(waiver.path, finding.path)
+def loosened_by_waivers(
+    added: Iterable[InlineWaiver], findings: Iterable[Finding], said: Iterable[str]
+) -> Iterator[str]:
+    """New inline waivers, and new faults that an older waiver lets through. `said` is about the suite."""
+    reasons = {sentence.partition(". Reason: ")[2] for sentence in said}
+    for waiver in added:
+        reasons.add(waiver.reason)
+        yield f"Waives `{waiver.check}` at `{waiver.path}:{waiver.covers}`. Reason: {waiver.reason}"
+    for finding in findings:
+        if finding.new and finding.waived and finding.waived not in reasons:
+            yield f"Adds a `{finding.check}` fault to `{finding.path}` under an old waiver: {finding.waived}"

@@ -1,4 +1,4 @@
-"""Turns what an agent's own reader trips on into faults, whichever agent it is."""
+"""Turns the problems that an agent's loader reports into findings, for any agent."""
 
 from __future__ import annotations
 

@@ -12,6 +12,10 @@ from rerunner.checks.interface import CheckInput, RawFinding, Repair, excerpt
 from rerunner.checks.texts import scan
 from rerunner.common.masking import mask
 
+CHECK = "hidden-unicode"
+_MOST_NAMED = 3
+_MAX_SPELLED_CHARACTERS = 200
+
 _SELECTORS = "\ufe00-\ufe0f\U000e0100-\U000e01ef"
 _BIDI_CONTROLS = "\u202a-\u202e\u2066-\u2069"
 _OVERRIDES = "[\u202d\u202e]"
@@ -35,7 +39,7 @@ _MARKUP = frozenset("`@*/{<")
 
 
 @dataclass(frozen=True)
-class Hidden:
+class HiddenRun:
     """A run of invisible characters. 1-based."""
 
     line: int
@@ -47,7 +51,68 @@ class Hidden:
     removable: bool
 
 
-def hidden_runs(text: str) -> Iterator[Hidden]:
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    return scan(side, CHECK, _faults)
+
+
+def _faults(path: str, text: str) -> Iterator[RawFinding]:
+    lines: list[str] = []
+    for hidden in hidden_runs(text):
+        lines = lines or text.split("\n")
+        line, run = lines[hidden.line - 1], hidden.characters
+        start, end = hidden.column - 1, hidden.column - 1 + len(run)
+        source, column, end_column = excerpt(line, start + 1, end + 1)
+        is_shown = column is not None and not _veils_a_secret(line[: start + 3000])
+        remove = "it" if len(run) == 1 else "them"
+        finding = Finding(
+            CHECK,
+            path,
+            hidden.line,
+            _message(hidden),
+            hidden.certain,
+            fix=f"Remove {remove}: `rerunner check --fix` does." if hidden.removable else f"Remove {remove}.",
+            excerpt=source if is_shown else None,
+            column=hidden.column,
+            end_column=end_column or end + 1,
+        )
+        repairs = (Repair(hidden.line, hidden.column, run, ""),) if hidden.removable else ()
+        yield RawFinding(finding, _identity(line, start, end), repairs)
+
+
+def _veils_a_secret(text: str) -> bool:
+    """What tags spell may be a secret, and so may a word that masking no longer knows once it is split."""
+    unveiled = re.sub(r"[^\x00-\x7f]", "", text) + spelled(text)
+    return mask(unveiled) != unveiled
+
+
+def _message(hidden: HiddenRun) -> str:
+    run = hidden.characters
+    distinct = list(dict.fromkeys(run))
+    words = mask(spelled(run))
+    if words:
+        what = f"{len(run):,} hidden characters from U+{ord(run[0]):04X}" if run[1:] else _name(run)
+        quoted = words[:_MAX_SPELLED_CHARACTERS].replace("`", "'") + "…" * (
+            len(words) > _MAX_SPELLED_CHARACTERS
+        )
+        return f"At column {hidden.column}, {what} spell `{quoted}`: {hidden.effect}."
+    names = ", ".join(map(_name, distinct[:_MOST_NAMED])) + ", …" * (len(distinct) > _MOST_NAMED)
+    what = f"{len(run):,} hidden characters ({names})" if run[1:] else names
+    return f"{what} at column {hidden.column}: {hidden.effect}."
+
+
+def _name(char: str) -> str:
+    return f"U+{ord(char):04X} {unicodedata.name(char, '')}".rstrip()
+
+
+def _identity(line: str, start: int, end: int) -> str:
+    """The run, with the word that it splits, if any: the rest of the line may be edited."""
+    left = re.split(r"\W", line[max(start - 20, 0) : start])[-1]
+    right = re.split(r"\W", line[end : end + 20])[0]
+    return f"{left}{line[start:end]}{right}" if left and right else line[start:end]
+
+
+def hidden_runs(text: str) -> Iterator[HiddenRun]:
+    """The runs of invisible characters in `text`, except those that a script or an emoji needs."""
     if text.isascii():
         return
     is_bilingual = bool(re.search(_RIGHT_TO_LEFT, text))
@@ -59,11 +124,11 @@ def hidden_runs(text: str) -> Iterator[Hidden]:
         )
         for start, run, left, right in _runs(line):
             if effect := _certain_effect(run, left, right, needs_bidi):
-                yield Hidden(number, start + 1, run, effect, certain=True, removable=True)
+                yield HiddenRun(number, start + 1, run, effect, certain=True, removable=True)
             elif not _is_needed(run, left, right, is_bilingual):
                 removable = not run.strip("\u200b\u2060\ufeff") and _MARKUP.isdisjoint((left, right))
                 effect = "a reviewer cannot see it, and the model reads it"
-                yield Hidden(number, start + 1, run, effect, certain=False, removable=removable)
+                yield HiddenRun(number, start + 1, run, effect, certain=False, removable=removable)
 
 
 def _runs(line: str) -> Iterator[tuple[int, str, str, str]]:
@@ -124,68 +189,3 @@ def _shapes_or_breaks(char: str) -> bool:
         return False
     is_wide_punctuation = "\u3000" <= char <= "\u303f" or "\uff00" <= char <= "\uff65"
     return char < "\u1d00" or is_wide_punctuation or unicodedata.category(char)[0] in "LM"
-
-
-CHECK = "hidden-unicode"
-_MOST_NAMED = 3
-_MAX_SPELLED_CHARACTERS = 200
-
-
-def find(side: CheckInput) -> Iterator[RawFinding]:
-    return scan(side, CHECK, _faults)
-
-
-def _faults(path: str, text: str) -> Iterator[RawFinding]:
-    lines: list[str] = []
-    for hidden in hidden_runs(text):
-        lines = lines or text.split("\n")
-        line, run = lines[hidden.line - 1], hidden.characters
-        start, end = hidden.column - 1, hidden.column - 1 + len(run)
-        source, column, end_column = excerpt(line, start + 1, end + 1)
-        is_shown = column is not None and not _veils_a_secret(line[: start + 3000])
-        remove = "it" if len(run) == 1 else "them"
-        finding = Finding(
-            CHECK,
-            path,
-            hidden.line,
-            _message(hidden),
-            hidden.certain,
-            fix=f"Remove {remove}: `rerunner check --fix` does." if hidden.removable else f"Remove {remove}.",
-            excerpt=source if is_shown else None,
-            column=hidden.column,
-            end_column=end_column or end + 1,
-        )
-        repairs = (Repair(hidden.line, hidden.column, run, ""),) if hidden.removable else ()
-        yield RawFinding(finding, _identity(line, start, end), repairs)
-
-
-def _veils_a_secret(text: str) -> bool:
-    """What tags spell may be a secret, and so may a word that masking no longer knows once it is split."""
-    unveiled = re.sub(r"[^\x00-\x7f]", "", text) + spelled(text)
-    return mask(unveiled) != unveiled
-
-
-def _message(hidden: Hidden) -> str:
-    run = hidden.characters
-    distinct = list(dict.fromkeys(run))
-    words = mask(spelled(run))
-    if words:
-        what = f"{len(run):,} hidden characters from U+{ord(run[0]):04X}" if run[1:] else _name(run)
-        quoted = words[:_MAX_SPELLED_CHARACTERS].replace("`", "'") + "…" * (
-            len(words) > _MAX_SPELLED_CHARACTERS
-        )
-        return f"At column {hidden.column}, {what} spell `{quoted}`: {hidden.effect}."
-    names = ", ".join(map(_name, distinct[:_MOST_NAMED])) + ", …" * (len(distinct) > _MOST_NAMED)
-    what = f"{len(run):,} hidden characters ({names})" if run[1:] else names
-    return f"{what} at column {hidden.column}: {hidden.effect}."
-
-
-def _name(char: str) -> str:
-    return f"U+{ord(char):04X} {unicodedata.name(char, '')}".rstrip()
-
-
-def _identity(line: str, start: int, end: int) -> str:
-    """The run, with the word that it splits, if any: the rest of the line may be edited."""
-    left = re.split(r"\W", line[max(start - 20, 0) : start])[-1]
-    right = re.split(r"\W", line[end : end + 20])[0]
-    return f"{left}{line[start:end]}{right}" if left and right else line[start:end]

@@ -1,4 +1,4 @@
-"""`invalid-settings`: configuration or frontmatter that the agent's own reader cannot use."""
+"""`invalid-settings`: configuration or frontmatter that the agent cannot use, or an invalid suite."""
 
 from __future__ import annotations
 
@@ -12,8 +12,15 @@ from rerunner.common.masking import mask
 from rerunner.repo.tree import Tree
 from rerunner.suite.read import SuiteError, fault_in
 
+CHECK = "invalid-settings"
+
+
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    return faults(side, CHECK, "invalid")
+
 
 def suite_fault(error: SuiteError, base: Tree | None) -> RawFinding:
+    """The finding for an invalid rerunner.toml. It is old if `base` has the same error."""
     old = fault_in(base, error.path) if base else None
     finding = Finding(
         CHECK,
@@ -29,10 +36,3 @@ def suite_fault(error: SuiteError, base: Tree | None) -> RawFinding:
 
 def _identity(error: SuiteError) -> str:
     return re.sub(r"(line|column) \d+", r"\1", error.problem)
-
-
-CHECK = "invalid-settings"
-
-
-def find(side: CheckInput) -> Iterator[RawFinding]:
-    return faults(side, CHECK, "invalid")

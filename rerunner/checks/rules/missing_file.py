@@ -1,4 +1,4 @@
-"""`missing-file`: a script, document or folder that the context names, and that was moved or deleted."""
+"""`missing-file`: a file, folder or package script that the context names or runs, and that is gone."""
 
 from __future__ import annotations
 
@@ -29,13 +29,97 @@ from rerunner.context.package_scripts import (
 from rerunner.context.references import DOCUMENTS, is_placeholder, repo_path
 from rerunner.repo.tree import Tree, join, parent, parents
 
+CHECK = "missing-file"
 # `.tool/config.yaml` is as often the file of that name in any project that uses the tool.
 _TOOL_SETTINGS = re.compile(r"\.[\w-]+/[\w.-]+\.(?:json|jsonc|ya?ml|toml|ini)")
 _HAS_EXTENSION = re.compile(r".*\w\.[A-Za-z]\w{0,5}")
+_BUILT = re.compile(r"(?:^|/)(?:dist|build|out|target|node_modules|vendor|\.?venv)/")
+
+
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    path_index = PathIndex(side)
+    yield from _lost_command_files(path_index)
+    if side.before:
+        yield from _lost_paths(path_index, side.before)
+        yield from _lost_package_scripts(path_index, side.before)
+    else:
+        yield from _absent_paths(path_index)
+
+
+def _reference_to(target: str | None, mention: Mention, file: str) -> Reference:
+    return Reference(
+        kind="mention",
+        path=file,
+        line=mention.line,
+        column=mention.column,
+        end_column=mention.column + len(mention.written),
+        written=mention.written,
+        target=target,
+    )
+
+
+# Files that a command runs or uses.
+
+
+def _lost_command_files(path_index: PathIndex) -> Iterator[RawFinding]:
+    text = cache(lambda path: text_of(path_index.tree, path))
+    for reference, target in islice(_missing_command_files(path_index), MAX_FAULTS_PER_FILE):
+        yield _command_fault(
+            path_index, with_position(reference, text(reference.path)), target, text(reference.path)
+        )
+
+
+def _missing_command_files(path_index: PathIndex) -> Iterator[tuple[Reference, str]]:
+    before = path_index.side.before
+    seen = set()
+    commands = (reference for reference in path_index.side.context.references if reference.kind == "command")
+    # Where several commands name one file, the one that needs it most speaks for all.
+    for reference in sorted(commands, key=lambda command: (command.optional, command.incidental)):
+        target = reference.target
+        if not target or (reference.path, target) in seen or path_index.tree.resolve(target):
+            continue
+        existed = bool(before and before.tree.resolve(target))
+        is_expected = existed or not (reference.incidental or reference.optional or _BUILT.search(target))
+        if is_expected and not path_index.cannot_be_seen(target):
+            seen.add((reference.path, target))
+            yield reference, target
+
+
+def _command_fault(path_index: PathIndex, reference: Reference, target: str, text: str) -> RawFinding:
+    before, move = path_index.side.before, path_index.move(target)
+    is_file = not before or not before.tree.is_dir(target)
+    # A bare name among the arguments may be anything.
+    is_needed = not reference.optional and (not reference.incidental or "/" in target)
+    start = target.removesuffix(reference.written)
+    respelled = move.to.removeprefix(start) if move and move.to.startswith(start) else None
+    message = (
+        f"A command here {'uses' if reference.incidental else 'runs'} `{target}`, but it does not exist."
+    )
+    fix = f"Change it to `{respelled}`." if respelled else "Commit the file, or change or remove the command."
+    blocking = is_needed and (is_file or bool(move))
+    finding = path_index.finding(CHECK, reference, message, fix, blocking, move.to if move else None)
+    repairs = (
+        _everywhere(path_index, reference, text, respelled) if respelled and move and move.certain else ()
+    )
+    return RawFinding(finding, f"command {target}", repairs)
+
+
+def _everywhere(path_index: PathIndex, reference: Reference, text: str, new: str) -> tuple[Repair, ...]:
+    """Several hooks may run one script, and a permission may allow it."""
+    places = (
+        replace(reference, line=line, column=column, end_column=column + len(reference.written))
+        for line, column in occurrences(text, reference.written)
+    )
+    return tuple(repair for place in places for repair in path_index.repairs(place, new))
+
+
+# Paths that the text names.
 
 
 @dataclass(frozen=True)
 class _Loss:
+    """One mention of a path that base has and head lacks."""
+
     reference: Reference
     move: Move | None
     # What to write in its place.
@@ -44,7 +128,7 @@ class _Loss:
     repairs: tuple[Repair, ...]
 
 
-class _Endings:
+class _PathsByEnding:
     """A tree's files and folders, by any number of their last names."""
 
     def __init__(self, tree: Tree) -> None:
@@ -62,24 +146,24 @@ class _Endings:
         return found
 
 
-def lost_paths(check: str, path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
+def _lost_paths(path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
     """One fault for each file and target, at the place that is most surely a pointer."""
     deleted = before.tree.entries.keys() - path_index.tree.entries.keys()
     watch = NameFilter(place for path in deleted for place in vanished(path_index.tree, path))
-    judge = _Judge(path_index, before)
+    finder = _LossFinder(path_index, before)
     for item in path_index.own_files():
         if not watch.may_be_in(item.text):
             continue
         losses = defaultdict(list)
         for mention in mentions(item.text, watch):
-            if loss := judge.loss(item, mention):
+            if loss := finder.loss(item, mention):
                 losses[loss.reference.target].append(loss)
-        yield from (_fault(check, path_index, group) for group in losses.values())
+        yield from (_path_fault(path_index, group) for group in losses.values())
 
 
-def absent_paths(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
+def _absent_paths(path_index: PathIndex) -> Iterator[RawFinding]:
     """With no base to ask: backticked files that are missing from a folder that exists. Never certain."""
-    ending_with = _Endings(path_index.tree)
+    ending_with = _PathsByEnding(path_index.tree)
     for item in path_index.own_files():
         seen = set()
         for mention in mentions(item.text) if "/" in item.text else ():
@@ -89,7 +173,7 @@ def absent_paths(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
             if path in seen or is_placeholder(path) or any(map(path_index.tree.resolve, places)):
                 continue
             target = next((place for place in places if path_index.tree.is_dir(parent(place))), None)
-            reference = reference_to(target, mention, item.path)
+            reference = _reference_to(target, mention, item.path)
             if not target or ending_with(path) or path_index.cannot_be_seen(target):
                 continue
             if not is_hedged(mention, path_index.line(reference)):
@@ -97,26 +181,16 @@ def absent_paths(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
                 message = f"`{target}` is named here, but its folder has no such file."
                 fix = "Correct the path, or remove the instruction."
                 yield RawFinding(
-                    path_index.finding(check, reference, message, fix, False, None), f"absent {target}"
+                    path_index.finding(CHECK, reference, message, fix, False, None), f"absent {target}"
                 )
 
 
-def reference_to(target: str | None, mention: Mention, file: str) -> Reference:
-    return Reference(
-        kind="mention",
-        path=file,
-        line=mention.line,
-        column=mention.column,
-        end_column=mention.column + len(mention.written),
-        written=mention.written,
-        target=target,
-    )
+class _LossFinder:
+    """Decides whether a mention names a path that the change moved or deleted, and whether that blocks."""
 
-
-class _Judge:
     def __init__(self, path_index: PathIndex, before: CheckInput) -> None:
         self.path_index, self.base, self.head = path_index, before.tree, path_index.tree
-        self.on_base, self.on_head = _Endings(self.base), _Endings(self.head)
+        self.on_base, self.on_head = _PathsByEnding(self.base), _PathsByEnding(self.head)
         self.texts_on_base = {item.path: item.text for item in before.context.items if item.is_file}
 
     def loss(self, item: ContextItem, mention: Mention) -> _Loss | None:
@@ -130,7 +204,7 @@ class _Judge:
         is_folder = self.base.resolve_file(target) is None
         if is_folder and "/" not in mention.written:
             return None
-        reference = reference_to(target, mention, item.path)
+        reference = _reference_to(target, mention, item.path)
         line, move = path_index.line(reference), path_index.move(target)
         untouched, hedged = path_index.is_untouched(reference), is_hedged(mention, line)
         if not untouched and not self._was_overlooked(mention, old_file, line, move):
@@ -188,7 +262,7 @@ class _Judge:
         return respell(written, place, start if keeps_start else "")
 
 
-def _fault(check: str, path_index: PathIndex, losses: list[_Loss]) -> RawFinding:
+def _path_fault(path_index: PathIndex, losses: list[_Loss]) -> RawFinding:
     first = max(losses, key=lambda loss: loss.blocking)
     target, move = first.reference.target, first.move
     message = f"`{target}` is named here, but {'it no longer exists' if move else 'this change deletes it'}."
@@ -197,12 +271,15 @@ def _fault(check: str, path_index: PathIndex, losses: list[_Loss]) -> RawFinding
         message += f" Also on line {', '.join(map(str, others[:5]))}{more}."
     fix = f"Change it to `{first.respelled}`." if move else "Update or remove the instruction, or restore it."
     finding = path_index.finding(
-        check, first.reference, message, fix, first.blocking, move.to if move else None
+        CHECK, first.reference, message, fix, first.blocking, move.to if move else None
     )
     return RawFinding(finding, f"lost {target}", tuple(repair for loss in losses for repair in loss.repairs))
 
 
-def lost_package_scripts(check: str, path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
+# Scripts of a package.json.
+
+
+def _lost_package_scripts(path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
     base, head = before.tree, path_index.tree
     changed = (path for path in base.named(MANIFEST) if head.entries.get(path) != base.entries.get(path))
     lost = {path: lost_scripts(base, head, path) for path in changed}
@@ -217,16 +294,14 @@ def lost_package_scripts(check: str, path_index: PathIndex, before: CheckInput) 
             continue
         if call.falls_back and call.name in programs:
             continue
-        reference = reference_to(None, call.mention, file)
+        reference = _reference_to(None, call.mention, file)
         if not is_run and not path_index.is_untouched(reference):
             continue
         is_order = call.mention.markup != "prose" and not is_hedged(call.mention, path_index.line(reference))
         # It may be meant for another package that has it, or for no package of this repository.
         is_sure = owner in new and not any(call.name in manifest.scripts for manifest in new.values())
         successor = _successor(call.name, old[owner].scripts, new[owner].scripts) if owner in new else None
-        fault = _script_fault(
-            check, path_index, reference, owner, successor, is_sure and (is_run or is_order)
-        )
+        fault = _script_fault(path_index, reference, owner, successor, is_sure and (is_run or is_order))
         known = faults.setdefault((file, call.name), fault)
         if known is not fault:
             finding = max(known.finding, fault.finding, key=lambda finding: finding.blocking)
@@ -264,82 +339,12 @@ def _successor(name: str, old: Mapping[str, object], new: Mapping[str, object]) 
 
 
 def _script_fault(
-    check: str, path_index: PathIndex, reference: Reference, owner: str, successor: str | None, blocking: bool
+    path_index: PathIndex, reference: Reference, owner: str, successor: str | None, blocking: bool
 ) -> RawFinding:
     message = f"The script `{reference.written}` is called here, but `{owner}` no longer has it."
     fix = f"Call `{successor}` instead." if successor else "Restore the script, or update the instruction."
-    finding = path_index.finding(check, reference, message, fix, blocking, successor)
+    finding = path_index.finding(CHECK, reference, message, fix, blocking, successor)
     # `npm test` cannot become `npm unit`.
     is_spelled_out = path_index.line(reference)[: (reference.column or 1) - 1].endswith(" run ")
     repairs = path_index.repairs(reference, successor) if successor and blocking and is_spelled_out else ()
     return RawFinding(finding, f"script {reference.written}", repairs)
-
-
-_BUILT = re.compile(r"(?:^|/)(?:dist|build|out|target|node_modules|vendor|\.?venv)/")
-
-
-def lost_command_files(check: str, path_index: PathIndex) -> Iterator[RawFinding]:
-    text = cache(lambda path: text_of(path_index.tree, path))
-    for reference, target in islice(_missing(path_index), MAX_FAULTS_PER_FILE):
-        yield _command_fault(
-            check, path_index, with_position(reference, text(reference.path)), target, text(reference.path)
-        )
-
-
-def _missing(path_index: PathIndex) -> Iterator[tuple[Reference, str]]:
-    before = path_index.side.before
-    seen = set()
-    commands = (reference for reference in path_index.side.context.references if reference.kind == "command")
-    # Where several commands name one file, the one that needs it most speaks for all.
-    for reference in sorted(commands, key=lambda command: (command.optional, command.incidental)):
-        target = reference.target
-        if not target or (reference.path, target) in seen or path_index.tree.resolve(target):
-            continue
-        existed = bool(before and before.tree.resolve(target))
-        is_expected = existed or not (reference.incidental or reference.optional or _BUILT.search(target))
-        if is_expected and not path_index.cannot_be_seen(target):
-            seen.add((reference.path, target))
-            yield reference, target
-
-
-def _command_fault(
-    check: str, path_index: PathIndex, reference: Reference, target: str, text: str
-) -> RawFinding:
-    before, move = path_index.side.before, path_index.move(target)
-    is_file = not before or not before.tree.is_dir(target)
-    # A bare name among the arguments may be anything.
-    is_needed = not reference.optional and (not reference.incidental or "/" in target)
-    start = target.removesuffix(reference.written)
-    respelled = move.to.removeprefix(start) if move and move.to.startswith(start) else None
-    message = (
-        f"A command here {'uses' if reference.incidental else 'runs'} `{target}`, but it does not exist."
-    )
-    fix = f"Change it to `{respelled}`." if respelled else "Commit the file, or change or remove the command."
-    blocking = is_needed and (is_file or bool(move))
-    finding = path_index.finding(check, reference, message, fix, blocking, move.to if move else None)
-    repairs = (
-        _everywhere(path_index, reference, text, respelled) if respelled and move and move.certain else ()
-    )
-    return RawFinding(finding, f"command {target}", repairs)
-
-
-def _everywhere(path_index: PathIndex, reference: Reference, text: str, new: str) -> tuple[Repair, ...]:
-    """Several hooks may run one script, and a permission may allow it."""
-    places = (
-        replace(reference, line=line, column=column, end_column=column + len(reference.written))
-        for line, column in occurrences(text, reference.written)
-    )
-    return tuple(repair for place in places for repair in path_index.repairs(place, new))
-
-
-CHECK = "missing-file"
-
-
-def find(side: CheckInput) -> Iterator[RawFinding]:
-    path_index = PathIndex(side)
-    yield from lost_command_files(CHECK, path_index)
-    if side.before:
-        yield from lost_paths(CHECK, path_index, side.before)
-        yield from lost_package_scripts(CHECK, path_index, side.before)
-    else:
-        yield from absent_paths(CHECK, path_index)
