@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from importlib import import_module
 from urllib.parse import unquote
 
 import pytest
@@ -13,7 +14,6 @@ import tomli
 import yaml
 from markdown_it import MarkdownIt
 
-from rerunner.cli.examples import EXAMPLES
 from rerunner.cli.main import COMMANDS, build_parser, main
 from rerunner.suite.read import read_suite
 from tests.support.repos import PROJECT
@@ -59,7 +59,8 @@ def readings(line):
 
 def test_every_command_in_the_manual_and_the_help_parses(capsys):
     parser = build_parser(COMMANDS)
-    lines = {*written_commands(), *(line for name in COMMANDS for line in EXAMPLES[name])}
+    modules = [import_module(f"rerunner.cli.commands.{name}") for name in COMMANDS]
+    lines = {*written_commands(), *(line for module in modules for line in module.EXAMPLES)}
     assert len(lines) > 2 * len(COMMANDS)
     refused = []
     for line in sorted(lines):

@@ -9,14 +9,13 @@ from collections.abc import Collection, Sequence
 from importlib import import_module
 
 from rerunner import __version__
-from rerunner.cli.examples import add_command
-from rerunner.cli.exits import BUG, CANNOT_START, INTERRUPTED
-from rerunner.cli.output import prepare_streams, say
+from rerunner.cli.commands import add_command
+from rerunner.cli.output import BUG, CANNOT_START, INTERRUPTED, prepare_streams, say
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import nearest, printable
 
-# Each has a module of that name with `configure(parser)` and `run(args)`. Only the chosen one is imported.
+# Each has a module of that name in commands/. Only the chosen one is imported.
 COMMANDS = {
     "init": "write a suite and a workflow to start from",
     "doctor": "check that this machine has what a run needs",
@@ -89,9 +88,9 @@ def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"rerunner {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = add_command(commands, name, summary)
-        if name in chosen:
-            module = import_module(f"rerunner.cli.commands.{name}")
+        module = import_module(f"rerunner.cli.commands.{name}") if name in chosen else None
+        command = add_command(commands, name, summary, module.EXAMPLES if module else ())
+        if module:
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser

@@ -1,4 +1,4 @@
-"""The two streams: the result goes to stdout, and messages for the person at the terminal to stderr."""
+"""What a command gives back: its result on stdout, messages on stderr, and an exit code."""
 
 from __future__ import annotations
 
@@ -11,6 +11,13 @@ from typing import TextIO
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
+
+# Exit codes.
+PASSED = 0
+BLOCKED = 1
+CANNOT_START = 2
+BUG = 3
+INTERRUPTED = 130
 
 _ASCII_SIGNS = str.maketrans(
     dict(zip("├└─│·\N{MINUS SIGN}\N{MULTIPLICATION SIGN}", "|`-|--x", strict=True))

@@ -7,8 +7,7 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from rerunner.cli.exits import CANNOT_START, INTERRUPTED
-from rerunner.cli.output import say
+from rerunner.cli.output import CANNOT_START, INTERRUPTED, say
 from rerunner.cli.progress import progress_display
 from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
@@ -23,11 +22,11 @@ def review_and_show(
 ) -> tuple[int, Report]:
     """`view` finds the report again in the repository `owner`, or with None, anywhere."""
     options.cleanup.say = say
-    with options.cleanup, ExitStack() as room:
+    with options.cleanup, ExitStack() as stack:
         if options.dry_run:
             report = review(request, options)
             return show(report, as_json), report
-        options = replace(options, out=_hold(options.out, out_is_default, room))
+        options = replace(options, out=_claim_folder(options.out, out_is_default, stack))
         report, refusal = _review(request, options)
         try:
             save(report, options.out)
@@ -41,12 +40,12 @@ def review_and_show(
     return INTERRUPTED if options.cleanup.interrupted else code, report
 
 
-def _hold(out: Path, is_default: bool, room: ExitStack) -> Path:
+def _claim_folder(out: Path, is_default: bool, stack: ExitStack) -> Path:
     """The folder that this review has to itself. If the default one is in use, it takes the next."""
     folder, numbers = out, count(2)
     while True:
         try:
-            room.enter_context(replacing_output(folder))
+            stack.enter_context(replacing_output(folder))
         except FolderInUse:
             if not is_default:
                 raise

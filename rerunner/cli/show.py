@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from rerunner.cli.exits import BLOCKED, PASSED
-from rerunner.cli.output import emit, takes_colour
+from rerunner.cli.output import BLOCKED, PASSED, emit, takes_colour
 from rerunner.report.formats import render
 from rerunner.report.record import Report
 

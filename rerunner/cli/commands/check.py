@@ -1,4 +1,4 @@
-"""`rerunner check`: layer 1 alone."""
+"""`rerunner check`: diffs and checks the context, and runs no agent."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from rerunner.cli.output import say
 from rerunner.cli.show import show
 from rerunner.common.errors import RerunnerError
 from rerunner.review import Request, repair, review
+
+EXAMPLES = ("rerunner check --base main", "rerunner check --audit", "rerunner check --fix")
 
 _CLASHES = {
     ("audit", "base"): "an audit has no base",
@@ -25,8 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_agents(parser)
     options.add_suite(parser)
     mode = parser.add_mutually_exclusive_group()
-    mode.add_argument("--audit", action="store_true", help="judge head alone: old faults block too")
-    mode.add_argument("--staged", action="store_true", help="judge the commit being made against HEAD")
+    mode.add_argument("--audit", action="store_true", help="check head alone: old faults block too")
+    mode.add_argument("--staged", action="store_true", help="check the commit being made against HEAD")
     parser.add_argument(
         "--fix", action="store_true", help="first repair what is certain, in the working tree"
     )

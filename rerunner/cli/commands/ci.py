@@ -12,14 +12,15 @@ from rerunner.ci.cache import with_sound_cache
 from rerunner.ci.cancellation import Cancellation
 from rerunner.ci.inputs import Inputs, read_inputs
 from rerunner.ci.runtimes import Watcher
-from rerunner.cli.exits import CANNOT_START, INTERRUPTED, PASSED
-from rerunner.cli.output import emit, say
+from rerunner.cli.output import CANNOT_START, INTERRUPTED, PASSED, emit, say
 from rerunner.cli.progress import progress_display
 from rerunner.cli.show import show
 from rerunner.common.errors import RerunnerError
 from rerunner.forges import FORGES
 from rerunner.forges.forge import Forge, Log
 from rerunner.forges.gate import gate_for
+
+EXAMPLES = ("rerunner ci --out rerunner-report",)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,9 +6,10 @@ import argparse
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rerunner.cli.exits import PASSED
 from rerunner.cli.main import COMMANDS, build_parser
-from rerunner.cli.output import emit
+from rerunner.cli.output import PASSED, emit
+
+EXAMPLES = ("rerunner completion fish > ~/.config/fish/completions/rerunner.fish",)
 
 
 @dataclass(frozen=True)

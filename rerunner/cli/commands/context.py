@@ -13,8 +13,7 @@ from dataclasses import dataclass, replace
 from rerunner.agents import find, loader
 from rerunner.checks.pipeline import agents_in
 from rerunner.cli import options
-from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit, emit_json, say, takes_colour
+from rerunner.cli.output import PASSED, emit, emit_json, say, takes_colour
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
@@ -23,6 +22,8 @@ from rerunner.context.model import BYTES_PER_TOKEN, Context, ContextItem
 from rerunner.context.references import repo_path
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, is_within
+
+EXAMPLES = ("rerunner context", "rerunner context --cwd packages/api --touch src/api/health.ts")
 
 # Pieces of text, each with its style.
 TreeLine = list[tuple[str, str]]

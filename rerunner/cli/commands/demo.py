@@ -11,8 +11,7 @@ from pathlib import Path
 from rerunner.agents import DEFAULT_AGENT, find
 from rerunner.agents.install import default_directory, find_executable, install
 from rerunner.cli import options
-from rerunner.cli.exits import BLOCKED, INTERRUPTED, PASSED
-from rerunner.cli.output import say
+from rerunner.cli.output import BLOCKED, INTERRUPTED, PASSED, say
 from rerunner.cli.reviewing import review_and_show
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import resource, user_cache
@@ -21,6 +20,8 @@ from rerunner.repo.example import build_example
 from rerunner.report.record import Report
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
+
+EXAMPLES = ("rerunner demo", "rerunner demo --out demo-report")
 
 _MEANT_VERDICTS = {"account-export": "REGRESSED", "date-parsing": "INCONCLUSIVE", "invoice-pdf": "PASS"}
 

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 from rerunner.authoring.diagnosis import diagnose
 from rerunner.cli import options
-from rerunner.cli.exits import BLOCKED, PASSED
-from rerunner.cli.output import emit, emit_json
+from rerunner.cli.output import BLOCKED, PASSED, emit, emit_json
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
+
+EXAMPLES = ("rerunner doctor",)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

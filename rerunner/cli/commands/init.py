@@ -9,10 +9,11 @@ from dataclasses import asdict
 from rerunner.authoring.project import FORGES, Project, examine
 from rerunner.authoring.starter import Start, start
 from rerunner.cli import options
-from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit, emit_json
+from rerunner.cli.output import PASSED, emit, emit_json
 from rerunner.common.text import printable
 from rerunner.repo.repository import Repository
+
+EXAMPLES = ("rerunner init", "rerunner init --forge gitlab")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,10 +14,11 @@ from rerunner.agents.install import (
     install,
     is_installed,
 )
-from rerunner.cli.exits import PASSED
 from rerunner.cli.options import add_agents
-from rerunner.cli.output import say
+from rerunner.cli.output import PASSED, say
 from rerunner.common.errors import RerunnerError
+
+EXAMPLES = ("rerunner install", "rerunner install --dir .tools")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

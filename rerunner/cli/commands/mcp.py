@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from rerunner.cli.exits import PASSED
+from rerunner.cli.output import PASSED
+
+EXAMPLES = ("rerunner mcp",)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,7 @@ import argparse
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.exits import INTERRUPTED
-from rerunner.cli.output import say
+from rerunner.cli.output import INTERRUPTED, say
 from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.common.errors import CannotRun
@@ -15,6 +14,8 @@ from rerunner.common.files import user_cache
 from rerunner.report.merging import merge
 from rerunner.report.shards import gather_files, read_parts
 from rerunner.report.store import save
+
+EXAMPLES = ("rerunner merge shards/1 shards/2 --out report",)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

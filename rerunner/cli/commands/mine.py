@@ -15,14 +15,15 @@ from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
 from rerunner.authoring.mining.proving import Prover
 from rerunner.authoring.mining.suite_file import task_text
 from rerunner.cli import options
-from rerunner.cli.exits import INTERRUPTED, PASSED
-from rerunner.cli.output import emit, emit_json, say
+from rerunner.cli.output import INTERRUPTED, PASSED, emit, emit_json, say
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import plural, printable
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
 from rerunner.suite.records import SUITE_FILE
+
+EXAMPLES = ("rerunner mine --limit 5 --setup 'npm ci'", "rerunner mine --review")
 
 _ANSWERS = {
     "accepted": ("y", "yes", "a", "accept"),

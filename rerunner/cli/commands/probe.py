@@ -6,8 +6,7 @@ import argparse
 import os
 
 from rerunner.cli import options
-from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit
+from rerunner.cli.output import PASSED, emit
 from rerunner.cli.progress import progress_display
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
@@ -20,6 +19,8 @@ from rerunner.probe.pipeline import probe
 from rerunner.report.render.json_format import as_json
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
+
+EXAMPLES = ("rerunner probe --touch src/api/health.ts",)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit
+from rerunner.cli.output import PASSED, emit
 from rerunner.report.formats import FORMATS, render
 from rerunner.report.store import read
+
+EXAMPLES = ("rerunner report out/report.json --format junit",)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,9 +9,8 @@ import signal
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.examples import add_command
-from rerunner.cli.exits import BLOCKED, CANNOT_START, PASSED
-from rerunner.cli.output import emit, emit_json
+from rerunner.cli.commands import add_command
+from rerunner.cli.output import BLOCKED, CANNOT_START, PASSED, emit, emit_json
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import printable
 from rerunner.proof.detection import detect_in, detection_json
@@ -19,13 +18,15 @@ from rerunner.proof.planning import AUTO
 from rerunner.proof.repro import Proof, Repro, prove
 from rerunner.proof.runners import RUNNERS
 
+EXAMPLES = ("rerunner repro run --base main --test-file tests/test_dates.py", "rerunner repro detect")
+
 _EXITS = {"VERIFIED": PASSED, "ERROR": CANNOT_START}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(metavar="ACTION", required=True)
-    proving = add_command(actions, "repro run", "run a test before and after a fix")
-    detecting = add_command(actions, "repro detect", "list the test runners; runs nothing")
+    proving = add_command(actions, "repro run", "run a test before and after a fix", EXAMPLES)
+    detecting = add_command(actions, "repro detect", "list the test runners; runs nothing", EXAMPLES)
     for action, function in ((proving, _prove), (detecting, _detect)):
         options.add_repo(action)
         options.add_json(action)

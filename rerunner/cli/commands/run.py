@@ -1,4 +1,4 @@
-"""`rerunner run`: every layer."""
+"""`rerunner run`: the checks, then the tasks with the real agent on both sides."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from rerunner.gateway.script import read_script
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
 from rerunner.runs.shard_number import read_shard
+
+EXAMPLES = ("rerunner run --dry-run", "rerunner run --task account-export --runs 6 --root-cause")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

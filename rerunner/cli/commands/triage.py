@@ -7,11 +7,12 @@ import json
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit, emit_json, say
+from rerunner.cli.output import PASSED, emit, emit_json, say
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import printable
 from rerunner.proof.triage import past_runs, triage
+
+EXAMPLES = ("rerunner triage --check unit --signature ECONNRESET --past history.json",)
 
 # rerunplan's code for it, which this command keeps.
 _BAD_HISTORY = 1

@@ -6,14 +6,15 @@ import argparse
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.exits import CANNOT_START, PASSED
-from rerunner.cli.output import emit, emit_json
+from rerunner.cli.output import CANNOT_START, PASSED, emit, emit_json
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
 from rerunner.repo.repository import Repository
 from rerunner.suite.read import SuiteError, load_suite, read_suite_file
 from rerunner.suite.records import SUITE_FILE, Suite, json_schema
+
+EXAMPLES = ("rerunner validate", "rerunner validate ci/suite.toml --json")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,11 +9,12 @@ import webbrowser
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.exits import PASSED
-from rerunner.cli.output import emit, say
+from rerunner.cli.output import PASSED, emit, say
 from rerunner.cli.report_places import last_report
 from rerunner.common.errors import RerunnerError
 from rerunner.report.store import page_of
+
+EXAMPLES = ("rerunner view", "rerunner view out")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,0 @@
-"""Exit codes."""
-
-PASSED = 0
-BLOCKED = 1
-CANNOT_START = 2
-BUG = 3
-INTERRUPTED = 130
