@@ -29,6 +29,7 @@ _NOT_FOR_PIP = re.compile(r"PYTHON.*|PIP_(USER|TARGET|PREFIX|ROOT|CONSTRAINT|REQ
 
 
 def main() -> None:
+    """Installs the light dependencies, and the rest if agents will run here, then starts the review."""
     temporary = Path(os.environ["RUNNER_TEMP"])
     name_artifact(os.environ.get("RERUNNER_OUT") or str(temporary / "rerunner-out"))
     home = Path(tempfile.mkdtemp(prefix="rerunner-action-", dir=temporary))
@@ -45,6 +46,7 @@ def main() -> None:
 
 
 def name_artifact(folder: str) -> None:
+    """Writes the step's outputs that name the report's artifact and folder."""
     # The jobs of a matrix share one namespace, and only a shard's variables tell it from the others.
     # A shard that is run again must replace its first artifact.
     shard = "-of-".join(re.findall("[0-9]+", os.environ.get("RERUNNER_SHARD", "")))
@@ -54,7 +56,10 @@ def name_artifact(folder: str) -> None:
 
 
 def make_venv(directory: Path) -> Path:
-    """Rerunner is imported from the action's own folder, which spares building a wheel."""
+    """Makes a virtual environment and returns its Python.
+
+    Rerunner is imported from the action's own folder, which spares building a wheel.
+    """
     venv.create(directory, symlinks=True, with_pip=not can_borrow_pip())
     (site_packages,) = directory.glob("lib/python*/site-packages")
     (site_packages / "rerunner.pth").write_text(f"{ACTION}\n", encoding="utf-8")
@@ -62,7 +67,10 @@ def make_venv(directory: Path) -> Path:
 
 
 def can_borrow_pip() -> bool:
-    """From 22.3, pip can install into another Python. Giving the venv its own takes seconds."""
+    """Whether our own pip can install into the venv, as it can from 22.3.
+
+    Giving the venv its own takes seconds.
+    """
     try:
         return tuple(map(int, re.findall(r"\d+", metadata.version("pip"))[:2])) >= (22, 3)
     except metadata.PackageNotFoundError:
@@ -70,6 +78,7 @@ def can_borrow_pip() -> bool:
 
 
 def light_dependencies() -> list[str]:
+    """Lists the dependencies in pyproject.toml that a job with no agent runs needs."""
     # Python 3.10 has no TOML parser.
     project = (ACTION / "pyproject.toml").read_text(encoding="utf-8")
     listed = project.partition("\ndependencies = [")[2].partition("\n]")[0]
@@ -77,6 +86,7 @@ def light_dependencies() -> list[str]:
 
 
 def install(python: Path, *wanted: str) -> None:
+    """Runs `pip install` for the venv, without the user's Python settings and without keys."""
     borrowed = [sys.executable, "-I", "-m", "pip", "--python", str(python)]
     pip = borrowed if can_borrow_pip() else [str(python), "-I", "-m", "pip"]
     environ = {name: value for name, value in os.environ.items() if not _NOT_FOR_PIP.fullmatch(name)}

@@ -80,6 +80,7 @@ def context_diff(
 
 
 def server() -> MCPServer[Any]:
+    """Builds the MCP server with all its tools."""
     served: MCPServer[Any] = MCPServer("rerunner", version=__version__, log_level="WARNING")
     for tool in (plan_rerun, run_repro_check, detect_test_runners, context_diff):
         served.add_tool(tool, structured_output=False)
@@ -88,6 +89,7 @@ def server() -> MCPServer[Any]:
 
 @contextmanager
 def _as_tool_error() -> Iterator[None]:
+    """Turns an expected error into a tool's error, with secrets masked."""
     try:
         yield
     except RerunnerError as error:

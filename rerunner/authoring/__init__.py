@@ -1,1 +1,1 @@
-"""`init` and `mine`: a suite without writing one. Uses the rest, and is used only by cli/."""
+"""`init`, `mine` and `doctor`: setting a project up. Only cli/ uses this package."""

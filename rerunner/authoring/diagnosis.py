@@ -25,6 +25,8 @@ from rerunner.suite.records import SUITE_FILE, Suite
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One line of `doctor`: what was looked at, how it stands, and how to mend it."""
+
     check: Literal["git", "suite", "agent", "key", "sandbox"]
     # Only "missing" stops a run.
     status: Literal["ok", "warning", "missing"]
@@ -33,6 +35,7 @@ class Diagnosis:
 
 
 def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
+    """Checks git, the suite, each agent and its key, and the sandbox."""
     suite = Suite(SUITE_FILE)
     models: dict[str, str | None] = {}
     try:
@@ -57,7 +60,7 @@ def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str
 
 
 def _from_error(check: Literal["git", "agent", "key", "sandbox"], error: RerunnerError) -> Diagnosis:
-    """Our errors say what is wrong, then what to do."""
+    """Splits one of our errors into what is wrong and what to do."""
     detail, _, fix = str(error).partition(". ")
     return Diagnosis(check, "missing", f"{detail.rstrip('.')}.", fix or "Mend that, then try again.")
 

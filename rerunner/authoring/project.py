@@ -26,6 +26,8 @@ _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]*)")
 
 @dataclass(frozen=True)
 class Project:
+    """A repository's agents, test runners, setup commands and forge, as `init` found them."""
+
     # For the suite to name. Empty where no agent has files of its own.
     agents: tuple[str, ...]
     # Those that the checks would cover, and that the suite does not pay to run.
@@ -47,15 +49,18 @@ class Project:
 
     @property
     def smoke(self) -> str | None:
+        """One command that tries every toolchain, if there is any."""
         commands = self.smoke_commands
         return " && ".join(f"({each})" if len(commands) > 1 else each for each in commands) or None
 
     @property
     def keys(self) -> list[str]:
+        """The variables that hold the running agents' keys."""
         return list(dict.fromkeys(AGENTS[name].key for name in self.running if name in AGENTS))
 
     @property
     def lacking_in_image(self) -> list[str]:
+        """The tools that the project needs and Rerunner's image lacks."""
         tools = {*self.runners, *(step.tool for step in self.setup)}
         if tools & {"uv", "poetry", "pip"}:
             tools.discard("pytest")
@@ -65,6 +70,7 @@ class Project:
 
 
 def examine(tree: Tree, forge: str | None) -> Project:
+    """Reads a Project from a repository's files. `forge` overrides the one that its remotes suggest."""
     paths = [path for path in tree.under("") if tree.is_file(path)]
     found = detect(paths, tree.read)
     runners = tuple(each.id for each in found)
@@ -87,7 +93,10 @@ def examine(tree: Tree, forge: str | None) -> Project:
 
 
 def _startable_from_root(tree: Tree, paths: Sequence[str], found: Sequence[Detection]) -> list[str]:
-    """Most tests first. No set-up covers a subfolder's project or a few stray test files."""
+    """Lists the runners that start from the root, most tests first.
+
+    No set-up covers a subfolder's project or a few stray test files.
+    """
     ranked = [each.id for each in sorted(found, key=lambda each: -len(each.test_files))]
     needs_no_configuration = {"pytest", *(["node"] if tree.resolve_file("package.json") else [])}
     return [
@@ -99,6 +108,7 @@ def _startable_from_root(tree: Tree, paths: Sequence[str], found: Sequence[Detec
 
 
 def _all_tests(tree: Tree, runner: str) -> str:
+    """Returns the command that runs all of a runner's tests."""
     script = Package.read(tree.read).test_script if runner == "node" else ""
     # The project's own script knows its flags, and frameworks that we do not. `npm init` leaves an echo.
     if not script or script.startswith("echo "):
@@ -108,7 +118,10 @@ def _all_tests(tree: Tree, runner: str) -> str:
 
 
 def _agents_in_use(tree: Tree) -> tuple[str, ...]:
-    """Each costs money, so files deep in the tree, often fixtures, count only if the top has none."""
+    """Lists the agents that have files of their own here.
+
+    Each costs money, so files deep in the tree, often fixtures, count only if the top has none.
+    """
     own = {path: entry for path, entry in tree.entries.items() if path.split("/")[-1] != SHARED_HANDBOOK}
     top = {path: entry for path, entry in own.items() if "/" not in path or path.startswith(".")}
     for entries in (top, own):
@@ -120,6 +133,7 @@ def _agents_in_use(tree: Tree) -> tuple[str, ...]:
 
 
 def _forge(tree: Tree) -> tuple[str, str]:
+    """Guesses the forge, and returns it with the evidence."""
     remotes = [line.split()[:2] for line in git_text(tree.root, "remote", "-v").splitlines()]
     for name, *url in sorted(remotes, key=lambda remote: remote[0] != "origin"):
         host = _HOST.match("".join(url))

@@ -31,6 +31,8 @@ _VENV = "python3 -m venv .venv"
 
 @dataclass(frozen=True)
 class SetupStep:
+    """The commands that install one language's dependencies."""
+
     tool: str
     # The file that calls for it.
     evidence: str
@@ -38,12 +40,16 @@ class SetupStep:
 
 
 def setup_steps(tree: Tree, needs_pytest: bool) -> tuple[SetupStep, ...]:
-    """At most one for each language, and none for a language with nothing to install."""
+    """Finds the project's setup steps.
+
+    At most one for each language, and none for a language with nothing to install.
+    """
     found = (_node(tree), _python(tree, needs_pytest), _go(tree), _cargo(tree))
     return tuple(step for steps in found if (step := next(steps, None)))
 
 
 def node_manager(tree: Tree) -> str:
+    """Names the project's Node package manager, by default npm."""
     return next((step.tool for step in _node(tree)), "npm")
 
 
@@ -107,6 +113,7 @@ def _text(tree: Tree, path: str) -> str:
 
 
 def _document(tree: Tree, path: str) -> dict[str, Any]:
+    """Parses a JSON or TOML manifest. A missing or blank one gives an empty table."""
     if not (text := _text(tree, path)).strip():
         return {}
     try:

@@ -23,6 +23,8 @@ _DOCKERFILES = {"github": ".github/rerunner.Dockerfile", "gitlab": "ci/rerunner.
 
 @dataclass(frozen=True)
 class Start:
+    """What `init` wrote, what it left alone, and what the user does next."""
+
     written: tuple[str, ...]
     # Files that were there already.
     left: tuple[str, ...]
@@ -30,6 +32,7 @@ class Start:
 
 
 def start(tree: Tree, project: Project) -> Start:
+    """Writes the suite, the CI workflow and, if tools are lacking, a Dockerfile."""
     files = _rendered(tree, project)
     left = tuple(path for path in files if os.path.lexists(tree.root / path))
     new = {path: text for path, text in files.items() if path not in left}
@@ -68,7 +71,10 @@ def _rendered(tree: Tree, project: Project) -> dict[str, str]:
 
 
 def _workflow(tree: Tree, forge: str) -> str:
-    """One that uses the action under another name counts as ours: a second would pay for each run twice."""
+    """Returns the path of Rerunner's workflow.
+
+    One that uses the action under another name counts as ours: a second would pay for each run twice.
+    """
     others = tree.under(FORGES[forge])
     return next((path for path in others if b"uses: rerunner/action@" in tree.read(path)), _WORKFLOWS[forge])
 

@@ -9,7 +9,7 @@ from tomlkit.items import Item
 
 
 def readable(value: Any) -> Item:
-    """A text with as few escapes as TOML allows."""
+    """Returns a TOML item for `value`, with as few escapes as TOML allows."""
     if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
         return tomlkit.string(value, literal=True)
     item: Item = tomlkit.item(value)

@@ -15,51 +15,60 @@ from rerunner.runs.records import NO_TASKS
 from rerunner.suite.records import Suite
 
 
-def held_back(first: Preview, pull_request: PullRequest, inputs: Inputs, draft_advice: str) -> Report | None:
-    """Layer 1's report with the reason that it stands alone, or None if the runs are to go ahead."""
-    report, suite = first.report, first.suite
-    if not first.calls_for_runs:
+def held_back(
+    preview: Preview, pull_request: PullRequest, inputs: Inputs, draft_advice: str
+) -> Report | None:
+    """Returns the checks' report with the reason that no agent runs, or None if the runs are to go ahead."""
+    report, suite = preview.report, preview.suite
+    if not preview.calls_for_runs:
         return report
     if pull_request.trust == "queue":
         return replace(report, reason="A merge queue gets the checks and no agent runs.")
     postponed = pull_request.is_draft and not inputs.runs_on_drafts
-    if first.suite_error:
-        invalid = obstructed(first, f"The suite is invalid: {first.suite_error}")
+    if preview.suite_error:
+        invalid = obstructed(preview, f"The suite is invalid: {preview.suite_error}")
         return replace(invalid, runs_due=not postponed)
     # Emptying the suite must not spare a fork its approval.
-    emptied = pull_request.trust == "fork" and _has_work(first.base_suite) and not _has_work(suite)
+    emptied = pull_request.trust == "fork" and _has_work(preview.base_suite) and not _has_work(suite)
     if not emptied and not _has_work(suite):
         return replace(report, reason=NO_TASKS)
-    if not emptied and not (first.reaches_a_task or (suite and suite.judge)):
-        return replace(report, reason=NONE_REACHED, notes=(*report.notes, *first.unreached))
+    if not emptied and not (preview.reaches_a_task or (suite and suite.judge)):
+        return replace(report, reason=NONE_REACHED, notes=(*report.notes, *preview.unreached))
     if pull_request.trust == "fork":
         reason = (
             "A fork, or an event that anyone can cause, starts no agent. A maintainer can, by hand, "
             f"with `pr` = {pull_request.number} and `sha` = `{pull_request.head_sha}`."
         )
-        due = (first.reaches_a_task or emptied) and not postponed
+        due = (preview.reaches_a_task or emptied) and not postponed
         return replace(report, untested=True, runs_due=due, reason=reason)
     if postponed:
         return replace(report, untested=True, reason=f"A draft gets the checks only. {draft_advice}")
     try:
-        for name, model in first.built_in_agents.items():
+        for name, model in preview.built_in_agents.items():
             agents.runner(name).access(inputs.environ, model)
     except CannotRun as missing:
-        return obstructed(first, f"{missing} In CI, keep it as a secret and pass it to this job.")
+        return obstructed(preview, f"{missing} In CI, keep it as a secret and pass it to this job.")
     return None
 
 
-def obstructed(first: Preview, reason: str) -> Report:
-    """Layer 1's report, for runs that could not start."""
+def obstructed(preview: Preview, reason: str) -> Report:
+    """Returns the checks' report, marked as one whose runs could not start."""
     return replace(
-        first.report, untested=True, runs_due=first.reaches_a_task, stop_reason="cannot-run", reason=reason
+        preview.report,
+        untested=True,
+        runs_due=preview.reaches_a_task,
+        stop_reason="cannot-run",
+        reason=reason,
     )
 
 
-def requires_runs(first: Preview, inputs: Inputs) -> bool:
-    """Base's suite counts too, so that a pull request cannot turn the rule off for itself."""
+def requires_runs(preview: Preview, inputs: Inputs) -> bool:
+    """Whether the merge must wait for agent runs.
+
+    Base's suite counts too, so that a pull request cannot turn the rule off for itself.
+    """
     return inputs.require_runs or any(
-        suite.require_runs for suite in (first.suite, first.base_suite) if suite
+        suite.require_runs for suite in (preview.suite, preview.base_suite) if suite
     )
 
 

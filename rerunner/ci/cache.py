@@ -13,7 +13,10 @@ from rerunner.repo.git import GitError, git
 
 
 def with_sound_cache(inputs: Inputs, warn: Callable[[str], None]) -> Inputs:
-    """Call it before anything can fail: the forge saves the folder however the job ends."""
+    """Returns `inputs` with its cache folder made, or with no cache if the folder cannot be trusted.
+
+    Call it before anything can fail: the forge saves the folder however the job ends.
+    """
     if not inputs.cache:
         return inputs
     try:
@@ -28,7 +31,10 @@ def with_sound_cache(inputs: Inputs, warn: Callable[[str], None]) -> Inputs:
 
 
 def _evict_committed(folder: Path, checkout: Path) -> str | None:
-    """Committed entries are made-up runs. Left there, they would be saved, and be read on the next push."""
+    """Deletes committed files from the cache folder, and says why it cannot be used, if so.
+
+    Committed entries are made-up runs. Left there, they would be saved, and be read on the next push.
+    """
     root = checkout.resolve()
     top = next((parent for parent in reversed(folder.parents) if parent.resolve() == root), None)
     if top is None:

@@ -11,7 +11,10 @@ _GRACE_S = 2.5
 
 
 class Cancellation:
-    """The first signal raises KeyboardInterrupt. Later ones are ignored, since the job is then ending."""
+    """Handles a job's cancel signals.
+
+    The first signal raises KeyboardInterrupt. Later ones are ignored, since the job is then ending.
+    """
 
     def __init__(self) -> None:
         self.requested = False
@@ -20,11 +23,12 @@ class Cancellation:
             signal.signal(number, self._interrupt)
 
     def ignore(self) -> None:
+        """Ignores every signal from now on."""
         self._ending = True
 
     @contextmanager
     def deferred(self) -> Iterator[None]:
-        """Lets requests in flight finish first, or a `pending` could arrive after the final status.
+        """Holds back a cancellation until the block ends, or a `pending` could arrive after the final status.
 
         A signal sets `requested`, and raises only if the block outlasts the grace period.
         """

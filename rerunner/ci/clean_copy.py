@@ -1,4 +1,4 @@
-"""A repository of just a few commits, with no configuration, hook, remote or history of the checkout's."""
+"""Copies a few commits into a new repository, without the checkout's settings, hooks, remotes or history."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ _NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CO
 
 
 def copy_commits(source: Repository, refs: Iterable[str], base: str, head: str, directory: Path) -> None:
-    """In the copy, `base` and `head` have the merge base that they have in `source`."""
+    """Copies `refs`, `base` and `head` into a new repository at `directory`.
+
+    In the copy, `base` and `head` have the merge base that they have in `source`.
+    """
     commits = {ref: sha for ref in (*refs, base, head) if (sha := source.find_commit(ref))}
     base, head = source.commit(base), source.commit(head)
     try:
@@ -67,4 +70,5 @@ def _submodules(source: Repository, commits: Iterable[str]) -> dict[str, set[str
 
 
 def _cut_history(directory: Path, commits: Iterable[str]) -> None:
+    """Marks these commits as the edge of a shallow clone."""
     (directory / ".git" / "shallow").write_text("".join(f"{commit}\n" for commit in commits))

@@ -36,6 +36,8 @@ _NOT_PASSED = ("PATH", "TMPDIR", "RUNNER_TEMP", *CERTIFICATES)
 
 @dataclass(frozen=True)
 class ContainerJob:
+    """The review to make in a container: its commits, arguments, variables and agents."""
+
     repository_root: Path
     # Every commit that the review reads.
     commits: tuple[str, ...]
@@ -50,12 +52,13 @@ class ContainerJob:
 
 
 def run_in_container(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> Report:
+    """Runs `rerunner run` in a container, on a clean copy of the commits, and returns its report."""
     (inputs.out / "report.json").unlink(missing_ok=True)
     with open_docker(inputs.environ, say) as docker, Repository.open(job.repository_root) as repository:
         scratch = Path(tempfile.mkdtemp(prefix="rerunner-", dir=inputs.environ.get("RUNNER_TEMP") or None))
         try:
             image = _image(docker, inputs, job, repository, scratch)
-            options, env = _pack(inputs, job, repository, scratch, say)
+            options, env = _prepare_mounts(inputs, job, repository, scratch, say)
             return _run(docker, inputs, job, image, options, env)
         except (GitError, OSError) as error:
             raise CannotRun(f"the container could not be set up ({error}). Try `runtime: host`.") from None
@@ -64,6 +67,7 @@ def run_in_container(inputs: Inputs, job: ContainerJob, say: Callable[[str], Non
 
 
 def _image(docker: Docker, inputs: Inputs, job: ContainerJob, repository: Repository, scratch: Path) -> str:
+    """Pulls or builds the image that the inputs ask for, and returns its name."""
     if not inputs.image:
         return images.our_image(docker, inputs, job.agents)
     # A stranger's Dockerfile could replace the Rerunner that holds the key.
@@ -78,7 +82,7 @@ def _image(docker: Docker, inputs: Inputs, job: ContainerJob, repository: Reposi
     return images.named_image(docker, inputs, inputs.image)
 
 
-def _pack(
+def _prepare_mounts(
     inputs: Inputs, job: ContainerJob, repository: Repository, scratch: Path, say: Callable[[str], None]
 ) -> tuple[list[str], dict[str, str]]:
     """Lays out what the container gets. Returns Docker's options for it, and the variables."""
@@ -105,6 +109,7 @@ def _pack(
 
 
 def _variables(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> dict[str, str]:
+    """Picks the variables that the container gets. The forge's token is never among them."""
     env = {}
     for name in dict.fromkeys((*job.variables, *PROXY_SETTINGS)):
         if name not in inputs.environ or name in _NOT_PASSED:
@@ -117,7 +122,10 @@ def _variables(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) ->
 
 
 def _certificates(inputs: Inputs, directory: Path) -> dict[str, str]:
-    """Copies, since the originals are often links to places that the container lacks."""
+    """Copies the runner's CA certificates for the container, and returns the variables that name them.
+
+    The originals are often links to places that the container lacks.
+    """
     directory.mkdir()
     env = {}
     for name in CERTIFICATES:
@@ -140,6 +148,7 @@ def _certificates(inputs: Inputs, directory: Path) -> dict[str, str]:
 def _run(
     docker: Docker, inputs: Inputs, job: ContainerJob, image: str, options: list[str], env: dict[str, str]
 ) -> Report:
+    """Starts the container, gives the files that it wrote back to the runner's user, and reads its report."""
     name = f"rerunner-{secrets.token_hex(6)}"
     as_root = ["run", "--rm", "--user=0:0", f"--volume={inputs.out}:{_OUT}"]
     written, caching = [_OUT], ["--no-cache"]

@@ -23,6 +23,8 @@ _OR_HOST = "Use a runner that has Docker, or set `runtime: host` to use the runn
 
 @dataclass(frozen=True)
 class DockerExit:
+    """How a `docker` command ended."""
+
     code: int
     last_lines: str
     # It ignored the request to stop, so whatever it started may live on.
@@ -30,17 +32,23 @@ class DockerExit:
 
 
 class Docker:
+    """Runs `docker` commands for one job."""
+
     def __init__(self, program: str, environ: Mapping[str, str], say: Callable[[str], None]) -> None:
         self._program, self._environ, self.say = program, environ, say
         self.interrupted = False
 
     def require(self, failure: str, *words: str, advice: str, quiet: bool = False) -> None:
+        """Runs a command, and raises CannotRun with `failure` and `advice` if it fails."""
         ending = self.call(*words, quiet=quiet)
         if ending.code:
             raise CannotRun(f"{failure}. {advice} Docker's last words:\n{ending.last_lines}")
 
     def call(self, *words: str, quiet: bool = False) -> DockerExit:
-        """Does not start once the job is cancelled."""
+        """Runs a command and passes its output on.
+
+        Raises KeyboardInterrupt if the job is already cancelled.
+        """
         if self.interrupted:
             raise KeyboardInterrupt
         # The standard output of `run` is the report, which the caller shows in its own way.
@@ -66,7 +74,10 @@ class Docker:
         return DockerExit(process.returncode, "\n".join(tuple(tail)), killed)
 
     def tidy(self, *words: str) -> None:
-        """Runs even in a cancelled job, and goes on by itself if it takes longer than that job has."""
+        """Runs a clean-up command, even in a cancelled job.
+
+        It goes on by itself if it takes longer than that job has.
+        """
         null = subprocess.DEVNULL
         process = subprocess.Popen(
             [self._program, *words],
@@ -86,6 +97,10 @@ class Docker:
                 self.say(line)
 
     def _wait(self, process: subprocess.Popen[str]) -> bool:
+        """Waits for the command, or stops it once the job is cancelled.
+
+        Returns whether it had to be killed.
+        """
         while process.poll() is None and not self.interrupted:
             time.sleep(0.02)
         # `docker run` hands the signal on to the container.
@@ -101,7 +116,10 @@ class Docker:
 
 @contextmanager
 def open_docker(environ: Mapping[str, str], say: Callable[[str], None]) -> Iterator[Docker]:
-    """While it is open, SIGINT and SIGTERM stop Docker's work instead of us."""
+    """Finds Docker and checks that its engine answers.
+
+    While it is open, SIGINT and SIGTERM stop Docker's work instead of us.
+    """
     program = shutil.which("docker", path=environ.get("PATH"))
     if not program:
         raise CannotRun(f"the agent runs need Docker, and `docker` is not on PATH. {_OR_HOST}")

@@ -29,6 +29,7 @@ _OR_HOST = "or set `runtime: host`."
 
 
 def our_image(docker: Docker, inputs: Inputs, agents: Sequence[str]) -> str:
+    """Pulls Rerunner's published image, or else builds it, and returns its name."""
     built_in = sorted({name for name in agents if name in AGENTS})
     version = inputs.agent_version if built_in else None
     try:
@@ -51,7 +52,10 @@ def our_image(docker: Docker, inputs: Inputs, agents: Sequence[str]) -> str:
 
 
 def image_id(docker: Docker, image: str) -> str | None:
-    """An image that each job builds anew gets a new id every time, so its recipe stands for it."""
+    """Returns an id of the image for cache keys, or None.
+
+    An image that each job builds anew gets a new id every time, so its recipe stands for it.
+    """
     if image.startswith(_BUILT):
         return image.partition("-")[0]
     ending = docker.call("image", "inspect", "--format={{.Id}}", image, quiet=True)
@@ -60,10 +64,12 @@ def image_id(docker: Docker, image: str) -> str | None:
 
 
 def dockerfile_in(repository: Repository, commit: str, image: str) -> str | None:
+    """Returns the real path of the file that the input `image` names, if the commit has one."""
     return repository.tree(commit).resolve_file(PurePosixPath(image).as_posix())
 
 
 def named_image(docker: Docker, inputs: Inputs, name: str) -> str:
+    """Makes sure that the image that the user names is here, and pulls it if not."""
     if not _IMAGE_NAME.fullmatch(name) or re.search("(Docker|Container)file|\\.dockerfile$", name):
         raise CannotRun(
             f"the input `image` is `{name[:200]}`, which is neither an image's name nor a committed file. "
@@ -104,6 +110,7 @@ def _build(
     title: str,
     advice: str,
 ) -> str:
+    """Builds a Dockerfile and returns the image's tag."""
     # The second half keeps jobs that share an engine from taking each other's tag.
     recipe = (dockerfile.read_bytes(), arguments)
     tag = _BUILT + "-".join(

@@ -23,7 +23,9 @@ from rerunner.runs.records import INTERRUPTED
 
 
 def base_and_head(pull_request: PullRequest, fetcher: Fetcher) -> tuple[str, str]:
-    """Base is a commit of the target branch. The review itself goes back to the merge base.
+    """Fetches and returns the two commits to compare.
+
+    Base is a commit of the target branch. The review itself goes back to the merge base.
 
     The branch's rules, such as a fork's limits, must not come from a commit that the author picked.
     """
@@ -50,7 +52,7 @@ _REQUIRED_OF_A_FORK = "Runs were due and not made, and a fork's merge is held un
 
 @dataclass(frozen=True)
 class CiJob:
-    """Layer 1, done. `held_back` is the whole report if no agent is to run."""
+    """A planned job, with the checks done. `held_back` is the whole report if no agent is to run."""
 
     pull_request: PullRequest | None
     request: Request
@@ -59,10 +61,12 @@ class CiJob:
 
 
 def find_proposal(inputs: Inputs, forge: Forge) -> PullRequest | None:
+    """Asks the forge which pull request this job is about."""
     return forge.pull_request(inputs.pr and inputs.pr.lstrip("#"), inputs.sha and inputs.sha.lower())
 
 
 def plan(pull_request: PullRequest | None, inputs: Inputs, forge: Forge) -> CiJob:
+    """Fetches the commits, makes the checks, and decides whether agents run."""
     if pull_request is None:
         nowhere = Revision("none", None)
         return CiJob(
@@ -80,12 +84,12 @@ def plan(pull_request: PullRequest | None, inputs: Inputs, forge: Forge) -> CiJo
             paths=inputs.paths,
             untrusted=pull_request.trust == "approved",
         )
-        first = preview(request)
-        held_back = admission.held_back(first, pull_request, inputs, forge.draft_advice)
-        for commit in () if held_back or inputs.merge else first.commits:
+        checked = preview(request)
+        held_back = admission.held_back(checked, pull_request, inputs, forge.draft_advice)
+        for commit in () if held_back or inputs.merge else checked.commits:
             # One that cannot be had is reported by the runs, with its task and line.
             fetcher.has(commit)
-    return CiJob(pull_request, request, held_back, first)
+    return CiJob(pull_request, request, held_back, checked)
 
 
 def carry_out(
@@ -95,6 +99,7 @@ def carry_out(
     watcher: runtimes.Watcher,
     cancellation: Cancellation,
 ) -> Report:
+    """Does the whole job: plans it, makes the runs or merges the shards, and publishes the report."""
     # A shard leaves the comment and the status to the job that merges.
     audience = None if inputs.shard else pull_request
     # The workspaces are removed after publishing: a cancelled job has only seconds.
@@ -130,11 +135,12 @@ def _reporting_failure(
         cancellation.ignore()
         if audience:
             with cancellation.deferred():
-                forge.abandon(audience, _explained(failure))
+                forge.abandon(audience, _failure_message(failure))
         raise
 
 
-def _explained(failure: BaseException) -> str:
+def _failure_message(failure: BaseException) -> str:
+    """Words a failure for the commit status."""
     if isinstance(failure, KeyboardInterrupt):
         return INTERRUPTED
     if isinstance(failure, NoSandbox):
@@ -150,6 +156,10 @@ def _make_runs(
     cleanup: CleanupScope,
     cancellation: Cancellation,
 ) -> Report:
+    """Makes the agent runs.
+
+    An obstacle or a cancellation gives a report too, but a missing sandbox raises.
+    """
     assert job.pull_request and job.preview
     report = admission.obstructed(job.preview, INTERRUPTED)
     try:

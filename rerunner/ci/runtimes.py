@@ -29,20 +29,23 @@ _LACKS_A_TOOL = (
 
 @dataclass(frozen=True)
 class Watcher:
+    """The callbacks that show a job's messages and progress."""
+
     say: Callable[[str], None]
     progress: Callable[[Progress], None]
 
 
 def on_host(
-    request: Request, first: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
+    request: Request, preview: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
 ) -> Report:
+    """Makes the runs on the runner itself."""
     cleanup.enter_context(replacing_output(inputs.out))
     in_image = bool(inputs.environ.get(_IN_IMAGE))
     # A stranger's code gets a sandbox, and `user` is one only with a container around it.
     kinds = KINDS if not request.untrusted else ("bubblewrap", "user") if in_image else ("bubblewrap",)
     options = RunOptions(
         out=inputs.out,
-        environ={**inputs.environ, "PATH": _path_with_agents(first, inputs, watcher)},
+        environ={**inputs.environ, "PATH": _path_with_agents(preview, inputs, watcher)},
         runs=inputs.runs,
         jobs=inputs.jobs,
         isolation=kinds,
@@ -60,16 +63,17 @@ def on_host(
 
 
 def in_container(
-    request: Request, first: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
+    request: Request, preview: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
 ) -> Report:
+    """Makes the runs in a container."""
     from rerunner.ci.container import ContainerJob, run_in_container
     from rerunner.ci.credentials import credential_variables
 
-    assert first.suite and request.base and request.head
+    assert preview.suite and request.base and request.head
     flags = {"runs": [inputs.runs], "jobs": [inputs.jobs], "agent": request.agents, "path": request.paths}
     arguments = [f"--{flag}={value}" for flag, values in flags.items() for value in values if value]
     if request.suite:
-        arguments.append(f"--suite={first.suite.path}")
+        arguments.append(f"--suite={preview.suite.path}")
     if request.untrusted:
         arguments.append("--untrusted")
     if inputs.root_cause:
@@ -77,19 +81,19 @@ def in_container(
     if inputs.shard:
         arguments.append("--shard={}/{}".format(*inputs.shard))
     # The judged checks use the default agent's key, whichever agents run.
-    paid = (*first.built_in_agents, *([agents.DEFAULT_AGENT] if first.suite.judge else []))
+    paid = (*preview.built_in_agents, *([agents.DEFAULT_AGENT] if preview.suite.judge else []))
     job = ContainerJob(
         repository_root=request.repo,
-        commits=(request.base, request.head, *first.commits),
+        commits=(request.base, request.head, *preview.commits),
         base_sha=request.base,
         head_sha=request.head,
         arguments=tuple(arguments),
         variables=(
             *credential_variables(paid, inputs.environ),
-            *first.suite.pass_env,
-            *first.suite.setup_env,
+            *preview.suite.pass_env,
+            *preview.suite.setup_env,
         ),
-        agents=tuple(first.built_in_agents),
+        agents=tuple(preview.built_in_agents),
         trusted=not request.untrusted,
     )
     return _with_advice(run_in_container(inputs, job, watcher.say))
@@ -98,10 +102,10 @@ def in_container(
 RUNTIMES = {"host": on_host, "container": in_container}
 
 
-def _path_with_agents(first: Preview, inputs: Inputs, watcher: Watcher) -> str:
+def _path_with_agents(preview: Preview, inputs: Inputs, watcher: Watcher) -> str:
     """Installs those of the suite's agents that the runner lacks, outside the checkout."""
     search_path, version = inputs.environ.get("PATH", os.defpath), inputs.agent_version
-    names = [name for name in first.built_in_agents if version or not find_executable(name, search_path)]
+    names = [name for name in preview.built_in_agents if version or not find_executable(name, search_path)]
     wanted = at_version(list(map(agents.find, names)), version) if names else []
     if not wanted:
         return search_path
@@ -114,5 +118,6 @@ def _path_with_agents(first: Preview, inputs: Inputs, watcher: Watcher) -> str:
 
 
 def _with_advice(report: Report) -> Report:
+    """Adds a note on how to extend the image, if a task lacked a tool."""
     lacking = report.command_missing or any(task.not_run for task in report.tasks)
     return replace(report, notes=(_LACKS_A_TOOL, *report.notes)) if lacking else report

@@ -1,4 +1,7 @@
-"""A forge's REST API, with bounded patience. The token goes to the API's own host and to no other."""
+"""A client for a forge's REST API, with retries and time limits.
+
+The token goes to the API's own host only.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,7 @@ from rerunner.forges.forge import Log
 if TYPE_CHECKING:
     from requests import Response
 
-# Seconds for one errand. The first outlasts one rate limit; a cancelled job has two errands left.
+# Seconds for one group of requests. The first outlasts one rate limit; a cancelled job has two groups left.
 PATIENT = 90.0
 HURRIED = 1.8
 ATTEMPTS = 3
@@ -32,6 +35,8 @@ T = TypeVar("T")
 
 
 class ApiError(RerunnerError):
+    """A request to the forge failed."""
+
     def __init__(self, message: str, *, transient: bool = False, wait: float = 0.0) -> None:
         super().__init__(message)
         # The request may work next time. It may also have worked this time.
@@ -40,6 +45,8 @@ class ApiError(RerunnerError):
 
 
 class Api:
+    """Sends requests to one forge with one token."""
+
     def __init__(self, url: str, token: str, headers: Mapping[str, str], access_advice: str) -> None:
         self.url = url.rstrip("/")
         self._token = token
@@ -48,8 +55,8 @@ class Api:
         self._deadline = time.monotonic() + PATIENT
 
     @contextmanager
-    def errand(self, what: str, log: Log, hurry: bool = False) -> Iterator[None]:
-        """Requests that share one allowance of time, and whose failure is only a warning."""
+    def best_effort(self, what: str, log: Log, hurry: bool = False) -> Iterator[None]:
+        """Gives a group of requests one time limit, and turns their failure into a warning."""
         self._deadline = time.monotonic() + (HURRIED if hurry else PATIENT)
         try:
             yield
@@ -61,6 +68,7 @@ class Api:
         return _decode(self.send("POST" if query else "GET", path, query), shape)
 
     def read_all(self, path: str, shape: type[T]) -> Iterator[T]:
+        """Yields the items of a list, through all its pages."""
         url = first = f"{path}{'&' if '?' in path else '?'}per_page=100"
         for _ in range(_MOST_PAGES):
             response = self.send("GET", url)
@@ -75,7 +83,7 @@ class Api:
         raise ApiError(f"the list has more than {_MOST_PAGES} pages.")
 
     def send(self, method: str, path: str, body: object = None) -> Response:
-        """For a request that does no harm when it is made twice."""
+        """Sends a request, with retries. Only for one that does no harm when it is made twice."""
         attempt = 1
         while True:
             try:
@@ -85,12 +93,14 @@ class Api:
             attempt += 1
 
     def pause_or_raise(self, error: ApiError, attempt: int) -> None:
+        """Waits before the next attempt, or raises `error` if there is to be none."""
         wait = max(error.wait, 0.5 * attempt)
         if not error.transient or attempt >= ATTEMPTS or time.monotonic() + wait >= self._deadline:
             raise error
         time.sleep(wait)
 
     def send_once(self, method: str, path: str, body: object = None) -> Response:
+        """Sends a request without retrying, and follows redirects on the same host."""
         url = self.url + path if path.startswith("/") else path
         for _ in range(_MOST_REDIRECTS + 1):
             response = self._exchange(method, url, body)
@@ -98,7 +108,7 @@ class Api:
                 break
             url = urljoin(url, response.headers["Location"])
         if response.status_code >= 300:
-            raise self._refusal(response)
+            raise self._error_for(response)
         return response
 
     def _exchange(self, method: str, url: str, body: object) -> Response:
@@ -125,7 +135,8 @@ class Api:
         except OSError as error:
             raise ApiError(f"the forge did not answer ({type(error).__name__}).", transient=True) from None
 
-    def _refusal(self, response: Response) -> ApiError:
+    def _error_for(self, response: Response) -> ApiError:
+        """Turns an error response into an ApiError that says whether to retry."""
         status = response.status_code
         try:
             said = printable(mask(str(response.json()["message"]), [self._token]))[:200]
@@ -141,6 +152,7 @@ class Api:
 
 
 def _asked_wait(response: Response) -> float | None:
+    """Returns the seconds that the forge's headers ask us to wait, if any."""
     headers = response.headers
     if (seconds := headers.get("Retry-After", "")).isdecimal():
         return float(seconds)

@@ -10,13 +10,17 @@ from rerunner.common.errors import RerunnerError
 
 
 def commit_id(value: str | None, source: str) -> str:
-    """`value` is about to reach git's command line and the API's paths."""
+    """Returns `value` if it is a full commit id, or raises.
+
+    It is about to reach git's command line and the API's paths.
+    """
     if not value or not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value):
         raise RerunnerError(f"{source} must be a full commit id, not {(value or '')[:70]!r}.")
     return value
 
 
 def require_reviewed(reviewed: str, head: str) -> None:
+    """Raises unless head is the commit that the maintainer reviewed."""
     if reviewed.lower() != head:
         raise RerunnerError(
             f"the pull request has moved on: its head is {head}, not the reviewed {reviewed}. "

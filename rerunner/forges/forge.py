@@ -9,7 +9,7 @@ from typing import Literal, Protocol
 
 from rerunner.report.record import Report
 
-# own: a branch of this repository. fork and queue: layer 1 only. approved: a fork that a maintainer read.
+# own: a branch of this repository. fork and queue: checks only. approved: a fork that a maintainer read.
 Trust = Literal["own", "fork", "approved", "queue"]
 
 
@@ -44,27 +44,32 @@ class Log:
 
 
 class Forge(Protocol):
+    """A code host's side of a CI job: it names the pull request and publishes the report."""
+
     # There is no commit status, so only the job's exit code can hold a merge.
     job_is_status: bool
     # A sentence that says how to start a draft's runs.
     draft_advice: str
 
     def pull_request(self, number: str | None, sha: str | None) -> PullRequest | None:
-        """`number` and `sha` are a maintainer's approval, and are refused if the change has moved on.
+        """Returns the pull request that the job is about, or None if its event has none.
 
-        None for an event that is about no pull request.
+        `number` and `sha` are a maintainer's approval, and are refused if the change has moved on.
         """
 
     def git_credentials(self) -> Mapping[str, str]:
         """Variables that let one `git fetch` read the repository, leaving nothing on disk."""
 
     def begin(self, pull_request: PullRequest) -> None:
-        """Called before agent runs start. Never raises."""
+        """Announces that agent runs are starting. Never raises."""
 
     def publish(
         self, pull_request: PullRequest | None, report: Report, out: Path, comment: bool, hurry: bool
     ) -> None:
-        """Never raises: what fails is a warning. `hurry` means that we have about four seconds to live."""
+        """Publishes the report.
+
+        Never raises: what fails is a warning. `hurry` means that we have about four seconds to live.
+        """
 
     def abandon(self, pull_request: PullRequest, why: str) -> None:
-        """There will be no report. Never raises."""
+        """Announces that there will be no report. Never raises."""

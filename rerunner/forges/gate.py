@@ -12,6 +12,7 @@ Gate = Literal["open", "blocked", "interrupted", "draft", "needs-approval", "run
 
 
 def gate_for(pull_request: PullRequest | None, report: Report) -> Gate:
+    """Returns "open" if the merge may go ahead, or else what holds it."""
     if report.outcome == "blocked":
         return "blocked"
     if pull_request and pull_request.trust == "fork" and report.untested:

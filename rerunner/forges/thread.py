@@ -18,6 +18,8 @@ _STAMP = re.compile(r"<!-- head (?P<head>\w+), run (?P<run>\d{1,20}), trust (?P<
 
 @dataclass(frozen=True)
 class Comment:
+    """A comment on a pull request, in one form for every forge."""
+
     id: int
     author: str
     body: str
@@ -25,6 +27,8 @@ class Comment:
 
 @dataclass(frozen=True)
 class Thread(ABC):
+    """A pull request's comments. Each forge supplies the API calls, and `show` decides what to post."""
+
     api: Api
     log: Log
     pull_request: PullRequest
@@ -33,22 +37,26 @@ class Thread(ABC):
 
     @abstractmethod
     def comments(self) -> Sequence[Comment]:
-        """Oldest first."""
+        """Lists every comment, oldest first."""
 
     @abstractmethod
-    def own_names(self) -> set[str]: ...
+    def own_names(self) -> set[str]:
+        """Returns the author names under which our token posts."""
 
     @abstractmethod
-    def current_head(self) -> str: ...
+    def current_head(self) -> str:
+        """Asks the forge for the pull request's newest commit."""
 
     @abstractmethod
     def create(self, body: str) -> None:
-        """Makes one attempt only."""
+        """Posts a new comment, in one attempt only."""
 
     @abstractmethod
-    def edit(self, comment: Comment, body: str) -> None: ...
+    def edit(self, comment: Comment, body: str) -> None:
+        """Replaces a comment's text."""
 
     def show(self, report: Report, link: str | None) -> None:
+        """Posts the report, or updates our earlier comment with it."""
         from rerunner.report.render.markdown import render
 
         stamp = (
@@ -58,7 +66,7 @@ class Thread(ABC):
         for attempt in count(1):
             # A request that failed may still have made the comment, so every attempt looks first.
             ours = self._find_ours()
-            if (not ours and report.outcome == "skipped") or self._must_stand_back(ours):
+            if (not ours and report.outcome == "skipped") or self._is_superseded(ours):
                 return
             if ours:
                 self.edit(ours, body)
@@ -78,7 +86,8 @@ class Thread(ABC):
         names = self.own_names() if marked else set()
         return next((comment for comment in marked if comment.author in names), None)
 
-    def _must_stand_back(self, ours: Comment | None) -> bool:
+    def _is_superseded(self, ours: Comment | None) -> bool:
+        """Whether a newer commit, or a fuller report on this one, means that we must not post."""
         stamp = _STAMP.search(ours.body) if ours else None
         same_head = stamp is not None and stamp["head"] == self.pull_request.head_sha
         if stamp and same_head and self.pull_request.trust == "fork" and stamp["trust"] != "fork":

@@ -58,6 +58,8 @@ _STATUSES = {
 
 @dataclass(frozen=True)
 class Failure:
+    """A failed model request: its status, and what the provider said."""
+
     # None: the network failed or the stream was dropped.
     status: int | None
     message: str
@@ -74,7 +76,7 @@ class Failure:
 
 
 def cause_of(status: int | None, said: str) -> Cause:
-    """No status means the network."""
+    """Classifies a failure by its status and words. No status means that the network failed."""
     if status in (401, 402) or _ACCOUNT.search(said):
         return "account"
     if status != 429 and _OVERFLOW.search(said):

@@ -21,6 +21,8 @@ _RESPONSE_HEADERS = ("content-type", "retry-after", "x-should-retry", "x-ratelim
 
 @dataclass(frozen=True, kw_only=True)
 class Forwarding:
+    """A backend that sends each request to the provider, with the real key in place of the run's token."""
+
     protocol: str = "anthropic"
     base_url: str
     key: str = field(repr=False)
@@ -39,6 +41,7 @@ class Forwarding:
                 )
 
     def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
+        """Returns the function that forwards one session's requests."""
         return partial(self._forward, Upstream(sockets))
 
     def responds(self, within_s: float) -> bool:
@@ -64,16 +67,18 @@ class Forwarding:
             return
         with response:
             status = response.status_code
-            headers = _only(response.headers.items(), _RESPONSE_HEADERS + exchange.wire.RESPONSE_HEADERS)
+            headers = _headers_starting_with(
+                response.headers.items(), _RESPONSE_HEADERS + exchange.wire.RESPONSE_HEADERS
+            )
             try:
                 if 300 <= status < 400:
                     exchange.unreachable(f"{host} redirects ({status}). Set the base URL to where it leads.")
                 elif status == 200 and headers.get("content-type", "").startswith(EVENT_STREAM):
-                    exchange.stream(chunks(response), headers, self._hide)
+                    exchange.stream(chunks(response), headers, self._mask_bytes)
                 else:
-                    data = _whole(chunks(response))
+                    data = _read_body(chunks(response))
                     if exchange.is_failure(status, data):
-                        data = self._hide(data)
+                        data = self._mask_bytes(data)
                         headers = {name: self._mask(value) for name, value in headers.items()}
                     exchange.send(status, data, headers)
             except UpstreamError as error:
@@ -81,7 +86,9 @@ class Forwarding:
 
     def _request_headers(self, exchange: Exchange) -> dict[str, str]:
         wire = exchange.wire
-        headers = _only(exchange.client.headers.items(), _REQUEST_HEADERS + wire.REQUEST_HEADERS)
+        headers = _headers_starting_with(
+            exchange.client.headers.items(), _REQUEST_HEADERS + wire.REQUEST_HEADERS
+        )
         headers["accept"] = exchange.client.headers.get("accept", "*/*")
         # A compressor on the way would hold events back.
         headers["accept-encoding"] = "identity"
@@ -96,16 +103,20 @@ class Forwarding:
     def _mask(self, text: str) -> str:
         return mask(text, [self.key, *self.headers.values()])
 
-    def _hide(self, data: bytes) -> bytes:
-        """For errors only: a local provider's key may be a plain word that the model also writes."""
+    def _mask_bytes(self, data: bytes) -> bytes:
+        """Masks the key in a body.
+
+        For errors only: a local provider's key may be a plain word that the model also writes.
+        """
         return self._mask(data.decode(errors="replace")).encode()
 
 
-def _only(headers: Iterable[tuple[str, str]], prefixes: tuple[str, ...]) -> dict[str, str]:
+def _headers_starting_with(headers: Iterable[tuple[str, str]], prefixes: tuple[str, ...]) -> dict[str, str]:
     return {name.lower(): value for name, value in headers if name.lower().startswith(prefixes)}
 
 
-def _whole(body: Iterable[bytes]) -> bytes:
+def _read_body(body: Iterable[bytes]) -> bytes:
+    """Joins a response's chunks, up to the size limit."""
     data = bytearray()
     for chunk in body:
         data += chunk

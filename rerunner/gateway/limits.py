@@ -1,4 +1,4 @@
-"""Holds an agent to the turn and budget limits that it lacks."""
+"""Enforces turn and budget limits in the gateway, for agents that have none of their own."""
 
 from __future__ import annotations
 
@@ -12,22 +12,31 @@ from rerunner.gateway.usage import Meter, Usage
 
 @dataclass(frozen=True)
 class Limits:
+    """The most turns and dollars that one run may use."""
+
     max_turns: int
     max_budget_usd: float
 
     def reached(self, usage: Usage, wants_a_turn: bool) -> str | None:
+        """Names the limit that is reached, "budget" or "turns", or None."""
         if usage.cost_usd is not None and usage.cost_usd >= self.max_budget_usd:
             return "budget"
         return "turns" if wants_a_turn and usage.turns >= self.max_turns else None
 
 
 def backstop(max_budget_usd: float) -> Limits:
-    """For an agent that keeps its own limits: it cannot count what else spends with its run's token."""
+    """Returns loose limits for an agent that keeps its own.
+
+    It cannot count what else spends with its run's token.
+    """
     return Limits(sys.maxsize, 2 * max_budget_usd)
 
 
 def send_limit_reply(exchange: Exchange, limit: str) -> None:
-    """A free, final answer. An error would be retried, and a kill would lose the agent's own record."""
+    """Ends the run with a free, final answer.
+
+    An error would be retried, and a kill would lose the agent's own record.
+    """
     exchange.meter.stopped(limit)
     unmetered, wire, request = replace(exchange, meter=Meter()), exchange.wire, exchange.request
     reply = Reply(

@@ -26,6 +26,7 @@ class Price:
     cache_write: float | None = None
 
     def of(self, tokens: Mapping[TokenKind, int]) -> float:
+        """Returns what these tokens cost, in dollars."""
         rates = {kind: getattr(self, kind) for kind in tokens}
         return (
             sum(
@@ -36,6 +37,8 @@ class Price:
 
 
 def look_up(model: str, table: Mapping[str, Price]) -> Price | None:
+    """Finds a model in a price table, with or without its provider's prefix and its date."""
+
     def bare(name: str) -> str:
         return _SNAPSHOT.sub("", name.rpartition("/")[2])
 
@@ -45,6 +48,7 @@ def look_up(model: str, table: Mapping[str, Price]) -> Price | None:
 
 
 def price_of(model: str, overrides: Mapping[str, Price]) -> Price | None:
+    """Returns a model's price: the user's, or else ours. None if it is not known."""
     return look_up(model, overrides) or look_up(model, _shipped())
 
 

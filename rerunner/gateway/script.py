@@ -1,4 +1,4 @@
-"""The rule file that a scripted model plays."""
+"""Reads the rule file that a scripted model plays, and defines its steps."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ from rerunner.gateway.actions import Action, Read, ScriptedCall, Shell, Write
 
 @dataclass(frozen=True)
 class Say:
+    """A step in which the model answers with text."""
+
     text: str
 
 
@@ -31,6 +33,8 @@ class Turn:
 
 @dataclass(frozen=True)
 class Status:
+    """A fault: the provider answers with this HTTP error."""
+
     status: int
     retry_after: float | None = None
     # How often a fault plays before its rule moves on. None: for ever.
@@ -39,11 +43,15 @@ class Status:
 
 @dataclass(frozen=True)
 class Drop:
+    """A fault: the provider drops the connection in the middle of its answer."""
+
     times: int | None = None
 
 
 @dataclass(frozen=True)
 class Hang:
+    """A fault: the provider is silent for this long, then drops the connection."""
+
     seconds: float
     times: int | None = None
 
@@ -54,6 +62,8 @@ ScriptStep = Action | ScriptedCall | Say | Turn | ScriptedFault
 
 @dataclass(frozen=True)
 class Rule:
+    """Steps to play when a request holds every text of `when` and none of `unless`."""
+
     steps: Sequence[ScriptStep]
     when: Sequence[str] = ()
     unless: Sequence[str] = ()
@@ -65,6 +75,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Script:
+    """A scripted model's rules. The first that matches a request is played."""
+
     rules: Sequence[Rule] = ()
 
 
@@ -119,6 +131,7 @@ _KINDS = {
 
 
 def read_script(path: Path) -> Script:
+    """Reads a TOML rule file. An error names the rule and the step at fault."""
     try:
         tables = msgspec.convert(tomli.loads(path.read_text("utf-8-sig")), _File).rule
         return Script(tuple(_rule(table, number, path.parent) for number, table in enumerate(tables, 1)))

@@ -19,6 +19,8 @@ _CHARACTERS_PER_TOKEN = 4
 
 @dataclass(frozen=True, kw_only=True)
 class Scripted:
+    """A backend that plays a script, for one attempt at one run of a task."""
+
     protocol: str = "anthropic"
     script: Script
     tool_call: Callable[[Action], ScriptedCall]
@@ -27,9 +29,11 @@ class Scripted:
     attempt: int
 
     def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
+        """Returns the function that answers one session's requests, from the script's first step."""
         return _Player(self, sockets.were_cut).answer
 
     def plays(self, rule: Rule) -> bool:
+        """Whether a rule applies to this task, run and attempt."""
         return (
             rule.task in (None, self.task)
             and (not rule.runs or self.run in rule.runs)
@@ -38,7 +42,7 @@ class Scripted:
 
 
 class _Player:
-    """One session's place in the script."""
+    """Answers one session's requests, and keeps its place in the script."""
 
     def __init__(self, backend: Scripted, closed: threading.Event) -> None:
         self._rules = list(filter(backend.plays, backend.script.rules))
@@ -51,7 +55,7 @@ class _Player:
 
     def answer(self, exchange: Exchange) -> None:
         wire, request = exchange.wire, exchange.request
-        prompt_tokens = _estimate(len(exchange.data))
+        prompt_tokens = _estimate_tokens(len(exchange.data))
         if request.route == "count":
             exchange.send_json(200, wire.count(prompt_tokens))
             return
@@ -76,6 +80,7 @@ class _Player:
             exchange.send_json(200, wire.response(request, self._reply(step, number, prompt_tokens)))
 
     def _advance(self, text: str) -> Turn | ScriptedFault:
+        """Returns the next step of the first rule that matches the request's text."""
         step = next(
             (self._step(index) for index, rule in enumerate(self._rules) if _matches(rule, text)), _DONE
         )
@@ -84,7 +89,10 @@ class _Player:
         return step
 
     def _step(self, rule: int) -> Turn | ScriptedFault:
-        """Faults take no turn: each stands in front of the move that follows it."""
+        """Returns a rule's next step.
+
+        Faults take no turn: each stands in front of the move that follows it.
+        """
         turn = 0
         for place, step in enumerate(self._rules[rule].steps):
             if not isinstance(step, ScriptedFault):
@@ -104,7 +112,7 @@ class _Player:
             content,
             number,
             input_tokens=prompt_tokens if turn.input_tokens is None else turn.input_tokens,
-            output_tokens=_estimate(length) if turn.output_tokens is None else turn.output_tokens,
+            output_tokens=_estimate_tokens(length) if turn.output_tokens is None else turn.output_tokens,
         )
 
 
@@ -125,5 +133,5 @@ def _matches(rule: Rule, text: str) -> bool:
     return all(part in text for part in rule.when) and not any(part in text for part in rule.unless)
 
 
-def _estimate(characters: int) -> int:
+def _estimate_tokens(characters: int) -> int:
     return max(1, characters // _CHARACTERS_PER_TOKEN)

@@ -9,7 +9,7 @@ from weakref import WeakSet
 
 
 class Sockets:
-    """A set that is cut all at once. A socket added after that is cut on arrival."""
+    """A set of connections that can all be shut down at once. One that is added later is shut on arrival."""
 
     def __init__(self) -> None:
         self.were_cut = threading.Event()
@@ -27,6 +27,7 @@ class Sockets:
             self._open.discard(connection)
 
     def cut(self) -> None:
+        """Shuts down every connection, which wakes the threads that are blocked on them."""
         self.were_cut.set()
         with self._lock:
             for connection in self._open:

@@ -24,7 +24,10 @@ class UpstreamError(Exception):
 
 
 class Upstream(HTTPAdapter):
-    """A bare adapter, because a `requests.Session` would read .netrc, keep cookies and follow redirects."""
+    """The HTTP client for a provider.
+
+    It is a bare adapter, because a `requests.Session` would read .netrc, keep cookies and follow redirects.
+    """
 
     def __init__(self, sockets: Sockets) -> None:
         super().__init__()
@@ -33,7 +36,10 @@ class Upstream(HTTPAdapter):
     def ask(
         self, method: str, url: str, headers: Mapping[str, str], data: bytes, patience_s: float | None = None
     ) -> requests.Response:
-        """By default it waits until the sockets are cut: only the run's time limit bounds a slow model."""
+        """Sends a request, and returns the response with its body unread.
+
+        By default it waits until the sockets are cut: only the run's time limit bounds a slow model.
+        """
         try:
             return self.send(
                 requests.Request(method, url, headers=headers, data=data).prepare(),
@@ -46,6 +52,7 @@ class Upstream(HTTPAdapter):
             raise UpstreamError(_first_cause(error)) from error
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> Any:
+        """Makes the pool register each new socket, so that it can be cut, and trust Node's extra roots."""
         pool: Any = super().get_connection_with_tls_context(*args, **kwargs)
         sockets, plain = self._sockets, type(pool).ConnectionCls
         if pool.ConnectionCls is not plain:
@@ -66,7 +73,10 @@ class Upstream(HTTPAdapter):
 
 
 def chunks(response: requests.Response) -> Iterator[bytes]:
-    """The body as it arrives. `iter_content` would wait to fill its buffer unless the body is chunked."""
+    """Yields a body as it arrives.
+
+    `iter_content` would wait to fill its buffer unless the body is chunked.
+    """
     try:
         while chunk := response.raw.read1(2**16, decode_content=True):
             yield chunk
@@ -75,7 +85,7 @@ def chunks(response: requests.Response) -> Iterator[bytes]:
 
 
 def _first_cause(error: BaseException) -> str:
-    """'Connection refused', without the layers that requests and urllib3 wrap it in."""
+    """Returns an error's root cause, such as "Connection refused", without its wrappers."""
     while earlier := error.__cause__ or error.__context__:
         error = earlier
     return str(error) or type(error).__name__

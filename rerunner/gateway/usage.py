@@ -16,6 +16,8 @@ TokenKind = Literal["input", "output", "cache_read", "cache_write"]
 
 @dataclass(frozen=True)
 class Usage:
+    """One run's requests, tokens, cost and last failure."""
+
     requests: int = 0
     answered: int = 0
     input: int = 0
@@ -60,22 +62,27 @@ class Meter:
         self._stopwatch = Stopwatch()
 
     def asked(self) -> None:
+        """Counts a request."""
         with self._lock:
             self._requests += 1
 
     def waits(self, wait: Wait) -> None:
+        """Starts timing a request."""
         with self._lock:
             self._stopwatch.start(wait)
 
     def heard(self, wait: Wait) -> None:
+        """Notes that the provider sent something for a request."""
         with self._lock:
             self._stopwatch.heard(wait)
 
     def waited(self, wait: Wait) -> None:
+        """Stops timing a request."""
         with self._lock:
             self._stopwatch.stop(wait)
 
     def progressed(self, tokens: Mapping[TokenKind, int], model: str | None, asked_for: str) -> None:
+        """Adds newly reported tokens, and their cost."""
         with self._lock:
             self._tokens.update(tokens)
             if model:
@@ -87,10 +94,12 @@ class Meter:
                 self._cost_usd = None if cost is None else self._cost_usd + cost
 
     def stopped(self, limit: str) -> None:
+        """Notes the limit that ended the run. The first one stays."""
         with self._lock:
             self._stopped_by = self._stopped_by or limit
 
     def answered(self, wait: Wait, is_turn: bool, conversation: int) -> None:
+        """Counts a complete answer, and forgets the failures that it makes good."""
         with self._lock:
             self._turns += is_turn
             self._answered += 1
@@ -106,6 +115,7 @@ class Meter:
                 }
 
     def failed(self, failure: Failure, wait: Wait, is_turn: bool = True, conversation: int = 0) -> None:
+        """Notes a failed request."""
         with self._lock:
             self._stopwatch.stop(wait)
             if failure.cause == "transient":
@@ -117,7 +127,10 @@ class Meter:
                 self._side_failure = failure
 
     def _failure(self) -> Failure | None:
-        """The newest. An overflow is the agent's own doing only if the provider did not also let it down."""
+        """Picks the failure to report, as a rule the newest.
+
+        An overflow is the agent's own doing only if the provider did not also let it down.
+        """
         turns = list(reversed(self._turn_failures.values()))
         side = [self._side_failure] if self._side_failure else []
         others = [each for each in turns if each.cause != "overflow"]
@@ -126,6 +139,7 @@ class Meter:
         return next(iter(others + turns + side), None)
 
     def usage(self) -> Usage:
+        """Returns the totals so far."""
         with self._lock:
             return Usage(
                 requests=self._requests,

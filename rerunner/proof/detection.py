@@ -32,6 +32,8 @@ _SKIPPED = frozenset(
 
 @dataclass(frozen=True)
 class Detection:
+    """A test runner that a repository uses, with the evidence and its test files."""
+
     id: str
     evidence: tuple[str, ...]
     test_files: tuple[str, ...]
@@ -41,6 +43,7 @@ class Detection:
 
 
 def detect(paths: Collection[str], read: ReadsFile) -> list[Detection]:
+    """Finds the test runners that these files call for."""
     own = set(filter(_is_own, paths))
     found = []
     for runner in RUNNERS.values():
@@ -52,7 +55,7 @@ def detect(paths: Collection[str], read: ReadsFile) -> list[Detection]:
 
 
 def detect_in(directory: Path) -> list[Detection]:
-    """Of any folder. In a git repository, ignored files do not count."""
+    """Finds the test runners of any folder. In a git repository, ignored files do not count."""
     if not directory.is_dir():
         raise RerunnerError(f"{directory} is not a directory. Give --repo a checkout.")
     paths = [path for path in _listed(directory) or _walk(directory) if os.path.isfile(directory / path)]
@@ -60,12 +63,13 @@ def detect_in(directory: Path) -> list[Detection]:
 
 
 def detection_json(directory: Path) -> dict[str, Any]:
+    """Returns a folder's test runners in their published JSON form."""
     runners = [detection.as_json() for detection in detect_in(directory)]
     return {"repo": str(directory.resolve()), "runners": runners}
 
 
 def runner_of(path: str) -> str | None:
-    """Whose test file this is. A source file with tests inside it is nobody's."""
+    """Returns the id of the runner whose test file this is. None for a source file with tests inside it."""
     owners = (runner.id for runner in RUNNERS.values() if runner.test_file.fullmatch(path))
     return next(owners, None) if _is_own(path) else None
 

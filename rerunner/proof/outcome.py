@@ -26,6 +26,7 @@ _MISSING = any_line(
 
 
 def read_test_result(command: str, finished: Finished, timeout_s: float) -> CommandRun:
+    """Classifies a finished test command as "pass", "fail" or "did-not-run"."""
     code, output = finished.exit_code, _plain(finished)
     if code is None:
         return CommandRun(
@@ -40,6 +41,7 @@ def read_test_result(command: str, finished: Finished, timeout_s: float) -> Comm
 
 
 def failed_setup(finished: Finished, timeout_s: float) -> CommandRun:
+    """Describes a failed setup command as a test that did not run."""
     timed_out = finished.exit_code is None
     how = f"timed out after {timeout_s:g} s" if timed_out else f"failed (exit {finished.exit_code})"
     return CommandRun("did-not-run", None, _tail(_plain(finished)), timed_out, f"the setup {how}")

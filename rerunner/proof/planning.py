@@ -18,6 +18,7 @@ AUTO = "auto"
 
 
 def check_request(repro: Repro) -> None:
+    """Raises if the request's options are blank, out of range or at odds with each other."""
     texts = {
         "--cmd": repro.command,
         "--test-file": repro.test_file,
@@ -43,6 +44,7 @@ def check_request(repro: Repro) -> None:
 
 
 def plan(repro: Repro, head: Tree, working: Tree) -> ProofPlan:
+    """Chooses the runner, the test command and the files to copy into both sides."""
     files = dict(repro.files)
     test_file = repro.test_file
     if test_file and test_file not in files:
@@ -57,7 +59,11 @@ def plan(repro: Repro, head: Tree, working: Tree) -> ProofPlan:
     # Head counts too: the branch that is checked out may be older than its tests.
     found = detect({*head.entries, *working.entries, *files}, read)
     wanted = None if repro.runner == AUTO else repro.runner
-    fitting = [_for_file(test_file, wanted, found)] if test_file else _with_tests(wanted, found, working.root)
+    fitting = (
+        [_runner_for_file(test_file, wanted, found)]
+        if test_file
+        else _runners_with_tests(wanted, found, working.root)
+    )
     if repro.test_name:
         detection, test_file = _find_test(repro.test_name, test_file, fitting, read)
         files[test_file] = read(test_file)
@@ -72,6 +78,7 @@ def plan(repro: Repro, head: Tree, working: Tree) -> ProofPlan:
 
 
 def _from_disk(given: str, directory: Path, root: Path) -> tuple[str, bytes]:
+    """Reads the user's test file, and returns its path from the root with its content."""
     named = directory / given if os.path.lexists(directory / given) else root / given
     file = Path(os.path.realpath(named))
     if not file.is_relative_to(root) or ".git" in file.relative_to(root).parts:
@@ -84,7 +91,7 @@ def _from_disk(given: str, directory: Path, root: Path) -> tuple[str, bytes]:
         raise RerunnerError(f"Test file {given} cannot be read ({error.strerror}).") from None
 
 
-def _for_file(path: str, wanted: str | None, found: Sequence[Detection]) -> Detection:
+def _runner_for_file(path: str, wanted: str | None, found: Sequence[Detection]) -> Detection:
     owner = next((runner.id for runner in RUNNERS.values() if path.endswith(runner.extensions)), None)
     if owner is None:
         raise RerunnerError(
@@ -97,7 +104,7 @@ def _for_file(path: str, wanted: str | None, found: Sequence[Detection]) -> Dete
     return next((each for each in found if each.id == owner), Detection(owner, ("test files:1",), (path,)))
 
 
-def _with_tests(wanted: str | None, found: Sequence[Detection], root: Path) -> list[Detection]:
+def _runners_with_tests(wanted: str | None, found: Sequence[Detection], root: Path) -> list[Detection]:
     usable = [each for each in found if each.test_files]
     if not usable:
         raise RerunnerError(
@@ -112,6 +119,7 @@ def _with_tests(wanted: str | None, found: Sequence[Detection], root: Path) -> l
 def _find_test(
     name: str, test_file: str | None, fitting: Sequence[Detection], read: ReadsFile
 ) -> tuple[Detection, str]:
+    """Finds the one runner and file that define the test of this name."""
     places = [
         (each, path)
         for each in fitting

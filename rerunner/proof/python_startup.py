@@ -9,6 +9,7 @@ import sys
 
 
 def _moved(path: str) -> str:
+    """Maps a path in the user's working tree to the same place in the checkout."""
     source, checkout = os.environ["RERUNNER_REPRO_SOURCE"], os.environ["RERUNNER_REPRO_CHECKOUT"]
     if not os.path.isabs(path):
         return path
@@ -25,6 +26,7 @@ def _moved(path: str) -> str:
 
 
 def _redirect() -> None:
+    """Maps `sys.path` and the finders of editable installs to the checkout."""
     sys.path[:] = map(_moved, sys.path)
     for name, module in list(sys.modules.items()):
         if name.startswith("__editable__"):

@@ -15,6 +15,8 @@ ProofVerdict = Literal["VERIFIED", "NOT-REPRODUCED", "STILL-FAILING", "BROKEN-BY
 
 @dataclass(frozen=True)
 class Repro:
+    """A request to prove a fix: the two commits, and the test to run on each."""
+
     repo: Path
     base: str
     head: str
@@ -35,6 +37,8 @@ class Repro:
 
 @dataclass(frozen=True)
 class ProofPlan:
+    """The test command, and the files to copy into both checkouts."""
+
     command: str
     files: Mapping[str, bytes]
     test_file: str | None
@@ -43,7 +47,7 @@ class ProofPlan:
 
 @dataclass(frozen=True)
 class CommandRun:
-    """One command's end."""
+    """The result of running the test command once."""
 
     outcome: CommandOutcome
     exit_code: int | None
@@ -55,6 +59,8 @@ class CommandRun:
 
 @dataclass(frozen=True)
 class SideResult:
+    """The test's results on one commit."""
+
     ref: str
     sha: str
     # Repeats stop at the first that differs, so the last one tells most.
@@ -68,6 +74,7 @@ class SideResult:
 
     @property
     def flaky(self) -> bool:
+        """Whether the repeats disagreed."""
         return self.last.outcome != self.attempts[0].outcome
 
     def as_json(self) -> dict[str, Any]:
@@ -94,6 +101,8 @@ class SideResult:
 
 @dataclass(frozen=True)
 class Proof:
+    """The verdict on a fix, with each side's results."""
+
     repo: Path
     command: str
     detection: Detection | None
@@ -111,6 +120,7 @@ class Proof:
         return self.base.flaky or self.head.flaky
 
     def as_json(self) -> dict[str, Any]:
+        """Returns the whole proof in its published JSON form."""
         return {
             **self._subject(),
             **_if_set(detection=self.detection and self.detection.as_json(), setupCommand=self.setup),
@@ -123,6 +133,7 @@ class Proof:
         }
 
     def receipt(self) -> dict[str, Any]:
+        """Returns the short record that users store, without the commands' output."""
         return {
             "schemaVersion": 1,
             "kind": "reprocheck.receipt",

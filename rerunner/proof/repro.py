@@ -22,7 +22,10 @@ _VERDICTS: dict[tuple[CommandOutcome, CommandOutcome], tuple[ProofVerdict, str]]
 
 
 def prove(repro: Repro, cancelled: Callable[[], bool] = lambda: False) -> Proof:
-    """Raises RerunnerError for a fault found before anything runs, and Cancelled once `cancelled()`."""
+    """Runs the test on base and on head, and gives the verdict.
+
+    Raises RerunnerError for a fault found before anything runs, and Cancelled once `cancelled()`.
+    """
     check_request(repro)
     with Repository.open(repro.repo) as repository:
         base_sha, head_sha = repository.commit(repro.base), repository.commit(repro.head)

@@ -27,6 +27,11 @@ MARK = "RERUNNER_REPRO_DIR"
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """Makes a temporary folder.
+
+    On exit, it kills the processes started for it and deletes it; a helper process does so even if we are
+    killed.
+    """
     folder = Path(tempfile.mkdtemp(prefix="rerunner-repro-")).resolve()
     try:
         sweeper = subprocess.Popen(
@@ -45,22 +50,19 @@ def scratch_folder() -> Iterator[Path]:
         try:
             yield folder
         finally:
-            _sweep(folder)
+            _clean_up(folder)
             sweeper.communicate(b"done\n")
 
 
-def _sweep(folder: Path) -> None:
+def _clean_up(folder: Path) -> None:
     end_marked(MARK, str(folder))
     remove(folder)
-
-
-if __name__ == "__main__":
-    _sweep(Path(sys.argv[1]))
 
 
 def run_side(
     repro: Repro, plan: ProofPlan, ref: str, sha: str, tree: Tree, cancelled: Callable[[], bool]
 ) -> SideResult:
+    """Checks out one commit, runs the setup, and runs the test as often as asked."""
     with scratch_folder() as scratch:
         checkout = scratch / "checkout" / (tree.root.name or "repo")
         build_workspace(_snapshot(tree, plan.files), checkout)
@@ -78,7 +80,7 @@ def run_side(
         setup = run(repro.setup, end_group=False) if repro.setup else None
         if setup and setup.exit_code != 0:
             attempts.append(failed_setup(setup, repro.timeout_s))
-        while _wants_another(attempts, repro.repeats):
+        while _should_repeat(attempts, repro.repeats):
             attempts.append(
                 read_test_result(plan.command, run(plan.command, end_group=True), repro.timeout_s)
             )
@@ -86,7 +88,7 @@ def run_side(
         return SideResult(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)
 
 
-def _wants_another(attempts: list[CommandRun], repeats: int) -> bool:
+def _should_repeat(attempts: list[CommandRun], repeats: int) -> bool:
     outcomes = {attempt.outcome for attempt in attempts}
     return len(attempts) < repeats and len(outcomes) < 2 and "did-not-run" not in outcomes
 
@@ -101,7 +103,7 @@ def _snapshot(tree: Tree, files: Mapping[str, bytes]) -> Snapshot:
 
 
 def _environment(source: Path, checkout: Path, scratch: Path, withheld: frozenset[str]) -> dict[str, str]:
-    """The caller's, without whatever leads back to their working tree or to the other side."""
+    """Returns the caller's variables, without whatever leads to their working tree or to the other side."""
     startup = scratch / "python"
     startup.mkdir()
     shutil.copy(python_startup.__file__, startup / "sitecustomize.py")
@@ -117,3 +119,8 @@ def _environment(source: Path, checkout: Path, scratch: Path, withheld: frozense
         # cargo goes by file times, so in a shared folder head would run base's build.
         "CARGO_TARGET_DIR": str(checkout / "target"),
     }
+
+
+# The helper process of `scratch_folder`.
+if __name__ == "__main__":
+    _clean_up(Path(sys.argv[1]))

@@ -23,12 +23,16 @@ _PASSES, _FAILURES = ("success", "pass", "passed"), ("failure", "fail", "failed"
 
 @dataclass(frozen=True)
 class PastRun:
+    """An earlier run of a check: its status, and the words of its failure."""
+
     status: str
     error_signature: str | None = None
 
 
 @dataclass(frozen=True)
 class PastSummary:
+    """Counts of a check's earlier passes and failures."""
+
     considered_runs: int
     passes: int
     failures: int
@@ -37,6 +41,8 @@ class PastSummary:
 
 @dataclass(frozen=True)
 class Triage:
+    """What kind of failure this is, what to do about it, and why."""
+
     check: str
     classification: Classification
     recommendation: Recommendation
@@ -59,6 +65,7 @@ def past_runs(history: object, check: str, source: str) -> list[PastRun]:
 
 
 def triage(check: str, signature: str | None, past: Sequence[PastRun]) -> Triage:
+    """Classifies a failure as a flake, a real failure or unclear, from its words and the past runs."""
     passes = sum(run.status.lower() in _PASSES for run in past)
     failures = [run for run in past if run.status.lower() in _FAILURES]
     same = sum(run.error_signature == signature for run in failures) if signature else 0

@@ -70,7 +70,10 @@ def _copy(source: Path, directory: Path) -> None:
 
 @contextmanager
 def _own_git_environment() -> Iterator[None]:
-    """GitPython can add to git's environment but not take from it, so ours is swapped for a moment."""
+    """Swaps our environment for one with no user's git settings.
+
+    GitPython can add to git's environment but not take from it.
+    """
     saved = dict(os.environ)
     os.environ.clear()
     os.environ.update({k: v for k, v in saved.items() if not k.startswith("GIT_")} | _GIT_ENV)

@@ -22,12 +22,14 @@ _QUIET = (
 
 
 class Fetcher:
+    """Fetches commits from `origin` on demand, with the forge's credentials if the checkout's fail."""
+
     def __init__(self, repository: Repository, credentials: Mapping[str, str]) -> None:
         self._repository, self._credentials = repository, credentials
         self._problem = ""
 
     def has(self, sha: str, *refs: str | None) -> bool:
-        """Fetches `sha` if it is missing: by id, or else through `refs`."""
+        """Whether the commit is here, after fetching it if it is missing: by id, or else through `refs`."""
         for name in filter(None, (sha, *refs)):
             if self._repository.find_commit(sha):
                 break
@@ -35,6 +37,7 @@ class Fetcher:
         return self._repository.find_commit(sha) is not None
 
     def require(self, sha: str, *refs: str | None) -> None:
+        """Like `has`, but raises if the commit cannot be had."""
         if not self.has(sha, *refs):
             raise RerunnerError(
                 f"commit {sha} is not in the checkout and could not be fetched ({self._problem}). "
@@ -51,11 +54,12 @@ class Fetcher:
         return None
 
     def parents(self, sha: str) -> list[str]:
-        """Read from the commit itself: at a shallow clone's edge, git claims that it has none."""
+        """Reads a commit's parents from the commit itself: at a shallow clone's edge, git shows none."""
         header = git_text(self._repository.root, "cat-file", "commit", sha).partition("\n\n")[0]
         return [line.split()[1] for line in header.split("\n") if line.startswith("parent ")]
 
     def merge_base(self, base: str, head: str) -> str:
+        """Returns the merge base, and deepens a shallow clone until it holds one."""
         for depth in (None, *_DEPTHS):
             if depth:
                 self._fetch(depth, base, head)
@@ -71,7 +75,7 @@ class Fetcher:
         self._on_origin("fetch", *_QUIET, *limit, "--", "origin", *names)
 
     def _on_origin(self, *words: str) -> str:
-        """What git prints, or nothing if it fails."""
+        """Runs a git command that talks to `origin`. Returns its output, or nothing if it fails."""
         # A checkout that kept its own credentials needs none of ours, and two would be refused.
         for env in ({}, self._credentials) if self._credentials else ({},):
             try:

@@ -15,6 +15,7 @@ _OPTIONS = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "c
 
 
 def on_disk_only(tree: Tree) -> list[str]:
+    """Lists the files whose content git has not stored: untracked, or edited."""
     return [path for path, (mode, oid) in tree.entries.items() if not oid and mode != SUBMODULE]
 
 

@@ -1,7 +1,7 @@
-"""The door to git's plumbing.
+"""Runs git commands in a clean environment.
 
-It starts git directly: `check` is timed against compiled linters, and GitPython's import alone
-would cost a fifth of that budget.
+It starts git directly: `check` is timed against compiled linters, and GitPython's import alone would cost a
+fifth of that budget.
 """
 
 from __future__ import annotations
@@ -25,7 +25,7 @@ class GitError(RerunnerError):
 
 
 def start(directory: Path, *args: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
-    """A running git with all three streams piped."""
+    """Starts git with all three streams piped."""
     inherited = {k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(_KEPT)}
     try:
         return subprocess.Popen(
@@ -42,6 +42,7 @@ def start(directory: Path, *args: str, env: Mapping[str, str] | None = None) -> 
 
 
 def git(directory: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+    """Runs git and returns its output, or raises GitError."""
     with start(directory, *args, env=env) as process:
         try:
             out, err = process.communicate(stdin)
@@ -54,4 +55,5 @@ def git(directory: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] 
 
 
 def git_text(directory: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    """Like `git`, with the output decoded as file names are, and no final line end."""
     return os.fsdecode(git(directory, *args, stdin=stdin, env=env)).rstrip("\n")

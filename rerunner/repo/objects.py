@@ -20,6 +20,8 @@ def reading(store: Path | None) -> dict[str, str]:
 
 
 class Objects:
+    """Reads a repository's objects by id, and keeps the small ones in memory."""
+
     def __init__(self, root: Path, store: Path | None = None) -> None:
         self._root = root
         # A scratch store, which has the repository's own as its alternate.
@@ -32,6 +34,7 @@ class Objects:
         self._room = MAX_KEPT_BYTES
 
     def read(self, oid: str) -> bytes:
+        """Returns an object's content."""
         if oid in self._small:
             return self._small[oid]
         with self._lock:
@@ -44,13 +47,14 @@ class Objects:
         return content
 
     def size(self, oid: str) -> int:
-        """Asked apart from the content, so that a huge file is never held just to be refused."""
+        """Returns an object's size without reading it, so that a huge file can be refused unread."""
         if oid not in self._sizes:
             with self._lock:
                 self._sizes[oid] = self._ask("--batch-check", oid)[0]
         return self._sizes[oid]
 
     def close(self) -> None:
+        """Ends the git processes."""
         while self._processes:
             _, process = self._processes.popitem()
             # Killed, because a forked worker may hold the pipe open and git would wait for its end.

@@ -1,4 +1,4 @@
-"""Path patterns as .gitignore reads them."""
+"""Matches paths against patterns in .gitignore's syntax."""
 
 from __future__ import annotations
 
@@ -20,12 +20,15 @@ MAX_STARS_IN_A_NAME, MAX_DOUBLE_STARS = 4, 3
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    """As in git, `!` cannot take back a file whose folder has matched."""
-    return bool(patterns) and any(_compile(patterns).match_file(step) for step in _steps(path))
+    """Whether the patterns cover `path`. As in git, `!` cannot take back a file whose folder has matched."""
+    return bool(patterns) and any(_compile(patterns).match_file(step) for step in _folders_and_path(path))
 
 
 def matches_from_root(pattern: str, path: str) -> bool:
-    """For a task's paths, where `README.md` means the root's and `[id]` may well be a folder's name."""
+    """Whether a task's path pattern covers `path`.
+
+    Here `README.md` means the root's, and `[id]` may well be a folder's name.
+    """
     plain = pattern.removeprefix("./").strip("/")
     return is_within(path, plain) or (any(char in plain for char in "*?[") and matches((f"/{plain}",), path))
 
@@ -38,8 +41,11 @@ def is_ignored(tree: Tree, path: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_covered(rules: tuple[tuple[str, tuple[str, ...]], ...], path: str) -> bool:
-    """`rules` are the folders above `path`, each with the lines of its .gitignore."""
-    for step in (*_steps(path), f"{path}/"):
+    """Whether .gitignore rules cover `path`.
+
+    `rules` are the folders above `path`, each with the lines of its .gitignore.
+    """
+    for step in (*_folders_and_path(path), f"{path}/"):
         # The nearest file with an opinion decides.
         opinions = (
             _compile(lines).check_file(step[len(directory) :].lstrip("/")).include
@@ -52,12 +58,14 @@ def _is_covered(rules: tuple[tuple[str, tuple[str, ...]], ...], path: str) -> bo
 
 
 def is_too_intricate(pattern: str) -> bool:
+    """Whether a pattern has so many stars that matching it could take very long."""
     names = pattern.split("/")
     stars = (name.count("*") for name in names)
     return max(stars) > MAX_STARS_IN_A_NAME or names.count("**") > MAX_DOUBLE_STARS
 
 
-def _steps(path: str) -> list[str]:
+def _folders_and_path(path: str) -> list[str]:
+    """Lists the folders above `path`, each with its slash, and then `path`."""
     return [*(f"{directory}/" for directory in parents(path)[1:]), path]
 
 

@@ -1,4 +1,4 @@
-"""Which deleted file became which added one, by git's own measure of likeness."""
+"""Finds renames: which deleted file became which added one, by git's own measure of likeness."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _UNSPLIT = ("-c", "core.splitIndex=false")
 
 
 def between_commits(root: Path, base_sha: str, head_sha: str) -> dict[str, str]:
+    """Returns the renames between two commits, from old path to new."""
     try:
         return _pairs(git(root, "diff-tree", "-r", *_FIND, base_sha, head_sha))
     except GitError:
@@ -27,7 +28,10 @@ def between_commits(root: Path, base_sha: str, head_sha: str) -> dict[str, str]:
 def into_working_tree(
     base: Tree, head: Tree, deleted: Collection[str], added: Collection[str]
 ) -> dict[str, str]:
-    """git sees no untracked file, so it is shown them in a scratch index and a scratch object store."""
+    """Returns the renames from base to the working tree.
+
+    git sees no untracked file, so it is shown them in a scratch index and a scratch object store.
+    """
     import tempfile
 
     root = base.root

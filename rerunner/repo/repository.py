@@ -24,6 +24,8 @@ _ROW = re.compile(r"(\d+) (?:blob |commit )?([0-9a-f]+)(?: \d)?\t([^\0]*)\0")
 
 
 class Repository:
+    """A git checkout, whose commits, index and working tree can each be read as a Tree."""
+
     def __init__(self, root: Path) -> None:
         self.root = root
         self._objects = Objects(root)
@@ -31,7 +33,7 @@ class Repository:
 
     @classmethod
     def open(cls, directory: Path) -> Repository:
-        """The repository that `directory` lies in."""
+        """Opens the repository that `directory` lies in."""
         if not directory.is_dir():
             raise RerunnerError(f"{directory} is not a directory. Give --repo a git checkout.")
         try:
@@ -57,6 +59,7 @@ class Repository:
         return self._objects.store
 
     def find_commit(self, ref: str) -> str | None:
+        """Returns the id of the commit that `ref` names, or None."""
         if ref.startswith("-") or "\0" in ref:
             return None
         try:
@@ -65,6 +68,7 @@ class Repository:
             return None
 
     def commit(self, ref: str) -> str:
+        """Like `find_commit`, but raises an error with advice for an unknown ref."""
         if sha := self.find_commit(ref):
             return sha
         if self.find_commit(f"refs/remotes/origin/{ref}"):
@@ -79,7 +83,7 @@ class Repository:
         return git_text(self.root, "rev-parse", "--is-shallow-repository") == "true"
 
     def tree(self, sha: str | None) -> Tree:
-        """The files of a commit; of None, no files."""
+        """Returns the files of a commit, and no files for None."""
         return Tree(
             self.root, _entries(git(self.root, "ls-tree", "-r", "-z", sha)) if sha else {}, self._objects
         )
@@ -110,7 +114,10 @@ class Repository:
         return Tree(self.root, entries, self._objects)
 
     def frozen(self, tree: Tree) -> Tree:
-        """The working tree as a commit of it would be, so that no later edit reaches it. At most once."""
+        """Copies the working tree as a commit would, so that no later edit reaches it.
+
+        Call it at most once.
+        """
         import tempfile
 
         from rerunner.repo.freezing import on_disk_only, store_files
@@ -136,7 +143,7 @@ class Repository:
         return Tree(self.root, entries, self._objects)
 
     def staged_tree(self) -> Tree:
-        """What a commit would hold. `git commit -a` gives its hooks an index of its own."""
+        """Returns the files of the index. `git commit -a` gives its hooks an index of its own."""
         index = os.environ.get("GIT_INDEX_FILE")
         env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else None
         return Tree(self.root, self._index(env), self._objects)
@@ -154,6 +161,7 @@ class Repository:
         return SYMLINK if stat.S_ISLNK(mode) else None
 
     def _records(self, *args: str) -> list[str]:
+        """Runs git, and splits its output at each NUL."""
         return os.fsdecode(git(self.root, *args)).split("\0")[:-1]
 
 

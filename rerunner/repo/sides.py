@@ -18,6 +18,8 @@ _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 @dataclass(frozen=True)
 class Side:
+    """One side of a review: its ref, its commit and its files."""
+
     ref: str
     # For the working tree, the commit that it rests on. None before the first commit.
     sha: str | None
@@ -26,6 +28,8 @@ class Side:
 
 @dataclass(frozen=True)
 class Sides:
+    """Base and head, with the paths that differ between them."""
+
     repository: Repository
     base: Side
     head: Side
@@ -38,7 +42,10 @@ class Sides:
 
 
 def find_sides(repository: Repository, base_ref: str | None, head_ref: str | None) -> Sides:
-    """Head is `head_ref` or the working tree. Base is where it left `base_ref` or the default branch."""
+    """Finds the two sides to compare.
+
+    Head is `head_ref` or the working tree. Base is where it left `base_ref` or the default branch.
+    """
     head_sha = _head_sha(repository, head_ref)
     with ThreadPoolExecutor(1) as pool:
         # Each side is mostly a wait for git.
@@ -53,19 +60,23 @@ def find_sides(repository: Repository, base_ref: str | None, head_ref: str | Non
 
 
 def head_alone(repository: Repository, head_ref: str | None) -> Sides:
+    """Returns head as both sides, for an audit that has no base."""
     head = _head(repository, head_ref, _head_sha(repository, head_ref))
     return Sides(repository, head, head, frozenset(), {}, is_audit=True)
 
 
 def staged_sides(repository: Repository) -> Sides:
-    """The commit that is being made, against the last one."""
+    """Returns the index as head and the last commit as base, for a pre-commit hook."""
     sha = repository.find_commit("HEAD")
     base = Side("HEAD" if sha else "no commit", sha, repository.tree(sha))
     return _compared(repository, base, Side("index", sha, repository.staged_tree()), head_is_commit=False)
 
 
 def frozen(sides: Sides) -> Sides:
-    """With head's uncommitted files read once, as git would commit them. `sides` itself if it has none."""
+    """Returns `sides` with head's uncommitted files read once, as git would commit them.
+
+    With none, it returns `sides` itself.
+    """
     tree = sides.repository.frozen(sides.head.tree)
     if tree is sides.head.tree:
         return sides
@@ -89,6 +100,7 @@ def _head(repository: Repository, ref: str | None, sha: str | None) -> Side:
 
 
 def _compared(repository: Repository, base: Side, head: Side, head_is_commit: bool) -> Sides:
+    """Finds the changed and renamed paths between two sides."""
     old, new = base.tree.entries, head.tree.entries
     deleted, added = old.keys() - new.keys(), new.keys() - old.keys()
     edited = {
@@ -106,7 +118,10 @@ def _compared(repository: Repository, base: Side, head: Side, head_is_commit: bo
 
 
 def default_branch(repository: Repository) -> str:
-    """The remote's copy comes first: a local one is often behind the commit that a branch began at."""
+    """Finds the default branch.
+
+    The remote's copy comes first: a local one is often behind the commit that a branch began at.
+    """
     listing = git_text(
         repository.root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes"
     )
@@ -141,7 +156,10 @@ def _merge_base(repository: Repository, base_ref: str, head_ref: str, head_sha: 
 
 
 def _differs(base: Tree, head: Tree, path: str) -> bool:
-    """A file on disk has no id to compare, and may have been edited back to what base has."""
+    """Whether a file really differs from base's.
+
+    A file on disk has no id to compare, and may have been edited back to what base has.
+    """
     if head.entries[path].oid or head.entries[path].mode != base.entries[path].mode:
         return True
     return base.size(path) != head.size(path) or base.read(path) != head.read(path)

@@ -14,7 +14,10 @@ Submodules = Mapping[tuple[str, str], Entries]
 
 
 def find_submodules(root: Path, *trees: Entries, prefix: str = "") -> Submodules:
-    """Those that can be filled in all `trees` that have them. One on one side alone would skew a review."""
+    """Reads the files of the submodules that are checked out for all `trees` that have them.
+
+    One that is filled on one side alone would skew a review.
+    """
     commits: dict[str, set[str]] = {}
     for tree in trees:
         for path, commit in pinned(tree, prefix):

@@ -20,12 +20,16 @@ MAX_SYMLINK_HOPS = 40
 
 
 class Entry(NamedTuple):
+    """A file's git mode and object id."""
+
     mode: str
     # None when the content is on disk only: untracked, or edited since git last saw it.
     oid: str | None
 
 
 class Tree:
+    """A read-only view of the files of a commit, the index or the working tree."""
+
     def __init__(self, root: Path, entries: Mapping[str, Entry], objects: Objects) -> None:
         self.root = root
         self.entries = entries
@@ -35,7 +39,7 @@ class Tree:
         self._by_name: dict[str, list[str]] = {}
 
     def read(self, path: str) -> bytes:
-        """The entry's own content: of a symlink its target, of a submodule nothing."""
+        """Returns an entry's own content: of a symlink its target, of a submodule nothing."""
         mode, oid = self.entries[path]
         if mode == SUBMODULE:
             return b""
@@ -48,6 +52,7 @@ class Tree:
             raise _unreadable(path, error) from None
 
     def size(self, path: str) -> int:
+        """Returns the size of an entry's own content, without reading it."""
         mode, oid = self.entries[path]
         if mode == SUBMODULE:
             return 0
@@ -125,6 +130,7 @@ class Tree:
         return place if place is not None and (place in self.entries or self.is_dir(place)) else None
 
     def resolve_file(self, path: str) -> str | None:
+        """Like `resolve`, but None for anything that is not a file."""
         if path not in self._real_files:
             place, _ = self.follow(path)
             self._real_files[path] = place if place and self.is_file(place) else None
@@ -149,6 +155,7 @@ class Tree:
 
     @cached_property
     def directories(self) -> frozenset[str]:
+        """Every directory but the root."""
         holders = {path.rpartition("/")[0] for path in self.entries}
         return frozenset(holders.union(*map(parents, holders)) - {""})
 
@@ -177,10 +184,12 @@ class Tree:
 
 
 def join(directory: str, name: str) -> str:
+    """Joins a directory, which may be the root, and a name."""
     return f"{directory}/{name}" if directory else name
 
 
 def parent(path: str) -> str:
+    """Returns the directory that holds `path`."""
     return path.rpartition("/")[0]
 
 
@@ -190,10 +199,12 @@ def parents(path: str) -> list[str]:
 
 
 def is_within(path: str, directory: str) -> bool:
+    """Whether `path` is `directory` or lies below it."""
     return not directory or path == directory or path.startswith(f"{directory}/")
 
 
 def _is_plain(path: str) -> bool:
+    """Whether a path has no empty, `.` or `..` part."""
     framed = f"/{path}/"
     return "//" not in framed and "/./" not in framed and "/../" not in framed
 

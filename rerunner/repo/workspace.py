@@ -1,4 +1,4 @@
-"""Builds a repository of its own from a list of files: one commit, and nothing that tells the side."""
+"""Builds a run's workspace: a new repository with one commit, and nothing that tells which side it is."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class SnapshotTree(Tree):
 def overlay(
     code: Mapping[str, Entry], context: Mapping[str, Entry], is_context: Callable[[str], bool]
 ) -> dict[str, Entry]:
-    """`code` with its own context taken out and that of `context` laid over it."""
+    """Returns the files of `code` with its context files replaced by those of `context`."""
     laid = {path: entry for path, entry in context.items() if is_context(path)}
     folders = {folder for path in laid for folder in parents(path)}
     kept = {
@@ -73,7 +73,10 @@ def overlay(
 
 
 def build_workspace(snapshot: Snapshot, directory: Path) -> None:
-    """Every file is checked out by git, so the tree's own `.gitattributes` treats them all alike."""
+    """Makes `directory` a repository that holds the snapshot.
+
+    Every file is checked out by git, so the tree's own `.gitattributes` treats them all alike.
+    """
 
     def here(*args: str, stdin: bytes = b"") -> str:
         return git_text(directory, *args, stdin=stdin, env=NEUTRAL)

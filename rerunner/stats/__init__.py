@@ -1,1 +1,1 @@
-"""Verdicts, as pure functions."""
+"""The statistics behind verdicts, stopping and the root-cause search, as pure functions."""

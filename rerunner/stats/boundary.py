@@ -56,6 +56,7 @@ def _flagged_paths(runs: int, max_runs: int, limit: Fraction, ends_when_level: b
 
 
 def _one_run_more(ways: list[int]) -> list[int]:
+    """Extends a count of paths, by number of passes, with one more run."""
     return list(map(add, [*ways, 0], [0, *ways]))
 
 
@@ -83,7 +84,10 @@ def _stays_under_alpha(paths: list[int]) -> bool:
 
 
 def _is_negative(coefficients: list[int], halvings: int) -> bool:
-    """A polynomial never passes its largest Bernstein coefficient, and halving its range tightens that."""
+    """Whether a polynomial is below zero on its whole range.
+
+    It never passes its largest Bernstein coefficient, and halving the range tightens that bound.
+    """
     if max(coefficients) < 0:
         return True
     if not halvings or coefficients[0] >= 0 or coefficients[-1] >= 0:

@@ -27,7 +27,7 @@ class Score(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """Head with these pieces restored."""
+    """Head with some pieces of the change restored to base."""
 
     pieces: Pieces
     # The pieces that it is to confirm, which gives it fresh runs. Empty during the search.
@@ -40,6 +40,8 @@ Play = Callable[[Sequence[Trial], int], Sequence[Score]]
 
 @dataclass(frozen=True)
 class Confirmation:
+    """Fresh runs of a candidate cause, restored, against fresh runs of head."""
+
     pieces: Pieces
     restored: Score
     head: Score
@@ -50,7 +52,10 @@ class Confirmation:
 
 
 def search(count: int, base: Score, head: Score, play: Play) -> list[Confirmation]:
-    """The best candidate first. Others follow only if it held, so that chance gets one try in all."""
+    """Finds and confirms which of `count` pieces cause a regression.
+
+    The best candidate comes first. Others follow only if it held, so that chance gets one try in all.
+    """
     searcher = _Searcher(base, head, play)
     best, *others = searcher.try_each(count) if count <= MOST_TRIED_SINGLY else [searcher.halve(count)]
     first = confirm(best, play)
@@ -58,7 +63,10 @@ def search(count: int, base: Score, head: Score, play: Play) -> list[Confirmatio
 
 
 def confirm(pieces: Pieces, play: Play) -> Confirmation:
-    """Both sides run afresh: head's first runs were picked for being low, and the winner's for being high."""
+    """Tests whether restoring `pieces` beats head.
+
+    Both sides run afresh: head's first runs were picked for being low, and the winner's for being high.
+    """
     sides = Trial(pieces, pieces), Trial(frozenset(), pieces)
     for pairs in range(FEWEST_PAIRS, MOST_PAIRS + 1):
         restored, head = play(sides, pairs)
@@ -70,10 +78,13 @@ def confirm(pieces: Pieces, play: Play) -> Confirmation:
 
 
 def _beats(score: Score, other: Score) -> bool:
+    """Whether `score` is significantly better than `other`."""
     return p_lower(*other, *score) < ALPHA
 
 
 class _Searcher:
+    """Finds candidate causes, by trying each piece or by bisection."""
+
     def __init__(self, base: Score, head: Score, play: Play) -> None:
         self._head, self._play = head, play
         self._runs = max(base.runs, head.runs)
@@ -83,6 +94,7 @@ class _Searcher:
         self._known: dict[Pieces, bool] = {}
 
     def try_each(self, count: int) -> list[Pieces]:
+        """Restores each piece alone, and returns the candidates, best first."""
         singles = [frozenset({index}) for index in range(count)]
         scores = dict(zip(singles, self._play([Trial(one) for one in singles], self._runs), strict=True))
         self._known = {one: self._evidence(score) > 0 for one, score in scores.items()}
@@ -92,7 +104,7 @@ class _Searcher:
         return [best, *(one for one in others if _beats(scores[one], self._head))]
 
     def halve(self, count: int) -> Pieces:
-        """Finds the last piece that is needed and, while that is not enough, the last one before it."""
+        """Bisects for the last piece that is needed and, while that is not enough, the last one before it."""
         self._known[frozenset(range(count))] = True
         needed: Pieces = frozenset()
         while count and len(needed) < _MOST_MEMBERS:
@@ -110,13 +122,14 @@ class _Searcher:
         return needed.union(range(count))
 
     def _pruned(self, pieces: Pieces) -> Pieces:
-        """An unlucky step of the halving takes in a piece that is not needed."""
+        """Drops the pieces that are not needed, which an unlucky step of the bisection takes in."""
         for index in sorted(pieces, reverse=True):
             if len(pieces) > 1 and self._restores(pieces - {index}):
                 pieces -= {index}
         return pieces
 
     def _restores(self, pieces: Pieces) -> bool:
+        """Whether the task passes at base's rate with these pieces restored."""
         if pieces not in self._known:
             for runs in range(_FEWEST_STEP_RUNS, _MOST_STEP_RUNS + 1):
                 evidence = self._evidence(self._play([Trial(pieces)], runs)[0])

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 
 class PassCounts(NamedTuple):
+    """One task's passes and runs on each side."""
+
     base_passed: int
     base_runs: int
     head_passed: int

@@ -13,7 +13,7 @@ _Z_95 = 1.959964
 
 
 def wilson(passed: int, runs: int) -> tuple[float, float]:
-    """Wilson's 95% score interval, which stays honest at 0 and at all passes."""
+    """Returns Wilson's 95% interval for a pass rate, which also holds with no passes and with all."""
     middle = (passed + _Z_95**2 / 2) / (runs + _Z_95**2)
     reach = _Z_95 * sqrt(max(passed * (runs - passed) / runs, 0) + _Z_95**2 / 4) / (runs + _Z_95**2)
     return max(middle - reach, 0.0), min(middle + reach, 1.0)
@@ -61,11 +61,14 @@ def runs_to_settle(base_passed: int, base_runs: int, head_passed: int, head_runs
 def drop_not_ruled_out(base_passed: int, base_runs: int, head_passed: int, head_runs: int) -> float:
     """A 95% upper bound on base's true pass rate minus head's: each side's exact bound, joined."""
     gap = base_passed / base_runs - head_passed / head_runs
-    return gap + hypot(_room_below(base_runs - base_passed, base_runs), _room_below(head_passed, head_runs))
+    return gap + hypot(
+        _distance_to_lower_bound(base_runs - base_passed, base_runs),
+        _distance_to_lower_bound(head_passed, head_runs),
+    )
 
 
-def _room_below(hits: int, runs: int) -> float:
-    """From the rate seen down to its Clopper-Pearson bound."""
+def _distance_to_lower_bound(hits: int, runs: int) -> float:
+    """Returns how far the Clopper-Pearson lower bound lies below the rate seen."""
     if hits in (0, runs):
         # The usual case has a closed form, and scipy takes half a second to import.
         return 1 - float(_ONE_SIDED_MISS ** (1 / runs)) if hits else 0.0

@@ -30,7 +30,7 @@ class Shift:
 
 
 def shift(base: Sequence[float], head: Sequence[float]) -> Shift | None:
-    """None unless both sides have a value."""
+    """Compares the two sides' means. None unless both sides have a value."""
     base, head = ([float(value) for value in side if 0 <= value < _LARGEST] for side in (base, head))
     if not base or not head:
         return None
@@ -44,6 +44,7 @@ def shift(base: Sequence[float], head: Sequence[float]) -> Shift | None:
 
 
 def _half_width(*sides: Sequence[float]) -> float:
+    """Returns half the width of Welch's interval for the difference of two means."""
     errors = [variance(side) / len(side) for side in sides]
     if not (total := sum(errors)):
         return 0.0

@@ -20,7 +20,10 @@ _SUSPECT = 2 * ALPHA
 
 @dataclass(frozen=True)
 class StoppingStep:
-    """Without a verdict, the totals wanted next. With one, the prefix of each list that it counts."""
+    """The stopping rule's decision.
+
+    Without a verdict, it holds the total runs wanted next; with one, how many runs of each list count.
+    """
 
     head: int
     base: int
@@ -32,10 +35,12 @@ class StoppingStep:
 def next_step(
     runs: int, max_runs: int, head: Sequence[bool], base: Sequence[bool], cached: Sequence[bool] = ()
 ) -> StoppingStep:
-    """`head` and `base` are this review's outcomes in planned order; `cached` are base's earlier ones.
+    """Gives a task's verdict, or the runs to make next.
 
-    The first `max_runs` of `cached` all steer the screening, so it must stay the same from call to
-    call. A verdict counts as many of them as makes the two sides equal in size.
+    `head` and `base` are this review's outcomes in planned order; `cached` are base's earlier ones.
+
+    The first `max_runs` of `cached` all steer the screening, so it must stay the same from call to call. A
+    verdict counts as many of them as makes the two sides equal in size.
     """
     screening = bool(cached)
     pairs = runs

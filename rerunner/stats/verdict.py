@@ -12,7 +12,7 @@ ALPHA = Fraction(1, 10)
 
 
 def p_lower(passed: int, runs: int, other_passed: int, other_runs: int) -> Fraction:
-    """The chance of `passed` passes or fewer in `runs`, were both sides one and the same."""
+    """Returns the chance of `passed` passes or fewer in `runs`, if both sides had the same pass rate."""
     passes = passed + other_passed
     tables = sum(comb(runs, k) * comb(other_runs, passes - k) for k in range(passed + 1))
     return Fraction(tables, comb(runs + other_runs, passes))

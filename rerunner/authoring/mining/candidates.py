@@ -30,11 +30,13 @@ _INLINE = "its tests are inside source files, so they cannot be held back from a
 
 
 class Unfit(Exception):
-    """Why a change makes no task."""
+    """A change cannot become a task. The message says why."""
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A merged change that may become a task, split into its tests and its solution."""
+
     change: MergedChange
     tests: tuple[str, ...]
     # Fixtures and helpers that changed with the tests.
@@ -44,10 +46,12 @@ class Candidate:
 
     @property
     def check_files(self) -> tuple[str, ...]:
+        """The files that are hidden from the agent and copied in for the check."""
         return (*self.tests, *self.support)
 
 
 def candidate_from(repository: Repository, change: MergedChange) -> Candidate:
+    """Splits a change into tests and solution, or raises Unfit."""
     lines = _changed_lines(repository, change)
     if not lines:
         raise Unfit("it changes no file")
@@ -73,7 +77,7 @@ def candidate_from(repository: Repository, change: MergedChange) -> Candidate:
 
 
 def small_and_recent_first(newest_first: list[Candidate]) -> list[Candidate]:
-    """Being ten candidates older counts like being twice the size."""
+    """Ranks candidates by size and age. Being ten candidates older counts like being twice the size."""
     ranked = sorted(enumerate(newest_first), key=lambda pair: (pair[1].solution_lines + 20) * (10 + pair[0]))
     return [candidate for _, candidate in ranked]
 
@@ -98,7 +102,10 @@ def _adds_inline_test(repository: Repository, change: MergedChange, paths: Colle
 
 
 def _supports_tests(path: str, tree: Tree) -> bool:
-    """A folder named `testing` that holds no tests is part of the product."""
+    """Whether a file is a fixture or a helper of tests.
+
+    A folder named `testing` that holds no tests is part of the product.
+    """
     return bool(_TEST_SUPPORT.search(path)) or any(
         _TEST_FOLDER.search(folder) and any(map(runner_of, tree.under(folder))) for folder in parents(path)
     )

@@ -33,6 +33,8 @@ _NOT_LOGIC = re.compile(r"(?:import|from|use|package)\b|#|//|/?\*|[\"']")
 
 @dataclass(frozen=True)
 class FileEdit:
+    """One changed file: its old text, and its new lines."""
+
     path: str
     old: str
     # The lines that the old file has nowhere.
@@ -41,21 +43,25 @@ class FileEdit:
 
 @dataclass(frozen=True)
 class Edits:
+    """The lines that a candidate added to its tests and to its solution."""
+
     tests: tuple[FileEdit, ...]
     solution: tuple[FileEdit, ...]
 
     @classmethod
     def of(cls, candidate: Candidate, before: Tree, after: Tree) -> Edits:
+        """Reads a candidate's edits from the trees before and after it."""
         return cls(_edits(candidate.tests, before, after), _edits(candidate.solution, before, after))
 
     @cached_property
     def test_text(self) -> str:
+        """The lines added to the tests."""
         return "\n".join(line for edit in self.tests for line in edit.added)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         """What the tests use and only the solution brings, each as a phrase."""
-        found = (phrase for edit in self.solution for phrase in self._needed(edit))
+        found = (phrase for edit in self.solution for phrase in self._names_tests_need(edit))
         return tuple(dict.fromkeys(found))[:_MOST_NAMES]
 
     def quoted_in(self, text: str) -> bool:
@@ -63,7 +69,10 @@ class Edits:
         return any(line in text for line in self._logic)
 
     def mostly_quoted_in(self, text: str) -> bool:
-        """A handbook that shares a line or two with the solution is only teaching an idiom."""
+        """Whether `text` holds most of the solution's logic.
+
+        A handbook that shares a line or two with the solution is only teaching an idiom.
+        """
         return 2 * sum(line in text for line in self._logic) > len(self._logic)
 
     def gives_away(self, code: str) -> bool:
@@ -77,6 +86,7 @@ class Edits:
 
     @cached_property
     def _logic(self) -> frozenset[str]:
+        """The solution's lines that are distinctive enough to give it away."""
         lines = (line.strip() for edit in self.solution for line in edit.added)
         return frozenset(
             line
@@ -88,7 +98,8 @@ class Edits:
             and line not in self.test_text
         )
 
-    def _needed(self, edit: FileEdit) -> Iterator[str]:
+    def _names_tests_need(self, edit: FileEdit) -> Iterator[str]:
+        """Yields a phrase for each file, name and text that this edit adds and the tests use."""
         tested = _words(self.test_text)
         fresh = tested - _words(edit.old)
         as_member = set(re.findall(r"(?:\.|::)(\w+)", self.test_text))
@@ -113,7 +124,7 @@ class Edits:
 
 
 def text_of(tree: Tree, path: str) -> str:
-    """Empty for a file that is missing, binary or very large."""
+    """Reads a file as text. Empty if it is missing, binary or very large."""
     if not tree.is_file(path) or tree.size(path) > _MOST_FILE_BYTES:
         return ""
     data = tree.read(path)

@@ -24,6 +24,8 @@ _CLOSES = re.compile(
 
 
 class _Post(msgspec.Struct):
+    """A pull request or an issue, as either forge's API gives it."""
+
     title: str
     # GitHub's word, and GitLab's.
     body: str | None = None
@@ -35,7 +37,9 @@ class _Post(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class _Kind:
+class _ForgeKind:
+    """Where one forge's API is, and how its paths and its token are spelled."""
+
     host: str
     public_api: str
     api_variable: str
@@ -49,7 +53,7 @@ class _Kind:
 
 
 _KINDS = (
-    _Kind(
+    _ForgeKind(
         host="github.com",
         public_api="https://api.github.com",
         api_variable="GITHUB_API_URL",
@@ -60,7 +64,7 @@ _KINDS = (
         pulls="pulls",
         commits="commits",
     ),
-    _Kind(
+    _ForgeKind(
         host="gitlab.com",
         public_api="https://gitlab.com/api/v4",
         api_variable="CI_API_V4_URL",
@@ -76,15 +80,20 @@ _KINDS = (
 
 @dataclass(frozen=True)
 class ForgeText:
-    kind: _Kind
+    """Reads pull requests and their issues from one project on a forge."""
+
+    kind: _ForgeKind
     api: Api
     project: str
     log: Log
 
     def story(self, change: MergedChange) -> Story | None:
-        """None if the forge does not answer, or knows no pull request for the commit."""
+        """Fetches what people wrote about a change.
+
+        None if the forge does not answer, or knows no pull request for the commit.
+        """
         posts: list[_Post] = []
-        with self.api.errand(f"read the pull request of {change.commit[:7]}", self.log):
+        with self.api.best_effort(f"read the pull request of {change.commit[:7]}", self.log):
             if change.number:
                 posts = [self.api.read(f"{self.project}/{self.kind.pulls}/{change.number}", _Post)]
             else:
@@ -95,7 +104,7 @@ class ForgeText:
         issues = []
         closed = dict.fromkeys(_CLOSES.findall(f"{posts[0].text}\n{change.message}"))
         for number in list(closed)[:_MOST_ISSUES]:
-            with self.api.errand(f"read issue {number}", self.log):
+            with self.api.best_effort(f"read issue {number}", self.log):
                 issue = self.api.read(f"{self.project}/issues/{number}", _Post)
                 issues.append(f"{issue.title}\n\n{issue.text}")
         return Story(posts[0].title, posts[0].text, tuple(issues))
@@ -104,7 +113,10 @@ class ForgeText:
 def find_forge(
     repository: Repository, environ: Mapping[str, str], warn: Callable[[str], None]
 ) -> ForgeText | None:
-    """The remote never supplies an address, so a token goes only to its own forge."""
+    """Returns a reader for the project's forge, or None without a token.
+
+    The remote never supplies an address, so a token goes only to its own forge.
+    """
     host, path = _origin(repository)
     for kind in _KINDS:
         token = next(filter(None, (environ.get(name, "").strip() for name in kind.token_variables)), "")
@@ -118,7 +130,7 @@ def find_forge(
 
 
 def _origin(repository: Repository) -> tuple[str, str]:
-    """The host and the project's path; empty without a remote, or with one on this disk."""
+    """Returns `origin`'s host and project path. Empty without a remote, or with one on this disk."""
     try:
         url = git_text(repository.root, "config", "remote.origin.url")
     except GitError:

@@ -34,6 +34,8 @@ class Story:
 
 @dataclass(frozen=True)
 class MergedChange:
+    """A commit on the branch's first-parent line: a merge, a squash or a plain commit."""
+
     commit: str
     parents: tuple[str, ...]
     message: str
@@ -48,6 +50,7 @@ class MergedChange:
 
     @property
     def number(self) -> str | None:
+        """The pull request's number, if the message gives it."""
         found = _NUMBER.search(self.message)
         return next(filter(None, found.groups())) if found else None
 
@@ -57,15 +60,16 @@ class MergedChange:
 
 
 def landed(repository: Repository, tip: str, since: str | None) -> list[MergedChange]:
-    """Newest first: the pull requests, or every commit if none looks like one."""
+    """Lists the branch's pull requests, newest first, or every commit if none looks like one."""
     commits = _log(
-        repository, "--first-parent", f"--max-count={MOST_COMMITS}", tip, *_bound(repository, since)
+        repository, "--first-parent", f"--max-count={MOST_COMMITS}", tip, *_since_arguments(repository, since)
     )
     changes = [change for change in commits if change.parents]
     return [change for change in changes if change.is_pull_request] or changes
 
 
 def story_of(repository: Repository, change: MergedChange) -> Story:
+    """Reads a change's title and body from its commit messages."""
     text = change.message
     if _MERGE_SUBJECT.match(text):
         text = re.sub(r"(?m)^(?:See merge request|# Conflicts:|#\t).*", "", text.partition("\n")[2]).strip()
@@ -96,8 +100,11 @@ def _log(repository: Repository, *args: str) -> list[MergedChange]:
     return changes
 
 
-def _bound(repository: Repository, since: str | None) -> list[str]:
-    """git takes any word for a date, so a typo would silently select nothing."""
+def _since_arguments(repository: Repository, since: str | None) -> list[str]:
+    """Turns `--since` into arguments for `git log`, or refuses it.
+
+    git takes any word for a date, so a typo would silently select nothing.
+    """
     if since is None:
         return []
     if commit := repository.find_commit(since):

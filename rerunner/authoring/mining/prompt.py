@@ -38,6 +38,8 @@ _POINTERS = re.compile(r"https?://\S+/(?:pull|commits?|merge_requests|compare)/\
 
 
 class PromptWriter:
+    """Writes a task's prompt: with a model if there is a key, or else from the pull request's text."""
+
     def __init__(self, suite: Suite, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
         self._model = ModelClient(environ, suite.judge_model)
         self._secrets = [
@@ -48,22 +50,28 @@ class PromptWriter:
         self._warn = warn
 
     def write(self, story: Story, edits: Edits) -> str:
-        parts = (self.told(part, edits) for part in (story.title, _without_title(story), *story.issues))
-        told = "\n\n".join(filter(None, parts))[:_MOST_PROSE]
-        written = self._ask_model(told, edits) if self._model.credentials else ""
-        text = written or f"Make this change to the code: {told or 'add what is named below.'}"
+        """Returns the prompt, with the names that the tests need at its end."""
+        parts = (
+            self.without_spoilers(part, edits) for part in (story.title, _without_title(story), *story.issues)
+        )
+        description = "\n\n".join(filter(None, parts))[:_MOST_PROSE]
+        written = self._ask_model(description, edits) if self._model.credentials else ""
+        text = written or f"Make this change to the code: {description or 'add what is named below.'}"
         if edits.names:
             text += "\n\nUse these names:\n" + "\n".join(f"- {name}" for name in edits.names)
         return "\n".join(map(printable, self._masked(text).splitlines()))
 
-    def told(self, text: str, edits: Edits) -> str:
-        """As much of `text` as an agent may read."""
+    def without_spoilers(self, text: str, edits: Edits) -> str:
+        """Returns `text` without secrets, and without anything that gives the solution away."""
         return _without_solution(self._masked(text), edits)
 
-    def _ask_model(self, told: str, edits: Edits) -> str:
-        """Claude is never shown the solution, so it cannot pass it on. Empty if the call fails."""
+    def _ask_model(self, description: str, edits: Edits) -> str:
+        """Asks the model for a prompt, and returns "" if that fails.
+
+        It is never shown the solution, so it cannot pass it on.
+        """
         material = {
-            "pull_request": told,
+            "pull_request": description,
             "new_names": [self._masked(name) for name in edits.names],
             "lines_added_to_tests": self._masked(edits.test_text)[:_MOST_TEST_TEXT],
         }
@@ -83,11 +91,13 @@ class PromptWriter:
 
 
 def _without_title(story: Story) -> str:
-    """A squash lists its commits, and the first is usually the title again."""
+    """Returns the body without lines that repeat the title, as a squash's list of commits often does."""
     return "\n".join(line for line in story.body.splitlines() if line.removeprefix("* ") != story.title)
 
 
 def _without_solution(text: str, edits: Edits) -> str:
+    """Removes code blocks, links to the change, boilerplate, and sentences that quote the solution."""
+
     def is_safe(sentence: str) -> bool:
         return not any(map(edits.gives_away, re.findall("`([^`]+)`", sentence)))
 

@@ -19,6 +19,8 @@ _DECLINED = "# declined: "
 
 
 class Proposals:
+    """The proposed tasks that wait for review, and the suite that accepted ones move to."""
+
     def __init__(self, file: Path, suite_file: Path) -> None:
         if os.path.realpath(file) == os.path.realpath(suite_file):
             raise RerunnerError(
@@ -32,6 +34,7 @@ class Proposals:
         self.receipts = file.with_name(f"{file.stem}.receipts")
 
     def tasks(self) -> list[dict[str, Any]]:
+        """Lists the tasks that wait."""
         return list(self.waiting.values().get("task", ()))
 
     def declined(self) -> list[str]:
@@ -39,15 +42,18 @@ class Proposals:
         return re.findall(rf"(?m)^{_DECLINED}(\S+)", self.waiting.text())
 
     def add(self, task: Mapping[str, Any], receipt: Mapping[str, object]) -> None:
+        """Saves a new proposal and its receipt."""
         save_file(self.receipts / f"{task['id']}.json", f"{json.dumps(receipt, indent=2)}\n".encode())
         self.waiting.append(task)
 
     def accept(self, task: Mapping[str, Any]) -> None:
+        """Moves a task from the proposals to the suite."""
         # It is there already if an earlier review was cut off between these two steps.
         if task not in self.accepted.values().get("task", ()):
             self.accepted.append(task)
         self.waiting.remove(task["id"])
 
     def decline(self, task: Mapping[str, Any]) -> None:
+        """Removes a proposal, and notes its commit so that it is not proposed again."""
         commit = task.get("check_files_from")
         self.waiting.remove(task["id"], f"{_DECLINED}{commit}\n" if commit else "")

@@ -29,6 +29,8 @@ _REASONS = {
 
 @dataclass
 class Prover:
+    """Proves candidates' checks, and keeps count of how the proofs go."""
+
     setup: str | None
     timeout_s: float
     environ: Mapping[str, str]
@@ -38,11 +40,15 @@ class Prover:
 
     @property
     def is_hopeless(self) -> bool:
+        """Whether so many proofs have failed that the setup or the machine must be at fault."""
         never_set_up = self.proofs == self.setup_failures >= _MOST_SETUP_FAILURES
         return never_set_up or (self.proofs >= _MOST_FAILURES and not self.has_seen_a_pass)
 
-    def red_first(self, candidate: Candidate, after: Tree) -> tuple[str, Mapping[str, object]]:
-        """The check, and its receipt."""
+    def prove_check(self, candidate: Candidate, after: Tree) -> tuple[str, Mapping[str, object]]:
+        """Proves that the tests fail before the change and pass after it, or raises Unfit.
+
+        Returns the check's command and its receipt.
+        """
         try:
             check = _check(candidate, after)
             files = {path: after.read(path) for path in candidate.check_files}
@@ -57,7 +63,7 @@ class Prover:
         return check, proof.receipt()
 
     def passes_before(self, command: str, candidate: Candidate, before: Tree) -> bool:
-        """In the files that a run starts from, which lack the new tests."""
+        """Whether a command passes in the files that a run starts from, which lack the new tests."""
         repro = self._repro(candidate, before)
         side = run_side(repro, ProofPlan(command, {}, None), repro.base, repro.base, before, lambda: False)
         return side.last.exit_code == 0

@@ -19,7 +19,10 @@ from rerunner.suite.records import Suite
 
 
 class SuiteFile:
-    """Each call reads the file anew, since its owner may be editing it meanwhile."""
+    """A suite file to add tasks to and remove them from.
+
+    Each call reads the file anew, since its owner may be editing it meanwhile.
+    """
 
     def __init__(self, file: Path, heading: str = "") -> None:
         self.file = file
@@ -27,9 +30,11 @@ class SuiteFile:
         self._heading = heading
 
     def suite(self) -> Suite:
+        """Reads and validates the file. A missing one is an empty suite."""
         return read_suite_file(self.file, str(self.file)) if self.file.exists() else Suite(str(self.file))
 
     def text(self) -> str:
+        """Returns the file's text with its own line ends, or the heading if there is no file."""
         if not self.file.exists():
             return self._heading
         # An invalid file is told as a suite's fault, with its line.
@@ -39,10 +44,11 @@ class SuiteFile:
         return data[len(mark) :].decode(encoding)
 
     def values(self) -> dict[str, Any]:
-        """As written, with no defaults filled in."""
+        """Returns the file's values as written, with no defaults filled in."""
         return _parsed(self.text()).unwrap()
 
     def append(self, task: Mapping[str, Any]) -> None:
+        """Adds a task at the end."""
         text = self.text()
         document = _parsed(text)
         if isinstance(tasks := document.get("task"), Array):
@@ -54,6 +60,7 @@ class SuiteFile:
             self._write(text + _with_line_ends_of(text, gap + task_text(task)))
 
     def remove(self, task_id: str, first_line: str = "") -> None:
+        """Removes a task, and puts `first_line` at the top of the file."""
         text = self.text()
         document = _parsed(text)
         tasks: Any = document["task"]
@@ -68,6 +75,7 @@ class SuiteFile:
 
 
 def task_text(task: Mapping[str, Any]) -> str:
+    """Writes a task as a `[[task]]` table."""
     table = {
         name: tomlkit.string(value, multiline=True)
         if name == "prompt" and "\n" in value.strip("\n")
@@ -78,7 +86,7 @@ def task_text(task: Mapping[str, Any]) -> str:
 
 
 def save_file(file: Path, data: bytes) -> None:
-    """Ctrl-C or a full disk leaves the old file as it was."""
+    """Writes a file atomically, through any symlink, and makes its folder. A failure is a RerunnerError."""
     real = file.resolve()
     try:
         real.parent.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,8 @@ _ACTIONS_BOT = "github-actions[bot]"
 
 @dataclass(frozen=True)
 class PullRequestThread(Thread):
+    """Lists, posts and edits a pull request's comments through GitHub's API."""
+
     repository: str
 
     def comments(self) -> list[Comment]:

@@ -22,19 +22,20 @@ _DEPENDABOT = "dependabot[bot]"
 def read_pull_request(
     environ: Mapping[str, str], api: Api, number: str | None, sha: str | None
 ) -> PullRequest | None:
+    """Reads the job's pull request from its event, and asks the API if the event only has its number."""
     name, repository = environ.get("GITHUB_EVENT_NAME", ""), environ.get("GITHUB_REPOSITORY", "")
     if name == "workflow_dispatch":
-        return _dispatched(api, repository, number, sha)
+        return _from_dispatch(api, repository, number, sha)
     event = _read_event(environ.get("GITHUB_EVENT_PATH", ""))
     if event.merge_group:
-        return _queued(event.merge_group)
+        return _from_merge_group(event.merge_group)
     if pull := event.pull_request:
-        pull_request = _proposed(pull, pull.number or event.number, repository)
+        pull_request = _from_payload(pull, pull.number or event.number, repository)
         pull_request = replace(
             pull_request, by_dependabot=_by_dependabot(name, pull, environ.get("GITHUB_ACTOR"))
         )
-    elif mentioned := _mentioned(event):
-        pull_request = _proposed(_look_up(api, repository, mentioned), mentioned, repository)
+    elif mentioned := _mentioned_number(event):
+        pull_request = _from_payload(_look_up(api, repository, mentioned), mentioned, repository)
     elif name in (*_PUSHED_TO, "merge_group"):
         raise RerunnerError(f"the file in GITHUB_EVENT_PATH does not describe a `{name}` event.")
     else:
@@ -46,7 +47,10 @@ def read_pull_request(
 
 
 def _by_dependabot(event: str, pull: PullRequestPayload, actor: str | None) -> bool:
-    """GitHub withholds the secrets by who pushed, and under `pull_request_target` by who opened it."""
+    """Whether the job counts as Dependabot's.
+
+    GitHub withholds the secrets by who pushed, and under `pull_request_target` by who opened it.
+    """
     author = pull.user.login if pull.user else None
     return _DEPENDABOT in (actor or author, author if event == "pull_request_target" else None)
 
@@ -61,14 +65,16 @@ def _read_event(path: str) -> Event:
         ) from None
 
 
-def _mentioned(event: Event) -> int | None:
+def _mentioned_number(event: Event) -> int | None:
+    """Returns the number of the pull request that a comment or a workflow run belongs to."""
     if event.issue and event.issue.pull_request is not None:
         return event.issue.number
     pulls = event.workflow_run.pull_requests if event.workflow_run else ()
     return next((pull.number for pull in pulls if pull), None)
 
 
-def _dispatched(api: Api, repository: str, number: str | None, sha: str | None) -> PullRequest:
+def _from_dispatch(api: Api, repository: str, number: str | None, sha: str | None) -> PullRequest:
+    """Reads the pull request of a run that a maintainer started by hand, which approves a fork."""
     if not number or not sha:
         raise RerunnerError(
             "a run started by hand needs both `pr`, the pull request's number, "
@@ -76,7 +82,7 @@ def _dispatched(api: Api, repository: str, number: str | None, sha: str | None) 
         )
     wanted = int(number.removeprefix("#"))
     pull = _look_up(api, repository, wanted)
-    pull_request = _proposed(pull, wanted, repository)
+    pull_request = _from_payload(pull, wanted, repository)
     require_reviewed(sha, pull_request.head_sha)
     if pull.state == "closed":
         raise RerunnerError(f"pull request {wanted} is closed. Reopen it, or check the input `pr`.")
@@ -90,7 +96,7 @@ def _look_up(api: Api, repository: str, number: int) -> PullRequestPayload:
         raise RerunnerError(f"cannot read pull request {number} of {repository}: {error}") from None
 
 
-def _proposed(pull: PullRequestPayload, number: int | None, repository: str) -> PullRequest:
+def _from_payload(pull: PullRequestPayload, number: int | None, repository: str) -> PullRequest:
     if number is None or pull.base is None:
         raise RerunnerError("GitHub described a pull request that has no number or no base.")
     source = pull.head.repo.full_name if pull.head.repo else ""
@@ -108,7 +114,7 @@ def _proposed(pull: PullRequestPayload, number: int | None, repository: str) -> 
     )
 
 
-def _queued(group: MergeGroup) -> PullRequest:
+def _from_merge_group(group: MergeGroup) -> PullRequest:
     return PullRequest(
         number=None,
         trust="queue",

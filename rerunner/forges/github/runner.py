@@ -19,7 +19,8 @@ _LONGEST_MESSAGE = 4000
 _LONGEST_SUMMARY = 250_000
 
 
-def tell(environ: Mapping[str, str], log: Log, report: Report, out: Path, link: str | None) -> None:
+def write_results(environ: Mapping[str, str], log: Log, report: Report, out: Path, link: str | None) -> None:
+    """Writes the step's outputs, its summary and the findings' annotations."""
     from rerunner.report.render.markdown import render
 
     def append(variable: str, text: str) -> None:
@@ -68,16 +69,17 @@ def _annotations(report: Report) -> Iterator[str]:
 
 def _annotation(level: str, finding: Finding) -> str:
     properties = {"file": finding.path, "line": finding.line, "title": f"Rerunner {finding.check}"}
-    listed = ",".join(f"{name}={_property(str(value))}" for name, value in properties.items() if value)
+    listed = ",".join(f"{name}={_escape_property(str(value))}" for name, value in properties.items() if value)
     sentences = (
-        _data(printable(text)[: _LONGEST_MESSAGE // 2]) for text in (finding.message, finding.fix or "")
+        _escape_data(printable(text)[: _LONGEST_MESSAGE // 2])
+        for text in (finding.message, finding.fix or "")
     )
     return f"::{level} {listed}::{'%0A'.join(filter(None, sentences))}"
 
 
-def _data(line: str) -> str:
+def _escape_data(line: str) -> str:
     return line.replace("%", "%25")
 
 
-def _property(text: str) -> str:
-    return _data(printable(text)).replace(":", "%3A").replace(",", "%2C")
+def _escape_property(text: str) -> str:
+    return _escape_data(printable(text)).replace(":", "%3A").replace(",", "%2C")

@@ -19,14 +19,18 @@ _ACCESS_ADVICE = "RERUNNER_GITLAB_TOKEN needs the `api` scope and at least the R
 
 
 def detect(environ: Mapping[str, str]) -> bool:
+    """Whether this is a GitLab CI job."""
     return bool(environ.get("GITLAB_CI") or environ.get("CI_MERGE_REQUEST_IID"))
 
 
 def connect(environ: Mapping[str, str], log: Log) -> Forge:
+    """Returns the forge for this job."""
     return GitLab(environ, log)
 
 
 class GitLab:
+    """The Forge for GitLab. It publishes a note, and Code Quality and JUnit artifacts."""
+
     job_is_status = True
     draft_advice = "Mark it ready, then run a new pipeline: GitLab starts none by itself."
 
@@ -54,7 +58,7 @@ class GitLab:
         return fetch_variables(self._environ, server, "gitlab-ci-token", token)
 
     def begin(self, pull_request: PullRequest) -> None:
-        """GitLab shows by itself that the job is running."""
+        """Does nothing: GitLab shows by itself that the job is running."""
 
     def publish(
         self, pull_request: PullRequest | None, report: Report, out: Path, comment: bool, hurry: bool
@@ -64,13 +68,13 @@ class GitLab:
             return
         if self._token:
             job = self._environ.get("CI_JOB_URL")
-            with self._api.errand("post the note", self._log, hurry):
+            with self._api.best_effort("post the note", self._log, hurry):
                 self._thread(pull_request).show(report, f"{job}/artifacts/browse" if job else None)
         elif report.outcome != "skipped":
             self._log.warn("there is no RERUNNER_GITLAB_TOKEN, so the report is only in the job's artifacts.")
 
     def abandon(self, pull_request: PullRequest, why: str) -> None:
-        """GitLab shows by itself that the job failed."""
+        """Does nothing: GitLab shows by itself that the job failed."""
 
     def _thread(self, pull_request: PullRequest) -> MergeRequestThread:
         # In a fork's pipeline, CI_PROJECT_ID is the fork.

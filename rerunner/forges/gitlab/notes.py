@@ -26,6 +26,8 @@ class _MergeRequest(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class MergeRequestThread(Thread):
+    """Lists, posts and edits a merge request's notes through GitLab's API."""
+
     project: str
 
     def comments(self) -> list[Comment]:

@@ -10,6 +10,8 @@ from rerunner.forges.forge import PullRequest, Trust
 
 
 def read_pull_request(environ: Mapping[str, str], number: str | None, sha: str | None) -> PullRequest | None:
+    """Reads the job's merge request from its variables. None in any other kind of pipeline."""
+
     def request(name: str) -> str:
         return environ.get(f"CI_MERGE_REQUEST_{name}", "")
 

@@ -1,4 +1,4 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API. `ModelProtocol` describes each function."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""OpenAI's Chat Completions API, which most other providers copy. Its base URL includes the `/v1`."""
+"""OpenAI's Chat Completions API, which most other providers copy.
+
+Its base URL includes the `/v1`, and `ModelProtocol` describes each function.
+"""
 
 from __future__ import annotations
 

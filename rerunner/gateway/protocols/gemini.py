@@ -1,4 +1,4 @@
-"""Google's Gemini API."""
+"""Google's Gemini API. `ModelProtocol` describes each function."""
 
 from __future__ import annotations
 
@@ -112,17 +112,17 @@ def _part(request: ModelRequest, reply: Reply) -> Table:
     # A client asks again, for minutes, until the answer fits its schema.
     config = as_dict(request.body, "generationConfig")
     schema = as_dict(config, "responseJsonSchema") or as_dict(config, "responseSchema")
-    return {"text": json.dumps(_least_value(schema, content)) if schema else content}
+    return {"text": json.dumps(_simplest_value(schema, content)) if schema else content}
 
 
-def _least_value(schema: Table, text: str, depth: int = 0) -> object:
-    """The plainest value that fits: the first choice, the lowest number, false."""
+def _simplest_value(schema: Table, text: str, depth: int = 0) -> object:
+    """Returns the simplest value that fits a schema: the first choice, the lowest number, false."""
     choices, kind = schema.get("enum"), str(schema.get("type")).lower()
     if isinstance(choices, list) and choices:
         return choices[0]
     if kind == "object" and depth < _MAX_SCHEMA_DEPTH:
         fields = as_dict(schema, "properties")
-        return {name: _least_value(as_dict(fields, name), text, depth + 1) for name in fields}
+        return {name: _simplest_value(as_dict(fields, name), text, depth + 1) for name in fields}
     if kind in ("number", "integer"):
         return schema.get("minimum", 0)
     return {"string": text, "boolean": False, "array": []}.get(kind)

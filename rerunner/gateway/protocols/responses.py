@@ -1,4 +1,4 @@
-"""OpenAI's Responses API."""
+"""OpenAI's Responses API. `ModelProtocol` describes each function."""
 
 from __future__ import annotations
 

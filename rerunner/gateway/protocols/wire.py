@@ -1,4 +1,4 @@
-"""What the gateway needs to know about a model API."""
+"""What all model APIs share: the interface that each implements, its records, and event-stream framing."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ DATA_FIELD = b"data:"
 
 @dataclass(frozen=True)
 class ModelRequest:
+    """An agent's request to the model, in one form for every API."""
+
     route: Route
     body: Table
     model: str
@@ -32,7 +34,7 @@ class ModelRequest:
 
 
 def conversation_of(messages: object) -> int:
-    """Tells conversations apart by their first message."""
+    """Returns an id for a conversation, made from its first message."""
     return hash(str(messages[:1] if isinstance(messages, list) else messages))
 
 
@@ -61,6 +63,8 @@ class Reply:
 
 
 class ModelProtocol(Protocol):
+    """How the gateway reads and writes one model API. A module satisfies it."""
+
     # Lower case, like every header name here.
     KEY_HEADER: str
     # Prefixes of the API's own headers that pass, in each direction.
@@ -69,19 +73,26 @@ class ModelProtocol(Protocol):
     # Headers that hold a comma-separated list: the user's entries are added to the agent's.
     LIST_HEADERS: tuple[str, ...]
 
-    def route(self, path: str) -> Route | None: ...
+    def route(self, path: str) -> Route | None:
+        """Says what a request to `path` is for. None if the gateway does not serve it."""
 
-    def read_request(self, path: str, body: Table) -> ModelRequest: ...
+    def read_request(self, path: str, body: Table) -> ModelRequest:
+        """Parses a request whose path has a route."""
 
-    def read_response(self, document: Table) -> Reading: ...
+    def read_response(self, document: Table) -> Reading:
+        """Parses a whole response, or one event of a stream."""
 
-    def error(self, status: int, message: str) -> Table: ...
+    def error(self, status: int, message: str) -> Table:
+        """Builds the body of an error response."""
 
-    def count(self, tokens: int) -> Table: ...
+    def count(self, tokens: int) -> Table:
+        """Builds the answer to a request that counts tokens."""
 
-    def response(self, request: ModelRequest, reply: Reply) -> Table: ...
+    def response(self, request: ModelRequest, reply: Reply) -> Table:
+        """Builds a whole response that holds `reply`."""
 
-    def events(self, request: ModelRequest, reply: Reply) -> list[bytes]: ...
+    def events(self, request: ModelRequest, reply: Reply) -> list[bytes]:
+        """Builds the framed events of a stream that holds `reply`."""
 
 
 def stream_event(data: Table | str, name: str | None = None, line_end: bytes = b"\n") -> bytes:

@@ -38,7 +38,7 @@ def _command(files: Sequence[str], read: ReadsFile, name: str | None) -> str:
 
 
 def _qualified(source: str, name: str) -> str:
-    """`name` behind the modules around it, which indentation shows."""
+    """Prefixes a test's name with the modules around it, which indentation shows."""
     modules: dict[int, str] = {}
     for indent, kind, word in re.findall(
         r"^([ \t]*)(?:\S[^\n{]*? )?(mod|fn) (\w+)\s*[{(<]", source, re.MULTILINE

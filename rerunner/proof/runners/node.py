@@ -30,7 +30,9 @@ _JEST_MODULES = "--experimental-vm-modules"
 
 
 @dataclass(frozen=True)
-class _Framework:
+class _Library:
+    """A JavaScript test library: how to recognise it and how to start it."""
+
     name: str
     in_script: str
     start: tuple[str, ...]
@@ -39,19 +41,22 @@ class _Framework:
 
     @property
     def is_package(self) -> bool:
-        """The others are modules of their runtime, which a test file imports."""
+        """Whether it is an npm package.
+
+        The others are modules of their runtime, which a test file imports.
+        """
         return ":" not in self.name
 
 
-_NODE = _Framework(
+_NODE = _Library(
     "node:test", r"\b(?:node|tsx)\b[^&|;]* --test\b", ("node", "--test"), "--test-name-pattern=^{}$"
 )
-_JEST = _Framework("jest", r"\bjest\b", ("jest", "--ci"))
-_BUN = _Framework("bun:test", r"\bbun test\b", ("bun", "test"), "--test-name-pattern=(^| ){}( |$)")
+_JEST = _Library("jest", r"\bjest\b", ("jest", "--ci"))
+_BUN = _Library("bun:test", r"\bbun test\b", ("bun", "test"), "--test-name-pattern=(^| ){}( |$)")
 _FRAMEWORKS = (
-    _Framework("vitest", r"\bvitest\b", ("vitest", "run")),
+    _Library("vitest", r"\bvitest\b", ("vitest", "run")),
     _JEST,
-    _Framework("mocha", r"\bmocha\b", ("mocha",), "--grep=(^| ){}( |$)"),
+    _Library("mocha", r"\bmocha\b", ("mocha",), "--grep=(^| ){}( |$)"),
     _BUN,
     _NODE,
 )
@@ -59,12 +64,15 @@ _FRAMEWORKS = (
 
 @dataclass(frozen=True)
 class Package:
+    """What a package.json says about its tests."""
+
     test_script: str = ""
     # Its dependencies, and the tools that it configures.
     named: frozenset[str] = frozenset()
 
     @classmethod
     def read(cls, read: ReadsFile, folder: str = "") -> Package:
+        """Reads a folder's package.json. A missing or broken one gives an empty Package."""
         try:
             fields = json.loads(text_of(read, join(folder, "package.json")))
             named = {*fields, *fields.get("dependencies", ()), *fields.get("devDependencies", ())}
@@ -73,12 +81,13 @@ class Package:
             return cls()
 
     @property
-    def framework(self) -> _Framework | None:
-        """The one that the test script starts, or else one that it depends on."""
+    def framework(self) -> _Library | None:
+        """The test library that the test script starts, or else one that the package depends on."""
         started = [each for each in _FRAMEWORKS if re.search(each.in_script, self.test_script)]
         return next(iter(started or [each for each in _FRAMEWORKS if each.name in self.named]), None)
 
-    def loading_flags(self, framework: _Framework) -> list[str]:
+    def loading_flags(self, framework: _Library) -> list[str]:
+        """Returns the test script's flags without which its tests would not load."""
         if not (started := re.search(f"{framework.in_script}[^&|;]*", self.test_script)):
             return []
         flags = [word for flag in _LOADING_FLAG.findall(started[0]) for word in flag if word]
@@ -104,19 +113,19 @@ def _command(files: Sequence[str], read: ReadsFile, name: str | None) -> str:
         package = Package.read(read, folder)
         sources = [text_of(read, join(folder, path)) for path in inside]
         framework = _imported_by(sources) or package.framework or _NODE
-        command = _started(framework, read, folder, _words(framework, package, inside, name))
+        command = _shell_command(framework, read, folder, _arguments(framework, package, inside, name))
         if framework is _JEST and _JEST_MODULES in package.test_script:
             command = f"NODE_OPTIONS={_JEST_MODULES} {command}"
         commands[folder] = command
     return in_folders(commands)
 
 
-def _imported_by(sources: Sequence[str]) -> _Framework | None:
+def _imported_by(sources: Sequence[str]) -> _Library | None:
     built_in = (each for each in _FRAMEWORKS if sources and not each.is_package)
     return next((each for each in built_in if all(each.name in source for source in sources)), None)
 
 
-def _words(framework: _Framework, package: Package, files: Sequence[str], name: str | None) -> list[str]:
+def _arguments(framework: _Library, package: Package, files: Sequence[str], name: str | None) -> list[str]:
     words = [*framework.start, *package.loading_flags(framework)]
     if name:
         words.append(framework.name_flag.format(exactly(name)))
@@ -126,8 +135,11 @@ def _words(framework: _Framework, package: Package, files: Sequence[str], name: 
     return [*words, *(f"./{path}" if framework is _BUN else as_argument(path) for path in files)]
 
 
-def _started(framework: _Framework, read: ReadsFile, folder: str, words: Sequence[str]) -> str:
-    """Not through npx, which asks the registry for a program that is not installed."""
+def _shell_command(framework: _Library, read: ReadsFile, folder: str, words: Sequence[str]) -> str:
+    """Returns the shell command that starts a test library.
+
+    It avoids npx, which asks the registry for a program that is not installed.
+    """
     if _is_plug_and_play(read) and framework is not _BUN:
         # There is no node_modules, so only Yarn can find a package.
         at_root = [] if framework.name in Package.read(read, folder).named else ["--top-level"]
@@ -141,6 +153,7 @@ def _started(framework: _Framework, read: ReadsFile, folder: str, words: Sequenc
 
 
 def is_modern_yarn(read: ReadsFile) -> bool:
+    """Whether the lock file is that of Yarn 2 or later."""
     return "\n__metadata:" in text_of(read, "yarn.lock")
 
 
@@ -151,7 +164,7 @@ def _is_plug_and_play(read: ReadsFile) -> bool:
 
 def _smoke(read: ReadsFile) -> str:
     framework = Package.read(read).framework or _NODE
-    return _started(framework, read, "", [framework.start[0], "--version"])
+    return _shell_command(framework, read, "", [framework.start[0], "--version"])
 
 
 RUNNER = Framework(

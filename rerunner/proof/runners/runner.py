@@ -16,6 +16,8 @@ ReadsFile = Callable[[str], bytes]
 
 @dataclass(frozen=True)
 class Framework:
+    """One test runner: how to find its tests, start them and read their output."""
+
     id: str
     extensions: tuple[str, ...]
     # Matches the whole path of a file that holds tests and nothing else.
@@ -37,11 +39,12 @@ class Framework:
 
 
 def any_line(*patterns: str) -> re.Pattern[str]:
+    """Compiles a pattern that finds any of these, with `^` and `$` at each line."""
     return re.compile("|".join(patterns), re.MULTILINE)
 
 
 def text_of(read: ReadsFile, path: str) -> str:
-    """Empty if there is no such file."""
+    """Reads a file as text. Empty if there is no such file."""
     try:
         return decode_utf8(read(path))
     except (KeyError, OSError, RerunnerError):
@@ -49,7 +52,7 @@ def text_of(read: ReadsFile, path: str) -> str:
 
 
 def by_project(files: Sequence[str], is_project: Callable[[str], bool]) -> dict[str, list[str]]:
-    """Each file under the nearest folder above it that is a project, and named from there."""
+    """Groups files by the nearest folder above them that is a project, with paths from that folder."""
     projects: dict[str, list[str]] = {}
     for path in files:
         folder = next(filter(is_project, reversed(parents(path))), "")
@@ -58,6 +61,7 @@ def by_project(files: Sequence[str], is_project: Callable[[str], bool]) -> dict[
 
 
 def in_folders(commands: Mapping[str, str]) -> str:
+    """Joins commands into one, each run in its own folder."""
     return " && ".join(
         f"(cd {shlex.quote(f'./{folder}')} && {command})" if folder else command
         for folder, command in commands.items()
