@@ -1,24 +1,25 @@
-"""Makes a job's agent runs in a container, which is given only what they need."""
+"""Makes a job's agent runs in a container, which gets only the commits and credentials that they need."""
 
 from __future__ import annotations
 
 import os
+import re
 import secrets
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rerunner import agents
 from rerunner.ci import image as images
 from rerunner.ci.clean_copy import copy_commits
-from rerunner.ci.credentials import credential_files, is_the_jobs_own
 from rerunner.ci.docker import PROXY_SETTINGS, Docker, open_docker
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun
 from rerunner.common.files import remove
-from rerunner.common.masking import mask
+from rerunner.common.masking import MIN_SECRET_LENGTH, mask
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot
@@ -26,6 +27,7 @@ from rerunner.report.record import Report
 from rerunner.report.render.json_format import load
 from rerunner.runs.environment import CERTIFICATES
 from rerunner.runs.records import INTERRUPTED
+from rerunner.suite.variables import why_refused
 
 # In the container. Only the last is open to the runs' users.
 _PRIVATE, _OUT, _CERTIFICATES = "/job", "/out", "/certificates"
@@ -181,3 +183,34 @@ def _run(
         f"the container ended with {ending.code} and wrote no report. Its image must be Rerunner's or built "
         f"on it; `runtime: host` needs none. Its last words:\n{mask(ending.last_lines, env.values())}"
     )
+
+
+_FORGE_TOKENS = ("GITHUB_TOKEN", "RERUNNER_GITLAB_TOKEN", "CI_JOB_TOKEN")
+
+
+def credential_variables(agent_names: Iterable[str], environ: Mapping[str, str]) -> tuple[str, ...]:
+    """The names of the variables that are set and that these agents' credentials are read from."""
+    patterns = [agents.runner(name).credentials for name in agent_names if name in agents.AGENTS]
+    return tuple(
+        name
+        for name, value in environ.items()
+        if value and any(re.fullmatch(each, name) for each in patterns)
+    )
+
+
+def credential_files(agent_names: Iterable[str], environ: Mapping[str, str]) -> dict[str, str]:
+    """From a variable's name to the content of the file that it must point at."""
+    files: dict[str, str] = {}
+    for name in filter(agents.AGENTS.__contains__, agent_names):
+        # The review itself will say what is missing.
+        with suppress(CannotRun):
+            files |= agents.runner(name).access(environ).files
+    return files
+
+
+def is_the_jobs_own(name: str, environ: Mapping[str, str]) -> bool:
+    """Whether a variable steers the job or holds the forge's token, under whatever name."""
+    tokens = (environ.get(each, "").strip() for each in _FORGE_TOKENS)
+    if any(len(token) >= MIN_SECRET_LENGTH and token in environ[name] for token in tokens):
+        return True
+    return why_refused(name) is not None and name not in credential_variables(agents.AGENTS, environ)

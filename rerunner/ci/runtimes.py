@@ -66,8 +66,7 @@ def in_container(
     request: Request, preview: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
 ) -> Report:
     """Makes the runs in a container."""
-    from rerunner.ci.container import ContainerJob, run_in_container
-    from rerunner.ci.credentials import credential_variables
+    from rerunner.ci.container import ContainerJob, credential_variables, run_in_container
 
     assert preview.suite and request.base and request.head
     flags = {"runs": [inputs.runs], "jobs": [inputs.jobs], "agent": request.agents, "path": request.paths}

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from rerunner.ci.container import ContainerJob, run_in_container
-from rerunner.ci.credentials import credential_variables
+from rerunner.ci.container import ContainerJob, credential_variables, run_in_container
 from rerunner.ci.image import PUBLISHED
 from rerunner.ci.inputs import read_inputs
 from rerunner.common.errors import CannotRun
