@@ -12,7 +12,7 @@ from rerunner.ci.inputs import Inputs
 from rerunner.repo.git import GitError, git
 
 
-def with_sound_cache(inputs: Inputs, warn: Callable[[str], None]) -> Inputs:
+def with_trusted_cache(inputs: Inputs, warn: Callable[[str], None]) -> Inputs:
     """Returns `inputs` with its cache folder made, or with no cache if the folder cannot be trusted.
 
     Call it before anything can fail: the forge saves the folder however the job ends.

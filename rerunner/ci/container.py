@@ -116,7 +116,7 @@ def _variables(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) ->
     for name in dict.fromkeys((*job.variables, *PROXY_SETTINGS)):
         if name not in inputs.environ or name in _NOT_PASSED:
             continue
-        if is_the_jobs_own(name, inputs.environ):
+        if belongs_to_the_job(name, inputs.environ):
             say(f"`{name}` stays out of the container, as the forge's token and the job's controls do.")
         else:
             env[name] = inputs.environ[name]
@@ -208,7 +208,7 @@ def credential_files(agent_names: Iterable[str], environ: Mapping[str, str]) -> 
     return files
 
 
-def is_the_jobs_own(name: str, environ: Mapping[str, str]) -> bool:
+def belongs_to_the_job(name: str, environ: Mapping[str, str]) -> bool:
     """Whether a variable steers the job or holds the forge's token, under whatever name."""
     tokens = (environ.get(each, "").strip() for each in _FORGE_TOKENS)
     if any(len(token) >= MIN_SECRET_LENGTH and token in environ[name] for token in tokens):

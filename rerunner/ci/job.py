@@ -60,7 +60,7 @@ class CiJob:
     preview: Preview | None = None
 
 
-def find_proposal(inputs: Inputs, forge: Forge) -> PullRequest | None:
+def find_pull_request(inputs: Inputs, forge: Forge) -> PullRequest | None:
     """Asks the forge which pull request this job is about."""
     return forge.pull_request(inputs.pr and inputs.pr.lstrip("#"), inputs.sha and inputs.sha.lower())
 
@@ -92,7 +92,7 @@ def plan(pull_request: PullRequest | None, inputs: Inputs, forge: Forge) -> CiJo
     return CiJob(pull_request, request, held_back, checked)
 
 
-def carry_out(
+def run_job(
     pull_request: PullRequest | None,
     inputs: Inputs,
     forge: Forge,

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from rerunner.ci import job
-from rerunner.ci.cache import with_sound_cache
+from rerunner.ci.cache import with_trusted_cache
 from rerunner.ci.cancellation import Cancellation
 from rerunner.ci.inputs import Inputs, read_inputs
 from rerunner.ci.runtimes import Watcher
@@ -44,15 +44,15 @@ def run(args: argparse.Namespace) -> int:
     cancellation = Cancellation()
     inputs = read_inputs(os.environ, args.repo, args.out)
     if not args.plan:
-        inputs = with_sound_cache(inputs, _warn)
+        inputs = with_trusted_cache(inputs, _warn)
     forge = _connect(inputs)
-    pull_request = job.find_proposal(inputs, forge)
+    pull_request = job.find_pull_request(inputs, forge)
     if args.plan:
         planned = job.plan(pull_request, inputs, forge)
         emit("merge" if inputs.merge else "checks" if planned.held_back else inputs.runtime)
         return PASSED
     with progress_display() as progress:
-        report = job.carry_out(pull_request, inputs, forge, Watcher(say, progress), cancellation)
+        report = job.run_job(pull_request, inputs, forge, Watcher(say, progress), cancellation)
     code = show(report, as_json=False)
     if report.stop_reason == "interrupted":
         return INTERRUPTED
