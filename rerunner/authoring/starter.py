@@ -10,7 +10,7 @@ from pathlib import Path
 from rerunner.agents import AGENTS
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.authoring.project import FORGES, Project
-from rerunner.authoring.toml_values import readable
+from rerunner.authoring.suite_file import readable
 from rerunner.ci.image import PUBLISHED
 from rerunner.common.errors import RerunnerError
 from rerunner.common.templates import template_environment
@@ -22,7 +22,7 @@ _DOCKERFILES = {"github": ".github/rerunner.Dockerfile", "gitlab": "ci/rerunner.
 
 
 @dataclass(frozen=True)
-class Start:
+class StarterFiles:
     """What `init` wrote, what it left alone, and what the user does next."""
 
     written: tuple[str, ...]
@@ -31,7 +31,7 @@ class Start:
     next_steps: tuple[str, ...]
 
 
-def start(tree: Tree, project: Project) -> Start:
+def write_starter_files(tree: Tree, project: Project) -> StarterFiles:
     """Writes the suite, the CI workflow and, if tools are lacking, a Dockerfile."""
     files = _rendered(tree, project)
     left = tuple(path for path in files if os.path.lexists(tree.root / path))
@@ -41,7 +41,7 @@ def start(tree: Tree, project: Project) -> Start:
             raise RerunnerError(f"a symlink leads {path} out of the repository. Make it a real folder.")
     for path, text in new.items():
         _create(tree.root, path, text)
-    return Start(tuple(new), left, tuple(_next_steps(tree, project, left)))
+    return StarterFiles(tuple(new), left, tuple(_next_steps(tree, project, left)))
 
 
 def _rendered(tree: Tree, project: Project) -> dict[str, str]:

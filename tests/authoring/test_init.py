@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from rerunner.authoring.project import examine
-from rerunner.authoring.starter import start
+from rerunner.authoring.starter import write_starter_files
 from rerunner.repo.repository import Repository
 from rerunner.suite.read import read_suite_file
 from tests.support.repos import PROJECT, Link
@@ -22,7 +22,7 @@ def init(repo, files):
     with Repository.open(repo.path) as repository:
         tree = repository.working_tree()
         project = examine(tree, None)
-        return project, start(tree, project)
+        return project, write_starter_files(tree, project)
 
 
 def suite_of(repo):

@@ -59,7 +59,7 @@ class MergedChange:
         return bool(self.number) or (len(self.parents) > 1 and not _CATCH_UP.match(self.subject))
 
 
-def landed(repository: Repository, tip: str, since: str | None) -> list[MergedChange]:
+def merged_changes(repository: Repository, tip: str, since: str | None) -> list[MergedChange]:
     """Lists the branch's pull requests, newest first, or every commit if none looks like one."""
     commits = _log(
         repository, "--first-parent", f"--max-count={MOST_COMMITS}", tip, *_since_arguments(repository, since)

@@ -15,7 +15,7 @@ from rerunner.authoring.mining.history import MergedChange, story_of
 from rerunner.authoring.mining.prompt import PromptWriter
 from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Prover
-from rerunner.authoring.mining.suite_file import SuiteFile
+from rerunner.authoring.suite_file import SuiteFile
 from rerunner.common.masking import mask
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository

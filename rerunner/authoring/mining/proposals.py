@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rerunner.authoring.mining.suite_file import SuiteFile, save_file
+from rerunner.authoring.suite_file import SuiteFile, save_file
 from rerunner.common.errors import RerunnerError
 
 PROPOSALS_FILE = "rerunner.proposed.toml"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from rerunner.authoring.project import FORGES, Project, examine
-from rerunner.authoring.starter import Start, start
+from rerunner.authoring.starter import StarterFiles, write_starter_files
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json
 from rerunner.common.text import printable
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     with Repository.open(args.repo) as repository:
         tree = repository.working_tree()
         project = examine(tree, args.forge)
-        done = start(tree, project)
+        done = write_starter_files(tree, project)
     if args.json:
         found = {
             "agents": project.running,
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
     return PASSED
 
 
-def _lines(project: Project, done: Start) -> Iterator[str]:
+def _lines(project: Project, done: StarterFiles) -> Iterator[str]:
     others = f" (not run: {', '.join(project.other_agents)})" if project.other_agents else ""
     setup = ", ".join(f"{step.tool} ({step.evidence})" for step in project.setup)
     yield f"Agents  {', '.join(project.running)}{others}"

@@ -9,11 +9,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from rerunner.authoring.mining.history import landed
+from rerunner.authoring.mining.history import merged_changes
 from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
 from rerunner.authoring.mining.proving import Prover
-from rerunner.authoring.mining.suite_file import task_text
+from rerunner.authoring.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.output import INTERRUPTED, PASSED, emit, emit_json, say
 from rerunner.common.errors import RerunnerError
@@ -95,7 +95,7 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
     if not args.base and not repository.find_commit("HEAD"):
         raise RerunnerError("this branch has no commits, so there is no history to mine.")
     branch = args.base or default_branch(repository)
-    changes = landed(repository, repository.commit(branch), args.since)
+    changes = merged_changes(repository, repository.commit(branch), args.since)
     setup = proposals.accepted.values().get("setup") if args.setup is None else args.setup
     prover = Prover(setup, args.timeout, os.environ)
     miner = Miner(repository, proposals, prover, say)

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Array
+from tomlkit.items import Array, Item
 
-from rerunner.authoring.toml_values import readable
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import replace_file
 from rerunner.common.text import encoding_of, with_lf
@@ -104,3 +103,11 @@ def _parsed(text: str) -> tomlkit.TOMLDocument:
 def _with_line_ends_of(model: str, text: str) -> str:
     end = re.search("\r\n?|\n", model)
     return text.replace("\n", end[0]) if end else text
+
+
+def readable(value: Any) -> Item:
+    """Returns a TOML item for `value`, with as few escapes as TOML allows."""
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return tomlkit.string(value, literal=True)
+    item: Item = tomlkit.item(value)
+    return item
