@@ -86,6 +86,8 @@ _Seconds = Annotated[float, msgspec.Meta(ge=0, le=86_400)]
 
 
 class _StepTable(msgspec.Struct, forbid_unknown_fields=True, rename={"source": "from"}):
+    """One step, as the rule file spells it."""
+
     read: str | None = None
     write: str | None = None
     text: str | None = None
@@ -104,6 +106,8 @@ class _StepTable(msgspec.Struct, forbid_unknown_fields=True, rename={"source": "
 
 
 class _RuleTable(msgspec.Struct, forbid_unknown_fields=True):
+    """One `[[rule]]`, as the rule file spells it."""
+
     steps: list[dict[str, Any]]
     when: str | list[str] = []
     unless: str | list[str] = []
@@ -113,6 +117,8 @@ class _RuleTable(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
+    """The whole rule file."""
+
     rule: list[_RuleTable] = []
 
 

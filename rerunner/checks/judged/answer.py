@@ -22,6 +22,8 @@ _MIN_QUOTE_CHARACTERS = 6
 
 @dataclass(frozen=True)
 class _Quote:
+    """Text that the judge says it copied from a file."""
+
     path: str
     text: str
 
@@ -38,6 +40,8 @@ class _Claim:
 
 @dataclass(frozen=True)
 class _Answer:
+    """The judge's whole answer."""
+
     findings: list[_Claim]
 
 

@@ -14,6 +14,8 @@ class RepositoryPayload(Struct, frozen=True):
 
 
 class Branch(Struct, frozen=True):
+    """The base or the head of a pull request."""
+
     sha: str
     ref: str = ""
     # None for a fork that was deleted.
@@ -21,6 +23,8 @@ class Branch(Struct, frozen=True):
 
 
 class PullRequestPayload(Struct, frozen=True):
+    """A pull request, in an event or from the API."""
+
     head: Branch
     base: Branch | None = None
     number: int | None = None
@@ -31,6 +35,8 @@ class PullRequestPayload(Struct, frozen=True):
 
 
 class MergeGroup(Struct, frozen=True):
+    """The commits that a merge queue is testing."""
+
     head_sha: str
     base_sha: str
     head_ref: str = ""
@@ -38,16 +44,22 @@ class MergeGroup(Struct, frozen=True):
 
 
 class Issue(Struct, frozen=True):
+    """An issue, which is a pull request if `pull_request` is set."""
+
     number: int
     pull_request: dict[str, object] | None = None
 
 
 class WorkflowRun(Struct, frozen=True):
+    """The workflow run whose end started this job."""
+
     # Empty when the run was a fork's.
     pull_requests: tuple[Issue | None, ...] = ()
 
 
 class Event(Struct, frozen=True):
+    """The file that GITHUB_EVENT_PATH names."""
+
     number: int | None = None
     pull_request: PullRequestPayload | None = None
     merge_group: MergeGroup | None = None
@@ -56,6 +68,8 @@ class Event(Struct, frozen=True):
 
 
 class IssueComment(Struct, frozen=True):
+    """A comment in a pull request's conversation."""
+
     id: int
     body: str | None = None
     # None for an account that was deleted.
@@ -67,4 +81,6 @@ class Viewer(Struct, frozen=True):
 
 
 class ViewerAnswer(Struct, frozen=True):
+    """GraphQL's answer to whose token this is."""
+
     data: Viewer
