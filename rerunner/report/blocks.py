@@ -32,8 +32,8 @@ class _Shown:
 
 
 @dataclass(frozen=True)
-class Text(_Shown):
-    """A paragraph: one sentence, or several that each get a line. Left out when empty."""
+class Paragraph(_Shown):
+    """One sentence, or several that each get a line. Left out when empty."""
 
     text: str | Sequence[str] | None
     style: Style = "plain"
@@ -171,7 +171,7 @@ class Drawing(_Shown):
     shown_in: Medium = field(default=PAGE, init=False)
 
 
-Block = Text | Bullets | Heading | Diff | Table | Findings | Details | Repeated | Drawing
+Block = Paragraph | Bullets | Heading | Diff | Table | Findings | Details | Repeated | Drawing
 
 
 @dataclass(frozen=True)
@@ -200,7 +200,7 @@ def visible(blocks: Iterable[Block], medium: Medium) -> Iterator[Block]:
             case Repeated():
                 if groups := [list(visible(group, medium)) for group in block.groups]:
                     yield replace(block, groups=groups)
-            case Table(rows=[]) | Bullets(items=[]) | Findings(cards=[]) | Text(lines=[] | [""]):
+            case Table(rows=[]) | Bullets(items=[]) | Findings(cards=[]) | Paragraph(lines=[] | [""]):
                 pass
             case Table():
                 yield _visible_columns(block, medium)

@@ -1,4 +1,7 @@
-"""What tells a task's failing runs from its passing ones. An observation, never a cause."""
+"""Finds the loaded file or action that best separates a task's failing runs from its passing ones.
+
+It is reported as an observation, never as a cause.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from rerunner.runs.records import Run, TaskResult
 from rerunner.stats.verdict import ALPHA, p_lower
 
 
-class _Sign(NamedTuple):
+class _Correlate(NamedTuple):
     """Something that was seen in some of the runs and not in the others."""
 
     # How often chance alone would have it follow the outcome this closely.
@@ -22,20 +25,20 @@ class _Sign(NamedTuple):
 def observation(task: TaskResult) -> str | None:
     """The loaded file that best follows the outcome, and anything the agent did that follows it better."""
     ended = [run for run in task.runs if run.outcome != "errored"]
-    loading = [sign for sign in _signs(ended, _loaded) if sign.chance < ALPHA][:1]
-    deeds = _signs(ended, _did)
+    loading = [each for each in _correlates(ended, _loaded) if each.chance < ALPHA][:1]
+    actions = _correlates(ended, _actions)
     # An agent does many things, and one of them is bound to fit. So each must beat its share of the level.
-    doing = [sign for sign in deeds[:1] if sign.chance < ALPHA / len(deeds)]
+    doing = [each for each in actions[:1] if each.chance < ALPHA / len(actions)]
     if loading and doing and doing[0].chance >= loading[0].chance:
         doing = []
-    return "; ".join(sign.words for sign in loading + doing) or None
+    return "; ".join(each.words for each in loading + doing) or None
 
 
 def _loaded(run: Run) -> set[str] | None:
     return None if run.loaded is None else {f"`{file.path}` loaded" for file in run.loaded}
 
 
-def _did(run: Run) -> set[str] | None:
+def _actions(run: Run) -> set[str] | None:
     if run.tools is None:
         return None
     return {
@@ -44,7 +47,7 @@ def _did(run: Run) -> set[str] | None:
     }
 
 
-def _signs(runs: Sequence[Run], seen_in: Callable[[Run], set[str] | None]) -> list[_Sign]:
+def _correlates(runs: Sequence[Run], seen_in: Callable[[Run], set[str] | None]) -> list[_Correlate]:
     """The closest first, of those that vary among the runs that observed them."""
     observed = [(run, seen) for run in runs if (seen := seen_in(run)) is not None]
     among = [run for run, _ in observed]
@@ -52,10 +55,12 @@ def _signs(runs: Sequence[Run], seen_in: Callable[[Run], set[str] | None]) -> li
     for run, seen in observed:
         for subject in seen:
             holders.setdefault(subject, []).append(run)
-    return sorted(_sign(subject, held, among) for subject, held in holders.items() if len(held) < len(among))
+    return sorted(
+        _correlate(subject, held, among) for subject, held in holders.items() if len(held) < len(among)
+    )
 
 
-def _sign(subject: str, held: Sequence[Run], among: Sequence[Run]) -> _Sign:
+def _correlate(subject: str, held: Sequence[Run], among: Sequence[Run]) -> _Correlate:
     good, passing = (sum(run.outcome == "passed" for run in runs) for runs in (held, among))
     bad, failing = len(held) - good, len(among) - passing
     words = (
@@ -67,4 +72,4 @@ def _sign(subject: str, held: Sequence[Run], among: Sequence[Run]) -> _Sign:
     if held == [run for run in among if run.side == side]:
         words += f" (that is, on {side} only)"
     chance = min(p_lower(good, passing, bad, failing), p_lower(bad, failing, good, passing))
-    return _Sign(chance, words)
+    return _Correlate(chance, words)

@@ -19,13 +19,13 @@ _LOADED_KINDS = ("instructions", "import", "rule", "skill", "command", "subagent
 
 def with_insights(report: Report) -> Report:
     """The report with its `insights` worked out afresh."""
-    judged = [task for task in report.tasks if task.base.counted and task.head.counted]
-    if not judged:
+    compared = [task for task in report.tasks if task.base.counted and task.head.counted]
+    if not compared:
         return replace(report, insights=None)
     insights = Insights(
-        tasks=tuple(map(_task_insight, judged)),
-        pooled=_pooled(judged),
-        chance_flags=round(sum(map(_false_flag, judged)), 4),
+        tasks=tuple(map(_task_insight, compared)),
+        pooled=_pooled(compared),
+        chance_flags=round(sum(map(_false_flag, compared)), 4),
         not_loaded=_not_loaded(report),
     )
     return replace(report, insights=insights)
@@ -87,7 +87,7 @@ def _planned_table(task: TaskResult) -> PassCounts:
 
 
 def _not_loaded(report: Report) -> tuple[str, ...] | None:
-    """Leaves out what an agent that does not show its loading may have loaded."""
+    """The changed files that no run loaded. A file of an agent that hides its loading is never listed."""
     ended = [(task.agent, run) for task in report.tasks for run in task.runs if run.outcome != "errored"]
     blind = {agent for agent, run in ended if run.loaded is None}
     if {run.side for agent, run in ended if agent not in blind} != set(SIDES):

@@ -1,4 +1,4 @@
-"""A report's folder on disk."""
+"""Saves and reads a report's folder on disk, and locks it while a review writes there."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from rerunner.report.render.json_format import load
 
 
 def page_of(path: Path) -> Path:
-    """A page that is missing or stale is made anew, in the cache."""
+    """The path of a report's HTML page. One that is missing or stale is rendered again, into the cache."""
     if path.suffix == ".html" and path.is_file():
         return path
     text = render(read(path), "html")
@@ -73,7 +73,7 @@ def replacing_output(out: Path) -> Iterator[None]:
 
 
 def make_room(out: Path) -> None:
-    """For a caller that hands the folder on, as to a container whose own review will hold it."""
+    """Clears an earlier review's runs from `out` without keeping the lock, as before starting a container."""
     with replacing_output(out):
         pass
 

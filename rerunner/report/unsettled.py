@@ -1,4 +1,4 @@
-"""The reasons why a review's runs do not settle whether the change is harmless. Each costs it its tick."""
+"""Finds why a review's runs leave open whether the change is harmless. Any reason removes the green tick."""
 
 from __future__ import annotations
 

@@ -58,7 +58,10 @@ def test_a_report_without_calls_or_excerpts_says_so():
 )
 def test_calls_line_up_and_part_at_the_first_difference(base, head, rows):
     steps = side_by_side.steps(*pair(compared("t", base, head)))
-    shown = ["!" * step.parts + "".join(call.name if call else "-" for call in step[:2]) for step in steps]
+    shown = [
+        "!" * step.first_difference + "".join(call.name if call else "-" for call in step[:2])
+        for step in steps
+    ]
     assert shown == rows.split()
 
 

@@ -46,7 +46,7 @@ def first_edits(report: Report, agent: str) -> list[Change]:
 
 
 def _nested(nodes: Sequence[Node]) -> list[Node]:
-    """A parent is always an earlier node, so imports that form a ring still make a tree."""
+    """Puts each import under its importer. A parent is an earlier node, so a cycle still makes a tree."""
     roots: list[Node] = []
     earlier: dict[str, Node] = {}
     for node in sorted(nodes, key=lambda node: bool(node.change.imported_by)):

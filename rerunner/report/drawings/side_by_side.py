@@ -14,10 +14,10 @@ class CallPair(NamedTuple):
     base: ToolCall | None
     head: ToolCall | None
     # The first step at which the runs differ.
-    parts: bool
+    first_difference: bool
 
 
-class Loaded(NamedTuple):
+class LoadedPair(NamedTuple):
     path: str
     # Why it loaded on each side, if it did.
     base: str | None
@@ -38,13 +38,13 @@ def steps(base: Run, head: Run) -> list[CallPair]:
 
 
 def tool_counts(base: Run, head: Run) -> list[tuple[str, tuple[int, int]]]:
-    """For an agent that does not tell its calls one by one."""
+    """How often each run called each tool, for an agent that does not list its calls."""
     ours, theirs = base.tools or {}, head.tools or {}
     return [(name, (ours.get(name, 0), theirs.get(name, 0))) for name in ours | theirs]
 
 
-def loaded(base: Run, head: Run) -> list[Loaded]:
-    """Files that only one of them loaded come first."""
+def loaded(base: Run, head: Run) -> list[LoadedPair]:
+    """The files that either run loaded. Those that only one loaded come first."""
     ours, theirs = ({file.path: file.why for file in run.loaded or ()} for run in (base, head))
     paths = sorted(ours | theirs, key=lambda path: (path in ours and path in theirs, path))
-    return [Loaded(path, ours.get(path), theirs.get(path)) for path in paths]
+    return [LoadedPair(path, ours.get(path), theirs.get(path)) for path in paths]

@@ -1,1 +1,1 @@
-"""One module a format. Each has `render(report) -> str`."""
+"""The report's formats: a module each with `render(report) -> str`, listed in formats.py."""

@@ -1,4 +1,4 @@
-"""Names by which a forge knows a finding again on the next push."""
+"""Gives each finding a stable id, by which a forge recognises it on the next push."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from rerunner.checks.finding import Finding
 
 
 def fingerprinted(findings: Iterable[Finding]) -> Iterator[tuple[Finding, str]]:
-    """Each is its own, since equal ones collapse into one, and none changes when its line moves."""
+    """Each finding with its id. Ids are unique, since a forge merges equal ones, and ignore line numbers."""
     seen: Counter[tuple[str | None, ...]] = Counter()
     for finding in findings:
         key = (finding.check, finding.path, finding.task, finding.target or finding.excerpt)

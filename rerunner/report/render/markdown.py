@@ -20,10 +20,10 @@ from rerunner.report.blocks import (
     FindingCard,
     Findings,
     Heading,
+    Paragraph,
     Repeated,
     Row,
     Table,
-    Text,
 )
 from rerunner.report.document import Document, document
 from rerunner.report.headline import ICONS
@@ -64,7 +64,7 @@ class _Draft:
         for heading, sentences in whole.alerts:
             yield f"**{prose(heading)}**"
             yield from self._blocks([Bullets(sentences)])
-        yield from self._blocks([Repeated([Text(note)] for note in whole.notes)])
+        yield from self._blocks([Repeated([Paragraph(note)] for note in whole.notes)])
         for section in whole.sections:
             yield from self._blocks([Heading(section.title), *section.blocks])
         if self.shortened and link:
@@ -77,7 +77,7 @@ class _Draft:
             match block:
                 case Heading():
                     yield f"### {prose(block.title)} {code(block.name)}".rstrip()
-                case Text():
+                case Paragraph():
                     yield "\n".join(map(prose, block.lines))
                 case Bullets():
                     yield "\n".join(f"- {prose(item)}" for item in block.items[: self.limit])

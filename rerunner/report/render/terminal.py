@@ -16,10 +16,10 @@ from rerunner.report.blocks import (
     FindingCard,
     Findings,
     Heading,
+    Paragraph,
     Repeated,
     Style,
     Table,
-    Text,
 )
 from rerunner.report.document import document
 from rerunner.report.record import Report
@@ -63,10 +63,10 @@ def render(report: Report) -> str:
 
 def styled(report: Report) -> Iterator[RenderableType]:
     from rich.padding import Padding
-    from rich.text import Text as RichText
+    from rich.text import Text
 
     for line in _lines(report):
-        text = RichText("  ").join(RichText(printable(words), style) for words, style in line.cells)
+        text = Text("  ").join(Text(printable(words), style) for words, style in line.cells)
         text.rstrip()
         if line.verbatim:
             text.no_wrap, text.overflow = True, "ellipsis"
@@ -104,7 +104,7 @@ def _blocks(blocks: Iterable[Block]) -> Iterator[_Line]:
                 yield _Line()
                 title = f"{block.title} {block.name}" if block.name else block.title
                 yield _Line([(title, "bold"), (block.hint, "dim")])
-            case Text():
+            case Paragraph():
                 yield from (_Line([(line, _STYLES[block.style])], 2) for line in block.lines)
             case Bullets():
                 yield from (_Line([(f"- {item}", "")], 2) for item in block.items)

@@ -19,12 +19,12 @@ from rerunner.report.blocks import (
     Details,
     Diff,
     Drawing,
+    Paragraph,
     Repeated,
     Row,
     Section,
     Style,
     Table,
-    Text,
 )
 from rerunner.report.record import Report
 from rerunner.report.sections.findings import severity
@@ -73,13 +73,13 @@ def _has_context(report: Report) -> bool:
 def _table_blocks(report: Report) -> Iterator[Block]:
     listed, folded = _listed_and_folded(report)
     unchanged = f"{plural(len(folded), 'item')} unchanged"
-    yield Text(_reach(report))
+    yield Paragraph(_reach(report))
     yield _table(listed)
     if folded:
-        yield Text(unchanged, "quiet", shown_in=TERMINAL)
+        yield Paragraph(unchanged, "quiet", shown_in=TERMINAL)
     if not report.context:
-        yield Text("No agent loads anything here.", "quiet")
-    yield from (Text(sentence, "quiet") for sentence in _start_tokens(report))
+        yield Paragraph("No agent loads anything here.", "quiet")
+    yield from (Paragraph(sentence, "quiet") for sentence in _start_tokens(report))
     yield Details(unchanged, [_table(folded)], shown_in=COMMENT)
     diffs = Repeated([Diff(change.name, change.patch)] for change in listed if change.patch)
     yield Details("What changed in the text", [diffs], shown_in=COMMENT)
@@ -102,9 +102,9 @@ def _row(change: Change) -> Row:
 
 
 def _tree_blocks(report: Report) -> Iterator[Block]:
-    yield Text(_reach(report))
-    yield Text(_start_tokens(report))
-    yield Text("Token counts are estimates.", "quiet")
+    yield Paragraph(_reach(report))
+    yield Paragraph(_start_tokens(report))
+    yield Paragraph("Token counts are estimates.", "quiet")
     yield Drawing("page-context.html.j2", partial(_tree_variables, report))
 
 

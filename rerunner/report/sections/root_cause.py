@@ -11,11 +11,11 @@ from rerunner.report.blocks import (
     Cell,
     Column,
     Heading,
+    Paragraph,
     Repeated,
     Row,
     Section,
     Table,
-    Text,
 )
 from rerunner.report.record import Report
 from rerunner.report.wording import (
@@ -39,9 +39,9 @@ def sections(report: Report) -> Iterator[Section]:
 
 def _blocks(report: Report, task: TaskResult) -> Iterator[Block]:
     yield Heading("Root cause of", task_name(report, task), "runs passed on head with each piece undone")
-    yield Text(task.root_cause_summary, shown_in=COMMENT)
+    yield Paragraph(task.root_cause_summary, shown_in=COMMENT)
     yield Table(_COLUMNS, list(map(_row, ranked_pieces(task))), terminal_headings=False)
-    yield Text(task.root_cause_summary, shown_in=TERMINAL)
+    yield Paragraph(task.root_cause_summary, shown_in=TERMINAL)
 
 
 def _row(piece: PieceResult) -> Row:

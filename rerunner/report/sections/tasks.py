@@ -16,11 +16,11 @@ from rerunner.report.blocks import (
     Cell,
     Column,
     Drawing,
+    Paragraph,
     Row,
     Section,
     Style,
     Table,
-    Text,
 )
 from rerunner.report.contrast import observation
 from rerunner.report.record import Pooled, Report
@@ -77,8 +77,8 @@ def _table_blocks(report: Report) -> Iterator[Block]:
         tally=f"In all: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items())}.",
         terminal_headings=False,
     )
-    yield Text(list(_suite_notes(report)), "quiet")
-    yield Text(_not_loaded(report), "warn")
+    yield Paragraph(list(_suite_notes(report)), "quiet")
+    yield Paragraph(_not_loaded(report), "warn")
 
 
 def _row(report: Report, task: TaskResult) -> Row:
@@ -99,8 +99,8 @@ def _row(report: Report, task: TaskResult) -> Row:
 
 def _card_blocks(report: Report) -> Iterator[Block]:
     yield Drawing("page-task.html.j2", partial(_card_variables, report))
-    yield Text(list(_suite_notes(report)))
-    yield Text(_not_loaded(report))
+    yield Paragraph(list(_suite_notes(report)))
+    yield Paragraph(_not_loaded(report))
 
 
 def _card_variables(report: Report) -> dict[str, object]:

@@ -12,10 +12,10 @@ from rerunner.report.blocks import (
     Block,
     Column,
     Details,
+    Paragraph,
     Row,
     Section,
     Table,
-    Text,
 )
 from rerunner.report.record import Report, TaskInsight
 from rerunner.report.wording import (
@@ -55,7 +55,7 @@ def sections(report: Report) -> Iterator[Section]:
 
 def _folded(report: Report) -> Iterator[Block]:
     for table in _table(report, means=True):
-        yield Details("Cost, tokens and turns per run", [Text(f"Base → head ({_KEY}).", "quiet"), table])
+        yield Details("Cost, tokens and turns per run", [Paragraph(f"Base → head ({_KEY}).", "quiet"), table])
 
 
 def _table(report: Report, means: bool) -> Iterator[Table]:
