@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 
 from rerunner.cli.output import BLOCKED, PASSED, emit, takes_colour
-from rerunner.report.formats import render
 from rerunner.report.record import Report
+from rerunner.report.render.formats import render
 
 
 def show(report: Report, as_json: bool) -> int:

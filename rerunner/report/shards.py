@@ -226,6 +226,3 @@ def _notes(reports: Sequence[Report], tasks: Sequence[TaskResult]) -> tuple[str,
     of_one_shard = {note for each in reports for note in tally.cost_notes(each.tasks, custom)}
     notes = (note for each in reports for note in each.notes if note not in of_one_shard)
     return tuple(dict.fromkeys((*notes, *tally.cost_notes(tasks, custom))))
-
-
-read_parts = read_shards

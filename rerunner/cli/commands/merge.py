@@ -11,8 +11,7 @@ from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.common.errors import CannotRun
 from rerunner.common.files import user_cache
-from rerunner.report.merging import merge
-from rerunner.report.shards import gather_files, read_parts
+from rerunner.report.shards import gather_files, merge, read_shards
 from rerunner.report.store import save
 
 EXAMPLES = ("rerunner merge shards/1 shards/2 --out report",)
@@ -28,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     out = (args.out or user_cache("reports", "merged")).absolute()
-    parts = read_parts(args.folders)
+    parts = read_shards(args.folders)
     report = merge(parts)
     gather_files(parts, out)
     save(report, out)

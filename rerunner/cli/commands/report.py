@@ -6,7 +6,7 @@ import argparse
 from pathlib import Path
 
 from rerunner.cli.output import PASSED, emit
-from rerunner.report.formats import FORMATS, render
+from rerunner.report.render.formats import FORMATS, render
 from rerunner.report.store import read
 
 EXAMPLES = ("rerunner report out/report.json --format junit",)

@@ -1,5 +1,0 @@
-"""Moved to shards.py."""
-
-from rerunner.report.shards import merge
-
-__all__ = ["merge"]
