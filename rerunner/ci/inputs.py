@@ -22,6 +22,8 @@ _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no"
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
+    """The action's inputs, checked and with their defaults filled in."""
+
     # The job's variables, with the credential inputs under their usual names.
     environ: Mapping[str, str] = field(repr=False)
     repo: Path
@@ -48,6 +50,8 @@ class Inputs:
 
 
 def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None) -> Inputs:
+    """Reads the inputs from the job's variables. A bad value is an error that names its input."""
+
     def text(name: str) -> str | None:
         spellings = (name.upper().replace("-", "_"), name.upper())
         return next(filter(None, (environ.get(f"RERUNNER_{each}", "").strip() for each in spellings)), None)
