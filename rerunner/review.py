@@ -1,4 +1,4 @@
-"""The pipeline: sides, context diff, checks, runs, verdicts, Report."""
+"""Reviews a change: finds the sides, checks the context, makes the runs, builds the report."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Request:
+    """What to review: the repository, its two sides, the agents and the suite."""
+
     repo: Path = Path(".")
     # None: the default branch, and the working tree.
     base: str | None = None
@@ -42,7 +44,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Preview:
-    """Layer 1, and what the runs would need."""
+    """The report of the context checks, and what the runs would need."""
 
     report: Report
     suite: Suite | None
@@ -60,7 +62,7 @@ class Preview:
 
 
 class Untested(CannotRun):
-    """The runs could not start or go on. The report holds layer 1 and any run that finished."""
+    """The runs could not start or go on. The report holds the context checks and any finished run."""
 
     def __init__(self, report: Report) -> None:
         super().__init__(report.reason)
@@ -68,7 +70,7 @@ class Untested(CannotRun):
 
 
 def review(request: Request, options: RunOptions | None = None) -> Report:
-    """Without `options`, layer 1 alone."""
+    """Reviews a change. Without `options` it makes the context checks alone, and no runs."""
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
         suite, error, context = _check_context(sides, request)
@@ -90,8 +92,8 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
             from rerunner.runs.pipeline import review_runs
 
             # Once for all shards, and never in a dry run.
-            judges = (options.shard or (1, 1))[0] == 1 and not options.dry_run
-            if suite and suite.judge and judges and not context.skipped:
+            runs_judge = (options.shard or (1, 1))[0] == 1 and not options.dry_run
+            if suite and suite.judge and runs_judge and not context.skipped:
                 context = with_judgment(context, sides, suite, options.environ)
             if request.untrusted:
                 options = replace(options, cache=None)
@@ -103,6 +105,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 
 
 def preview(request: Request) -> Preview:
+    """Makes the context checks, and works out what the runs would need without starting any."""
     from rerunner.runs.plan import reached
 
     with Repository.open(request.repo) as repository:
@@ -133,7 +136,7 @@ def preview(request: Request) -> Preview:
 
 
 def repair(request: Request) -> list[str]:
-    """Mends in the working tree what layer 1 is certain of, and says what it did."""
+    """Fixes in the working tree what the context checks are certain of, and says what it did."""
     from rerunner.checks.fixing import apply_repairs
 
     with Repository.open(request.repo) as repository:
@@ -142,12 +145,14 @@ def repair(request: Request) -> list[str]:
 
 
 def _sides(repository: Repository, request: Request) -> Sides:
+    """Finds the two git sides that the request asks for."""
     if request.audit:
         return head_alone(repository, request.head)
     return staged_sides(repository) if request.staged else find_sides(repository, request.base, request.head)
 
 
 def _check_context(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:
+    """Reads the suite and makes the context checks. An untrusted head gets base's limits."""
     suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
     context = review_context(sides, suite, request.agents, error, request.paths)
     if suite and request.untrusted:
@@ -165,6 +170,6 @@ def _inputs(sides: Sides, suite: Suite | None, context: ContextReview, request: 
 
 
 def _suite_at_tip(sides: Sides, path: str) -> Suite | None:
-    """The base branch's own suite. The author chooses the merge base, where an old one may allow more."""
+    """Reads the suite at the base branch's tip. The merge base, which the author picks, may allow more."""
     repository = sides.repository
     return suite_in(repository.tree(sides.base.sha and repository.commit(sides.base.ref)), path)

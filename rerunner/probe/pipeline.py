@@ -1,4 +1,4 @@
-"""The probe: what the real agent puts before the model on each side, beside what we predicted."""
+"""Runs `probe`: sees what the real agent sends to the model on each side, and compares our prediction."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ from rerunner.runs.engine import open_engine
 from rerunner.runs.inputs import ReviewInputs, base_against_head
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
-from rerunner.runs.probing import ProbeResult, look, probe_task
+from rerunner.runs.probing import ProbeResult, probe_task, run_probes
 from rerunner.runs.records import SIDES
-from rerunner.runs.server_tools import amended
+from rerunner.runs.server_tools import with_tool_changes
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
 
@@ -30,6 +30,7 @@ _OFFERED_KINDS = ("skill", "command", "subagent")
 
 
 def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions) -> Probe:
+    """Probes each agent on both sides, starting in `cwd` and reading the files in `touch`."""
     with Repository.open(request.repo) as repository:
         sides = frozen(find_sides(repository, request.base, request.head))
         if cwd and not (sides.base.tree.is_dir(cwd) and sides.head.tree.is_dir(cwd)):
@@ -42,14 +43,14 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
         task = probe_task(cwd, _setup(inputs, cwd), len(touch))
         comparisons = list(plan.comparisons(inputs, [(task, name) for name in names], finder.ready))
         with open_engine(inputs, plan.agents_of(comparisons), options) as engine:
-            seen = look(engine, options, [arm for each in comparisons for arm in each.arms], touch)
+            seen = run_probes(engine, options, [arm for each in comparisons for arm in each.arms], touch)
         secrets = engine.secrets
         probes = []
         for each in comparisons:
             name = each.head.agent.name
             base, head = (_side(arm, seen[arm], touch, secrets) for arm in each.arms)
             rows = diff(sides, *(inputs.context(name, side, cwd) for side in SIDES))
-            changes = tuple(amended(row, seen[each.base], seen[each.head], secrets) for row in rows)
+            changes = tuple(with_tool_changes(row, seen[each.base], seen[each.head], secrets) for row in rows)
             probes.append(
                 AgentProbe(
                     name, each.head.agent.version, agents.find(name).tested_version, base, head, changes
@@ -65,7 +66,7 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
 
 
 def _probed(names: Sequence[str], asked_for: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The agents that can be probed, and a note on each of the others."""
+    """Returns the agents that can be probed, and a note on each of the others."""
     left_out = {
         name: f"`{name}` cannot be probed: {reason} `rerunner context --agent {name}` predicts what it loads."
         for name in names
@@ -77,13 +78,14 @@ def _probed(names: Sequence[str], asked_for: bool) -> tuple[tuple[str, ...], tup
 
 
 def _setup(inputs: ReviewInputs, cwd: str) -> str | None:
-    """`setup` can be slow, and only a server needs it."""
+    """Picks a task's `setup` if there is an MCP server. It can be slow, and nothing else needs it."""
     contexts = (inputs.context(name, side, cwd) for name in inputs.agents for side in SIDES)
     has_servers = any(item.kind == "mcp_server" for context in contexts for item in context.items)
     return next((task.setup for task in inputs.suite.tasks if task.setup and has_servers), None)
 
 
 def _side(arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[str]) -> SideProbe:
+    """Compares what one side's probe run showed with what we predicted."""
     name, cwd, tree = arm.agent.name, arm.task.cwd, arm.tree
     context = arm.variant.context(name, cwd)
     predicted = arm.variant.loaded_after(name, cwd, touch)
@@ -111,5 +113,6 @@ def _side(arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[s
 
 
 def _differences(kind: str, predicted: set[str], observed: set[str]) -> Iterator[Disagreement]:
+    """Yields each name that was predicted but not observed, or the reverse."""
     for name in sorted(predicted ^ observed):
         yield Disagreement(kind, name, predicted=name in predicted, observed=name in observed)

@@ -10,6 +10,8 @@ from rerunner.report.record import SCHEMA_VERSION, Revision
 
 @dataclass(frozen=True)
 class Disagreement:
+    """Something that was predicted and did not reach the model, or the reverse."""
+
     # "file" for a file's body, "offer" for a skill, command or subagent in the model's list.
     kind: str
     name: str
@@ -19,6 +21,8 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class ServerSeen:
+    """An MCP server as the probe saw it."""
+
     name: str
     connected: bool
     # Descriptions by tool name.
@@ -27,6 +31,8 @@ class ServerSeen:
 
 @dataclass(frozen=True)
 class SideProbe:
+    """What reached the model on one side, beside the prediction."""
+
     loaded: tuple[str, ...]
     predicted: tuple[str, ...]
     offered: tuple[str, ...]
@@ -38,6 +44,8 @@ class SideProbe:
 
 @dataclass(frozen=True)
 class AgentProbe:
+    """One agent's probe of both sides."""
+
     agent: str
     version: str | None
     tested_version: str | None
@@ -49,6 +57,8 @@ class AgentProbe:
 
 @dataclass(frozen=True, kw_only=True)
 class Probe:
+    """The whole result of `rerunner probe`."""
+
     schema_version: int = SCHEMA_VERSION
     base: Revision
     head: Revision

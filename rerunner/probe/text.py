@@ -1,4 +1,4 @@
-"""A probe as plain text: one row for each thing that reached the model on either side."""
+"""Renders a probe as plain text: one row for each thing that reached the model on either side."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ _MOST_DESCRIPTION = 200
 
 
 def render(probe: Probe) -> str:
+    """Renders the whole probe."""
     lines = [f"What reached the (scripted) model: base is {probe.base.ref}, head is {probe.head.ref}."]
     for agent in probe.agents:
         lines += ["", f"{agent.agent} {agent.version}", *_agent(agent)]
@@ -19,6 +20,7 @@ def render(probe: Probe) -> str:
 
 
 def _agent(agent: AgentProbe) -> Iterator[str]:
+    """Yields one agent's tables, and where it disagreed with the prediction."""
     base, head = agent.base, agent.head
     yield from _table("Files", base.loaded, head.loaded)
     yield from _table("Skills, commands and subagents on offer", base.offered, head.offered)
@@ -43,6 +45,7 @@ def _agent(agent: AgentProbe) -> Iterator[str]:
 
 
 def _table(title: str, base: Sequence[str], head: Sequence[str]) -> Iterator[str]:
+    """Yields a table that says which side had each row. Nothing if neither had any."""
     if base or head:
         yield from ("", f"  base  head  {title}")
     for row in sorted({*base, *head}):
@@ -50,6 +53,7 @@ def _table(title: str, base: Sequence[str], head: Sequence[str]) -> Iterator[str
 
 
 def _tools(side: SideProbe) -> list[str]:
+    """Lists a side's MCP servers and their tools as rows."""
     rows = [
         f"{server.name} ({'connected' if server.connected else 'did not connect'})"
         for server in side.mcp_servers

@@ -121,7 +121,6 @@ class Repository:
         """
         import tempfile
 
-
         if not (paths := on_disk_only(tree)):
             return tree
         try:

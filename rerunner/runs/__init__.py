@@ -1,5 +1,5 @@
-"""Layer 2: the same tasks, run by the real agent on both sides. Start at `layer.py`.
+"""The runs: the real agent does the same tasks under two variants. Start at `pipeline.py`.
 
-`plan` says what to run, `scheduling` hands it to the processes of `worker`, inside an `isolation`,
-and `results` judges what comes back. `engine` holds them open together.
+`inputs` builds the variants, `plan` says what to run, `scheduling` hands each run to a `worker` process
+inside an `isolation`, and `results` turns finished runs into verdicts. `engine` holds them open together.
 """

@@ -1,4 +1,4 @@
-"""A review's temporary directory and its Ctrl-C flag. Both outlast the runs, so the report comes first."""
+"""Cleans up after a review and handles Ctrl-C, both in a way that lets the report be saved first."""
 
 from __future__ import annotations
 
@@ -15,6 +15,8 @@ from rerunner.common.files import remove
 
 
 class CleanupScope(ExitStack):
+    """Owns a review's temporary directory and signal handlers, and undoes both on exit."""
+
     def __init__(self, say: Callable[[str], None] = lambda message: None) -> None:
         super().__init__()
         # For what happens while the report is written, or after it.
@@ -22,7 +24,7 @@ class CleanupScope(ExitStack):
         self.signals = 0
 
     def __enter__(self) -> CleanupScope:
-        """A signal that would end us on the spot unwinds as Ctrl-C does, so what was moved goes back."""
+        """Makes SIGTERM and SIGHUP unwind as Ctrl-C does, so that the clean-up still runs."""
         fatal = (n for n in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(n) == signal.SIG_DFL)
         self._handle(tuple(fatal), signal.default_int_handler)
         return self
@@ -32,7 +34,7 @@ class CleanupScope(ExitStack):
         return self.signals > 0
 
     def make_scratch(self) -> Path:
-        """From here on a signal asks the runs to stop, where it would have ended us."""
+        """Makes the temporary directory. From here on a signal stops the runs, and not the process."""
         self._handle((signal.SIGINT, signal.SIGTERM, signal.SIGHUP), self._interrupt)
         parent = os.environ.get("RUNNER_TEMP") or None
         try:
@@ -45,6 +47,7 @@ class CleanupScope(ExitStack):
         return directory
 
     def _handle(self, numbers: tuple[int, ...], handler: Callable[[int, FrameType | None], object]) -> None:
+        """Installs `handler` for the signals until the scope ends."""
         for number in numbers:
             # `nohup` is respected.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:

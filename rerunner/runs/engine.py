@@ -1,4 +1,4 @@
-"""The sandbox, the gateway and the pool, open together: all that it takes to make runs."""
+"""Opens all that it takes to make runs: the sandbox, the gateway and the worker pool."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ _MOST_DEFAULT_JOBS = 4
 
 @dataclass(frozen=True)
 class RunEngine:
+    """An open sandbox, gateway and worker pool, from which schedulers are made."""
+
     inputs: ReviewInputs
     scratch: Path
     worker_config: WorkerConfig
@@ -50,13 +52,13 @@ class RunEngine:
         max_total_usd: float | None = None,
         on_request: Callable[[Arm, dict[str, object]], None] | None = None,
     ) -> Scheduler:
-        """`on_request` makes the runs probes: it gets each model request, with every tool spelled out."""
+        """Makes a scheduler. With `on_request`, which gets each model request, its runs are probes."""
 
-        def start_attempt(order: PendingRun, worker: Worker) -> Attempt:
+        def start_attempt(pending: PendingRun, worker: Worker) -> Attempt:
             run_paths = self.worker_config.sandbox.run_paths(worker.directory)
-            listener = partial(on_request, order.arm) if on_request else None
-            attempt = Attempt(order, self.inputs, self._gateway, options.script, run_paths, listener)
-            self._pool.start(worker, attempt.job(self.preparation.template(order.arm), options.out))
+            listener = partial(on_request, pending.arm) if on_request else None
+            attempt = Attempt(pending, self.inputs, self._gateway, options.script, run_paths, listener)
+            self._pool.start(worker, attempt.job(self.preparation.template(pending.arm), options.out))
             return attempt
 
         on_end = partial(keep, out=options.out, secrets=self.secrets)
@@ -64,34 +66,38 @@ class RunEngine:
 
 
 @contextmanager
-def open_engine(inputs: ReviewInputs, team: Sequence[ReadyAgent], options: RunOptions) -> Iterator[RunEngine]:
+def open_engine(
+    inputs: ReviewInputs, agents: Sequence[ReadyAgent], options: RunOptions
+) -> Iterator[RunEngine]:
+    """Starts the sandbox, the gateway and the pool, and stops them on exit."""
     scratch = options.cleanup.make_scratch()
-    config = _worker_config(inputs, team, options, scratch)
+    config = _worker_config(inputs, agents, options, scratch)
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
     with Gateway() as gateway, WorkerPool(jobs, scratch, config, options.cleanup) as pool:
-        yield RunEngine(inputs, scratch, config, Preparation(pool, options, scratch, team), gateway, pool)
+        yield RunEngine(inputs, scratch, config, Preparation(pool, options, scratch, agents), gateway, pool)
 
 
 def _worker_config(
-    inputs: ReviewInputs, team: Sequence[ReadyAgent], options: RunOptions, scratch: Path
+    inputs: ReviewInputs, agents: Sequence[ReadyAgent], options: RunOptions, scratch: Path
 ) -> WorkerConfig:
+    """Chooses the workers' sandbox, their environment and the secrets that they must mask."""
     suite, root = inputs.suite, inputs.repository.root
     env = environment(options.environ, suite.pass_env, suite.setup_env)
     # A worktree keeps its history, and its credentials, in the main checkout.
     git_directory = root / git_text(root, "rev-parse", "--git-common-dir")
     hidden = _private([root, git_directory, Path.home(), options.out, options.cache or options.out])
-    installed = [str(Path(agent.command).parent) for agent in team if agent.runner]
+    installed = [str(Path(agent.command).parent) for agent in agents if agent.runner]
     search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
     toolchains = toolchain_paths(search, env.certificates, [*hidden, scratch])
     view = Visibility(toolchains, hidden, nests=suite.permissions == "project")
-    secrets = (*env.secrets, *(secret for agent in team for secret in agent.secrets))
+    secrets = (*env.secrets, *(secret for agent in agents for secret in agent.secrets))
     return WorkerConfig(choose(options.isolation, view, scratch), env, secrets)
 
 
 def _private(paths: Sequence[Path]) -> tuple[Path, ...]:
-    """The real directories, less those that everyone needs (some containers set HOME to / or /tmp)."""
+    """Resolves the directories to hide, less those that all need (some containers set HOME to / or /tmp)."""
     shared = {Path("/"), Path("/tmp"), Path(tempfile.gettempdir()).resolve(), *SYSTEM_DIRECTORIES}
     return tuple(
         dict.fromkeys(real for path in paths if (real := path.resolve()).is_dir() and real not in shared)

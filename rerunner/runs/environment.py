@@ -1,4 +1,4 @@
-"""The variables that a run's steps get. Nothing of the caller's passes unless it is named here."""
+"""Builds the environment of a run's steps. A variable of the caller's passes only if it is named."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ CERTIFICATES = (
 
 @dataclass(frozen=True)
 class Environment:
+    """The variables for a run's steps, and the values among them that must be masked."""
+
     every_step: Mapping[str, str] = field(repr=False)
     setup_only: Mapping[str, str] = field(repr=False)
     secrets: tuple[str, ...] = field(repr=False)
@@ -29,6 +31,8 @@ class Environment:
 
 
 def environment(environ: Mapping[str, str], pass_env: Sequence[str], setup_env: Sequence[str]) -> Environment:
+    """Builds a run's environment from the caller's `environ` and the names that the suite passes on."""
+
     def taken(names: Sequence[str]) -> dict[str, str]:
         return {name: environ[name] for name in names if name in environ}
 
@@ -50,13 +54,14 @@ def environment(environ: Mapping[str, str], pass_env: Sequence[str], setup_env: 
 
 
 def _proxy_exceptions(environ: Mapping[str, str], proxied: bool) -> dict[str, str]:
-    """The gateway is on loopback, where a proxy cannot reach it."""
+    """Adds loopback to `NO_PROXY`, since a proxy cannot reach the gateway there."""
     given = environ.get("no_proxy") or environ.get("NO_PROXY")
     hosts = ",".join(filter(None, [given, "127.0.0.1,localhost" if proxied and given != "*" else None]))
     return {"NO_PROXY": hosts, "no_proxy": hosts} if hosts else {}
 
 
 def _passwords(url: str) -> list[str]:
+    """Extracts a URL's password, as written and decoded."""
     try:
         password = urlsplit(url).password
     except ValueError:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
+    """The caller's choices for the runs: where output goes, which tasks run, and how."""
+
     # Where each run's transcript, diff and check output go.
     out: Path
     # The caller's variables: credentials, PATH, and whatever the suite passes on.

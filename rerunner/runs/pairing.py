@@ -1,4 +1,4 @@
-"""The two runs of a task that are shown side by side, and the excerpts of their files."""
+"""Picks the two runs of a task that are shown side by side, and reads excerpts of their files."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _MOST_LINES = 120
 
 
 def pair(task: TaskResult) -> tuple[Run, Run] | None:
-    """The first run that passed on base, and the first that failed on head or else crashed there."""
+    """Picks the first run that passed on base, and the first that failed on head or else crashed there."""
     runs = sorted(task.runs, key=lambda run: (run.outcome == "errored", run.number))
     good = next((run for run in runs if run.side == "base" and run.outcome == "passed"), None)
     bad = next((run for run in runs if run.side == "head" and run.counted and run.outcome != "passed"), None)
@@ -22,7 +22,7 @@ def pair(task: TaskResult) -> tuple[Run, Run] | None:
 
 
 def with_excerpts(result: RunsResult, out: Path) -> RunsResult:
-    """The files under `out` were masked as they were written."""
+    """Adds excerpts to each task's pair of runs. The files under `out` are already masked."""
 
     def filled(task: TaskResult) -> TaskResult:
         chosen: Sequence[Run] = pair(task) or ()
@@ -32,21 +32,24 @@ def with_excerpts(result: RunsResult, out: Path) -> RunsResult:
 
 
 def _excerpted(run: Run, out: Path) -> Run:
+    """Adds the start of a run's diff and the end of its check's output."""
     if not run.files:
         return run
     folder = out / run.files
     return replace(
         run,
         diff_excerpt=_excerpt(folder / "agent.diff", str, from_end=False),
-        check_excerpt=_excerpt(folder / "check.txt", _as_seen, from_end=True),
+        check_excerpt=_excerpt(folder / "check.txt", _plain_output, from_end=True),
     )
 
 
-def _as_seen(output: str) -> str:
+def _plain_output(output: str) -> str:
+    """Strips colour codes and carriage returns from terminal output."""
     return with_lf(without_colour(output))
 
 
 def _excerpt(file: Path, tidy: Callable[[str], str], from_end: bool) -> str | None:
+    """Reads the start or the end of a file, and marks the cut. None if it cannot be read."""
     try:
         text = tidy(file.read_bytes().decode(errors="replace")).rstrip()
     except OSError:

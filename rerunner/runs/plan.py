@@ -1,4 +1,4 @@
-"""Which tasks run, with which agents, from which files and with which model."""
+"""Plans the runs: which tasks, with which agents, from which files and with which model."""
 
 from __future__ import annotations
 
@@ -51,6 +51,8 @@ class Arm:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """Base's arm and head's arm for one task and one agent."""
+
     base: Arm
     head: Arm
     # Changed files that neither side gets, because they hold the task's solution.
@@ -78,6 +80,7 @@ class PendingRun:
 
 
 def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Task]:
+    """Selects the tasks that `--task` names, or all of them, and applies `--runs`."""
     known = [task.id for task in suite.tasks]
     for wanted in ids:
         if wanted not in known:
@@ -89,6 +92,7 @@ def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Tas
 
 
 def _with_runs(task: Task, runs: int) -> Task:
+    """Sets a task's number of runs. It stays adaptive only if `max_runs` is still higher."""
     still_adaptive = (
         task.max_runs and runs < task.max_runs <= MOST_ADAPTIVE_RUNS and task.max_runs > task.runs
     )
@@ -98,7 +102,7 @@ def _with_runs(task: Task, runs: int) -> Task:
 def reached(
     inputs: ReviewInputs, tasks: Sequence[Task], named: Sequence[str]
 ) -> tuple[list[tuple[Task, str]], list[str]]:
-    """The pairs of task and agent to run, and a note for each task that is left out for an agent."""
+    """Selects the pairs of task and agent that the change reaches, with a note on each task left out."""
     pairs = [(task, agent) for task in tasks for agent in inputs.agents]
     wanted = [(t, a) for t, a in pairs if t.id in named or _reaches(inputs, t, inputs.suite.loads_like(a))]
     left_out = dict.fromkeys(task.id for task, _ in set(pairs) - set(wanted))
@@ -171,6 +175,7 @@ def _models(inputs: ReviewInputs, agent: str, cwd: str) -> tuple[str | None, str
 
 
 def _commit(inputs: ReviewInputs, task: Task, ref: str) -> str:
+    """Resolves a ref that a task names, with the task's line in any error."""
     try:
         return inputs.repository.commit(ref)
     except RerunnerError as error:
@@ -182,6 +187,6 @@ def _bad_task(inputs: ReviewInputs, task: Task, problem: str) -> RerunnerError:
 
 
 def _slug(name: str, names: Sequence[str]) -> str:
-    """A folder name that no other of `names` has, also where letter case does not count."""
+    """Makes a folder name that no other of `names` gets, even where letter case does not count."""
     plain = re.sub("[^a-z0-9_-]+", "-", name.lower()).strip("-")[:60]
     return plain if plain == name else f"{plain or 'x'}.{names.index(name) + 1}"

@@ -1,4 +1,4 @@
-"""Runs that failed because a port was taken. All runs share the machine's network."""
+"""Recognises runs that failed because a port was in use. All runs share the machine's network."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _LONGEST_LINE = 1000
 
 
 def taken_in(output: str) -> str | None:
-    """The port that `output` says was in use: "port 3000", or "a port" if it gives no number."""
+    """Finds the port that `output` says was in use: "port 3000", or "a port" if it gives no number."""
     lines = [line[:_LONGEST_LINE] for line in without_colour(output).split("\n")]
     for place, line in enumerate(lines):
         if _TAKEN.search(line) and not _MOVES_ON.search(line):
@@ -40,7 +40,7 @@ def taken_in(output: str) -> str | None:
 
 
 def taken_for(run: Run, out: Path) -> str | None:
-    """The port that a run which did not pass found in use. Its `files` are relative to `out`."""
+    """Finds the port that a failed run found in use. The run's `files` are relative to `out`."""
     if run.outcome == "passed":
         return None
     output = run.error or ""
@@ -51,6 +51,7 @@ def taken_for(run: Run, out: Path) -> str | None:
 
 
 def notes(tasks: Sequence[TaskResult], out: Path, alone: bool) -> Iterator[str]:
+    """Yields a note for each task whose runs found a port in use. `alone` means one job at a time."""
     remedy = (
         "Stop what listens there, or have the check pick a free port."
         if alone

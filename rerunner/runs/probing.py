@@ -1,4 +1,4 @@
-"""Asks the real agent, with a scripted model and so for free, what it puts before the model."""
+"""Makes probe runs: the real agent with a scripted model, which shows for free what the model is sent."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _TIMEOUT_S = 120
 
 @dataclass(frozen=True)
 class ProbeResult:
+    """What the agent sent to the model in one probe run."""
+
     loaded: tuple[LoadedFile, ...]
     # As of the first request.
     offer: Offer
@@ -31,6 +33,7 @@ class ProbeResult:
 
 
 def probe_task(cwd: str, setup: str | None, touches: int = 0) -> Task:
+    """Makes a task that asks for no work, with enough turns to touch `touches` files."""
     return Task(
         id="probe",
         prompt="Say done.",
@@ -45,9 +48,10 @@ def probe_task(cwd: str, setup: str | None, touches: int = 0) -> Task:
     )
 
 
-def look(
+def run_probes(
     engine: RunEngine, options: RunOptions, arms: Sequence[Arm], touch: Sequence[str] = ()
 ) -> dict[Arm, ProbeResult]:
+    """Runs each arm once, reading the files in `touch`, and returns what reached the model."""
     offers: dict[Arm, Offer] = {}
 
     def on_request(arm: Arm, body: dict[str, Any]) -> None:
@@ -65,9 +69,11 @@ def look(
         raise Cancelled
     if scheduler.log.stopped:
         raise CannotRun(scheduler.log.stopped)
-    sightings = {}
+    probe_results = {}
     for arm in arms:
         run = scheduler.log.runs[arm][0]
         error = None if arm in offers else run.error or "the agent never called the model"
-        sightings[arm] = ProbeResult(run.loaded or (), offers.get(arm, Offer()), run.mcp_servers or {}, error)
-    return sightings
+        probe_results[arm] = ProbeResult(
+            run.loaded or (), offers.get(arm, Offer()), run.mcp_servers or {}, error
+        )
+    return probe_results

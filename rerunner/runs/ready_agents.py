@@ -1,4 +1,4 @@
-"""An agent made ready to run: found on this machine, and with a way to its model."""
+"""Makes an agent ready to run: finds its executable, its version and its access to a model."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from rerunner.runs.variants import Variant
 
 @dataclass(frozen=True)
 class ReadyAgent:
+    """One installed version of an agent, with its access to a model."""
+
     name: str
     # The agent whose loading rules it follows: itself, unless it is a custom one.
     loads_like: str
@@ -32,6 +34,7 @@ class ReadyAgent:
 
     @property
     def connects_directly(self) -> bool:
+        """Whether the agent reaches its provider without the gateway, and so holds the key."""
         return self.access is not None and self.access.forwarding is None
 
     @property
@@ -62,6 +65,7 @@ class AgentFinder:
 
 
 def _find(name: str, variant: Variant, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:
+    """Looks an agent up. Raises CannotRun if it is not installed or has no key."""
     suite = inputs.suite
     if custom := suite.custom_agents.get(name):
         return ReadyAgent(name, custom.loads_like, custom.command)
@@ -81,12 +85,14 @@ def _find(name: str, variant: Variant, inputs: ReviewInputs, options: RunOptions
 
 
 def why_unscriptable(name: str) -> str | None:
+    """Says why an agent cannot be run with a scripted model, or None if it can."""
     if agents.runner(name).protocol:
         return None
     return f"{agents.find(name).title} has no base URL, so it cannot be aimed at a scripted model."
 
 
 def version_of(executable: Path, search_path: str) -> str | None:
+    """Asks an executable for its version, in an empty home. Raises CannotRun if it does not start."""
     with tempfile.TemporaryDirectory() as home:
         try:
             said = subprocess.run(

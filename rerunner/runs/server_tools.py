@@ -10,7 +10,7 @@ from rerunner.context.change import Change
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison
-from rerunner.runs.probing import ProbeResult, look, probe_task
+from rerunner.runs.probing import ProbeResult, probe_task, run_probes
 
 _MOST_CHARACTERS = 2000
 
@@ -18,26 +18,29 @@ _MOST_CHARACTERS = 2000
 def with_server_tools(
     engine: RunEngine, options: RunOptions, comparisons: Sequence[Comparison]
 ) -> tuple[Change, ...]:
-    """Probes each agent that has servers once a side, in a workspace that the runs need anyway."""
+    """Returns the context diff with MCP tool changes. Probes each agent with servers once a side."""
     changes = engine.inputs.changes
     served = {change.agent for change in changes if change.kind == "mcp_server"}
-    firsts = {c.head.agent.name: c for c in reversed(comparisons) if c.head.agent.runner}
+    first_comparisons = {c.head.agent.name: c for c in reversed(comparisons) if c.head.agent.runner}
     pairs = {
         name: [
             replace(arm, task=probe_task(arm.task.cwd, arm.task.setup), check_files=None) for arm in c.arms
         ]
-        for name, c in firsts.items()
+        for name, c in first_comparisons.items()
         if name in served
     }
-    seen = look(engine, options, [arm for pair in pairs.values() for arm in pair]) if pairs else {}
-    sightings = {name: (seen[base], seen[head]) for name, (base, head) in pairs.items()}
+    seen = run_probes(engine, options, [arm for pair in pairs.values() for arm in pair]) if pairs else {}
+    probe_results = {name: (seen[base], seen[head]) for name, (base, head) in pairs.items()}
     return tuple(
-        amended(change, *sightings[change.agent], engine.secrets) if change.agent in sightings else change
+        with_tool_changes(change, *probe_results[change.agent], engine.secrets)
+        if change.agent in probe_results
+        else change
         for change in changes
     )
 
 
-def amended(change: Change, base: ProbeResult, head: ProbeResult, secrets: Sequence[str]) -> Change:
+def with_tool_changes(change: Change, base: ProbeResult, head: ProbeResult, secrets: Sequence[str]) -> Change:
+    """Adds to an MCP server's row of the diff how its tools differ between two probes."""
     if change.kind != "mcp_server" or base.error or head.error:
         return change
     before, after = (side.offer.of_server(change.name) for side in (base, head))
@@ -64,6 +67,7 @@ def amended(change: Change, base: ProbeResult, head: ProbeResult, secrets: Seque
 
 
 def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    """Yields the sign, name and description of each tool that was removed, added or reworded."""
     for name in sorted({*before, *after}):
         if before.get(name) != after.get(name):
             yield from (

@@ -8,7 +8,7 @@ from rerunner.common.errors import RerunnerError
 
 
 def read_shard(text: str, source: str) -> tuple[int, int]:
-    """`source` names the flag or input in the error."""
+    """Parses `I/N`. `source` names the flag or input in the error."""
     found = re.fullmatch("([0-9]{1,3})/([0-9]{1,3})", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]):
         raise RerunnerError(

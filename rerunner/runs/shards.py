@@ -1,4 +1,4 @@
-"""A review's share of the work, when several machines divide it."""
+"""Divides a review's tasks among shards, so that several machines can share the work."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from rerunner.runs.records import Shard
 
 
 def places(total: int, options: RunOptions) -> range:
-    """Every Nth pair of task and agent. Both sides of a pair stay on one machine."""
+    """Selects this shard's pairs of task and agent: every Nth. Both sides of a pair stay on one machine."""
     index, shards = options.shard or (1, 1)
     return range(index - 1, total, shards)
 
 
 def shard(inputs: ReviewInputs, options: RunOptions, total: int) -> Shard | None:
+    """Describes this shard, with a digest by which `merge` knows that shards belong together."""
     if not options.shard:
         return None
     root = inputs.repository.root

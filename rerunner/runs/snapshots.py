@@ -1,4 +1,4 @@
-"""The files that a side's workspace starts with."""
+"""Selects the files that a variant's workspace starts with."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _PROSE = (".md", ".mdx", ".mdc", ".rst", ".adoc")
 
 
 def snapshot(inputs: ReviewInputs, variant: Variant, start: str | None, solution: frozenset[str]) -> Snapshot:
-    """The variant's own files, or its context over other code. `solution` stays as it is in that code."""
+    """Takes a variant's own files, or lays its context over other code, where `solution` is left as is."""
     repository, entries = inputs.repository, _entries(inputs, variant, start, solution)
     others = [
         _entries(inputs, other, start, solution)
@@ -30,10 +30,12 @@ def snapshot(inputs: ReviewInputs, variant: Variant, start: str | None, solution
 
 
 def submodule_states(snapshot: Snapshot) -> list[tuple[str, bool]]:
+    """Lists a snapshot's submodules, each with whether its files are available."""
     return list(states(snapshot.entries, snapshot.submodules or {}))
 
 
 def empty_submodule_notes(snapshots: Iterable[Snapshot]) -> list[str]:
+    """Returns a note that names the submodules whose files the runs lacked, if any."""
     empty = sorted({path for each in set(snapshots) for path, filled in submodule_states(each) if not filled})
     if not empty:
         return []
@@ -47,6 +49,7 @@ def empty_submodule_notes(snapshots: Iterable[Snapshot]) -> list[str]:
 def _entries(
     inputs: ReviewInputs, variant: Variant, start: str | None, solution: frozenset[str]
 ) -> dict[str, Entry]:
+    """Lists the files of a variant's workspace, without the suite."""
     repository, tree = inputs.repository, variant.tree
     if start or (inputs.suite.compare == "context" and variant is inputs.base):
         code, is_context = repository.tree(start) if start else inputs.head.tree, context_test(inputs)
@@ -61,7 +64,7 @@ def _entries(
 
 
 def solution_files(inputs: ReviewInputs, start: str, fix: str) -> frozenset[str]:
-    """What changed from `start` to `fix` and has become context, under its old name and its later ones.
+    """Finds the context files that changed from `start` to `fix`, under their old and later names.
 
     Prose and an agent's own files are the handbook under test, even if the fix touched them.
     """
@@ -76,7 +79,7 @@ def solution_files(inputs: ReviewInputs, start: str, fix: str) -> frozenset[str]
 
 
 def context_test(inputs: ReviewInputs) -> Callable[[str], bool]:
-    """Whether a path is context for any of the agents, on either side."""
+    """Returns a test of whether a path is context for any of the agents, on either side."""
     paths = set(inputs.relevant)
     for context in (inputs.context(name, side) for name in _loaders(inputs) for side in SIDES):
         paths.update(item.path for item in context.items)
@@ -86,7 +89,7 @@ def context_test(inputs: ReviewInputs) -> Callable[[str], bool]:
 
 
 def _agents_own_test(inputs: ReviewInputs) -> Callable[[str], bool]:
-    """Whether a path is context by its name or its place, and not just by being pointed at."""
+    """Returns a test of whether a path is context by its name or folder, not by being referred to."""
     names = _loaders(inputs)
     folders = {folder for name in names for side in SIDES for folder in inputs.context(name, side).folders}
     owns = [agents.loader(name).owns for name in names]
@@ -94,4 +97,5 @@ def _agents_own_test(inputs: ReviewInputs) -> Callable[[str], bool]:
 
 
 def _loaders(inputs: ReviewInputs) -> set[str]:
+    """Names the built-in agents whose loading rules the review's agents follow."""
     return set(map(inputs.suite.loads_like, inputs.agents))

@@ -1,4 +1,4 @@
-"""Each step in its own mount and PID namespaces, at one fixed path."""
+"""Isolates each step of a run in its own mount and PID namespaces, at one fixed path."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _AS_NOBODY = ("--unshare-user", "--uid", "65534", "--gid", "65534")
 
 @dataclass(frozen=True)
 class Bubblewrap:
+    """The sandbox that wraps each command in `bwrap`."""
+
     executable: str
     mounts: tuple[str, ...]
     user: tuple[str, ...] = ()
@@ -58,6 +60,7 @@ class Bubblewrap:
 
 
 def create(view: Visibility, scratch: Path) -> Sandbox:
+    """Makes the sandbox. Raises Unavailable if `bwrap` is not installed."""
     executable = shutil.which("bwrap")
     if not executable:
         raise Unavailable("bwrap is not installed (the package is called bubblewrap)")
@@ -66,6 +69,7 @@ def create(view: Visibility, scratch: Path) -> Sandbox:
 
 
 def _mounts(view: Visibility, scratch: Path) -> Iterator[str]:
+    """Yields the `bwrap` arguments that show the system and the toolchains, and hide private folders."""
     shown = [*(path for path in SYSTEM_DIRECTORIES if path.exists()), *view.visible]
     covered = [path for path in (*view.hidden, scratch) if any(top in path.parents for top in shown)]
     # Outermost first, so that a checkout under /opt is covered and a venv in that checkout shows again.

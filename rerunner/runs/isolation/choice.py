@@ -14,7 +14,7 @@ from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Vi
 
 
 def choose(kinds: Sequence[str], view: Visibility, scratch: Path) -> Sandbox:
-    """The first of `kinds` that works."""
+    """Returns the first sandbox of `kinds` that works. Raises NoSandbox if none does."""
     reasons = []
     for kind in kinds:
         try:
@@ -30,6 +30,7 @@ def choose(kinds: Sequence[str], view: Visibility, scratch: Path) -> Sandbox:
 
 
 def _try(sandbox: Sandbox, scratch: Path) -> None:
+    """Runs an empty command in the sandbox. Raises Unavailable if that fails."""
     with tempfile.TemporaryDirectory(dir=scratch) as directory:
         sandbox_dir = SandboxDir(Path(directory), 0)
         (sandbox_dir.directory / "tmp").mkdir()

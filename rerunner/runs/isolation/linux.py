@@ -18,16 +18,18 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def adopt_orphans() -> None:
-    """A descendant whose parent dies becomes our child, so that a daemon cannot slip away."""
+    """Makes this process the parent of its orphaned descendants, so that no daemon slips away."""
     if ADOPTS_ORPHANS:
         _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def forbid_new_privileges() -> None:
+    """Keeps this process and its children from gaining privileges, as through setuid."""
     _checked(_libc.prctl(_PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
 
 
 def can_mount() -> bool:
+    """Whether this process may have mounts of its own."""
     try:
         return subprocess.run(["true"], env={}, preexec_fn=_own_mounts, check=False).returncode == 0
     except (OSError, subprocess.SubprocessError):
@@ -55,6 +57,7 @@ def cover(covered: Collection[Path], kept: Collection[Path]) -> None:
 
 
 def _own_mounts() -> None:
+    """Moves this process into a private mount namespace."""
     _checked(_libc.unshare(_CLONE_NEWNS))
     _mount("none", Path("/"), "", _MS_REC | _MS_PRIVATE)
 
@@ -68,5 +71,6 @@ def _mount(source: str, target: Path, kind: str, flags: int, options: str = "") 
 
 
 def _checked(result: int) -> None:
+    """Raises OSError if a system call failed."""
     if result:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

@@ -1,4 +1,4 @@
-"""A clean environment and clean-up, and nothing more. It works anywhere and stops no hostile code."""
+"""Isolates a run by a clean environment and clean-up alone. It works anywhere and stops no hostile code."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Visibility
 
 
 class PlainProcess:
+    """The sandbox that runs each command as an ordinary child process."""
+
     name = "process"
 
     def guard(self, scratch: Path) -> AbstractContextManager[None]:

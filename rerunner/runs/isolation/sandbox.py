@@ -26,30 +26,31 @@ class Visibility:
 
 @dataclass(frozen=True)
 class SandboxDir:
-    """One run's place: its real directory, and a number that no other run of the review has."""
+    """One run's real directory, and a serial number that no other run of the review has."""
 
     directory: Path
     serial: int
 
 
 class Sandbox(Protocol):
-    """Made in the main process and sent to each worker."""
+    """Confines a run's commands. It is made in the main process and sent to each worker."""
 
     @property
     def name(self) -> str: ...
 
     def guard(self, scratch: Path) -> AbstractContextManager[None]:
-        """Held for the whole review."""
+        """Returns a context that protects the hidden directories for the whole review."""
 
-    def run_paths(self, directory: Path) -> RunPaths: ...
+    def run_paths(self, directory: Path) -> RunPaths:
+        """Gives the paths under which a run in `directory` sees its own files."""
 
     def hand_over(self, sandbox_dir: SandboxDir) -> None:
-        """Makes the room's files the run's own."""
+        """Makes the directory's files the run's own."""
 
     def command(
         self, sandbox_dir: SandboxDir, argv: Sequence[str], cwd: PurePosixPath, lingers: bool
     ) -> Command:
-        """With `lingers`, what the command leaves running may live until the run ends."""
+        """Wraps `argv` to run confined. With `lingers`, what it leaves running lives until the run ends."""
 
 
 class Unavailable(Exception):

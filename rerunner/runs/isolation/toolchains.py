@@ -1,4 +1,4 @@
-"""Where the tools on the caller's PATH live, so that they keep working in a sandbox with another HOME."""
+"""Finds where the tools on the caller's PATH live, so that they work in a sandbox with another HOME."""
 
 from __future__ import annotations
 
@@ -32,6 +32,7 @@ _MIXED_FOLDERS = (".local", ".cargo", ".config", ".docker", ".gem", *LOGIN_FOLDE
 
 
 def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
+    """Collects the variables by which tools find their installations."""
     variables = {name: environ[name] for name in (*_LOCATIONS, *_SETTINGS) if environ.get(name)}
     for name, folder in _LOCATIONS.items():
         if folder and name not in variables and (Path.home() / folder).is_dir():
@@ -42,7 +43,7 @@ def toolchain_variables(environ: Mapping[str, str]) -> dict[str, str]:
 def toolchain_paths(
     env: Mapping[str, str], files: Iterable[Path], private: Sequence[Path]
 ) -> tuple[Path, ...]:
-    """All that must be readable for PATH and `files` to work, but never the whole of a private directory."""
+    """Lists what must be readable for PATH and `files` to work, but never a whole private folder."""
     folders = [Path(entry) for name in ("PATH", "LD_LIBRARY_PATH") for entry in env.get(name, "").split(":")]
     folders = [folder for folder in folders if folder.is_absolute() and os.path.isdir(folder)]
     folders += map(Path, {os.path.dirname(program) for f in folders for program in _programs_behind(f)})
@@ -59,7 +60,7 @@ def toolchain_paths(
 
 
 def _programs_behind(folder: Path) -> Iterator[str]:
-    """Where a folder's commands really are: each step of a link, and a script's interpreter."""
+    """Yields where a folder's commands really are: link targets, and scripts' interpreters."""
     try:
         entries = list(os.scandir(folder))
     except OSError:
@@ -74,6 +75,7 @@ def _programs_behind(folder: Path) -> Iterator[str]:
 
 
 def _interpreter(script: Path) -> str | None:
+    """Reads the interpreter's path from a script's `#!` line."""
     try:
         if not script.is_file():
             return None
@@ -85,6 +87,7 @@ def _interpreter(script: Path) -> str | None:
 
 
 def _installation(folder: Path, private: Sequence[Path]) -> Iterator[Path]:
+    """Yields the folders that the commands in `folder` need in order to run."""
     yield folder
     if "node_modules" in folder.parts:
         yield Path(*folder.parts[: folder.parts.index("node_modules") + 1])
@@ -97,11 +100,13 @@ def _installation(folder: Path, private: Sequence[Path]) -> Iterator[Path]:
 
 
 def _exposes(path: Path, private: Sequence[Path]) -> bool:
+    """Whether showing `path` would show a private directory, /proc or /dev."""
     real = Path(os.path.realpath(path))
     return any(secret.is_relative_to(real) for secret in private) or real.parts[1:2] in (("proc",), ("dev",))
 
 
 def _already_shown(path: Path, others: set[Path], private: Sequence[Path]) -> bool:
+    """Whether a system directory, or one of `others`, already shows `path`."""
     for parent in (path, *path.parents):
         if parent in private:
             return False

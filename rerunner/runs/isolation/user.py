@@ -1,4 +1,4 @@
-"""Each run as its own unprivileged user. Rerunner must be root."""
+"""Isolates each run as its own unprivileged user. Rerunner must be root."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _FIRST_ID, _IDS = 20_000, 40_000
 
 @dataclass(frozen=True)
 class OwnUser:
+    """The sandbox that gives each run a user id of its own."""
+
     view: Visibility
     offset: int
     taken: frozenset[int]
@@ -65,12 +67,14 @@ class OwnUser:
         return Command(tuple(argv), Path("/"), partial(self._enter, sandbox_dir, cwd))
 
     def _user(self, sandbox_dir: SandboxDir) -> int:
+        """Picks the run's user id, which no account has."""
         user = _FIRST_ID + (self.offset + sandbox_dir.serial) % _IDS
         while user in self.taken:
             user = _FIRST_ID + (user + _IDS // 2 + 1) % _IDS
         return user
 
     def _enter(self, sandbox_dir: SandboxDir, cwd: PurePosixPath) -> None:
+        """Hides the private directories and becomes the run's user. Runs in the child, before `exec`."""
         if self.can_mount:
             wanted = (*self.view.visible, sandbox_dir.directory)
             closed = filter(None, map(_closed_parent, wanted))
@@ -84,6 +88,7 @@ class OwnUser:
 
 
 def create(view: Visibility, scratch: Path) -> Sandbox:
+    """Makes the sandbox. Raises Unavailable unless Rerunner is root on Linux."""
     if sys.platform != "linux" or os.geteuid() != 0:
         raise Unavailable("it needs Rerunner to run as root on Linux")
     can_mount = linux.can_mount()

@@ -1,1 +1,1 @@
-"""From finished runs to verdicts, findings and notes."""
+"""Turns finished runs into verdicts, findings and notes."""

@@ -10,8 +10,9 @@ from rerunner.runs.records import Planned, RunsResult
 from rerunner.runs.scheduling.sequential import SequentialTest
 
 
-def dry_run(all_series: Sequence[SequentialTest], cap_usd: float | None, root_cause: bool) -> RunsResult:
-    plan = tuple(map(_planned, all_series))
+def dry_run(tests: Sequence[SequentialTest], cap_usd: float | None, root_cause: bool) -> RunsResult:
+    """Builds the result of `--dry-run`: the runs that a review would make, and their cost."""
+    plan = tuple(map(_planned, tests))
     notes = ["The most is each run's `max_budget_usd`. The least is priced from cached runs, if any."]
     if cap_usd is not None:
         notes.append(f"`max_total_usd` stops the review at ${cap_usd:,.2f}.")
@@ -21,16 +22,14 @@ def dry_run(all_series: Sequence[SequentialTest], cap_usd: float | None, root_ca
     return RunsResult(reason=f"This is a dry run, of at most {most}.", plan=plan, notes=tuple(notes))
 
 
-def _planned(series: SequentialTest) -> Planned:
-    arm, least = series.comparison.head, len(series.next_orders())
+def _planned(test: SequentialTest) -> Planned:
+    """Estimates the fewest and the most runs of one comparison, and their cost."""
+    arm, least = test.comparison.head, len(test.next_orders())
     own = [
-        run
-        for side in ("base", "head")
-        for run in series.cache.own(side).values()
-        if run.number <= series.most
+        run for side in ("base", "head") for run in test.cache.own(side).values() if run.number <= test.most
     ]
-    cached = [*own, *series.cache.earlier_base()[: series.most]]
-    most = 2 * series.most - len(own) if least else 0
+    cached = [*own, *test.cache.earlier_base()[: test.most]]
+    most = 2 * test.most - len(own) if least else 0
     costs = [run.cost_usd for run in cached if run.cost_usd is not None]
     return Planned(
         task=arm.task.id,

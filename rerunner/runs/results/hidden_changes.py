@@ -16,6 +16,7 @@ _MOST_NAMES = 5
 
 
 def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple[NotTested, ...]:
+    """Lists the changed settings whose effect the runs could not show."""
     # One comparison stands for all with its agent and folder. A custom agent's command decides for itself.
     distinct = {(c.head.agent.name, c.head.task.cwd): c for c in comparisons if c.head.agent.runner}
     found = (each for c in distinct.values() for each in (*_settings(inputs, c), *_model(inputs, c)))
@@ -23,6 +24,7 @@ def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple
 
 
 def _settings(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTested]:
+    """Yields the changed settings that the runs override, or hide by approving every prompt."""
     agent, cwd = comparison.head.agent.name, comparison.head.task.cwd
     hidden = agents.runner(agent).hidden_settings
     base, head = (hidden(inputs.tree(side), inputs.context(agent, side, cwd), cwd) for side in SIDES)
@@ -43,7 +45,7 @@ def _settings(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTeste
 
 
 def _model(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTested]:
-    """A change to the suite's `model` outranks one to the model in the agent's own settings."""
+    """Yields a changed model setting that a change to the suite's `model` overrode."""
     agent, cwd = comparison.head.agent.name, comparison.head.task.cwd
     before, after = (inputs.context(agent, side, cwd).model for side in SIDES)
     if after and before != after and comparison.head.model != after:

@@ -1,4 +1,4 @@
-"""The two rules by which runs can block. Both rest on what was seen to load, and neither on chance."""
+"""Checks `expect_loaded` and `must_not_load`. They can block, since they rest on what was seen."""
 
 from __future__ import annotations
 
@@ -16,41 +16,51 @@ EXPECTED = "expected-not-loaded"
 
 
 def findings(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
+    """Yields the findings of both loading rules for one task's runs."""
     for pattern in arm.task.expect_loaded:
         yield from _expected_not_loaded(inputs, arm, pattern, runs)
     yield from _forbidden_loaded(inputs, arm, runs)
 
 
 def never_loaded(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> list[str]:
-    """The `expect_loaded` entries that no run on either side met: a typo, or a rule never triggered."""
-    whole = _whole(runs)
-    return [p for p in arm.task.expect_loaded if whole and not any(_met(inputs, p, run) for run in whole)]
+    """Lists the `expect_loaded` entries that no run met: a typo, or a rule never triggered."""
+    whole = _complete_runs(runs)
+    return [
+        p
+        for p in arm.task.expect_loaded
+        if whole and not any(_matching_files(inputs, p, run) for run in whole)
+    ]
 
 
 def _expected_not_loaded(
     inputs: ReviewInputs, arm: Arm, pattern: str, runs: Sequence[Run]
 ) -> Iterator[Finding]:
-    base, head = ([run for run in _whole(runs) if run.side == side] for side in SIDES)
-    if not base or not head or not all(_met(inputs, pattern, run) for run in base):
+    """Yields a finding if `pattern` loaded in every base run and in no head run."""
+    base, head = ([run for run in _complete_runs(runs) if run.side == side] for side in SIDES)
+    if not base or not head or not all(_matching_files(inputs, pattern, run) for run in base):
         return
     # A head run that was cut short proves no absence, but what it did load, loaded.
     every_head = [run for run in runs if run.side == "head"]
     # Of a file that base got in full, a few lines do not make up for the rest.
-    in_full = all(_met(inputs, pattern, run, in_full=True) for run in base)
-    if any(_met(inputs, pattern, run, in_full) for run in every_head):
+    in_full = all(_matching_files(inputs, pattern, run, in_full=True) for run in base)
+    if any(_matching_files(inputs, pattern, run, in_full) for run in every_head):
         return
-    paths = sorted({path for run in base for path in _met(inputs, pattern, run)})
+    paths = sorted({path for run in base for path in _matching_files(inputs, pattern, run)})
     names = {*paths, *(inputs.renames.get(path, path) for path in paths)}
     glimpses = (path for run in every_head for path in names.intersection(run.glimpsed or ()))
     glimpsed = any(map(_matcher(inputs, "head", pattern), glimpses))
-    excuses = {path: _chance(inputs, arm, pattern, path, base, head) for path in paths}
-    certain = [p for p in paths if not excuses[p] and all(p in _met(inputs, pattern, run) for run in base)]
+    explanations = {path: _chance_explanation(inputs, arm, pattern, path, base, head) for path in paths}
+    certain = [
+        p
+        for p in paths
+        if not explanations[p] and all(p in _matching_files(inputs, pattern, run) for run in base)
+    ]
     path = (certain or paths)[0]
     message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
     if glimpsed:
         message += " On head, some of its text reached the model: a part of it, or a copy in another file."
     elif not certain:
-        message += f" Chance can explain it: {excuses[path] or 'base varied too'}."
+        message += f" Chance can explain it: {explanations[path] or 'base varied too'}."
     yield Finding(
         check=EXPECTED,
         path=path,
@@ -65,10 +75,10 @@ def _expected_not_loaded(
     )
 
 
-def _chance(
+def _chance_explanation(
     inputs: ReviewInputs, arm: Arm, pattern: str, path: str, base: Sequence[Run], head: Sequence[Run]
 ) -> str | None:
-    """How the agent's own choices could explain the difference, if they can."""
+    """Says how the agent's own choices could explain a file's absence on head, or None if they cannot."""
     moved = inputs.renames.get(path, path)
     on_head = moved if _matcher(inputs, "head", pattern)(moved) else path
     if not any(file.path == path for run in base for file in run.loaded or ()):
@@ -112,7 +122,7 @@ def _keeps_its_triggers(inputs: ReviewInputs, before: ContextItem, after: Contex
 
 
 def _item(inputs: ReviewInputs, arm: Arm, side: SideName, path: str) -> ContextItem | None:
-    """The file's surest way of loading."""
+    """Finds the context item by which a file is surest to load."""
     real = inputs.tree(side).resolve_file(path)
     items = [
         item for item in inputs.context(arm.agent.loads_like, side, arm.task.cwd).items if item.path == real
@@ -121,6 +131,7 @@ def _item(inputs: ReviewInputs, arm: Arm, side: SideName, path: str) -> ContextI
 
 
 def _forbidden_loaded(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> Iterator[Finding]:
+    """Yields a finding for each file that loaded on head and matches `must_not_load`."""
     head = [run for run in runs if run.side == "head"]
     forbidden = {pattern: _matcher(inputs, "head", pattern) for pattern in arm.task.must_not_load}
     loads = [file.path for run in head for file in run.loaded or ()]
@@ -140,13 +151,13 @@ def _forbidden_loaded(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> It
             )
 
 
-def _whole(runs: Sequence[Run]) -> list[Run]:
-    """Runs that finished by themselves and whose loading was observed."""
+def _complete_runs(runs: Sequence[Run]) -> list[Run]:
+    """Selects the runs that finished by themselves and whose loading was observed."""
     return [run for run in runs if run.outcome != "errored" and not run.stopped_by and run.loaded is not None]
 
 
-def _met(inputs: ReviewInputs, pattern: str, run: Run, in_full: bool = False) -> list[str]:
-    """The files of `pattern` that reached the model, loaded or opened. `in_full` leaves out the glimpsed."""
+def _matching_files(inputs: ReviewInputs, pattern: str, run: Run, in_full: bool = False) -> list[str]:
+    """Lists the files of `pattern` that reached the model. `in_full` leaves out those seen only in part."""
     tree = inputs.tree(run.side)
     left_out = (run.glimpsed or ()) if in_full else ()
     opened = (tree.resolve_file(path) for path in run.opened or () if path not in left_out)
@@ -155,6 +166,6 @@ def _met(inputs: ReviewInputs, pattern: str, run: Run, in_full: bool = False) ->
 
 
 def _matcher(inputs: ReviewInputs, side: SideName, pattern: str) -> Callable[[str], bool]:
-    """Loaded files go by their real path, and the suite may name a symlink."""
+    """Returns a test of whether a loaded file matches `pattern`, which may name a symlink to it."""
     real = inputs.tree(side).resolve_file(pattern)
     return lambda path: path == real or matches_from_root(pattern, path)

@@ -13,6 +13,7 @@ from rerunner.runs.records import Run
 
 
 def keep(run: Run, out: Path, secrets: Sequence[str]) -> Run:
+    """Writes a run's `run.json`, and returns the run with its secrets masked."""
     shown = masked(run, secrets)
     if run.files:
         with suppress(OSError):  # a full disk must not cost the report too
@@ -21,7 +22,7 @@ def keep(run: Run, out: Path, secrets: Sequence[str]) -> Run:
 
 
 def masked(run: Run, secrets: Sequence[str]) -> Run:
-    """Judge first and mask after: a passed value such as "testing" can be part of a path."""
+    """Masks secrets in a run. Call it after the rules are checked: a passed value can be part of a path."""
 
     def hide(text: str) -> str:
         return mask(text, secrets)

@@ -1,1 +1,1 @@
-"""Layer 3: which piece of the change made a task regress."""
+"""Root cause: finds the piece of the change that made a task regress."""

@@ -1,26 +1,30 @@
-"""The difference between two workspaces, cut into pieces that can each be restored to base."""
+"""Splits a change into pieces that can each be restored to base, and rules out those that never loaded."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner import agents
 from rerunner.context.config_file import MAX_CONFIG_BYTES
+from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem
 from rerunner.context.relevance import in_context
 from rerunner.repo.tree import Entry, Tree, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm, Comparison
-from rerunner.runs.records import SIDES
+from rerunner.runs.records import SIDES, Run
 from rerunner.runs.root_cause.sections import SectionSplit
 from rerunner.runs.root_cause.settings import SettingsSplit
 
 
 @dataclass(frozen=True)
 class Piece:
+    """A part of a change that can be restored alone: a section, a setting, a file or a group of files."""
+
     name: str
     paths: tuple[str, ...]
     # The section or setting of its one file. None for whole files.
@@ -30,7 +34,7 @@ class Piece:
 
 
 class ChangeSplit:
-    """Works on the arms' own files, so `start_from` and `compare` hold and the suite stays out."""
+    """A comparison's change as pieces. It splits the arms' files, so `start_from` and `compare` hold."""
 
     def __init__(self, inputs: ReviewInputs, comparison: Comparison) -> None:
         self._inputs, self._base, self._head = inputs, comparison.base, comparison.head
@@ -41,16 +45,17 @@ class ChangeSplit:
         for item in (item for context in self._contexts for item in context.items):
             self.items[item.path].append(item)
         self._cut_files: dict[str, SectionSplit | SettingsSplit] = {}
-        self.pieces = self._with_model(_told_apart(list(self._pieces())))
+        self.pieces = self._with_model(_with_unique_names(list(self._pieces())))
 
     def arm(self, pieces: Sequence[Piece], folder: str) -> Arm:
-        """Head with `pieces` restored."""
+        """Builds a trial's variant and arm: head with `pieces` restored to base."""
         snapshot = self._snapshot(pieces) if pieces else self._head.snapshot
         model = (self._base if any(piece.pins_model for piece in pieces) else self._head).model
         variant = replace(self._head.variant, tree=self._tree(snapshot), model=model, label="root cause")
         return replace(self._head, variant=variant, snapshot=snapshot, model=model, folder=folder)
 
     def _snapshot(self, pieces: Sequence[Piece]) -> Snapshot:
+        """Builds head's workspace with `pieces` restored to base."""
         old, new = self._base.snapshot.entries, self._head.snapshot.entries
         paths = {path for piece in pieces for path in piece.paths}
         entries, contents = dict(old), {}
@@ -71,6 +76,7 @@ class ChangeSplit:
         return SnapshotTree(snapshot, self._inputs.tree("head"))
 
     def _pieces(self) -> Iterator[Piece]:
+        """Yields the pieces: those of the context first, then all other changed files as one."""
         inputs, old, new = self._inputs, self._base.snapshot.entries, self._head.snapshot.entries
         changed = sorted((old.keys() ^ new.keys()) | {p for p in inputs.changed if old.get(p) != new.get(p)})
         context = in_context(
@@ -92,7 +98,7 @@ class ChangeSplit:
             yield Piece("the other changed files" if same_code else "the code changes", rest)
 
     def _groups(self, changed: set[str], context: set[str]) -> dict[str, str]:
-        """The name of the skill or the rename that a path belongs to."""
+        """Maps each path that belongs to a skill or a rename to that group's name."""
         renames = {old: new for old, new in self._inputs.renames.items() if {old, new} <= changed}
         folders = {folder for each in self._contexts for folder in each.folders}
         skills = {
@@ -110,6 +116,7 @@ class ChangeSplit:
         return groups | {path: skills[up] for path in changed for up in parents(path) if up in skills}
 
     def _cut(self, path: str) -> SectionSplit | SettingsSplit | None:
+        """Splits a file into sections or settings. None if it must stay whole."""
         trees = [self._inputs.tree(side) for side in SIDES]
         if any(path in t.entries and (not t.is_file(path) or t.size(path) > MAX_CONFIG_BYTES) for t in trees):
             return None
@@ -125,12 +132,14 @@ class ChangeSplit:
         return None
 
     def _file_name(self, path: str) -> str:
+        """Names a whole-file piece by what the file is to the agent."""
         item = self.items[path][-1] if self.items[path] else None
         if item and item.kind in ("skill", "command", "subagent"):
             return f"{item.kind} {item.name}"
         return f"rule {path}" if item and item.kind == "rule" else path
 
     def _with_model(self, pieces: list[Piece]) -> list[Piece]:
+        """Marks the pieces that change the model, or adds one for the suite's pin."""
         if self._base.model == self._head.model:
             return pieces
         base_pin, head_pin = (variant.suite.model_for(self._agent) for variant in self._inputs.variants)
@@ -141,12 +150,47 @@ class ChangeSplit:
         return [*pieces, Piece("the model pin", (), pins_model=True)]
 
     def _sets_model(self, piece: Piece) -> bool:
+        """Whether restoring `piece` gives the agent base's model setting."""
         if all(item.is_file for path in piece.paths for item in self.items[path]):
             return False
         restored = agents.loader(self._agent).load(self._tree(self._snapshot([piece])), self._cwd)
         return restored.model == self._inputs.context(self._agent, "base", self._cwd).model
 
 
-def _told_apart(pieces: list[Piece]) -> list[Piece]:
+def _with_unique_names(pieces: list[Piece]) -> list[Piece]:
+    """Adds the file's path to the names of pieces that share a name."""
     counts = Counter(piece.name for piece in pieces)
     return [replace(p, name=f"{p.name} in {p.paths[0]}") if counts[p.name] > 1 else p for p in pieces]
+
+
+_DESCRIBED = re.compile(r"^description: *\S", re.MULTILINE)
+
+
+def why_unreached(
+    inputs: ReviewInputs, piece: Piece, items: Mapping[str, list[ContextItem]], runs: Sequence[Run]
+) -> str | None:
+    """Says why a piece cannot have reached the model in `runs`. None if it may have, or none can tell."""
+    if not piece.paths or any(run.loaded is None for run in runs if run.counted):
+        return None
+    named = {file.path for run in runs for file in run.loaded or ()}
+    named.update(path for run in runs for path in (*(run.opened or ()), *(run.touched or ())))
+    named.update(path for run in runs for path in run.glimpsed or ())
+    seen = named | {inputs.tree(side).resolve_file(path) for side in SIDES for path in named}
+    if any(path in seen or not items.get(path) for path in piece.paths):
+        return None
+    own = [item for path in piece.paths for item in items[path]]
+    if any(not item.is_file or item.when == "start" for item in own):
+        return None
+    if not any(map(_is_listed, own)):
+        return "it loaded in no run"
+    on_both_sides = all(path in inputs.tree(side).entries for side in SIDES for path in piece.paths)
+    (frontmatter, _), *others = {(split_frontmatter(item.text)[0], item.when) for item in own}
+    if on_both_sides and not others and _DESCRIBED.search(frontmatter or ""):
+        return "its description is unchanged, and its body loaded in no run"
+    return None
+
+
+def _is_listed(item: ContextItem) -> bool:
+    """Whether the model is told of the item, even if it never asks for the body."""
+    offered = item.kind in ("skill", "command", "subagent") or item.when == "use" or item.start_tokens > 0
+    return offered and item.when != "never"

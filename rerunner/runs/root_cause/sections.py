@@ -1,4 +1,4 @@
-"""An instruction file on both sides, cut at its headings."""
+"""Splits an instruction file at its headings, so that single sections can be restored to base."""
 
 from __future__ import annotations
 
@@ -15,12 +15,16 @@ _UNDERLINE = re.compile(r" {0,3}(?:(=+)|-+)[ \t]*$", re.MULTILINE)
 
 
 class _Heading(NamedTuple):
+    """A Markdown heading and its offset in the text."""
+
     at: int
     level: int
     title: str
 
 
 class SectionSplit:
+    """Both sides of a Markdown file by section. `names` holds the sections that changed."""
+
     def __init__(self, path: str, base: bytes, head: bytes) -> None:
         self._newline = "\r\n" if b"\r\n" in (head or base) else "\n"
         texts = [data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n") for data in (base, head)]
@@ -38,6 +42,7 @@ class SectionSplit:
         self.names = {title: f"{path} §{title}" if any(outlines) else path for title in changed}
 
     def restore(self, keys: Collection[str]) -> bytes:
+        """Returns head's text with the sections in `keys` restored to base."""
         leading, other = (self._base, self._head) if _ORDER in keys else (self._head, self._base)
         order, at = list(leading), 0
         for title in other:
@@ -53,11 +58,13 @@ class SectionSplit:
 
 
 def _ended(text: str, following: str) -> str:
+    """Ends a section with the line breaks that the following heading needs."""
     ending = "\n" if _HASHED.match(following) else "\n\n"
     return text if text.endswith(ending) else text.rstrip("\n") + ending
 
 
 def _headings(text: str) -> Iterator[_Heading]:
+    """Yields a Markdown text's headings, outside code, HTML and lists."""
     for block in blocks(text):
         if block.is_html or block.in_list_item:
             continue
@@ -72,7 +79,7 @@ def _headings(text: str) -> Iterator[_Heading]:
 
 
 def _cut(text: str, outline: list[_Heading], repeated: Collection[str]) -> dict[str, str]:
-    """By title. One that is repeated goes by its parent too, and then by its number."""
+    """Splits a text into sections by title. A repeated title gets its parent's, and then a number."""
     starts = [*(heading.at for heading in outline), len(text)]
     sections = {_TOP: text[: starts[0]]}
     above: list[_Heading] = []

@@ -1,4 +1,4 @@
-"""A configuration file on both sides, cut into its keys. An MCP server stays whole."""
+"""Splits a configuration file by key, so that single settings can be restored. An MCP server stays whole."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _Table = dict[str, Any]
 
 
 class SettingsSplit:
-    """Has no names if a side cannot be parsed."""
+    """Both sides of a JSON or TOML file. `names` holds the changed keys: none if a side is invalid."""
 
     def __init__(self, path: str, base: bytes, head: bytes, servers: Collection[str]) -> None:
         self._path, self._servers = path, servers
@@ -32,6 +32,7 @@ class SettingsSplit:
         }
 
     def restore(self, keys: Collection[str]) -> bytes:
+        """Returns head's file with the settings in `keys` restored to base."""
         values = deepcopy(self._head)
         for key in sorted(keys):
             *steps, last = self._places[key]
@@ -49,6 +50,7 @@ class SettingsSplit:
         return f"{json.dumps(values, indent=2)}\n".encode()
 
     def _parse(self, data: bytes) -> _Table | None:
+        """Parses one side. None if it is not a valid table."""
         try:
             text = data.decode("utf-8-sig")
             if self._path.endswith(".toml"):
@@ -59,6 +61,7 @@ class SettingsSplit:
         return values if isinstance(values, dict) else None
 
     def _differences(self, old: _Table, new: _Table, above: _Place) -> Iterator[_Place]:
+        """Yields the key path of each value that differs."""
         for key in {**new, **old}:
             place, before, after = (*above, key), old.get(key, {}), new.get(key, {})
             if isinstance(before, dict) and isinstance(after, dict) and not self._is_server(place):
@@ -71,5 +74,5 @@ class SettingsSplit:
 
 
 def _canonical(value: Any) -> str:
-    """Python takes `true` for 1."""
+    """Spells a value as JSON for comparing, since Python takes `true` for 1."""
     return json.dumps(value, sort_keys=True, default=str)

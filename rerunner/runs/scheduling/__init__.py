@@ -1,1 +1,1 @@
-"""The main process's part: which run is made next, by which worker, and how it ended."""
+"""Schedules runs in the main process: which is made next, by which worker, and how it ended."""

@@ -15,6 +15,8 @@ PATIENCE_S = 40.0
 
 
 class OutageWatch:
+    """Tells a provider that is down from one that stumbles or is slow. Only an outage ends a review."""
+
     def __init__(self) -> None:
         self._failing_since: float | None = None
         self._failures = 0
@@ -25,6 +27,7 @@ class OutageWatch:
         self._tests: dict[str, threading.Thread] = {}
 
     def note_progress(self, attempt: Attempt) -> None:
+        """Notes whether an attempt has had answers since the last look."""
         if (usage := attempt.usage()) and usage.requests:
             # Finished answers only: a stream that starts and then drops is no progress.
             if usage.answered > self._answers.get(attempt, 0):
@@ -47,12 +50,14 @@ class OutageWatch:
         return url in self._tests and not self._tests[url].is_alive() and url not in self._alive
 
     def _test(self, provider: Forwarding) -> None:
+        """Asks the provider for any response, and marks it alive unless it stays silent."""
         began = time.monotonic()
         # A quick failure, such as a dropped connection, is no sign that the model will not answer.
         if provider.responds(2 * PATIENCE_S) or time.monotonic() - began < PATIENCE_S:
             self._alive.add(provider.base_url)
 
     def worked(self) -> None:
+        """Notes that the provider answered, which ends a streak of failures."""
         self._failing_since, self._failures = None, 0
 
     def failed(self, attempt: Attempt, others: Iterable[Attempt]) -> bool:
@@ -66,11 +71,13 @@ class OutageWatch:
 
 
 def _provider(attempt: Attempt) -> Forwarding | None:
+    """Returns where the gateway forwards an attempt's requests, if anywhere."""
     access = attempt.order.arm.agent.access
     return access.forwarding if access else None
 
 
 def _is_being_answered(attempt: Attempt) -> bool:
+    """Whether the provider is sending this attempt an answer right now."""
     usage = attempt.usage()
     if not usage or usage.failure or attempt.observation or not usage.delays.heard:
         return False

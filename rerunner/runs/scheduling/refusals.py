@@ -13,8 +13,14 @@ from rerunner.runs.scheduling.attempt import Attempt
 
 
 class Refusals:
+    """Finds out whose fault it is when the provider refuses a run's first request.
+
+    A status cannot tell a wrong model or a spending limit from a handbook that is too long. A fresh run of
+    base can. The refusal is head's own only if base is answered and head is then refused again.
+    """
+
     def __init__(self) -> None:
-        # By base: the orders that wait for its test.
+        # By base: the runs that wait for its test.
         self._held: dict[Arm, list[PendingRun]] = {}
         # The base that each test under way stands for.
         self._tests: dict[Arm, Arm] = {}
@@ -22,6 +28,7 @@ class Refusals:
         self._suspects: set[Arm] = set()
 
     def is_test(self, arm: Arm) -> bool:
+        """Whether `arm` is a one-turn run that tests whether base is answered."""
         return arm in self._tests
 
     def is_everyones(self, arm: Arm) -> bool:
@@ -29,13 +36,15 @@ class Refusals:
         return arm in self._tests or arm in self._held
 
     def is_its_own(self, arm: Arm) -> bool:
+        """Whether `arm` was refused before, and base has been answered since."""
         return arm in self._suspects
 
     def answered(self, arm: Arm) -> None:
+        """Notes that the provider answered `arm`, which clears it of suspicion."""
         self._suspects.discard(arm)
 
     def hold(self, again: PendingRun) -> list[PendingRun]:
-        """Keeps `again` back. Gives the run that tests base, unless one is under way."""
+        """Holds a retry back. Returns the run that tests base, unless one is under way."""
         base = again.arm.base or again.arm
         self._held.setdefault(base, []).append(again)
         if base in self._tests.values():
@@ -47,10 +56,10 @@ class Refusals:
         return [PendingRun(test, again.number)]
 
     def release(self, test: Arm, was_answered: bool) -> list[PendingRun]:
-        """Ends a test, and gives the orders that waited for it."""
+        """Ends a test of base, and returns the runs that waited for it."""
         held = self._held.pop(self._tests.pop(test))
         if was_answered:
-            self._suspects.update(order.arm for order in held if order.arm.base)
+            self._suspects.update(pending.arm for pending in held if pending.arm.base)
         return held
 
 
@@ -63,5 +72,6 @@ def was_answered(attempt: Attempt) -> bool:
 
 
 def was_refused_at_once(attempt: Attempt) -> bool:
+    """Whether the provider rejected the attempt's first request."""
     seen = attempt.observation
     return bool(seen and seen.ending in ("rejected", "overflow") and not was_answered(attempt))

@@ -1,4 +1,4 @@
-"""One comparison's runs: which to ask for next, and which the verdict rests on."""
+"""Applies the stopping rule to one comparison: which runs to make next, and which the verdict rests on."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from rerunner.stats.stopping import StoppingStep, next_step
 
 
 class SequentialTest:
-    """Decides only when none of its runs is under way, so never on those that finished first."""
+    """Asks for one comparison's runs in rounds, until the stopping rule reaches a verdict.
+
+    It decides only when none of its runs is under way, so never on those that finished first.
+    """
 
     def __init__(
         self,
@@ -33,11 +36,13 @@ class SequentialTest:
         self._under_way = 0
 
     def record(self, run: Run) -> list[PendingRun]:
+        """Takes a finished run. Returns the next round's runs if it was the last of its round."""
         self._made[run.side][run.number] = run
         self._under_way -= 1
         return [] if self._under_way else self.next_orders()
 
     def next_orders(self) -> list[PendingRun]:
+        """Returns the runs of the next round: none once there is a verdict."""
         step = self._step()
         if step.verdict is not None:
             self.settled = step
@@ -46,18 +51,18 @@ class SequentialTest:
             # A block, like a flag, may not rest on another review's base.
             self.settled, self._earlier = None, []
             return self.next_orders()
-        orders = []
+        pending_runs = []
         for arm, wanted in zip(self.comparison.arms, (step.base, step.head), strict=True):
             free = (number for number in range(1, self.most + 1) if number not in self._made[arm.side])
-            orders += [
+            pending_runs += [
                 PendingRun(arm, number)
                 for number in islice(free, max(0, wanted - len(self._counted(arm.side))))
             ]
-        self._under_way = len(orders)
-        return sorted(orders, key=lambda order: order.number)
+        self._under_way = len(pending_runs)
+        return sorted(pending_runs, key=lambda pending: pending.number)
 
     def runs(self) -> list[Run]:
-        """Base's, then head's. One that was paid for but that the verdict does not rest on is not counted."""
+        """Lists base's runs, then head's. One that the verdict does not rest on is marked as not counted."""
         if not (step := self.settled):
             base, head = (
                 [run for n, run in sorted(self._made[side].items()) if n <= self.most] for side in SIDES
@@ -72,9 +77,11 @@ class SequentialTest:
         return runs
 
     def rests_on_earlier_base(self) -> bool:
+        """Whether the verdict uses base runs that another review made."""
         return any(run is earlier for run in self.runs() for earlier in self._earlier[:1])
 
     def _step(self) -> StoppingStep:
+        """Asks the stopping rule about the runs so far."""
         head, base, earlier = (
             [run.outcome == "passed" for run in runs]
             for runs in (self._counted("head"), self._counted("base"), self._earlier)
@@ -82,6 +89,6 @@ class SequentialTest:
         return next_step(self.least, self.most, head, base, earlier)
 
     def _counted(self, side: SideName) -> list[Run]:
-        """In planned order, up to the first that is still to be made."""
+        """Lists a side's counted runs in planned order, up to the first that is still to be made."""
         made = self._made[side]
         return [made[number] for number in takewhile(made.__contains__, count(1)) if made[number].counted]

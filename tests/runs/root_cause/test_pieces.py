@@ -14,8 +14,7 @@ from rerunner.runs import plan
 from rerunner.runs.inputs import base_against_head
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Run
-from rerunner.runs.root_cause.pieces import ChangeSplit
-from rerunner.runs.root_cause.reach import why_unreached
+from rerunner.runs.root_cause.pieces import ChangeSplit, why_unreached
 from rerunner.runs.root_cause.sections import SectionSplit
 from rerunner.runs.root_cause.settings import SettingsSplit
 from rerunner.suite.read import suite_in
