@@ -11,7 +11,7 @@ from pathlib import Path
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
-from rerunner.runs.shard_number import read_shard
+from rerunner.runs.shards import read_shard
 from rerunner.suite.records import SUITE_FILE
 
 RUNTIMES = ("container", "host")

@@ -14,7 +14,7 @@ from rerunner.common.files import user_cache
 from rerunner.gateway.script import read_script
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
-from rerunner.runs.shard_number import read_shard
+from rerunner.runs.shards import read_shard
 
 EXAMPLES = ("rerunner run --dry-run", "rerunner run --task account-export --runs 6 --root-cause")
 
