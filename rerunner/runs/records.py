@@ -1,4 +1,4 @@
-"""What the runs leave behind. `None` means not observed."""
+"""The records of runs and their results. `None` means not observed."""
 
 from __future__ import annotations
 
@@ -153,7 +153,7 @@ class Shard:
 
 @dataclass(frozen=True, kw_only=True)
 class RunsResult:
-    """Layer 2's part of the Report, whose fields these are."""
+    """The runs' part of the report. Most fields are copied into `Report`."""
 
     state: RunsState = "not-run"
     reason: str | None = None
@@ -179,7 +179,7 @@ class RunsResult:
 
 @dataclass(frozen=True)
 class Progress:
-    """A snapshot for whoever is watching."""
+    """How far the runs have got, for the progress display."""
 
     activity: str
     done: int
