@@ -15,7 +15,7 @@ from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.output import in_workspace
 from rerunner.agents.shell_reads import files_matching, files_read
 from rerunner.common.values import as_text, as_texts
-from rerunner.gateway.protocols.conversation import Call, Part, Result, Text
+from rerunner.gateway.protocols.conversation import CallPart, Part, Result, Text
 from rerunner.gateway.scripted import strings
 
 # In characters. A shorter text can turn up by accident, and so can a shorter part of a text.
@@ -49,7 +49,7 @@ def reads(parts: Sequence[Part], spec: LaunchSpec, loaded: Sequence[str], watche
     return search.reads()
 
 
-def named_by(call: Call, spec: LaunchSpec) -> set[str]:
+def named_by(call: CallPart, spec: LaunchSpec) -> set[str]:
     """The tree's files that a call asks for: by a path argument, or in a shell command that reads them."""
     arguments, tree = call.arguments, spec.tree
     names = [as_text(arguments, key) for key in _PATH_ARGUMENTS]

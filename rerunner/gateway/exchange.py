@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from http.server import BaseHTTPRequestHandler
@@ -40,6 +40,9 @@ class Exchange:
     client: BaseHTTPRequestHandler
     meter: Meter
     wait: Wait = field(default_factory=Wait)
+    # Called with the events of a finished answer, or with the whole response, before its end goes out.
+    on_reply: Callable[[Sequence[Table]], None] | None = None
+    _documents: list[Table] = field(default_factory=list)
     _metered: dict[TokenKind, int] = field(default_factory=dict)
     _finished: bool = False
     _failed: bool = False
@@ -62,6 +65,7 @@ class Exchange:
             if status == 429 and failure.cause == "account":
                 # Agents would wait for it to pass, as they do for a rate limit.
                 status, headers = _PAYMENT_REQUIRED, {}
+        self._keep(data)
         self._note(reading)
         write_response(self.client, status, data, headers)
 
@@ -105,8 +109,13 @@ class Exchange:
             if reading.failure:
                 line = hide(line)
                 reading = self._read(line)
+            self._keep(line)
             self._note(reading)
         return line
+
+    def _keep(self, data: bytes) -> None:
+        if self.on_reply and not self._finished:
+            self._documents.append(json_object(data.removeprefix(DATA_FIELD)) or {})
 
     def _read(self, data: bytes) -> Reading:
         return self.wire.read_response(json_object(data.removeprefix(DATA_FIELD)) or {})
@@ -126,6 +135,8 @@ class Exchange:
             self.meter.failed(reading.failure, self.wait, self.request.has_tools, self.request.conversation)
         elif reading.finished:
             self._finished = True
+            if self.on_reply:
+                self.on_reply(self._documents)
             self.meter.answered(self.wait, self.request.has_tools, self.request.conversation)
 
     def _write_chunk(self, data: bytes) -> None:

@@ -16,6 +16,7 @@ from rerunner.gateway.failures import Failure
 from rerunner.gateway.limits import Limits, send_limit_reply
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.protocols import PROTOCOLS
+from rerunner.gateway.protocols.replies import Replies
 from rerunner.gateway.protocols.wire import ModelProtocol
 from rerunner.gateway.sockets import Sockets
 from rerunner.gateway.usage import Meter, TokenKind, Usage
@@ -39,6 +40,7 @@ class Session:
         self.url = url
         self.token = f"rerunner-{secrets.token_hex(24)}"
         self._wire = PROTOCOLS[backend.protocol]
+        self.replies = Replies(backend.protocol)
         self._observe = observe
         self._meter, self._limits = meter, limits
         self._sockets = Sockets()
@@ -89,6 +91,8 @@ class Session:
             else:
                 if is_turn:
                     self._meter.waits(exchange.wait)
+                # A request without tools is a side request, such as one for a title.
+                exchange.on_reply = self.replies.add if exchange.request.has_tools else None
                 self._answer(exchange)
         except (ConnectionError, TimeoutError):
             client.close_connection = True  # The agent left.

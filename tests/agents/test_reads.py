@@ -8,7 +8,7 @@ import pytest
 
 from rerunner.agents.interface import RunPaths
 from rerunner.agents.reads import reads
-from rerunner.gateway.protocols.conversation import Call, Result, Text
+from rerunner.gateway.protocols.conversation import CallPart, Result, Text
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from tests.support.repos import Repo
@@ -80,7 +80,7 @@ def test_a_prefix_hides_no_line(spec, prefix):
     ],
 )
 def test_whose_text_it_is(spec, command, output, opened, glimpsed):
-    call = Call("1", "shell", json.dumps({"command": command}))
+    call = CallPart("1", "shell", json.dumps({"command": command}))
     found = reads([call, Result(call, output)], spec, [], [])
     assert (sorted(found.opened), list(found.glimpsed)) == (opened.split(), glimpsed.split())
 

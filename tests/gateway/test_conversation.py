@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rerunner.gateway.protocols import PROTOCOLS, conversation
-from rerunner.gateway.protocols.conversation import Call, Conversation, Result, Text, parts
+from rerunner.gateway.protocols.conversation import CallPart, Conversation, Result, Text, parts
 
 INPUT = '{"a": 1}'
 BODIES = {
@@ -68,7 +68,7 @@ BODIES = {
         ],
     },
 }
-CALL = Call("1", "run", INPUT)
+CALL = CallPart("1", "run", INPUT)
 PARTS = [Text("system", "rules"), Text("user", "ask"), Text("model", "so"), CALL, Result(CALL, "out")]
 
 
@@ -107,5 +107,5 @@ VALUES = st.recursive(
 def test_any_json_can_be_read(body):
     for protocol in PROTOCOLS:
         assert all(
-            isinstance(part, Call) or isinstance(part.text, str) for part in set(parts(body, protocol))
+            isinstance(part, CallPart) or isinstance(part.text, str) for part in set(parts(body, protocol))
         )

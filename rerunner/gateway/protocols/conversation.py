@@ -23,7 +23,9 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallPart:
+    """A tool call as the model's protocol spells it."""
+
     id: str
     tool: str
     # JSON, or free text for a tool that takes that.
@@ -37,7 +39,7 @@ class Call:
 @dataclass(frozen=True)
 class Result:
     # None when the request no longer holds the call.
-    call: Call | None
+    call: CallPart | None
     text: str
     # Only the Anthropic and Gemini protocols tell.
     failed: bool = False
@@ -47,7 +49,7 @@ class Result:
         return self.call.tool if self.call else ""
 
 
-Part = Text | Call | Result
+Part = Text | CallPart | Result
 
 
 def parts(body: Table, protocol: str) -> Iterator[Part]:
@@ -73,7 +75,7 @@ class Conversation:
             for part in parts(body, protocol):
                 if part in self._parts:
                     continue
-                size = len(part.input if isinstance(part, Call) else part.text)
+                size = len(part.input if isinstance(part, CallPart) else part.text)
                 if self._characters + size > MAX_KEPT_CHARACTERS:
                     self.is_complete = False
                 else:
@@ -87,7 +89,7 @@ class Conversation:
 
 
 def _anthropic(body: Table) -> Iterator[Part]:
-    calls: dict[str, Call] = {}
+    calls: dict[str, CallPart] = {}
     yield from _texts("system", body.get("system"))
     for message in as_dicts(body.get("messages")):
         content = message.get("content")
@@ -102,7 +104,7 @@ def _anthropic(body: Table) -> Iterator[Part]:
 
 
 def _chat(body: Table) -> Iterator[Part]:
-    calls: dict[str, Call] = {}
+    calls: dict[str, CallPart] = {}
     for message in as_dicts(body.get("messages")):
         if message.get("role") == "tool":
             yield Result(calls.get(as_text(message, "tool_call_id")), _joined(message.get("content")))
@@ -114,7 +116,7 @@ def _chat(body: Table) -> Iterator[Part]:
 
 
 def _responses(body: Table) -> Iterator[Part]:
-    calls: dict[str, Call] = {}
+    calls: dict[str, CallPart] = {}
     yield from _texts("system", body.get("instructions"))
     for item in as_dicts(items := body.get("input")) or [{"content": items}]:
         kind, identity = as_text(item, "type"), as_text(item, "call_id")
@@ -122,7 +124,9 @@ def _responses(body: Table) -> Iterator[Part]:
             yield Result(calls.get(identity), _joined(item.get("output")))
         elif kind.endswith("_call"):
             given = item.get("arguments") or item.get("input") or item.get("action")
-            yield _call(calls, identity, as_text(item, "name") or kind.removesuffix("_call"), given)
+            name, group = as_text(item, "name") or kind.removesuffix("_call"), as_text(item, "namespace")
+            tool = f"{group.removesuffix('__')}__{name}" if group.startswith("mcp__") else name
+            yield _call(calls, identity, tool, given)
         elif kind != "reasoning":
             yield from _texts(as_text(item, "role"), item.get("content"))
 
@@ -130,7 +134,7 @@ def _responses(body: Table) -> Iterator[Part]:
 def _gemini(body: Table) -> Iterator[Part]:
     yield from _texts("system", as_dict(body, "systemInstruction").get("parts"))
     # Calls need not have ids. Then the results come in the calls' order.
-    waiting: dict[tuple[str, str], list[Call]] = {}
+    waiting: dict[tuple[str, str], list[CallPart]] = {}
     for message in as_dicts(body.get("contents")):
         for part in as_dicts(message.get("parts")):
             if asked := as_dict(part, "functionCall"):
@@ -147,8 +151,8 @@ def _gemini(body: Table) -> Iterator[Part]:
                 yield from _texts(as_text(message, "role"), part.get("text"))
 
 
-def _call(calls: dict[str, Call], identity: str, tool: str, given: object) -> Call:
-    calls[identity] = Call(identity, tool, given if isinstance(given, str) else _as_json(given))
+def _call(calls: dict[str, CallPart], identity: str, tool: str, given: object) -> CallPart:
+    calls[identity] = CallPart(identity, tool, given if isinstance(given, str) else _as_json(given))
     return calls[identity]
 
 

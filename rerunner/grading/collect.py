@@ -1,0 +1,207 @@
+"""Builds a run's evidence from the agent's own account, the gateway's record and the final diff."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+from rerunner.agents.calls import AgentAccount, Call, from_workspace, subject_of
+from rerunner.agents.observation import Denial, LoadedFile, Observation
+from rerunner.agents.output import AgentOutput
+from rerunner.common.values import distinct
+from rerunner.gateway.protocols.replies import ModelLog
+from rerunner.grading.diffs import LEFT_OUT, Edits
+from rerunner.grading.evidence import EvidenceField, RecordedCall, RunEvidence, ShellScript
+
+T = TypeVar("T")
+# In characters: of one text, and of all the texts of one field.
+MAX_TEXT, MAX_FIELD = 2**16, 2**21
+MAX_ENTRIES = 50_000
+_FROM_CALLS: tuple[EvidenceField, ...] = ("calls", "arguments", "commands", "tools", "skills")
+
+
+@dataclass(frozen=True)
+class Witnessed:
+    """What the main process knows of a run once its agent has ended."""
+
+    # The agent's observation, corrected by the gateway's.
+    observation: Observation
+    # The skills, commands and subagents whose text reached the model.
+    skills: tuple[str, ...] = ()
+    # None without a gateway.
+    model_log: ModelLog | None = None
+
+
+class _CallAndResult(NamedTuple):
+    call: Call
+    # What the model was told in return. Empty if that was not seen.
+    result: str = ""
+
+
+def collect_evidence(
+    own: Observation,
+    output: AgentOutput,
+    witnessed: Witnessed,
+    edits: Edits | None,
+    mask: Callable[[str], str],
+) -> RunEvidence:
+    """All of the evidence but the check's result. `own` is the agent's observation, not abridged."""
+    seen, limits = witnessed.observation, _Limits(mask)
+    evidence = RunEvidence(
+        ending=seen.ending,
+        stopped_by=seen.stopped_by,
+        loaded=seen.loaded and tuple(LoadedFile(limits.text("loaded", f.path), f.why) for f in seen.loaded),
+        reads=seen.opened and limits.texts("reads", seen.opened),
+    )
+    if own.account:
+        evidence = _with_calls(evidence, own, own.account, output, witnessed, limits)
+    else:
+        # A custom agent names its tools at most.
+        calls = own.calls and tuple(
+            RecordedCall(limits.text("calls", call.name), "", "", None)
+            for call in limits.entries("calls", own.calls)
+        )
+        names = limits.entries("tools", own.tools.items() if own.tools else ())
+        tools = own.tools and {limits.text("tools", name): count for name, count in names}
+        evidence = replace(evidence, calls=calls, tools=tools)
+        limits.cut.add("arguments")
+    if edits:
+        added = {
+            limits.text("added", path): limits.texts("added", lines)
+            for path, lines in limits.entries("added", edits.added.items())
+        }
+        evidence = replace(evidence, edits=limits.texts("edits", edits.paths), added=added)
+        limits.cut.update(() if edits.has_all_paths else ("edits",), () if edits.has_all_lines else ("added",))
+    if witnessed.model_log and not witnessed.model_log.has_all_requests:
+        limits.cut.update(("reads", "loaded", "skills"))
+    return replace(evidence, cut=tuple(sorted(limits.cut)))
+
+
+def _with_calls(
+    evidence: RunEvidence,
+    own: Observation,
+    account: AgentAccount,
+    output: AgentOutput,
+    witnessed: Witnessed,
+    limits: _Limits,
+) -> RunEvidence:
+    log, guide = witnessed.model_log, account.guide
+    made = list(_gateway_calls(log, account)) if log else [_CallAndResult(call) for call in account.calls]
+    is_stream_cut = bool(LEFT_OUT.search(output.stdout))
+    has_hidden_calls = any(each.call.tool in guide.subagent_tools for each in made)
+    if not log.has_all_replies if log else is_stream_cut or has_hidden_calls:
+        limits.cut.update(_FROM_CALLS)
+    if is_stream_cut or (has_hidden_calls and not log):
+        limits.cut.update(("denials",) if log else ("denials", "reads"))
+    denied, denials = _find_denials(made, own.denials, account, output)
+
+    def local(name: EvidenceField, text: str) -> str:
+        return limits.text(name, from_workspace(text, output))
+
+    judged = [(each.call, was_denied) for each, was_denied in zip(made, denied, strict=True)]
+    calls = tuple(
+        RecordedCall(
+            limits.text("calls", call.tool),
+            local("arguments", subject_of(call.arguments)),
+            local("arguments", _as_json(call)),
+            was_denied,
+        )
+        for call, was_denied in limits.entries("calls", judged)
+    )
+    scripts = ((script, was_denied) for call, was_denied in judged if (script := guide.script(call)))
+    used = (guide.invoked(call) for call, was_denied in judged if guide.invoked and call.worked and not was_denied)
+    skills = distinct([*used, *witnessed.skills, *(() if log else own.used)])
+    answer = log.answer(account.answer) if log else account.answer
+    tools = Counter(call.tool for call, _ in judged)
+    return replace(
+        evidence,
+        calls=calls,
+        commands=tuple(
+            ShellScript(local("commands", script), was_denied)
+            for script, was_denied in limits.entries("commands", scripts)
+        ),
+        tools={limits.text("tools", name): count for name, count in limits.entries("tools", tools.items())},
+        denials=denials and tuple(_limited(each, limits) for each in limits.entries("denials", denials)),
+        skills=limits.texts("skills", skills) if guide.invoked else None,
+        answer=answer and limits.text("answer", answer),
+        source="gateway" if log else "agent",
+    )
+
+
+def _gateway_calls(log: ModelLog, account: AgentAccount) -> Iterator[_CallAndResult]:
+    """The calls that the model asked for. Only the agent can tell which ones its programs made."""
+    for asked, result in log.calls:
+        arguments = asked.arguments or ({"input": asked.input} if asked.input.strip("{} ") else {})
+        call = Call(asked.tool, arguments, worked=not (result and result.failed))
+        yield _CallAndResult(call, result.text if result else "")
+    if any(asked.tool in account.guide.program_tools for asked, _ in log.calls):
+        direct = Counter(account.guide.script(Call(each.tool, each.arguments, True)) for each, _ in log.calls)
+        for call in account.calls:
+            if (script := account.guide.script(call)) and direct[script]:
+                direct[script] -= 1
+            else:
+                yield _CallAndResult(call)
+
+
+def _find_denials(
+    made: Sequence[_CallAndResult], told: Sequence[Denial] | None, account: AgentAccount, output: AgentOutput
+) -> tuple[list[bool | None], tuple[Denial, ...] | None]:
+    """Whether each call was denied, and all denials: those the agent told of, and those it only answered."""
+    unmatched = Counter((each.tool, each.argument) for each in told or ())
+    found, denied = list(told or ()), list[bool | None]()
+    for call, result in made:
+        key = call.tool, from_workspace(subject_of(call.arguments), output)
+        if unmatched[key]:
+            unmatched[key] -= 1
+            denied.append(True)
+        elif result.startswith(account.guide.denial_openings):
+            denied.append(True)
+            if not any(each.message and each.message in result and unmatched[each.tool, each.argument] for each in found):
+                found.append(Denial(*key, message=from_workspace(result, output)))
+        else:
+            denied.append(None if told is None else False)
+    return denied, None if told is None and not found else tuple(found)
+
+
+def _limited(denial: Denial, limits: _Limits) -> Denial:
+    tool, argument = (limits.text("denials", text) for text in (denial.tool, denial.argument))
+    source, message = (text and limits.text("denials", text) for text in (denial.source, denial.message))
+    return Denial(tool, argument, denial.by, source, message)
+
+
+def _as_json(call: Call) -> str:
+    try:
+        return json.dumps(call.arguments, ensure_ascii=False)
+    except RecursionError:
+        return ""
+
+
+class _Limits:
+    """Masks texts, holds each field to its size, and notes the fields that lost something."""
+
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self.cut: set[EvidenceField] = set()
+        self._mask = mask
+        self._characters = Counter[EvidenceField]()
+
+    def text(self, name: EvidenceField, text: str) -> str:
+        room = min(MAX_TEXT, MAX_FIELD - self._characters[name])
+        # Masked before it is cut: half of a secret would not be recognised. JSON can spell lone surrogates.
+        masked = self._mask(text).encode(errors="replace").decode() if room else text
+        if len(masked) > room:
+            self.cut.add(name)
+        self._characters[name] += min(len(masked), room)
+        return masked[:room]
+
+    def texts(self, name: EvidenceField, texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(self.text(name, text) for text in self.entries(name, texts))
+
+    def entries(self, name: EvidenceField, entries: Iterable[T]) -> Iterator[T]:
+        for count, entry in enumerate(entries):
+            if count == MAX_ENTRIES or self._characters[name] == MAX_FIELD:
+                self.cut.add(name)
+                return
+            yield entry
