@@ -1,11 +1,11 @@
-"""An agent's tool calls in their order, each short enough for a report."""
+"""An agent's tool calls: whole for the run's evidence, and shortened for the report."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, ToolCall
@@ -15,29 +15,55 @@ from rerunner.common.values import Table, as_text, distinct
 MOST_CALLS = 100
 _LONGEST_TEXT = 160
 # The agents' names for the argument that says most about a call, best first.
-_TELLING = ("command", "pattern", "file_path", "filePath", "path", "skill", "subagent_type", "url", "query")
+_SUBJECT_ARGUMENTS = ("command", "cmd", "pattern", "file_path", "filePath", "path", "skill", "subagent_type", "url", "query")
 
 
 class Call(NamedTuple):
-    """As an agent's stream tells it."""
+    """A tool call with all of its arguments."""
 
     tool: str
     arguments: Table
     worked: bool
 
     def argument(self, name: str, *tools: str) -> str:
-        """Empty unless it is a call of one of `tools`."""
+        """The argument `name`, or an empty text if this is not a call of one of `tools`."""
         return as_text(self.arguments, name) if self.tool in tools else ""
 
 
-def with_calls(seen: Observation, output: AgentOutput, calls: Sequence[Call]) -> Observation:
-    shown = tuple(ToolCall(call.tool, from_workspace(_telling(call.arguments), output)) for call in calls)
-    return replace(seen, calls=shown, tools=dict(Counter(call.tool for call in calls)))
+@dataclass(frozen=True, kw_only=True)
+class ToolGuide:
+    """What one agent's tool calls mean, whether they come from its stream or from the gateway."""
+
+    # The shell script that a call runs, or an empty text.
+    script: Callable[[Call], str]
+    # The skill, command or subagent that a call starts, or an empty text. None if the agent does not show it.
+    invoked: Callable[[Call], str] | None
+    # Tools that start a subagent whose calls the stream leaves out.
+    subagent_tools: tuple[str, ...] = ()
+    # Tools that take a program which calls other tools. Only the stream shows those calls.
+    program_tools: tuple[str, ...] = ()
+    # How the result of a denied call begins, for denials that the agent's own record leaves out.
+    denial_openings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class AgentAccount:
+    """The calls and the last message that an agent's stream tells of."""
+
+    calls: Sequence[Call]
+    answer: str
+    guide: ToolGuide
+
+
+def with_account(seen: Observation, output: AgentOutput, account: AgentAccount) -> Observation:
+    calls = account.calls
+    shown = tuple(ToolCall(call.tool, from_workspace(subject_of(call.arguments), output)) for call in calls)
+    return replace(seen, account=account, calls=shown, tools=dict(Counter(call.tool for call in calls)))
 
 
 def denial(output: AgentOutput, call: Call, by: DeniedBy | None, source: str | None, message: str) -> Denial:
     argument, source, message = (
-        from_workspace(text, output) for text in (_telling(call.arguments), source or "", message.strip())
+        from_workspace(text, output) for text in (subject_of(call.arguments), source or "", message.strip())
     )
     return Denial(call.tool, argument, by, source or None, message or None)
 
@@ -52,9 +78,10 @@ def from_workspace(text: str, output: AgentOutput) -> str:
     return text.replace(f"{workspace}/", "").replace(workspace, ".")
 
 
-def _telling(arguments: Table) -> str:
-    if telling := next(filter(None, (as_text(arguments, key) for key in _TELLING)), None):
-        return telling
+def subject_of(arguments: Table) -> str:
+    """The argument that says most about a call, or else all of them as JSON."""
+    if subject := next(filter(None, (as_text(arguments, key) for key in _SUBJECT_ARGUMENTS)), None):
+        return subject
     try:
         return json.dumps(arguments, ensure_ascii=False, sort_keys=True) if arguments else ""
     except RecursionError:
@@ -62,7 +89,7 @@ def _telling(arguments: Table) -> str:
 
 
 def abridged(seen: Observation, mask: Callable[[str], str]) -> Observation:
-    """Masks before it cuts: half of a secret would no longer be recognised."""
+    """The observation as a report holds it. Masks before it cuts, since half a secret is not recognised."""
 
     def short(text: str) -> str:
         masked = mask(text)
@@ -75,6 +102,7 @@ def abridged(seen: Observation, mask: Callable[[str], str]) -> Observation:
     calls, denials, hooks = seen.calls, seen.denials, seen.failed_hooks
     return replace(
         seen,
+        account=None,
         calls=calls and tuple(ToolCall(short(c.name), short(c.argument)) for c in calls[:MOST_CALLS]),
         denials=denials and tuple(map(short_denial, denials[:MOST_CALLS])),
         failed_hooks=hooks and tuple(FailedHook(short(h.hook), short(h.error)) for h in hooks[:MOST_CALLS]),

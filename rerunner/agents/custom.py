@@ -53,7 +53,7 @@ def _tools(value: object) -> dict[str, int] | None:
 
 
 def _calls(value: object) -> tuple[ToolCall, ...] | None:
-    """A list gives the order too."""
+    """The calls in order, if `tools` is a list and not a table of counts."""
     return tuple(ToolCall(name, "") for name in as_texts(value)) if isinstance(value, list) else None
 
 

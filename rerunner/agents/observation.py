@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from rerunner.agents.calls import AgentAccount
     from rerunner.gateway.protocols.conversation import Part
 
 from rerunner.gateway.failures import Cause, cause_of
@@ -28,6 +29,8 @@ INSTRUCTIONS = "(instructions)"
 
 @dataclass(frozen=True)
 class LoadedFile:
+    """A file that the agent's program put before the model."""
+
     path: str
     # start, import, touch or use; a custom agent's own word for it is "reported".
     why: str
@@ -48,8 +51,10 @@ class Tokens:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A tool call as a report shows it."""
+
     name: str
-    # The one that says most: a command, a path or a pattern.
+    # The argument that says most: a command, a path or a pattern.
     argument: str
 
 
@@ -77,6 +82,8 @@ class FailedHook:
 
 @dataclass(frozen=True)
 class Observation:
+    """How an agent ended and what it did, as read from its output and logs."""
+
     ending: Ending
     stopped_by: str | None = None
     error: str | None = None
@@ -100,6 +107,8 @@ class Observation:
     calls: tuple[ToolCall, ...] | None = None
     # By its own account it had to retry a request, or was waiting for the model when it ended.
     kept_waiting: bool = False
+    # Whole and not masked, for the run's evidence. It stays in the worker.
+    account: AgentAccount | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -116,24 +125,24 @@ class Offer:
 
 
 def server_key(name: str) -> str:
-    """Agents put a server's name into tool names, each with its own replacements."""
+    """An MCP server's name in a form that is equal however an agent spells it in tool names."""
     return re.sub("[^a-z0-9]", "_", name.lower())
 
 
 def timed_out_exit(answered: bool) -> Observation:
-    """How a run ends that we stopped at its time limit."""
+    """The ending of a run that was stopped at its time limit."""
     if answered:
         return Observation("limit", "timeout")
     return Observation("crashed", "timeout", "the time ran out before the model answered")
 
 
 def normal_exit(answered: bool, cause: str = "a hook may have blocked the prompt") -> Observation:
-    """How a run ends whose agent reports success, as most do without having asked the model anything."""
+    """The ending of a run whose agent reports success, which most do even if they never asked the model."""
     if answered:
         return Observation("finished")
     return Observation("crashed", error=f"the agent never called the model: {cause}")
 
 
 def ending_for_status(status: int | None, message: str) -> Ending:
-    """How a run ends whose last model request failed. No status means the network."""
+    """The ending of a run whose last model request failed. No status means a network error."""
     return ENDINGS[cause_of(status, message)]

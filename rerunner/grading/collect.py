@@ -92,7 +92,8 @@ def _with_calls(
     made = list(_gateway_calls(log, account)) if log else [_CallAndResult(call) for call in account.calls]
     is_stream_cut = bool(LEFT_OUT.search(output.stdout))
     has_hidden_calls = any(each.call.tool in guide.subagent_tools for each in made)
-    if not log.has_all_replies if log else is_stream_cut or has_hidden_calls:
+    needs_stream = not log or any(each.call.tool in guide.program_tools for each in made)
+    if (log and not log.has_all_replies) or (needs_stream and (is_stream_cut or has_hidden_calls)):
         limits.cut.update(_FROM_CALLS)
     if is_stream_cut or (has_hidden_calls and not log):
         limits.cut.update(("denials",) if log else ("denials", "reads"))
@@ -159,7 +160,9 @@ def _find_denials(
             denied.append(True)
         elif result.startswith(account.guide.denial_openings):
             denied.append(True)
-            if not any(each.message and each.message in result and unmatched[each.tool, each.argument] for each in found):
+            # The agent may have told of it under another tool's name.
+            others = (each for each in told or () if unmatched[each.tool, each.argument])
+            if not any(each.message and each.message in result for each in others):
                 found.append(Denial(*key, message=from_workspace(result, output)))
         else:
             denied.append(None if told is None else False)

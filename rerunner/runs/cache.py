@@ -1,8 +1,8 @@
-"""Runs kept between reviews. Whatever is wrong with an entry, or with the disk, is a miss.
+"""Stores runs between reviews, and grades them again on load. A damaged entry or disk is a miss.
 
-<head key>/head/<n>/entry.json          head's runs, each beside its transcript and diff
+<head key>/head/<n>/entry.json          head's runs, each beside its evidence, transcript and diff
 <base key>/<head key>/<n>/entry.json    base's runs, by the head that they were made beside
-<head key>/<note>/entry.json            what else need not be done again
+<head key>/<note>/entry.json            other results, such as the check's trial or a root cause
 """
 
 from __future__ import annotations
@@ -21,6 +21,11 @@ from typing import Generic, TypeVar
 import msgspec
 
 from rerunner.common.files import replace_file
+from rerunner.common.text import last_lines
+from rerunner.grading.diffs import read_diff
+from rerunner.grading.evidence import EVIDENCE_FILE, CheckResult, RecordedCall, RunEvidence, read_evidence
+from rerunner.grading.graders import grade_run, outcome_of
+from rerunner.suite.records import Task
 from rerunner.runs import ports
 from rerunner.runs.records import Run, SideName
 
@@ -29,7 +34,7 @@ SCHEMA_VERSION = 1
 # An alias such as "sonnet" comes to mean another model, and nothing tells us when.
 MAX_AGE_S = 7 * 24 * 3600
 _ENTRY = "entry.json"
-_RUN_FILES = ("transcript.jsonl", "stderr.txt", "agent.diff", "check.txt")
+_RUN_FILES = ("transcript.jsonl", "stderr.txt", "agent.diff", "check.txt", EVIDENCE_FILE)
 # Durations are rounded, and an entry is written a moment after its run ends.
 _CLOCK_SLACK_S = 0.05
 
@@ -51,23 +56,25 @@ class RunCache:
     head_key: str = ""
     # This review makes one run at a time, as one does whose runs got in each other's way.
     alone: bool = field(default=False, kw_only=True)
+    # The task to grade loaded runs by. With none, they keep the outcome that they were stored with.
+    task: Task | None = field(default=None, kw_only=True)
 
     def own(self, side: SideName) -> dict[int, Run]:
-        """By number: the runs that an earlier review of this very comparison made."""
+        """The runs that an earlier review of the same comparison made, by their number."""
         entries = _runs(self._series(side), side) if self.root else ()
-        return {entry.value.number: entry.value for entry in entries if self._trusts(entry)}
+        return {run.number: run for run in map(self._usable, entries) if run}
 
     def earlier_base(self) -> list[Run]:
         """Base's runs from beside other heads: the newest series first, and each in its order."""
         if not self.root:
             return []
         folders = [path for path in self.root.glob(f"{self.base_key}/*") if path.name != self.head_key]
-        series = [list(_runs(path, "base")) for path in sorted(folders, key=_modified, reverse=True)]
+        series = [list(map(self._usable, _runs(path, "base"))) for path in sorted(folders, key=_modified, reverse=True)]
         # Whole or not at all: without its failures, a series would flatter base.
-        return [entry.value for each in series if all(map(self._trusts, each)) for entry in each]
+        return [run for each in series if all(each) for run in each if run]
 
     def keep(self, run: Run, out: Path) -> None:
-        """The folder is put in place whole, so it never holds parts of two reviews' runs."""
+        """Stores a run. Its folder is put in place whole, so it never holds parts of two reviews' runs."""
         if not (self.root and run.counted) or run.refused:
             return
         series = self._series(run.side)
@@ -92,8 +99,13 @@ class RunCache:
             with suppress(OSError):
                 _write(self.root / self.head_key / name, value, self.alone)
 
+    def _usable(self, entry: _Entry[Run]) -> Run | None:
+        """The entry's run with its outcome by today's graders, or None for a miss."""
+        run = _regraded(entry.value, self.task) if self.task else entry.value
+        return run if run and self._trusts(replace(entry, value=run)) else None
+
     def _trusts(self, entry: _Entry[Run]) -> bool:
-        """A failure may have come of a port, a file or a database that another run was using."""
+        """False for a failure that may have come of a port, a file or a database that another run used."""
         run = entry.value
         if run.outcome == "passed":
             return True
@@ -125,7 +137,7 @@ class RunCache:
 
 
 def open_cache(root: Path | None) -> Path | None:
-    """The folder, rid of what has expired, or None if it cannot be used."""
+    """Creates the cache's folder and deletes expired entries. None if it cannot be used."""
     if root is None:
         return None
     try:
@@ -142,10 +154,47 @@ def copy_cached_files(run: Run, out: Path, folder: str) -> Run:
     """A cached run with its files copied beside the report, unless another review has since replaced them."""
     if run.files and _copy_files(Path(run.files), out / folder):
         entry = _read(Path(run.files), Run)
-        if entry and replace(entry.value, cached=True, files=run.files) == run:
+        if entry and replace(entry.value, cached=True, files=run.files, outcome=run.outcome) == run:
             return replace(run, files=folder)
         shutil.rmtree(out / folder, ignore_errors=True)
     return replace(run, files=None)
+
+
+def _regraded(run: Run, task: Task) -> Run | None:
+    """None if the run was stored without evidence, and kept too little for a grade that the task asks for."""
+    evidence = (read_evidence(Path(run.files)) if run.files else None) or _rebuilt_evidence(run)
+    grades = grade_run(task, evidence)
+    if evidence.source == "old-cache" and evidence.ending and any(grade.passed is None for grade in grades):
+        return None
+    return replace(run, outcome=outcome_of(evidence, grades))
+
+
+def _rebuilt_evidence(run: Run) -> RunEvidence:
+    """The evidence of a run that has no evidence file, from its entry, its diff and its check's output."""
+
+    def kept(name: str) -> str | None:
+        with suppress(OSError):
+            return Path(run.files, name).read_bytes().decode(errors="replace") if run.files else None
+        return None
+
+    diff, was_checked = kept("agent.diff"), run.outcome != "errored"
+    edits = None if diff is None else read_diff(diff)
+    exit_code = 0 if run.outcome == "passed" else run.check_exit_code
+    return RunEvidence(
+        ending=("limit" if run.stopped_by else "finished") if was_checked else None,
+        stopped_by=run.stopped_by,
+        check=CheckResult(exit_code, last_lines(kept("check.txt") or "", 20)) if was_checked else None,
+        calls=run.calls and tuple(RecordedCall(call.name, call.argument, "", None) for call in run.calls),
+        tools=run.tools,
+        denials=run.denials,
+        loaded=run.loaded,
+        reads=run.opened,
+        edits=edits.paths if edits else None,
+        added=edits.added if edits else None,
+        # An entry has the first calls only, cut short, and from a stream that may leave out subagents.
+        cut=("arguments", "calls", "denials", "tools", *(("added", "edits") if edits and not edits.has_all_lines else ())),
+        source="old-cache",
+    )
 
 
 def _runs(series: Path, side: SideName) -> Iterator[_Entry[Run]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account
 from rerunner.agents.claude_code.model_input import conversation_in_logs
 from rerunner.agents.claude_code.touches import touched
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
@@ -55,7 +55,7 @@ def read(output: AgentOutput) -> Observation:
         models=distinct([*(as_text(answer, "model") for answer in answers), *delegated]),
         mcp_servers=_servers(events),
     )
-    return with_calls(seen, output, [call for call, _ in exchanges])
+    return with_account(seen, output, AgentAccount([call for call, _ in exchanges], _answer(events, last), _GUIDE))
 
 
 def _ending(output: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
@@ -143,3 +143,14 @@ def only_waits_for_shells(stdout: str) -> bool:
         elif event.get("subtype") == "background_tasks_changed":
             kinds = [task.get("task_type") for task in as_dicts(event.get("tasks"))]
     return has_answered and bool(kinds) and all(kind == "local_bash" for kind in kinds)
+
+
+def _answer(events: list[Table], result: Table) -> str:
+    if result and not result.get("is_error"):
+        return as_text(result, "result")
+    own = (event for event in of_type(events, "assistant") if not event.get("parent_tool_use_id"))
+    texts = [as_text(block, "text") for event in own for block in as_dicts(at(event, "message", "content"))]
+    return next(filter(None, reversed(texts)), "")
+
+
+_GUIDE = ToolGuide(script=lambda call: call.argument("command", "Bash"), invoked=_invoked)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+import shlex
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell import without_shell
@@ -16,6 +17,7 @@ from rerunner.common.values import (
     as_dict,
     as_dicts,
     as_text,
+    as_texts,
     distinct,
     json_lines,
     last_of_type,
@@ -49,7 +51,7 @@ def observe(output: AgentOutput) -> Observation:
         opened=opened,
         tokens=tokens,
     )
-    return with_calls(seen, output, calls)
+    return with_account(seen, output, AgentAccount(calls, _answer(items), _GUIDE))
 
 
 def _ending(output: AgentOutput, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
@@ -92,3 +94,23 @@ def _tokens(completed: Table) -> Tokens | None:
     kinds = ("input", "output", "cached_input", "cache_write_input")
     whole, output, read, written = (as_count(usage.get(f"{kind}_tokens")) or 0 for kind in kinds)
     return Tokens(max(0, whole - read - written), output, read, written)
+
+
+def _answer(items: list[Table]) -> str:
+    return as_text(last_of_type(items, "agent_message"), "text")
+
+
+def _script(call: Call) -> str:
+    """The model writes `cmd` and the stream `command`. An older model's `shell` takes a list of words."""
+    if call.tool in ("shell", "local_shell") and isinstance(words := call.arguments.get("command"), list):
+        return without_shell(shlex.join(as_texts(words)))
+    return call.argument("cmd", "exec_command") or call.argument("command", "exec_command", "shell_command")
+
+
+_GUIDE = ToolGuide(
+    script=_script,
+    invoked=lambda call: call.argument("agent_type", "spawn_agent"),
+    subagent_tools=("spawn_agent",),
+    program_tools=("exec",),
+    denial_openings=("Command blocked by PreToolUse", "Tool call blocked by PreToolUse", "patch rejected"),
+)

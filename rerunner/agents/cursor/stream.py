@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, denial, with_calls, with_denials
+from rerunner.agents.calls import Call, denial, AgentAccount, ToolGuide, with_account, with_denials
 from rerunner.agents.observation import (
     Denial,
     Ending,
@@ -58,7 +58,7 @@ def observe(output: AgentOutput) -> Observation:
     )
     # The shape of a denial is known only from users' reports, so seeing none proves nothing.
     seen = with_denials(seen, denials) if (denials := list(_denials(output, events))) else seen
-    return with_calls(seen, output, calls)
+    return with_account(seen, output, AgentAccount(calls, as_text(result, "result"), _GUIDE))
 
 
 def _denials(output: AgentOutput, events: list[Table]) -> Iterator[Denial]:
@@ -109,3 +109,6 @@ def _tokens(usage: Table) -> Tokens | None:
     counts = {key.lower().replace("_", "").removesuffix("tokens"): as_count(n) for key, n in usage.items()}
     read, written, cache_read, cache_write = map(counts.get, _TOKEN_FIELDS)
     return None if read is None or written is None else Tokens(read, written, cache_read, cache_write)
+
+
+_GUIDE = ToolGuide(script=lambda call: call.argument("command", "shell"), invoked=None, subagent_tools=("task",))

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, takewhile
 
-from rerunner.agents.calls import Call, with_calls
+from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell_reads import files_read
@@ -42,7 +42,7 @@ def read(output: AgentOutput) -> Observation:
         tokens=_tokens(as_dict(result, "stats")),
         models=tuple(as_dict(result, "stats", "models")) or None,
     )
-    return with_calls(seen, output, calls)
+    return with_account(seen, output, AgentAccount(calls, _answer(events), _GUIDE))
 
 
 def _ending(output: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:
@@ -95,3 +95,17 @@ def _opens(call: Call) -> list[str]:
 def _tokens(stats: Table) -> Tokens | None:
     fresh, output, cached = (as_count(stats.get(name)) for name in ("input", "output_tokens", "cached"))
     return None if fresh is None or output is None else Tokens(fresh, output, cached)
+
+
+def _answer(events: list[Table]) -> str:
+    """The pieces of the model's text since its last tool call."""
+    last = takewhile(lambda event: event.get("type") not in ("tool_use", "tool_result"), reversed(events))
+    return "".join(reversed([as_text(event, "content") for event in last if event.get("role") == "assistant"]))
+
+
+_GUIDE = ToolGuide(
+    script=lambda call: call.argument("command", "run_shell_command"),
+    invoked=_invoked,
+    subagent_tools=("invoke_agent",),
+    denial_openings=("Tool execution blocked: ", "Tool execution denied by policy"),
+)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, with_calls, with_denials
+from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account, with_denials
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.opencode.permissions import denials
 from rerunner.agents.output import AgentOutput, first_words
@@ -17,6 +17,7 @@ from rerunner.common.values import (
     at,
     distinct,
     json_lines,
+    last_of_type,
     of_type,
     total,
 )
@@ -35,15 +36,13 @@ def observe(output: AgentOutput) -> Observation:
     # Its `cost` is left out: that is 0 for a model that it has no price for, and omits subagents.
     seen = replace(
         _ending(output, events, answered=bool(steps or calls)),
-        used=distinct(
-            call.argument("name", "skill") or call.argument("subagent_type", "task") for call in worked
-        ),
+        used=distinct(map(_invoked, worked)),
         touched=output.paths(call.argument("filePath", "read") for call in worked),
         opened=output.paths(path for call in worked for path in _opens(call)),
         turns=len(steps),
         tokens=_tokens([step.get("tokens") for step in steps]) if steps else None,
     )
-    return with_denials(with_calls(seen, output, calls), list(denials(output, uses)))
+    return with_denials(with_account(seen, output, AgentAccount(calls, as_text(last_of_type(events, "text"), "part", "text"), _GUIDE)), list(denials(output, uses)))
 
 
 def _ending(output: AgentOutput, events: list[Table], answered: bool) -> Observation:
@@ -75,3 +74,15 @@ def _tokens(counts: list[object]) -> Tokens:
     return Tokens(
         total(counts, "input"), output, total(counts, "cache", "read"), total(counts, "cache", "write")
     )
+
+
+def _invoked(call: Call) -> str:
+    return call.argument("name", "skill") or call.argument("subagent_type", "task")
+
+
+_GUIDE = ToolGuide(
+    script=lambda call: call.argument("command", "bash"),
+    invoked=_invoked,
+    subagent_tools=("task",),
+    denial_openings=("The user has specified a rule which prevents you", "The user rejected permission"),
+)

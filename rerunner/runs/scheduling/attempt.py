@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from rerunner.agents import custom
 from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, RunPaths
-from rerunner.agents.observation import Observation
+from rerunner.agents.observation import ENDINGS, Observation, Tokens
 from rerunner.common.processes import shell
 from rerunner.gateway.limits import Limits, backstop
 from rerunner.gateway.scripted import Scripted
@@ -19,7 +19,9 @@ from rerunner.gateway.usage import Usage
 from rerunner.repo.tree import Tree
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import PendingRun
-from rerunner.runs.scheduling.corrections import judged_by_gateway, judged_without_gateway, metered
+from rerunner.gateway.failures import Failure, cause_of
+from rerunner.gateway.prices import Price, look_up
+from rerunner.grading.collect import Witnessed
 from rerunner.runs.scheduling.loading import Loading
 from rerunner.runs.scheduling.pool import WorkerJob
 from rerunner.runs.worker.steps import run_steps
@@ -29,8 +31,15 @@ if TYPE_CHECKING:
     from rerunner.gateway.script import Script
     from rerunner.gateway.server import Gateway, Session
 
+# A silence is a stall if it lasts this long, or this share of a shorter time limit.
+_STALL_S, _STALL_SHARE = 60.0, 0.25
+# A timeout is still the agent's if the provider cost it no more than this share of the limit.
+_TOLERATED_SHARE = 0.02
+
 
 class Attempt:
+    """One try at a run: opens its gateway session, builds its worker's job and corrects what comes back."""
+
     def __init__(
         self,
         order: PendingRun,
@@ -67,7 +76,7 @@ class Attempt:
 
     @property
     def cost_usd(self) -> float | None:
-        """If the agent was never heard from, as when its worker died, what the gateway metered."""
+        """The observed cost, or the gateway's if the agent was never heard from, as when its worker died."""
         if self.observation:
             return self.observation.cost_usd
         return usage.cost_usd if (usage := self.usage()) and usage.requests else None
@@ -76,19 +85,20 @@ class Attempt:
         if self._session:
             self._gateway.close(self._session)
 
-    def observed(self, seen: Observation) -> Observation:
-        """Joins the agent's own record with the gateway's."""
+    def observed(self, seen: Observation) -> Witnessed:
+        """Corrects the agent's own record by the gateway's, which no hook or setting can alter."""
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
         seen = self._loading.joined(replace(seen, loaded=()) if self._listener else seen, self._spec)
         runner, task = self.order.arm.agent.runner, self.order.arm.task
         if usage := self.usage():
-            seen = metered(seen, usage, bool(runner and runner.has_limits), self._inputs.suite.prices)
-            seen = judged_by_gateway(seen, usage, task.timeout_s)
+            seen = _with_metered_usage(seen, usage, bool(runner and runner.has_limits), self._inputs.suite.prices)
+            seen = _corrected_by_gateway(seen, usage, task.timeout_s)
         elif runner:
-            seen = judged_without_gateway(seen)
+            seen = _corrected_without_gateway(seen)
         self.observation = seen
-        return seen
+        log = self._session.replies.log(self._loading.conversation) if self._session else None
+        return Witnessed(seen, self._loading.names_used(seen), log)
 
     @property
     def _tree(self) -> Tree:
@@ -146,3 +156,67 @@ class Attempt:
             approves=self._listener is not None or self._inputs.suite.permissions == "approve",
         )
         return runner.launch(self._spec)
+
+
+def _with_metered_usage(seen: Observation, usage: Usage, counts_itself: bool, prices: Mapping[str, Price]) -> Observation:
+    """An agent that keeps its own limits is believed on turns and cost, unless the suite sets the price."""
+    own_cost = (
+        counts_itself and seen.cost_usd is not None and not any(look_up(m, prices) for m in usage.models)
+    )
+    return replace(
+        seen,
+        tokens=Tokens(usage.input, usage.output, usage.cache_read, usage.cache_write),
+        models=(seen.models if counts_itself else None) or usage.models,
+        turns=seen.turns if counts_itself else usage.turns,
+        cost_usd=seen.cost_usd if own_cost else usage.cost_usd,
+    )
+
+
+def _corrected_by_gateway(seen: Observation, usage: Usage, timeout_s: float) -> Observation:
+    """Corrects how the run ended by the failures, limits and stalls that the gateway saw."""
+    timed_out, failure = seen.stopped_by == "timeout", usage.failure
+    if failure and _ended_the_run(failure, seen, usage):
+        error = failure.message if failure.status is None else f"HTTP {failure.status}: {failure.message}"
+        return replace(seen, ending=ENDINGS[failure.cause], stopped_by=None, error=error)
+    if usage.stopped_by:
+        return replace(seen, ending="limit", stopped_by=usage.stopped_by, error=None)
+    if stall := _stall(seen, usage, timeout_s):
+        return replace(seen, ending="provider", stopped_by=None, error=stall)
+    if timed_out and usage.requests:
+        return replace(seen, ending="limit", error=None)
+    if seen.ending in ("finished", "limit") and not usage.requests:
+        return replace(seen, ending="crashed", error="the agent never called the model")
+    return seen
+
+
+def _corrected_without_gateway(seen: Observation) -> Observation:
+    """Corrects the ending of an agent that connects directly, where a stall looks like a model at work."""
+    if seen.stopped_by == "timeout" and (seen.kept_waiting or seen.ending == "crashed"):
+        error = "the time ran out, and the agent had been waiting for the provider"
+        return replace(seen, ending="provider", stopped_by=None, error=error)
+    if seen.ending == "crashed" and (cause := cause_of(None, seen.error or "")) != "transient":
+        return replace(seen, ending=ENDINGS[cause])
+    return seen
+
+
+def _ended_the_run(failure: Failure, seen: Observation, usage: Usage) -> bool:
+    went_on = bool(usage.stopped_by) or seen.ending in ("finished", "limit")
+    # An agent may well carry on after a side request has failed, or after an overflow.
+    if usage.failed_on_the_side:
+        was_waiting = seen.stopped_by == "timeout" and failure.cause == "transient"
+        return not went_on or not usage.answered or was_waiting
+    return failure.cause != "overflow" or not went_on or not usage.turns
+
+
+def _stall(seen: Observation, usage: Usage, timeout_s: float) -> str | None:
+    """How the provider's slowness ended the run, if it did."""
+    delays, stall_s = usage.delays, min(_STALL_S, _STALL_SHARE * timeout_s)
+    if seen.stopped_by != "timeout":
+        silent_s = max(delays.waiting_s, default=0)
+        gave_up = seen.ending == "crashed" and silent_s >= stall_s
+        return f"the agent gave up after the provider was silent for {silent_s:.0f} s" if gave_up else None
+    if usage.requests and not usage.answered:
+        return "the time ran out before the provider had answered a request"
+    if (lost_s := delays.lost_s(stall_s)) > _TOLERATED_SHARE * timeout_s:
+        return f"the time ran out after {lost_s:.0f} s of it went to the provider's stalls and retries"
+    return None

@@ -1,4 +1,4 @@
-"""From what happened in an attempt to a run's outcome."""
+"""Turns a finished attempt into a `Run`: grades its evidence, unless infrastructure failed it."""
 
 from __future__ import annotations
 
@@ -10,18 +10,20 @@ from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
 from rerunner.runs.records import Outcome, Run
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.worker.loop import JobDone, JobFailed
-from rerunner.runs.worker.steps import CheckResult
+from rerunner.grading.evidence import CheckResult, RunEvidence
+from rerunner.grading.graders import grade_run, outcome_of
 
 
 def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
-    """A run that does not count is one that infrastructure failed, and is worth another attempt."""
+    """A run that infrastructure failed does not count, and is worth another attempt."""
     order = attempt.order
     seen = attempt.observation or Observation("crashed")
-    checked: CheckResult | None = ended.result if isinstance(ended, JobDone) else None
+    evidence: RunEvidence | None = ended.result if isinstance(ended, JobDone) else None
+    checked = evidence.check if evidence else None
     fault = ended.cause if isinstance(ended, JobFailed) else _infrastructure(attempt, seen, checked)
     outcome: Outcome = "errored"
-    if checked and not fault and seen.ending in ("finished", "limit"):
-        outcome = "passed" if checked.exit_code == 0 else "failed"
+    if evidence and not fault:
+        outcome = outcome_of(evidence, grade_run(order.arm.task, evidence))
     costs = [cost for cost in (order.spent_usd, attempt.cost_usd) if cost is not None]
     return Run(
         side=order.arm.side,
@@ -47,12 +49,13 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
         duration_s=round(time.monotonic() - attempt.started, 2),
         check_exit_code=checked.exit_code if checked else None,
         error=fault or seen.error,
-        signature=infrastructure_pattern(checked.last_lines) if checked and outcome == "failed" else None,
+        signature=infrastructure_pattern(checked.last_lines) if checked and checked.exit_code != 0 and outcome == "failed" else None,
         files=order.folder if attempt.observation else None,
     )
 
 
 def _infrastructure(attempt: Attempt, seen: Observation, checked: CheckResult | None) -> str | None:
+    """What failed that was not the agent's doing, if anything did."""
     error = seen.error or ""
     if seen.ending in ("provider", "refused", "rejected"):
         return error or "the provider failed"

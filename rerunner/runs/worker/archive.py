@@ -1,4 +1,4 @@
-"""Files on their way into a sandbox, where `tar` unpacks them as the run's own user."""
+"""Packs files into a tar archive, which is unpacked inside the sandbox as the run's own user."""
 
 from __future__ import annotations
 

@@ -24,7 +24,7 @@ class _Look(NamedTuple):
 
 
 class Idling:
-    """A command that is still at work is waited for, since its end gives the agent another turn."""
+    """Detects an idle agent. A busy background command is waited for: its end gives the agent a turn."""
 
     def __init__(self, only_waits: Callable[[str], bool], timeout_s: float) -> None:
         self._only_waits = only_waits

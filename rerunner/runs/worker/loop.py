@@ -34,23 +34,44 @@ class JobFailed:
 
 @dataclass(frozen=True)
 class WorkerBug:
+    """An unexpected exception in a worker, which the main process raises again."""
+
     traceback: str
+
+
+class _Channel:
+    """A worker's end of its pipe. While a job runs, the main process sends only replies, or None to stop."""
+
+    def __init__(self, connection: Connection[Any, Any]) -> None:
+        self._connection = connection
+        self._was_stopped = False
+
+    def is_cancelled(self) -> bool:
+        return self._was_stopped or self._connection.poll()
+
+    def ask(self, question: object) -> Any:
+        self._connection.send(question)
+        with suppress(EOFError, OSError):
+            if (reply := self._connection.recv()) is not None:
+                return reply
+        self._was_stopped = True
+        raise Cancelled
 
 
 def serve(descriptor: int) -> None:
     linux.adopt_orphans()
     with Connection(descriptor) as connection, suppress(EOFError, OSError, Cancelled):
         directory, worker_config = connection.recv()
-        recycler = Recycler()
-        while order := connection.recv():
-            job, run_id, serial = order
-            # While a job runs, the pipe becomes readable only with the order to stop.
+        recycler, channel = Recycler(), _Channel(connection)
+        while request := connection.recv():
+            job, run_id, serial = request
             workdir = Workdir(
                 SandboxDir(directory, serial),
                 run_id,
                 worker_config,
-                connection.poll,
+                channel.is_cancelled,
                 connection.send,
+                channel.ask,
                 recycler,
             )
             try:

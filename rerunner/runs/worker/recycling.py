@@ -1,4 +1,4 @@
-"""Used copies of a template, made as new again. Copying and deleting a big tree would cost more than a run.
+"""Restores a used workspace to its template, for reuse. Copying and deleting a big tree is slow.
 
 A file is kept only if its inode and change time are as they were before the run. No program can
 alter a file and leave both alone.
@@ -29,7 +29,7 @@ class _Spare:
 
 
 class Recycler:
-    """One worker's used copies."""
+    """Keeps one worker's used workspaces, and restores them for later runs."""
 
     def __init__(self) -> None:
         self._by_template: dict[Path, _Spare] = {}

@@ -1,4 +1,4 @@
-"""One attempt at a run, in a worker: the suite's steps around the agent, then the check."""
+"""The steps of one run in a worker: `before_run`, the agent, its diff, the check and `after_run`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,9 @@ from rerunner.agents.output import AgentOutput
 from rerunner.common.files import remove
 from rerunner.common.processes import Finished
 from rerunner.common.text import last_lines
+from rerunner.grading.collect import Witnessed, collect_evidence
+from rerunner.grading.diffs import LEFT_OUT, Edits, read_diff
+from rerunner.grading.evidence import CheckResult, RunEvidence, write_evidence
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
 from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, WorkspaceTemplate, copy_workspace
@@ -25,14 +28,7 @@ TRANSCRIPT_LIMIT = 16 * 2**20
 MIN_STEP_TIMEOUT_S = 10
 _DISK_FULL = "the disk is full"
 _DIFF = f"""export GIT_INDEX_FILE={BASELINE_INDEX} GIT_DIR=.git; git add -A >/dev/null 2>&1
-git -c core.quotePath=false diff --cached --no-color --no-ext-diff "$(cat {BASELINE_TREE})" 2>/dev/null"""
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    # None when the time ran out.
-    exit_code: int | None
-    last_lines: str
+git -c core.quotePath=false diff --cached --no-color --no-ext-diff {{}} "$(cat {BASELINE_TREE})" 2>/dev/null"""
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class WorkerWarning:
 def trial(
     workdir: Workdir, task: Task, template: WorkspaceTemplate, check_files: CheckFiles | None
 ) -> CheckResult:
-    """The check on a workspace that no agent has touched."""
+    """Runs the check on a workspace that no agent has touched."""
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
         return _summary(_check(workdir, task, check_files), workdir)
@@ -59,20 +55,22 @@ def run_steps(
     launch: Launch,
     observe: Callable[[AgentOutput], Observation],
     folder: Path,
-) -> CheckResult | None:
-    """Sends the Observation as soon as the agent ends, and returns the check's result if there was one."""
+) -> RunEvidence:
+    """Runs the agent and then the check, and stores the run's files in `folder`.
+
+    The main process gets the Observation as soon as the agent ends, and replies with what the gateway saw.
+    """
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
         workdir.place(launch.files)
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
-        seen = observe(
-            AgentOutput(
-                agent.exit_code, agent.stdout, agent.stderr, workdir.run_paths, task.cwd, workdir.directory
-            )
+        output = AgentOutput(
+            agent.exit_code, agent.stdout, agent.stderr, workdir.run_paths, task.cwd, workdir.directory
         )
+        seen = observe(output)
         if not workdir.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
-        workdir.notify(abridged(seen, workdir.mask))
+        witnessed: Witnessed = workdir.ask(abridged(seen, workdir.mask))
         # Asked first, since removing an earlier attempt's files makes a little room.
         was_disk_full = workdir.is_disk_full()
         remove(folder)
@@ -81,16 +79,16 @@ def run_steps(
             _keep(workdir, folder / "stderr.txt", agent.stderr)
         if was_disk_full:
             raise OSError(_DISK_FULL)
-        if not workdir.has_workspace():
-            return None
-        _keep_diff(workdir, task, launch.tidy, folder)
-        if seen.ending not in ("finished", "limit"):
-            return None
-        check = _check(workdir, task, check_files)
-        _keep(workdir, folder / "check.txt", check.stdout)
-        if check.exit_code != 0 and workdir.is_disk_full():
-            raise OSError(_DISK_FULL)
-        return _summary(check, workdir)
+        edits = _keep_diff(workdir, task, launch.tidy, folder) if workdir.has_workspace() else None
+        evidence = collect_evidence(seen, output, witnessed, edits, workdir.mask)
+        if seen.ending in ("finished", "limit"):
+            check = _check(workdir, task, check_files)
+            _keep(workdir, folder / "check.txt", check.stdout)
+            if check.exit_code != 0 and workdir.is_disk_full():
+                raise OSError(_DISK_FULL)
+            evidence = replace(evidence, check=_summary(check, workdir))
+        write_evidence(evidence, folder)
+        return evidence
 
 
 @contextmanager
@@ -108,13 +106,22 @@ def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
                 workdir.notify(WorkerWarning(problem))
 
 
-def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> None:
+def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> Edits | None:
+    """Stores and reads the diff of the agent's work. None if git could not make it."""
     if tidy:
         workdir.step(tidy, _timeout(task))
     remove(workdir.directory / "notes")
-    diff = workdir.step(_DIFF, _timeout(task))
-    if diff.exit_code == 0:
-        _keep(workdir, folder / "agent.diff", diff.stdout)
+    diff = workdir.step(_DIFF.format("--src-prefix=a/ --dst-prefix=b/"), _timeout(task))
+    if diff.exit_code != 0:
+        return None
+    _keep(workdir, folder / "agent.diff", diff.stdout)
+    edits = read_diff(workdir.mask(diff.stdout))
+    if not edits.has_all_paths:
+        # One large file, such as a lock file, must not hide which others were edited.
+        names = workdir.step(_DIFF.format("--name-only --no-renames -z"), _timeout(task))
+        if names.exit_code == 0 and not LEFT_OUT.search(names.stdout):
+            return replace(edits, paths=tuple(names.stdout.split("\0")[:-1]), has_all_paths=True)
+    return edits
 
 
 def _check(workdir: Workdir, task: Task, check_files: CheckFiles | None) -> Finished:

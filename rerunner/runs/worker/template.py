@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
@@ -14,11 +15,11 @@ from rerunner.common.processes import Finished, with_venv
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
-from rerunner.runs.worker.editable import import_roots
 from rerunner.runs.worker.workdir import Workdir
 
 COMMAND_NOT_FOUND = 127
 SETUP_TIMEOUT_S = 1800
+_SITE_PACKAGES = "lib/python*/site-packages"
 # An index of our own, so that the agent's diff leaves out what setup made and survives a commit.
 BASELINE_INDEX, BASELINE_TREE = ".git/start-index", ".git/start-tree"
 _BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELINE_INDEX}
@@ -27,6 +28,8 @@ git add -A; git write-tree > {BASELINE_TREE}"""
 
 @dataclass(frozen=True)
 class WorkspaceTemplate:
+    """Where a variant's prepared workspace is, and how it was made."""
+
     directory: Path
     source: Path
     setup: str | None
@@ -55,7 +58,7 @@ def build(workdir: Workdir, template: WorkspaceTemplate, snapshot: Snapshot) -> 
             check=True,
         )
         shared = bare
-    roots = import_roots(
+    roots = _editable_roots(
         workdir.environment.every_step["PATH"], [template.source, workdir.directory / "workspace"]
     )
     return replace(template, shared=shared, import_roots=roots)
@@ -78,18 +81,18 @@ def copy_workspace(workdir: Workdir, template: WorkspaceTemplate) -> None:
 
 def smoke_test(workdir: Workdir, template: WorkspaceTemplate, smoke: str) -> None:
     copy_workspace(workdir, template)
-    _require("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S))
+    _require_success("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S))
 
 
 def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
     setup, secrets = template.setup or "", workdir.environment.setup_only
     workdir.copy_workspace(template.directory / "bare")
-    _require("setup", setup, workdir.step(setup, SETUP_TIMEOUT_S, env=secrets))
+    _require_success("setup", setup, workdir.step(setup, SETUP_TIMEOUT_S, env=secrets))
     home = workdir.directory / "home"
     if not workdir.has_workspace() or home.is_symlink() or not home.is_dir():
         raise CannotRun(f"setup (`{setup}`) removed its own workspace or HOME.")
     # What setup downloaded to HOME stays (Go, Cargo and Poetry keep it there); its logins do not.
-    logins = _holding(home, list(secrets.values()))
+    logins = _files_containing(home, list(secrets.values()))
     for path in (*logins, *(_up_to_a_link(home, name) for name in template.home_files)):
         remove(path)
     workdir.step(_BASELINE, SETUP_TIMEOUT_S)
@@ -104,7 +107,7 @@ def _up_to_a_link(home: Path, name: str) -> Path:
     return next((folder for folder in way if folder.is_symlink()), home / name)
 
 
-def _require(name: str, script: str, finished: Finished) -> None:
+def _require_success(name: str, script: str, finished: Finished) -> None:
     if finished.exit_code != 0:
         how = (
             f"ran past {SETUP_TIMEOUT_S} s"
@@ -119,13 +122,13 @@ def _require(name: str, script: str, finished: Finished) -> None:
 def _mentions(directory: Path, path: Path) -> bool:
     """Whether a file or link in `directory` holds `path`, as a venv's scripts and editable installs do."""
     # Compiled Python and logs name their paths but do not depend on them.
-    if _holding(directory, [str(path)], "--exclude=*.pyc", "--exclude=*.log"):
+    if _files_containing(directory, [str(path)], "--exclude=*.pyc", "--exclude=*.log"):
         return True
     links = ["find", str(directory), "-type", "l", "-lname", f"{path}/*"]
     return bool(subprocess.run(links, capture_output=True, check=False).stdout)
 
 
-def _holding(directory: Path, texts: Sequence[str], *options: str) -> list[Path]:
+def _files_containing(directory: Path, texts: Sequence[str], *options: str) -> list[Path]:
     lines = [line for text in texts for line in text.splitlines() if len(line) >= 8]
     if not lines:
         return []
@@ -134,3 +137,32 @@ def _holding(directory: Path, texts: Sequence[str], *options: str) -> list[Path]
         search, input=os.fsencode("\n".join(lines)), capture_output=True, check=False
     ).stdout
     return [Path(os.fsdecode(path)) for path in found.split(b"\0") if path]
+
+
+def _editable_roots(search_path: str, checkouts: Sequence[Path]) -> tuple[str, ...]:
+    """The folders of a checkout that editable installs on `search_path` point at, relative to its root.
+
+    Left alone, such an install would import the user's checkout and not the code that the agent edited.
+    """
+    prefixes = {Path(entry).parent for entry in search_path.split(":") if entry.endswith("/bin")}
+    roots = {
+        str(root.relative_to(checkout))
+        for prefix in prefixes
+        for site in prefix.glob(_SITE_PACKAGES)
+        for root in _pointed_at(site)
+        for checkout in checkouts
+        if root.is_relative_to(checkout) and not root.is_relative_to(site)
+    }
+    return tuple(sorted(roots))
+
+
+def _pointed_at(site: Path) -> Iterator[Path]:
+    for file in (*site.glob("*.pth"), *site.glob("__editable__*finder.py")):
+        try:
+            text = file.read_text(errors="replace")
+        except OSError:
+            continue
+        if file.suffix == ".pth":
+            yield from (Path(line.strip()).resolve() for line in text.splitlines() if line.startswith("/"))
+        elif mapping := re.search(r"^MAPPING\b.*", text, re.MULTILINE):
+            yield from (Path(package).resolve().parent for package in re.findall(r": '(/[^']*)'", mapping[0]))

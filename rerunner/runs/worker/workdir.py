@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from rerunner.agents.interface import Launch
 from rerunner.common.files import remove
@@ -56,11 +57,15 @@ class CleaningUp:
 
 @dataclass(frozen=True)
 class CleanedUp:
+    """Sent by a stopped worker when `after_run` has ended."""
+
     # Why `after_run` did not do its work, if it did not.
     problem: str | None
 
 
 class Workdir:
+    """A job's directory, with its workspace and HOME, and the way to run commands in its sandbox."""
+
     def __init__(
         self,
         sandbox_dir: SandboxDir,
@@ -68,12 +73,14 @@ class Workdir:
         config: WorkerConfig,
         cancelled: Callable[[], bool],
         notify: Callable[[object], None],
+        ask: Callable[[object], Any],
         recycler: Recycler,
     ) -> None:
         self.directory = sandbox_dir.directory
         self.run_paths = config.sandbox.run_paths(sandbox_dir.directory)
         self.environment = config.environment
-        self.notify = notify
+        # Both send a message to the main process. `ask` waits for its reply.
+        self.notify, self.ask = notify, ask
         # Added to every step's variables.
         self.variables = {"RERUNNER_RUN_ID": run_id}
         self._sandbox_dir, self._config, self._cancelled = sandbox_dir, config, cancelled
@@ -82,7 +89,7 @@ class Workdir:
         self._copy_of: tuple[Path, FileSignatures] | None = None
 
     def copy_workspace(self, template: Path) -> None:
-        """A copy of `template` that belongs to this run alone."""
+        """Makes the directory a private copy of `template`."""
         self.clear()
         if not self._recycler.renew(self.directory, template):
             copy = Command(("cp", "-a", str(template), str(self.directory)), Path("/"))
@@ -183,7 +190,7 @@ class Workdir:
         return os.path.isdir(workspace) and workspace.resolve() == workspace
 
     def is_disk_full(self) -> bool:
-        """Asks the disk itself: a step may pass over a failed write, or report it in words of its own."""
+        """Asks the file system, since a step may ignore a failed write or report it in any words."""
         try:
             disk, is_roots = os.statvfs(self.directory), self.directory.stat().st_uid == 0
         except FileNotFoundError:
@@ -194,7 +201,7 @@ class Workdir:
         return has_no_blocks or (disk.f_files > 0 and inodes == 0)
 
     def restore_workspace(self) -> None:
-        """An empty one in place of one that the agent removed, so that `after_run` can start."""
+        """Makes an empty workspace if the agent removed its own, so that `after_run` can start."""
         if not self.has_workspace():
             self.end_processes()
             self.clear()
