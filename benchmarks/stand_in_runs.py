@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.agents.observation import Observation
+from rerunner.grading.evidence import CheckResult, RunEvidence
 from rerunner.runs.cache import RunCache
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
@@ -16,7 +17,6 @@ from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.scheduling.sequential import SequentialTest
 from rerunner.runs.variants import Variant
 from rerunner.runs.worker.loop import JobDone
-from rerunner.runs.worker.steps import CheckResult
 from rerunner.suite.records import Task
 
 AGENT = ReadyAgent("coin", "claude-code", "true")
@@ -43,7 +43,11 @@ class CoinPool:
     def messages(self, wait_s: float) -> Iterator[tuple[int, object]]:
         worker = min(self._passes, key=lambda each: self._passes[each] + 2 * self._chance.random())
         yield worker, Observation("finished")
-        yield worker, JobDone(CheckResult(0 if self._passes.pop(worker) else 1, ""))
+        check = CheckResult(0 if self._passes.pop(worker) else 1, "")
+        yield worker, JobDone(RunEvidence(ending="finished", check=check))
+
+    def reply(self, worker: int, answer: object) -> None:
+        pass
 
 
 @dataclass(frozen=True)

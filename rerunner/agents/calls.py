@@ -15,7 +15,18 @@ from rerunner.common.values import Table, as_text, distinct
 MOST_CALLS = 100
 _LONGEST_TEXT = 160
 # The agents' names for the argument that says most about a call, best first.
-_SUBJECT_ARGUMENTS = ("command", "cmd", "pattern", "file_path", "filePath", "path", "skill", "subagent_type", "url", "query")
+_SUBJECT_ARGUMENTS = (
+    "command",
+    "cmd",
+    "pattern",
+    "file_path",
+    "filePath",
+    "path",
+    "skill",
+    "subagent_type",
+    "url",
+    "query",
+)
 
 
 class Call(NamedTuple):

@@ -14,7 +14,7 @@ from rerunner.agents.output import AgentOutput
 from rerunner.common.values import distinct
 from rerunner.gateway.protocols.replies import ModelLog
 from rerunner.grading.diffs import LEFT_OUT, Edits
-from rerunner.grading.evidence import EvidenceField, RecordedCall, RunEvidence, ShellScript
+from rerunner.grading.evidence import GRADED_ENDINGS, EvidenceField, RecordedCall, RunEvidence, ShellScript
 
 T = TypeVar("T")
 # In characters: of one text, and of all the texts of one field.
@@ -51,7 +51,10 @@ def collect_evidence(
     """All of the evidence but the check's result. `own` is the agent's observation, not abridged."""
     seen, limits = witnessed.observation, _Limits(mask)
     evidence = RunEvidence(
-        ending=seen.ending,
+        # An agent that crashed by its own account gets no check, so no other grade may pass it.
+        ending=own.ending
+        if own.ending not in GRADED_ENDINGS and seen.ending in GRADED_ENDINGS
+        else seen.ending,
         stopped_by=seen.stopped_by,
         loaded=seen.loaded and tuple(LoadedFile(limits.text("loaded", f.path), f.why) for f in seen.loaded),
         reads=seen.opened and limits.texts("reads", seen.opened),
@@ -60,13 +63,13 @@ def collect_evidence(
         evidence = _with_calls(evidence, own, own.account, output, witnessed, limits)
     else:
         # A custom agent names its tools at most.
-        calls = own.calls and tuple(
+        calls = tuple(
             RecordedCall(limits.text("calls", call.name), "", "", None)
-            for call in limits.entries("calls", own.calls)
+            for call in limits.entries("calls", own.calls or ())
         )
         names = limits.entries("tools", own.tools.items() if own.tools else ())
         tools = own.tools and {limits.text("tools", name): count for name, count in names}
-        evidence = replace(evidence, calls=calls, tools=tools)
+        evidence = replace(evidence, calls=None if own.calls is None else calls, tools=tools)
         limits.cut.add("arguments")
     if edits:
         added = {
@@ -74,7 +77,9 @@ def collect_evidence(
             for path, lines in limits.entries("added", edits.added.items())
         }
         evidence = replace(evidence, edits=limits.texts("edits", edits.paths), added=added)
-        limits.cut.update(() if edits.has_all_paths else ("edits",), () if edits.has_all_lines else ("added",))
+        limits.cut.update(
+            () if edits.has_all_paths else ("edits",), () if edits.has_all_lines else ("added",)
+        )
     if witnessed.model_log and not witnessed.model_log.has_all_requests:
         limits.cut.update(("reads", "loaded", "skills"))
     return replace(evidence, cut=tuple(sorted(limits.cut)))
@@ -113,7 +118,9 @@ def _with_calls(
         for call, was_denied in limits.entries("calls", judged)
     )
     scripts = ((script, was_denied) for call, was_denied in judged if (script := guide.script(call)))
-    used = (guide.invoked(call) for call, was_denied in judged if guide.invoked and call.worked and not was_denied)
+    used = (
+        guide.invoked(call) for call, was_denied in judged if guide.invoked and call.worked and not was_denied
+    )
     skills = distinct([*used, *witnessed.skills, *(() if log else own.used)])
     answer = log.answer(account.answer) if log else account.answer
     tools = Counter(call.tool for call, _ in judged)

@@ -11,6 +11,8 @@ import msgspec
 from rerunner.agents.observation import Denial, Ending, LoadedFile
 
 EVIDENCE_FILE = "evidence.json"
+# A run that ended in another way has errored, and gets no check.
+GRADED_ENDINGS: tuple[Ending, ...] = ("finished", "limit")
 # The fields that can be incomplete. "arguments" stands for the calls' `subject` and `arguments`.
 EvidenceField = Literal[
     "calls",

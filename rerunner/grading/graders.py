@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from rerunner.grading import shell_check
-from rerunner.grading.evidence import RunEvidence
+from rerunner.grading.evidence import GRADED_ENDINGS, RunEvidence
 from rerunner.grading.interface import Grade, Grader
 from rerunner.suite.records import Task
 
@@ -20,6 +20,6 @@ def grade_run(task: Task, evidence: RunEvidence) -> tuple[Grade, ...]:
 def outcome_of(evidence: RunEvidence, grades: Sequence[Grade]) -> Literal["passed", "failed", "errored"]:
     """A run passes when all its known grades hold. It errored if the agent crashed or no grade is known."""
     known = [grade.passed for grade in grades if grade.passed is not None]
-    if evidence.ending not in ("finished", "limit") or not known:
+    if evidence.ending not in GRADED_ENDINGS or not known:
         return "errored"
     return "passed" if all(known) else "failed"

@@ -25,9 +25,9 @@ from rerunner.common.text import last_lines
 from rerunner.grading.diffs import read_diff
 from rerunner.grading.evidence import EVIDENCE_FILE, CheckResult, RecordedCall, RunEvidence, read_evidence
 from rerunner.grading.graders import grade_run, outcome_of
-from rerunner.suite.records import Task
 from rerunner.runs import ports
 from rerunner.runs.records import Run, SideName
+from rerunner.suite.records import Task
 
 T = TypeVar("T")
 SCHEMA_VERSION = 1
@@ -69,7 +69,10 @@ class RunCache:
         if not self.root:
             return []
         folders = [path for path in self.root.glob(f"{self.base_key}/*") if path.name != self.head_key]
-        series = [list(map(self._usable, _runs(path, "base"))) for path in sorted(folders, key=_modified, reverse=True)]
+        series = [
+            list(map(self._usable, _runs(path, "base")))
+            for path in sorted(folders, key=_modified, reverse=True)
+        ]
         # Whole or not at all: without its failures, a series would flatter base.
         return [run for each in series if all(each) for run in each if run]
 
@@ -179,12 +182,13 @@ def _rebuilt_evidence(run: Run) -> RunEvidence:
 
     diff, was_checked = kept("agent.diff"), run.outcome != "errored"
     edits = None if diff is None else read_diff(diff)
+    calls = tuple(RecordedCall(call.name, call.argument, "", None) for call in run.calls or ())
     exit_code = 0 if run.outcome == "passed" else run.check_exit_code
     return RunEvidence(
         ending=("limit" if run.stopped_by else "finished") if was_checked else None,
         stopped_by=run.stopped_by,
         check=CheckResult(exit_code, last_lines(kept("check.txt") or "", 20)) if was_checked else None,
-        calls=run.calls and tuple(RecordedCall(call.name, call.argument, "", None) for call in run.calls),
+        calls=None if run.calls is None else calls,
         tools=run.tools,
         denials=run.denials,
         loaded=run.loaded,
@@ -192,7 +196,13 @@ def _rebuilt_evidence(run: Run) -> RunEvidence:
         edits=edits.paths if edits else None,
         added=edits.added if edits else None,
         # An entry has the first calls only, cut short, and from a stream that may leave out subagents.
-        cut=("arguments", "calls", "denials", "tools", *(("added", "edits") if edits and not edits.has_all_lines else ())),
+        cut=(
+            "arguments",
+            "calls",
+            "denials",
+            "tools",
+            *(("added", "edits") if edits and not edits.has_all_lines else ()),
+        ),
         source="old-cache",
     )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
+from rerunner.grading.evidence import CheckResult
 from rerunner.runs import plan, ports, ready_agents, shards
 from rerunner.runs.cache import RunCache, open_cache
 from rerunner.runs.cache_keys import arm_key
@@ -24,7 +25,6 @@ from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.scheduling.sequential import SequentialTest
 from rerunner.runs.server_tools import with_server_tools
 from rerunner.runs.snapshots import empty_submodule_notes
-from rerunner.runs.worker.steps import CheckResult
 from rerunner.suite.records import Task
 
 
@@ -100,7 +100,8 @@ def _series(comparison: Comparison, engine: RunEngine, options: RunOptions) -> S
         return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
 
     keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
-    return SequentialTest(comparison, RunCache(options.cache, *keys, alone=options.jobs == 1), would_block)
+    cache = RunCache(options.cache, *keys, alone=options.jobs == 1, task=comparison.head.task)
+    return SequentialTest(comparison, cache, would_block)
 
 
 def _prepare(

@@ -253,7 +253,8 @@ def test_a_cached_run_never_gets_the_files_of_one_that_replaced_it(tmp_path):
     def keep(outcome):
         (tmp_path / outcome).mkdir()
         (tmp_path / outcome / "transcript.jsonl").write_text(outcome)
-        cache.keep(Run("head", outcome, counted=True, files=outcome), tmp_path)
+        code = int(outcome == "failed")
+        cache.keep(Run("head", outcome, counted=True, check_exit_code=code, files=outcome), tmp_path)
         return cache.own("head")[1]
 
     first, second = keep("failed"), keep("passed")

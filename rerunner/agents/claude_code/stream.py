@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account
 from rerunner.agents.claude_code.model_input import conversation_in_logs
 from rerunner.agents.claude_code.touches import touched
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
@@ -55,7 +55,9 @@ def read(output: AgentOutput) -> Observation:
         models=distinct([*(as_text(answer, "model") for answer in answers), *delegated]),
         mcp_servers=_servers(events),
     )
-    return with_account(seen, output, AgentAccount([call for call, _ in exchanges], _answer(events, last), _GUIDE))
+    return with_account(
+        seen, output, AgentAccount([call for call, _ in exchanges], _answer(events, last), _GUIDE)
+    )
 
 
 def _ending(output: AgentOutput, events: list[Table], result: Table, answered: bool) -> Observation:

@@ -6,7 +6,7 @@ import re
 import shlex
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell import without_shell

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, denial, AgentAccount, ToolGuide, with_account, with_denials
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, denial, with_account, with_denials
 from rerunner.agents.observation import (
     Denial,
     Ending,
@@ -111,4 +111,6 @@ def _tokens(usage: Table) -> Tokens | None:
     return None if read is None or written is None else Tokens(read, written, cache_read, cache_write)
 
 
-_GUIDE = ToolGuide(script=lambda call: call.argument("command", "shell"), invoked=None, subagent_tools=("task",))
+_GUIDE = ToolGuide(
+    script=lambda call: call.argument("command", "shell"), invoked=None, subagent_tools=("task",)
+)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import groupby, takewhile
 
-from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell_reads import files_read
@@ -100,7 +100,9 @@ def _tokens(stats: Table) -> Tokens | None:
 def _answer(events: list[Table]) -> str:
     """The pieces of the model's text since its last tool call."""
     last = takewhile(lambda event: event.get("type") not in ("tool_use", "tool_result"), reversed(events))
-    return "".join(reversed([as_text(event, "content") for event in last if event.get("role") == "assistant"]))
+    return "".join(
+        reversed([as_text(event, "content") for event in last if event.get("role") == "assistant"])
+    )
 
 
 _GUIDE = ToolGuide(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.agents.calls import Call, AgentAccount, ToolGuide, with_account, with_denials
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account, with_denials
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.opencode.permissions import denials
 from rerunner.agents.output import AgentOutput, first_words
@@ -42,7 +42,12 @@ def observe(output: AgentOutput) -> Observation:
         turns=len(steps),
         tokens=_tokens([step.get("tokens") for step in steps]) if steps else None,
     )
-    return with_denials(with_account(seen, output, AgentAccount(calls, as_text(last_of_type(events, "text"), "part", "text"), _GUIDE)), list(denials(output, uses)))
+    return with_denials(
+        with_account(
+            seen, output, AgentAccount(calls, as_text(last_of_type(events, "text"), "part", "text"), _GUIDE)
+        ),
+        list(denials(output, uses)),
+    )
 
 
 def _ending(output: AgentOutput, events: list[Table], answered: bool) -> Observation:

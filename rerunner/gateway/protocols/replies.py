@@ -69,10 +69,14 @@ class Replies:
         asked = (call for _, calls in replies for call in calls)
         closing = [text for text, calls in replies[:-1] if not calls] + [text for text, _ in replies[-1:]]
         has_all = self._characters <= MAX_KEPT_CHARACTERS
-        return ModelLog(tuple(_with_results(asked, requests.parts)), tuple(closing), has_all, requests.is_complete)
+        return ModelLog(
+            tuple(_with_results(asked, requests.parts)), tuple(closing), has_all, requests.is_complete
+        )
 
 
-def _with_results(calls: Iterable[CallPart], requested: Iterable[Part]) -> Iterator[tuple[CallPart, Result | None]]:
+def _with_results(
+    calls: Iterable[CallPart], requested: Iterable[Part]
+) -> Iterator[tuple[CallPart, Result | None]]:
     """Paired by what was asked and in order, since ids can be missing or be the agent's own."""
     results: dict[tuple[str, str], list[Result]] = defaultdict(list)
     for part in requested:
@@ -132,7 +136,9 @@ def _chat(documents: Sequence[Table]) -> Table:
 def _responses(documents: Sequence[Table]) -> Table:
     done = [as_dict(event, "item") for event in documents if event.get("type") == "response.output_item.done"]
     items = done or [
-        item for last in documents[-1:] for item in as_dicts((as_dict(last, "response") or last).get("output"))
+        item
+        for last in documents[-1:]
+        for item in as_dicts((as_dict(last, "response") or last).get("output"))
     ]
     return {"input": items}
 

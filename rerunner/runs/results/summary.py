@@ -8,6 +8,7 @@ from dataclasses import replace
 from rerunner.checks.finding import Finding
 from rerunner.common.masking import mask
 from rerunner.context.change import NotTested
+from rerunner.grading.evidence import CheckResult
 from rerunner.runs.cache import copy_cached_files
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
@@ -17,7 +18,6 @@ from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.scheduling.scheduler import RunLog
 from rerunner.runs.scheduling.sequential import SequentialTest
-from rerunner.runs.worker.steps import CheckResult
 
 
 def summarise(

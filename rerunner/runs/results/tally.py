@@ -8,13 +8,13 @@ from fractions import Fraction
 
 from rerunner import agents
 from rerunner.common.text import plural
+from rerunner.grading.evidence import CheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
 from rerunner.runs.results.loading_rules import never_loaded
 from rerunner.runs.scheduling.sequential import SequentialTest
-from rerunner.runs.worker.steps import CheckResult
 from rerunner.stats.verdict import Verdict, verdict_of
 from rerunner.suite.records import Permissions
 

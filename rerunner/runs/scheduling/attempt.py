@@ -13,15 +13,15 @@ from rerunner.agents import custom
 from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, RunPaths
 from rerunner.agents.observation import ENDINGS, Observation, Tokens
 from rerunner.common.processes import shell
+from rerunner.gateway.failures import Failure, cause_of
 from rerunner.gateway.limits import Limits, backstop
+from rerunner.gateway.prices import Price, look_up
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
+from rerunner.grading.collect import Witnessed
 from rerunner.repo.tree import Tree
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import PendingRun
-from rerunner.gateway.failures import Failure, cause_of
-from rerunner.gateway.prices import Price, look_up
-from rerunner.grading.collect import Witnessed
 from rerunner.runs.scheduling.loading import Loading
 from rerunner.runs.scheduling.pool import WorkerJob
 from rerunner.runs.worker.steps import run_steps
@@ -92,7 +92,9 @@ class Attempt:
         seen = self._loading.joined(replace(seen, loaded=()) if self._listener else seen, self._spec)
         runner, task = self.order.arm.agent.runner, self.order.arm.task
         if usage := self.usage():
-            seen = _with_metered_usage(seen, usage, bool(runner and runner.has_limits), self._inputs.suite.prices)
+            seen = _with_metered_usage(
+                seen, usage, bool(runner and runner.has_limits), self._inputs.suite.prices
+            )
             seen = _corrected_by_gateway(seen, usage, task.timeout_s)
         elif runner:
             seen = _corrected_without_gateway(seen)
@@ -158,7 +160,9 @@ class Attempt:
         return runner.launch(self._spec)
 
 
-def _with_metered_usage(seen: Observation, usage: Usage, counts_itself: bool, prices: Mapping[str, Price]) -> Observation:
+def _with_metered_usage(
+    seen: Observation, usage: Usage, counts_itself: bool, prices: Mapping[str, Price]
+) -> Observation:
     """An agent that keeps its own limits is believed on turns and cost, unless the suite sets the price."""
     own_cost = (
         counts_itself and seen.cost_usd is not None and not any(look_up(m, prices) for m in usage.models)

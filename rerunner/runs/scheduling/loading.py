@@ -23,21 +23,21 @@ from rerunner.runs.plan import Arm
 
 class Loading:
     def __init__(self, arm: Arm, inputs: ReviewInputs) -> None:
-        self._conversation = Conversation()
+        self.conversation = Conversation()
         self._arm, self._inputs = arm, inputs
         self._tree = arm.tree
         self._in_requests: dict[str, LoadedFile] = {}
 
     def watch(self, body: Table, protocol: str, spec: LaunchSpec) -> None:
         """Called for each request, which waits for it. So files' texts are searched only after the run."""
-        self._conversation.add(body, protocol)
+        self.conversation.add(body, protocol)
         runner = self._arm.agent.runner
         for file in runner.loaded_in_request(body, spec) if runner else ():
             self._in_requests.setdefault(file.path, file)
 
     def joined(self, seen: Observation, spec: LaunchSpec | None) -> Observation:
         runner, tree = self._arm.agent.runner, self._tree
-        requested = self._conversation.parts
+        requested = self.conversation.parts
         parts = requested or seen.conversation
         loaded = [*(seen.loaded or ()), *list(self._in_requests.values())]
         claimed = seen.opened and distinct(
@@ -53,7 +53,7 @@ class Loading:
         files = self._real([*loaded, *runner.loaded_in_conversation(parts, spec, items)])
         found = reads(parts, spec, [file.path for file in files], self._watched(items))
         # The agent's word is taken only where the requests cannot show the file's text.
-        is_all_seen = requested and self._conversation.is_complete
+        is_all_seen = requested and self.conversation.is_complete
         unchecked = (
             path
             for path in claimed or ()
@@ -62,6 +62,12 @@ class Loading:
         return replace(
             seen, loaded=files, opened=distinct([*found.opened, *unchecked]), glimpsed=found.glimpsed
         )
+
+    def names_used(self, seen: Observation) -> tuple[str, ...]:
+        """The names of the skills, commands and subagents whose files loaded because they were used."""
+        paths = {file.path for file in seen.loaded or () if file.why == "use"}
+        items = _items(self._arm.agent.loads_like, self._tree, self._arm.task.cwd) if paths else ()
+        return distinct(item.name for item in items if item.path in paths)
 
     def _named(self, used: Sequence[str]) -> list[LoadedFile]:
         items = _items(self._arm.agent.loads_like, self._tree, self._arm.task.cwd) if used else ()

@@ -6,12 +6,12 @@ import time
 
 from rerunner.agents.observation import Observation
 from rerunner.gateway.failures import cause_of
+from rerunner.grading.evidence import CheckResult, RunEvidence
+from rerunner.grading.graders import grade_run, outcome_of
 from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
 from rerunner.runs.records import Outcome, Run
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.worker.loop import JobDone, JobFailed
-from rerunner.grading.evidence import CheckResult, RunEvidence
-from rerunner.grading.graders import grade_run, outcome_of
 
 
 def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
@@ -49,7 +49,9 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
         duration_s=round(time.monotonic() - attempt.started, 2),
         check_exit_code=checked.exit_code if checked else None,
         error=fault or seen.error,
-        signature=infrastructure_pattern(checked.last_lines) if checked and checked.exit_code != 0 and outcome == "failed" else None,
+        signature=infrastructure_pattern(checked.last_lines)
+        if checked and checked.exit_code != 0 and outcome == "failed"
+        else None,
         files=order.folder if attempt.observation else None,
     )
 

@@ -112,6 +112,12 @@ class WorkerPool:
         with suppress(OSError):  # its death shows as the end of the pipe
             connection.send((job, worker.run_id, self._serial))
 
+    def reply(self, worker: Worker, answer: object) -> None:
+        """Answers a job's `Workdir.ask`."""
+        if worker.connection:
+            with suppress(OSError):  # its death shows as the end of the pipe
+                worker.connection.send(answer)
+
     def abandon(self, worker: Worker) -> None:
         self._kill_worker(worker)
 

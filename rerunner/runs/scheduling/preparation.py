@@ -12,6 +12,7 @@ from typing import Any
 
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
+from rerunner.grading.evidence import CheckResult
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
@@ -19,7 +20,7 @@ from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Progress
 from rerunner.runs.scheduling.pool import Worker, WorkerJob, WorkerPool
 from rerunner.runs.worker.loop import JobDone, JobFailed
-from rerunner.runs.worker.steps import CheckResult, trial
+from rerunner.runs.worker.steps import trial
 from rerunner.runs.worker.template import COMMAND_NOT_FOUND, WorkspaceTemplate, build, smoke_test
 from rerunner.suite.records import Task
 

@@ -158,7 +158,8 @@ class Scheduler:
     def _receive(self, worker: Worker, message: object) -> None:
         attempt = self._attempts[worker]
         if isinstance(message, Observation):
-            self.budget.settle(attempt.order, attempt.observed(message).cost_usd)
+            self._pool.reply(worker, attempt.observed(message))
+            self.budget.settle(attempt.order, attempt.cost_usd)
         elif isinstance(message, WorkerWarning):
             self.log.warnings[message.message] = None
         elif isinstance(message, JobDone | JobFailed):

@@ -16,7 +16,7 @@ from rerunner.common.processes import Finished
 from rerunner.common.text import last_lines
 from rerunner.grading.collect import Witnessed, collect_evidence
 from rerunner.grading.diffs import LEFT_OUT, Edits, read_diff
-from rerunner.grading.evidence import CheckResult, RunEvidence, write_evidence
+from rerunner.grading.evidence import GRADED_ENDINGS, CheckResult, RunEvidence, write_evidence
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
 from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, WorkspaceTemplate, copy_workspace
@@ -28,7 +28,8 @@ TRANSCRIPT_LIMIT = 16 * 2**20
 MIN_STEP_TIMEOUT_S = 10
 _DISK_FULL = "the disk is full"
 _DIFF = f"""export GIT_INDEX_FILE={BASELINE_INDEX} GIT_DIR=.git; git add -A >/dev/null 2>&1
-git -c core.quotePath=false diff --cached --no-color --no-ext-diff {{}} "$(cat {BASELINE_TREE})" 2>/dev/null"""
+start=$(cat {BASELINE_TREE})
+git -c core.quotePath=false diff --cached --no-color --no-ext-diff {{}} "$start" 2>/dev/null"""
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def run_steps(
             raise OSError(_DISK_FULL)
         edits = _keep_diff(workdir, task, launch.tidy, folder) if workdir.has_workspace() else None
         evidence = collect_evidence(seen, output, witnessed, edits, workdir.mask)
-        if seen.ending in ("finished", "limit"):
+        if seen.ending in GRADED_ENDINGS:
             check = _check(workdir, task, check_files)
             _keep(workdir, folder / "check.txt", check.stdout)
             if check.exit_code != 0 and workdir.is_disk_full():
