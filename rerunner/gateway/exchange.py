@@ -25,15 +25,23 @@ _RETRY_AFTER_MS = 800
 
 
 class Backend(Protocol):
+    """What answers an agent's requests: the real provider, or a script."""
+
     @property
-    def protocol(self) -> str: ...
+    def protocol(self) -> str:
+        """The model API that it speaks, as a key of PROTOCOLS."""
 
     def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
-        """What answers one session's requests. `sockets` is cut when the session closes."""
+        """Returns the function that answers one session's requests.
+
+        `sockets` is cut when the session closes.
+        """
 
 
 @dataclass
 class Exchange:
+    """One request from an agent, with the ways to answer it. Each way meters what it sends."""
+
     wire: ModelProtocol
     request: ModelRequest
     data: bytes
@@ -48,14 +56,14 @@ class Exchange:
     _failed: bool = False
 
     def is_failure(self, status: int, data: bytes) -> bool:
-        """A proxy's login page comes with a 200, and is no answer either."""
+        """Whether a response is an error or no answer, such as a proxy's login page with a 200."""
         if status >= 400:
             return True
         reading = self._read(data)
         return self.request.route == "turn" and bool(reading.failure or not reading.finished)
 
     def send(self, status: int, data: bytes, headers: Mapping[str, str]) -> None:
-        """Answer in one piece."""
+        """Answers in one piece."""
         reading = self._read(data)
         if self.is_failure(status, data):
             said = reading.failure or Failure(status, data.decode(errors="replace").strip())
@@ -66,16 +74,17 @@ class Exchange:
                 # Agents would wait for it to pass, as they do for a rate limit.
                 status, headers = _PAYMENT_REQUIRED, {}
         self._keep(data)
-        self._note(reading)
+        self._meter_reading(reading)
         write_response(self.client, status, data, headers)
 
     def send_json(self, status: int, document: Table, headers: Mapping[str, str] | None = None) -> None:
+        """Answers with a JSON document."""
         self.send(status, json.dumps(document).encode(), headers or {})
 
     def stream(
         self, chunks: Iterable[bytes], headers: Mapping[str, str], hide: Callable[[bytes], bytes] = bytes
     ) -> None:
-        """Pass on each line of an event stream as soon as it is whole. `hide` rewrites error events."""
+        """Passes on each line of an event stream as soon as it is whole. `hide` rewrites error events."""
         _write_head(
             self.client, 200, {"content-type": EVENT_STREAM, **headers, "transfer-encoding": "chunked"}
         )
@@ -93,15 +102,17 @@ class Exchange:
             self.drop("the model's stream ended before its answer did")
 
     def drop(self, why: str) -> None:
-        """End the connection with the answer unfinished."""
-        self._note(Reading(failure=Failure(None, why)))
+        """Ends the connection with the answer unfinished."""
+        self._meter_reading(Reading(failure=Failure(None, why)))
         self.client.close_connection = True
 
     def unreachable(self, why: str) -> None:
-        self._note(Reading(failure=Failure(None, why)))
+        """Answers with a 502, since the provider cannot be reached."""
+        self._meter_reading(Reading(failure=Failure(None, why)))
         write_error(self.client, self.wire, 502, why)
 
     def _metered_line(self, line: bytes, hide: Callable[[bytes], bytes]) -> bytes:
+        """Meters one line of an event stream, and returns the line to send."""
         if line.startswith(DATA_FIELD):
             reading = self._read(line)
             if reading.keeps_alive:
@@ -110,7 +121,7 @@ class Exchange:
                 line = hide(line)
                 reading = self._read(line)
             self._keep(line)
-            self._note(reading)
+            self._meter_reading(reading)
         return line
 
     def _keep(self, data: bytes) -> None:
@@ -120,8 +131,11 @@ class Exchange:
     def _read(self, data: bytes) -> Reading:
         return self.wire.read_response(json_object(data.removeprefix(DATA_FIELD)) or {})
 
-    def _note(self, reading: Reading) -> None:
-        """Called before the bytes go out, so the totals never lag behind what the agent has seen."""
+    def _meter_reading(self, reading: Reading) -> None:
+        """Adds a reading to the session's totals.
+
+        Called before the bytes go out, so the totals never lag behind what the agent has seen.
+        """
         if self.request.route != "turn" or self._failed:
             return
         self.meter.heard(self.wait)
@@ -145,12 +159,14 @@ class Exchange:
 
 
 def write_error(client: BaseHTTPRequestHandler, wire: ModelProtocol, status: int, message: str) -> None:
+    """Sends an error in the form of the agent's model API."""
     write_response(client, status, json.dumps(wire.error(status, message)).encode(), {})
 
 
 def write_response(
     client: BaseHTTPRequestHandler, status: int, data: bytes, headers: Mapping[str, str]
 ) -> None:
+    """Sends a whole HTTP response. One that may be retried is given a short delay to retry after."""
     if (status == 429 or status >= 500) and not any(name.startswith("retry-after") for name in headers):
         headers = {**headers, "retry-after-ms": str(_RETRY_AFTER_MS)}
     _write_head(
@@ -170,7 +186,7 @@ def _write_head(client: BaseHTTPRequestHandler, status: int, headers: Mapping[st
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds to wait, from a number or an HTTP date."""
+    """Reads the Retry-After header, a number or an HTTP date, as seconds to wait."""
     value = headers.get("retry-after", "").strip()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", value):
         return float(value)
