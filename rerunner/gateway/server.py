@@ -48,9 +48,11 @@ class Session:
         self._final: Usage | None = None
 
     def usage(self) -> Usage:
+        """Returns what the run has used so far."""
         return self._final or self._meter.usage()
 
     def end(self) -> Usage:
+        """Aborts the requests in flight, and returns the final usage."""
         # Read first: what the cut does to requests in flight is not the provider's failure.
         self._final = self.usage()
         self._sockets.cut()
@@ -59,6 +61,7 @@ class Session:
         return self._final
 
     def serve(self, client: _Handler) -> None:
+        """Answers one HTTP request that came with this session's token."""
         route = self._wire.route(client.bare_path) if client.command == "POST" else None
         if route is None:
             client.refuse(self._wire, 404, "Rerunner's gateway serves only the model's routes.")
@@ -104,6 +107,8 @@ class Session:
 
 
 class Gateway:
+    """The HTTP server on loopback, as a context manager. Each run opens a session of its own."""
+
     def __init__(self) -> None:
         self._sessions: dict[str, Session] = {}
 
@@ -128,7 +133,10 @@ class Gateway:
         limits: Limits | None = None,
         prices: Mapping[str, Price] | None = None,
     ) -> Session:
-        """`observe` is called with the body of each model request, from that request's thread."""
+        """Starts a session with a new token.
+
+        `observe` is called with the body of each model request, from that request's thread.
+        """
 
         def pricing(model: str, tokens: Mapping[TokenKind, int]) -> float | None:
             price = price_of(model, prices or {})
@@ -141,7 +149,7 @@ class Gateway:
         return session
 
     def close(self, session: Session) -> Usage:
-        """Revoke the token and abort its requests in flight."""
+        """Revokes a session's token, aborts its requests in flight, and returns its usage."""
         self._sessions.pop(session.token, None)
         return session.end()
 
@@ -156,10 +164,15 @@ class _Server(ThreadingTCPServer):
         self.clients = Sockets()
 
     def handle_error(self, request: object, client_address: object) -> None:
-        """Killed agents break connections all the time, and stderr belongs to the progress display."""
+        """Prints nothing.
+
+        Killed agents break connections all the time, and stderr belongs to the progress display.
+        """
 
 
 class _Handler(BaseHTTPRequestHandler):
+    """Hands each HTTP request to the session whose token it carries."""
+
     server: _Server
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -188,6 +201,7 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_HEAD = do_PUT = do_PATCH = do_DELETE = do_POST
 
     def read_body(self) -> tuple[bytes, Table] | Failure:
+        """Returns the request's bytes and their JSON, or why they are refused."""
         length = self._length()
         if length is None:
             self.close_connection = True
@@ -202,11 +216,15 @@ class _Handler(BaseHTTPRequestHandler):
         return Failure(400, "The request is not a JSON object.") if body is None else (data, body)
 
     def refuse(self, wire: ModelProtocol, status: int, message: str) -> None:
+        """Answers with an error, without parsing the request."""
         self._discard_body()
         write_error(self, wire, status, message)
 
     def _discard_body(self) -> None:
-        """A client that is still sending would see a reset, not our answer. Past all reason, it may."""
+        """Reads and drops a body, up to twice the limit.
+
+        A client that is still sending would otherwise see a reset, not our answer.
+        """
         self.close_connection = True
         left = self._length() or 0
         while 0 < left <= 2 * MAX_BODY_BYTES and (chunk := self.rfile.read(min(left, 2**16))):
