@@ -8,7 +8,7 @@ from rerunner.agents.observation import Observation
 from rerunner.gateway.failures import cause_of
 from rerunner.grading.evidence import CheckResult, RunEvidence
 from rerunner.grading.graders import grade_run, outcome_of
-from rerunner.proof.signatures import FULL_DISK, infrastructure_pattern
+from rerunner.proof.triage import FULL_DISK, infrastructure_pattern
 from rerunner.runs.records import Outcome, Run
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.worker.loop import JobDone, JobFailed
