@@ -29,19 +29,21 @@ class CoinPool:
 
     def __init__(self, rates: dict[str, float], chance: random.Random) -> None:
         self.started = 0
-        self._rates, self._chance = rates, chance
+        self._rates, self._chance_explanation = rates, chance
         self._passes: dict[int, bool] = {}
 
     def idle(self) -> int | None:
         return next((worker for worker in range(1, self.size + 1) if worker not in self._passes), None)
 
-    def start_attempt(self, order: PendingRun, worker: int) -> Attempt:
+    def start_attempt(self, pending: PendingRun, worker: int) -> Attempt:
         self.started += 1
-        self._passes[worker] = self._chance.random() < self._rates[order.arm.side]
-        return Attempt(order, inputs=None, gateway=None, script=None, run_paths=None)
+        self._passes[worker] = self._chance_explanation.random() < self._rates[pending.arm.side]
+        return Attempt(pending, inputs=None, gateway=None, script=None, run_paths=None)
 
     def messages(self, wait_s: float) -> Iterator[tuple[int, object]]:
-        worker = min(self._passes, key=lambda each: self._passes[each] + 2 * self._chance.random())
+        worker = min(
+            self._passes, key=lambda each: self._passes[each] + 2 * self._chance_explanation.random()
+        )
         yield worker, Observation("finished")
         check = CheckResult(0 if self._passes.pop(worker) else 1, "")
         yield worker, JobDone(RunEvidence(ending="finished", check=check))
@@ -70,7 +72,7 @@ def review(
         *(Arm(task, AGENT, Variant(side, None, None), None, None, None, side) for side in SIDES)
     )
     cache = StockedCache(None, passes=tuple(chance.random() < base_rate for _ in range(cached)))
-    series, pool = SequentialTest(comparison, cache), CoinPool({"base": base_rate, "head": head_rate}, chance)
+    test, pool = SequentialTest(comparison, cache), CoinPool({"base": base_rate, "head": head_rate}, chance)
     scheduler = Scheduler(pool, RunOptions(out=Path(), environ={}), pool.start_attempt, lambda run: run, None)
-    scheduler.run(series.next_orders(), lambda arm, run: series.record(run))
-    return series.settled.verdict == "REGRESSED", pool.started
+    scheduler.run(test.next_runs(), lambda arm, run: test.record(run))
+    return test.settled.verdict == "REGRESSED", pool.started

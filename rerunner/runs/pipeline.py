@@ -1,4 +1,4 @@
-"""Layer 2 from end to end: plan, prepare, run, judge, explain."""
+"""Takes the runs from end to end: plan, prepare, run, reach the verdicts, find the root cause."""
 
 from __future__ import annotations
 
@@ -17,9 +17,8 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
 from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
 from rerunner.runs.results import loading_rules, tally
-from rerunner.runs.results.estimate import dry_run
 from rerunner.runs.results.run_file import masked
-from rerunner.runs.results.summary import summarise
+from rerunner.runs.results.summary import dry_run, summarise
 from rerunner.runs.scheduling.preparation import missing_command
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.scheduling.sequential import SequentialTest
@@ -53,37 +52,41 @@ def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
 
 
 def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:
+    """Runs the given pairs of task and agent. Raises CannotRun if the runs cannot start."""
     comparisons = list(plan.comparisons(inputs, pairs, ready_agents.AgentFinder(inputs, options).ready))
     cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or inputs.suite.root_cause
     with open_engine(inputs, plan.agents_of(comparisons), options) as engine:
-        all_series = [_series(comparison, engine, options) for comparison in comparisons]
+        tests = [_sequential_test(comparison, engine, options) for comparison in comparisons]
         if options.dry_run:
-            return dry_run(all_series, cap_usd, root_cause)
-        first_orders = {series: series.next_orders() for series in all_series}
+            return dry_run(tests, cap_usd, root_cause)
+        first_runs = {test: test.next_runs() for test in tests}
         try:
-            trials = _prepare(engine, first_orders)
+            trials = _prepare(engine, first_runs)
             engine = replace(
                 engine, inputs=replace(inputs, changes=with_server_tools(engine, options, comparisons))
             )
         except Cancelled:
             return RunsResult(state="partial", reason=INTERRUPTED, stop_reason="interrupted")
-        not_run = {series: _not_run(series.comparison, trials) for series in all_series}
+        not_run = {test: _not_run(test.comparison, trials) for test in tests}
         scheduler = engine.scheduler(options, cap_usd)
         _make_runs(
-            {s: orders for s, orders in first_orders.items() if not not_run[s]}, scheduler, engine, options
+            {s: pending_runs for s, pending_runs in first_runs.items() if not not_run[s]},
+            scheduler,
+            engine,
+            options,
         )
         if not scheduler.log.refused:
-            _keep_trials(all_series, trials)
+            _keep_trials(tests, trials)
         results = {
             s: tally.task_result(engine.inputs, s, trials[s.comparison.head.task.id], not_run[s])
-            for s in all_series
+            for s in tests
         }
         # The verdicts are in. What stops a search for their cause leaves them complete.
         log = replace(scheduler.log)
-        for series, result in results.items():
+        for test, result in results.items():
             if root_cause and result.verdict == "REGRESSED":
-                results[series] = _explained(engine, scheduler, series, result, options)
+                results[test] = _with_root_cause(engine, scheduler, test, result, options)
     if options.cleanup.interrupted:
         log.stop("interrupted", INTERRUPTED)
     whole = summarise(engine, options, results, trials, log, scheduler.budget.spent_usd)
@@ -94,7 +97,9 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
     return replace(whole, notes=(*surroundings, *whole.notes))
 
 
-def _series(comparison: Comparison, engine: RunEngine, options: RunOptions) -> SequentialTest:
+def _sequential_test(comparison: Comparison, engine: RunEngine, options: RunOptions) -> SequentialTest:
+    """Sets up one comparison's sequential test, with its cached runs."""
+
     def would_block(runs: Sequence[Run]) -> bool:
         found = loading_rules.findings(engine.inputs, comparison.head, runs)
         return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
@@ -105,37 +110,39 @@ def _series(comparison: Comparison, engine: RunEngine, options: RunOptions) -> S
 
 
 def _prepare(
-    engine: RunEngine, first_orders: Mapping[SequentialTest, Sequence[PendingRun]]
+    engine: RunEngine, first_runs: Mapping[SequentialTest, Sequence[PendingRun]]
 ) -> dict[str, CheckResult]:
-    """Readies the comparisons that the cache has not settled. Gives each check's trial, by task."""
+    """Prepares the comparisons that the cache has not settled. Returns each check's trial, by task."""
     remembered = {
-        series: series.cache.note("trial", CheckResult)
-        for series, orders in first_orders.items()
-        if not orders
+        test: test.cache.note("trial", CheckResult)
+        for test, pending_runs in first_runs.items()
+        if not pending_runs
     }
-    due = [series for series in first_orders if not remembered.get(series)]
-    arms = [arm for series in due for arm in series.comparison.arms]
+    due = [test for test in first_runs if not remembered.get(test)]
+    arms = [arm for test in due for arm in test.comparison.arms]
     engine.preparation.build(arms)
     engine.preparation.smoke_test(arms)
-    trials = engine.preparation.try_checks([series.comparison.head for series in due])
-    return {series.comparison.head.task.id: trial for series, trial in remembered.items() if trial} | trials
+    trials = engine.preparation.try_checks([test.comparison.head for test in due])
+    return {test.comparison.head.task.id: trial for test, trial in remembered.items() if trial} | trials
 
 
-def _keep_trials(all_series: Sequence[SequentialTest], trials: Mapping[str, CheckResult]) -> None:
-    for series in all_series:
-        tried = trials[series.comparison.head.task.id]
+def _keep_trials(tests: Sequence[SequentialTest], trials: Mapping[str, CheckResult]) -> None:
+    """Caches how each check did before any agent had run."""
+    for test in tests:
+        tried = trials[test.comparison.head.task.id]
         # Writing it again would keep it from expiring.
-        if series.cache.note("trial", CheckResult) != tried and not ports.taken_in(tried.last_lines):
-            series.cache.keep_note("trial", tried)
+        if test.cache.note("trial", CheckResult) != tried and not ports.taken_in(tried.last_lines):
+            test.cache.keep_note("trial", tried)
 
 
 def _make_runs(
-    first_orders: Mapping[SequentialTest, Sequence[PendingRun]],
+    first_runs: Mapping[SequentialTest, Sequence[PendingRun]],
     scheduler: Scheduler,
     engine: RunEngine,
     options: RunOptions,
 ) -> None:
-    series_of = {arm: series for series in first_orders for arm in series.comparison.arms}
+    """Makes the first runs, and then those that each sequential test asks for, caching each as it ends."""
+    test_of = {arm: test for test in first_runs for arm in test.comparison.arms}
 
     def follow_up(arm: Arm, run: Run) -> list[PendingRun]:
         shown = masked(run, engine.secrets)
@@ -144,37 +151,39 @@ def _make_runs(
             run.loaded,
             run.opened,
             run.glimpsed,
-        ) and _key_holds(series_of[arm], engine, options):
-            series_of[arm].cache.keep(shown, options.out)
-        return series_of[arm].record(run)
+        ) and _key_is_current(test_of[arm], engine, options):
+            test_of[arm].cache.keep(shown, options.out)
+        return test_of[arm].record(run)
 
     # Round by round and side by side, so that drift in the provider, or a stop, falls on all alike.
-    orders = [order for each in first_orders.values() for order in each]
-    scheduler.run(sorted(orders, key=lambda order: order.number), follow_up)
+    pending_runs = [pending for each in first_runs.values() for pending in each]
+    scheduler.run(sorted(pending_runs, key=lambda pending: pending.number), follow_up)
 
 
-def _key_holds(series: SequentialTest, engine: RunEngine, options: RunOptions) -> bool:
-    """A custom agent's script lies outside the workspace, and may have been edited since the review began."""
-    return bool(options.cache) and arm_key(series.comparison.head, engine, options) == series.cache.head_key
+def _key_is_current(test: SequentialTest, engine: RunEngine, options: RunOptions) -> bool:
+    """Whether the cache key is still right: a custom agent's script may be edited during the review."""
+    return bool(options.cache) and arm_key(test.comparison.head, engine, options) == test.cache.head_key
 
 
-def _explained(
-    engine: RunEngine, scheduler: Scheduler, series: SequentialTest, result: TaskResult, options: RunOptions
+def _with_root_cause(
+    engine: RunEngine, scheduler: Scheduler, test: SequentialTest, result: TaskResult, options: RunOptions
 ) -> TaskResult:
+    """Adds the root cause to a regressed task's result, from the cache or from a new search."""
     from rerunner.runs.root_cause.explain import explain
 
-    name = f"root-cause-{series.cache.base_key}"
-    if known := series.cache.note(name, tuple[tuple[PieceResult, ...], str], rests_on_failures=True):
+    name = f"root-cause-{test.cache.base_key}"
+    if known := test.cache.note(name, tuple[tuple[PieceResult, ...], str], rests_on_failures=True):
         return replace(result, root_cause=known[0], root_cause_summary=known[1])
-    result, is_complete = explain(engine, scheduler, series.comparison, result)
+    result, is_complete = explain(engine, scheduler, test.comparison, result)
     tried = (run for arm, runs in scheduler.log.runs.items() if arm.task.id == result.id for run in runs)
     met_a_taken_port = any(ports.taken_for(run, options.out) for run in tried)
-    if is_complete and not met_a_taken_port and _key_holds(series, engine, options):
-        series.cache.keep_note(name, (result.root_cause, result.root_cause_summary))
+    if is_complete and not met_a_taken_port and _key_is_current(test, engine, options):
+        test.cache.keep_note(name, (result.root_cause, result.root_cause_summary))
     return result
 
 
 def _not_run(comparison: Comparison, trials: Mapping[str, CheckResult]) -> str | None:
+    """Says why a comparison's task cannot be run, if its check's command is missing."""
     task = comparison.head.task
     name = missing_command(task, trials[task.id])
     return f"its check's command is missing: `{name}`" if name else None

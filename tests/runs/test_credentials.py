@@ -92,7 +92,7 @@ def test_a_refused_key_stops_the_review_at_once(repo):
 
 @pytest.mark.parametrize("down", ["refuses connections", "never answers"])
 def test_a_provider_that_is_down_ends_the_review_and_blocks_nothing(repo, tmp_path, down):
-    impatient = "from rerunner.runs.scheduling import outage; outage.PATIENCE_S = 4"
+    impatient = "from rerunner.runs.scheduling import provider_faults; provider_faults.PATIENCE_S = 4"
     (tmp_path / "sitecustomize.py").write_text(impatient)
     propose(repo, suite(runs=50, task={"expect_loaded": ["CLAUDE.md"]}))
     with socket.socket() as port:

@@ -29,9 +29,9 @@ OVERFLOWS = ["overflow", "llama-overflow", "overflow-in-stream"]
 OUTAGES = ["rate-limit", "overloaded", "overloaded-in-stream", "dropped"]
 STALLS = ["silent", "stalled", "pings"]
 # Settings that only save waiting: one retry in place of two, and at once.
-HURRY = """from rerunner.runs.scheduling import outage, scheduler
+HURRY = """from rerunner.runs.scheduling import provider_faults, scheduler
 scheduler.BACKOFF_S = (0,)
-outage.PATIENCE_S = {}
+provider_faults.PATIENCE_S = {}
 """
 
 

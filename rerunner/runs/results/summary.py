@@ -1,19 +1,21 @@
-"""From finished series to layer 2's result."""
+"""Builds the runs' part of the report: from finished runs, or as an estimate for `--dry-run`."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from rerunner.checks.finding import Finding
 from rerunner.common.masking import mask
+from rerunner.common.text import plural
 from rerunner.context.change import NotTested
 from rerunner.grading.evidence import CheckResult
 from rerunner.runs.cache import copy_cached_files
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Comparison
-from rerunner.runs.records import RunsResult, TaskResult
+from rerunner.runs.records import Planned, RunsResult, TaskResult
 from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.scheduling.scheduler import RunLog
@@ -28,19 +30,20 @@ def summarise(
     log: RunLog,
     spent: float | None,
 ) -> RunsResult:
+    """Gathers the tasks' results, findings, notes and cost into one result."""
     inputs, secrets = engine.inputs, engine.secrets
     findings, notes = list[Finding](), list(log.warnings)
-    for series, result in results.items():
-        findings += _findings(engine, series, result)
-        notes += tally.notes(inputs, series.comparison, result, trials[result.id])
+    for test, result in results.items():
+        findings += _findings(engine, test, result)
+        notes += tally.notes(inputs, test.comparison, result, trials[result.id])
     passed = (*inputs.suite.pass_env, *inputs.suite.setup_env)
     notes += [
         f"The suite passes `{name}`, which is not set." for name in passed if name not in options.environ
     ]
-    tasks = [_shown(series, result, options, secrets) for series, result in results.items()]
+    tasks = [_for_report(test, result, options, secrets) for test, result in results.items()]
     runs = [run for task in tasks for run in task.runs]
     state, reason = tally.state(tasks, log.stopped, options.cleanup.interrupted)
-    comparisons = [series.comparison for series in results]
+    comparisons = [test.comparison for test in results]
     used = {comparison.head.agent.name: comparison for comparison in comparisons}
     return RunsResult(
         state=state,
@@ -62,24 +65,26 @@ def summarise(
 
 
 def _withheld(comparisons: Sequence[Comparison]) -> list[NotTested]:
-    """The changed files that no task was given, because they hold each one's solution."""
+    """Lists the changed files that no task was given, because they hold each one's solution."""
     paths = frozenset.intersection(*(comparison.withheld for comparison in comparisons))
     why = "it holds the solution of every task that ran"
     return [NotTested(path, why, "Add a task that starts from today's code.") for path in sorted(paths)]
 
 
-def _findings(engine: RunEngine, series: SequentialTest, result: TaskResult) -> list[Finding]:
-    found = list(loading_rules.findings(engine.inputs, series.comparison.head, result.runs))
-    if series.rests_on_earlier_base():
+def _findings(engine: RunEngine, test: SequentialTest, result: TaskResult) -> list[Finding]:
+    """Checks one task's loading rules. A missing file does not block on another review's base runs."""
+    found = list(loading_rules.findings(engine.inputs, test.comparison.head, result.runs))
+    if test.rests_on_earlier_base():
         # The review was stopped before base could be run afresh.
         return [replace(f, blocking=False) if f.check == loading_rules.EXPECTED else f for f in found]
     return found
 
 
-def _shown(
-    series: SequentialTest, result: TaskResult, options: RunOptions, secrets: Sequence[str]
+def _for_report(
+    test: SequentialTest, result: TaskResult, options: RunOptions, secrets: Sequence[str]
 ) -> TaskResult:
-    folders = {arm.side: arm.folder for arm in series.comparison.arms}
+    """Prepares a task's runs for the report: masks fresh ones, and copies the files of cached ones."""
+    folders = {arm.side: arm.folder for arm in test.comparison.arms}
     runs = [
         copy_cached_files(run, options.out, f"{folders[run.side]}-cached-{place}")
         if run.cached
@@ -87,3 +92,35 @@ def _shown(
         for place, run in enumerate(result.runs, 1)
     ]
     return replace(result, runs=tuple(runs))
+
+
+def dry_run(tests: Sequence[SequentialTest], cap_usd: float | None, root_cause: bool) -> RunsResult:
+    """Builds the result of `--dry-run`: the runs that a review would make, and their cost."""
+    plan = tuple(map(_planned, tests))
+    notes = ["The most is each run's `max_budget_usd`. The least is priced from cached runs, if any."]
+    if cap_usd is not None:
+        notes.append(f"`max_total_usd` stops the review at ${cap_usd:,.2f}.")
+    if root_cause:
+        notes.append("Each task that regresses adds the runs of its root-cause search.")
+    most = plural(sum(row.most_runs for row in plan), "run")
+    return RunsResult(reason=f"This is a dry run, of at most {most}.", plan=plan, notes=tuple(notes))
+
+
+def _planned(test: SequentialTest) -> Planned:
+    """Estimates the fewest and the most runs of one comparison, and their cost."""
+    arm, least = test.comparison.head, len(test.next_runs())
+    own = [
+        run for side in ("base", "head") for run in test.cache.own(side).values() if run.number <= test.most
+    ]
+    cached = [*own, *test.cache.earlier_base()[: test.most]]
+    most = 2 * test.most - len(own) if least else 0
+    costs = [run.cost_usd for run in cached if run.cost_usd is not None]
+    return Planned(
+        task=arm.task.id,
+        agent=arm.agent.name,
+        least_runs=least,
+        most_runs=most,
+        cached_runs=len(cached),
+        least_usd=round(least * fmean(costs), 6) if costs else 0.0,
+        most_usd=round(most * arm.task.max_budget_usd, 6),
+    )

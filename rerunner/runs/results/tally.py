@@ -1,4 +1,4 @@
-"""From runs to a task's result, and the things about them that a reviewer should be told."""
+"""Tallies a task's runs into its result, and writes the notes that a reviewer should see."""
 
 from __future__ import annotations
 
@@ -20,11 +20,12 @@ from rerunner.suite.records import Permissions
 
 
 def task_result(
-    inputs: ReviewInputs, series: SequentialTest, trial: CheckResult, not_run: str | None
+    inputs: ReviewInputs, test: SequentialTest, trial: CheckResult, not_run: str | None
 ) -> TaskResult:
-    arm, runs = series.comparison.head, [] if not_run else series.runs()
+    """Counts one comparison's runs and gives them their verdict."""
+    arm, runs = test.comparison.head, [] if not_run else test.runs()
     base, head = (_counts([run for run in runs if run.side == side]) for side in SIDES)
-    verdict, p = _verdict(series, runs, base, head)
+    verdict, p = _verdict(test, runs, base, head)
     failed_on_both = base.counted and head.counted and not (base.passed or head.passed)
     return TaskResult(
         id=arm.task.id,
@@ -34,29 +35,32 @@ def task_result(
         base=base,
         head=head,
         runs=tuple(runs),
-        tested_nothing=_why_hollow(inputs, runs, base, trial) if verdict == "PASS" else None,
+        tested_nothing=_why_tested_nothing(inputs, runs, base, trial) if verdict == "PASS" else None,
         not_run=not_run,
         triage=_triage(arm.task.id, runs) if failed_on_both else None,
-        adaptive=(series.least, series.most) if series.is_adaptive else None,
+        adaptive=(test.least, test.most) if test.is_adaptive else None,
     )
 
 
 def _verdict(
-    series: SequentialTest, runs: Sequence[Run], base: Counts, head: Counts
+    test: SequentialTest, runs: Sequence[Run], base: Counts, head: Counts
 ) -> tuple[Verdict, Fraction | None]:
+    """Returns the verdict and its p-value, also for runs that were cut short."""
     if all(run.outcome == "errored" for run in runs):
         return "INCONCLUSIVE", None
-    if series.settled and series.settled.verdict:
-        return series.settled.verdict, series.settled.p
+    if test.settled and test.settled.verdict:
+        return test.settled.verdict, test.settled.p
     verdict, p = verdict_of(base.passed, base.counted, head.passed, head.counted)
-    if verdict != "PASS" and (series.is_adaptive or series.rests_on_earlier_base()):
+    if verdict != "PASS" and (test.is_adaptive or test.rests_on_earlier_base()):
         # Cut short: only the stopping rule may flag an adaptive task, and only on fresh runs of base.
         return "INCONCLUSIVE", p
     return verdict, p
 
 
-def _why_hollow(inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: CheckResult) -> str | None:
-    """Why a PASS tested nothing, if so."""
+def _why_tested_nothing(
+    inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: CheckResult
+) -> str | None:
+    """Says why a PASS tested nothing, or None if it tested something."""
     if not base.passed:
         return "it failed on both sides"
     if trial.exit_code == 0:
@@ -68,7 +72,7 @@ def _why_hollow(inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: 
 def state(
     results: Sequence[TaskResult], stopped: str | None, interrupted: bool
 ) -> tuple[RunsState, str | None]:
-    """Whether every run that was planned came to count, and if not, why."""
+    """Says whether every planned run counted, and if not, why."""
     runs = [run for result in results for run in result.runs]
     lost = [run for run in runs if not run.counted and run.outcome == "errored"]
     reasons = [stopped] if stopped else []
@@ -81,6 +85,7 @@ def state(
 
 
 def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions) -> AgentUsed:
+    """Describes the agent of a comparison for the report."""
     agent = comparison.head.agent
     used = (agent.name, agent.version, comparison.base.model, comparison.head.model)
     if not agent.runner:
@@ -93,6 +98,7 @@ def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions)
 def notes(
     inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: CheckResult
 ) -> Iterator[str]:
+    """Yields the caveats about one task's result."""
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
     for version in dict.fromkeys(arm.agent.version for arm in comparison.arms):
         if agent.runner and (tested := agents.find(agent.name).tested_version) not in (None, version):
@@ -117,6 +123,7 @@ def notes(
 
 
 def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) -> Iterator[str]:
+    """Yields a note wherever a cost is not known."""
     runs = [(result.agent, run) for result in results for run in result.runs if not run.cached]
     unknown = [(agent, run) for agent, run in runs if run.cost_usd is None]
     if 0 < len(unknown) < len(runs):
@@ -129,12 +136,13 @@ def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) ->
 
 
 def _triage(task: str, runs: Sequence[Run]) -> Triage:
-    """The last failure that looks like infrastructure, or else any, against the other runs."""
+    """Triages a task that failed on both sides, by a failure that looks like infrastructure if any does."""
     *past, current = sorted((run for run in runs if run.counted), key=lambda run: bool(run.signature))
     return triage(task, current.signature, [PastRun("failed", run.signature) for run in past])
 
 
 def _counts(runs: Sequence[Run]) -> Counts:
+    """Counts one side's runs by outcome."""
     outcomes = Counter(run.outcome for run in runs if run.counted or run.outcome == "errored")
     return Counts(
         outcomes["passed"], outcomes["failed"], outcomes["errored"], sum(run.counted for run in runs)
@@ -142,6 +150,7 @@ def _counts(runs: Sequence[Run]) -> Counts:
 
 
 def _unconnected_servers(inputs: ReviewInputs, runs: Sequence[Run]) -> list[str]:
+    """Names the changed MCP servers that connected in no head run."""
     states = [run.mcp_servers for run in runs if run.side == "head" and run.mcp_servers]
     changed = {c.name for c in inputs.changes if c.kind == "mcp_server" and c.status != "unchanged"}
     started = {name for state in states for name in state}

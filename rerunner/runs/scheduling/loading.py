@@ -1,4 +1,4 @@
-"""What loaded and what was read in one attempt: the agent's own record, joined with its requests."""
+"""Works out what loaded and what was read in one attempt, from the agent's record and its requests."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ from rerunner.runs.plan import Arm
 
 
 class Loading:
+    """Tracks which context files reach the model during one attempt."""
+
     def __init__(self, arm: Arm, inputs: ReviewInputs) -> None:
         self.conversation = Conversation()
         self._arm, self._inputs = arm, inputs
@@ -29,13 +31,14 @@ class Loading:
         self._in_requests: dict[str, LoadedFile] = {}
 
     def watch(self, body: Table, protocol: str, spec: LaunchSpec) -> None:
-        """Called for each request, which waits for it. So files' texts are searched only after the run."""
+        """Notes a model request. The request waits for this, so texts are searched only after the run."""
         self.conversation.add(body, protocol)
         runner = self._arm.agent.runner
         for file in runner.loaded_in_request(body, spec) if runner else ():
             self._in_requests.setdefault(file.path, file)
 
     def joined(self, seen: Observation, spec: LaunchSpec | None) -> Observation:
+        """Completes the agent's own record with what its requests show was loaded and read."""
         runner, tree = self._arm.agent.runner, self._tree
         requested = self.conversation.parts
         parts = requested or seen.conversation
@@ -70,6 +73,7 @@ class Loading:
         return distinct(item.name for item in items if item.path in paths)
 
     def _named(self, used: Sequence[str]) -> list[LoadedFile]:
+        """Finds the files of the skills, commands and subagents that the agent says it used."""
         items = _items(self._arm.agent.loads_like, self._tree, self._arm.task.cwd) if used else ()
         return [
             LoadedFile(item.path, "use")
@@ -78,7 +82,7 @@ class Loading:
         ]
 
     def _watched(self, items: Sequence[ContextItem]) -> list[str]:
-        """With base's context, since a file that head no longer imports may reach the model another way."""
+        """Lists the files to look for, base's too: one that head no longer imports may arrive another way."""
         arm = self._arm
         on_base = self._inputs.context(arm.agent.loads_like, "base", arm.task.cwd).items
         return [
@@ -87,6 +91,7 @@ class Loading:
         ]
 
     def _real(self, loaded: Iterable[LoadedFile]) -> tuple[LoadedFile, ...]:
+        """Resolves symlinks among the loaded files, and drops repeats."""
         files: dict[str, LoadedFile] = {}
         for file in loaded:
             path = self._tree.resolve_file(file.path) or file.path
@@ -101,4 +106,5 @@ def _items(agent: str, tree: Tree, cwd: str) -> tuple[ContextItem, ...]:
 
 @lru_cache(maxsize=64)
 def _expected(tree: Tree, patterns: tuple[str, ...]) -> list[str]:
+    """Lists the files that match a task's `expect_loaded`."""
     return [path for pattern in patterns for path in tree.entries if matches_from_root(pattern, path)][:1000]

@@ -35,6 +35,8 @@ _BRIEF_S = 1.0
 
 @dataclass(eq=False)
 class Worker:
+    """One slot of the pool: a directory, and the process that works in it once started."""
+
     directory: Path
     process: subprocess.Popen[bytes] | None = None
     connection: Connection[Any, Any] | None = None
@@ -44,6 +46,8 @@ class Worker:
 
 
 class WorkerPool:
+    """Runs jobs in worker processes, and replaces a worker that dies."""
+
     def __init__(self, size: int, scratch: Path, worker_config: WorkerConfig, cleanup: CleanupScope) -> None:
         self._scratch, self._config, self._serial = scratch, worker_config, 0
         self._workers = [Worker(scratch / secrets.token_hex(4)) for _ in range(size)]
@@ -76,7 +80,7 @@ class WorkerPool:
             )
 
     def _finish_cleaning_up(self, deadline: float, signals: int) -> None:
-        """One more signal than `signals` ends the wait."""
+        """Waits for `after_run` until `deadline`, or until one more signal than `signals` comes."""
         self._await(lambda _: time.monotonic() < deadline and self._cleanup.signals == signals)
         for worker in self._workers:
             if worker.process:
@@ -85,7 +89,7 @@ class WorkerPool:
                 self._cleanup.say("warning: `after_run` was stopped before it had finished.")
 
     def _await(self, is_worth_it: Callable[[Worker], bool]) -> None:
-        """Hears out the workers that were told to stop, and buries each that ends."""
+        """Reads the stopping workers' messages while `is_worth_it`, and reaps each worker that ends."""
         while any(worker.connection and is_worth_it(worker) for worker in self._workers):
             live = {worker.connection: worker for worker in self._workers if worker.connection}
             ready = wait(list(live), 0.05)
@@ -101,9 +105,11 @@ class WorkerPool:
                     self._cleanup.say(f"warning: {message.problem}")
 
     def idle(self) -> Worker | None:
+        """Returns a worker that has no job, if there is one."""
         return next((worker for worker in self._workers if not worker.run_id), None)
 
     def start(self, worker: Worker, job: WorkerJob) -> None:
+        """Sends a job to a worker, starting its process if needed."""
         if worker.process and worker.process.poll() is not None:
             self._kill_worker(worker)
         self._serial += 1
@@ -119,10 +125,11 @@ class WorkerPool:
                 worker.connection.send(answer)
 
     def abandon(self, worker: Worker) -> None:
+        """Gives up a worker's job by killing the worker."""
         self._kill_worker(worker)
 
     def messages(self, wait_s: float) -> Iterator[tuple[Worker, Any]]:
-        """What busy workers have sent. `JobDone` and `JobFailed` end a job; a dead worker fails its own."""
+        """Yields what busy workers sent. `JobDone` and `JobFailed` end a job; a dead worker's job fails."""
         busy = {worker.connection: worker for worker in self._workers if worker.run_id and worker.connection}
         ready = wait(list(busy), wait_s)
         for connection, worker in busy.items():
@@ -140,6 +147,7 @@ class WorkerPool:
             yield worker, message
 
     def _spawn(self, worker: Worker) -> Connection[Any, Any]:
+        """Starts a worker's process, with none of our keys in its environment."""
         ours, theirs = Pipe()
         with theirs:
             worker.process = subprocess.Popen(
@@ -157,6 +165,7 @@ class WorkerPool:
         return ours
 
     def _kill_worker(self, worker: Worker) -> None:
+        """Kills a worker and every process that it left behind."""
         if worker.connection:
             worker.connection.close()
         if worker.process:

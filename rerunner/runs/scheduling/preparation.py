@@ -1,4 +1,4 @@
-"""All that happens before money is spent: workspaces, `setup`, `smoke`, and a trial of each check."""
+"""Prepares the runs before money is spent: workspaces, `setup`, `smoke`, and a trial of each check."""
 
 from __future__ import annotations
 
@@ -29,22 +29,23 @@ _MISSING = re.compile(r"([^\s:]+?)['\u2019]?: (?:command not found|not found|No 
 
 
 class Preparation:
-    """Raises CannotRun at the first step that fails, and Cancelled when the review is interrupted."""
+    """Builds and tests the workspaces. Raises CannotRun if a step fails, and Cancelled on Ctrl-C."""
 
     def __init__(
-        self, pool: WorkerPool, options: RunOptions, scratch: Path, team: Sequence[ReadyAgent]
+        self, pool: WorkerPool, options: RunOptions, scratch: Path, agents: Sequence[ReadyAgent]
     ) -> None:
         self._pool, self._options = pool, options
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
-        self._home_files = tuple(name for agent in team if agent.runner for name in agent.runner.home_files)
+        self._home_files = tuple(name for agent in agents if agent.runner for name in agent.runner.home_files)
         self._templates: dict[tuple[Snapshot, str | None], WorkspaceTemplate] = {}
 
     def template(self, arm: Arm) -> WorkspaceTemplate:
+        """Returns the built workspace that an arm's runs are copied from."""
         return self._templates[arm.snapshot, arm.task.setup]
 
     def build(self, arms: Sequence[Arm]) -> None:
-        """One template for all the arms that share their files and their `setup`."""
+        """Builds one workspace template for all the arms that share their files and their `setup`."""
         wanted = {(arm.snapshot, arm.task.setup): arm.side for arm in arms}
         jobs: dict[tuple[Snapshot, str | None], tuple[str, WorkerJob]] = {}
         for (snapshot, setup), side in wanted.items():
@@ -54,18 +55,19 @@ class Preparation:
                 )
                 jobs[snapshot, setup] = f"on {side}", partial(build, template=blank, snapshot=snapshot)
         activity = "running setup" if any(setup for _, setup in jobs) else "building the workspaces"
-        self._templates.update(zip(jobs, self._all(activity, list(jobs.values())), strict=True))
+        self._templates.update(zip(jobs, self._run_jobs(activity, list(jobs.values())), strict=True))
 
     def smoke_test(self, arms: Sequence[Arm]) -> None:
+        """Runs each `smoke` command once in each workspace that has it."""
         sides = {(self.template(arm), arm.task.smoke): arm.side for arm in arms if arm.task.smoke}
         jobs: list[tuple[str, WorkerJob]] = [
             (f"on {side}", partial(smoke_test, template=template, smoke=smoke))
             for (template, smoke), side in sides.items()
         ]
-        self._all("running smoke", jobs)
+        self._run_jobs("running smoke", jobs)
 
     def try_checks(self, arms: Sequence[Arm]) -> dict[str, CheckResult]:
-        """By task id: the check's result before any agent."""
+        """Runs each task's check before any agent has, and returns the results by task id."""
         tasks = {arm.task.id: arm for arm in arms}
         jobs: list[tuple[str, WorkerJob]] = [
             (
@@ -74,9 +76,10 @@ class Preparation:
             )
             for name, arm in tasks.items()
         ]
-        return dict(zip(tasks, self._all("trying each check", jobs), strict=True))
+        return dict(zip(tasks, self._run_jobs("trying each check", jobs), strict=True))
 
-    def _all(self, activity: str, jobs: Sequence[tuple[str, WorkerJob]]) -> list[Any]:
+    def _run_jobs(self, activity: str, jobs: Sequence[tuple[str, WorkerJob]]) -> list[Any]:
+        """Runs the labelled jobs in the pool, retrying a passing failure once, and returns their results."""
         if jobs:
             self._options.progress(Progress(activity, 0, 0, None, None))
         waiting = deque((index, 1) for index in range(len(jobs)))
@@ -101,7 +104,7 @@ class Preparation:
 
 
 def missing_command(task: Task, tried: CheckResult) -> str | None:
-    """The command that the check could not find, unless it is one that the agent is asked to write."""
+    """Names the command that the check could not find, unless the agent is asked to write it."""
     if tried.exit_code != COMMAND_NOT_FOUND:
         return None
     names = _MISSING.findall(tried.last_lines)

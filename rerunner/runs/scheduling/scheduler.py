@@ -13,53 +13,62 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.records import INTERRUPTED, Progress, Run, StopReason
 from rerunner.runs.scheduling.attempt import Attempt
-from rerunner.runs.scheduling.outage import PATIENCE_S, OutageWatch
 from rerunner.runs.scheduling.outcome import conclude
 from rerunner.runs.scheduling.pool import Worker, WorkerPool
-from rerunner.runs.scheduling.refusals import Refusals, was_answered, was_refused_at_once
+from rerunner.runs.scheduling.provider_faults import (
+    PATIENCE_S,
+    OutageWatch,
+    Refusals,
+    was_answered,
+    was_refused_at_once,
+)
 from rerunner.runs.worker.loop import JobDone, JobFailed
 from rerunner.runs.worker.steps import WorkerWarning
 
 
 class Budget:
+    """Keeps a review's spending within `max_total_usd`."""
+
     def __init__(self, cap_usd: float | None) -> None:
         self.cap_usd = cap_usd
         # With attempts that were cut short. None until a cost is known.
         self.spent_usd: float | None = None
         self.set_aside: set[PendingRun] = set()
-        self._dearest_usd = 0.0
+        self._costliest_usd = 0.0
 
-    def admit(self, order: PendingRun, waiting: Sequence[PendingRun]) -> bool:
-        """Sets money aside for `order` and its twin on the other side, so that a stop leaves them even."""
-        if self.cap_usd is None or order in self.set_aside:
+    def admit(self, pending: PendingRun, waiting: Sequence[PendingRun]) -> bool:
+        """Sets money aside for a run and its twin on the other side, so that a stop leaves the sides even."""
+        if self.cap_usd is None or pending in self.set_aside:
             return True
-        twins = {other for other in waiting if _pair(other) == _pair(order)}
+        twins = {other for other in waiting if _pair(other) == _pair(pending)}
         # An agent learns that it is over its budget only after the answer that took it there.
         at_stake = sum(
-            max(each.arm.task.max_budget_usd, self._dearest_usd) for each in self.set_aside | twins
+            max(each.arm.task.max_budget_usd, self._costliest_usd) for each in self.set_aside | twins
         )
         if (self.spent_usd or 0) + at_stake > self.cap_usd + 1e-9:
             return False
         self.set_aside |= twins
         return True
 
-    def refusal(self, order: PendingRun) -> str:
-        """Why `order` was not admitted."""
+    def refusal(self, pending: PendingRun) -> str:
+        """Says why a run was not admitted."""
         words = f"More runs could pass `max_total_usd` (${self.cap_usd:.2f})."
-        pair = 2 * order.arm.task.max_budget_usd
+        pair = 2 * pending.arm.task.max_budget_usd
         if pair > (self.cap_usd or 0):
             return f"{words} A run on each side may cost ${pair:.2f}: raise it, or lower `max_budget_usd`."
         return words
 
-    def settle(self, order: PendingRun, cost_usd: float | None) -> None:
-        self.set_aside.discard(order)
+    def settle(self, pending: PendingRun, cost_usd: float | None) -> None:
+        """Replaces the money set aside for a run with what it cost."""
+        self.set_aside.discard(pending)
         if cost_usd is not None:
             self.spent_usd = (self.spent_usd or 0) + cost_usd
-            self._dearest_usd = max(self._dearest_usd, cost_usd)
+            self._costliest_usd = max(self._costliest_usd, cost_usd)
 
 
-def _pair(order: PendingRun) -> tuple[str, str, int]:
-    return order.arm.task.id, order.arm.agent.name, order.number
+def _pair(pending: PendingRun) -> tuple[str, str, int]:
+    """Returns the key that a run shares with its twin on the other side."""
+    return pending.arm.task.id, pending.arm.agent.name, pending.number
 
 
 # The wait before each further attempt, unless the provider asks for a longer one.
@@ -89,6 +98,8 @@ class RunLog:
 
 
 class Scheduler:
+    """Hands pending runs to idle workers, and retries those that infrastructure failed."""
+
     def __init__(
         self,
         pool: WorkerPool,
@@ -108,9 +119,10 @@ class Scheduler:
         self._outage, self._refusals = OutageWatch(), Refusals()
         self._done, self._seconds, self._total = 0, 0.0, 0
 
-    def run(self, orders: Iterable[PendingRun], follow_up: FollowUp = lambda arm, run: ()) -> None:
+    def run(self, pending_runs: Iterable[PendingRun], follow_up: FollowUp = lambda arm, run: ()) -> None:
+        """Makes the runs, and those that `follow_up` asks for, until all have ended or the review stops."""
         self._follow_up = follow_up
-        self._waiting = list(orders)
+        self._waiting = list(pending_runs)
         self._total += len(self._waiting)
         if self._waiting:
             self._report()
@@ -122,33 +134,35 @@ class Scheduler:
             self._dispatch()
             for worker, message in self._pool.messages(_TICK_S):
                 self._receive(worker, message)
-            self._give_up_on_the_dead()
+            self._abandon_unanswered()
         for attempt in self._attempts.values():
             self._close(attempt)
         for (arm, _), run in list(self._failed.items()):
             self._record(arm, run)
 
     def _dispatch(self) -> None:
+        """Starts waiting runs on idle workers, as far as the budget allows."""
         while not self.log.stopped and (worker := self._pool.idle()):
-            if (order := self._next_order()) is None:
+            if (pending := self._next_run()) is None:
                 return
-            if not self.budget.admit(order, self._waiting):
+            if not self.budget.admit(pending, self._waiting):
                 if not self._attempts:
-                    self.log.stop("budget", self.budget.refusal(order))
+                    self.log.stop("budget", self.budget.refusal(pending))
                 return
-            self._waiting.remove(order)
+            self._waiting.remove(pending)
             try:
-                self._attempts[worker] = self._start_attempt(order, worker)
+                self._attempts[worker] = self._start_attempt(pending, worker)
             except CannotRun as obstacle:
                 self.log.stop("cannot-run", str(obstacle))
 
-    def _next_order(self) -> PendingRun | None:
-        """The twin of a run that has begun goes first, since its money is set aside."""
-        promised = (order for order in self._waiting if order in self.budget.set_aside)
-        due = (order for order in self._waiting if order.not_before <= time.monotonic())
+    def _next_run(self) -> PendingRun | None:
+        """Picks the next run. The twin of one that has begun goes first, since its money is set aside."""
+        promised = (pending for pending in self._waiting if pending in self.budget.set_aside)
+        due = (pending for pending in self._waiting if pending.not_before <= time.monotonic())
         return next(promised, None) or next(due, None)
 
-    def _give_up_on_the_dead(self) -> None:
+    def _abandon_unanswered(self) -> None:
+        """Ends the attempts whose provider responds to nothing."""
         for worker, attempt in list(self._attempts.items()):
             if self._outage.is_dead(attempt):
                 self._pool.abandon(worker)
@@ -156,6 +170,7 @@ class Scheduler:
                 self._receive(worker, JobDone(None))
 
     def _receive(self, worker: Worker, message: object) -> None:
+        """Handles one message from a worker."""
         attempt = self._attempts[worker]
         if isinstance(message, Observation):
             self._pool.reply(worker, attempt.observed(message))
@@ -168,29 +183,31 @@ class Scheduler:
             self._ended(attempt, conclude(attempt, message))
 
     def _close(self, attempt: Attempt) -> None:
+        """Ends an attempt's gateway session and settles its cost."""
         attempt.disconnect()
         if not attempt.observation:
             self.budget.settle(attempt.order, attempt.cost_usd)
 
     def _ended(self, attempt: Attempt, run: Run) -> None:
-        order, ending = attempt.order, attempt.observation.ending if attempt.observation else None
+        """Decides what follows an attempt: record it, retry it, or stop the review."""
+        pending, ending = attempt.order, attempt.observation.ending if attempt.observation else None
         if was_answered(attempt):
-            self._refusals.answered(order.arm)
+            self._refusals.answered(pending.arm)
         if ending == "refused":
-            self._stop_refused(_key(order.arm), run, "Check it, or set another.")
+            self._stop_refused(_key(pending.arm), run, "Check it, or set another.")
         elif run.counted:
             self._outage.worked()
         elif ending == "provider" and self._outage.failed(attempt, self._attempts.values()):
             self._stop_for_outage(run)
         if was_refused_at_once(attempt):
             self._refused_at_once(attempt, replace(run, counted=False))
-        elif self._refusals.is_test(order.arm):
+        elif self._refusals.is_test(pending.arm):
             self._tested_base(attempt, run)
-        elif run.counted or order.attempt > len(BACKOFF_S):
-            self._record(order.arm, run)
+        elif run.counted or pending.attempt > len(BACKOFF_S):
+            self._record(pending.arm, run)
         else:
-            self._failed[order.arm, order.number] = run
-            self._waiting.insert(0, _again(attempt, run))
+            self._failed[pending.arm, pending.number] = run
+            self._waiting.insert(0, _retry(attempt, run))
 
     def _stop_refused(self, what: str, run: Run, advice: str) -> None:
         said = (run.error or "").rstrip(". ")
@@ -201,32 +218,35 @@ class Scheduler:
             self.log.stop("outage", f"The provider seems to be down: {run.error}")
 
     def _refused_at_once(self, attempt: Attempt, run: Run) -> None:
+        """Handles a refused first request, which counts only once it is known to be head's fault."""
         arm = attempt.order.arm
-        if self._refusals.is_its_own(arm):
+        if self._refusals.is_at_fault(arm):
             error = f"the provider refused its first request, and answered base's: {run.error}"
             self._record(arm, replace(run, counted=True, refused=True, error=error))
             return
         if not self._refusals.is_test(arm):
             self._failed[arm, run.number] = run
-        if self._refusals.is_everyones(arm):
+        if self._refusals.refuses_base_too(arm):
             advice = f"Check the model, the provider's address and {_key(arm)}."
             self._stop_refused(f"the first request of `{arm.task.id}`, on base too", run, advice)
         elif not arm.base and run.attempts > len(BACKOFF_S):
             self._record(arm, run)
         else:
-            self._waiting[:0] = self._refusals.hold(_again(attempt, run))
+            self._waiting[:0] = self._refusals.hold(_retry(attempt, run))
 
     def _tested_base(self, attempt: Attempt, run: Run) -> None:
+        """Handles the end of a run that tested whether base is answered."""
         if was_answered(attempt):
             self._waiting[:0] = self._refusals.release(attempt.order.arm, was_answered=True)
         elif not run.counted and run.attempts <= len(BACKOFF_S):
-            self._waiting.insert(0, _again(attempt, run))
+            self._waiting.insert(0, _retry(attempt, run))
         else:
             # Nothing shows whose fault the refusals were, so they do not count.
             for held in self._refusals.release(attempt.order.arm, was_answered=False):
                 self._record(held.arm, self._failed[held.arm, held.number])
 
     def _record(self, arm: Arm, run: Run) -> None:
+        """Logs a finished run, and queues the runs that follow from it."""
         self._failed.pop((arm, run.number), None)
         self.log.runs[arm].append(run)
         more = list(self._follow_up(arm, run))
@@ -238,20 +258,23 @@ class Scheduler:
         self._report((f"{arm.task.id} ({label})" if label else arm.task.id, self._keep(run)))
 
     def _report(self, finished: tuple[str, Run] | None = None) -> None:
+        """Sends the progress to the caller."""
         left = self._total - self._done
         seconds_left = self._seconds / self._done * -(-left // self._pool.size) if self._done else None
         progress = Progress("running", self._done, self._total, self.budget.spent_usd, seconds_left, finished)
         self._options.progress(progress)
 
 
-def _again(attempt: Attempt, run: Run) -> PendingRun:
-    order, usage = attempt.order, attempt.usage()
+def _retry(attempt: Attempt, run: Run) -> PendingRun:
+    """Makes the next attempt at a run, due after the back-off."""
+    pending, usage = attempt.order, attempt.usage()
     asked = (usage.failure.retry_after or 0) if usage and usage.failure else 0
-    wait_s = max(BACKOFF_S[min(order.attempt, len(BACKOFF_S)) - 1], min(asked, PATIENCE_S))
+    wait_s = max(BACKOFF_S[min(pending.attempt, len(BACKOFF_S)) - 1], min(asked, PATIENCE_S))
     return replace(
-        order, attempt=order.attempt + 1, not_before=time.monotonic() + wait_s, spent_usd=run.cost_usd
+        pending, attempt=pending.attempt + 1, not_before=time.monotonic() + wait_s, spent_usd=run.cost_usd
     )
 
 
 def _key(arm: Arm) -> str:
+    """Names the source of an arm's key, for a message."""
     return arm.agent.access.source if arm.agent.access else "the key"

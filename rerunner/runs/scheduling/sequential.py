@@ -39,9 +39,9 @@ class SequentialTest:
         """Takes a finished run. Returns the next round's runs if it was the last of its round."""
         self._made[run.side][run.number] = run
         self._under_way -= 1
-        return [] if self._under_way else self.next_orders()
+        return [] if self._under_way else self.next_runs()
 
-    def next_orders(self) -> list[PendingRun]:
+    def next_runs(self) -> list[PendingRun]:
         """Returns the runs of the next round: none once there is a verdict."""
         step = self._step()
         if step.verdict is not None:
@@ -50,7 +50,7 @@ class SequentialTest:
                 return []
             # A block, like a flag, may not rest on another review's base.
             self.settled, self._earlier = None, []
-            return self.next_orders()
+            return self.next_runs()
         pending_runs = []
         for arm, wanted in zip(self.comparison.arms, (step.base, step.head), strict=True):
             free = (number for number in range(1, self.most + 1) if number not in self._made[arm.side])
