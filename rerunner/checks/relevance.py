@@ -12,7 +12,7 @@ from rerunner.context.change import NotTested
 from rerunner.context.loader import Loader
 from rerunner.context.model import Context
 from rerunner.context.reading_list import told_to_read
-from rerunner.context.relevance import in_context, named_and_gone
+from rerunner.context.relevance import in_context, removed_but_named
 from rerunner.repo.patterns import matches
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import parent, parents
@@ -48,7 +48,7 @@ def relevant_and_named(
         relevant |= in_context(
             (sides.base.tree, sides.head.tree), rules, [pair.base, pair.head, *lower], heeded
         )
-        named |= named_and_gone(sides, [pair.base, pair.head], heeded - relevant)
+        named |= removed_but_named(sides, [pair.base, pair.head], heeded - relevant)
     return frozenset(relevant), frozenset(named - relevant)
 
 

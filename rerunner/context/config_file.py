@@ -9,7 +9,7 @@ from typing import Any
 
 from rerunner.common.text import with_lf
 from rerunner.context import jsonc
-from rerunner.context.json_document import JsonDocument, JsonPath, NotJson, spell
+from rerunner.context.json_document import JsonDocument, JsonPath, NotJson, dotted_name
 from rerunner.context.model import Problem
 from rerunner.context.shapes import OBJECT, Mismatch, mismatches
 from rerunner.repo.tree import Tree
@@ -99,7 +99,7 @@ def _flaws(document: JsonDocument, dialect: Dialect) -> list[Flaw]:
     """Lists a document's flaws, gravest first."""
     flaws = [*map(Flaw, mismatches(document.value, OBJECT))] or [*dialect.flaws(document.value)]
     for place in document.repeated:
-        twice = Mismatch(place, f"`{spell(place)}` is given more than once", "Merge them into one.")
+        twice = Mismatch(place, f"`{dotted_name(place)}` is given more than once", "Merge them into one.")
         flaws.append(Flaw(twice, "keeps only the last", certain=False))
     return sorted(flaws, key=lambda flaw: (flaw.effect is not None, not flaw.certain))[:MAX_PROBLEMS]
 
@@ -115,11 +115,11 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
         message=f"{mismatch.clause}, so {dialect.agent} {flaw.effect or dialect.loss}.",
         fix=mismatch.fix,
         certain=flaw.certain,
-        identity=f"{dialect.name} {_lasting_name(document.value, mismatch.place)} {mismatch.fix}",
+        identity=f"{dialect.name} {_stable_name(document.value, mismatch.place)} {mismatch.fix}",
     )
 
 
-def _lasting_name(value: Any, place: JsonPath) -> str:
+def _stable_name(value: Any, place: JsonPath) -> str:
     """Identifies a place by its keys and list content, so that the name survives reordering."""
     entry = None
     for step in place:

@@ -10,7 +10,7 @@ from typing import Any
 from rerunner.context.change import ItemKind
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.files import json_text
-from rerunner.context.json_document import JsonPath, spell
+from rerunner.context.json_document import JsonPath, dotted_name
 from rerunner.context.model import Capability, ContextItem
 from rerunner.repo.tree import Tree
 
@@ -99,4 +99,4 @@ def _leaves(values: dict[str, Any], place: JsonPath) -> Iterator[tuple[str, Any]
         if isinstance(value, dict) and len(place) + 1 < _MAX_KEY_DEPTH:
             yield from _leaves(value, (*place, key))
         else:
-            yield spell((*place, key)), value
+            yield dotted_name((*place, key)), value

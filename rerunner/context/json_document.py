@@ -105,7 +105,7 @@ def plain_value(text: str) -> Any:
     return json.loads(_shallow(text))
 
 
-def spell(place: JsonPath) -> str:
+def dotted_name(place: JsonPath) -> str:
     """Formats a path into a document as a dotted name: `hooks.Stop[0].matcher`."""
     steps = (
         f"[{step}]" if isinstance(step, int) else f".{json.dumps(step) if '.' in step else step}"

@@ -82,7 +82,7 @@ class NameFilter:
         )
 
 
-def vanished(head: Tree, deleted: str) -> list[str]:
+def deleted_paths(head: Tree, deleted: str) -> list[str]:
     """Lists a deleted file and the folders that went with it."""
     return [place for place in (*parents(deleted), deleted) if not head.is_dir(place)]
 
@@ -101,7 +101,7 @@ def _mentions(text: str, watch: NameFilter | None) -> Iterator[Mention]:
                 yield Mention(written, line.number, offset + 1, line.markup(offset), line.section)
 
 
-def readings(mention: Mention, file: str) -> list[str]:
+def possible_targets(mention: Mention, file: str) -> list[str]:
     """Lists the paths that a mention may name: from the folder of `file`, then from each above it."""
     folders = [""] if mention.written.startswith("/") else (parent(file), *parents(parent(file))[::-1])
     places = (repo_path(folder, mention.written.lstrip("/")) for folder in folders)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from rerunner.context.mentions import NameFilter, lines, mentions, readings
+from rerunner.context.mentions import NameFilter, lines, mentions, possible_targets
 from rerunner.context.model import ContextItem
 from rerunner.context.references import DOCUMENTS, links
 from rerunner.repo.tree import Tree
@@ -37,7 +37,7 @@ def _named_files(tree: Tree, item: ContextItem, watch: NameFilter) -> Iterator[t
         if link.line and link.target and (real := tree.resolve_file(link.target)):
             yield link.line, real
     for mention in mentions(item.text, watch):
-        if real := next(filter(None, map(tree.resolve_file, readings(mention, item.path))), None):
+        if real := next(filter(None, map(tree.resolve_file, possible_targets(mention, item.path))), None):
             yield mention.line, real
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 
 from rerunner.context.loader import Loader
-from rerunner.context.mentions import NameFilter, mentions, readings, vanished
+from rerunner.context.mentions import NameFilter, deleted_paths, mentions, possible_targets
 from rerunner.context.model import Context, ContextItem, Reference
 from rerunner.context.package_scripts import lost_scripts, script_calls
 from rerunner.context.references import links
@@ -31,7 +31,7 @@ def in_context(
     }
 
 
-def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Collection[str]) -> set[str]:
+def removed_but_named(sides: Sides, contexts: Sequence[Context], paths: Collection[str]) -> set[str]:
     """Those of `paths` whose loss takes away a file, a folder or a package script that the context names."""
     base, head = sides.base.tree, sides.head.tree
     # Most items are the same on both sides.
@@ -42,7 +42,7 @@ def named_and_gone(sides: Sides, contexts: Sequence[Context], paths: Collection[
         if (lost := lost_scripts(base, head, path))
         and any(call.name in lost for item in items for call in script_calls(item.text))
     }
-    losses = {path: vanished(head, path) for path in paths if path not in head.entries}
+    losses = {path: deleted_paths(head, path) for path in paths if path not in head.entries}
     if not losses:
         return found
     references = [reference for context in contexts for reference in context.references]
@@ -67,7 +67,7 @@ def _named(
             targets.update(link.target for link in links(item))
             for mention in mentions(item.text, watch):
                 named.add(mention.path)
-                targets.update(readings(mention, item.path))
+                targets.update(possible_targets(mention, item.path))
     for target in filter(None, targets):
         place, symlinks = base.follow(target)
         named.update((place or target, *symlinks))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rerunner.context.json_document import JsonPath, spell
+from rerunner.context.json_document import JsonPath, dotted_name
 
 
 @dataclass(frozen=True)
@@ -57,13 +57,13 @@ def object_with(fields: Mapping[str, Shape], required: tuple[str, ...] = ()) -> 
 def mismatches(value: Any, shape: Shape, place: JsonPath = ()) -> Iterator[Mismatch]:
     """Yields each place where `value` does not fit `shape`."""
     if not shape.fits(value):
-        name = f"`{spell(place)}`" if place else "The file"
+        name = f"`{dotted_name(place)}`" if place else "The file"
         yield Mismatch(place, f"{name} cannot be {_described(value, shape)}", f"Make it {shape.expected}.")
     elif isinstance(value, dict):
         for key in shape.required:
             if key not in value:
                 fix = f"Add `{key}`: {shape.fields[key].expected}."
-                yield Mismatch(place, f"`{spell(place)}` has no `{key}`", fix)
+                yield Mismatch(place, f"`{dotted_name(place)}` has no `{key}`", fix)
         for key, inner in value.items():
             if inner_shape := shape.fields.get(key, shape.each):
                 yield from mismatches(inner, inner_shape, (*place, key))

@@ -10,7 +10,7 @@ from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.mcp_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
-from rerunner.context.json_document import JsonPath, spell
+from rerunner.context.json_document import JsonPath, dotted_name
 from rerunner.context.shapes import (
     BOOLEAN,
     OBJECT,
@@ -86,5 +86,5 @@ def _entry_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
     if faults := list(mismatches(entry, _TYPED, place)):
         return faults
     if "url" in entry and "type" not in entry and "command" not in entry:
-        return [Mismatch(place, f"`{spell(place)}` has a `url` but no `type`", 'Add `"type": "http"`.')]
+        return [Mismatch(place, f"`{dotted_name(place)}` has a `url` but no `type`", 'Add `"type": "http"`.')]
     return list(mismatches(entry, _BY_TYPE[entry.get("type", "stdio")], place))

@@ -9,7 +9,7 @@ from typing import Any
 from rerunner.agents.claude_code.hooks import hook_flaws
 from rerunner.common.values import Table, at
 from rerunner.context.config_file import Flaw
-from rerunner.context.json_document import spell
+from rerunner.context.json_document import dotted_name
 from rerunner.context.shapes import (
     BOOLEAN,
     LIST,
@@ -111,4 +111,4 @@ def _malformed_rules(values: Table) -> Iterator[Mismatch]:
             if not is_rule(rule):
                 place = ("permissions", key, index)
                 fix = "Write `Tool` or `Tool(content)`, with a capital letter: `Bash(npm test)`."
-                yield Mismatch(place, f"`{spell(place)}` is not a permission rule", fix)
+                yield Mismatch(place, f"`{dotted_name(place)}` is not a permission rule", fix)

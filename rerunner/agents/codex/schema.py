@@ -10,7 +10,7 @@ from itertools import islice
 from rerunner.agents.codex.settings import SYSTEM_PROMPT_KEY, Settings
 from rerunner.common.values import at
 from rerunner.context.config_file import MAX_PROBLEMS, ConfigFile
-from rerunner.context.json_document import spell
+from rerunner.context.json_document import dotted_name
 from rerunner.context.model import Problem
 from rerunner.context.shapes import (
     BOOLEAN,
@@ -88,7 +88,7 @@ def _mismatches(settings: Settings) -> Iterator[Mismatch]:
         if isinstance(server, dict) and ("command" in server) == ("url" in server):
             has = "both `command` and `url`" if "url" in server else "neither `command` nor `url`"
             place = ("mcp_servers", name)
-            yield Mismatch(place, f"`{spell(place)}` has {has}", "Give it exactly one of them.")
+            yield Mismatch(place, f"`{dotted_name(place)}` has {has}", "Give it exactly one of them.")
 
 
 def file_setting_key(settings: Settings, keys: tuple[str, ...]) -> ConfigFile:

@@ -16,7 +16,7 @@ from rerunner.checks.path_index import SAMPLES, Move, PathIndex, respell
 from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
 from rerunner.context.commands import occurrences, with_position
 from rerunner.context.files import text_or_empty
-from rerunner.context.mentions import Mention, NameFilter, mentions, readings, vanished
+from rerunner.context.mentions import Mention, NameFilter, deleted_paths, mentions, possible_targets
 from rerunner.context.model import ContextItem, Reference
 from rerunner.context.package_scripts import (
     MANIFEST,
@@ -149,7 +149,7 @@ class _PathsByEnding:
 def _lost_paths(path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
     """One fault for each file and target, at the place that is most surely a pointer."""
     deleted = before.tree.entries.keys() - path_index.tree.entries.keys()
-    watch = NameFilter(place for path in deleted for place in vanished(path_index.tree, path))
+    watch = NameFilter(place for path in deleted for place in deleted_paths(path_index.tree, path))
     finder = _LossFinder(path_index, before)
     for item in path_index.own_files():
         if not watch.may_be_in(item.text):
@@ -167,7 +167,7 @@ def _absent_paths(path_index: PathIndex) -> Iterator[RawFinding]:
     for item in path_index.own_files():
         seen = set()
         for mention in mentions(item.text) if "/" in item.text else ():
-            path, places = mention.path, readings(mention, item.path)
+            path, places = mention.path, possible_targets(mention, item.path)
             if mention.markup != "span" or "/" not in path or not _HAS_EXTENSION.fullmatch(path):
                 continue
             if path in seen or is_placeholder(path) or any(map(path_index.tree.resolve, places)):
@@ -195,9 +195,9 @@ class _LossFinder:
 
     def loss(self, item: ContextItem, mention: Mention) -> _Loss | None:
         path_index, old_file = self.path_index, self.path_index.old_name(item.path)
-        if any(map(self.head.resolve, readings(mention, item.path))):
+        if any(map(self.head.resolve, possible_targets(mention, item.path))):
             return None
-        exact = next(filter(self.base.resolve, readings(mention, old_file)), None)
+        exact = next(filter(self.base.resolve, possible_targets(mention, old_file)), None)
         target = exact or self._only_match(mention)
         if not target or self.head.resolve(target) or path_index.cannot_be_seen(target):
             return None

@@ -11,7 +11,7 @@ import tomli
 
 from rerunner.common.errors import RerunnerError
 from rerunner.context import jsonc
-from rerunner.context.json_document import NotJson, spell
+from rerunner.context.json_document import NotJson, dotted_name
 
 _Place = tuple[str, ...]
 _Table = dict[str, Any]
@@ -25,7 +25,7 @@ class SettingsSplit:
         old, new = self._parse(base), self._parse(head)
         self._base, self._head = old or {}, new or {}
         places = () if old is None or new is None else self._differences(old, new, ())
-        self._places = {spell(place): place for place in places}
+        self._places = {dotted_name(place): place for place in places}
         self.names = {
             key: f"MCP server {place[1]}" if self._is_server(place) else f"setting {key}"
             for key, place in self._places.items()
