@@ -19,7 +19,6 @@ from rerunner.gateway.prices import Price, look_up
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
 from rerunner.grading.collect import Witnessed
-from rerunner.repo.tree import Tree
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import PendingRun
 from rerunner.runs.scheduling.loading import Loading
@@ -42,25 +41,25 @@ class Attempt:
 
     def __init__(
         self,
-        order: PendingRun,
+        pending: PendingRun,
         inputs: ReviewInputs,
         gateway: Gateway,
         script: Script | None,
         run_paths: RunPaths,
         listener: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
-        self.order = order
+        self.pending = pending
         self.started = time.monotonic()
         self.observation: Observation | None = None
         self._inputs, self._gateway, self._run_paths = inputs, gateway, run_paths
         # Set for a probe.
         self._listener = listener
-        self._loading = Loading(order.arm, inputs)
+        self._loading = Loading(pending.arm, inputs)
         self._spec: LaunchSpec | None = None
         self._session = self._connect(script)
 
     def job(self, template: WorkspaceTemplate, out: Path) -> WorkerJob:
-        arm, runner = self.order.arm, self.order.arm.agent.runner
+        arm, runner = self.pending.arm, self.pending.arm.agent.runner
         return partial(
             run_steps,
             task=arm.task,
@@ -68,7 +67,7 @@ class Attempt:
             check_files=arm.check_files,
             launch=self._launch(runner),
             observe=runner.observe if runner else custom.observe,
-            folder=out / self.order.folder,
+            folder=out / self.pending.folder,
         )
 
     def usage(self) -> Usage | None:
@@ -90,7 +89,7 @@ class Attempt:
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
         seen = self._loading.joined(replace(seen, loaded=()) if self._listener else seen, self._spec)
-        runner, task = self.order.arm.agent.runner, self.order.arm.task
+        runner, task = self.pending.arm.agent.runner, self.pending.arm.task
         if usage := self.usage():
             seen = _with_metered_usage(
                 seen, usage, bool(runner and runner.has_limits), self._inputs.suite.prices
@@ -102,12 +101,8 @@ class Attempt:
         log = self._session.replies.log(self._loading.conversation) if self._session else None
         return Witnessed(seen, self._loading.names_used(seen), log)
 
-    @property
-    def _tree(self) -> Tree:
-        return self.order.arm.tree or self._inputs.tree(self.order.arm.side)
-
     def _connect(self, script: Script | None) -> Session | None:
-        order, agent = self.order, self.order.arm.agent
+        pending, agent = self.pending, self.pending.arm.agent
         if not (runner := agent.runner):
             return None
 
@@ -117,7 +112,7 @@ class Attempt:
             if self._spec:
                 self._loading.watch(body, protocol, self._spec)
 
-        task, prices = order.arm.task, self._inputs.suite.prices
+        task, prices = pending.arm.task, self._inputs.suite.prices
         limits = Limits(task.max_turns, task.max_budget_usd)
         if runner.has_limits:
             limits = backstop(task.max_budget_usd)
@@ -126,9 +121,9 @@ class Attempt:
                 protocol=runner.protocol,
                 script=script,
                 tool_call=partial(runner.tool_call, workspace=self._run_paths.workspace),
-                task=order.arm.task.id,
-                run=order.number,
-                attempt=order.attempt,
+                task=pending.arm.task.id,
+                run=pending.number,
+                attempt=pending.attempt,
             )
             return self._gateway.open(scripted, partial(watch, scripted.protocol), limits, prices)
         forwarding = agent.access.forwarding if agent.access else None
@@ -137,14 +132,14 @@ class Attempt:
         return self._gateway.open(forwarding, partial(watch, forwarding.protocol), limits, prices)
 
     def _launch(self, runner: AgentRunner | None) -> Launch:
-        arm, task = self.order.arm, self.order.arm.task
+        arm, task = self.pending.arm, self.pending.arm.task
         if not runner:
             return custom.launch(
-                shell(arm.agent.command), task.prompt, self._run_paths, task.id, self.order.number
+                shell(arm.agent.command), task.prompt, self._run_paths, task.id, self.pending.number
             )
         self._spec = LaunchSpec(
             executable=arm.agent.command,
-            tree=self._tree,
+            tree=arm.tree,
             cwd=task.cwd,
             prompt=task.prompt,
             model=arm.model,

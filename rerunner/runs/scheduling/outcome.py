@@ -16,17 +16,17 @@ from rerunner.runs.worker.loop import JobDone, JobFailed
 
 def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
     """A run that infrastructure failed does not count, and is worth another attempt."""
-    order = attempt.order
+    pending = attempt.pending
     seen = attempt.observation or Observation("crashed")
     evidence: RunEvidence | None = ended.result if isinstance(ended, JobDone) else None
     checked = evidence.check if evidence else None
     fault = ended.cause if isinstance(ended, JobFailed) else _infrastructure(attempt, seen, checked)
     outcome: Outcome = "errored"
     if evidence and not fault:
-        outcome = outcome_of(evidence, grade_run(order.arm.task, evidence))
-    costs = [cost for cost in (order.spent_usd, attempt.cost_usd) if cost is not None]
+        outcome = outcome_of(evidence, grade_run(pending.arm.task, evidence))
+    costs = [cost for cost in (pending.spent_usd, attempt.cost_usd) if cost is not None]
     return Run(
-        side=order.arm.side,
+        side=pending.arm.side,
         outcome=outcome,
         counted=not fault,
         stopped_by=seen.stopped_by,
@@ -36,8 +36,8 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
         turns=seen.turns,
         tokens=seen.tokens,
         cost_usd=round(sum(costs), 6) if costs else None,
-        number=order.number,
-        attempts=order.attempt,
+        number=pending.number,
+        attempts=pending.attempt,
         touched=seen.touched,
         opened=seen.opened,
         glimpsed=seen.glimpsed,
@@ -52,7 +52,7 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
         signature=infrastructure_pattern(checked.last_lines)
         if checked and checked.exit_code != 0 and outcome == "failed"
         else None,
-        files=order.folder if attempt.observation else None,
+        files=pending.folder if attempt.observation else None,
     )
 
 

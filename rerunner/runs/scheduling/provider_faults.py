@@ -74,7 +74,7 @@ class OutageWatch:
 
 def _provider(attempt: Attempt) -> Forwarding | None:
     """Returns where the gateway forwards an attempt's requests, if anywhere."""
-    access = attempt.order.arm.agent.access
+    access = attempt.pending.arm.agent.access
     return access.forwarding if access else None
 
 

@@ -174,7 +174,7 @@ class Scheduler:
         attempt = self._attempts[worker]
         if isinstance(message, Observation):
             self._pool.reply(worker, attempt.observed(message))
-            self.budget.settle(attempt.order, attempt.cost_usd)
+            self.budget.settle(attempt.pending, attempt.cost_usd)
         elif isinstance(message, WorkerWarning):
             self.log.warnings[message.message] = None
         elif isinstance(message, JobDone | JobFailed):
@@ -186,11 +186,11 @@ class Scheduler:
         """Ends an attempt's gateway session and settles its cost."""
         attempt.disconnect()
         if not attempt.observation:
-            self.budget.settle(attempt.order, attempt.cost_usd)
+            self.budget.settle(attempt.pending, attempt.cost_usd)
 
     def _ended(self, attempt: Attempt, run: Run) -> None:
         """Decides what follows an attempt: record it, retry it, or stop the review."""
-        pending, ending = attempt.order, attempt.observation.ending if attempt.observation else None
+        pending, ending = attempt.pending, attempt.observation.ending if attempt.observation else None
         if was_answered(attempt):
             self._refusals.answered(pending.arm)
         if ending == "refused":
@@ -219,7 +219,7 @@ class Scheduler:
 
     def _refused_at_once(self, attempt: Attempt, run: Run) -> None:
         """Handles a refused first request, which counts only once it is known to be head's fault."""
-        arm = attempt.order.arm
+        arm = attempt.pending.arm
         if self._refusals.is_at_fault(arm):
             error = f"the provider refused its first request, and answered base's: {run.error}"
             self._record(arm, replace(run, counted=True, refused=True, error=error))
@@ -237,12 +237,12 @@ class Scheduler:
     def _tested_base(self, attempt: Attempt, run: Run) -> None:
         """Handles the end of a run that tested whether base is answered."""
         if was_answered(attempt):
-            self._waiting[:0] = self._refusals.release(attempt.order.arm, was_answered=True)
+            self._waiting[:0] = self._refusals.release(attempt.pending.arm, was_answered=True)
         elif not run.counted and run.attempts <= len(BACKOFF_S):
             self._waiting.insert(0, _retry(attempt, run))
         else:
             # Nothing shows whose fault the refusals were, so they do not count.
-            for held in self._refusals.release(attempt.order.arm, was_answered=False):
+            for held in self._refusals.release(attempt.pending.arm, was_answered=False):
                 self._record(held.arm, self._failed[held.arm, held.number])
 
     def _record(self, arm: Arm, run: Run) -> None:
@@ -267,7 +267,7 @@ class Scheduler:
 
 def _retry(attempt: Attempt, run: Run) -> PendingRun:
     """Makes the next attempt at a run, due after the back-off."""
-    pending, usage = attempt.order, attempt.usage()
+    pending, usage = attempt.pending, attempt.usage()
     asked = (usage.failure.retry_after or 0) if usage and usage.failure else 0
     wait_s = max(BACKOFF_S[min(pending.attempt, len(BACKOFF_S)) - 1], min(asked, PATIENCE_S))
     return replace(
