@@ -17,6 +17,7 @@ ONLY_FOR_RUNS = (
     "anthropic",
     "GitPython",
     "mcp",
+    "numpy",
     "psutil",
     "pydantic",
     "scipy",

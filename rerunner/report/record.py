@@ -8,7 +8,16 @@ from typing import Literal
 from rerunner import __version__
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change, NotTested
-from rerunner.runs.records import AgentUsed, Planned, RunsState, Shard, StopReason, TaskResult
+from rerunner.runs.records import (
+    AgentUsed,
+    Behaviour,
+    GradeResult,
+    Planned,
+    RunsState,
+    Shard,
+    StopReason,
+    TaskResult,
+)
 from rerunner.stats.shift import Shift
 
 
@@ -72,6 +81,11 @@ class Report:
     context: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()
     tasks: tuple[TaskResult, ...] = ()
+    # The suite-wide `expect` and `avoid` entries, for each agent.
+    expectations: tuple[GradeResult, ...] = ()
+    behaviour: tuple[Behaviour, ...] = ()
+    # Changed sections of instruction files that no task or expectation covers, as `FILE §Section`.
+    untested_sections: tuple[str, ...] = ()
     # 0 when nothing ran; None when runs were made and none had a known cost.
     cost_usd: float | None = 0.0
     # Sentences of plain text, in which `backticks` may mark a name.

@@ -8,11 +8,13 @@ from typing import Literal
 from rerunner.agents.observation import Denial, FailedHook, LoadedFile, Tokens, ToolCall
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change, NotTested
+from rerunner.grading.interface import Grade
 from rerunner.proof.triage import Triage
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
 Outcome = Literal["passed", "failed", "errored"]
+BehaviourKind = Literal["command", "read", "edit", "skill", "tool", "denial"]
 RunsState = Literal["complete", "partial", "not-run"]
 # Why a review ended early: a signal, `max_total_usd`, a provider that is down, a provider that refuses
 # the key or the request, or something else that the user must mend, such as a failed `setup`.
@@ -68,6 +70,13 @@ class Run:
     # The calls behind `denied_tools`, masked and cut short.
     denials: tuple[Denial, ...] | None = None
     failed_hooks: tuple[FailedHook, ...] | None = None
+    # Its task's own grades, which decide `outcome`, and those of the suite-wide entries, which do not.
+    grades: tuple[Grade, ...] = ()
+    suite_grades: tuple[Grade, ...] = ()
+    # What it did, by kind, for the behaviour diff. A kind that its agent cannot show is left out.
+    behaviour: dict[BehaviourKind, tuple[str, ...]] | None = None
+    # For a cached run: how many seconds ago it was made.
+    age_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -91,6 +100,53 @@ class PieceResult:
 
 
 @dataclass(frozen=True)
+class GradeCounts:
+    passed: int
+    # Runs in which the grade is known.
+    counted: int
+
+
+@dataclass(frozen=True)
+class GradeResult:
+    """One grade over many runs: a task's own, or a suite-wide entry over all the tasks that it applies to."""
+
+    name: str
+    agent: str
+    verdict: Verdict
+    # Adjusted for the review's other grades. None when it is known in no run of a side.
+    p_value: float | None
+    base: GradeCounts
+    head: GradeCounts
+    # Runs in which it could not be known, and why in one of them.
+    unknown: int = 0
+    why_unknown: str | None = None
+    root_cause: tuple[PieceResult, ...] = ()
+    root_cause_summary: str | None = None
+
+
+@dataclass(frozen=True)
+class Seen:
+    seen: int
+    runs: int
+
+
+@dataclass(frozen=True)
+class Behaviour:
+    """One row of the behaviour diff: something that the agent did more often on one side."""
+
+    agent: str
+    kind: BehaviourKind
+    name: str
+    beyond_chance: bool
+    # Adjusted for everything else that the agent did.
+    p_value: float
+    base: Seen
+    head: Seen
+    # The changed line or file that names it, such as "CLAUDE.md:14".
+    named_at: str | None = None
+
+
+@dataclass(frozen=True)
 class TaskResult:
     id: str
     agent: str
@@ -111,6 +167,9 @@ class TaskResult:
     root_cause_summary: str | None = None
     # The bounds of an adaptive task, in runs a side. None for a fixed number of runs.
     adaptive: tuple[int, int] | None = None
+    # No grader of its own, and so no pass rate. Its runs feed suite-wide entries and the behaviour diff.
+    watched: bool = False
+    grades: tuple[GradeResult, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -167,6 +226,7 @@ class RunsResult:
     # The context diff with what the MCP servers said, once they have run.
     changes: tuple[Change, ...] | None = None
     tasks: tuple[TaskResult, ...] = ()
+    expectations: tuple[GradeResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     not_tested: tuple[NotTested, ...] = ()
     notes: tuple[str, ...] = ()
