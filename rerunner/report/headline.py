@@ -9,7 +9,7 @@ from rerunner.checks.finding import Finding
 from rerunner.common.text import as_clause, plural
 from rerunner.report import unsettled
 from rerunner.report.record import Report
-from rerunner.report.sections import SECTIONS, plan, tasks
+from rerunner.report.sections import SECTIONS, plan
 from rerunner.report.sections.findings import place
 
 Tone = Literal["bad", "warn", "unsettled", "good"]
@@ -26,7 +26,7 @@ def headline(report: Report) -> str:
 def tone(report: Report) -> Tone:
     if report.outcome == "blocked":
         return "bad"
-    if any(tasks.drops(report)):
+    if _alerts(report):
         return "warn"
     return "unsettled" if _doubts(report) else "good"
 
@@ -46,7 +46,7 @@ def _clauses(report: Report) -> Iterator[str]:
         yield unsettled.because("skipped", report.reason or "nothing relevant changed")
         return
     blockers = [finding for finding in report.findings if finding.blocking]
-    certain = [*([_blocked(blockers)] if blockers else []), *tasks.drops(report)]
+    certain = [*([_blocked(blockers)] if blockers else []), *_alerts(report)]
     doubts = _doubts(report)
     # These two already say that nothing was run.
     says_so = report.plan or (report.untested and report.stop_reason != "interrupted")
@@ -82,6 +82,11 @@ def _all_clear(report: Report) -> str:
         found = f"no regression found in {plural(len(ran), 'task')} and {plural(runs, 'run')}"
     warnings = sum(finding.new and not finding.waived for finding in report.findings)
     return f"{found}, with {plural(warnings, 'warning')}" if warnings else found
+
+
+def _alerts(report: Report) -> list[str]:
+    """Clauses that say what moved."""
+    return [clause for entry in SECTIONS if entry.alerts for clause in entry.alerts(report)]
 
 
 def _doubts(report: Report) -> list[str]:

@@ -14,6 +14,8 @@ class SectionEntry(NamedTuple):
     """How to build a section, and what it adds to the headline. A clause has no capital or full stop."""
 
     build: Callable[[Report], Iterable[Section]]
+    # Clauses that say what moved, with its counts. They lead the headline and give it the warning sign.
+    alerts: Callable[[Report], Iterable[str]] | None = None
     # Clauses that cost the review its green tick.
     doubts: Callable[[Report], Iterable[str]] | None = None
     # Clauses that only inform.
@@ -25,7 +27,7 @@ SECTIONS = (
     SectionEntry(findings.sections),
     SectionEntry(context.tree_sections),
     SectionEntry(plan.sections),
-    SectionEntry(tasks.sections, remarks=tasks.remarks),
+    SectionEntry(tasks.sections, alerts=tasks.drops, remarks=tasks.remarks),
     # These three continue the tasks' section, so one that follows the tasks goes below them.
     SectionEntry(root_cause.sections),
     SectionEntry(usage.sections),
