@@ -5,21 +5,30 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 COMPILE := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version 3.10 --upgrade --no-header --no-annotate
 WITH_TOOLS := PATH="$(CURDIR)/.tools/node_modules/.bin:$$PATH"
 FORGE_TOOLS := .tools/forge
+PYTEST := $(WITH_TOOLS) $(BIN)/pytest -n 4 --dist worksteal
+HEAVY_TOOLS := .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.done
 REAL := .tools/real-model
 REAL_MODEL := $(REAL)/SmolLM2-360M-Instruct.gguf
 REAL_REVIEW := $(WITH_TOOLS) AGENTS="$(AGENTS)" $(BIN)/pytest --quiet --capture=no tests/real_model/real_review.py
 WORKFLOWS := $(wildcard .github/workflows/*.yml examples/workflows/*.yml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: demo test image-test install-test real-model real-proxy random-trees fuzz lint benchmarks soak pins schema agents system-packages
+.PHONY: demo test test-heavy test-all image-test install-test real-model real-proxy random-trees fuzz lint benchmarks soak pins schema agents system-packages
 .NOTPARALLEL:
 
 demo: .venv/.runtime
 	@$(BIN)/rerunner install --dir .tools
 	@$(WITH_TOOLS) $(BIN)/rerunner demo $(ARGS)
 
-test: .venv/.dev agents system-packages $(FORGE_TOOLS)/.gitlab .tools/wheels/.done
-	@$(WITH_TOOLS) $(BIN)/pytest -n 4 --dist worksteal $(ARGS)
+test: .venv/.dev
+	@$(BIN)/rerunner install --dir .tools
+	@$(PYTEST) -m "not heavy" $(ARGS)
+
+test-heavy: $(HEAVY_TOOLS)
+	@$(PYTEST) -m heavy $(ARGS)
+
+test-all: $(HEAVY_TOOLS)
+	@$(PYTEST) $(ARGS)
 
 image-test: .venv/.dev
 	@tests/image/run $(BIN)/pytest $(ARGS)

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +10,23 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+# A test that takes one of these as a parameter, and a repository, starts a program that `make test` lacks.
+HEAVY_PARAMETERS = ("codex", "gemini", "opencode", "bubblewrap", "user", "go", "cargo")
+
+
+def pytest_configure():
+    # A shell starts a background job with Ctrl-C ignored, and the programs under test would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        values = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        if "repo" in item.fixturenames and any(value in HEAVY_PARAMETERS for value in values):
+            item.add_marker(pytest.mark.heavy)
 
 
 @pytest.fixture(autouse=True)

@@ -12,6 +12,8 @@ from tests.support.forge import GitLab
 from tests.support.repos import PROJECT
 from tests.support.suites import propose, suite
 
+pytestmark = pytest.mark.heavy
+
 PIPELINE = {
     "ci/rerunner.yml": (PROJECT / "templates/gitlab/rerunner.yml").read_text(),
     # The project's own `before_script` must not reach our jobs.

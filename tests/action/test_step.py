@@ -18,6 +18,8 @@ from tests.action.hosting import BASE, BREAK, WHEELHOUSE, push, shallow_checkout
 from tests.support.forge import GitHub, outputs
 from tests.support.repos import PROJECT
 
+pytestmark = pytest.mark.heavy
+
 ACTION = yaml.safe_load((PROJECT / "action.yml").read_text())
 (STEP,) = (step for step in ACTION["runs"]["steps"] if step.get("id") == "review")
 

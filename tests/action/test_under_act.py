@@ -17,6 +17,8 @@ from tests.support.keys import anthropic_key
 from tests.support.repos import PROJECT
 from tests.support.suites import EDIT, propose, suite
 
+pytestmark = pytest.mark.heavy
+
 STEPS = yaml.safe_load((PROJECT / "action.yml").read_text())["runs"]["steps"]
 _, SAVE, UPLOAD = (step["uses"] for step in STEPS if "uses" in step)
 RESTORE_CACHE = """echo "cache-primary-key=$KEY" >> "$GITHUB_OUTPUT"

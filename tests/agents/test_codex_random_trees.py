@@ -2,8 +2,12 @@
 
 import random
 
+import pytest
+
 from tests.support.random_trees import assert_the_probe_agrees, seeds
 from tests.support.repos import Link
+
+pytestmark = pytest.mark.heavy
 
 DIRECTORIES = ("", "a/", "a/b/", "z/")
 HEADERS = (

@@ -1,8 +1,12 @@
 """The real Codex under `rerunner run`."""
 
+import pytest
+
 from rerunner.gateway.protocols import responses
 from rerunner.gateway.protocols.wire import Reply
 from tests.support.provider import Provider
+
+pytestmark = pytest.mark.heavy
 
 SUITE = """\
 [[task]]

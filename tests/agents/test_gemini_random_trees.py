@@ -4,8 +4,12 @@ import json
 import posixpath
 import random
 
+import pytest
+
 from tests.support.random_trees import DIRECTORIES, PLACES, SOURCES, assert_the_probe_agrees, relative, seeds
 from tests.support.repos import Link
+
+pytestmark = pytest.mark.heavy
 
 SHARES = {
     "GEMINI.md": 0.6,

@@ -2,8 +2,12 @@
 
 import json
 
+import pytest
+
 from tests.support import suites
 from tests.support.provider import Provider
+
+pytestmark = pytest.mark.heavy
 
 KEY = "made-up-" + "key" * 8
 # The agent rewrites a settings file that holds this.

@@ -4,8 +4,12 @@ import json
 import posixpath
 import random
 
+import pytest
+
 from tests.support.random_trees import assert_the_probe_agrees, relative, seeds
 from tests.support.repos import Link
+
+pytestmark = pytest.mark.heavy
 
 DIRECTORIES = ["", "app", "app/web", "app/web/ui", "lib"]
 NAMES = ["AGENTS.md", "CLAUDE.md", "CONTEXT.md", "agents.md", ".claude/CLAUDE.md", "AGENTS.override.md"]

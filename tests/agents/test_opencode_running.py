@@ -8,6 +8,8 @@ from rerunner.agents.opencode.credentials import access
 from rerunner.common.errors import CannotRun
 from tests.support import suites
 
+pytestmark = pytest.mark.heavy
+
 
 def test_a_run_shows_what_loaded_and_only_the_models_edits(repo):
     base = {

@@ -145,6 +145,7 @@ def test_approving_keeps_deny_rules_and_hooks_and_says_what_it_cannot_see(repo, 
     assert "every permission prompt approved" in page and ("got no answer" in page) == bool(failed)
 
 
+@pytest.mark.heavy
 def test_opencode_goes_on_after_a_prompt_and_names_a_tool_that_is_taken_away(repo):
     head = {"opencode.json": {"permission": {"edit": "deny", "bash": {"touch b": "ask"}}}}
     steps = [{"write": "x", "text": "x"}, {"shell": "touch b"}, FINISH]

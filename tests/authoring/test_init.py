@@ -117,6 +117,7 @@ def test_only_an_agent_with_files_of_its_own_is_paid_for(repo, names, running):
     assert suite_of(repo).running(()) == running
 
 
+@pytest.mark.heavy
 def test_the_workflow_has_each_key_and_passes_the_linters(repo):
     init(repo, {**GO, "CLAUDE.md": "", "GEMINI.md": "", ".codex/config.toml": ""})
     step = yaml.safe_load((repo.path / WORKFLOW).read_text())["jobs"]["review"]["steps"][-1]

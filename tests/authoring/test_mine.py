@@ -252,6 +252,7 @@ def test_the_forge_tells_the_story(repo, quick, variables, project, pull, field_
     assert [forge.token in request.headers[header] for request in forge.requests] == [True, True]
 
 
+@pytest.mark.heavy
 def test_claude_writes_the_prompt_and_sees_neither_solution_nor_secret(repo, quick):
     key, committed = anthropic_key(), anthropic_key(2)
     make_fix(repo)
@@ -267,6 +268,7 @@ def test_claude_writes_the_prompt_and_sees_neither_solution_nor_secret(repo, qui
     assert forge.requests == []
 
 
+@pytest.mark.heavy
 def test_without_answers_from_claude_or_the_forge_git_tells_the_story(repo, quick):
     make_fix(repo)
     with Provider("another key") as provider, Pages() as forge:

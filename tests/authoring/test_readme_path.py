@@ -3,9 +3,13 @@ import re
 import shlex
 import subprocess
 
+import pytest
+
 from tests.support.history import FIX, make_fix
 from tests.support.repos import PROJECT, clean_env, command
 from tests.support.suites import script
+
+pytestmark = pytest.mark.heavy
 
 
 def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):

@@ -11,6 +11,8 @@ from tests.support.docker import put_docker
 from tests.support.forge import GitLab
 from tests.support.suites import EDIT, propose, suite
 
+pytestmark = pytest.mark.heavy
+
 DOCKERFILE = f"FROM {PUBLISHED}:v1\nRUN echo "
 
 

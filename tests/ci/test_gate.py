@@ -96,6 +96,7 @@ def test_dependabots_runs_that_fail_to_start_leave_no_pending_status(repo, githu
     assert states(github) == ["pending", "error"]
 
 
+@pytest.mark.heavy
 def test_the_merging_job_holds_the_shards_to_their_own_requirement(repo, github):
     propose(repo, suite("touch done", tasks=TWO_TASKS))
     job = Job(repo, github)

@@ -82,6 +82,7 @@ def test_a_fork_gets_the_checks_on_its_own_commit_and_nothing_runs(repo, github,
     assert github.head_sha in job.report["reason"]
 
 
+@pytest.mark.heavy
 def test_an_approved_fork_runs_with_bases_variables_and_budgets(repo, github):
     github.fork = True
     agent = 'test -n "$ALLOWED" && test -z "$DEPLOY_SECRET" && touch done'

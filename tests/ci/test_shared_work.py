@@ -8,6 +8,8 @@ from tests.ci.test_job import BROKEN, Job
 from tests.support.forge import GitLab
 from tests.support.suites import EDIT, propose, suite
 
+pytestmark = pytest.mark.heavy
+
 
 def run_shards(job, count, **variables):
     folder = job.path.parent / "shards"

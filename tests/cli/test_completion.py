@@ -39,6 +39,7 @@ def test_bash_offers_what_the_parser_takes(script, typed, offers):
     assert (done.stdout.split(), done.stderr) == (offers, "")
 
 
+@pytest.mark.heavy
 def test_zsh_takes_the_script(script, tmp_path):
     ask = "print -r -- $_comps[rerunner]"
     done = subprocess.run(
@@ -47,6 +48,7 @@ def test_zsh_takes_the_script(script, tmp_path):
     assert (done.stdout.split()[-2:], done.stderr) == (["-F", "_rerunner"], "")
 
 
+@pytest.mark.heavy
 def test_fish_offers_what_the_parser_takes(script, tmp_path):
     press_tab = "complete -C 'rerunner init --forge '; complete -C 'rerunner repro run --test-f'"
     done = subprocess.run(

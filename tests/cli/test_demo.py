@@ -2,10 +2,14 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from rerunner.common.files import resource
 from rerunner.repo.example import build_example
 from tests.support import browser
 from tests.support.repos import PROJECT, clean_env, rerunner
+
+pytestmark = pytest.mark.heavy
 
 
 def scores(report):

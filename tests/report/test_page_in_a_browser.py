@@ -1,10 +1,14 @@
 import shlex
 
+import pytest
+
 from rerunner.report.store import save
 from tests.report.pages import ATTACK, attacked
 from tests.report.samples import BLOCKED
 from tests.support.browser import PHONE, opened, unfold, width
 from tests.support.suites import out, propose, run, suite
+
+pytestmark = pytest.mark.heavy
 
 HOSTILE_NAME = "<img src=x onerror=alert(3)>.md"
 

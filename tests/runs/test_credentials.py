@@ -91,6 +91,7 @@ def test_a_refused_key_stops_the_review_at_once(repo):
 
 
 @pytest.mark.parametrize("down", ["refuses connections", "never answers"])
+@pytest.mark.heavy
 def test_a_provider_that_is_down_ends_the_review_and_blocks_nothing(repo, tmp_path, down):
     impatient = "from rerunner.runs.scheduling import provider_faults; provider_faults.PATIENCE_S = 4"
     (tmp_path / "sitecustomize.py").write_text(impatient)

@@ -55,6 +55,7 @@ def test_a_misbehaving_agent_costs_one_run(repo, tmp_path):
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.heavy
 def test_a_full_disk_is_not_counted_costs_no_other_run_and_cannot_block(repo, tmp_path):
     fill = "grep -q very CLAUDE.md && cat /dev/zero > filler 2>/dev/null"
     agent = f"""echo '{{"loaded": []}}' > $RERUNNER_RESULT; touch done

@@ -13,6 +13,8 @@ import pytest
 from tests.support import suites
 from tests.support.repos import PROJECT
 
+pytestmark = pytest.mark.heavy
+
 SUITE = (PROJECT / "examples/postgres/rerunner.toml").read_text()
 MIGRATION = "create table invoices (id integer primary key, total_cents integer not null);\n"
 

@@ -12,6 +12,8 @@ from tests.support.faulty_provider import CLIENT, FaultyProvider, words
 from tests.support.repos import clean_env
 from tests.support.suites import out, run, runs, suite
 
+pytestmark = pytest.mark.heavy
+
 MODELS = {"anthropic": "anthropic/m", "chat": "local/m", "responses": "openai/m", "gemini": "google/m"}
 each_protocol = pytest.mark.parametrize("protocol", MODELS)
 REFUSALS = [

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support.suites import out, run, runs, script, suite
+
+pytestmark = pytest.mark.heavy
 
 
 def test_the_report_says_which_agent_a_change_reaches(repo):

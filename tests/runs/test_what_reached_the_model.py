@@ -146,6 +146,7 @@ def test_a_lost_import_blocks_only_if_none_of_its_text_reached_the_model(repo):
     assert findings(result) == {("expected-not-loaded", f"docs/{name}.md"): b for name, b in blocks.items()}
 
 
+@pytest.mark.heavy
 def test_a_background_command_that_is_still_at_work_is_waited_for(repo):
     # It outlasts the quarter of the time limit for which a quiet one is waited for.
     busy = {"command": "timeout 14 sh -c 'while :; do :; done'; touch done", "run_in_background": True}

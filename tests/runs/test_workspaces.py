@@ -114,6 +114,7 @@ EDITS_ON_ODD_RUNS = "if [ $((RERUNNER_RUN % 2)) = 1 ]; then echo {} > {}; fi"
 ODD_RUNS_PASS = ["passed", "failed", "passed"] * 2
 
 
+@pytest.mark.heavy
 def test_a_check_sees_the_edit_under_an_editable_install(repo, fixed_or_real_path):
     setup = "python -m venv --without-pip .venv && python -m pip --python .venv install -q --no-index -e ."
     task = {"check": "python -c 'import calc; assert calc.ANSWER == 42'"}
@@ -122,6 +123,7 @@ def test_a_check_sees_the_edit_under_an_editable_install(repo, fixed_or_real_pat
     assert outcomes(run(repo, fixed_or_real_path)) == ODD_RUNS_PASS
 
 
+@pytest.mark.heavy
 def test_a_check_sees_the_edit_when_the_callers_own_venv_has_the_checkout_installed(
     repo, tmp_path, isolation
 ):
@@ -134,6 +136,7 @@ def test_a_check_sees_the_edit_when_the_callers_own_venv_has_the_checkout_instal
     assert outcomes(run(repo, isolation, env={"PATH": path})) == ODD_RUNS_PASS
 
 
+@pytest.mark.heavy
 def test_a_check_sees_the_edit_in_an_npm_workspace(repo, fixed_or_real_path):
     project = {
         "package.json": '{"name": "top", "private": true, "workspaces": ["packages/*"]}',

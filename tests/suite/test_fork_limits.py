@@ -16,6 +16,8 @@ from tests.support.provider import (
 from tests.support.repos import PROJECT
 from tests.support.suites import EDIT, outcomes, propose, run, runs, script, suite
 
+pytestmark = pytest.mark.heavy
+
 # Each of these has a test here or in tests/ci/test_forks.py.
 BASES = {
     *("runs", "max_runs", "timeout_s", "max_turns", "max_budget_usd", "max_total_usd", "prices", "agents"),
