@@ -12,12 +12,12 @@ from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem
 from rerunner.context.relevance import in_context
+from rerunner.context.sections import SectionSplit
 from rerunner.repo.tree import Entry, Tree, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm, Comparison
 from rerunner.runs.records import SIDES, Run
-from rerunner.runs.root_cause.sections import SectionSplit
 from rerunner.runs.root_cause.settings import SettingsSplit
 
 

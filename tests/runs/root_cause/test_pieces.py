@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from rerunner import agents
 from rerunner.agents.observation import LoadedFile
+from rerunner.context.sections import SectionSplit
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides
 from rerunner.runs import plan
@@ -15,7 +16,6 @@ from rerunner.runs.inputs import base_against_head
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Run
 from rerunner.runs.root_cause.pieces import ChangeSplit, why_unreached
-from rerunner.runs.root_cause.sections import SectionSplit
 from rerunner.runs.root_cause.settings import SettingsSplit
 from rerunner.suite.read import suite_in
 from tests.support import suites

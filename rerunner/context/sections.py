@@ -1,4 +1,4 @@
-"""Splits an instruction file at its headings, so that single sections can be restored to base."""
+"""Splits an instruction file at its headings, into the sections that reports and `covers` name."""
 
 from __future__ import annotations
 
@@ -39,7 +39,23 @@ class SectionSplit:
         changed = [t for t in {**new, **old} if old.get(t, "").rstrip() != new.get(t, "").rstrip()]
         if [title for title in old if title in new] != [title for title in new if title in old]:
             changed.append(_ORDER)
-        self.names = {title: f"{path} §{title}" if any(outlines) else path for title in changed}
+        self._path, self._has_headings = path, any(outlines)
+        self.names = {title: self._name(title) for title in changed}
+
+    def _name(self, title: str) -> str:
+        return f"{self._path} §{title}" if self._has_headings else self._path
+
+    def every_name(self) -> list[str]:
+        """Names the sections that either side has, changed or not."""
+        sections = (*self._head.items(), *self._base.items())
+        return list(dict.fromkeys(self._name(title) for title, text in sections if text.strip()))
+
+    def reworded(self) -> dict[str, str]:
+        """The sections whose words differ, by name, each with the text of both sides."""
+        texts = {title: (self._base.get(title, ""), self._head.get(title, "")) for title in self.names}
+        return {
+            self.names[t]: f"{old}\n{new}" for t, (old, new) in texts.items() if old.split() != new.split()
+        }
 
     def restore(self, keys: Collection[str]) -> bytes:
         """Returns head's text with the sections in `keys` restored to base."""
