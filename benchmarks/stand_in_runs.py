@@ -67,7 +67,9 @@ def review(
     runs: int, max_runs: int, cached: int, base_rate: float, head_rate: float, chance: random.Random
 ) -> tuple[bool, int]:
     """Whether one task is flagged REGRESSED, and the runs that it took."""
-    task = Task("t", "p", "true", 1, runs, timeout_s=1, max_turns=1, max_budget_usd=1, max_runs=max_runs)
+    task = Task(
+        "t", "p", 1, runs, check="true", timeout_s=1, max_turns=1, max_budget_usd=1, max_runs=max_runs
+    )
     comparison = Comparison(
         *(Arm(task, AGENT, Variant(side, None, None), None, None, None, side) for side in SIDES)
     )

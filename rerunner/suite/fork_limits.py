@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -57,6 +57,16 @@ def limited_tasks(head: Suite, base: Suite) -> tuple[Task, ...]:
     return tuple(
         _limited(task, known.get(task.id, cheapest)) for task in head.tasks if task.id not in surplus
     )
+
+
+def same_tasks(name: str) -> Callable[[Task, Task], object]:
+    """Base's value for a task that base has. A new task keeps its own: another task's would not fit it."""
+    return lambda head, base: getattr(base if base.id == head.id else head, name)
+
+
+def known_rubric(head: Task, base: Task) -> tuple[str, ...]:
+    """A new task gets none, since the judge spends one of the job's keys."""
+    return base.rubric if base.id == head.id else ()
 
 
 def shared_agents(head: Suite, base: Suite) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
 from rerunner.repo.patterns import matches
+from rerunner.suite.expectations import KEYS
 from rerunner.suite.fields import declared
 
 if TYPE_CHECKING:
@@ -77,6 +78,13 @@ def dropped(edit: Edit) -> Iterator[str]:
     return _dropped(edit.before, edit.after, edit.label)
 
 
+def entries_dropped(edit: Edit) -> Iterator[str]:
+    """For `expect` and `avoid`. An edited entry counts as dropped: it may match more, or less."""
+    for key in KEYS:
+        where = f"`{edit.name}.{key}`" + (f" of {_TASKS}" if edit.is_of_task else "")
+        yield from _dropped(getattr(edit.before, key), getattr(edit.after, key), where)
+
+
 def lowered(edit: Edit) -> Iterator[str]:
     if edit.after < edit.before:
         yield _moved("Lowers", edit, edit.before, edit.after)
@@ -103,6 +111,15 @@ def narrowed_to(value: str) -> Callable[[Edit], Iterable[str]]:
 
 
 # Rules for particular fields of a task.
+
+
+def check_changed(edit: Edit) -> Iterable[str]:
+    return changed_once_set(edit) if edit.after else [f"Removes the {edit.label}."]
+
+
+def inherit_turned_off(edit: Edit) -> Iterator[str]:
+    if not edit.after:
+        yield f"Sets `inherit = false`, so the suite-wide expectations skip {_TASKS}."
 
 
 def max_runs_lowered(edit: Edit) -> Iterator[str]:

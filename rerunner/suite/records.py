@@ -14,6 +14,7 @@ from rerunner.gateway.prices import Price
 from rerunner.repo.tree import Tree
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite import fork_limits, loosening
+from rerunner.suite.expectations import Entry, Expectations, distinct_list, entries_of, expectations
 from rerunner.suite.fields import NOT_IN_FILE, Cache, Fork, TaskField, declared, file_fields
 from rerunner.suite.kinds import (
     FLAG,
@@ -49,6 +50,20 @@ SUITE_FILE = "rerunner.toml"
 Permissions = Literal["approve", "project"]
 
 
+def _goes_on_top() -> dict[str, str]:
+    """In TOML, a key below a [header] belongs to that table. It is the commonest slip in a suite."""
+    headers = {each.header for each in declared(Suite).values()}
+    names = (name for name in _TOP_LEVEL if name not in headers)
+    return dict.fromkeys(names, "applies to the whole suite. Move it above the first [table].")
+
+
+def _goes_in_task() -> dict[str, str]:
+    return dict.fromkeys(file_fields(Task), "belongs to a task. Move it below a [[task]] line.")
+
+
+_EXPECTATIONS = expectations(_goes_on_top)
+
+
 @dataclass(frozen=True)
 class Task:
     """One [[task]], with the suite's defaults filled in."""
@@ -75,15 +90,15 @@ class Task:
         ),
     ]
     check: Annotated[
-        str,
+        str | None,
         TaskField(
             COMMAND,
-            "It is a shell command that grades the work: exit 0 passes.",
+            "A shell command that grades the work: exit 0 passes.",
             cache=Cache.IN_KEY,
-            loosening=loosening.changed,
+            loosening=loosening.check_changed,
             fork=Fork.HEAD,
         ),
-    ]
+    ] = field(default=None, kw_only=True)
     # Where the task starts in the suite file.
     line: Annotated[int, NOT_IN_FILE]
     runs: Annotated[
@@ -263,6 +278,67 @@ class Task:
             fork=Fork.HEAD,
         ),
     ] = None
+    # The task's own. The suite-wide ones are `Suite.expect` and `Suite.avoid`.
+    expect: Annotated[
+        Expectations,
+        TaskField(
+            _EXPECTATIONS,
+            "What the agent must do in a run of this task.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.entries_dropped,
+            fork=fork_limits.same_tasks("expect"),
+        ),
+    ] = field(default_factory=Expectations)
+    avoid: Annotated[
+        Expectations,
+        TaskField(
+            _EXPECTATIONS,
+            "What the agent must not do in a run of this task.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.entries_dropped,
+            fork=fork_limits.same_tasks("avoid"),
+        ),
+    ] = field(default_factory=Expectations)
+    rubric: Annotated[
+        tuple[str, ...],
+        TaskField(
+            distinct_list(text(2000)),
+            "Statements about a run that `judge_model` must find true.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.dropped,
+            fork=fork_limits.known_rubric,
+        ),
+    ] = ()
+    covers: Annotated[
+        tuple[str, ...],
+        TaskField(
+            distinct_list(PATH),
+            "Sections of instruction files that this task tests, such as `CLAUDE.md §Auth`.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.dropped,
+            fork=fork_limits.same_tasks("covers"),
+        ),
+    ] = ()
+    inherit: Annotated[
+        bool,
+        TaskField(
+            FLAG,
+            "Whether the suite-wide `expect` and `avoid` apply to this task.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.inherit_turned_off,
+            fork=fork_limits.same_tasks("inherit"),
+        ),
+    ] = True
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        """The entries of its own `expect` and `avoid`."""
+        return tuple(entries_of(self.expect, self.avoid))
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether it has no grader of its own, and so no pass rate."""
+        return not (self.check or self.expect or self.avoid or self.rubric)
 
 
 @dataclass(frozen=True)
@@ -292,17 +368,6 @@ _WAIVER = {
     "target": Field(PATH, "Waive only the finding that points at this path."),
     "reason": Field(text(500), "It tells the reviewer why the finding may stay.", required=True),
 }
-
-
-def _goes_on_top() -> dict[str, str]:
-    """In TOML, a key below a [header] belongs to that table. It is the commonest slip in a suite."""
-    headers = {each.header for each in declared(Suite).values()}
-    names = (name for name in _TOP_LEVEL if name not in headers)
-    return dict.fromkeys(names, "applies to the whole suite. Move it above the first [table].")
-
-
-def _goes_in_task() -> dict[str, str]:
-    return dict.fromkeys(file_fields(Task), "belongs to a task. Move it below a [[task]] line.")
 
 
 @dataclass(frozen=True)
@@ -497,6 +562,28 @@ class Suite:
             header="prices",
         ),
     ] = field(default_factory=dict)
+    expect: Annotated[
+        Expectations,
+        TaskField(
+            _EXPECTATIONS,
+            "What the agent must do in every run of every task.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.entries_dropped,
+            fork=Fork.BASE,
+            header="expect",
+        ),
+    ] = field(default_factory=Expectations)
+    avoid: Annotated[
+        Expectations,
+        TaskField(
+            _EXPECTATIONS,
+            "What the agent must not do in any run of any task.",
+            cache=Cache.NOT_IN_KEY,
+            loosening=loosening.entries_dropped,
+            fork=Fork.BASE,
+            header="avoid",
+        ),
+    ] = field(default_factory=Expectations)
     tasks: Annotated[
         tuple[Task, ...],
         TaskField(
@@ -508,6 +595,11 @@ class Suite:
             header="task",
         ),
     ] = ()
+
+    @property
+    def entries(self) -> tuple[Entry, ...]:
+        """The entries of the suite-wide `expect` and `avoid`."""
+        return tuple(entries_of(self.expect, self.avoid))
 
     def running(self, asked_for: Sequence[str]) -> tuple[str, ...]:
         """The agents that do the tasks: those asked for, or else the suite's, or else the default."""
