@@ -58,7 +58,7 @@ class PathIndex:
         return repo_path(parent(self.old_name(reference.path)), reference.written)
 
     def references_that_led_to_a_file(self, kind: str) -> list[Reference]:
-        """Base's."""
+        """The references of this kind that resolved to a file on base."""
         before = self.side.before
         if before is None:
             return []
@@ -105,7 +105,7 @@ class PathIndex:
         return "".join(self._lines[path][reference.line - 1 : reference.line])
 
     def repairs(self, reference: Reference, new: str) -> tuple[Repair, ...]:
-        """None where the path is spelled in some other way there, or where the new one needs quoting."""
+        """The edit that points the reference at `new`. Empty if it is spelled otherwise, or needs quotes."""
         if not (reference.line and reference.end_column) or re.search(r"[^\w./@+:-]", new):
             return ()
         column = reference.end_column - len(reference.written)

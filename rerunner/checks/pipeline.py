@@ -23,7 +23,7 @@ from rerunner.checks.relevance import (
     untested_reading,
 )
 from rerunner.checks.rules.invalid_settings import suite_fault
-from rerunner.checks.table import run_checks
+from rerunner.checks.run import run_checks
 from rerunner.checks.texts import context_files
 from rerunner.common.masking import mask
 from rerunner.context.change import Change, NotTested

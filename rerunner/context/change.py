@@ -39,7 +39,7 @@ class Change:
     # Estimated size of a file once it has loaded. None on a side where it cannot, and for configuration.
     tokens_base: int | None = None
     tokens_head: int | None = None
-    # Estimated, for what head pays for it at every start.
+    # Estimated tokens that it adds to every start on head.
     start_tokens: int | None = None
 
 

@@ -1,4 +1,4 @@
-"""What is to be proved, and what was seen. The JSON keeps reprocheck's names."""
+"""The records of a proof. Their JSON keeps the field names of reprocheck, an earlier program."""
 
 from __future__ import annotations
 

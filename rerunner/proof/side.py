@@ -4,59 +4,18 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from rerunner.common.files import remove
-from rerunner.common.processes import Command, Finished, end_marked, execute, shell, with_venv
+from rerunner.common.processes import Command, Finished, execute, shell, with_venv
 from rerunner.proof import python_startup
 from rerunner.proof.outcome import failed_setup, read_test_result
 from rerunner.proof.records import CommandRun, ProofPlan, Repro, SideResult
+from rerunner.proof.scratch import MARK, scratch_folder
 from rerunner.repo.git import git_text
 from rerunner.repo.tree import EXECUTABLE, FILE, Entry, Tree
 from rerunner.repo.workspace import Snapshot, build_workspace, overlay
-
-# Set to the folder's path in whatever is started for it.
-MARK = "RERUNNER_REPRO_DIR"
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Makes a temporary folder.
-
-    On exit, it kills the processes started for it and deletes it; a helper process does so even if we are
-    killed.
-    """
-    folder = Path(tempfile.mkdtemp(prefix="rerunner-repro-")).resolve()
-    try:
-        sweeper = subprocess.Popen(
-            ["/bin/sh", "-c", 'read -r done || exec "$@"', "sh", sys.executable, "-m", __name__, folder],
-            # Not the user's folder, whose modules would be imported in place of ours.
-            cwd=Path(__file__).parents[2],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    except BaseException:
-        folder.rmdir()
-        raise
-    with sweeper:
-        try:
-            yield folder
-        finally:
-            _clean_up(folder)
-            sweeper.communicate(b"done\n")
-
-
-def _clean_up(folder: Path) -> None:
-    end_marked(MARK, str(folder))
-    remove(folder)
 
 
 def run_side(
@@ -119,8 +78,3 @@ def _environment(source: Path, checkout: Path, scratch: Path, withheld: frozense
         # cargo goes by file times, so in a shared folder head would run base's build.
         "CARGO_TARGET_DIR": str(checkout / "target"),
     }
-
-
-# The helper process of `scratch_folder`.
-if __name__ == "__main__":
-    _clean_up(Path(sys.argv[1]))

@@ -1,10 +1,10 @@
 import pytest
 
-from rerunner.authoring.mining.edits import Edits, FileEdit
+from rerunner.authoring.mining.edits import FileEdit, MergedEdits
 
 
 def edits(path, added, test):
-    return Edits((FileEdit("t", "", (test,)),), (FileEdit(path, "old", tuple(added.split("\n"))),))
+    return MergedEdits((FileEdit("t", "", (test,)),), (FileEdit(path, "old", tuple(added.split("\n"))),))
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def skill_items(tree: Tree, config: Settings) -> Iterator[tuple[ContextItem, Pro
             line=lenient.broken_at or 1,
             message=f"OpenCode drops this skill without a word: {cause}.",
             fix="Start the file with YAML frontmatter that has a `name` and a `description`.",
-            # Elsewhere it may be meant for another agent, which asks for less.
+            # Elsewhere it may be meant for another agent, whose requirements are looser.
             certain=bool(lacking) and "/.opencode/" in f"/{path}",
             identity="skill dropped",
         )

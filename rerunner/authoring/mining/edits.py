@@ -42,14 +42,14 @@ class FileEdit:
 
 
 @dataclass(frozen=True)
-class Edits:
+class MergedEdits:
     """The lines that a candidate added to its tests and to its solution."""
 
     tests: tuple[FileEdit, ...]
     solution: tuple[FileEdit, ...]
 
     @classmethod
-    def of(cls, candidate: Candidate, before: Tree, after: Tree) -> Edits:
+    def of(cls, candidate: Candidate, before: Tree, after: Tree) -> MergedEdits:
         """Reads a candidate's edits from the trees before and after it."""
         return cls(_edits(candidate.tests, before, after), _edits(candidate.solution, before, after))
 

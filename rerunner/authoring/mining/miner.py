@@ -9,7 +9,7 @@ from typing import Any
 
 from rerunner import agents
 from rerunner.authoring.mining.candidates import Candidate, Unfit, candidate_from, small_and_recent_first
-from rerunner.authoring.mining.edits import Edits, text_of
+from rerunner.authoring.mining.edits import MergedEdits, text_of
 from rerunner.authoring.mining.forge_text import find_forge
 from rerunner.authoring.mining.history import MergedChange, story_of
 from rerunner.authoring.mining.prompt import PromptWriter
@@ -40,7 +40,7 @@ class LeakDetector:
         self.context_test = context_test(base_against_head(sides, suite, (*suite.running(()), *present)))
         self._texts = {path: text_of(tree, path) for path in tree.entries if self.context_test(path)}
 
-    def refuse_leak(self, candidate: Candidate, edits: Edits) -> None:
+    def refuse_leak(self, candidate: Candidate, edits: MergedEdits) -> None:
         """Raises Unfit if the candidate changes a context file, or one quotes its solution."""
         for path in (*candidate.solution, *candidate.tests):
             if self.context_test(path):
@@ -141,7 +141,7 @@ class Miner:
         """Proves a candidate, writes its task to the proposals, and returns the task's id."""
         repository, change, setup = self._repository, candidate.change, self._prover.setup
         before, after = repository.tree(change.before), repository.tree(change.commit)
-        edits = Edits.of(candidate, before, after)
+        edits = MergedEdits.of(candidate, before, after)
         self._leaks.refuse_leak(candidate, edits)
         check, receipt = self._prover.prove_check(candidate, after)
         story = (self._forge and self._forge.story(change)) or story_of(repository, change)

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 
-from rerunner.authoring.mining.edits import Edits
+from rerunner.authoring.mining.edits import MergedEdits
 from rerunner.authoring.mining.history import Story
 from rerunner.common.masking import mask
 from rerunner.common.text import printable, with_lf
@@ -49,7 +49,7 @@ class PromptWriter:
         ]
         self._warn = warn
 
-    def write(self, story: Story, edits: Edits) -> str:
+    def write(self, story: Story, edits: MergedEdits) -> str:
         """Returns the prompt, with the names that the tests need at its end."""
         parts = (
             self.without_spoilers(part, edits) for part in (story.title, _without_title(story), *story.issues)
@@ -61,11 +61,11 @@ class PromptWriter:
             text += "\n\nUse these names:\n" + "\n".join(f"- {name}" for name in edits.names)
         return "\n".join(map(printable, self._masked(text).splitlines()))
 
-    def without_spoilers(self, text: str, edits: Edits) -> str:
+    def without_spoilers(self, text: str, edits: MergedEdits) -> str:
         """Returns `text` without secrets, and without anything that gives the solution away."""
         return _without_solution(self._masked(text), edits)
 
-    def _ask_model(self, description: str, edits: Edits) -> str:
+    def _ask_model(self, description: str, edits: MergedEdits) -> str:
         """Asks the model for a prompt, and returns "" if that fails.
 
         It is never shown the solution, so it cannot pass it on.
@@ -95,7 +95,7 @@ def _without_title(story: Story) -> str:
     return "\n".join(line for line in story.body.splitlines() if line.removeprefix("* ") != story.title)
 
 
-def _without_solution(text: str, edits: Edits) -> str:
+def _without_solution(text: str, edits: MergedEdits) -> str:
     """Removes code blocks, links to the change, boilerplate, and sentences that quote the solution."""
 
     def is_safe(sentence: str) -> bool:

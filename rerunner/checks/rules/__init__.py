@@ -1,1 +1,1 @@
-"""One module a check. `table.py`, beside this package, lists them."""
+"""One module a check. `CHECKS` in suite/values.py lists them."""
