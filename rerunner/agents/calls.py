@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, ToolCall
+from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, SelfReport, ToolCall
 from rerunner.agents.output import AgentOutput
 from rerunner.common.values import Table, as_text, distinct
 
@@ -59,7 +59,7 @@ class ToolGuide:
 
 @dataclass(frozen=True)
 class AgentAccount:
-    """The calls and the last message that an agent's stream tells of."""
+    """The tool calls and the last message in an agent's own output."""
 
     calls: Sequence[Call]
     answer: str
@@ -67,12 +67,14 @@ class AgentAccount:
 
 
 def with_account(seen: Observation, output: AgentOutput, account: AgentAccount) -> Observation:
+    """Adds the agent's tool calls and last message to an observation."""
     calls = account.calls
     shown = tuple(ToolCall(call.tool, from_workspace(subject_of(call.arguments), output)) for call in calls)
     return replace(seen, account=account, calls=shown, tools=dict(Counter(call.tool for call in calls)))
 
 
 def denial(output: AgentOutput, call: Call, by: DeniedBy | None, source: str | None, message: str) -> Denial:
+    """Describes a denied call, with paths relative to the workspace."""
     argument, source, message = (
         from_workspace(text, output) for text in (subject_of(call.arguments), source or "", message.strip())
     )
@@ -80,11 +82,12 @@ def denial(output: AgentOutput, call: Call, by: DeniedBy | None, source: str | N
 
 
 def with_denials(seen: Observation, denials: Sequence[Denial]) -> Observation:
+    """Adds the denied calls to an observation."""
     return replace(seen, denials=tuple(denials), denied_tools=distinct(each.tool for each in denials))
 
 
 def from_workspace(text: str, output: AgentOutput) -> str:
-    """Gives the paths in `text` from the workspace, so that two runs can be compared."""
+    """Makes the paths in `text` relative to the workspace, so that two runs can be compared."""
     workspace = str(output.run_paths.workspace)
     return text.replace(f"{workspace}/", "").replace(workspace, ".")
 
@@ -100,7 +103,7 @@ def subject_of(arguments: Table) -> str:
 
 
 def abridged(seen: Observation, mask: Callable[[str], str]) -> Observation:
-    """The observation as a report holds it. Masks before it cuts, since half a secret is not recognised."""
+    """Masks and shortens an observation for the report. Masks first, as half a secret is not recognised."""
 
     def short(text: str) -> str:
         masked = mask(text)
@@ -114,6 +117,7 @@ def abridged(seen: Observation, mask: Callable[[str], str]) -> Observation:
     return replace(
         seen,
         account=None,
+        self_report=SelfReport(),
         calls=calls and tuple(ToolCall(short(c.name), short(c.argument)) for c in calls[:MOST_CALLS]),
         denials=denials and tuple(map(short_denial, denials[:MOST_CALLS])),
         failed_hooks=hooks and tuple(FailedHook(short(h.hook), short(h.error)) for h in hooks[:MOST_CALLS]),

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections import Counter
 
 from rerunner.agents.interface import Launch, RunPaths
-from rerunner.agents.observation import LoadedFile, Observation, Tokens, ToolCall
+from rerunner.agents.observation import LoadedFile, Observation, SelfReport, Tokens, ToolCall
 from rerunner.agents.output import AgentOutput, in_workspace
-from rerunner.common.values import as_amount, as_count, as_dict, as_texts, json_object
+from rerunner.common.values import as_amount, as_count, as_dict, as_texts, distinct, json_object
 
 _RESULT = "result.json"
 
 
 def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, number: int) -> Launch:
+    """Builds the command and its variables for one run."""
     env = {
         "RERUNNER_TASK": task,
         "RERUNNER_RUN": str(number),
@@ -22,19 +23,36 @@ def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, n
 
 
 def observe(output: AgentOutput) -> Observation:
+    """Reads the exit code and the result file. A field that is missing or of the wrong type is unknown."""
     result = json_object("".join(output.logs(output.run_paths.notes, _RESULT))) or {}
+    reads, skills, answer = (
+        _strings(result.get("reads")),
+        _strings(result.get("skills")),
+        result.get("answer"),
+    )
     timed_out = output.exit_code is None
     return Observation(
         ending="limit" if timed_out else "crashed" if output.exit_code else "finished",
         stopped_by="timeout" if timed_out else None,
         error=output.exit_message() if output.exit_code else None,
         loaded=_loaded(result.get("loaded"), output),
+        used=skills or (),
+        opened=reads and distinct(in_workspace(path, output.run_paths.workspace) for path in reads),
+        self_report=SelfReport(
+            _strings(result.get("commands")), skills, answer if isinstance(answer, str) else None
+        ),
         tools=_tools(result.get("tools")),
         calls=_calls(result.get("tools")),
         turns=as_count(result.get("turns")),
         tokens=_tokens(as_dict(result, "tokens")),
         cost_usd=as_amount(result.get("cost_usd")),
     )
+
+
+def _strings(value: object) -> tuple[str, ...] | None:
+    """A list of strings. With any other entry it is unknown: that entry may be the one that matters."""
+    is_valid = isinstance(value, list) and all(isinstance(entry, str) for entry in value)
+    return tuple(as_texts(value)) if is_valid else None
 
 
 def _loaded(value: object, output: AgentOutput) -> tuple[LoadedFile, ...] | None:

@@ -1,4 +1,4 @@
-"""What an agent was seen to do in one run. `None` means not observed."""
+"""`Observation`: how an agent's run ended and what it did. `None` in a field means not observed."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ INSTRUCTIONS = "(instructions)"
 
 @dataclass(frozen=True)
 class LoadedFile:
-    """A file that the agent's program put before the model."""
+    """A file that the agent sent to the model without the model asking to read it."""
 
     path: str
     # start, import, touch or use; a custom agent's own word for it is "reported".
@@ -38,6 +38,8 @@ class LoadedFile:
 
 @dataclass(frozen=True)
 class Tokens:
+    """The tokens that a run used."""
+
     # Cached input is counted apart from `input`.
     input: int
     output: int
@@ -81,6 +83,15 @@ class FailedHook:
 
 
 @dataclass(frozen=True)
+class SelfReport:
+    """What a custom agent says it ran, used and answered. None for what it left out."""
+
+    commands: tuple[str, ...] | None = None
+    skills: tuple[str, ...] | None = None
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
 class Observation:
     """How an agent ended and what it did, as read from its output and logs."""
 
@@ -107,13 +118,14 @@ class Observation:
     calls: tuple[ToolCall, ...] | None = None
     # By its own account it had to retry a request, or was waiting for the model when it ended.
     kept_waiting: bool = False
-    # Whole and not masked, for the run's evidence. It stays in the worker.
+    # Both are whole and not masked, for the run's evidence. They stay in the worker.
     account: AgentAccount | None = field(default=None, repr=False, compare=False)
+    self_report: SelfReport = field(default=SelfReport(), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
 class Offer:
-    """What one request offers the model besides instruction files."""
+    """The skills, subagents and MCP tools that one request lists for the model."""
 
     # Skills, commands and subagents, the agent's built-in ones included.
     names: tuple[str, ...] = ()
@@ -121,6 +133,7 @@ class Offer:
     servers: dict[str, dict[str, str]] = field(default_factory=dict)
 
     def of_server(self, name: str) -> dict[str, str]:
+        """The descriptions of one MCP server's tools."""
         return self.servers.get(server_key(name), {})
 
 

@@ -62,15 +62,7 @@ def collect_evidence(
     if own.account:
         evidence = _with_calls(evidence, own, own.account, output, witnessed, limits)
     else:
-        # A custom agent names its tools at most.
-        calls = tuple(
-            RecordedCall(limits.text("calls", call.name), "", "", None)
-            for call in limits.entries("calls", own.calls or ())
-        )
-        names = limits.entries("tools", own.tools.items() if own.tools else ())
-        tools = own.tools and {limits.text("tools", name): count for name, count in names}
-        evidence = replace(evidence, calls=None if own.calls is None else calls, tools=tools)
-        limits.cut.add("arguments")
+        evidence = _with_self_report(evidence, own, output, limits)
     if edits:
         added = {
             limits.text("added", path): limits.texts("added", lines)
@@ -83,6 +75,30 @@ def collect_evidence(
     if witnessed.model_log and not witnessed.model_log.has_all_requests:
         limits.cut.update(("reads", "loaded", "skills"))
     return replace(evidence, cut=tuple(sorted(limits.cut)))
+
+
+def _with_self_report(
+    evidence: RunEvidence, own: Observation, output: AgentOutput, limits: _Limits
+) -> RunEvidence:
+    """Adds what a custom agent wrote in its result file. It names its tools without their arguments."""
+    said = own.self_report
+    calls = tuple(
+        RecordedCall(limits.text("calls", call.name), "", "", None)
+        for call in limits.entries("calls", own.calls or ())
+    )
+    names = limits.entries("tools", own.tools.items() if own.tools else ())
+    scripts = limits.texts("commands", (from_workspace(script, output) for script in said.commands or ()))
+    limits.cut.add("arguments")
+    return replace(
+        evidence,
+        calls=None if own.calls is None else calls,
+        commands=None if said.commands is None else tuple(ShellScript(each, False) for each in scripts),
+        tools=own.tools and {limits.text("tools", name): count for name, count in names},
+        # Its `reads` are all that reached the model, unless it lists `loaded` too.
+        loaded=evidence.loaded if evidence.reads is None else evidence.loaded or (),
+        skills=said.skills and limits.texts("skills", said.skills),
+        answer=said.answer and limits.text("answer", said.answer),
+    )
 
 
 def _with_calls(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -16,10 +17,17 @@ from rerunner.common.processes import Finished
 from rerunner.common.text import last_lines
 from rerunner.grading.collect import Witnessed, collect_evidence
 from rerunner.grading.diffs import LEFT_OUT, Edits, read_diff
-from rerunner.grading.evidence import GRADED_ENDINGS, CheckResult, RunEvidence, write_evidence
+from rerunner.grading.evidence import EVIDENCE_FILE, GRADED_ENDINGS, CheckResult, RunEvidence, write_evidence
+from rerunner.grading.for_checks import NOTHING_DONE, evidence_json
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
-from rerunner.runs.worker.template import BASELINE_INDEX, BASELINE_TREE, WorkspaceTemplate, copy_workspace
+from rerunner.runs.worker.template import (
+    BASELINE,
+    BASELINE_INDEX,
+    BASELINE_TREE,
+    WorkspaceTemplate,
+    copy_workspace,
+)
 from rerunner.runs.worker.workdir import Workdir
 from rerunner.suite.records import Task
 
@@ -45,7 +53,8 @@ def trial(
     """Runs the check on a workspace that no agent has touched."""
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
-        return _summary(_check(workdir, task, check_files), workdir)
+        start = _start_commit(workdir, task)
+        return _summary(_check(workdir, task, check_files, NOTHING_DONE, start), workdir)
 
 
 def run_steps(
@@ -63,6 +72,10 @@ def run_steps(
     """
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
+        if task.before_run:
+            # What it wrote is not the agent's work.
+            workdir.step(BASELINE, _timeout(task))
+        start = _start_commit(workdir, task)
         workdir.place(launch.files)
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
         output = AgentOutput(
@@ -82,8 +95,8 @@ def run_steps(
             raise OSError(_DISK_FULL)
         edits = _keep_diff(workdir, task, launch.tidy, folder) if workdir.has_workspace() else None
         evidence = collect_evidence(seen, output, witnessed, edits, workdir.mask)
-        if seen.ending in GRADED_ENDINGS:
-            check = _check(workdir, task, check_files)
+        if task.check and seen.ending in GRADED_ENDINGS:
+            check = _check(workdir, task, check_files, evidence, start)
             _keep(workdir, folder / "check.txt", check.stdout)
             if check.exit_code != 0 and workdir.is_disk_full():
                 raise OSError(_DISK_FULL)
@@ -125,14 +138,35 @@ def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> Edits |
     return edits
 
 
-def _check(workdir: Workdir, task: Task, check_files: CheckFiles | None) -> Finished:
+def _start_commit(workdir: Workdir, task: Task) -> str:
+    """HEAD before the agent can move it. Empty if there is none, or no check to give it to."""
+    if not task.check:
+        return ""
+    head = workdir.step("git rev-parse -q --verify HEAD 2>/dev/null", _timeout(task))
+    return head.stdout.strip() if head.exit_code == 0 else ""
+
+
+def _write_for_check(workdir: Workdir, evidence: RunEvidence) -> str:
+    """Writes the check's evidence file in place of whatever the agent left there, and returns its path."""
+    path = workdir.directory / EVIDENCE_FILE
+    remove(path)
+    with path.open("xb") as file:
+        os.fchmod(file.fileno(), 0o444)
+        file.write(evidence_json(evidence))
+    return str(workdir.run_paths.root / EVIDENCE_FILE)
+
+
+def _check(
+    workdir: Workdir, task: Task, check_files: CheckFiles | None, evidence: RunEvidence, start: str
+) -> Finished:
     if check_files:
         # The script goes by stdin: with thousands of files it would be too long for an argument.
         for command, given in (("sh -e", check_files.clearing), (UNPACK, check_files.archive)):
             placed = workdir.step(command, _timeout(task), stdin=given)
             if placed.exit_code != 0:
                 return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
-    check = workdir.step(task.check, _timeout(task))
+    env = {"RERUNNER_EVIDENCE": _write_for_check(workdir, evidence), "RERUNNER_START": start}
+    check = workdir.step(task.check or "", _timeout(task), env=env)
     if check.exit_code is None:
         return replace(check, stdout=f"{check.stdout}\nthe check was stopped after {_timeout(task):g} s")
     return check

@@ -22,7 +22,7 @@ SETUP_TIMEOUT_S = 1800
 _SITE_PACKAGES = "lib/python*/site-packages"
 # An index of our own, so that the agent's diff leaves out what setup made and survives a commit.
 BASELINE_INDEX, BASELINE_TREE = ".git/start-index", ".git/start-tree"
-_BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELINE_INDEX}
+BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELINE_INDEX}
 git add -A; git write-tree > {BASELINE_TREE}"""
 
 
@@ -51,7 +51,7 @@ def build(workdir: Workdir, template: WorkspaceTemplate, snapshot: Snapshot) -> 
         shared = ready if fixed_path or not _mentions(ready, workdir.directory) else None
     else:
         subprocess.run(
-            ["/bin/sh", "-c", _BASELINE],
+            ["/bin/sh", "-c", BASELINE],
             cwd=bare / "workspace",
             env=os.environ | NEUTRAL,
             capture_output=True,
@@ -95,7 +95,7 @@ def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
     logins = _files_containing(home, list(secrets.values()))
     for path in (*logins, *(_up_to_a_link(home, name) for name in template.home_files)):
         remove(path)
-    workdir.step(_BASELINE, SETUP_TIMEOUT_S)
+    workdir.step(BASELINE, SETUP_TIMEOUT_S)
     for folder in ("tmp", "notes"):
         remove(workdir.directory / folder)
     return workdir.directory.rename(template.directory / workdir.directory.name)
