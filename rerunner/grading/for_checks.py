@@ -15,7 +15,7 @@ NOTHING_DONE = RunEvidence(
 
 
 def evidence_json(evidence: RunEvidence) -> bytes:
-    """The seven keys of `expect`. One that was seen only in part is null, since a check cannot tell a part."""
+    """The keys of `expect`. One seen only in part is null: a check would take it as whole."""
 
     def listed(entries: Iterable[str], *fields: EvidenceField) -> list[str] | None:
         return list(entries) if all(map(evidence.is_complete, fields)) else None
