@@ -56,5 +56,5 @@ def test_the_agent_can_replace_neither_the_file_nor_the_start(repo, isolation):
 
 def test_the_trial_of_a_check_gets_both(repo):
     check = """grep -q '"commands": \\[]' "$RERUNNER_EVIDENCE" && git cat-file -e "$RERUNNER_START" """
-    propose(repo, suite("true", task={"check": check}))
+    propose(repo, suite(reporting(commands=[]), task={"check": check}))
     assert run(repo).json["tasks"][0]["tested_nothing"] == "its check passed without the agent"
