@@ -20,6 +20,7 @@ ONLY_FOR_RUNS = (
     "numpy",
     "psutil",
     "pydantic",
+    "regex",
     "scipy",
     "tree-sitter",
     "tree-sitter-bash",

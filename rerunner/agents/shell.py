@@ -6,13 +6,14 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 MAX_SCRIPT_CHARACTERS = 200_000
+MAX_CACHED_SCRIPTS = 2**17
 _MAX_NESTING = 16
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _COMMANDS = ("command", "declaration_command", "unset_command")
@@ -22,6 +23,17 @@ _BRANCHES = ("if_statement", "case_statement", "for_statement", "c_style_for_sta
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]*)`")
+# Most scripts are plain words between operators, and splitting those is far quicker than the grammar.
+_PLAIN_TOKEN = re.compile(
+    r"""[ ]*(?:
+        (?P<operator>&&|\|\||[;|])
+      | (?:2>&1|2?>[ ]?/dev/null)(?![^ ;|&])
+      | (?P<word>[\w./:=,@%+*-]+|'[^']*'|"[^"$`\\]*")(?![^ ;|&])
+      | (?P<other>[^ ])
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_KEYWORD = re.compile(r"case|coproc|do|done|elif|else|esac|fi|for|function|if|select|then|until|while|.*=.*")
 
 
 class _Wrapper(NamedTuple):
@@ -39,8 +51,11 @@ class _Wrapper(NamedTuple):
 _WRAPPERS = {
     "builtin": _Wrapper(),
     "command": _Wrapper(asks="-v -V"),
+    "doas": _Wrapper("-u -C"),
     "env": _Wrapper("-u --unset -C --chdir -S --split-string", moves="-C --chdir"),
     "exec": _Wrapper("-a"),
+    "flock": _Wrapper("-w --timeout -E", operands=1),
+    "ionice": _Wrapper("-c -n"),
     "nice": _Wrapper("-n --adjustment"),
     "nohup": _Wrapper(),
     "setsid": _Wrapper(),
@@ -53,6 +68,7 @@ _WRAPPERS = {
     "time": _Wrapper("-f --format -o --output"),
     "timeout": _Wrapper("-k --kill-after -s --signal", operands=1),
     "xargs": _Wrapper("-a -d -E -I -L -n -P -s --arg-file --delimiter --max-args --max-procs --max-chars"),
+    "xvfb-run": _Wrapper("-e -f -n -p -s -w --server-args --server-num"),
 }
 
 
@@ -70,10 +86,14 @@ class SimpleCommand:
     inputs: tuple[str, ...] = ()
     # It runs commands that the text does not show: `$tool x`, `curl … | sh`.
     hides_commands: bool = False
+    # Of those, a shell whose script comes from another program.
+    runs_unseen_script: bool = False
+    # `xargs` or `find` adds to its words, or fills in a `{}`.
+    gets_more_words: bool = False
 
     @property
     def program(self) -> str:
-        return posixpath.basename(self.words[0])
+        return self.words[0].rpartition("/")[2]
 
 
 class _Word(NamedTuple):
@@ -87,6 +107,7 @@ class _Unparsed(Exception):
     """The script is malformed, too long or nested too deep."""
 
 
+@lru_cache(maxsize=MAX_CACHED_SCRIPTS)
 def simple_commands(script: str, folder: str = "") -> tuple[SimpleCommand, ...] | None:
     """Every command that `script` may run, started in `folder`. None is unknown: it cannot be parsed.
 
@@ -127,9 +148,17 @@ class _ScriptWalker:
         self._folder: str | None = folder
         self._pushed: list[str | None] = []
         self._nesting = 0
+        self._gets_more_words = False
 
     def script(self, text: str) -> None:
-        self._visit(_parse(text))
+        if (commands := _split_plain(text)) is None:
+            self._visit(_parse(text))
+            return
+        for words, is_piped in commands:
+            before = self._folder
+            self._run(words)
+            if is_piped:
+                self._folder = before
 
     def _visit(self, node: Node, redirects: Sequence[Node] = ()) -> None:
         """Collects the commands under a node.
@@ -197,15 +226,18 @@ class _ScriptWalker:
         words = words[1:] if words and words[0].text in ("{", "}") else words
         if not words:
             return
-        program, arguments = posixpath.basename(words[0].text), words[1:]
+        program, arguments = words[0].text.rpartition("/")[2], words[1:]
         script, hidden = _script_of(arguments, given) if program in _SHELLS else (None, False)
+        if program in ("source", ".") and arguments:
+            hidden = _is_stream(arguments[0])
+        is_unseen = hidden
         if program == "eval":
             script = _Word(" ".join(w.text for w in arguments), any(w.is_expanded for w in arguments))
         hidden = hidden or words[0].is_expanded or bool(script and script.is_expanded)
         expanded = frozenset(place for place, word in enumerate(words) if word.is_expanded)
-        self.commands.append(
-            SimpleCommand(tuple(word.text for word in words), self._folder, expanded, inputs, hidden)
-        )
+        texts, was_fed = tuple([word.text for word in words]), self._gets_more_words
+        self.commands.append(SimpleCommand(texts, self._folder, expanded, inputs, hidden, is_unseen, was_fed))
+        self._gets_more_words = was_fed or program in ("xargs", "find")
         self._nesting += 1
         if self._nesting > _MAX_NESTING:
             raise _Unparsed
@@ -219,6 +251,7 @@ class _ScriptWalker:
         elif program in ("cd", "pushd", "popd"):
             self._move(program, [word for word in arguments if word.text not in ("-L", "-P", "--")])
         self._nesting -= 1
+        self._gets_more_words = was_fed
 
     def _nested(self, script: _Word, keeps_folder: bool = False) -> None:
         before = self._folder
@@ -289,8 +322,31 @@ def _script_of(arguments: list[_Word], given: _Word | None) -> tuple[_Word | Non
     if "-c" in options:
         return (rest[0], False) if rest else (None, True)
     if rest and "-s" not in options:
-        return None, rest[0].is_expanded
+        return None, _is_stream(rest[0])
     return given, given is None
+
+
+def _is_stream(file: _Word) -> bool:
+    """Whether a script's file is another program's output, as in `bash <(curl …)`."""
+    return file.text.startswith(("<(", "/dev/stdin", "/dev/fd/"))
+
+
+def _split_plain(script: str) -> list[tuple[list[_Word], bool]] | None:
+    """Each command's words, and whether it is in a pipe. None if the script needs the grammar."""
+    if len(script) > MAX_SCRIPT_CHARACTERS:
+        return None
+    commands: list[tuple[list[_Word], bool]] = []
+    words: list[_Word] = []
+    follows_pipe = False
+    for operator, word, other in _PLAIN_TOKEN.findall(script.rstrip(" ")):
+        if other or (operator and not words) or (word and not words and _KEYWORD.fullmatch(word)):
+            return None
+        if operator:
+            commands.append((words, follows_pipe or operator == "|"))
+            words, follows_pipe = [], operator == "|"
+        elif word:
+            words.append(_Word(word[1:-1] if word[0] in "'\"" else word))
+    return [*commands, (words, follows_pipe)] if words else None
 
 
 def _find_exec_commands(arguments: list[_Word]) -> Iterator[list[_Word]]:

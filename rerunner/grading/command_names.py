@@ -63,7 +63,7 @@ _ALIASES = {
 # Each of their operands is a target.
 _BUILDERS = _words("make gmake gradle gradlew mvn mvnw rake")
 # By program: the options whose value is the next word.
-_VALUED_OPTIONS = {
+VALUED_OPTIONS = {
     program: _words(options)
     for programs, options in {
         "git": "-C -c --git-dir --work-tree",
@@ -84,7 +84,7 @@ _VALUED_OPTIONS = {
     }.items()
     for program in programs.split()
 }
-_KNOWN_SUBCOMMANDS = _VALUED_OPTIONS.keys() | _words("pip pip3 deno composer bundle dotnet terraform ruff")
+_KNOWN_SUBCOMMANDS = VALUED_OPTIONS.keys() | _words("pip pip3 deno composer bundle dotnet terraform ruff")
 _SUBCOMMAND = re.compile(r":?[A-Za-z][\w:-]{0,39}")
 _SCRIPT = re.compile(r"[\w.@-][\w./@-]{0,119}")
 
@@ -113,7 +113,7 @@ def _names(words: Sequence[str]) -> list[str]:
         return [shown]
     if program in _BUILDERS:
         targets = []
-        while rest := _after_options(program, rest):
+        while rest := after_options(program, rest):
             targets += [f"{shown} {rest[0]}"] if _SUBCOMMAND.fullmatch(rest[0]) else []
             rest = rest[1:]
         return targets or [shown]
@@ -128,7 +128,7 @@ def _names(words: Sequence[str]) -> list[str]:
 
 def _with_subcommands(name: str, program: str, rest: Sequence[str]) -> list[str]:
     start = name
-    while rest := _after_options(program, rest):
+    while rest := after_options(program, rest):
         if name in RUNNERS:
             # A package may carry its version: `npx prettier@3`.
             command = (re.sub(r"(?<=\w)(?:@|==).*", "", rest[0]), *rest[1:])
@@ -147,8 +147,9 @@ def _program_name(word: str) -> str:
     return f"./{path}"
 
 
-def _after_options(program: str, words: Sequence[str]) -> Sequence[str]:
-    valued, at = _VALUED_OPTIONS.get(program, ()), 0
+def after_options(program: str, words: Sequence[str]) -> Sequence[str]:
+    """The words from the first one that is neither an option of `program` nor an option's value."""
+    valued, at = VALUED_OPTIONS.get(program, ()), 0
     while at < len(words) and (words[at] in valued or words[at].startswith(("-", "+"))):
         at += 2 if words[at] in valued else 1
     return words[at:]

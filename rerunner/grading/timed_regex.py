@@ -1,0 +1,49 @@
+"""Searches with a user's regular expression, in time that grows no faster than the text."""
+
+from __future__ import annotations
+
+import re
+import time
+from functools import lru_cache
+
+# Processor seconds that an expression may take at once, and that each search and character give back.
+# A limit for each search alone would still let thousands of slow lines add up to hours.
+MOST_SECONDS, _SECONDS_A_SEARCH, _SECONDS_A_CHARACTER = 1.0, 1e-4, 1e-6
+# The library reads `{e}` as "match fuzzily". In Python's syntax, which the suite is held to, it is text.
+_FUZZY_BRACE = re.compile(r"(\\N\{|\\.)|\{(?=\d*[<=+]*[deis])", re.DOTALL)
+
+
+class OutOfTime(Exception):
+    """The expression took too long, so whether it matches is unknown."""
+
+
+class TimedRegex:
+    """A regular expression and the time that it has left."""
+
+    def __init__(self, pattern: str) -> None:
+        # Imported late: a checks-only job does not install it.
+        import regex
+
+        self._compiled = regex.compile(_FUZZY_BRACE.sub(lambda hit: hit[1] or r"\{", pattern))
+        self._seconds_left = MOST_SECONDS
+
+    def find(self, text: str, *, as_opening: bool = False) -> int | None:
+        """Where the first match starts. With `as_opening`, `text` need only be how a match could begin."""
+        earned = _SECONDS_A_SEARCH + _SECONDS_A_CHARACTER * len(text)
+        allowed = min(MOST_SECONDS, self._seconds_left + earned)
+        search = self._compiled.match if as_opening else self._compiled.search
+        started = time.thread_time()
+        try:
+            # The library's clock is the whole process's, so other threads must wait.
+            found = search(text, partial=as_opening, concurrent=False, timeout=allowed)
+        except (TimeoutError, MemoryError):
+            raise OutOfTime from None
+        finally:
+            self._seconds_left = max(0.0, allowed - (time.thread_time() - started))
+        return found.start() if found else None
+
+
+@lru_cache(maxsize=4096)
+def timed_regex(pattern: str) -> TimedRegex:
+    """One object for each pattern, so that all runs draw on the same allowance."""
+    return TimedRegex(pattern)
