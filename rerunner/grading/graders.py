@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 from rerunner.grading import shell_check
-from rerunner.grading.evidence import GRADED_ENDINGS, RunEvidence
+from rerunner.grading.evidence import RunEvidence
 from rerunner.grading.interface import Grade, Grader
 from rerunner.suite.records import Task
 
@@ -17,9 +17,7 @@ def grade_run(task: Task, evidence: RunEvidence) -> tuple[Grade, ...]:
     return tuple(grade for grader in GRADERS for grade in grader(task, evidence))
 
 
-def outcome_of(evidence: RunEvidence, grades: Sequence[Grade]) -> Literal["passed", "failed", "errored"]:
-    """A run passes when all its known grades hold. It errored if the agent crashed or no grade is known."""
+def outcome_of(grades: Iterable[Grade]) -> Literal["passed", "failed", "ungraded"]:
+    """A run passes when all its known grades hold. With no known grade, it neither passes nor fails."""
     known = [grade.passed for grade in grades if grade.passed is not None]
-    if evidence.ending not in GRADED_ENDINGS or not known:
-        return "errored"
-    return "passed" if all(known) else "failed"
+    return "ungraded" if not known else "passed" if all(known) else "failed"

@@ -11,7 +11,7 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -24,9 +24,10 @@ from rerunner.common.files import replace_file
 from rerunner.common.text import last_lines
 from rerunner.grading.diffs import read_diff
 from rerunner.grading.evidence import EVIDENCE_FILE, CheckResult, RecordedCall, RunEvidence, read_evidence
-from rerunner.grading.graders import grade_run, outcome_of
 from rerunner.runs import ports
+from rerunner.runs.grading import graded
 from rerunner.runs.records import Run, SideName
+from rerunner.suite.expectations import Entry
 from rerunner.suite.records import Task
 
 T = TypeVar("T")
@@ -58,23 +59,26 @@ class RunCache:
     alone: bool = field(default=False, kw_only=True)
     # The task to grade loaded runs by. With none, they keep the outcome that they were stored with.
     task: Task | None = field(default=None, kw_only=True)
+    suite_entries: tuple[Entry, ...] = field(default=(), kw_only=True)
 
     def own(self, side: SideName) -> dict[int, Run]:
         """The runs that an earlier review of the same comparison made, by their number."""
         entries = _runs(self._series(side), side) if self.root else ()
-        return {run.number: run for run in map(self._usable, entries) if run}
+        return {run.number: run for run in self._usable(entries) if run}
 
     def earlier_base(self) -> list[Run]:
         """Base's runs from beside other heads: the newest series first, and each in its order."""
         if not self.root:
             return []
         folders = [path for path in self.root.glob(f"{self.base_key}/*") if path.name != self.head_key]
-        series = [
-            list(map(self._usable, _runs(path, "base")))
-            for path in sorted(folders, key=_modified, reverse=True)
-        ]
-        # Whole or not at all: without its failures, a series would flatter base.
-        return [run for each in series if all(each) for run in each if run]
+        found: list[Run] = []
+        for path in sorted(folders, key=_modified, reverse=True):
+            if self.task and len(found) >= max(self.task.runs, self.task.max_runs or 0):
+                break
+            # Whole or not at all: without its failures, a series would flatter base.
+            if all(series := self._usable(_runs(path, "base"))):
+                found += [replace(run, other_head=True) for run in series if run]
+        return found
 
     def keep(self, run: Run, out: Path) -> None:
         """Stores a run. Its folder is put in place whole, so it never holds parts of two reviews' runs."""
@@ -86,7 +90,7 @@ class RunCache:
             with tempfile.TemporaryDirectory(dir=series, prefix=".draft-") as scratch:
                 draft, folder = Path(scratch, "new"), series / str(run.number)
                 if not run.files or _copy_files(out / run.files, draft):
-                    _write(draft, run, self.alone)
+                    _write(draft, _as_stored(run), self.alone)
                     with suppress(FileNotFoundError):
                         folder.rename(Path(scratch, "old"))
                     draft.rename(folder)
@@ -102,15 +106,30 @@ class RunCache:
             with suppress(OSError):
                 _write(self.root / self.head_key / name, value, self.alone)
 
-    def _usable(self, entry: _Entry[Run]) -> Run | None:
-        """The entry's run with its outcome by today's graders, or None for a miss."""
-        run = _regraded(entry.value, self.task) if self.task else entry.value
-        return run if run and self._trusts(replace(entry, value=run)) else None
+    def _usable(self, series: Iterable[_Entry[Run]]) -> list[Run | None]:
+        """Each entry's run with today's grades, or None for a miss."""
+        regraded = [self._regraded(entry) for entry in series]
+        # A part of a record can show a match and never its absence. To keep only the old runs whose grades
+        # are known would pick them by their results.
+        too_little = any(is_old and _has_unknown_grade(entry.value) for entry, is_old in regraded)
+        return [
+            entry.value if not (is_old and too_little) and self._trusts(entry) else None
+            for entry, is_old in regraded
+        ]
+
+    def _regraded(self, entry: _Entry[Run]) -> tuple[_Entry[Run], bool]:
+        """The entry with today's grades, and whether it was stored without evidence."""
+        if not self.task:
+            return entry, False
+        run = entry.value
+        evidence = (read_evidence(Path(run.files)) if run.files else None) or _rebuilt_evidence(run)
+        run = graded(run, evidence, self.task, self.suite_entries)
+        return replace(entry, value=run), evidence.source == "old-cache"
 
     def _trusts(self, entry: _Entry[Run]) -> bool:
         """False for a failure that may have come of a port, a file or a database that another run used."""
         run = entry.value
-        if run.outcome == "passed":
+        if not run.failed_check:
             return True
         if ports.taken_for(run, Path()):
             return False
@@ -157,19 +176,23 @@ def copy_cached_files(run: Run, out: Path, folder: str) -> Run:
     """A cached run with its files copied beside the report, unless another review has since replaced them."""
     if run.files and _copy_files(Path(run.files), out / folder):
         entry = _read(Path(run.files), Run)
-        if entry and replace(entry.value, cached=True, files=run.files, outcome=run.outcome) == run:
+        if entry and _as_stored(entry.value) == _as_stored(
+            replace(run, files=entry.value.files, outcome=entry.value.outcome)
+        ):
             return replace(run, files=folder)
         shutil.rmtree(out / folder, ignore_errors=True)
     return replace(run, files=None)
 
 
-def _regraded(run: Run, task: Task) -> Run | None:
-    """None if the run was stored without evidence, and kept too little for a grade that the task asks for."""
-    evidence = (read_evidence(Path(run.files)) if run.files else None) or _rebuilt_evidence(run)
-    grades = grade_run(task, evidence)
-    if evidence.source == "old-cache" and evidence.ending and any(grade.passed is None for grade in grades):
-        return None
-    return replace(run, outcome=outcome_of(evidence, grades))
+def _as_stored(run: Run) -> Run:
+    """The run without what each review works out for itself."""
+    return replace(
+        run, cached=False, grades=(), suite_grades=(), behaviour=None, age_s=None, other_head=False
+    )
+
+
+def _has_unknown_grade(run: Run) -> bool:
+    return run.outcome != "errored" and any(each.passed is None for each in (*run.grades, *run.suite_grades))
 
 
 def _rebuilt_evidence(run: Run) -> RunEvidence:
@@ -212,7 +235,8 @@ def _runs(series: Path, side: SideName) -> Iterator[_Entry[Run]]:
     for folder in sorted(numbered, key=lambda path: int(path.name)):
         entry = _read(folder, Run)
         if entry and (run := entry.value).counted and (run.side, run.number) == (side, int(folder.name)):
-            yield replace(entry, value=replace(run, cached=True, files=str(folder)))
+            age_s = round(max(0.0, time.time() - entry.made_at), 1)
+            yield replace(entry, value=replace(run, cached=True, files=str(folder), age_s=age_s))
 
 
 def _span(entry: _Entry[Run]) -> tuple[float, float]:

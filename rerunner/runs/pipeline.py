@@ -17,6 +17,7 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
 from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
 from rerunner.runs.results import loading_rules, tally
+from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.results.summary import dry_run, summarise
 from rerunner.runs.scheduling.preparation import missing_command
@@ -58,9 +59,11 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
     root_cause = options.root_cause or inputs.suite.root_cause
     with open_engine(inputs, plan.agents_of(comparisons), options) as engine:
         tests = [_sequential_test(comparison, engine, options) for comparison in comparisons]
-        if options.dry_run:
-            return dry_run(tests, cap_usd, root_cause)
         first_runs = {test: test.next_runs() for test in tests}
+        if not any(first_runs.values()):
+            first_runs |= _fresh_base_runs(engine, tests, options)
+        if options.dry_run:
+            return dry_run(first_runs, cap_usd, root_cause)
         try:
             trials = _prepare(engine, first_runs)
             engine = replace(
@@ -76,12 +79,18 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
             engine,
             options,
         )
+        _refresh_bases([test for test in tests if not not_run[test]], scheduler, engine, options)
         if not scheduler.log.refused:
             _keep_trials(tests, trials)
-        results = {
-            s: tally.task_result(engine.inputs, s, trials[s.comparison.head.task.id], not_run[s])
-            for s in tests
-        }
+        tasks, expectations = with_grade_verdicts(
+            [
+                tally.task_result(
+                    engine.inputs, test, trials.get(test.comparison.head.task.id), not_run[test]
+                )
+                for test in tests
+            ]
+        )
+        results = dict(zip(tests, tasks, strict=True))
         # The verdicts are in. What stops a search for their cause leaves them complete.
         log = replace(scheduler.log)
         for test, result in results.items():
@@ -89,7 +98,7 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
                 results[test] = _with_root_cause(engine, scheduler, test, result, options)
     if options.cleanup.interrupted:
         log.stop("interrupted", INTERRUPTED)
-    whole = summarise(engine, options, results, trials, log, scheduler.budget.spent_usd)
+    whole = summarise(engine, options, results, expectations, trials, log, scheduler.budget.spent_usd)
     surroundings = (
         *ports.notes(whole.tasks, options.out, alone=options.jobs == 1),
         *empty_submodule_notes(arm.snapshot for each in comparisons for arm in each.arms),
@@ -105,7 +114,10 @@ def _sequential_test(comparison: Comparison, engine: RunEngine, options: RunOpti
         return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
 
     keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
-    cache = RunCache(options.cache, *keys, alone=options.jobs == 1, task=comparison.head.task)
+    head = comparison.head
+    cache = RunCache(
+        options.cache, *keys, alone=options.jobs == 1, task=head.task, suite_entries=head.suite_entries
+    )
     return SequentialTest(comparison, cache, would_block)
 
 
@@ -118,7 +130,11 @@ def _prepare(
         for test, pending_runs in first_runs.items()
         if not pending_runs
     }
-    due = [test for test in first_runs if not remembered.get(test)]
+    due = [
+        test
+        for test, pending_runs in first_runs.items()
+        if pending_runs or (test.comparison.head.task.check and not remembered[test])
+    ]
     arms = [arm for test in due for arm in test.comparison.arms]
     engine.preparation.build(arms)
     engine.preparation.smoke_test(arms)
@@ -129,9 +145,9 @@ def _prepare(
 def _keep_trials(tests: Sequence[SequentialTest], trials: Mapping[str, CheckResult]) -> None:
     """Caches how each check did before any agent had run."""
     for test in tests:
-        tried = trials[test.comparison.head.task.id]
+        tried = trials.get(test.comparison.head.task.id)
         # Writing it again would keep it from expiring.
-        if test.cache.note("trial", CheckResult) != tried and not ports.taken_in(tried.last_lines):
+        if tried and test.cache.note("trial", CheckResult) != tried and not ports.taken_in(tried.last_lines):
             test.cache.keep_note("trial", tried)
 
 
@@ -160,6 +176,39 @@ def _make_runs(
     scheduler.run(sorted(pending_runs, key=lambda pending: pending.number), follow_up)
 
 
+def _fresh_base_runs(
+    engine: RunEngine, tests: Sequence[SequentialTest], options: RunOptions
+) -> dict[SequentialTest, list[PendingRun]]:
+    """Asks for base runs beside this head wherever a grade would otherwise be flagged on earlier ones."""
+    is_shard = options.shard is not None and options.shard[1] > 1
+    refreshed: dict[SequentialTest, list[PendingRun]] = {}
+    # Runs that the cache already has settle at once, and may bring another grade to a flag.
+    while not any(refreshed.values()):
+        tasks = [tally.task_result(engine.inputs, test, None, None) for test in tests]
+        due = [tests[place] for place in sorted(needing_fresh_base(tasks, is_shard))]
+        if not (due := [test for test in due if test.is_screening]):
+            break
+        refreshed |= {test: test.refresh_base() for test in due}
+    return refreshed
+
+
+def _refresh_bases(
+    tests: Sequence[SequentialTest], scheduler: Scheduler, engine: RunEngine, options: RunOptions
+) -> None:
+    """Makes the base runs that the grades' flags need, until no flag needs more."""
+    while not scheduler.log.stopped and any((wanted := _fresh_base_runs(engine, tests, options)).values()):
+        arms = [arm for test, pending_runs in wanted.items() if pending_runs for arm in test.comparison.arms]
+        try:
+            engine.preparation.build(arms)
+            engine.preparation.smoke_test(arms)
+        except Cancelled:
+            scheduler.log.stop("interrupted", INTERRUPTED)
+        except CannotRun as obstacle:
+            scheduler.log.stop("cannot-run", str(obstacle))
+        else:
+            _make_runs(wanted, scheduler, engine, options)
+
+
 def _key_is_current(test: SequentialTest, engine: RunEngine, options: RunOptions) -> bool:
     """Whether the cache key is still right: a custom agent's script may be edited during the review."""
     return bool(options.cache) and arm_key(test.comparison.head, engine, options) == test.cache.head_key
@@ -185,5 +234,5 @@ def _with_root_cause(
 def _not_run(comparison: Comparison, trials: Mapping[str, CheckResult]) -> str | None:
     """Says why a comparison's task cannot be run, if its check's command is missing."""
     task = comparison.head.task
-    name = missing_command(task, trials[task.id])
+    name = missing_command(task, trials.get(task.id))
     return f"its check's command is missing: `{name}`" if name else None

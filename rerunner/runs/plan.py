@@ -19,6 +19,7 @@ from rerunner.runs.snapshots import snapshot, solution_files
 from rerunner.runs.variants import Variant
 from rerunner.runs.worker.check_files import CheckFiles, pack
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
+from rerunner.suite.expectations import Entry
 from rerunner.suite.records import Suite, Task
 
 NONE_REACHED = "The change reaches no task's `paths`."
@@ -39,6 +40,8 @@ class Arm:
     folder: str
     # What it is compared with. None for base itself.
     base: Arm | None = None
+    # The suite-wide `expect` and `avoid` that its runs are graded against.
+    suite_entries: tuple[Entry, ...] = ()
 
     @property
     def side(self) -> SideName:
@@ -151,6 +154,7 @@ def comparisons(
                 model,
                 checks,
                 f"{folder}/{variant.side}",
+                suite_entries=inputs.suite.entries,
             )
             for variant, agent, model in zip(inputs.variants, ready_agents[name], models, strict=True)
         )

@@ -41,7 +41,7 @@ def taken_in(output: str) -> str | None:
 
 def taken_for(run: Run, out: Path) -> str | None:
     """Finds the port that a failed run found in use. The run's `files` are relative to `out`."""
-    if run.outcome == "passed":
+    if not run.failed_check:
         return None
     output = run.error or ""
     if run.files:

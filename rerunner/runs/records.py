@@ -13,7 +13,8 @@ from rerunner.proof.triage import Triage
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
-Outcome = Literal["passed", "failed", "errored"]
+# An "ungraded" run has no known grade of its own, as when its task is only watched.
+Outcome = Literal["passed", "failed", "errored", "ungraded"]
 BehaviourKind = Literal["command", "read", "edit", "skill", "tool", "denial"]
 RunsState = Literal["complete", "partial", "not-run"]
 # Why a review ended early: a signal, `max_total_usd`, a provider that is down, a provider that refuses
@@ -77,6 +78,16 @@ class Run:
     behaviour: dict[BehaviourKind, tuple[str, ...]] | None = None
     # For a cached run: how many seconds ago it was made.
     age_s: float | None = None
+    # A cached base run that was made beside another head. No flag rests on it.
+    other_head: bool = False
+
+    @property
+    def failed_check(self) -> bool:
+        """Whether it errored or its check failed. Unlike a broken rule, that may be the machine's fault."""
+        if self.outcome != "failed":
+            return self.outcome == "errored"
+        # A run that was stored before there were grades had only its check.
+        return not self.grades or any(grade.name == "check" and not grade.passed for grade in self.grades)
 
 
 @dataclass(frozen=True)
@@ -170,6 +181,11 @@ class TaskResult:
     # No grader of its own, and so no pass rate. Its runs feed suite-wide entries and the behaviour diff.
     watched: bool = False
     grades: tuple[GradeResult, ...] = ()
+
+    def first_runs(self, side: SideName) -> list[Run]:
+        """A side's first `runs` counted runs, which were made whatever their outcomes."""
+        counted = [run for run in self.runs if run.side == side and run.counted]
+        return counted[: self.adaptive[0]] if self.adaptive else counted
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from rerunner.grading.evidence import CheckResult
 from rerunner.runs.cache import copy_cached_files
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Comparison
-from rerunner.runs.records import Planned, RunsResult, TaskResult
+from rerunner.runs.plan import Comparison, PendingRun
+from rerunner.runs.records import GradeResult, Planned, RunsResult, TaskResult
 from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.scheduling.scheduler import RunLog
@@ -26,6 +26,7 @@ def summarise(
     engine: RunEngine,
     options: RunOptions,
     results: Mapping[SequentialTest, TaskResult],
+    expectations: Sequence[GradeResult],
     trials: Mapping[str, CheckResult],
     log: RunLog,
     spent: float | None,
@@ -35,7 +36,7 @@ def summarise(
     findings, notes = list[Finding](), list(log.warnings)
     for test, result in results.items():
         findings += _findings(engine, test, result)
-        notes += tally.notes(inputs, test.comparison, result, trials[result.id])
+        notes += tally.notes(inputs, test.comparison, result, trials.get(result.id))
     passed = (*inputs.suite.pass_env, *inputs.suite.setup_env)
     notes += [
         f"The suite passes `{name}`, which is not set." for name in passed if name not in options.environ
@@ -53,6 +54,7 @@ def summarise(
         refused=log.refused,
         changes=inputs.changes,
         tasks=tuple(tasks),
+        expectations=tuple(expectations),
         findings=tuple(findings),
         not_tested=(*hidden_changes.not_tested(inputs, comparisons), *_withheld(comparisons)),
         notes=tuple(dict.fromkeys([*notes, *tally.cost_notes(tasks, inputs.suite.custom_agents)])),
@@ -94,9 +96,12 @@ def _for_report(
     return replace(result, runs=tuple(runs))
 
 
-def dry_run(tests: Sequence[SequentialTest], cap_usd: float | None, root_cause: bool) -> RunsResult:
+def dry_run(
+    first_runs: Mapping[SequentialTest, Sequence[PendingRun]], cap_usd: float | None, root_cause: bool
+) -> RunsResult:
     """Builds the result of `--dry-run`: the runs that a review would make, and their cost."""
-    plan = tuple(map(_planned, tests))
+    is_settled = not any(first_runs.values())
+    plan = tuple(_planned(test, len(pending), is_settled) for test, pending in first_runs.items())
     notes = ["The most is each run's `max_budget_usd`. The least is priced from cached runs, if any."]
     if cap_usd is not None:
         notes.append(f"`max_total_usd` stops the review at ${cap_usd:,.2f}.")
@@ -106,14 +111,17 @@ def dry_run(tests: Sequence[SequentialTest], cap_usd: float | None, root_cause: 
     return RunsResult(reason=f"This is a dry run, of at most {most}.", plan=plan, notes=tuple(notes))
 
 
-def _planned(test: SequentialTest) -> Planned:
+def _planned(test: SequentialTest, least: int, is_review_settled: bool) -> Planned:
     """Estimates the fewest and the most runs of one comparison, and their cost."""
-    arm, least = test.comparison.head, len(test.next_runs())
+    arm = test.comparison.head
     own = [
         run for side in ("base", "head") for run in test.cache.own(side).values() if run.number <= test.most
     ]
     cached = [*own, *test.cache.earlier_base()[: test.most]]
-    most = 2 * test.most - len(own) if least else 0
+    # Another task's runs may yet bring a grade to a flag, which needs fresh base runs here too.
+    has_grades = arm.task.entries or arm.task.rubric or (arm.suite_entries and arm.task.inherit)
+    may_refresh = has_grades and not is_review_settled and test.rests_on_earlier_base()
+    most = 2 * test.most - len(own) if least or may_refresh else 0
     costs = [run.cost_usd for run in cached if run.cost_usd is not None]
     return Planned(
         task=arm.task.id,

@@ -10,6 +10,7 @@ from rerunner import agents
 from rerunner.common.text import plural
 from rerunner.grading.evidence import CheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
+from rerunner.runs.grading import unknown_grades
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES, AgentUsed, Counts, Run, RunsState, TaskResult
@@ -20,13 +21,15 @@ from rerunner.suite.records import Permissions
 
 
 def task_result(
-    inputs: ReviewInputs, test: SequentialTest, trial: CheckResult, not_run: str | None
+    inputs: ReviewInputs, test: SequentialTest, trial: CheckResult | None, not_run: str | None
 ) -> TaskResult:
     """Counts one comparison's runs and gives them their verdict."""
     arm, runs = test.comparison.head, [] if not_run else test.runs()
-    base, head = (_counts([run for run in runs if run.side == side]) for side in SIDES)
+    has_pass_rate = not arm.task.is_watched and all(run.outcome != "ungraded" for run in runs if run.counted)
+    base, head = (_counts([run for run in runs if run.side == side], has_pass_rate) for side in SIDES)
     verdict, p = _verdict(test, runs, base, head)
-    failed_on_both = base.counted and head.counted and not (base.passed or head.passed)
+    # Triage tells a broken machine from a broken check. A broken rule is neither.
+    failed_on_both = base.counted and head.counted and all(run.failed_check for run in runs if run.counted)
     return TaskResult(
         id=arm.task.id,
         agent=arm.agent.name,
@@ -39,6 +42,7 @@ def task_result(
         not_run=not_run,
         triage=_triage(arm.task.id, runs) if failed_on_both else None,
         adaptive=(test.least, test.most) if test.is_adaptive else None,
+        watched=arm.task.is_watched,
     )
 
 
@@ -46,7 +50,7 @@ def _verdict(
     test: SequentialTest, runs: Sequence[Run], base: Counts, head: Counts
 ) -> tuple[Verdict, Fraction | None]:
     """Returns the verdict and its p-value, also for runs that were cut short."""
-    if all(run.outcome == "errored" for run in runs):
+    if all(run.outcome == "errored" for run in runs) or not (base.counted and head.counted):
         return "INCONCLUSIVE", None
     if test.settled and test.settled.verdict:
         return test.settled.verdict, test.settled.p
@@ -58,15 +62,21 @@ def _verdict(
 
 
 def _why_tested_nothing(
-    inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: CheckResult
+    inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: CheckResult | None
 ) -> str | None:
     """Says why a PASS tested nothing, or None if it tested something."""
     if not base.passed:
         return "it failed on both sides"
-    if trial.exit_code == 0:
+    if _passes_untouched(runs, trial):
         return "its check passed without the agent"
     servers = _unconnected_servers(inputs, runs)
     return f"the changed MCP server `{servers[0]}` never connected" if servers else None
+
+
+def _passes_untouched(runs: Sequence[Run], trial: CheckResult | None) -> bool:
+    """Whether the check passes before any agent has run, and no other grade decides the outcome."""
+    deciding = {grade.name for run in runs for grade in run.grades} - unknown_grades(runs)
+    return trial is not None and trial.exit_code == 0 and deciding <= {"check"}
 
 
 def state(
@@ -96,7 +106,7 @@ def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions)
 
 
 def notes(
-    inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: CheckResult
+    inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: CheckResult | None
 ) -> Iterator[str]:
     """Yields the caveats about one task's result."""
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs
@@ -107,7 +117,7 @@ def notes(
         yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
     if withheld := sorted(comparison.withheld):
         yield f"`{task.id}` does not test the change to {_listed(withheld)}, where its solution is."
-    if trial.exit_code == 0 and not result.tested_nothing:
+    if _passes_untouched(runs, trial) and not result.tested_nothing:
         yield f"The check of `{task.id}` passes before the agent has done anything."
     for pattern in never_loaded(inputs, comparison.head, runs):
         yield f"`{task.id}` expects `{pattern}`, which loaded in no run on either side."
@@ -141,12 +151,11 @@ def _triage(task: str, runs: Sequence[Run]) -> Triage:
     return triage(task, current.signature, [PastRun("failed", run.signature) for run in past])
 
 
-def _counts(runs: Sequence[Run]) -> Counts:
-    """Counts one side's runs by outcome."""
+def _counts(runs: Sequence[Run], has_pass_rate: bool) -> Counts:
+    """Counts one side's runs by outcome. With no pass rate, no run counts towards one."""
     outcomes = Counter(run.outcome for run in runs if run.counted or run.outcome == "errored")
-    return Counts(
-        outcomes["passed"], outcomes["failed"], outcomes["errored"], sum(run.counted for run in runs)
-    )
+    counted = sum(run.counted for run in runs) if has_pass_rate else 0
+    return Counts(outcomes["passed"], outcomes["failed"], outcomes["errored"], counted)
 
 
 def _unconnected_servers(inputs: ReviewInputs, runs: Sequence[Run]) -> list[str]:

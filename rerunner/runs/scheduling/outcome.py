@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 from rerunner.agents.observation import Observation
 from rerunner.gateway.failures import cause_of
 from rerunner.grading.evidence import CheckResult, RunEvidence
-from rerunner.grading.graders import grade_run, outcome_of
 from rerunner.proof.triage import FULL_DISK, infrastructure_pattern
-from rerunner.runs.records import Outcome, Run
+from rerunner.runs.grading import graded
+from rerunner.runs.records import Run
 from rerunner.runs.scheduling.attempt import Attempt
 from rerunner.runs.worker.loop import JobDone, JobFailed
 
@@ -21,13 +22,10 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
     evidence: RunEvidence | None = ended.result if isinstance(ended, JobDone) else None
     checked = evidence.check if evidence else None
     fault = ended.cause if isinstance(ended, JobFailed) else _infrastructure(attempt, seen, checked)
-    outcome: Outcome = "errored"
-    if evidence and not fault:
-        outcome = outcome_of(evidence, grade_run(pending.arm.task, evidence))
     costs = [cost for cost in (pending.spent_usd, attempt.cost_usd) if cost is not None]
-    return Run(
+    run = Run(
         side=pending.arm.side,
-        outcome=outcome,
+        outcome="errored",
         counted=not fault,
         stopped_by=seen.stopped_by,
         loaded=seen.loaded,
@@ -49,11 +47,14 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
         duration_s=round(time.monotonic() - attempt.started, 2),
         check_exit_code=checked.exit_code if checked else None,
         error=fault or seen.error,
-        signature=infrastructure_pattern(checked.last_lines)
-        if checked and checked.exit_code != 0 and outcome == "failed"
-        else None,
         files=pending.folder if attempt.observation else None,
     )
+    if fault or not evidence:
+        return run
+    run = graded(run, evidence, pending.arm.task, pending.arm.suite_entries)
+    if checked and checked.exit_code != 0 and run.outcome == "failed":
+        return replace(run, signature=infrastructure_pattern(checked.last_lines))
+    return run
 
 
 def _infrastructure(attempt: Attempt, seen: Observation, checked: CheckResult | None) -> str | None:

@@ -39,6 +39,7 @@ class Preparation:
         self._store.mkdir(mode=0o700)
         self._home_files = tuple(name for agent in agents if agent.runner for name in agent.runner.home_files)
         self._templates: dict[tuple[Snapshot, str | None], WorkspaceTemplate] = {}
+        self._smoke_tested: set[tuple[WorkspaceTemplate, str]] = set()
 
     def template(self, arm: Arm) -> WorkspaceTemplate:
         """Returns the built workspace that an arm's runs are copied from."""
@@ -59,16 +60,18 @@ class Preparation:
 
     def smoke_test(self, arms: Sequence[Arm]) -> None:
         """Runs each `smoke` command once in each workspace that has it."""
-        sides = {(self.template(arm), arm.task.smoke): arm.side for arm in arms if arm.task.smoke}
+        wanted = {(self.template(arm), arm.task.smoke): arm.side for arm in arms if arm.task.smoke}
+        sides = {key: side for key, side in wanted.items() if key not in self._smoke_tested}
         jobs: list[tuple[str, WorkerJob]] = [
             (f"on {side}", partial(smoke_test, template=template, smoke=smoke))
             for (template, smoke), side in sides.items()
         ]
         self._run_jobs("running smoke", jobs)
+        self._smoke_tested.update(sides)
 
     def try_checks(self, arms: Sequence[Arm]) -> dict[str, CheckResult]:
         """Runs each task's check before any agent has, and returns the results by task id."""
-        tasks = {arm.task.id: arm for arm in arms}
+        tasks = {arm.task.id: arm for arm in arms if arm.task.check}
         jobs: list[tuple[str, WorkerJob]] = [
             (
                 f"task {name!r}",
@@ -103,9 +106,9 @@ class Preparation:
         return results
 
 
-def missing_command(task: Task, tried: CheckResult) -> str | None:
+def missing_command(task: Task, tried: CheckResult | None) -> str | None:
     """Names the command that the check could not find, unless the agent is asked to write it."""
-    if tried.exit_code != COMMAND_NOT_FOUND:
+    if not (task.check and tried) or tried.exit_code != COMMAND_NOT_FOUND:
         return None
     names = _MISSING.findall(tried.last_lines)
     name = names[-1].lstrip("'\u2018") if names else task.check.split()[0]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import count, islice, takewhile
 
 from rerunner.runs.cache import RunCache
+from rerunner.runs.grading import unknown_grades, without_grades
 from rerunner.runs.plan import Comparison, PendingRun
 from rerunner.runs.records import SIDES, Run, SideName
 from rerunner.stats.stopping import StoppingStep, next_step
@@ -26,13 +27,18 @@ class SequentialTest:
     ) -> None:
         self.comparison, self.cache = comparison, cache
         task = comparison.head.task
-        self.least, self.most = task.runs, max(task.runs, task.max_runs or 0)
+        self.least = task.runs
+        self.most = task.runs if task.is_watched else max(task.runs, task.max_runs or 0)
         self.is_adaptive = self.most > self.least
         # The rule's last word. None if the runs were stopped, or too many were lost.
         self.settled: StoppingStep | None = None
+        # Grades that some run could not show. They decide no run's outcome.
+        self._left_out: frozenset[str] = frozenset()
         self._would_block = would_block
         self._made = {side: cache.own(side) for side in SIDES}
         self._earlier = cache.earlier_base()
+        # Whether base's runs from beside other heads may still stand in for fresh ones.
+        self.is_screening = True
         self._under_way = 0
 
     def record(self, run: Run) -> list[PendingRun]:
@@ -49,8 +55,7 @@ class SequentialTest:
             if not (step.cached and self._would_block(self.runs())):
                 return []
             # A block, like a flag, may not rest on another review's base.
-            self.settled, self._earlier = None, []
-            return self.next_runs()
+            return self.refresh_base()
         pending_runs = []
         for arm, wanted in zip(self.comparison.arms, (step.base, step.head), strict=True):
             free = (number for number in range(1, self.most + 1) if number not in self._made[arm.side])
@@ -61,8 +66,22 @@ class SequentialTest:
         self._under_way = len(pending_runs)
         return sorted(pending_runs, key=lambda pending: pending.number)
 
+    def refresh_base(self) -> list[PendingRun]:
+        """Gives up base's runs from beside other heads, and returns the runs that are wanted instead."""
+        self.settled, self.is_screening = None, False
+        return self.next_runs()
+
     def runs(self) -> list[Run]:
         """Lists base's runs, then head's. One that the verdict does not rest on is marked as not counted."""
+        runs = self._listed()
+        left_out = self._left_out if self.settled else unknown_grades(runs)
+        return [without_grades(run, left_out) for run in runs]
+
+    def rests_on_earlier_base(self) -> bool:
+        """Whether the verdict uses base runs that another review made."""
+        return any(run is earlier for run in self._listed() for earlier in self._earlier[:1])
+
+    def _listed(self) -> list[Run]:
         if not (step := self.settled):
             base, head = (
                 [run for n, run in sorted(self._made[side].items()) if n <= self.most] for side in SIDES
@@ -70,23 +89,29 @@ class SequentialTest:
             return [*self._earlier[: max(0, len(head) - len(base))], *base, *head]
         runs = self._earlier[: step.cached]
         for side, length in zip(SIDES, (step.base, step.head), strict=True):
-            used = self._counted(side)[:length]
-            for _, run in sorted(self._made[side].items()):
-                if run in used or not run.cached:
-                    runs.append(run if run in used else replace(run, counted=False))
+            used = {run.number for run in self._counted(side)[:length]}
+            for number, run in sorted(self._made[side].items()):
+                if number in used:
+                    runs.append(run)
+                elif not run.cached or unknown_grades([run]) & self._left_out:
+                    runs.append(replace(run, counted=False))
         return runs
 
-    def rests_on_earlier_base(self) -> bool:
-        """Whether the verdict uses base runs that another review made."""
-        return any(run is earlier for run in self.runs() for earlier in self._earlier[:1])
-
     def _step(self) -> StoppingStep:
-        """Asks the stopping rule about the runs so far."""
-        head, base, earlier = (
-            [run.outcome == "passed" for run in runs]
-            for runs in (self._counted("head"), self._counted("base"), self._earlier)
-        )
-        return next_step(self.least, self.most, head, base, earlier)
+        """Asks the stopping rule about the runs so far, and again whenever it meets an unknown grade."""
+        head, base = self._counted("head"), self._counted("base")
+        earlier = self._earlier if self.is_screening else []
+        self._left_out = frozenset()
+        while True:
+            passes = (
+                [without_grades(run, self._left_out).outcome == "passed" for run in runs]
+                for runs in (head, base, earlier)
+            )
+            step = next_step(self.least, self.most, *passes)
+            unknown = unknown_grades([*head[: step.head], *base[: step.base], *earlier[: step.cached]])
+            if unknown <= self._left_out:
+                return step
+            self._left_out |= unknown
 
     def _counted(self, side: SideName) -> list[Run]:
         """Lists a side's counted runs in planned order, up to the first that is still to be made."""
