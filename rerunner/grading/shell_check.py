@@ -10,6 +10,8 @@ from rerunner.suite.records import Task
 
 
 def grade(task: Task, evidence: RunEvidence) -> Iterator[Grade]:
+    if not task.check:
+        return
     if evidence.check is None:
         yield Grade("check", None, "the check did not run")
     elif (code := evidence.check.exit_code) == 0:
