@@ -9,8 +9,8 @@ from pathlib import Path
 
 from rerunner.cli.output import CANNOT_START, INTERRUPTED, say
 from rerunner.cli.progress import progress_display
-from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
+from rerunner.report.places import remember
 from rerunner.report.record import Report
 from rerunner.report.store import FolderInUse, replacing_output, save
 from rerunner.review import Request, Untested, review

@@ -10,6 +10,7 @@ from rerunner.report.blocks import (
     Section,
     visible,
 )
+from rerunner.report.grades import every_grade, unknown_sentences
 from rerunner.report.headline import Tone, headline, title, tone
 from rerunner.report.record import Report
 from rerunner.report.sections import SECTIONS
@@ -93,6 +94,7 @@ def _alerts(report: Report) -> list[tuple[str, list[str]]]:
     """What a reviewer must see before anything else, as headings and their sentences."""
     callouts = dict.fromkeys(change.callout for change in report.context if change.callout)
     groups = (
+        ("Some grades could not be known", unknown_sentences(report)),
         ("This change loosens its own review", list(report.loosened)),
         ("This change lets the agent do more", list(callouts)),
     )
@@ -109,7 +111,8 @@ def _facts(report: Report) -> list[tuple[str, str]]:
         rows.append(("Isolation", report.isolation))
     cached = [run for run in runs if run.cached]
     cost = f"{dollars(report.cost_usd)} for {plural(len(runs) - len(cached), 'run')}"
-    if report.cost_usd and any(piece.runs for task in report.tasks for piece in task.root_cause):
+    searches = [*(task.root_cause for task in report.tasks), *(g.root_cause for g, _ in every_grade(report))]
+    if report.cost_usd and any(piece.runs for pieces in searches for piece in pieces):
         cost += " and the root-cause search"
     if report.scripted:
         cost += ", had a real model answered"

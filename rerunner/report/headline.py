@@ -7,10 +7,12 @@ from typing import Literal
 
 from rerunner.checks.finding import Finding
 from rerunner.common.text import as_clause, plural
-from rerunner.report import unsettled
+from rerunner.report import grades, unsettled
+from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
-from rerunner.report.sections import SECTIONS, plan
+from rerunner.report.sections import SECTIONS, expectations, plan, tasks
 from rerunner.report.sections.findings import place
+from rerunner.runs.records import SIDES
 
 Tone = Literal["bad", "warn", "unsettled", "good"]
 
@@ -37,6 +39,8 @@ def title(report: Report, needs_a_look: bool) -> str:
         return report.outcome.capitalize()
     if report.untested:
         return "The agent was not tested"
+    if tone(report) == "warn" and not (any(tasks.drops(report)) or expectations.drops(report)):
+        return "Behaviour changed"
     passed = "Passed, but needs a look" if needs_a_look else "Passed"
     return {"warn": "Regression found", "unsettled": "Not settled"}.get(tone(report), passed)
 
@@ -52,7 +56,9 @@ def _clauses(report: Report) -> Iterator[str]:
     says_so = report.plan or (report.untested and report.stop_reason != "interrupted")
     if doubts and not certain and not says_so:
         doubts[0] = f"not settled: {doubts[0]}"
-    yield from (*certain, *doubts)
+    # It qualifies all that follows, so only what blocks, moved or is not settled comes before it.
+    unknown = grades.unknown_clause(report)
+    yield from filter(None, (*certain, *doubts, unknown))
     if report.plan:
         yield plan.clause(report.plan)
     if report.untested and not doubts:
@@ -60,7 +66,7 @@ def _clauses(report: Report) -> Iterator[str]:
     if says_so and not blockers:
         yield _all_clear(report)
     elif not certain and not doubts:
-        yield f"passed: {_all_clear(report)}"
+        yield f"{'otherwise ' if unknown else ''}passed: {_all_clear(report)}"
     yield from _remarks(report)
     # A job may still fail for runs that are missing.
     if certain and not (blockers or doubts or report.runs_required):
@@ -75,13 +81,28 @@ def _blocked(blockers: Sequence[Finding]) -> str:
 
 
 def _all_clear(report: Report) -> str:
-    ran = [task for task in report.tasks if task.base.counted and task.head.counted]
+    ran = [task for task in report.tasks if has_pass_rates(task)]
     runs = sum(task.base.counted + task.head.counted for task in ran)
     found = "no context check blocks"
     if ran:
         found = f"no regression found in {plural(len(ran), 'task')} and {plural(runs, 'run')}"
+    else:
+        found = _seen_by_watching(report) or found
     warnings = sum(finding.new and not finding.waived for finding in report.findings)
     return f"{found}, with {plural(warnings, 'warning')}" if warnings else found
+
+
+def _seen_by_watching(report: Report) -> str | None:
+    """What a review of only watched tasks may claim."""
+    if not (watched := [task for task in report.tasks if task.watched and ran_on_both_sides(task)]):
+        return None
+    runs = sum(len(finished_runs(task, side)) for task in watched for side in SIDES)
+    # One that rose because an added line asks for it is no warning.
+    asked = any(row.beyond_chance for row in report.behaviour)
+    seen = f"no {'unasked ' if asked else ''}change in behaviour beyond chance"
+    if compared := sum(map(grades.is_compared, report.expectations)):
+        seen = f"no regression in {plural(compared, 'expectation')} and {seen}"
+    return f"{seen} in {plural(len(watched), 'watched task')} and {plural(runs, 'run')}"
 
 
 def _alerts(report: Report) -> list[str]:

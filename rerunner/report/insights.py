@@ -19,16 +19,30 @@ _LOADED_KINDS = ("instructions", "import", "rule", "skill", "command", "subagent
 
 def with_insights(report: Report) -> Report:
     """The report with its `insights` worked out afresh."""
-    compared = [task for task in report.tasks if task.base.counted and task.head.counted]
-    if not compared:
+    compared = [task for task in report.tasks if has_pass_rates(task)]
+    measured = [t for t in report.tasks if has_pass_rates(t) or (t.watched and ran_on_both_sides(t))]
+    if not measured:
         return replace(report, insights=None)
     insights = Insights(
-        tasks=tuple(map(_task_insight, compared)),
+        tasks=tuple(map(_task_insight, measured)),
         pooled=_pooled(compared),
-        chance_flags=round(sum(map(_false_flag, compared)), 4),
+        chance_flags=round(sum(map(_false_flag, compared), 0.0), 4),
         not_loaded=_not_loaded(report),
     )
     return replace(report, insights=insights)
+
+
+def has_pass_rates(task: TaskResult) -> bool:
+    return not task.watched and bool(task.base.counted and task.head.counted)
+
+
+def finished_runs(task: TaskResult, side: SideName) -> list[Run]:
+    """The runs of one side in which the agent did its work, well or badly."""
+    return [run for run in task.runs if run.side == side and run.outcome != "errored"]
+
+
+def ran_on_both_sides(task: TaskResult) -> bool:
+    return all(finished_runs(task, side) for side in SIDES)
 
 
 def _task_insight(task: TaskResult) -> TaskInsight:
@@ -41,14 +55,16 @@ def _task_insight(task: TaskResult) -> TaskInsight:
         # A retried run's cost includes the provider's failures, which are not the change's doing.
         cost_usd=_shift(task, lambda run: run.cost_usd if run.attempts == 1 else None),
         turns=_shift(task, lambda run: run.turns),
-        runs_to_settle=runs_to_settle(*table) if task.verdict == "INCONCLUSIVE" else None,
+        runs_to_settle=runs_to_settle(*table)
+        if task.verdict == "INCONCLUSIVE" and not task.watched
+        else None,
         missed_drop=round(drop_not_ruled_out(*table), 4) if passed else None,
     )
 
 
 def _shift(task: TaskResult, measure: Callable[[Run], float | None]) -> Shift | None:
     def values(side: SideName) -> list[float]:
-        measured = (measure(run) for run in task.runs if run.side == side and run.outcome != "errored")
+        measured = map(measure, finished_runs(task, side))
         return [value for value in measured if value is not None]
 
     return shift(values("base"), values("head"))

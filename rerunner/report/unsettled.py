@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from fractions import Fraction
+from math import comb, prod
 
 from rerunner.common.text import as_clause, listed, plural
+from rerunner.report.grades import is_compared, own_grades
+from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
 from rerunner.report.wording import LIMIT_NAMES, score, task_clauses
 from rerunner.runs.records import SIDES, TaskResult
@@ -25,19 +28,28 @@ def reasons(report: Report) -> list[str]:
     doubts = [(task, doubt) for task in report.tasks if (doubt := task_doubt(task))]
     # A stop is itself the reason why tasks have too few runs.
     tasks = [] if stop else task_clauses(report, doubts, "not settled")
-    return [*stop, *tasks, *_files(report)]
+    watching = [] if stop else _watching(report)
+    return [*stop, *tasks, *watching, *_files(report)]
 
 
 def task_doubt(task: TaskResult) -> str | None:
     """Why the task's runs do not settle it, as the rest of a clause that starts with its name."""
     if task.not_run:
         return f"was not run ({task.not_run})"
+    if task.watched:
+        return _unfinished(task) or _cut_off(task)
+    grades = own_grades(task)
+    if grades and all(grade.unknown and not is_compared(grade) for grade in grades):
+        return "could not be graded"
     if not (task.base.counted and task.head.counted):
         side = "head" if task.base.counted else "base" if task.head.counted else "either side"
         return f"has no counted run on {side}"
     if all(run.outcome == "errored" for run in task.runs):
         return "tested nothing (every run errored)"
     cut_off = _cut_off(task)
+    # A grade that regressed was tested, and accounts for any fall.
+    if any(grade.verdict == "REGRESSED" for grade in grades):
+        return cut_off
     if task.tested_nothing:
         return f"tested nothing ({task.tested_nothing}){f' and {cut_off}' if cut_off else ''}"
     if task.verdict == "REGRESSED":
@@ -46,6 +58,30 @@ def task_doubt(task: TaskResult) -> str | None:
         fall = f"fell from {score(task.base)} to {score(task.head)}, which chance could explain"
         return f"{fall}, and {cut_off}" if cut_off else fall
     return cut_off or _too_few(task)
+
+
+def _unfinished(task: TaskResult) -> str | None:
+    empty = [side for side in SIDES if not finished_runs(task, side)]
+    return f"finished no run on {'either side' if empty[1:] else empty[0]}" if empty else None
+
+
+def _watching(report: Report) -> Iterator[str]:
+    """With only watched tasks, a green tick rests on the expectations and the behaviour diff alone."""
+    watched = [task for task in report.tasks if task.watched and ran_on_both_sides(task)]
+    if not watched or any(map(has_pass_rates, report.tasks)):
+        return
+    sides = [[finished_runs(task, side) for side in SIDES] for task in watched]
+    if not any(map(is_compared, report.expectations)):
+        if report.expectations:
+            yield "every task is only watched, and no expectation could be graded"
+            return
+        if not any(all(any(run.behaviour for run in runs) for runs in pair) for pair in sides):
+            yield "every task is only watched, and the agent showed nothing to compare"
+            return
+    # The least p that any split of these runs can give.
+    if Fraction(1, prod(comb(len(base) + len(head), len(head)) for base, head in sides)) >= ALPHA:
+        runs = sum(len(base) + len(head) for base, head in sides)
+        yield f"{plural(runs, 'run')} of watched tasks are too few to flag any change"
 
 
 def because(fact: str, reason: str | None) -> str:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rerunner.common.text import without_colour
 from rerunner.report.record import Report, Revision
-from rerunner.runs.records import Counts, TaskResult
+from rerunner.runs.records import Counts, GradeCounts, GradeResult, TaskResult
 
 LIMIT_NAMES = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
 
@@ -39,18 +40,32 @@ def task_name(report: Report, task: TaskResult) -> str:
 
 def task_clauses(report: Report, phrases: Sequence[tuple[TaskResult, str]], rest: str) -> list[str]:
     """A clause for each of the first tasks, and one that counts the others as `rest`."""
-    clauses = [f"`{task_name(report, task)}` {phrase}" for task, phrase in phrases[:_MOST_NAMED]]
-    return [*clauses, f"{len(phrases) - _MOST_NAMED} more {rest}"] if phrases[_MOST_NAMED:] else clauses
+    return first_clauses([f"`{task_name(report, task)}` {phrase}" for task, phrase in phrases], rest)
 
 
-def score(counts: Counts) -> str:
+def first_clauses(clauses: list[str], rest: str) -> list[str]:
+    """The first few clauses, and one that counts the others as `rest`."""
+    more = len(clauses) - _MOST_NAMED
+    return [*clauses[:_MOST_NAMED], f"{more} more {rest}"] if more > 0 else clauses
+
+
+def as_name(text: str) -> str:
+    """Marks text as a name, on one line. A backtick in it would end the name early."""
+    return "`{}`".format(" ".join(without_colour(text).replace("`", "'").split()))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def score(counts: Counts | GradeCounts) -> str:
     return f"{counts.passed}/{counts.counted}" if counts.counted else "-"
 
 
-def p_value(task: TaskResult) -> str:
-    if task.p_value is None or task.verdict == "PASS":
+def p_value(result: TaskResult | GradeResult) -> str:
+    if result.p_value is None or result.verdict == "PASS":
         return ""
-    return p_text(task.p_value)
+    return p_text(result.p_value)
 
 
 def p_text(p: float) -> str:

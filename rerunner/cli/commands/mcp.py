@@ -1,4 +1,4 @@
-"""`rerunner mcp`: proof, triage and the context diff, as MCP tools on stdio."""
+"""`rerunner mcp`: proof, triage, the context diff and a review's result, as MCP tools on stdio."""
 
 from __future__ import annotations
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.output import INTERRUPTED, say
-from rerunner.cli.report_places import remember
 from rerunner.cli.show import show
 from rerunner.common.errors import CannotRun
 from rerunner.common.files import user_cache
+from rerunner.report.places import remember
 from rerunner.report.shards import gather_files, merge, read_shards
 from rerunner.report.store import save
 

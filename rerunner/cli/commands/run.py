@@ -7,11 +7,11 @@ import os
 from pathlib import Path
 
 from rerunner.cli import options
-from rerunner.cli.report_places import default_out
 from rerunner.cli.reviewing import review_and_show
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
 from rerunner.gateway.script import read_script
+from rerunner.report.places import default_out
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
 from rerunner.runs.shards import read_shard

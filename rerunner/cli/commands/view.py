@@ -10,8 +10,8 @@ from pathlib import Path
 
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, say
-from rerunner.cli.report_places import last_report
 from rerunner.common.errors import RerunnerError
+from rerunner.report.places import last_report
 from rerunner.report.store import page_of
 
 EXAMPLES = ("rerunner view", "rerunner view out")

@@ -1,4 +1,4 @@
-"""The report as JUnit XML: a case for each finding and for each task."""
+"""The report as JUnit XML: a case for each finding, task and suite-wide expectation."""
 
 from __future__ import annotations
 
@@ -9,12 +9,15 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from rerunner.common.text import printable
+from rerunner.report import grades
+from rerunner.report.grades import Graded
 from rerunner.report.headline import headline
 from rerunner.report.record import Report
 from rerunner.report.sections.findings import finding_line, place
-from rerunner.report.sections.tasks import task_notes
+from rerunner.report.sections.tasks import has_regression, task_notes
 from rerunner.report.unsettled import task_doubt
 from rerunner.report.wording import p_value, score
+from rerunner.runs.records import TaskResult
 
 
 class _Case(NamedTuple):
@@ -57,17 +60,36 @@ def _cases(report: Report) -> Iterator[_Case]:
             result,
             finding_line(finding),
         )
-    for task in report.tasks:
-        scores = f"{score(task.base)} v {score(task.head)}"
-        counts = f"{task.verdict} {scores} {p_value(task)}"
-        unsettled = task.verdict == "INCONCLUSIVE" or task_doubt(task)
-        outcome = "failure" if task.verdict == "REGRESSED" else "skipped" if unsettled else None
+    yield from (_task_case(report, task) for task in report.tasks)
+    for grade in report.expectations:
+        unsettled = grade.verdict == "INCONCLUSIVE" or grades.seldom_holds(grade)
         yield _Case(
-            f"tasks.{task.agent}",
-            task.id,
-            outcome,
-            ". ".join([counts.strip(), *task_notes(task)]),
+            f"expectations.{grade.agent}",
+            grade.name,
+            "failure" if grade.verdict == "REGRESSED" else "skipped" if unsettled else None,
+            _grade_message(report, Graded(grade)),
         )
+
+
+def _task_case(report: Report, task: TaskResult) -> _Case:
+    counts = f"{task.verdict} {score(task.base)} v {score(task.head)} {p_value(task)}".strip()
+    own = (
+        f"{grade.name}: {_grade_message(report, Graded(grade, task))}" for grade in grades.own_grades(task)
+    )
+    # A watched task's verdict is INCONCLUSIVE too: it neither passes nor fails.
+    unsettled = task.verdict == "INCONCLUSIVE" or task_doubt(task)
+    return _Case(
+        f"tasks.{task.agent}",
+        task.id,
+        "failure" if has_regression(task) else "skipped" if unsettled else None,
+        ". ".join(["watched, with no pass rate" if task.watched else counts, *task_notes(task), *own]),
+    )
+
+
+def _grade_message(report: Report, each: Graded) -> str:
+    grade = each.grade
+    counts = f"{grades.verdict_word(grade)} {score(grade.base)} v {score(grade.head)} {grades.trust(grade)}"
+    return ". ".join(filter(None, (counts.strip(), grade.why_unknown, grades.failure(report, each))))
 
 
 def _text(words: str) -> str:

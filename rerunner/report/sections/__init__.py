@@ -7,7 +7,17 @@ from typing import NamedTuple
 
 from rerunner.report.blocks import Section
 from rerunner.report.record import Report
-from rerunner.report.sections import context, findings, plan, root_cause, runs, tasks, usage
+from rerunner.report.sections import (
+    context,
+    expectations,
+    findings,
+    plan,
+    root_cause,
+    runs,
+    tasks,
+    untested,
+    usage,
+)
 
 
 class SectionEntry(NamedTuple):
@@ -27,9 +37,17 @@ SECTIONS = (
     SectionEntry(findings.sections),
     SectionEntry(context.tree_sections),
     SectionEntry(plan.sections),
+    SectionEntry(
+        expectations.sections,
+        alerts=expectations.drops,
+        doubts=expectations.doubts,
+        remarks=expectations.remarks,
+    ),
     SectionEntry(tasks.sections, alerts=tasks.drops, remarks=tasks.remarks),
-    # These three continue the tasks' section, so one that follows the tasks goes below them.
+    # These four continue the tasks' section, so one that follows the tasks goes below them.
+    SectionEntry(expectations.task_sections),
     SectionEntry(root_cause.sections),
     SectionEntry(usage.sections),
     SectionEntry(runs.sections),
+    SectionEntry(untested.sections, remarks=untested.remarks),
 )

@@ -21,7 +21,7 @@ from rerunner.report.record import Report
 from rerunner.report.wording import (
     task_name,
 )
-from rerunner.runs.records import PieceResult, TaskResult
+from rerunner.runs.records import GradeResult, PieceResult, TaskResult
 
 _COLUMNS = (
     Column("passed", shown_in=TERMINAL),
@@ -33,15 +33,25 @@ _COLUMNS = (
 
 def sections(report: Report) -> Iterator[Section]:
     """The page has the root cause in its task's card instead."""
-    searched = (task for task in report.tasks if task.root_cause or task.root_cause_summary)
-    yield Section("", [Repeated(_blocks(report, task) for task in searched)], shown_in=TERMINAL | COMMENT)
+    searched = (blocks(task_name(report, task), task) for task in report.tasks if was_searched(task))
+    yield Section("", [Repeated(searched)], shown_in=TERMINAL | COMMENT)
 
 
-def _blocks(report: Report, task: TaskResult) -> Iterator[Block]:
-    yield Heading("Root cause of", task_name(report, task), "runs passed on head with each piece undone")
-    yield Paragraph(task.root_cause_summary, shown_in=COMMENT)
-    yield Table(_COLUMNS, list(map(_row, ranked_pieces(task))), terminal_headings=False)
-    yield Paragraph(task.root_cause_summary, shown_in=TERMINAL)
+def was_searched(result: TaskResult | GradeResult) -> bool:
+    return bool(result.root_cause or result.root_cause_summary)
+
+
+def blocks(name: str, result: TaskResult | GradeResult) -> Iterator[Block]:
+    yield Heading("Root cause of", name, "runs passed on head with each piece undone")
+    yield Paragraph(result.root_cause_summary, shown_in=COMMENT)
+    yield Table(_COLUMNS, list(map(_row, ranked_pieces(result))), terminal_headings=False)
+    yield Paragraph(result.root_cause_summary, shown_in=TERMINAL)
+
+
+def likely_cause(result: TaskResult | GradeResult) -> str:
+    """The end of the headline's clause on a regression."""
+    causes = " and ".join(f"`{piece.piece}`" for piece in result.root_cause if piece.likely_cause)
+    return f" (likely cause: {causes})" if causes else ""
 
 
 def _row(piece: PieceResult) -> Row:
@@ -50,8 +60,8 @@ def _row(piece: PieceResult) -> Row:
     return Row(passed, piece.piece, passed, note)
 
 
-def ranked_pieces(task: TaskResult) -> list[PieceResult]:
-    return sorted(task.root_cause, key=lambda piece: (not piece.likely_cause, bool(piece.skipped)))
+def ranked_pieces(result: TaskResult | GradeResult) -> list[PieceResult]:
+    return sorted(result.root_cause, key=lambda piece: (not piece.likely_cause, bool(piece.skipped)))
 
 
 def piece_score(piece: PieceResult) -> str:

@@ -20,6 +20,7 @@ from rerunner.report.blocks import (
 from rerunner.report.record import Report
 from rerunner.report.wording import (
     LIMIT_NAMES,
+    as_name,
     dollars,
     task_name,
 )
@@ -39,17 +40,24 @@ def sections(report: Report) -> Iterator[Section]:
 
 def _table(report: Report, task: TaskResult) -> Table:
     runs = sorted(task.runs, key=lambda run: (run.side, run.number))
-    return Table([Column(task_name(report, task), heading_is_name=True), *_COLUMNS], list(map(_row, runs)))
+    return Table(
+        [Column(task_name(report, task), heading_is_name=True), *_COLUMNS], [_row(task, run) for run in runs]
+    )
 
 
-def _row(run: Run) -> Row:
+def _row(task: TaskResult, run: Run) -> Row:
     return Row(
         f"{run.side} {run.number}{' (cached)' if run.cached else ''}",
-        run.outcome,
+        outcome_word(task, run),
         "unknown" if run.turns is None else str(run.turns),
         dollars(run.cost_usd) + (" saved" if run.cached and run.cost_usd else ""),
         "not observed" if run.loaded is None else Cell(names=[file.path for file in run.loaded]),
     )
+
+
+def outcome_word(task: TaskResult, run: Run) -> str:
+    """A watched task's run neither passes nor fails."""
+    return "finished" if task.watched and run.outcome != "errored" else run.outcome
 
 
 def cause(run: Run) -> str:
@@ -70,22 +78,17 @@ def mishaps(run: Run) -> Iterator[str]:
         # An earlier release kept only the names.
         yield f"had tools denied: {', '.join(sorted(set(run.denied_tools)))}"
     for failed in (run.failed_hooks or ())[:_MOST_DENIALS]:
-        yield f"got no answer from the hook {_code(failed.hook)}: {_code(failed.error)}"
+        yield f"got no answer from the hook {as_name(failed.hook)}: {as_name(failed.error)}"
 
 
 def _denied(denial: Denial) -> str:
-    call = _code(f"{denial.tool}({denial.argument})" if denial.argument else denial.tool)
+    call = as_name(f"{denial.tool}({denial.argument})" if denial.argument else denial.tool)
     if denial.by == "approval":
-        rule = f" of the rule {_code(denial.source)}" if denial.source else ""
+        rule = f" of the rule {as_name(denial.source)}" if denial.source else ""
         return f"had {call} denied: nobody answered the prompt{rule}"
     if denial.by and denial.source:
-        cause = f"by the {denial.by} {_code(denial.source)}"
+        cause = f"by the {denial.by} {as_name(denial.source)}"
     else:
         cause = f"by a {denial.by} (which one is not shown)" if denial.by else "(the cause is not shown)"
     has_news = denial.message and denial.by in ("hook", "sandbox", None)
-    return f"had {call} denied {cause}" + (f": {_code(denial.message or '')}" if has_news else "")
-
-
-def _code(text: str) -> str:
-    """A backtick in the agent's text would end the name early."""
-    return "`{}`".format(" ".join(without_colour(text).replace("`", "'").split()))
+    return f"had {call} denied {cause}" + (f": {as_name(denial.message or '')}" if has_news else "")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from math import ceil
 
@@ -19,13 +19,15 @@ from rerunner.report.blocks import (
     Paragraph,
     Row,
     Section,
-    Style,
     Table,
 )
 from rerunner.report.contrast import observation
+from rerunner.report.grades import name_in_prose, own_grades
+from rerunner.report.insights import finished_runs, has_pass_rates
 from rerunner.report.record import Pooled, Report
 from rerunner.report.sections import root_cause
-from rerunner.report.sections.runs import cause, mishaps
+from rerunner.report.sections.expectations import VERDICT_STYLES, grade_lines, tally
+from rerunner.report.sections.runs import cause, mishaps, outcome_word
 from rerunner.report.sections.usage import insight_of, rise, usage_notes
 from rerunner.report.unsettled import task_doubt
 from rerunner.report.wording import (
@@ -36,20 +38,12 @@ from rerunner.report.wording import (
     task_clauses,
     task_name,
 )
-from rerunner.runs.records import SIDES, TaskResult
+from rerunner.runs.records import SIDES, GradeResult, TaskResult
 from rerunner.stats.sensitivity import MOST_MORE_RUNS
 
 # Stricter than a task's verdict: this is one more chance for a false alarm in every review.
 _POOLED_ALPHA = 0.05
 
-
-# The gravest first.
-_VERDICT_STYLES: dict[str, Style] = {
-    "REGRESSED": "very bad",
-    "INCONCLUSIVE": "warn",
-    "IMPROVED": "very good",
-    "PASS": "good",
-}
 _COLUMNS = (
     Column("task", "name"),
     Column("base", "number", shown_in=COMMENT),
@@ -69,32 +63,40 @@ def sections(report: Report) -> Iterator[Section]:
 
 
 def _table_blocks(report: Report) -> Iterator[Block]:
-    verdicts = Counter(task.verdict for task in report.tasks)
     yield Table(
         _COLUMNS,
         [_row(report, task) for task in report.tasks],
         essential=True,
-        tally=f"In all: {', '.join(f'{count} {verdict}' for verdict, count in verdicts.items())}.",
+        tally=tally(list(map(verdict_word, report.tasks))),
         terminal_headings=False,
     )
     yield Paragraph(list(_suite_notes(report)), "quiet")
     yield Paragraph(_not_loaded(report), "warn")
 
 
+def verdict_word(task: TaskResult) -> str:
+    return "watched" if task.watched else task.verdict
+
+
 def _row(report: Report, task: TaskResult) -> Row:
-    base, head, regressed = score(task.base), score(task.head), task.verdict == "REGRESSED"
+    base, head = ("-", "-") if task.watched else (score(task.base), score(task.head))
+    verdict, regressed = verdict_word(task), task.verdict == "REGRESSED"
     trust, notes, p = certainty(report, task), [*task_notes(task), *usage_notes(report, task)], p_value(task)
     short = "; ".join(filter(None, (p, "…"))) if notes or trust != p else None
     return Row(
         task_name(report, task),
         base,
         head,
-        Cell(f"{base} v {head}", "bold"),
-        Cell(task.verdict, _VERDICT_STYLES[task.verdict], strong=regressed),
+        Cell("" if task.watched else f"{base} v {head}", "bold"),
+        Cell(verdict, VERDICT_STYLES[verdict], strong=regressed),
         Cell(trust, "quiet", short=short),
         notes=notes,
-        urgent=regressed,
+        urgent=has_regression(task),
     )
+
+
+def has_regression(task: TaskResult) -> bool:
+    return "REGRESSED" in (task.verdict, *(grade.verdict for grade in own_grades(task)))
 
 
 def _card_blocks(report: Report) -> Iterator[Block]:
@@ -108,10 +110,24 @@ def _card_variables(report: Report) -> dict[str, object]:
     from rerunner.report.drawings import plots, side_by_side
     from rerunner.runs.pairing import pair
 
-    helpers = (pair, task_name, score, dollars, certainty, task_notes, usage_notes, cause)
+    helpers = (
+        pair,
+        task_name,
+        score,
+        dollars,
+        certainty,
+        task_notes,
+        usage_notes,
+        cause,
+        verdict_word,
+        outcome_word,
+        has_regression,
+        grade_lines,
+        finished_runs,
+    )
     return {
         "report": report,
-        "tasks": sorted(report.tasks, key=lambda task: list(_VERDICT_STYLES).index(task.verdict)),
+        "tasks": sorted(report.tasks, key=_gravity),
         "plots": plots,
         "side_by_side": side_by_side,
         "pieces": root_cause,
@@ -120,8 +136,16 @@ def _card_variables(report: Report) -> dict[str, object]:
     }
 
 
+def _gravity(task: TaskResult) -> int:
+    return list(VERDICT_STYLES).index("REGRESSED" if has_regression(task) else verdict_word(task))
+
+
 def certainty(report: Report, task: TaskResult) -> str:
     """How far the verdict can be trusted, and on what runs it rests."""
+    if task.watched:
+        base, head = (len(finished_runs(task, side)) for side in SIDES)
+        runs = f"{plural(base, 'run')} a side" if base == head else f"{base} base and {head} head runs"
+        return "; ".join((f"{runs}, no pass rate", *_run_origins(task)))
     insight = insight_of(report, task)
     parts = [p_value(task)]
     if insight.missed_drop is not None:
@@ -150,9 +174,12 @@ def _run_origins(task: TaskResult) -> Iterator[str]:
 def task_notes(task: TaskResult) -> list[str]:
     """What the counts alone do not tell."""
     notes = [f"Not run: {task.not_run}"] if task.not_run else []
-    if task.tested_nothing:
+    fallen = _flagged(task, "REGRESSED")
+    if task.tested_nothing and not fallen:
         notes.append(f"Tested nothing: {task.tested_nothing}")
-    if seen := observation(task):
+    if task.verdict != "REGRESSED" and fallen:
+        notes.append(f"Regressed on {_grade_names(fallen)}")
+    if not task.watched and (seen := observation(task)):
         notes.append(seen)
     if task.triage:
         notes.append(f"{task.triage.recommendation.capitalize()} it. {task.triage.evidence[-1]}")
@@ -171,7 +198,7 @@ def _suite_notes(report: Report) -> Iterator[str]:
         yield f"{pooled.tasks:,} tasks together{first}: {_pooled_counts(pooled)}, {reading}."
     # With too few runs for any flag, there is none to explain.
     if insights.chance_flags:
-        tasks = plural(len(insights.tasks), "task")
+        tasks = plural(sum(map(has_pass_rates, report.tasks)), "task")
         yield f"By chance alone, expect at most {max(insights.chance_flags, 0.01):,.2f} REGRESSED in {tasks}."
 
 
@@ -184,7 +211,7 @@ def _not_loaded(report: Report) -> str | None:
 def _pooled_drop(report: Report) -> str | None:
     """A clause for the headline, when the tasks together show a drop that none shows alone."""
     pooled = report.insights.pooled if report.insights else None
-    if not pooled or pooled.p_value >= _POOLED_ALPHA or any(t.verdict == "REGRESSED" for t in report.tasks):
+    if not pooled or pooled.p_value >= _POOLED_ALPHA or any(map(has_regression, report.tasks)):
         return None
     return f"taken together the tasks pass less often, {_pooled_counts(pooled)}"
 
@@ -211,9 +238,15 @@ def remarks(report: Report) -> Iterator[str]:
     rises = [(task, words) for task in report.tasks if (words := rise(report, task))]
     yield from task_clauses(report, rises, "use more per run")
     if report.outcome == "passed":
-        near = sum(t.verdict == "INCONCLUSIVE" and not task_doubt(t) for t in report.tasks)
+        open_tasks = (task for task in report.tasks if verdict_word(task) == "INCONCLUSIVE")
+        near = sum(not task_doubt(task) and not has_regression(task) for task in open_tasks)
         if near:
             yield f"{plural(near, 'task')} inconclusive"
+        if watched := sum(task.watched for task in report.tasks if task.runs):
+            if any(not task.watched for task in report.tasks):
+                yield f"{plural(watched, 'task')} only watched"
+            else:
+                yield "no task has a grader of its own"
         counted = [run for task in report.tasks for run in task.runs if run.counted]
         if counted and all(run.loaded is None for run in counted):
             yield "the agent does not show what it loaded"
@@ -221,14 +254,30 @@ def remarks(report: Report) -> Iterator[str]:
 
 def _moved(report: Report, verdict: str) -> list[str]:
     verb = verdict.lower()
-    tasks = (task for task in report.tasks if task.verdict == verdict)
-    return task_clauses(
-        report,
-        [(t, f"{verb} from {score(t.base)} to {score(t.head)}{_likely_cause(t)}") for t in tasks],
-        verb,
-    )
+
+    def phrase(task: TaskResult) -> str:
+        counts = f"from {score(task.base)} to {score(task.head)}"
+        return f"{verb} {counts}{_grades_behind(task)}{root_cause.likely_cause(task)}"
+
+    return task_clauses(report, [(t, phrase(t)) for t in report.tasks if t.verdict == verdict], verb)
 
 
-def _likely_cause(task: TaskResult) -> str:
-    causes = " and ".join(f"`{piece.piece}`" for piece in task.root_cause if piece.likely_cause)
-    return f" (likely cause: {causes})" if causes else ""
+def _flagged(task: TaskResult, verdict: str) -> list[GradeResult]:
+    return [grade for grade in own_grades(task) if grade.verdict == verdict]
+
+
+def _grades_behind(task: TaskResult) -> str:
+    """Names the grades that moved with a flagged task: those flagged too, or else all that went its way."""
+    sign = 1 if task.verdict == "IMPROVED" else -1
+    moved = _flagged(task, task.verdict) or [
+        grade
+        for grade in own_grades(task)
+        if sign * (grade.head.passed * grade.base.counted - grade.base.passed * grade.head.counted) > 0
+    ]
+    return f" on {_grade_names(moved)}" if moved else ""
+
+
+def _grade_names(grades: Sequence[GradeResult]) -> str:
+    if len(grades) > 2:
+        return f"{name_in_prose(grades[0])} and {len(grades) - 1:,} more grades"
+    return " and ".join(map(name_in_prose, grades))
