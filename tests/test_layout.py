@@ -3,11 +3,11 @@ import re
 from rerunner.agents import AGENTS
 from tests.support.repos import PROJECT
 
-# The judged checks and mined prompts call the Claude API, which is a model and no agent.
+# The judged checks and mined prompts call a provider's API, which is a model and no agent.
 MAY_NAME_AN_AGENT = (
     "rerunner/agents/",
     "rerunner/gateway/protocols/",
-    "rerunner/model_client.py",
+    "rerunner/model_client/",
     "rerunner/checks/judged/",
     "rerunner/authoring/mining/prompt.py",
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -78,6 +78,8 @@ class Script:
     """A scripted model's rules. The first that matches a request is played."""
 
     rules: Sequence[Rule] = ()
+    # The rules that answer a rubric's judge. They change no run, and the runs' cache keys hold the repr.
+    judge_rules: Sequence[Rule] = field(default=(), repr=False)
 
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -114,6 +116,7 @@ class _RuleTable(msgspec.Struct, forbid_unknown_fields=True):
     task: str | None = None
     runs: tuple[_Number, ...] = ()
     attempts: tuple[_Number, ...] = ()
+    judge: bool = False
 
 
 class _File(msgspec.Struct, forbid_unknown_fields=True):
@@ -140,7 +143,11 @@ def read_script(path: Path) -> Script:
     """Reads a TOML rule file. An error names the rule and the step at fault."""
     try:
         tables = msgspec.convert(tomli.loads(path.read_text("utf-8-sig")), _File).rule
-        return Script(tuple(_rule(table, number, path.parent) for number, table in enumerate(tables, 1)))
+        rules = [(table.judge, _rule(table, number, path.parent)) for number, table in enumerate(tables, 1)]
+        return Script(
+            rules=tuple(rule for is_judges, rule in rules if not is_judges),
+            judge_rules=tuple(rule for is_judges, rule in rules if is_judges),
+        )
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise RerunnerError(f"{path}: {error}. docs/scripted-model.md describes the rule file.") from None
 
@@ -150,6 +157,8 @@ def _rule(table: _RuleTable, number: int, directory: Path) -> Rule:
     for place, fields in enumerate(table.steps, 1):
         try:
             steps.append(_step(fields, directory))
+            if table.judge and fields.keys() & {"read", "write", "shell", "tool"}:
+                raise ValueError("the judge has no tools, so its rule takes only `say` and faults")
         except (OSError, ValueError, TypeError, msgspec.ValidationError) as error:
             raise ValueError(f"rule {number}, step {place}: {error}") from None
     when, unless = (

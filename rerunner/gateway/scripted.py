@@ -27,6 +27,8 @@ class Scripted:
     task: str
     run: int
     attempt: int
+    # An agent's request without tools is a side request, and plays no step. A judge never has tools.
+    needs_tools: bool = True
 
     def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
         """Returns the function that answers one session's requests, from the script's first step."""
@@ -46,7 +48,7 @@ class _Player:
 
     def __init__(self, backend: Scripted, closed: threading.Event) -> None:
         self._rules = list(filter(backend.plays, backend.script.rules))
-        self._tool_call = backend.tool_call
+        self._tool_call, self._needs_tools = backend.tool_call, backend.needs_tools
         self._closed = closed
         self._lock = threading.Lock()
         self._requests = 0
@@ -62,7 +64,8 @@ class _Player:
         with self._lock:
             self._requests += 1
             number = self._requests
-            step = self._advance("\0".join(strings(request.body))) if request.has_tools else _DONE
+            plays = request.has_tools or not self._needs_tools
+            step = self._advance("\0".join(strings(request.body))) if plays else _DONE
         if isinstance(step, Status):
             headers = {} if step.retry_after is None else {"retry-after": f"{step.retry_after:g}"}
             exchange.send_json(step.status, wire.error(step.status, f"scripted {step.status}"), headers)

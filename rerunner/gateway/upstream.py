@@ -29,9 +29,9 @@ class Upstream(HTTPAdapter):
     It is a bare adapter, because a `requests.Session` would read .netrc, keep cookies and follow redirects.
     """
 
-    def __init__(self, sockets: Sockets) -> None:
+    def __init__(self, sockets: Sockets, uses_proxy: bool = True) -> None:
         super().__init__()
-        self._sockets = sockets
+        self._sockets, self._uses_proxy = sockets, uses_proxy
 
     def ask(
         self, method: str, url: str, headers: Mapping[str, str], data: bytes, patience_s: float | None = None
@@ -46,7 +46,7 @@ class Upstream(HTTPAdapter):
                 stream=True,
                 timeout=(_CONNECT_TIMEOUT_S, patience_s) if patience_s else (_CONNECT_TIMEOUT_S, None),
                 verify=next(filter(None, map(os.environ.get, _CA_VARIABLES)), True),
-                proxies=get_environ_proxies(url),
+                proxies=get_environ_proxies(url) if self._uses_proxy else {},
             )
         except (OSError, urllib3.exceptions.HTTPError) as error:
             raise UpstreamError(_first_cause(error)) from error

@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from rerunner.agents.observation import Denial, Ending, LoadedFile
+from rerunner.common.files import replace_file
 
 EVIDENCE_FILE = "evidence.json"
 # A run that ended in another way has errored, and gets no check.
@@ -59,6 +60,18 @@ class ShellScript:
     denied: bool | None
 
 
+@dataclass(frozen=True)
+class Judgment:
+    """A model's opinion of whether one statement of a rubric is true of the run."""
+
+    statement: str
+    # The model that was asked.
+    judge: str
+    # None if it could not tell, or failed.
+    holds: bool | None
+    detail: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunEvidence:
     """What graders know of a run. Secrets are masked, and paths start at the repository's root.
@@ -90,6 +103,8 @@ class RunEvidence:
     cut: tuple[EvidenceField, ...] = ()
     # Where calls and the answer come from. "old-cache" is a run that was cached without an evidence file.
     source: Literal["gateway", "agent", "old-cache"] = "agent"
+    # Added once the run has ended. The file keeps every judge's, and a grader is given one judge's.
+    judgments: tuple[Judgment, ...] = ()
 
     def is_complete(self, name: EvidenceField) -> bool:
         """Whether finding nothing in this field proves that it did not happen."""
@@ -97,7 +112,7 @@ class RunEvidence:
 
 
 def write_evidence(evidence: RunEvidence, folder: Path) -> None:
-    (folder / EVIDENCE_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(evidence), indent=1))
+    replace_file(folder / EVIDENCE_FILE, msgspec.json.format(msgspec.json.encode(evidence), indent=1))
 
 
 def read_evidence(folder: Path) -> RunEvidence | None:

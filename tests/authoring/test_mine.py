@@ -276,5 +276,5 @@ def test_without_answers_from_claude_or_the_forge_git_tells_the_story(repo, quic
         env |= {"GITHUB_API_URL": forge.url, "GITHUB_TOKEN": forge.token, "GITHUB_REPOSITORY": "acme/calc"}
         result = repo.rerunner("mine", env=quick | env)
     assert "Add a mean that copes with no values" in tasks(repo)[0]["prompt"]
-    assert "Claude wrote no prompt" in result.err and "404" in result.err
+    assert "The model wrote no prompt" in result.err and "404" in result.err
     assert "refused-key" not in result.err

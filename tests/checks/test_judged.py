@@ -31,7 +31,6 @@ def answering(text):
 
 
 def judged(repo, provider, head=None):
-    """In this process, which pays once for the SDK's slow import."""
     repo.pull_request(BASE, {**RULE, **(head or {})})
     with provider, Repository.open(repo.path) as repository:
         sides, suite = find_sides(repository, None, "HEAD"), Suite("rerunner.toml", judge=True)

@@ -8,9 +8,11 @@ from collections.abc import Callable, Mapping
 
 from rerunner.authoring.mining.edits import MergedEdits
 from rerunner.authoring.mining.history import Story
+from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.text import printable, with_lf
-from rerunner.model_client import ModelClient, NoAnswer
+from rerunner.model_client.client import ModelClient, NoAnswer
+from rerunner.model_client.providers import find_access
 from rerunner.suite.records import Suite
 
 _MOST_PROSE = 4000
@@ -41,7 +43,10 @@ class PromptWriter:
     """Writes a task's prompt: with a model if there is a key, or else from the pull request's text."""
 
     def __init__(self, suite: Suite, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
-        self._model = ModelClient(environ, suite.judge_model)
+        try:
+            self._model: ModelClient | None = ModelClient(find_access(environ, suite.judge_model))
+        except CannotRun:
+            self._model = None
         self._secrets = [
             value.strip()
             for name, value in environ.items()
@@ -55,7 +60,7 @@ class PromptWriter:
             self.without_spoilers(part, edits) for part in (story.title, _without_title(story), *story.issues)
         )
         description = "\n\n".join(filter(None, parts))[:_MOST_PROSE]
-        written = self._ask_model(description, edits) if self._model.credentials else ""
+        written = self._ask_model(self._model, description, edits) if self._model else ""
         text = written or f"Make this change to the code: {description or 'add what is named below.'}"
         if edits.names:
             text += "\n\nUse these names:\n" + "\n".join(f"- {name}" for name in edits.names)
@@ -65,7 +70,11 @@ class PromptWriter:
         """Returns `text` without secrets, and without anything that gives the solution away."""
         return _without_solution(self._masked(text), edits)
 
+<<<<<<< ours
     def _ask_model(self, description: str, edits: MergedEdits) -> str:
+=======
+    def _ask_model(self, model: ModelClient, description: str, edits: Edits) -> str:
+>>>>>>> theirs
         """Asks the model for a prompt, and returns "" if that fails.
 
         It is never shown the solution, so it cannot pass it on.
@@ -76,14 +85,14 @@ class PromptWriter:
             "lines_added_to_tests": self._masked(edits.test_text)[:_MOST_TEST_TEXT],
         }
         try:
-            answer = self._model.ask(_INSTRUCTIONS, json.dumps(material), max_tokens=4000)
+            answer = model.ask(_INSTRUCTIONS, json.dumps(material), max_tokens=4000)
         except NoAnswer as error:
             problem = self._masked(str(error))[:200]
         else:
             if answer.text and answer.is_complete and not edits.quoted_in(answer.text):
                 return answer.text
             problem = "its answer was empty, cut short or held the solution"
-        self._warn(f"Claude wrote no prompt ({problem}), so it comes from the pull request's text.")
+        self._warn(f"The model wrote no prompt ({problem}), so it comes from the pull request's text.")
         return ""
 
     def _masked(self, text: str) -> str:

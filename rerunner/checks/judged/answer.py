@@ -10,7 +10,7 @@ import msgspec
 from rerunner.checks.finding import Finding
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
-from rerunner.model_client import NoAnswer
+from rerunner.model_client.client import NoAnswer
 from rerunner.repo.sides import Sides
 
 CHECK = "judged"

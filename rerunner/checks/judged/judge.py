@@ -8,9 +8,11 @@ from dataclasses import replace
 from rerunner.checks.judged.answer import verified
 from rerunner.checks.judged.question import ANSWER_SCHEMA, INSTRUCTIONS, question
 from rerunner.checks.pipeline import ContextReview
+from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.text import plural
-from rerunner.model_client import ModelClient, NoAnswer
+from rerunner.model_client.client import ModelClient, NoAnswer
+from rerunner.model_client.providers import find_access
 from rerunner.repo.sides import Sides
 from rerunner.suite.records import Suite
 
@@ -21,15 +23,16 @@ def with_judgment(
     review: ContextReview, sides: Sides, suite: Suite, environ: Mapping[str, str]
 ) -> ContextReview:
     """Adds the judge's findings to `review`, with a note on what they used or why there are none."""
-    client = ModelClient(environ, suite.judge_model)
-    if not client.credentials:
-        return _noted(review, "The judged checks were not made: they need ANTHROPIC_API_KEY.")
-    secrets = [*client.credentials, *(environ.get(name, "") for name in (*suite.pass_env, *suite.setup_env))]
+    try:
+        access = find_access(environ, suite.judge_model)
+    except CannotRun as missing:
+        return _noted(review, f"The judged checks were not made: {missing}")
+    secrets = [*access.secrets, *(environ.get(name, "") for name in (*suite.pass_env, *suite.setup_env))]
     asked = question(sides, (pair.head for pair in review.contexts.values()), secrets)
     if not asked.files:
         return review
     try:
-        answer = client.ask(INSTRUCTIONS, asked.text, _MAX_ANSWER_TOKENS, ANSWER_SCHEMA)
+        answer = ModelClient(access).ask(INSTRUCTIONS, asked.text, _MAX_ANSWER_TOKENS, ANSWER_SCHEMA)
         findings, dropped = verified(answer.text, asked.files, sides)
     except NoAnswer as error:
         return _noted(review, f"The judged checks failed: {mask(str(error), secrets)[:200]}")
