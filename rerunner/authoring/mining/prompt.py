@@ -70,11 +70,7 @@ class PromptWriter:
         """Returns `text` without secrets, and without anything that gives the solution away."""
         return _without_solution(self._masked(text), edits)
 
-<<<<<<< ours
-    def _ask_model(self, description: str, edits: MergedEdits) -> str:
-=======
-    def _ask_model(self, model: ModelClient, description: str, edits: Edits) -> str:
->>>>>>> theirs
+    def _ask_model(self, model: ModelClient, description: str, edits: MergedEdits) -> str:
         """Asks the model for a prompt, and returns "" if that fails.
 
         It is never shown the solution, so it cannot pass it on.
