@@ -99,6 +99,10 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
                 options = replace(options, cache=None)
             runs = with_excerpts(review_runs(_inputs(sides, suite, context, request), options), options.out)
         report = assemble(sides, context, runs)
+        if suite and report.tasks:
+            from rerunner.report.coverage import untested_sections
+
+            report = replace(report, untested_sections=untested_sections(report, sides, suite))
     if runs.refused:
         raise Untested(report)
     return report

@@ -24,7 +24,7 @@ class _Correlate(NamedTuple):
 
 def observation(task: TaskResult) -> str | None:
     """The loaded file that best follows the outcome, and anything the agent did that follows it better."""
-    ended = [run for run in task.runs if run.outcome != "errored"]
+    ended = [run for run in task.runs if run.outcome in ("passed", "failed")]
     loading = [each for each in _correlates(ended, _loaded) if each.chance < ALPHA][:1]
     actions = _correlates(ended, _actions)
     # An agent does many things, and one of them is bound to fit. So each must beat its share of the level.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from rerunner.grading.rubric import is_opinion
 from rerunner.report import grades
 from rerunner.report.grades import Graded
 from rerunner.report.headline import ICONS, headline, tone
@@ -66,7 +67,7 @@ def _grades(report: Report, results: Sequence[GradeResult], task: TaskResult | N
             "agent": grade.agent,
             **_result(grade),
             "unknown": grade.unknown,
-            "model_opinion": grades.is_rubric(grade),
+            "model_opinion": is_opinion(grade.name),
             "failure": grades.failure(report, Graded(grade, task)),
         }
         for grade in sorted(results, key=lambda grade: grade.verdict != "REGRESSED")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from rerunner.common.masking import mask
 from rerunner.common.text import as_clause, plural, without_colour
+from rerunner.grading.rubric import is_opinion
 from rerunner.report.record import Report
 from rerunner.report.wording import as_name, p_value, shortened, task_name
 from rerunner.runs.records import GradeResult, Run, TaskResult
@@ -34,10 +35,6 @@ def every_grade(report: Report) -> list[Graded]:
     return [*map(Graded, report.expectations), *own]
 
 
-def is_rubric(grade: GradeResult) -> bool:
-    return grade.name.startswith("rubric:")
-
-
 def is_compared(grade: GradeResult) -> bool:
     return bool(grade.base.counted and grade.head.counted)
 
@@ -57,7 +54,7 @@ def row_name(report: Report, each: Graded) -> str:
 
 
 def name_in_prose(grade: GradeResult) -> str:
-    return as_name(shortened(grade.name, _LONGEST_NAME)) + (f" ({OPINION})" if is_rubric(grade) else "")
+    return as_name(shortened(grade.name, _LONGEST_NAME)) + (f" ({OPINION})" if is_opinion(grade.name) else "")
 
 
 def subject(report: Report, each: Graded) -> str:
@@ -81,7 +78,7 @@ def held(grade: GradeResult) -> str:
 def trust(grade: GradeResult) -> str:
     """What the verdict rests on."""
     unknown = f"unknown in {plural(grade.unknown, 'run')}" if grade.unknown else ""
-    return "; ".join(filter(None, (OPINION if is_rubric(grade) else "", p_value(grade), unknown)))
+    return "; ".join(filter(None, (OPINION if is_opinion(grade.name) else "", p_value(grade), unknown)))
 
 
 def failure(report: Report, each: Graded) -> str | None:

@@ -38,8 +38,7 @@ def task_doubt(task: TaskResult) -> str | None:
         return f"was not run ({task.not_run})"
     if task.watched:
         return _unfinished(task) or _cut_off(task)
-    grades = own_grades(task)
-    if grades and all(grade.unknown and not is_compared(grade) for grade in grades):
+    if any(run.outcome == "ungraded" for run in task.runs if run.counted):
         return "could not be graded"
     if not (task.base.counted and task.head.counted):
         side = "head" if task.base.counted else "base" if task.head.counted else "either side"
@@ -48,7 +47,7 @@ def task_doubt(task: TaskResult) -> str | None:
         return "tested nothing (every run errored)"
     cut_off = _cut_off(task)
     # A grade that regressed was tested, and accounts for any fall.
-    if any(grade.verdict == "REGRESSED" for grade in grades):
+    if any(grade.verdict == "REGRESSED" for grade in own_grades(task)):
         return cut_off
     if task.tested_nothing:
         return f"tested nothing ({task.tested_nothing}){f' and {cut_off}' if cut_off else ''}"
