@@ -56,6 +56,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         context=runs.changes or context.changes,
         findings=tuple(findings),
         tasks=runs.tasks,
+        expectations=runs.expectations,
         cost_usd=runs.cost_usd,
         reason=_reason(context, runs),
         stop_reason=runs.stop_reason,

@@ -14,6 +14,7 @@ from rerunner.report.insights import with_insights
 from rerunner.report.record import Report
 from rerunner.report.store import read, replacing_output
 from rerunner.runs.records import INTERRUPTED, RunsState, Shard, StopReason, TaskResult
+from rerunner.runs.results.grade_verdicts import with_grade_verdicts
 
 _AGAIN = "Run every shard again, on the same commits and with the same options."
 _GRAVEST_FIRST: tuple[StopReason, ...] = ("interrupted", "refused", "cannot-run", "outage", "budget")
@@ -142,7 +143,10 @@ def merge(parts: Sequence[ShardReport]) -> Report:
         for part in parts
         for place, task in zip(part.shard.places, part.report.tasks, strict=False)
     }
-    tasks = tuple(placed[place] for place in sorted(placed))
+    tasks, expectations = with_grade_verdicts(
+        [placed[place] for place in sorted(placed)],
+        [entry for each in reports for entry in each.expectations],
+    )
     findings = _findings(reports, tasks)
     stops = (each.stop_reason for each in reports if each.stop_reason)
     stop = min(stops, key=_GRAVEST_FIRST.index, default=None)
@@ -164,6 +168,7 @@ def merge(parts: Sequence[ShardReport]) -> Report:
         context=_context(lead, busy),
         findings=findings,
         tasks=tasks,
+        expectations=expectations,
         cost_usd=_cost(reports),
         notes=_notes(busy, tasks),
         agents=tuple(agents[name] for name in dict.fromkeys(task.agent for task in tasks) if name in agents),
