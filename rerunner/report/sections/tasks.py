@@ -203,7 +203,10 @@ def _suite_notes(report: Report) -> Iterator[str]:
 
 
 def _not_loaded(report: Report) -> str | None:
-    if not (paths := report.insights.not_loaded if report.insights else None):
+    # Where no task could help, a note gives the remedy.
+    explained = {each.path for each in report.not_tested}
+    unloaded = report.insights.not_loaded if report.insights else None
+    if not (paths := [path for path in unloaded or () if path not in explained]):
         return None
     return f"Changed, but loaded in no run, so not tested: {listed(paths)}. Add a task that needs it."
 

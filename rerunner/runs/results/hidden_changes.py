@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Iterator
 
 from rerunner import agents
 from rerunner.agents.hidden_settings import changed
 from rerunner.common.masking import mask
+from rerunner.common.text import listed
 from rerunner.context.change import NotTested
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES
 
 _MOST_NAMES = 5
+# When an item loads on a side that lacks it or ignores it.
+_ABSENT = {None, "never"}
 
 
 def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple[NotTested, ...]:
@@ -20,7 +24,24 @@ def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple
     # One comparison stands for all with its agent and folder. A custom agent's command decides for itself.
     distinct = {(c.head.agent.name, c.head.task.cwd): c for c in comparisons if c.head.agent.runner}
     found = (each for c in distinct.values() for each in (*_settings(inputs, c), *_model(inputs, c)))
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys([*found, *_of_other_agents(inputs)]))
+
+
+def _of_other_agents(inputs: ReviewInputs) -> Iterator[NotTested]:
+    """Yields the changed files that matter only to agents which do no task."""
+    changes = [change for change in inputs.changes if change.status != "unchanged" and change.agent]
+    ours = {c.path for c in changes if c.agent in inputs.agents and {c.when_base, c.when_head} - _ABSENT}
+    others: dict[str, dict[str, None]] = {}
+    for change in changes:
+        if change.path not in ours and {change.when_base, change.when_head} - _ABSENT:
+            others.setdefault(change.path, {})[change.agent] = None
+    for path, names in others.items():
+        line = f"agents = {json.dumps([*inputs.agents, *names])}"
+        yield NotTested(
+            path,
+            f"it reaches only {listed(list(names))}, and the tasks were done by {listed(inputs.agents)}",
+            f"Add `{line}` at the top of `{inputs.suite.path}`. An agent that the list omits is ignored.",
+        )
 
 
 def _settings(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTested]:
@@ -32,14 +53,14 @@ def _settings(inputs: ReviewInputs, comparison: Comparison) -> Iterator[NotTeste
     for setting in changed(base, head):
         names.setdefault((setting.path, setting.overridden), set()).add(setting.name)
     for (path, overridden), group in names.items():
-        listed = ", ".join(f"`{mask(name)}`" for name in sorted(group)[:_MOST_NAMES])
-        listed += f" and {len(group) - _MOST_NAMES} more" if len(group) > _MOST_NAMES else ""
+        shown = ", ".join(f"`{mask(name)}`" for name in sorted(group)[:_MOST_NAMES])
+        shown += f" and {len(group) - _MOST_NAMES} more" if len(group) > _MOST_NAMES else ""
         if overridden:
-            yield NotTested(path, f"the runs override {listed}, because {overridden}")
+            yield NotTested(path, f"the runs override {shown}, because {overridden}")
         elif inputs.suite.permissions == "approve":
             yield NotTested(
                 path,
-                f"the runs approve every prompt, so they cannot see the change to {listed}",
+                f"the runs approve every prompt, so they cannot see the change to {shown}",
                 f'Add `permissions = "project"` at the top of `{inputs.suite.path}`.',
             )
 
