@@ -75,7 +75,7 @@ def report(repo):
 
 
 def headline(repo):
-    return next(line for line in (out(repo) / "report.md").read_text().split("\n") if line.startswith("#"))
+    return re.search(r"^[⛔⚠❔✅].*", (out(repo) / "report.md").read_text(), re.MULTILINE)[0]
 
 
 @each_protocol
