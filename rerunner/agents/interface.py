@@ -70,7 +70,8 @@ class LaunchSpec:
     prompt: str
     model: str | None
     max_turns: int
-    max_budget_usd: float
+    # None when the gateway holds the budget for an agent that would keep its own.
+    max_budget_usd: float | None
     run_paths: RunPaths
     # None when the model is scripted.
     access: ModelAccess | None

@@ -29,7 +29,12 @@ def backstop(max_budget_usd: float) -> Limits:
 
     It cannot count what else spends with its run's token.
     """
-    return Limits(sys.maxsize, 2 * max_budget_usd)
+    return budget_only(2 * max_budget_usd)
+
+
+def budget_only(max_budget_usd: float) -> Limits:
+    """Returns the limits for an agent that counts its own turns."""
+    return Limits(sys.maxsize, max_budget_usd)
 
 
 def send_limit_reply(exchange: Exchange, limit: str) -> None:

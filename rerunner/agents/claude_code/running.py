@@ -62,7 +62,8 @@ def launch(spec: LaunchSpec) -> Launch:
     argv = (
         *(spec.executable, "-p", "--output-format", "stream-json", "--verbose"),
         *(("--model", spec.model) if spec.model else ()),
-        *("--max-turns", str(spec.max_turns), "--max-budget-usd", str(spec.max_budget_usd)),
+        *("--max-turns", str(spec.max_turns)),
+        *(() if spec.max_budget_usd is None else ("--max-budget-usd", str(spec.max_budget_usd))),
         *("--setting-sources", "project,local", "--settings", str(notes / "settings.json")),
         # Given this way, a slow server is waited for. `--strict-mcp-config` would shut out a subagent's own.
         *("--mcp-config", str(notes / "mcp.json")),

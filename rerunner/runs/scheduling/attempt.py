@@ -14,7 +14,7 @@ from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec,
 from rerunner.agents.observation import ENDINGS, Observation, Tokens
 from rerunner.common.processes import shell
 from rerunner.gateway.failures import Failure, cause_of
-from rerunner.gateway.limits import Limits, backstop
+from rerunner.gateway.limits import Limits, backstop, budget_only
 from rerunner.gateway.prices import Price, look_up
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
@@ -101,6 +101,12 @@ class Attempt:
         log = self._session.replies.log(self._loading.conversation) if self._session else None
         return Witnessed(seen, self._loading.names_used(seen), log)
 
+    @property
+    def _is_priced_by_suite(self) -> bool:
+        """Whether the suite prices the run's model. The agent knows only its own price, or a guess."""
+        model = self.pending.arm.model
+        return bool(model and look_up(model, self._inputs.suite.prices))
+
     def _connect(self, script: Script | None) -> Session | None:
         pending, agent = self.pending, self.pending.arm.agent
         if not (runner := agent.runner):
@@ -115,7 +121,7 @@ class Attempt:
         task, prices = pending.arm.task, self._inputs.suite.prices
         limits = Limits(task.max_turns, task.max_budget_usd)
         if runner.has_limits:
-            limits = backstop(task.max_budget_usd)
+            limits = (budget_only if self._is_priced_by_suite else backstop)(task.max_budget_usd)
         if script and runner.protocol:
             scripted = Scripted(
                 protocol=runner.protocol,
@@ -144,7 +150,7 @@ class Attempt:
             prompt=task.prompt,
             model=arm.model,
             max_turns=task.max_turns,
-            max_budget_usd=task.max_budget_usd,
+            max_budget_usd=None if self._session and self._is_priced_by_suite else task.max_budget_usd,
             run_paths=self._run_paths,
             access=arm.agent.access,
             endpoint=Endpoint(self._session.url, self._session.token) if self._session else None,
