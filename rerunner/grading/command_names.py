@@ -20,9 +20,10 @@ def _words(text: str) -> frozenset[str]:
 # The shell's own plumbing, wrappers, and ways to look at a file, which count as opening it.
 _NOISE = _words(
     ". : [ [[ alias basename break builtin cat cd column command continue cut date declare dirname echo env "
-    "eval exec exit export false file head less local ls mkdir more nice nl nohup popd printf pushd pwd read "
-    "readlink readonly realpath return set setsid shift shopt sleep sort source stat stdbuf tac tail tee "
-    "test time timeout touch tr trap tree true type uniq unset wait wc which xargs yes"
+    "eval exec exit export false file flock head ionice less local ls mkdir more nice nl nohup popd printf "
+    "pushd pwd read readlink readonly realpath return set setsid shift shopt sleep sort source stat stdbuf "
+    "tac tail tee test time timeout touch tr trap tree true type uniq unset wait wc which xargs xvfb-run "
+    "yes"
 )
 # What follows these is a file, a pattern or an address.
 _NO_SUBCOMMAND = _words(

@@ -11,6 +11,7 @@ from rerunner.common.key_shapes import find_credentials
 from rerunner.common.masking import mask
 from rerunner.context.change import Change
 from rerunner.repo.sides import Sides
+from rerunner.report.behaviour.diff import with_behaviour
 from rerunner.report.insights import with_insights
 from rerunner.report.record import Report, Revision
 from rerunner.runs.records import RunsResult
@@ -74,7 +75,18 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         shard=runs.shard,
         scripted=any(agent.connection == "scripted" for agent in runs.agents),
     )
+    if report.tasks:
+        report = _with_behaviour_diff(report, sides, context)
     return with_insights(with_names_masked(report))
+
+
+def _with_behaviour_diff(report: Report, sides: Sides, context: ContextReview) -> Report:
+    # Imported late, so that `check` does not compile their patterns.
+    from rerunner.report.behaviour.mentions import find_mentions
+    from rerunner.report.behaviour.renames import with_head_names
+
+    tasks = with_head_names(report.tasks, sides)
+    return with_behaviour(replace(report, tasks=tasks), find_mentions(sides, context, report.context, tasks))
 
 
 def _reason(context: ContextReview, runs: RunsResult) -> str | None:

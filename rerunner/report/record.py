@@ -11,6 +11,7 @@ from rerunner.context.change import Change, NotTested
 from rerunner.runs.records import (
     AgentUsed,
     Behaviour,
+    BehaviourMention,
     GradeResult,
     Planned,
     RunsState,
@@ -84,6 +85,8 @@ class Report:
     # The suite-wide `expect` and `avoid` entries, for each agent.
     expectations: tuple[GradeResult, ...] = ()
     behaviour: tuple[Behaviour, ...] = ()
+    # Only in a shard: what `merge`, which has no repository, needs for the rows' `named_at`.
+    behaviour_mentions: tuple[BehaviourMention, ...] = ()
     # Changed sections of instruction files that no task or expectation covers, as `FILE §Section`.
     untested_sections: tuple[str, ...] = ()
     # 0 when nothing ran; None when runs were made and none had a known cost.

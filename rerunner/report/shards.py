@@ -10,6 +10,7 @@ from pathlib import Path
 from rerunner.checks.finding import Finding
 from rerunner.common.errors import RerunnerError
 from rerunner.context.change import Change
+from rerunner.report.behaviour.diff import with_behaviour
 from rerunner.report.insights import with_insights
 from rerunner.report.record import Report
 from rerunner.report.store import read, replacing_output
@@ -175,7 +176,7 @@ def merge(parts: Sequence[ShardReport]) -> Report:
         isolation=", ".join(isolations) or None,
         scripted=any(each.scripted for each in busy),
     )
-    return with_insights(whole)
+    return with_insights(with_behaviour(whole, [m for each in reports for m in each.behaviour_mentions]))
 
 
 def _context(lead: Report, reports: Sequence[Report]) -> tuple[Change, ...]:

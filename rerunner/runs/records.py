@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from rerunner.agents.observation import Denial, FailedHook, LoadedFile, Tokens, ToolCall
+from rerunner.agents.observation import Denial, DeniedBy, FailedHook, LoadedFile, Tokens, ToolCall
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change, NotTested
+from rerunner.grading.behaviour import BehaviourKind
 from rerunner.grading.interface import Grade
 from rerunner.proof.triage import Triage
 from rerunner.stats.verdict import Verdict
@@ -15,7 +16,10 @@ from rerunner.stats.verdict import Verdict
 SideName = Literal["base", "head"]
 # An "ungraded" run has no known grade of its own, as when its task is only watched.
 Outcome = Literal["passed", "failed", "errored", "ungraded"]
-BehaviourKind = Literal["command", "read", "edit", "skill", "tool", "denial"]
+# What a change did to a line or a file.
+LineEdit = Literal["added", "removed", "changed"]
+# What that says of a behaviour. A line of configuration only "names" one, and a skill's file "defines" it.
+Stance = Literal["asks", "forbids", "names", "defines"]
 RunsState = Literal["complete", "partial", "not-run"]
 # Why a review ended early: a signal, `max_total_usd`, a provider that is down, a provider that refuses
 # the key or the request, or something else that the user must mend, such as a failed `setup`.
@@ -154,7 +158,31 @@ class Behaviour:
     base: Seen
     head: Seen
     # The changed line or file that names it, such as "CLAUDE.md:14".
+    # A removed line has base's path and number.
     named_at: str | None = None
+    edit: LineEdit | None = None
+    stance: Stance | None = None
+    # It rose, as the change asks. That is no cause for a warning.
+    asked_for: bool = False
+    # Rows that the very same runs showed have the same number.
+    group: int | None = None
+    # For a denial: what did it, and the rule or hook as the agent names it.
+    denied_by: DeniedBy | None = None
+    denied_source: str | None = None
+
+
+@dataclass(frozen=True)
+class BehaviourMention:
+    """A changed line or file that names something which a run did."""
+
+    agent: str
+    kind: BehaviourKind
+    name: str
+    at: str
+    edit: LineEdit
+    stance: Stance
+    # It names something wider or less exact, such as the command's program alone.
+    loose: bool
 
 
 @dataclass(frozen=True)

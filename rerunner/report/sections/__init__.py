@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rerunner.report.blocks import Section
 from rerunner.report.record import Report
 from rerunner.report.sections import (
+    behaviour,
     context,
     expectations,
     findings,
@@ -35,6 +36,7 @@ class SectionEntry(NamedTuple):
 SECTIONS = (
     SectionEntry(context.table_sections),
     SectionEntry(findings.sections),
+    SectionEntry(behaviour.sections, alerts=behaviour.alerts, remarks=behaviour.remarks),
     SectionEntry(context.tree_sections),
     SectionEntry(plan.sections),
     SectionEntry(
