@@ -34,6 +34,8 @@ class Agent:
     alias: str | None = None
     # Where its makers offer it, if not on npm.
     installer: str | None = None
+    # What it runs when nothing names a model. Used only to estimate a cost.
+    usual_model: str | None = None
 
 
 # The one place where agent versions are pinned.
@@ -46,12 +48,30 @@ AGENTS = {
         "2.1.358",
         "ANTHROPIC_API_KEY",
         "CLAUDE.md",
+        usual_model="claude-opus-5-5",
     ),
-    "codex": Agent("Codex", "codex", "codex", "@openai/codex", "0.177.3", "OPENAI_API_KEY"),
+    "codex": Agent(
+        "Codex", "codex", "codex", "@openai/codex", "0.177.3", "OPENAI_API_KEY", usual_model="gpt-5.5"
+    ),
     "gemini": Agent(
-        "Gemini CLI", "gemini", "gemini", "@google/gemini-cli", "0.72.0", "GEMINI_API_KEY", "GEMINI.md"
+        "Gemini CLI",
+        "gemini",
+        "gemini",
+        "@google/gemini-cli",
+        "0.72.0",
+        "GEMINI_API_KEY",
+        "GEMINI.md",
+        usual_model="gemini-2.5-pro",
     ),
-    "opencode": Agent("OpenCode", "opencode", "opencode", "opencode-ai", "1.19.5", "ANTHROPIC_API_KEY"),
+    "opencode": Agent(
+        "OpenCode",
+        "opencode",
+        "opencode",
+        "opencode-ai",
+        "1.19.5",
+        "ANTHROPIC_API_KEY",
+        usual_model="claude-sonnet-4-6",
+    ),
     # The npm package `cursor-agent` is not Cursor's.
     "cursor": Agent(
         "Cursor",

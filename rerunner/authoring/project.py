@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
 from rerunner.agents.install import installable
+from rerunner.authoring.example_rules import ExampleRules, example_rules
 from rerunner.authoring.setup_steps import SetupStep, node_manager, setup_steps
+from rerunner.authoring.starter_tasks import StarterTask, starter_tasks
 from rerunner.proof.detection import Detection, detect, runner_of, test_command
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.node import Package
@@ -26,7 +28,7 @@ _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]*)")
 
 @dataclass(frozen=True)
 class Project:
-    """A repository's agents, test runners, setup commands and forge, as `init` found them."""
+    """A repository's agents, test runners, setup commands and forge, and the tasks that suit it."""
 
     # For the suite to name. Empty where no agent has files of its own.
     agents: tuple[str, ...]
@@ -40,6 +42,8 @@ class Project:
     example_check: str
     smoke_commands: tuple[str, ...]
     setup: tuple[SetupStep, ...]
+    tasks: tuple[StarterTask, ...]
+    rules: ExampleRules
     forge: str
     forge_evidence: str
 
@@ -78,6 +82,7 @@ def examine(tree: Tree, forge: str | None) -> Project:
     agents = _agents_in_use(tree)
     running = (suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE, agents=agents)).running(())
     forge, evidence = (forge, "--forge") if forge else _forge(tree)
+    setup = setup_steps(tree, "pytest" in runners)
     return Project(
         agents=agents,
         other_agents=tuple(name for name in AGENTS if name not in running and loader(name).present(tree)),
@@ -86,7 +91,9 @@ def examine(tree: Tree, forge: str | None) -> Project:
         has_test_files=any(map(runner_of, paths)),
         example_check=_all_tests(tree, at_root[0]) if at_root else _ANY_CHECK,
         smoke_commands=tuple(RUNNERS[runner].smoke(tree.read) for runner in at_root),
-        setup=setup_steps(tree, "pytest" in runners),
+        setup=setup,
+        tasks=starter_tasks(tree),
+        rules=example_rules(tree, at_root, setup),
         forge=forge,
         forge_evidence=evidence,
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from rerunner.agents import AGENTS
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.authoring.project import FORGES, Project
+from rerunner.authoring.starter_tasks import MAX_BUDGET_USD, MAX_TOTAL_USD, RUNS, ReviewCost, review_cost
 from rerunner.authoring.suite_file import readable
 from rerunner.ci.image import PUBLISHED
 from rerunner.common.errors import RerunnerError
@@ -29,6 +30,9 @@ class StarterFiles:
     # Files that were there already.
     left: tuple[str, ...]
     next_steps: tuple[str, ...]
+    # The ids of the tasks written, and a review's cost. Empty and None if the suite was there already.
+    tasks: tuple[str, ...]
+    cost: ReviewCost | None
 
 
 def write_starter_files(tree: Tree, project: Project) -> StarterFiles:
@@ -41,7 +45,14 @@ def write_starter_files(tree: Tree, project: Project) -> StarterFiles:
             raise RerunnerError(f"a symlink leads {path} out of the repository. Make it a real folder.")
     for path, text in new.items():
         _create(tree.root, path, text)
-    return StarterFiles(tuple(new), left, tuple(_next_steps(tree, project, left)))
+    tasks = project.tasks if SUITE_FILE in new else ()
+    return StarterFiles(
+        written=tuple(new),
+        left=left,
+        next_steps=tuple(_next_steps(tree, project, left)),
+        tasks=tuple(task.id for task in tasks),
+        cost=review_cost(tasks, project.running) if tasks else None,
+    )
 
 
 def _rendered(tree: Tree, project: Project) -> dict[str, str]:
@@ -65,6 +76,9 @@ def _rendered(tree: Tree, project: Project) -> dict[str, str]:
             workflow=_WORKFLOWS[forge],
             image=PUBLISHED,
             key_inputs=KEY_INPUTS,
+            runs=RUNS,
+            max_budget_usd=MAX_BUDGET_USD,
+            max_total_usd=MAX_TOTAL_USD,
         )
         for path, name in templates.items()
     }
@@ -91,11 +105,11 @@ def _create(root: Path, path: str, text: str) -> None:
 
 
 def _next_steps(tree: Tree, project: Project, left: tuple[str, ...]) -> Iterator[str]:
+    yield "See what this machine lacks with `rerunner doctor`."
+    yield "Edit the agent's instructions, then see what it does differently with `rerunner run`."
+    yield f"Turn your instructions' rules into `expect` and `avoid` entries in {SUITE_FILE}."
     if project.has_test_files:
-        yield "Get tasks from your history: `rerunner mine`, then `rerunner mine --review`."
-    else:
-        yield f"Write a task in {SUITE_FILE}. `rerunner mine` would find no file of tests alone."
-    yield "See what this machine lacks with `rerunner doctor`, then try the tasks with `rerunner run`."
+        yield "Get tasks with tests from your history: `rerunner mine`, then `rerunner mine --review`."
     for agent in (AGENTS[name] for name in project.running if name in AGENTS):
         if not agent.npm_package:
             yield f"Our image lacks {agent.title}. Install it for CI from {agent.installer}."

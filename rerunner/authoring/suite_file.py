@@ -107,7 +107,7 @@ def _with_line_ends_of(model: str, text: str) -> str:
 
 def readable(value: Any) -> Item:
     """Returns a TOML item for `value`, with as few escapes as TOML allows."""
-    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+    if isinstance(value, str) and re.search(r'["\\]', value) and "'" not in value and value.isprintable():
         return tomlkit.string(value, literal=True)
     item: Item = tomlkit.item(value)
     return item

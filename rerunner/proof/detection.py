@@ -44,7 +44,7 @@ class Detection:
 
 def detect(paths: Collection[str], read: ReadsFile) -> list[Detection]:
     """Finds the test runners that these files call for."""
-    own = set(filter(_is_own, paths))
+    own = set(filter(is_own, paths))
     found = []
     for runner in RUNNERS.values():
         tests = sorted(path for path in own if _holds_tests(runner, path, read))
@@ -71,7 +71,7 @@ def detection_json(directory: Path) -> dict[str, Any]:
 def runner_of(path: str) -> str | None:
     """Returns the id of the runner whose test file this is. None for a source file with tests inside it."""
     owners = (runner.id for runner in RUNNERS.values() if runner.test_file.fullmatch(path))
-    return next(owners, None) if _is_own(path) else None
+    return next(owners, None) if is_own(path) else None
 
 
 def test_command(runner_id: str, files: Sequence[str], read: ReadsFile, name: str | None = None) -> str:
@@ -79,7 +79,8 @@ def test_command(runner_id: str, files: Sequence[str], read: ReadsFile, name: st
     return RUNNERS[runner_id].command(files, read, name)
 
 
-def _is_own(path: str) -> bool:
+def is_own(path: str) -> bool:
+    """Whether a file is the project's own, and not a dependency, build output or test data."""
     return _SKIPPED.isdisjoint(path.split("/"))
 
 

@@ -26,19 +26,18 @@ def init(repo, files):
 
 
 def suite_of(repo):
-    with (repo.path / "rerunner.toml").open("a") as file:
-        file.write('[[task]]\nid = "t"\nprompt = "p"\ncheck = "true"\n')
     return read_suite_file(repo.path / "rerunner.toml", "rerunner.toml")
 
 
 def test_an_empty_repository_gets_a_valid_suite_and_a_second_init_changes_nothing(repo):
     assert repo.rerunner("init", "--json").json["written"] == ["rerunner.toml", WORKFLOW]
-    assert repo.rerunner("validate", "--json").json["tasks"] == []
+    assert len(repo.rerunner("validate", "--json").json["tasks"]) == 5
     suite = suite_of(repo)
     assert suite.tasks[0].max_runs == 12
     assert suite.max_total_usd > 10 * suite.tasks[0].max_budget_usd
     again = repo.rerunner("init")
     assert again.code == 0 and "Left rerunner.toml" in again.out and "Wrote" not in again.out
+    assert "Cost" not in again.out
     assert read_suite_file(repo.path / "rerunner.toml", "rerunner.toml") == suite
 
 
@@ -100,7 +99,7 @@ def test_smoke_runs_no_test_and_works_from_the_root(repo, files, smoke, check):
 
 def test_mining_is_not_advised_where_every_test_is_inside_a_source_file(repo):
     _, done = init(repo, {"Cargo.toml": "[package]", "src/lib.rs": "#[test]\nfn a() {}\n"})
-    assert done.next_steps[0].startswith("Write a task")
+    assert not any("rerunner mine" in step for step in done.next_steps)
 
 
 @pytest.mark.parametrize(

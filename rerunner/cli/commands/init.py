@@ -8,6 +8,7 @@ from dataclasses import asdict
 
 from rerunner.authoring.project import FORGES, Project, examine
 from rerunner.authoring.starter import StarterFiles, write_starter_files
+from rerunner.authoring.starter_tasks import MAX_BUDGET_USD, MAX_TOTAL_USD, TYPICAL_RUN, ReviewCost
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json
 from rerunner.common.text import printable
@@ -55,5 +56,25 @@ def _lines(project: Project, done: StarterFiles) -> Iterator[str]:
     yield ""
     yield from (f"Wrote {path}" for path in done.written)
     yield from (f"Left {path} as it is: it already exists" for path in done.left)
+    if done.cost:
+        yield from ("", f"Tasks   {', '.join(done.tasks)}")
+        yield "        They are watched: a review compares what the agent does on each side."
+        yield from _cost_lines(done.cost)
     yield from ("", "Next")
     yield from (f"  {number}. {step}" for number, step in enumerate(done.next_steps, 1))
+
+
+def _cost_lines(cost: ReviewCost) -> Iterator[str]:
+    if cost.likely_usd is None:
+        yield f"Cost    {cost.runs} runs a review, at a price that Rerunner does not know."
+        yield "        The suite's budgets cannot stop a run of unknown cost."
+        return
+    cached, written = TYPICAL_RUN["cache_read"], TYPICAL_RUN["output"]
+    read = cached + TYPICAL_RUN["cache_write"]
+    yield f"Cost    About ${cost.likely_usd:.0f} for a review's {cost.runs} runs, and half that once base is cached."
+    yield f"        That assumes {read:,} tokens in ({cached:,} cached) and {written:,} out for each run,"
+    yield f"        at the list price of {' and '.join(cost.priced_as)}. Your model may differ."
+    yield (
+        f"        The ceiling is ${cost.ceiling_usd:.0f}: "
+        f"the suite allows ${MAX_BUDGET_USD:.0f} a run and ${MAX_TOTAL_USD:.0f} a review."
+    )
