@@ -178,12 +178,11 @@ def _source_files(tree: Tree, paths: Sequence[str]) -> list[str]:
     tests = {path for path in code if _TEST.search(path) or runner_of(path)}
     tested = {re.sub(r"^test_|[._-]?(test|spec)s?$", "", _stem(path)) for path in tests}
     sources = [path for path in code if path not in tests]
-    central = [path for path in sources if not _PERIPHERAL.search(path)]
-    count = Counter(PurePosixPath(path).suffix for path in central or sources)
+    sources = [path for path in sources if not _PERIPHERAL.search(path)] or sources
+    count = Counter(PurePosixPath(path).suffix for path in sources)
 
-    def rank(path: str) -> tuple[bool, int, bool, int]:
-        is_peripheral = bool(_PERIPHERAL.search(path))
-        return is_peripheral, -count[PurePosixPath(path).suffix], _stem(path) not in tested, path.count("/")
+    def rank(path: str) -> tuple[int, bool, int]:
+        return -count[PurePosixPath(path).suffix], _stem(path) not in tested, path.count("/")
 
     return _best(tree, sorted(sources, key=rank))
 

@@ -71,7 +71,7 @@ def _cost_lines(cost: ReviewCost) -> Iterator[str]:
         return
     cached, written = TYPICAL_RUN["cache_read"], TYPICAL_RUN["output"]
     read = cached + TYPICAL_RUN["cache_write"]
-    yield f"Cost    About ${cost.likely_usd:.0f} for a review's {cost.runs} runs, and half that once base is cached."
+    yield f"Cost    About ${cost.likely_usd:.0f} for a review's {cost.runs} runs, less once base is cached."
     yield f"        That assumes {read:,} tokens in ({cached:,} cached) and {written:,} out for each run,"
     yield f"        at the list price of {' and '.join(cost.priced_as)}. Your model may differ."
     yield (
