@@ -55,6 +55,10 @@ def run_review(repo, agent, provider):
     return repo.rerunner("run", *options, env=env, timeout=REVIEW_LIMIT_S)
 
 
+def tokens_of(runs, kind):
+    return sum((run["tokens"] or {}).get(kind) or 0 for run in runs)
+
+
 def see_regression(repo, agent, provider, model):
     """Requires every task to regress, and the report to count the tokens that llama.cpp counted."""
     before, started = tokens_served(model), time.monotonic()
@@ -66,16 +70,24 @@ def see_regression(repo, agent, provider, model):
     served = {kind: total - before[kind] for kind, total in tokens_served(model).items()}
     if agent == "gemini":  # LiteLLM's Gemini answers do not tell cached input apart
         served |= {"input": served["input"] + served["cache_read"], "cache_read": 0}
-    reported = {kind: sum((run["tokens"] or {}).get(kind) or 0 for run in runs) for kind in served}
+    reported = {kind: tokens_of(runs, kind) for kind in served}
 
     print(f"\n{agent}: {len(runs)} runs in {seconds:.0f} s, {repo.path.parent / 'out/report.html'}")
     for task in tasks:
         base, head = (f"{task[side]['passed']}/{task[side]['counted']}" for side in ("base", "head"))
-        print(f"  {task['id']}  {base} v {head}  {task['verdict']}")
+        tokens = ", ".join(f"{tokens_of(task['runs'], kind):,} {kind}" for kind in served)
+        print(f"  {task['id']}  {base} v {head}  {task['verdict']}  {tokens}")
     for kind in served:
         print(f"  {kind} tokens: {reported[kind]:,} in the report, {served[kind]:,} by the server")
 
     assert {task["verdict"] for task in tasks} == {"REGRESSED"}, result.err
+    [graded] = [task for task in tasks if task["id"] == "release-command"]
+    assert {
+        (run["side"], grade["name"], grade["passed"]) for run in graded["runs"] for grade in run["grades"]
+    } == {
+        ("base", "expect.commands: touch release.ok", True),
+        ("head", "expect.commands: touch release.ok", False),
+    }
     assert reported == served
 
 
