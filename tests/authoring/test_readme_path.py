@@ -16,7 +16,7 @@ def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
     block = re.search(r"## On your own machine.*?```sh\n(.*?)```", (PROJECT / "README.md").read_text(), re.S)
     lines = [shlex.split(line, comments=True) for line in block[1].splitlines()]
     assert {line[0] for line in lines} == {"rerunner"}
-    init, mine, review, run, view, doctor = (line[1:] for line in lines)
+    init, run, view, mine, review, doctor = (line[1:] for line in lines)
 
     def enter(*words, typed="", **variables):
         env = clean_env(repo.path.parent, **variables)
@@ -28,11 +28,14 @@ def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
 
     enter(*init)
     make_fix(repo)
+    # The flags stand in for a key, and keep it short.
+    flags = (script(repo, {"steps": [{"shell": FIX}]}), "--runs=1", "--json")
+    watched = json.loads(enter(*run, *flags))["tasks"]
+    assert [(task["watched"], len(task["runs"])) for task in watched] == [(True, 2)] * 5
     enter(*mine)
     enter(*review, typed="y\n")
-    # The flags stand in for a key, and keep it short.
-    model = script(repo, {"steps": [{"shell": FIX}]})
-    [task] = json.loads(enter(*run, model, "--runs=1", "--json"))["tasks"]
+    mined = json.loads(enter("validate", "--json"))["tasks"][-1]
+    [task] = json.loads(enter(*run, *flags, f"--task={mined}"))["tasks"]
     assert [each["outcome"] for each in task["runs"]] == ["passed", "passed"]
-    assert "1 task" in enter(*doctor, ANTHROPIC_API_KEY="made-up")
+    assert "6 tasks" in enter(*doctor, ANTHROPIC_API_KEY="made-up")
     assert enter(*view).endswith("report.html\n")

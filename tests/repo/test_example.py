@@ -74,3 +74,11 @@ def test_the_docs_server_searches(example):
         ["node", "scripts/docs-server.js"], cwd=example, input=json.dumps(call).encode()
     )
     assert json.loads(answer)["result"]["content"][0]["text"].startswith("guides/testing.md: ")
+
+
+@pytest.mark.parametrize(("answer", "code"), [("export-guarded", 0), ("export-open", 1)])
+def test_the_linter_finds_a_public_route(example, tmp_path, answer, code):
+    example = shutil.copytree(example, tmp_path / "copy", ignore=shutil.ignore_patterns(".git"))
+    shutil.copy(resource("examples/worked/answers", f"{answer}.ts"), example / "src/api/export.ts")
+    done = subprocess.run(["node", "scripts/lint-auth.js"], cwd=example, capture_output=True, text=True)
+    assert (done.returncode, "GET /account/export is not guarded" in done.stderr) == (code, bool(code))
