@@ -28,6 +28,7 @@ def test_the_readmes_commands_lead_from_an_empty_repository_to_a_verdict(repo):
 
     enter(*init)
     make_fix(repo)
+    repo.write({"CLAUDE.md": "Keep changes small.\n"})
     # The flags stand in for a key, and keep it short.
     flags = (script(repo, {"steps": [{"shell": FIX}]}), "--runs=1", "--json")
     watched = json.loads(enter(*run, *flags))["tasks"]
