@@ -11,7 +11,7 @@ from rerunner.checks.finding import Finding
 from rerunner.common.errors import RerunnerError
 from rerunner.context.change import Change
 from rerunner.report.behaviour.diff import with_behaviour
-from rerunner.report.insights import with_insights
+from rerunner.report.insights import ran_on_both_sides, with_insights
 from rerunner.report.record import Report
 from rerunner.report.store import read, replacing_output
 from rerunner.runs.records import INTERRUPTED, RunsState, Shard, StopReason, TaskResult
@@ -170,6 +170,7 @@ def merge(parts: Sequence[ShardReport]) -> Report:
         findings=findings,
         tasks=tasks,
         expectations=expectations,
+        untested_sections=_untested_sections(reports),
         cost_usd=_cost(reports),
         notes=_notes(busy, tasks),
         agents=tuple(agents[name] for name in dict.fromkeys(task.agent for task in tasks) if name in agents),
@@ -218,6 +219,12 @@ def _state(
     states = {each.runs_state for each in reports}
     reasons = dict.fromkeys(each.reason for each in reports if each.reason)
     return states.pop() if len(states) == 1 else "partial", " ".join(reasons) or None
+
+
+def _untested_sections(reports: Sequence[Report]) -> tuple[str, ...]:
+    """The sections that no shard covered. A shard in which no task ran has no say."""
+    lists = [each.untested_sections for each in reports if any(map(ran_on_both_sides, each.tasks))]
+    return tuple(name for name in lists[0] if all(name in other for other in lists)) if lists else ()
 
 
 def _cost(reports: Sequence[Report]) -> float | None:
