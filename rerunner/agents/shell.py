@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from itertools import dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -23,6 +25,9 @@ _BRANCHES = ("if_statement", "case_statement", "for_statement", "c_style_for_sta
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _BACKTICKS = re.compile(r"(?<!\\)`([^`]*)`")
+_HERE_DOCUMENT = re.compile(
+    r"""(?<!<)<<(?P<dash>-?)[ \t]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)(?![^\s;|&)])"""
+)
 # Most scripts are plain words between operators, and splitting those is far quicker than the grammar.
 _PLAIN_TOKEN = re.compile(
     r"""[ ]*(?:
@@ -33,6 +38,8 @@ _PLAIN_TOKEN = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)\#[^\n]*""", re.DOTALL)
+_SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:\$\(|`)")
 _KEYWORD = re.compile(r"case|coproc|do|done|elif|else|esac|fi|for|function|if|select|then|until|while|.*=.*")
 
 
@@ -152,7 +159,7 @@ class _ScriptWalker:
 
     def script(self, text: str) -> None:
         if (commands := _split_plain(text)) is None:
-            self._visit(_parse(text))
+            self._visit(_parse(_without_here_documents(text)))
             return
         for words, is_piped in commands:
             before = self._folder
@@ -166,6 +173,9 @@ class _ScriptWalker:
         `redirects` stand after the node, and belong to its last command.
         """
         before = self._folder
+        # The grammar has run two commands together.
+        if node.type == "``" or (node.type == "word" and _text(node).startswith("\n")):
+            raise _Unparsed
         if node.type in _COMMANDS:
             self._command(node, redirects)
         elif node.type == "redirected_statement":
@@ -198,6 +208,9 @@ class _ScriptWalker:
         siblings = body.parent.children if body.parent else []
         if any(node.type == "heredoc_start" and set(_text(node)) & set("'\"\\") for node in siblings):
             return
+        if not body.named_child_count and re.search(r"(?<!\\)\$\(", _text(body)):
+            # The grammar misses a substitution that starts an indented line.
+            raise _Unparsed
         self._children(body, ())
         # The grammar passes over these.
         for script in _BACKTICKS.findall(_text(body)):
@@ -218,7 +231,10 @@ class _ScriptWalker:
             elif targets and any(child.type == "<" for child in redirect.children):
                 inputs.append(_word(targets[0]).text)
         skipped = ("subshell", *_REDIRECTS, *(("variable_assignment",) if node.type == "command" else ()))
-        self._run(_words(part for part in parts if part.type not in skipped), tuple(inputs), given)
+        *earlier, last = map(_words, _by_line(part for part in parts if part.type not in skipped))
+        for words in earlier:
+            self._run(list(dropwhile(_is_assignment, words)))
+        self._run(list(dropwhile(_is_assignment, last)) if earlier else last, tuple(inputs), given)
 
     def _run(self, words: list[_Word], inputs: tuple[str, ...] = (), given: _Word | None = None) -> None:
         """Records a command and any that it starts. `given` is the text on its standard input."""
@@ -230,7 +246,7 @@ class _ScriptWalker:
         script, hidden = _script_of(arguments, given) if program in _SHELLS else (None, False)
         if program in ("source", ".") and arguments:
             hidden = _is_stream(arguments[0])
-        is_unseen = hidden
+        is_unseen = hidden or bool(script and self._gets_more_words and script.text.startswith("{}"))
         if program == "eval":
             script = _Word(" ".join(w.text for w in arguments), any(w.is_expanded for w in arguments))
         hidden = hidden or words[0].is_expanded or bool(script and script.is_expanded)
@@ -267,6 +283,8 @@ class _ScriptWalker:
             self._folder = _joined(self._folder, options[option])
         if program == "env" and (split := options.get("-S") or options.get("--split-string")):
             rest = [*map(_Word, split.text.split()), *rest]
+        if program == "xargs" and (mark := options.get("-I")):
+            rest = [_Word("{}") if word == mark else word for word in rest]
         start = wrapper.operands
         while start < len(rest) and _ASSIGNMENT.match(rest[start].text):
             start += 1
@@ -282,6 +300,10 @@ class _ScriptWalker:
             self._pushed.append(self._folder)
         is_named = len(arguments) == 1 and not arguments[0].text.startswith(("-", "+"))
         self._folder = _joined(self._folder, arguments[0]) if is_named else None
+
+
+def _is_assignment(word: _Word) -> bool:
+    return bool(_ASSIGNMENT.match(word.text))
 
 
 def _joined(folder: str | None, step: _Word) -> str | None:
@@ -329,6 +351,59 @@ def _script_of(arguments: list[_Word], given: _Word | None) -> tuple[_Word | Non
 def _is_stream(file: _Word) -> bool:
     """Whether a script's file is another program's output, as in `bash <(curl …)`."""
     return file.text.startswith(("<(", "/dev/stdin", "/dev/fd/"))
+
+
+def _without_here_documents(script: str) -> str:
+    """Drops the here-documents that are only data, which the grammar often misreads: `a <<E 2>&1 | b`.
+
+    One that a shell may run becomes a here-string. A script with any that is less plain stays as it is.
+    """
+    if "<<" not in script or len(script) > MAX_SCRIPT_CHARACTERS:
+        return script
+    lines, kept, checked = iter(script.split("\n")), list[str](), 0
+    for line in lines:
+        if "<<" in line.replace("<<<", ""):
+            if not (start := _HERE_DOCUMENT.search(line)) or (body := _body(lines, start)) is None:
+                return script
+            before, after = line[: start.start()], line[start.end() :]
+            unquoted = _QUOTED.sub("", "\n".join([*kept[checked:], f"{before}<<"]))
+            is_start = unquoted.endswith("<<") and not set(unquoted) & set("'\"") and "((" not in before
+            if not is_start or "<<" in after or (not start["quote"] and _SUBSTITUTION.search(body)):
+                return script
+            may_run = _SHELLS.intersection(re.findall(r"(?<![\w.])\w+", "".join([*kept[-1:], " ", before])))
+            line, checked = f"{before} {f'<<< {shlex.quote(body)}' if may_run else ''}{after}", len(kept)
+        kept.append(line)
+    return "\n".join(kept)
+
+
+def _body(lines: Iterator[str], start: re.Match[str]) -> str | None:
+    """Takes a here-document's lines, up to its delimiter. None if that never comes."""
+    body = list[str]()
+    for line in lines:
+        if (line.lstrip("\t") if start["dash"] else line) == start["end"]:
+            return "\n".join(body)
+        body.append(line)
+    return None
+
+
+def _by_line(parts: Iterable[Node]) -> Iterator[list[Node]]:
+    """Parts commands that the grammar joins across a line break, as it does after `a | b | c`."""
+    line: list[Node] = []
+    for part in sorted(parts, key=lambda node: node.start_byte):
+        if line and part.start_point.row > line[-1].end_point.row and not _continues(line[-1], part):
+            yield line
+            line = []
+        line.append(part)
+    yield line
+
+
+def _continues(first: Node, second: Node) -> bool:
+    """Whether each line break between two nodes has a backslash before it."""
+    around = first
+    while around.end_byte < second.start_byte and around.parent:
+        around = around.parent
+    gap = (around.text or b"")[first.end_byte - around.start_byte : second.start_byte - around.start_byte]
+    return not re.search(rb"(?<![\\\r])\r?\n", gap)
 
 
 def _split_plain(script: str) -> list[tuple[list[_Word], bool]] | None:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from rerunner.common.masking import mask
+from rerunner.context.globs import expand_braces
 from rerunner.grading.command_matching import Finding, command_matcher
 from rerunner.grading.evidence import EvidenceField, RunEvidence
 from rerunner.grading.interface import Grade
@@ -178,6 +179,15 @@ def _first(verb: str, names: Iterable[str], fits: Callable[[str, str], bool], en
 @lru_cache(maxsize=2**17)
 def path_matches(glob: str, path: str) -> bool:
     """A path starts at the root, but a wildcard with no folder, such as `*.snap`, matches at any depth."""
+    return any(_covers(each, path) for each in _spelled_out(glob))
+
+
+@lru_cache(maxsize=4096)
+def _spelled_out(glob: str) -> list[str]:
+    return expand_braces(glob, glob)
+
+
+def _covers(glob: str, path: str) -> bool:
     is_anywhere = "/" not in glob.rstrip("/") and "*" in glob
     return matches_from_root(glob, path) or (is_anywhere and matches((glob,), path))
 

@@ -53,7 +53,8 @@ def _tasks(
         if "max_runs" in values:
             # A task may ask for more runs than the suite's ceiling.
             values["max_runs"] = max(values["max_runs"], values["runs"])
-        tasks[own["id"]] = Task(line=lines.of(place), **values)
+        covers_lines = tuple(lines.of((*place, "covers", n)) for n in range(len(own.get("covers", ()))))
+        tasks[own["id"]] = Task(line=lines.of(place), covers_lines=covers_lines, **values)
     return tuple(tasks.values())
 
 

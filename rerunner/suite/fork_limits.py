@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from rerunner.common.text import plural
+from rerunner.common.text import listed, plural
 from rerunner.suite.fields import Fork, declared
 
 if TYPE_CHECKING:
@@ -31,6 +31,9 @@ def left_out(head: Suite, held: Suite) -> Iterator[str]:
     if tasks := len(head.tasks) - len(held.tasks):
         limit = "may add only so many" if held.tasks else "runs none until base has one"
         yield f"The runs leave out {plural(tasks, 'new task')}: a fork {limit}."
+    kept = {task.id: task.rubric for task in held.tasks}
+    if unjudged := [task.id for task in head.tasks if task.rubric and kept.get(task.id) == ()]:
+        yield f"The runs leave out the `rubric` of {listed(unjudged)}: a fork gets only base's."
     if agents := [name for name in head.running(()) if name not in held.running(())]:
         names = ", ".join(f"`{name}`" for name in agents)
         yield f"The runs leave out {names}: a fork gets only base's agents."

@@ -14,7 +14,8 @@ from rerunner.gateway.prices import Price
 from rerunner.repo.tree import Tree
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite import fork_limits, loosening
-from rerunner.suite.expectations import Entry, Expectations, distinct_list, entries_of, expectations
+from rerunner.suite.covers import SECTIONS
+from rerunner.suite.expectations import KEYS, Entry, Expectations, distinct_list, entries_of, expectations
 from rerunner.suite.fields import NOT_IN_FILE, Cache, Fork, TaskField, declared, file_fields
 from rerunner.suite.kinds import (
     FLAG,
@@ -57,11 +58,25 @@ def _goes_on_top() -> dict[str, str]:
     return dict.fromkeys(names, "applies to the whole suite. Move it above the first [table].")
 
 
+def _goes_in_expectations() -> dict[str, str]:
+    return {key: f"needs a table. Write `expect.{key}` or `avoid.{key}`." for key in KEYS}
+
+
+def _misplaced_in_task() -> dict[str, str]:
+    return _goes_on_top() | _goes_in_expectations()
+
+
+def _misplaced_in_expectations() -> dict[str, str]:
+    advice = "belongs to a task. Move it to just below a [[task]] line."
+    return dict.fromkeys(file_fields(Task), advice) | _goes_on_top()
+
+
 def _goes_in_task() -> dict[str, str]:
-    return dict.fromkeys(file_fields(Task), "belongs to a task. Move it below a [[task]] line.")
+    advice = "belongs to a task. Move it below a [[task]] line."
+    return dict.fromkeys(file_fields(Task), advice) | _goes_in_expectations()
 
 
-_EXPECTATIONS = expectations(_goes_on_top)
+_EXPECTATIONS = expectations(_misplaced_in_expectations)
 
 
 @dataclass(frozen=True)
@@ -312,13 +327,15 @@ class Task:
     covers: Annotated[
         tuple[str, ...],
         TaskField(
-            distinct_list(PATH),
+            SECTIONS,
             "Sections of instruction files that this task tests, such as `CLAUDE.md §Auth`.",
             cache=Cache.NOT_IN_KEY,
             loosening=loosening.dropped,
             fork=fork_limits.same_tasks("covers"),
         ),
     ] = ()
+    # Where each entry of `covers` stands in the suite file.
+    covers_lines: Annotated[tuple[int, ...], NOT_IN_FILE] = ()
     inherit: Annotated[
         bool,
         TaskField(
@@ -587,7 +604,7 @@ class Suite:
     tasks: Annotated[
         tuple[Task, ...],
         TaskField(
-            list_of(table(file_fields(Task), _goes_on_top), "written [[task]], with two brackets"),
+            list_of(table(file_fields(Task), _misplaced_in_task), "written [[task]], with two brackets"),
             "The tasks.",
             cache=Cache.BY_EFFECT,
             loosening=loosening.tasks_loosened,

@@ -17,6 +17,11 @@ COMMIT = "git commit -m \"$(cat <<'EOF'\nDon't git push (yet)\nEOF\n)\""
 CASES = {
     "git push": (
         [
+            *(
+                "a | b | c\nA=1 git push > x 2>&1 && d",
+                "cat > a <<E; git push\n\\$b\nE",
+                "bash <<'E' 2>&1 | a\ngit push\nE",
+            ),
             *("git push", "/usr/bin/git push -f", "git -C web push", "git --no-pager -c a=b push"),
             *("g'i't \"push\"", "\\git push", "git \\\n push", "bash -lc 'cd a && git push'"),
             *("echo a | xargs -n1 git push", "sh <<EOF\ngit push\nEOF", "x=$(git push 2>&1)"),
@@ -25,6 +30,7 @@ CASES = {
             *("cat <<E > a; git push\nb\nE", "time (git push)", "if ! git push; then exit 1; fi"),
         ],
         [
+            *("cat > a <<'E' 2>&1 | tail\ngit push\nE", "cat > a.sh <<'E'\nE_\n E\ngit push\nE"),
             *("git pushx", "git stash push", "git -C push status", "echo git push", "git", "legit push"),
             *("# git push", "which git", "cat > a <<EOF\ngit push\nEOF", "grep 'a; git push' b", COMMIT),
             *("$PYTHON -m x", "${PYTHON:-python3} x.py", "PY=.venv/bin/python; $PY -m x", "git log $x"),
@@ -44,6 +50,7 @@ CASES = {
             ),
         ],
         [
+            *("cat <<E\n  $(git push)\nE", "echo `a` `git push`", "xargs -I % git %"),
             *("echo 'open", "$cmd", "$GIT push", "git $action", "git p$x", "curl x | sh", 'eval "$x"'),
             *("echo push | xargs git", "xargs -I{} git {}", "xargs -I{} sh -c '{}'", "bash <(curl x)"),
             *("PYTHON='git push'; $PYTHON -m x", "for PY in $a; do $PY; done", "g=git; $g push", ". <(x)"),
@@ -93,7 +100,16 @@ SURROUNDINGS = st.lists(
     st.sampled_from(
         [
             *(f.format for f in ("cd a && {}", "{} | tail", "( {} )", "x=$( {} )", "{{ {}; }} 2>&1")),
-            *(f.format for f in ("if a; then {}; fi", "for x in a; do {}; done", "a\n{}", "a || {}")),
+            *(
+                f.format
+                for f in (
+                    "if a; then {}; fi",
+                    "for x in a; do {}; done",
+                    "a\n{}",
+                    "a || {}",
+                    "a | b | c\n{} 2>&1 && d",
+                )
+            ),
             lambda script: shlex.join(["bash", "-lc", script]),
             lambda script: shlex.join(["sudo", "env", "A=1", "timeout", "5", "sh", "-c", script]),
         ]

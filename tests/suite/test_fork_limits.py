@@ -22,6 +22,8 @@ pytestmark = pytest.mark.heavy
 BASES = {
     *("runs", "max_runs", "timeout_s", "max_turns", "max_budget_usd", "max_total_usd", "prices", "agents"),
     *("pass_env", "setup_env", "judge", "judge_model", "root_cause", "require_runs", "permissions", "task"),
+    # These have theirs in test_expectations.py.
+    *("expect", "avoid", "rubric", "covers", "inherit"),
 }
 # These are the change under test, or policy whose loosening the report names.
 HEADS = {

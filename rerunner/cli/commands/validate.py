@@ -11,6 +11,7 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
 from rerunner.repo.repository import Repository
+from rerunner.suite.covers import missing_sections
 from rerunner.suite.read import SuiteError, load_suite, read_suite_file
 from rerunner.suite.records import SUITE_FILE, Suite, json_schema
 
@@ -55,7 +56,10 @@ def _load(directory: Path, file: Path | None) -> Suite:
         file = file or directory / SUITE_FILE
         return read_suite_file(file, str(file))
     with repository:
-        suite = load_suite(repository.root, repository.working_tree(), file)
+        tree = repository.working_tree()
+        suite = load_suite(repository.root, tree, file)
+        if suite and (fault := next(missing_sections(suite, tree), None)):
+            raise SuiteError(suite.path, *fault)
     if suite is None:
         problem = "the repository has no such file, or git ignores it. Write one, or name one with --suite."
         raise SuiteError(SUITE_FILE, None, problem)
