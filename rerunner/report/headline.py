@@ -10,7 +10,7 @@ from rerunner.common.text import as_clause, plural
 from rerunner.report import grades, unsettled
 from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
-from rerunner.report.sections import SECTIONS, expectations, plan, tasks
+from rerunner.report.sections import SECTIONS, plan
 from rerunner.report.sections.findings import place
 from rerunner.runs.records import SIDES
 
@@ -39,7 +39,7 @@ def title(report: Report, needs_a_look: bool) -> str:
         return report.outcome.capitalize()
     if report.untested:
         return "The agent was not tested"
-    if tone(report) == "warn" and not (any(tasks.drops(report)) or expectations.drops(report)):
+    if tone(report) == "warn" and not _alerts_of(report, verdicts=True):
         return "Behaviour changed"
     passed = "Passed, but needs a look" if needs_a_look else "Passed"
     return {"warn": "Regression found", "unsettled": "Not settled"}.get(tone(report), passed)
@@ -98,7 +98,7 @@ def _seen_by_watching(report: Report) -> str | None:
         return None
     runs = sum(len(finished_runs(task, side)) for task in watched for side in SIDES)
     # One that rose because an added line asks for it is no warning.
-    asked = any(row.beyond_chance for row in report.behaviour)
+    asked = any(row.beyond_chance and row.asked_for for row in report.behaviour)
     seen = f"no {'unasked ' if asked else ''}change in behaviour beyond chance"
     if compared := sum(map(grades.is_compared, report.expectations)):
         seen = f"no regression in {plural(compared, 'expectation')} and {seen}"
@@ -107,7 +107,12 @@ def _seen_by_watching(report: Report) -> str | None:
 
 def _alerts(report: Report) -> list[str]:
     """Clauses that say what moved."""
-    return [clause for entry in SECTIONS if entry.alerts for clause in entry.alerts(report)]
+    return [*_alerts_of(report, verdicts=True), *_alerts_of(report, verdicts=False)]
+
+
+def _alerts_of(report: Report, verdicts: bool) -> list[str]:
+    entries = (entry for entry in SECTIONS if entry.has_verdicts == verdicts)
+    return [clause for entry in entries if entry.alerts for clause in entry.alerts(report)]
 
 
 def _doubts(report: Report) -> list[str]:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from math import comb, prod
 
 from rerunner.common.text import as_clause, listed, plural
+from rerunner.report.behaviour.diff import could_show_anything, samples
 from rerunner.report.grades import is_compared, own_grades
 from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
@@ -69,18 +70,22 @@ def _watching(report: Report) -> Iterator[str]:
     watched = [task for task in report.tasks if task.watched and ran_on_both_sides(task)]
     if not watched or any(map(has_pass_rates, report.tasks)):
         return
-    sides = [[finished_runs(task, side) for side in SIDES] for task in watched]
-    if not any(map(is_compared, report.expectations)):
-        if report.expectations:
-            yield "every task is only watched, and no expectation could be graded"
-            return
-        if not any(all(any(run.behaviour for run in runs) for runs in pair) for pair in sides):
-            yield "every task is only watched, and the agent showed nothing to compare"
-            return
-    # The least p that any split of these runs can give.
-    if Fraction(1, prod(comb(len(base) + len(head), len(head)) for base, head in sides)) >= ALPHA:
-        runs = sum(len(base) + len(head) for base, head in sides)
-        yield f"{plural(runs, 'run')} of watched tasks are too few to flag any change"
+    compared = samples(watched)
+    if any(map(is_compared, report.expectations)):
+        # The least p that a one-sided test of these runs can give.
+        sizes = [[len(task.first_runs(side)) for side in SIDES] for task in watched]
+        could_flag = Fraction(1, prod(comb(base + head, head) for base, head in sizes)) < ALPHA
+    elif report.expectations or not compared:
+        lack = (
+            "no expectation could be graded" if report.expectations else "the agent showed nothing to compare"
+        )
+        yield f"every task is only watched, and {lack}"
+        return
+    else:
+        could_flag = could_show_anything(compared)
+    if not could_flag:
+        runs = sum(len(finished_runs(task, side)) for task in watched for side in SIDES)
+        yield f"{plural(runs, 'run')} of watched tasks are too few to flag any change (add a task, or runs)"
 
 
 def because(fact: str, reason: str | None) -> str:

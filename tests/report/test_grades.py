@@ -122,7 +122,8 @@ def test_the_headline_claims_what_the_grades_show(case):
     [
         (watched(shared={NPM: None}), "no expectation could be graded"),
         (watched(behaviour=None), "nothing to compare"),
-        (watched(1, runs=1), "too few to flag"),
+        (watched(1), "too few to flag"),
+        (watched(1, runs=1, shared={NPM: (1, 1)}), "too few to flag"),
         (watched(stopped_by="turns"), "cut off by the turn limit"),
         (watched(outcome="errored"), "finished no run on either side"),
     ],

@@ -31,6 +31,8 @@ class SectionEntry(NamedTuple):
     doubts: Callable[[Report], Iterable[str]] | None = None
     # Clauses that only inform.
     remarks: Callable[[Report], Iterable[str]] | None = None
+    # Its alerts are regressions in what the suite asks for, and come before other alerts.
+    has_verdicts: bool = False
 
 
 SECTIONS = (
@@ -44,8 +46,9 @@ SECTIONS = (
         alerts=expectations.drops,
         doubts=expectations.doubts,
         remarks=expectations.remarks,
+        has_verdicts=True,
     ),
-    SectionEntry(tasks.sections, alerts=tasks.drops, remarks=tasks.remarks),
+    SectionEntry(tasks.sections, alerts=tasks.drops, remarks=tasks.remarks, has_verdicts=True),
     # These four continue the tasks' section, so one that follows the tasks goes below them.
     SectionEntry(expectations.task_sections),
     SectionEntry(root_cause.sections),
