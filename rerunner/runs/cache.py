@@ -11,7 +11,7 @@ import json
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -60,6 +60,8 @@ class RunCache:
     # The task to grade loaded runs by. With none, they keep the outcome that they were stored with.
     task: Task | None = field(default=None, kw_only=True)
     suite_entries: tuple[Entry, ...] = field(default=(), kw_only=True)
+    # Gives the evidence in a run's folder the judgments that this review grades a rubric by.
+    judged: Callable[[RunEvidence, Path], RunEvidence] | None = field(default=None, kw_only=True)
 
     def own(self, side: SideName) -> dict[int, Run]:
         """The runs that an earlier review of the same comparison made, by their number."""
@@ -123,6 +125,8 @@ class RunCache:
             return entry, False
         run = entry.value
         evidence = (read_evidence(Path(run.files)) if run.files else None) or _rebuilt_evidence(run)
+        if self.judged and run.files:
+            evidence = self.judged(evidence, Path(run.files))
         run = graded(run, evidence, self.task, self.suite_entries)
         return replace(entry, value=run), evidence.source == "old-cache"
 

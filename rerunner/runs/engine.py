@@ -10,18 +10,23 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+from rerunner.gateway.script import Script
 from rerunner.gateway.server import Gateway
+from rerunner.model_client.providers import Access
 from rerunner.repo.git import git_text
 from rerunner.runs.environment import environment
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.isolation.choice import choose
 from rerunner.runs.isolation.sandbox import Visibility
 from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES, toolchain_paths
+from rerunner.runs.judging.judge import Judge
+from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.results.run_file import keep
 from rerunner.runs.scheduling.attempt import Attempt
+from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.pool import Worker, WorkerPool
 from rerunner.runs.scheduling.preparation import Preparation
 from rerunner.runs.scheduling.scheduler import Scheduler
@@ -46,10 +51,14 @@ class RunEngine:
     def secrets(self) -> tuple[str, ...]:
         return self.worker_config.secrets
 
+    def judge(self, source: Access | Script) -> Judge:
+        return Judge(self.inputs.suite, source, self._gateway, self.secrets)
+
     def scheduler(
         self,
         options: RunOptions,
-        max_total_usd: float | None = None,
+        budget: Budget | None = None,
+        judging: JudgeQueue | None = None,
         on_request: Callable[[Arm, dict[str, object]], None] | None = None,
     ) -> Scheduler:
         """Makes a scheduler. With `on_request`, which gets each model request, its runs are probes."""
@@ -62,16 +71,16 @@ class RunEngine:
             return attempt
 
         on_end = partial(keep, out=options.out, secrets=self.secrets)
-        return Scheduler(self._pool, options, start_attempt, on_end, max_total_usd)
+        return Scheduler(self._pool, options, start_attempt, on_end, budget, judging)
 
 
 @contextmanager
 def open_engine(
-    inputs: ReviewInputs, agents: Sequence[ReadyAgent], options: RunOptions
+    inputs: ReviewInputs, agents: Sequence[ReadyAgent], options: RunOptions, judge: Access | None = None
 ) -> Iterator[RunEngine]:
     """Starts the sandbox, the gateway and the pool, and stops them on exit."""
     scratch = options.cleanup.make_scratch()
-    config = _worker_config(inputs, agents, options, scratch)
+    config = _worker_config(inputs, agents, options, scratch, judge)
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
@@ -80,7 +89,11 @@ def open_engine(
 
 
 def _worker_config(
-    inputs: ReviewInputs, agents: Sequence[ReadyAgent], options: RunOptions, scratch: Path
+    inputs: ReviewInputs,
+    agents: Sequence[ReadyAgent],
+    options: RunOptions,
+    scratch: Path,
+    judge: Access | None,
 ) -> WorkerConfig:
     """Chooses the workers' sandbox, their environment and the secrets that they must mask."""
     suite, root = inputs.suite, inputs.repository.root
@@ -92,7 +105,11 @@ def _worker_config(
     search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
     toolchains = toolchain_paths(search, env.certificates, [*hidden, scratch])
     view = Visibility(toolchains, hidden, nests=suite.permissions == "project")
-    secrets = (*env.secrets, *(secret for agent in agents for secret in agent.secrets))
+    secrets = (
+        *env.secrets,
+        *(secret for agent in agents for secret in agent.secrets),
+        *(judge.secrets if judge else ()),
+    )
     return WorkerConfig(choose(options.isolation, view, scratch), env, secrets)
 
 

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
-from rerunner.grading.evidence import CheckResult
+from rerunner.grading.evidence import CheckResult, read_evidence
+from rerunner.model_client.providers import Access
 from rerunner.runs import plan, ports, ready_agents, shards
 from rerunner.runs.cache import RunCache, open_cache
 from rerunner.runs.cache_keys import arm_key
 from rerunner.runs.engine import RunEngine, open_engine
 from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.judging.judge import Case, judge_access
+from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
-from rerunner.runs.records import INTERRUPTED, NO_TASKS, PieceResult, Run, RunsResult, TaskResult
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, PieceResult, Run, RunsResult, TaskResult
 from rerunner.runs.results import loading_rules, tally
 from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.results.summary import dry_run, summarise
+from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.preparation import missing_command
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.scheduling.sequential import SequentialTest
@@ -57,22 +62,37 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
     comparisons = list(plan.comparisons(inputs, pairs, ready_agents.AgentFinder(inputs, options).ready))
     cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or inputs.suite.root_cause
-    with open_engine(inputs, plan.agents_of(comparisons), options) as engine:
-        tests = [_sequential_test(comparison, engine, options) for comparison in comparisons]
+    access, key_notes = _judge_access(inputs, pairs, options)
+    with open_engine(inputs, plan.agents_of(comparisons), options, access) as engine:
+        budget = Budget(cap_usd)
+        source = (options.script or access) if any(task.rubric for task, _ in pairs) else None
+        judging = JudgeQueue(engine.judge(source), budget) if source else None
+        caches = [_cache(comparison, engine, options, judging) for comparison in comparisons]
+        cached_cases = [case for cache in caches for case in _cached_cases(cache)]
+        if judging and not options.dry_run:
+            judging.catch_up(cached_cases, options.cleanup)
+        tests = [_sequential_test(*each, engine) for each in zip(comparisons, caches, strict=True)]
         first_runs = {test: test.next_runs() for test in tests}
         if not any(first_runs.values()):
             first_runs |= _fresh_base_runs(engine, tests, options)
         if options.dry_run:
-            return dry_run(first_runs, cap_usd, root_cause)
+            estimate = dry_run(first_runs, cap_usd, root_cause)
+            forecast = judging.forecast(cached_cases) if judging else ()
+            return replace(estimate, notes=(*key_notes, *estimate.notes, *forecast))
         try:
             trials = _prepare(engine, first_runs)
             engine = replace(
                 engine, inputs=replace(inputs, changes=with_server_tools(engine, options, comparisons))
             )
         except Cancelled:
-            return RunsResult(state="partial", reason=INTERRUPTED, stop_reason="interrupted")
+            return RunsResult(
+                state="partial",
+                reason=INTERRUPTED,
+                stop_reason="interrupted",
+                cost_usd=budget.spent_usd or 0.0,
+            )
         not_run = {test: _not_run(test.comparison, trials) for test in tests}
-        scheduler = engine.scheduler(options, cap_usd)
+        scheduler = engine.scheduler(options, budget, judging)
         _make_runs(
             {s: pending_runs for s, pending_runs in first_runs.items() if not not_run[s]},
             scheduler,
@@ -103,21 +123,55 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
         *ports.notes(whole.tasks, options.out, alone=options.jobs == 1),
         *empty_submodule_notes(arm.snapshot for each in comparisons for arm in each.arms),
     )
-    return replace(whole, notes=(*surroundings, *whole.notes))
+    return replace(whole, notes=(*surroundings, *whole.notes, *(judging.notes() if judging else ())))
 
 
-def _sequential_test(comparison: Comparison, engine: RunEngine, options: RunOptions) -> SequentialTest:
+def _judge_access(
+    inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions
+) -> tuple[Access | None, tuple[str, ...]]:
+    """The access that the tasks' rubrics need. A missing key raises CannotRun, or is a note in a dry run."""
+    tasks = () if options.script else (task for task, _ in pairs)
+    try:
+        return judge_access(inputs.suite, tasks, options.environ), ()
+    except CannotRun as missing:
+        if not options.dry_run:
+            raise
+        return None, (f"The review would not start: {missing}",)
+
+
+def _cache(
+    comparison: Comparison, engine: RunEngine, options: RunOptions, judging: JudgeQueue | None
+) -> RunCache:
+    keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
+    head = comparison.head
+    return RunCache(
+        options.cache,
+        *keys,
+        alone=options.jobs == 1,
+        task=head.task,
+        suite_entries=head.suite_entries,
+        judged=judging.judged if judging else None,
+    )
+
+
+def _cached_cases(cache: RunCache) -> Iterator[Case]:
+    """The cached runs of a task with a rubric that its verdict may come to rest on."""
+    if not ((task := cache.task) and task.rubric):
+        return
+    most = max(task.runs, task.max_runs or 0)
+    own = [run for side in SIDES for run in cache.own(side).values() if run.number <= most]
+    for run in (*own, *cache.earlier_base()[:most]):
+        if run.files and (evidence := read_evidence(Path(run.files))):
+            yield Case(task, run.number, Path(run.files), evidence)
+
+
+def _sequential_test(comparison: Comparison, cache: RunCache, engine: RunEngine) -> SequentialTest:
     """Sets up one comparison's sequential test, with its cached runs."""
 
     def would_block(runs: Sequence[Run]) -> bool:
         found = loading_rules.findings(engine.inputs, comparison.head, runs)
         return any(finding.blocking and finding.check == loading_rules.EXPECTED for finding in found)
 
-    keys = [arm_key(arm, engine, options) for arm in comparison.arms] if options.cache else []
-    head = comparison.head
-    cache = RunCache(
-        options.cache, *keys, alone=options.jobs == 1, task=head.task, suite_entries=head.suite_entries
-    )
     return SequentialTest(comparison, cache, would_block)
 
 

@@ -4,15 +4,20 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
 from rerunner.agents.observation import Observation
 from rerunner.common.errors import CannotRun
+from rerunner.grading.evidence import RunEvidence
+from rerunner.runs.grading import graded
+from rerunner.runs.judging.judge import Case
+from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.records import INTERRUPTED, Progress, Run, StopReason
 from rerunner.runs.scheduling.attempt import Attempt
+from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.outcome import conclude
 from rerunner.runs.scheduling.pool import Worker, WorkerPool
 from rerunner.runs.scheduling.provider_faults import (
@@ -24,52 +29,6 @@ from rerunner.runs.scheduling.provider_faults import (
 )
 from rerunner.runs.worker.loop import JobDone, JobFailed
 from rerunner.runs.worker.steps import WorkerWarning
-
-
-class Budget:
-    """Keeps a review's spending within `max_total_usd`."""
-
-    def __init__(self, cap_usd: float | None) -> None:
-        self.cap_usd = cap_usd
-        # With attempts that were cut short. None until a cost is known.
-        self.spent_usd: float | None = None
-        self.set_aside: set[PendingRun] = set()
-        self._costliest_usd = 0.0
-
-    def admit(self, pending: PendingRun, waiting: Sequence[PendingRun]) -> bool:
-        """Sets money aside for a run and its twin on the other side, so that a stop leaves the sides even."""
-        if self.cap_usd is None or pending in self.set_aside:
-            return True
-        twins = {other for other in waiting if _pair(other) == _pair(pending)}
-        # An agent learns that it is over its budget only after the answer that took it there.
-        at_stake = sum(
-            max(each.arm.task.max_budget_usd, self._costliest_usd) for each in self.set_aside | twins
-        )
-        if (self.spent_usd or 0) + at_stake > self.cap_usd + 1e-9:
-            return False
-        self.set_aside |= twins
-        return True
-
-    def refusal(self, pending: PendingRun) -> str:
-        """Says why a run was not admitted."""
-        words = f"More runs could pass `max_total_usd` (${self.cap_usd:.2f})."
-        pair = 2 * pending.arm.task.max_budget_usd
-        if pair > (self.cap_usd or 0):
-            return f"{words} A run on each side may cost ${pair:.2f}: raise it, or lower `max_budget_usd`."
-        return words
-
-    def settle(self, pending: PendingRun, cost_usd: float | None) -> None:
-        """Replaces the money set aside for a run with what it cost."""
-        self.set_aside.discard(pending)
-        if cost_usd is not None:
-            self.spent_usd = (self.spent_usd or 0) + cost_usd
-            self._costliest_usd = max(self._costliest_usd, cost_usd)
-
-
-def _pair(pending: PendingRun) -> tuple[str, str, int]:
-    """Returns the key that a run shares with its twin on the other side."""
-    return pending.arm.task.id, pending.arm.agent.name, pending.number
-
 
 # The wait before each further attempt, unless the provider asks for a longer one.
 BACKOFF_S = (1.0, 4.0)
@@ -106,11 +65,12 @@ class Scheduler:
         options: RunOptions,
         start_attempt: Callable[[PendingRun, Worker], Attempt],
         keep: Callable[[Run], Run],
-        max_total_usd: float | None,
+        budget: Budget | None,
+        judging: JudgeQueue | None = None,
     ) -> None:
         self.log = RunLog()
         self._pool, self._options, self._start_attempt, self._keep = pool, options, start_attempt, keep
-        self.budget = Budget(max_total_usd)
+        self.budget, self._judging = budget or Budget(None), judging
         self._follow_up: FollowUp = lambda arm, run: ()
         self._waiting: list[PendingRun] = []
         self._attempts: dict[Worker, Attempt] = {}
@@ -126,7 +86,8 @@ class Scheduler:
         self._total += len(self._waiting)
         if self._waiting:
             self._report()
-        while self._attempts or (self._waiting and not self.log.stopped):
+        self._advance_judging()
+        while self._is_busy() or (self._waiting and not self.log.stopped):
             if self._options.cleanup.interrupted:
                 self.log.stop("interrupted", INTERRUPTED)
             if self._options.cleanup.interrupted or self.log.refused:
@@ -135,10 +96,24 @@ class Scheduler:
             for worker, message in self._pool.messages(_TICK_S):
                 self._receive(worker, message)
             self._abandon_unanswered()
+            self._advance_judging()
+        if self._judging:
+            self._judging.stop()
         for attempt in self._attempts.values():
             self._close(attempt)
         for (arm, _), run in list(self._failed.items()):
             self._record(arm, run)
+
+    def _is_busy(self) -> bool:
+        """Whether a run is under way, or awaits the judge."""
+        return bool(self._attempts or (self._judging and self._judging.is_busy))
+
+    def _advance_judging(self) -> None:
+        """Records the runs that have been judged, and stops the review if no more can be."""
+        if self._judging:
+            self._judging.advance(runs_under_way=bool(self._attempts))
+            if (obstacle := self._judging.obstacle) and not self.log.stopped:
+                self.log.stop(*obstacle)
 
     def _dispatch(self) -> None:
         """Starts waiting runs on idle workers, as far as the budget allows."""
@@ -146,7 +121,7 @@ class Scheduler:
             if (pending := self._next_run()) is None:
                 return
             if not self.budget.admit(pending, self._waiting):
-                if not self._attempts:
+                if not self._is_busy():
                     self.log.stop("budget", self.budget.refusal(pending))
                 return
             self._waiting.remove(pending)
@@ -180,7 +155,8 @@ class Scheduler:
         elif isinstance(message, JobDone | JobFailed):
             self._outage.note_progress(attempt)
             self._close(self._attempts.pop(worker))
-            self._ended(attempt, conclude(attempt, message))
+            evidence = message.result if isinstance(message, JobDone) else None
+            self._ended(attempt, conclude(attempt, message), evidence)
 
     def _close(self, attempt: Attempt) -> None:
         """Ends an attempt's gateway session and settles its cost."""
@@ -188,7 +164,7 @@ class Scheduler:
         if not attempt.observation:
             self.budget.settle(attempt.pending, attempt.cost_usd)
 
-    def _ended(self, attempt: Attempt, run: Run) -> None:
+    def _ended(self, attempt: Attempt, run: Run, evidence: RunEvidence | None) -> None:
         """Decides what follows an attempt: record it, retry it, or stop the review."""
         pending, ending = attempt.pending, attempt.observation.ending if attempt.observation else None
         if was_answered(attempt):
@@ -203,6 +179,8 @@ class Scheduler:
             self._refused_at_once(attempt, replace(run, counted=False))
         elif self._refusals.is_test(pending.arm):
             self._tested_base(attempt, run)
+        elif run.counted and evidence and self._judging:
+            self._record_once_judged(self._judging, pending, run, evidence)
         elif run.counted or pending.attempt > len(BACKOFF_S):
             self._record(pending.arm, run)
         else:
@@ -244,6 +222,16 @@ class Scheduler:
             # Nothing shows whose fault the refusals were, so they do not count.
             for held in self._refusals.release(attempt.pending.arm, was_answered=False):
                 self._record(held.arm, self._failed[held.arm, held.number])
+
+    def _record_once_judged(
+        self, judging: JudgeQueue, pending: PendingRun, run: Run, evidence: RunEvidence
+    ) -> None:
+        """Queues a run for the judge. Its worker is free for another meanwhile."""
+        arm = pending.arm
+        judging.add(
+            Case(arm.task, run.number, self._options.out / pending.folder, evidence),
+            lambda judged: self._record(arm, graded(run, judged, arm.task, arm.suite_entries)),
+        )
 
     def _record(self, arm: Arm, run: Run) -> None:
         """Logs a finished run, and queues the runs that follow from it."""

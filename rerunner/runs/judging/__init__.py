@@ -1,0 +1,1 @@
+"""Has a model judge runs against their task's `rubric`."""
