@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rerunner.common.errors import CannotRun, MissingCommand
@@ -19,7 +20,7 @@ from rerunner.runs.judging.judge import Case, judge_access
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
-from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, PieceResult, Run, RunsResult, TaskResult
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Run, RunsResult
 from rerunner.runs.results import loading_rules, tally
 from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
 from rerunner.runs.results.run_file import masked
@@ -113,9 +114,12 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
         results = dict(zip(tests, tasks, strict=True))
         # The verdicts are in. What stops a search for their cause leaves them complete.
         log = replace(scheduler.log)
-        for test, result in results.items():
-            if root_cause and result.verdict == "REGRESSED":
-                results[test] = _with_root_cause(engine, scheduler, test, result, options)
+        if root_cause:
+            from rerunner.runs.root_cause.regressions import RootCauses
+
+            may_cache = partial(_key_is_current, engine=engine, options=options)
+            causes = RootCauses(engine, scheduler, options, may_cache)
+            results, expectations = causes.add_to(results, expectations)
     if options.cleanup.interrupted:
         log.stop("interrupted", INTERRUPTED)
     whole = summarise(engine, options, results, expectations, trials, log, scheduler.budget.spent_usd)
@@ -266,23 +270,6 @@ def _refresh_bases(
 def _key_is_current(test: SequentialTest, engine: RunEngine, options: RunOptions) -> bool:
     """Whether the cache key is still right: a custom agent's script may be edited during the review."""
     return bool(options.cache) and arm_key(test.comparison.head, engine, options) == test.cache.head_key
-
-
-def _with_root_cause(
-    engine: RunEngine, scheduler: Scheduler, test: SequentialTest, result: TaskResult, options: RunOptions
-) -> TaskResult:
-    """Adds the root cause to a regressed task's result, from the cache or from a new search."""
-    from rerunner.runs.root_cause.explain import explain
-
-    name = f"root-cause-{test.cache.base_key}"
-    if known := test.cache.note(name, tuple[tuple[PieceResult, ...], str], rests_on_failures=True):
-        return replace(result, root_cause=known[0], root_cause_summary=known[1])
-    result, is_complete = explain(engine, scheduler, test.comparison, result)
-    tried = (run for arm, runs in scheduler.log.runs.items() if arm.task.id == result.id for run in runs)
-    met_a_taken_port = any(ports.taken_for(run, options.out) for run in tried)
-    if is_complete and not met_a_taken_port and _key_is_current(test, engine, options):
-        test.cache.keep_note(name, (result.root_cause, result.root_cause_summary))
-    return result
 
 
 def _not_run(comparison: Comparison, trials: Mapping[str, CheckResult]) -> str | None:

@@ -1,19 +1,20 @@
-"""Searches for the root cause of one regressed task: runs the trials, and words the conclusion."""
+"""Searches for the root cause of one regression: runs the trials, and words the conclusion."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from posixpath import dirname
+from typing import Literal, NamedTuple
 
 from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.processes import Cancelled
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.plan import Arm, Comparison, PendingRun
-from rerunner.runs.records import INTERRUPTED, PieceResult, TaskResult
-from rerunner.runs.root_cause.pieces import ChangeSplit, Piece, why_unreached
+from rerunner.runs.records import INTERRUPTED, SIDES, PieceResult, Run, TaskResult
+from rerunner.runs.root_cause.pieces import ChangeSplit, why_unreached
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.stats.cause_search import Confirmation, Pieces, Score, Trial, search
 
@@ -23,44 +24,77 @@ _NOTHING_TO_TRY = "No piece of the change can have reached the model, so the dro
 _STOPPED_EARLY = "The search stopped early and names no cause:"
 
 
-def explain(
-    engine: RunEngine, scheduler: Scheduler, comparison: Comparison, result: TaskResult
-) -> tuple[TaskResult, bool]:
-    """Returns the result with its root cause, and whether the search ran to its end."""
+@dataclass(frozen=True)
+class Target:
+    """What a search tries to bring back: a task's outcome, one of its grades, or a suite-wide entry."""
 
-    def hide(text: str) -> str:
-        return mask(text, engine.secrets)
+    # They must all hold.
+    grades: tuple[str, ...]
+    kind: Literal["task", "grade", "entry"]
+
+    def score(self, runs: Iterable[Run]) -> Score:
+        known = [held for run in runs if run.counted and (held := self._holds(run)) is not None]
+        return Score(sum(known), len(known))
+
+    def _holds(self, run: Run) -> bool | None:
+        if run.outcome == "errored":
+            return False if self.kind == "task" else None
+        grades = run.suite_grades if self.kind == "entry" else run.grades
+        passed = {grade.name: grade.passed for grade in grades}
+        values = [passed.get(name) for name in self.grades]
+        return None if None in values else all(values)
+
+
+class Explanation(NamedTuple):
+    """A search's table, and its conclusion in words."""
+
+    rows: tuple[PieceResult, ...]
+    summary: str
+
+
+def explain(trials: Trials, target: Target, result: TaskResult) -> tuple[Explanation, bool]:
+    """Returns the root cause of the target's drop in `result`, and whether the search ran to its end."""
+    requested = Counter[Trial]()
 
     def names(chosen: Pieces) -> list[str]:
-        return [hide(pieces[index].name) for index in sorted(chosen)]
+        return [trials.hide(trials.pieces[index].name) for index in sorted(chosen)]
 
-    split = ChangeSplit(engine.inputs, comparison)
-    # The result's own runs have their paths masked.
-    runs = [*result.runs, *(run for arm in comparison.arms for run in scheduler.log.runs[arm])]
-    reasons = {piece: why_unreached(engine.inputs, piece, split.items, runs) for piece in split.pieces}
-    pieces = [piece for piece, reason in reasons.items() if not reason]
-    skipped = tuple(PieceResult(hide(p.name), 0, 0, False, why) for p, why in reasons.items() if why)
-    if not pieces:
-        return replace(result, root_cause=skipped, root_cause_summary=_NOTHING_TO_TRY), True
-    trials = Trials(engine, scheduler, comparison.head, split, pieces)
-    base, head = (Score(counts.passed, counts.counted) for counts in (result.base, result.head))
+    def score(trial: Trial) -> Score:
+        return target.score(trials.runs(trial, requested[trial]))
+
+    def play(wanted: Sequence[Trial], runs: int) -> list[Score]:
+        for trial in wanted:
+            requested[trial] = max(requested[trial], runs)
+        trials.make(wanted, runs)
+        scores = list(map(score, wanted))
+        if not all(each.runs for each in scores):
+            raise SearchStopped("No run of a trial could be counted.")
+        return scores
+
+    if not trials.pieces:
+        return Explanation(trials.skipped, _NOTHING_TO_TRY), True
+    if target.kind == "task":
+        base, head = (Score(counts.passed, counts.counted) for counts in (result.base, result.head))
+    else:
+        base, head = (target.score(result.first_runs(side)) for side in SIDES)
     is_complete = True
     try:
-        # A trial that the provider refuses is checked against base, whose runs may all have been cached.
-        engine.preparation.build([comparison.base])
-        confirmations = search(len(pieces), base, head, trials.play)
+        confirmations = search(len(trials.pieces), base, head, play)
         summary = " ".join(
-            _conclusion(each, names) for each in confirmations if each.holds or each is confirmations[0]
+            _conclusion(each, names, target)
+            for each in confirmations
+            if each.holds or each is confirmations[0]
         )
     except (SearchStopped, Cancelled, CannotRun) as stop:
-        why = INTERRUPTED if isinstance(stop, Cancelled) else hide(str(stop)).partition("\n")[0]
+        why = INTERRUPTED if isinstance(stop, Cancelled) else trials.hide(str(stop)).partition("\n")[0]
         confirmations, summary, is_complete = [], f"{_STOPPED_EARLY} {why}", False
     causes = {each.pieces for each in confirmations if each.holds and len(each.pieces) == 1}
     rows = (
-        PieceResult(_row_name(names(chosen)), score.passed, score.runs, chosen in causes)
-        for chosen, score in trials.searched().items()
+        PieceResult(_row_name(names(trial.pieces)), *score(trial), trial.pieces in causes)
+        for trial in requested
+        if not trial.confirms and score(trial).runs
     )
-    return replace(result, root_cause=(*rows, *skipped), root_cause_summary=summary), is_complete
+    return Explanation((*rows, *trials.skipped), summary), is_complete
 
 
 def _row_name(names: Sequence[str]) -> str:
@@ -70,7 +104,7 @@ def _row_name(names: Sequence[str]) -> str:
     return f"{names[0]} + … + {names[-1]} ({len(names)} pieces)"
 
 
-def _conclusion(confirmation: Confirmation, names: Callable[[Pieces], list[str]]) -> str:
+def _conclusion(confirmation: Confirmation, names: Callable[[Pieces], list[str]], target: Target) -> str:
     """Says in a sentence or two what the confirming runs showed."""
     named = " + ".join(f"`{name}`" for name in names(confirmation.pieces))
     restored, head = (f"{s.passed}/{s.runs}" for s in (confirmation.restored, confirmation.head))
@@ -82,9 +116,8 @@ def _conclusion(confirmation: Confirmation, names: Callable[[Pieces], list[str]]
         return f"No cause was confirmed. The best candidate was {named}, but {fresh} {doubt}"
     if is_single:
         return f"The likely cause is {named}: {fresh}"
-    return (
-        f"No single piece was found to restore the task. The smallest set found that does is {named}: {fresh}"
-    )
+    none_alone = f"No single piece was found to restore the {target.kind}."
+    return f"{none_alone} The smallest set found that does is {named}: {fresh}"
 
 
 class SearchStopped(Exception):
@@ -92,51 +125,56 @@ class SearchStopped(Exception):
 
 
 class Trials:
-    """Makes the runs that the search asks for. Each trial is head with some pieces restored to base."""
+    """Makes the runs that a comparison's searches ask for. A trial is head with pieces restored to base."""
 
     def __init__(
-        self, engine: RunEngine, scheduler: Scheduler, head: Arm, split: ChangeSplit, pieces: Sequence[Piece]
+        self, engine: RunEngine, scheduler: Scheduler, comparison: Comparison, runs: Sequence[Run]
     ) -> None:
-        self._engine, self._scheduler, self._split, self._pieces = engine, scheduler, split, pieces
-        self._folder = dirname(head.folder)
+        self._engine, self._scheduler, self._base = engine, scheduler, comparison.base
+        self._split = split = ChangeSplit(engine.inputs, comparison)
+        # The result's own runs have their paths masked.
+        runs = [*runs, *(run for arm in comparison.arms for run in scheduler.log.runs[arm])]
+        reasons = {piece: why_unreached(engine.inputs, piece, split.items, runs) for piece in split.pieces}
+        self.pieces = [piece for piece, reason in reasons.items() if not reason]
+        self.skipped = tuple(
+            PieceResult(self.hide(piece.name), 0, 0, False, why) for piece, why in reasons.items() if why
+        )
+        self._folder = dirname(comparison.head.folder)
         self._arms: dict[Trial, Arm] = {}
         self._requested = Counter[Trial]()
 
-    def play(self, trials: Sequence[Trial], runs: int) -> list[Score]:
-        """Brings each trial up to `runs` runs and returns their scores. Raises SearchStopped if it cannot."""
+    def hide(self, text: str) -> str:
+        return mask(text, self._engine.secrets)
+
+    def make(self, trials: Sequence[Trial], runs: int) -> None:
+        """Brings each trial up to `runs` runs. Raises SearchStopped if it cannot."""
         for trial in trials:
             self._raise_if_stopped()
             if trial not in self._arms:
                 self._arms[trial] = self._arm(trial)
-                # One at a time: a `setup` that fails must leave no job behind in the pool.
-                self._engine.preparation.build([self._arms[trial]])
+            # A trial that the provider refuses is checked against base, whose runs may all have been cached.
+            # One at a time: a `setup` that fails must leave no job behind in the pool.
+            for arm in (self._base, self._arms[trial]):
+                self._engine.preparation.build([arm])
         numbers = range(1, runs + 1)
         self._scheduler.run(
             [PendingRun(self._arms[t], n) for n in numbers for t in trials if n > self._requested[t]]
         )
         self._requested |= dict.fromkeys(trials, runs)
         self._raise_if_stopped()
-        scores = [self._score(trial) for trial in trials]
-        if not all(score.runs for score in scores):
-            raise SearchStopped("No run of a trial could be counted.")
-        return scores
 
-    def searched(self) -> dict[frozenset[int], Score]:
-        """Returns the scores of the trials before the confirmation, in the order they began."""
-        scores = {trial.pieces: self._score(trial) for trial in self._arms if not trial.confirms}
-        return {pieces: score for pieces, score in scores.items() if score.runs}
+    def runs(self, trial: Trial, most: int) -> list[Run]:
+        """A trial's first runs. Another search may have made more."""
+        made = self._scheduler.log.runs[self._arms[trial]] if trial in self._arms else []
+        return [run for run in made if run.number <= most]
 
     def _arm(self, trial: Trial) -> Arm:
         """Makes a trial's arm, with a folder of its own."""
         kind = "trial" if not trial.confirms else "with" if trial.pieces else "without"
         number = 1 + sum(arm.folder.rstrip("0123456789").endswith(f"/{kind}") for arm in self._arms.values())
         return self._split.arm(
-            [self._pieces[i] for i in sorted(trial.pieces)], f"{self._folder}/{kind}{number}"
+            [self.pieces[i] for i in sorted(trial.pieces)], f"{self._folder}/{kind}{number}"
         )
-
-    def _score(self, trial: Trial) -> Score:
-        counted = [run for run in self._scheduler.log.runs[self._arms[trial]] if run.counted]
-        return Score(sum(run.outcome == "passed" for run in counted), len(counted))
 
     def _raise_if_stopped(self) -> None:
         """Raises SearchStopped if the scheduler has stopped."""
