@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from posixpath import basename
 
 from rerunner.context.mentions import NameFilter, lines, mentions, possible_targets
 from rerunner.context.model import ContextItem
@@ -15,6 +16,11 @@ _POINTS = re.compile(r"\b(?:see|follow|refer|check|review|look)\b", re.IGNORECAS
 _ORDERS_WRITING = re.compile(
     r"\b(?:update|add|append|edit|write|modify|bump|(?:re)?generate)\b", re.IGNORECASE
 )
+# "When you add a route, ..." is no order to add anything to the file that follows.
+_OCCASION = re.compile(r"\A\W*(?:when|whenever|before|after|if|to)\b[^,]*,", re.IGNORECASE)
+# Handbooks name these without making them rules, and ordinary changes edit them all the time.
+_CHANGELOG = re.compile(r"(?:^|/)(?:change_?log|changes|history|news|release[-_]?notes)\.\w+$", re.IGNORECASE)
+_README = re.compile(r"(?:^|/)readme\.\w+$", re.IGNORECASE)
 _FORBIDS = re.compile(r"(?:\bnever|\bnot|n['\u2019]t)\W+(?:\w+\W+){0,2}?(?:read|open|load)\b", re.IGNORECASE)
 
 
@@ -42,9 +48,12 @@ def _named_files(tree: Tree, item: ContextItem, watch: NameFilter) -> Iterator[t
 
 
 def _asks_to_read(line: str, path: str) -> bool:
-    """Whether a line that names `path` asks the agent to read it. Code needs an explicit order."""
+    """Whether a line that names `path` asks the agent to read it. Code and changelogs need an order."""
     if _FORBIDS.search(line):
         return False
     if _ORDERS_READING.search(line):
         return True
-    return path.endswith(DOCUMENTS) and bool(_POINTS.search(line) or not _ORDERS_WRITING.search(line))
+    if not path.endswith(DOCUMENTS) or _CHANGELOG.search(path):
+        return False
+    order = _OCCASION.sub("", line.partition(basename(path))[0])
+    return bool(_POINTS.search(line) or not (_ORDERS_WRITING.search(order) or _README.search(path)))
