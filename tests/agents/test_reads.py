@@ -31,6 +31,7 @@ FILES = {
     "inner.md": page("inner"),
     "outer.md": page("outer") + page("inner"),
     "tiny.md": "ok\n",
+    "style-guide.md": "# Style guide\nUse tabs.\n",
     "src/one.py": "import collections\nONE = 1\n",
     "src/two.py": "import collections\nTWO = 2\n",
     "command.md": "Tag the release.\n",
@@ -94,3 +95,20 @@ def test_what_loaded_what_is_listed_and_what_the_model_says_were_not_opened(spec
     ]
     found = reads(parts, spec, ["outer.md", "crlf.md"], FILES)
     assert (found.opened, found.glimpsed) == ((), ("inner.md",))
+
+
+def test_a_failed_call_and_a_files_own_name_show_none_of_its_text(spec):
+    def opened(command, output, failed=False):
+        call = CallPart("1", "shell", json.dumps({"command": command}))
+        return reads([call, Result(call, output, failed=failed)], spec, [], []).opened
+
+    assert opened("cat command.md", "refused: TAG THE RELEASE") == ("command.md",)
+    assert opened("cat command.md", "refused: TAG THE RELEASE", failed=True) == ()
+    assert opened("cat style-guide.md | wc -l; ls style-guide.md", "2\nstyle-guide.md") == ()
+
+
+def test_text_in_the_prompt_and_part_of_a_file_in_a_message_were_not_opened(spec):
+    quoting = SimpleNamespace(**vars(spec) | {"prompt": A})
+    assert reads([Text("user", A)], spec, [], FILES).opened == ("docs/a.md",)
+    assert reads([Text("user", A)], quoting, [], FILES).opened == ()
+    assert reads([Text("user", page("a", 6))], spec, [], FILES).opened == ()

@@ -46,6 +46,13 @@ def test_an_edit_during_a_review_reaches_no_run(repo):
     assert (cached(again), transcripts(repo, again)[1]) == ([True, True], "first\nnew\n")
 
 
+def test_the_checks_read_the_files_that_the_runs_get(repo):
+    propose(repo, suite("touch done"), {".gitattributes": "CLAUDE.md filter=f\n", "docs/here.md": "Hi.\n"})
+    repo.git("config", "filter.f.clean", "sed s/here/gone/")
+    repo.write({"CLAUDE.md": "@docs/here.md\n"})
+    assert [each["check"] for each in review(repo).json["findings"]] == ["broken-import"]
+
+
 def test_runs_of_an_agent_whose_script_was_edited_meanwhile_are_not_kept(repo, tmp_path):
     (agent := tmp_path / "agent").write_text(first := "#!/bin/sh\ntouch done\n")
     agent.chmod(0o755)
