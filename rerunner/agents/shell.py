@@ -6,9 +6,8 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import dropwhile
+from itertools import compress, count, dropwhile
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 MAX_SCRIPT_CHARACTERS = 200_000
 MAX_CACHED_SCRIPTS = 2**17
 _MAX_NESTING = 16
+_NO_PLACES = frozenset[int]()
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
 _COMMANDS = ("command", "declaration_command", "unset_command")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
@@ -31,16 +31,19 @@ _HERE_DOCUMENT = re.compile(
 # Most scripts are plain words between operators, and splitting those is far quicker than the grammar.
 _PLAIN_TOKEN = re.compile(
     r"""[ ]*(?:
-        (?P<operator>&&|\|\||[;|])
-      | (?:2>&1|2?>[ ]?/dev/null)(?![^ ;|&])
-      | (?P<word>[\w./:=,@%+*-]+|'[^']*'|"[^"$`\\]*")(?![^ ;|&])
+        (?P<operator>&&|\|\||[;|\n])
+      | (?:2>&1|[12]?>>?[ ]?[\w./-]+)(?![^ ;|&\n])
+      | (?P<word>[\w./:=,@%+*-]+|'[^']*'|"[^"$`\\]*")(?![^ ;|&\n])
+      | (?P<expanded>"(?:[^"$`\\]|\$\w)*")(?![^ ;|&\n])
       | (?P<other>[^ ])
     )""",
     re.VERBOSE | re.ASCII,
 )
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)\#[^\n]*""", re.DOTALL)
 _SUBSTITUTION = re.compile(r"(?<!\\)(?:\\\\)*(?:\$\(|`)")
-_KEYWORD = re.compile(r"case|coproc|do|done|elif|else|esac|fi|for|function|if|select|then|until|while|.*=.*")
+_KEYWORDS = frozenset(
+    ("case", "coproc", "do", "done", "elif", "else", "esac", "fi", "for", "function", "if", "select", "then")
+) | {"until", "while"}
 
 
 class _Wrapper(NamedTuple):
@@ -79,8 +82,7 @@ _WRAPPERS = {
 }
 
 
-@dataclass(frozen=True)
-class SimpleCommand:
+class SimpleCommand(NamedTuple):
     """One program call in a script: its words and the folder that it runs in."""
 
     # Without quotes, redirections and the variables in front. Globs and expansions stay as written.
@@ -238,8 +240,8 @@ class _ScriptWalker:
 
     def _run(self, words: list[_Word], inputs: tuple[str, ...] = (), given: _Word | None = None) -> None:
         """Records a command and any that it starts. `given` is the text on its standard input."""
-        # The grammar does not know `time { …; }`.
-        words = words[1:] if words and words[0].text in ("{", "}") else words
+        # The grammar does not know `time { …; }`, and may take a `!` for a program.
+        words = words[1:] if words and words[0].text in ("{", "}", "!") else words
         if not words:
             return
         program, arguments = words[0].text.rpartition("/")[2], words[1:]
@@ -250,8 +252,9 @@ class _ScriptWalker:
         if program == "eval":
             script = _Word(" ".join(w.text for w in arguments), any(w.is_expanded for w in arguments))
         hidden = hidden or words[0].is_expanded or bool(script and script.is_expanded)
-        expanded = frozenset(place for place, word in enumerate(words) if word.is_expanded)
-        texts, was_fed = tuple([word.text for word in words]), self._gets_more_words
+        texts, are_expanded = zip(*words, strict=True)
+        expanded = frozenset(compress(count(), are_expanded)) if True in are_expanded else _NO_PLACES
+        was_fed = self._gets_more_words
         self.commands.append(SimpleCommand(texts, self._folder, expanded, inputs, hidden, is_unseen, was_fed))
         self._gets_more_words = was_fed or program in ("xargs", "find")
         self._nesting += 1
@@ -413,14 +416,20 @@ def _split_plain(script: str) -> list[tuple[list[_Word], bool]] | None:
     commands: list[tuple[list[_Word], bool]] = []
     words: list[_Word] = []
     follows_pipe = False
-    for operator, word, other in _PLAIN_TOKEN.findall(script.rstrip(" ")):
-        if other or (operator and not words) or (word and not words and _KEYWORD.fullmatch(word)):
+    for operator, word, expanded, other in _PLAIN_TOKEN.findall(script.rstrip(" \n")):
+        if word and words:
+            words.append(_Word(word[1:-1] if word[0] in "'\"" else word))
+        elif other or (operator and not words) or word in _KEYWORDS:
             return None
-        if operator:
+        elif operator:
             commands.append((words, follows_pipe or operator == "|"))
             words, follows_pipe = [], operator == "|"
-        elif word:
-            words.append(_Word(word[1:-1] if word[0] in "'\"" else word))
+        elif expanded:
+            words.append(_Word(expanded[1:-1], is_expanded=True))
+        elif word and not _ASSIGNMENT.match(word):
+            if "=" in word:
+                return None
+            words.append(_Word(word.strip(word[0]) if word[0] in "'\"" else word))
     return [*commands, (words, follows_pipe)] if words else None
 
 

@@ -6,8 +6,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from enum import Enum, auto
+from enum import IntEnum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,7 +30,7 @@ _PROGRAM_VARIABLES = {
 }
 
 
-class Finding(Enum):
+class Finding(IntEnum):
     """What a script shows of one entry."""
 
     MATCHED = auto()
@@ -66,14 +65,16 @@ class CommandMatcher:
         """An entry that has no sighting plainly does not match."""
         if (commands := simple_commands(script)) is None:
             return tuple(Sighting(entry, Finding.UNPARSED, script) for entry in self._entries)
-        return tuple(
-            Sighting(entry, finding, " ".join(command.words))
-            for command in commands
-            for entry, finding in self._findings(command, script)
-        )
+        found = []
+        for command in commands:
+            for entry, finding in self._findings(command, script):
+                found.append(Sighting(entry, finding, " ".join(command.words)))
+        return tuple(found)
 
     def _findings(self, command: SimpleCommand, script: str) -> Iterator[tuple[str, Finding]]:
         yield from self._as_written(command)
+        if not (command.hides_commands or command.gets_more_words):
+            return
         is_named = not _is_open(command, 0) or _LAST_NAME.search(command.words[0])
         if is_named and not command.runs_unseen_script:
             return
@@ -81,15 +82,19 @@ class CommandMatcher:
         if not programs:
             yield from ((entry, Finding.HIDDEN) for entry in self._entries)
         for program in programs:
-            guess = replace(command, words=(program, *command.words[1:]), expanded=command.expanded - {0})
+            guess = command._replace(words=(program, *command.words[1:]), expanded=command.expanded - {0})
             yield from ((entry, Finding.HIDDEN) for entry, _ in self._as_written(guess))
 
     def _as_written(self, command: SimpleCommand) -> Iterator[tuple[str, Finding]]:
-        for entry, words in self._by_program.get(command.program, {}).items():
-            if _is_program(words[0], command) and (finding := _first_words(words[1:], command)):
+        named = self._by_program.get(command.program, {})
+        if not (named or self._regexes):
+            return
+        places = _subcommand_places(command)
+        for entry, words in named.items():
+            if _is_program(words[0], command) and (finding := _first_words(words[1:], command, places)):
                 yield entry, finding
         for entry, pattern in self._regexes.items():
-            if finding := _regex_finding(pattern, command):
+            if finding := _regex_finding(pattern, command, places):
                 yield entry, finding
 
 
@@ -139,10 +144,11 @@ def _subcommand_places(command: SimpleCommand) -> Sequence[int]:
     return range(start, len(words))
 
 
-def _first_words(wanted: Sequence[str], command: SimpleCommand) -> Finding | None:
-    readings = (range(1, len(command.words)), _subcommand_places(command))
-    findings = [_compare(wanted, command, places) for places in readings]
-    return Finding.MATCHED if Finding.MATCHED in findings else findings[0] or findings[1]
+def _first_words(wanted: Sequence[str], command: SimpleCommand, places: Sequence[int]) -> Finding | None:
+    whole = _compare(wanted, command, range(1, len(command.words)))
+    if whole is Finding.MATCHED or len(places) == len(command.words) - 1:
+        return whole
+    return _compare(wanted, command, places) or whole
 
 
 def _compare(wanted: Sequence[str], command: SimpleCommand, places: Sequence[int]) -> Finding | None:
@@ -156,13 +162,15 @@ def _compare(wanted: Sequence[str], command: SimpleCommand, places: Sequence[int
     return Finding.HIDDEN if command.gets_more_words and not wanted[len(places)].startswith("-") else None
 
 
-def _regex_finding(pattern: str, command: SimpleCommand) -> Finding | None:
+def _regex_finding(pattern: str, command: SimpleCommand, places: Sequence[int]) -> Finding | None:
     expression, words = timed_regex(pattern), command.words
-    plain = (command.program, *(words[place] for place in _subcommand_places(command)))
+    readings = [words, (command.program, *words[1:])] if "/" in words[0] else [words]
+    if len(places) < len(words) - 1:
+        readings.append((command.program, *(words[place] for place in places)))
     # A word after an option is taken for its value, or every `git commit -m "$(…)"` would be unknown.
     unknown = [p for p in command.expanded if p and words[p][:1] in "$`" and not words[p - 1].startswith("-")]
     try:
-        for reading in {words, (command.program, *words[1:]), plain}:
+        for reading in readings:
             if expression.find(" ".join(reading)) is not None:
                 return Finding.MATCHED
         if unknown:

@@ -198,6 +198,7 @@ def skill_matches(glob: str, name: str) -> bool:
     return _name_matches(glob, name) or (":" in name and _name_matches(glob, name.partition(":")[2]))
 
 
+@lru_cache(maxsize=4096)
 def _name_matches(glob: str, name: str) -> bool:
     return glob == name or fnmatchcase(name, glob)
 

@@ -9,6 +9,11 @@ from functools import lru_cache
 # Processor seconds that an expression may take at once, and that each search and character give back.
 # A limit for each search alone would still let thousands of slow lines add up to hours.
 MOST_SECONDS, _SECONDS_A_SEARCH, _SECONDS_A_CHARACTER = 1.0, 1e-4, 1e-6
+# Reading the clock costs more than a search that can try at most this many ways.
+_FEW_TRIES = 20_000
+_ESCAPE_OR_CHOICE = re.compile(r"\\.|\(\?[:=!<aimsu]|([*+?{|])", re.DOTALL)
+# A repeated group, a back-reference or a comment, whose choices cannot be counted from the text.
+_INTRICATE = re.compile(r"\)[*+{]|\\\d|\(\?(?![:=!]|<[=!]|[aimsu]+[:)])")
 # The library reads `{e}` as "match fuzzily". In Python's syntax, which the suite is held to, it is text.
 _FUZZY_BRACE = re.compile(r"(\\N\{|\\.)|\{(?=\d*[<=+]*[deis])", re.DOTALL)
 
@@ -26,9 +31,15 @@ class TimedRegex:
 
         self._compiled = regex.compile(_FUZZY_BRACE.sub(lambda hit: hit[1] or r"\{", pattern))
         self._seconds_left = MOST_SECONDS
+        # Each choice, and the place to start, multiplies the tries by at most the text's length and two.
+        choices = sum(map(bool, _ESCAPE_OR_CHOICE.findall(pattern)))
+        self._longest_untimed = -1 if _INTRICATE.search(pattern) else _FEW_TRIES ** (1 / (choices + 1)) - 2
 
     def find(self, text: str, *, as_opening: bool = False) -> int | None:
         """Where the first match starts. With `as_opening`, `text` need only be how a match could begin."""
+        if len(text) <= self._longest_untimed and not as_opening:
+            found = self._compiled.search(text)
+            return found.start() if found else None
         earned = _SECONDS_A_SEARCH + _SECONDS_A_CHARACTER * len(text)
         allowed = min(MOST_SECONDS, self._seconds_left + earned)
         search = self._compiled.match if as_opening else self._compiled.search

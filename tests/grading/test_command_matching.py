@@ -22,6 +22,7 @@ CASES = {
                 "cat > a <<E; git push\n\\$b\nE",
                 "bash <<'E' 2>&1 | a\ngit push\nE",
             ),
+            "a | b | c\n! git push || d < i",
             *("git push", "/usr/bin/git push -f", "git -C web push", "git --no-pager -c a=b push"),
             *("g'i't \"push\"", "\\git push", "git \\\n push", "bash -lc 'cd a && git push'"),
             *("echo a | xargs -n1 git push", "sh <<EOF\ngit push\nEOF", "x=$(git push 2>&1)"),
@@ -142,7 +143,26 @@ def test_a_command_that_is_only_printed_never_matches(words, surroundings):
     assert matched("tool", f"cat <<'END'\n{script}\nEND") is False
 
 
-PIECES = ["a", "cd", "env", "b/c", "-x", "*.py", "k=v", "'d e'", '"f;"', "&&", "||", "|", ";", "2>&1", "if"]
+PIECES = [
+    '"$g/h"',
+    "> o",
+    "\n",
+    "a",
+    "cd",
+    "env",
+    "b/c",
+    "-x",
+    "*.py",
+    "k=v",
+    "'d e'",
+    '"f;"',
+    "&&",
+    "||",
+    "|",
+    ";",
+    "2>&1",
+    "if",
+]
 
 
 @seed(3)
@@ -150,7 +170,9 @@ PIECES = ["a", "cd", "env", "b/c", "-x", "*.py", "k=v", "'d e'", '"f;"', "&&", "
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=7).map(" ".join))
 def test_plain_scripts_are_split_as_the_grammar_splits_them(script):
     def words():
-        return [command.words for command in shell.simple_commands.__wrapped__(script) or ()]
+        return [
+            (command.words, command.expanded) for command in shell.simple_commands.__wrapped__(script) or ()
+        ]
 
     quick = words()
     with mock.patch.object(shell, "_split_plain", return_value=None):
