@@ -40,6 +40,8 @@ class Arm:
     folder: str
     # What it is compared with. None for base itself.
     base: Arm | None = None
+    # On base: the model that head uses in its place, if the change names another.
+    replaced_by: str | None = None
     # The suite-wide `expect` and `avoid` that its runs are graded against.
     suite_entries: tuple[Entry, ...] = ()
 
@@ -158,6 +160,8 @@ def comparisons(
             )
             for variant, agent, model in zip(inputs.variants, ready_agents[name], models, strict=True)
         )
+        if head.model != base.model:
+            base = replace(base, replaced_by=head.model)
         yield Comparison(base, replace(head, base=base), withheld=solution & inputs.relevant)
 
 

@@ -205,8 +205,8 @@ class Scheduler:
         if not self._refusals.is_test(arm):
             self._failed[arm, run.number] = run
         if self._refusals.refuses_base_too(arm):
-            advice = f"Check the model, the provider's address and {_key(arm)}."
-            self._stop_refused(f"the first request of `{arm.task.id}`, on base too", run, advice)
+            where = "on base" if arm.replaced_by else "on base too"
+            self._stop_refused(f"the first request of `{arm.task.id}`, {where}", run, _refusal_advice(arm))
         elif not arm.base and run.attempts > len(BACKOFF_S):
             self._record(arm, run)
         else:
@@ -260,6 +260,17 @@ def _retry(attempt: Attempt, run: Run) -> PendingRun:
     wait_s = max(BACKOFF_S[min(pending.attempt, len(BACKOFF_S)) - 1], min(asked, PATIENCE_S))
     return replace(
         pending, attempt=pending.attempt + 1, not_before=time.monotonic() + wait_s, spent_usd=run.cost_usd
+    )
+
+
+def _refusal_advice(base: Arm) -> str:
+    """Says what to do when the provider refuses base."""
+    if not (base.model and base.replaced_by):
+        return f"Check the model, the provider's address and {_key(base)}."
+    return (
+        f"If `{base.model}` is retired, there is nothing to compare with: merge the move to "
+        f"`{base.replaced_by}` on its own, bypassing this check if it requires runs. "
+        f"Otherwise check the provider's address and {_key(base)}."
     )
 
 
