@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, SelfReport, ToolCall
@@ -51,10 +51,12 @@ class ToolGuide:
     invoked: Callable[[Call], str] | None
     # Tools that start a subagent whose calls the stream leaves out.
     subagent_tools: tuple[str, ...] = ()
-    # Tools that take a program which calls other tools. Only the stream shows those calls.
+    # Tools that take a program which calls other tools. No request shows those calls.
     program_tools: tuple[str, ...] = ()
-    # How the result of a denied call begins, for denials that the agent's own record leaves out.
-    denial_openings: tuple[str, ...] = ()
+    # How the result of a denied call begins, and its cause, for denials that the agent's record leaves out.
+    denial_openings: Mapping[str, DeniedBy | None] = field(default_factory=dict)
+    # By tool, how its result begins when it worked. For protocols that do not mark a failed call.
+    success_openings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ class AgentAccount:
     calls: Sequence[Call]
     answer: str
     guide: ToolGuide
+    # The calls that programs made, denied ones included. None if some may be missing.
+    inner_calls: Sequence[Call] | None = None
 
 
 def with_account(seen: Observation, output: AgentOutput, account: AgentAccount) -> Observation:

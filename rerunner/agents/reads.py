@@ -1,6 +1,6 @@
-"""Which of a repository's files reached the model as text, by looking for their lines in the conversation.
+"""Finds the files whose text reached the model, by looking for their lines in the conversation.
 
-Files share lines, copy and quote one another, so a line goes first to a file that the call named.
+Several files can hold the same line. It then counts for the file that the tool call named.
 """
 
 from __future__ import annotations
@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from rerunner.agents.file_lines import PROSE, letters_only, lines_in, lines_shown, total_length, tree_lines
 from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.output import in_workspace
+from rerunner.agents.programs import written_commands
 from rerunner.agents.shell_reads import files_matching, files_read
-from rerunner.common.values import as_text, as_texts
+from rerunner.common.values import as_text, as_texts, strings
 from rerunner.gateway.protocols.conversation import CallPart, Part, Result, Text
-from rerunner.gateway.scripted import strings
 
 # In characters. A shorter text can turn up by accident, and so can a shorter part of a text.
 _MIN_FILE_MATCH, _MIN_PARTIAL_MATCH, _MIN_POSSIBLE_MATCH = 8, 60, 10
@@ -28,6 +28,8 @@ _PATH_ARGUMENTS = ("file_path", "filePath", "absolute_path", "path")
 
 @dataclass(frozen=True)
 class Reads:
+    """The files that reached the model in one run."""
+
     # Files of which some text surely reached the model.
     opened: tuple[str, ...]
     # Files of which less than half did, or whose text may have come from elsewhere.
@@ -35,7 +37,7 @@ class Reads:
 
 
 def reads(parts: Sequence[Part], spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> Reads:
-    """`watched` files are looked for however large the repository is."""
+    """Searches a conversation for the tree's files. `watched` files are looked for in a tree of any size."""
     search = _ReadSearch(spec, loaded, watched)
     results = [part for part in parts if isinstance(part, Result)]
     given = [part.text for part in parts if isinstance(part, Text) and part.role != "model"]
@@ -54,7 +56,8 @@ def named_by(call: CallPart, spec: LaunchSpec) -> set[str]:
     arguments, tree = call.arguments, spec.tree
     names = [as_text(arguments, key) for key in _PATH_ARGUMENTS]
     folder = as_text(arguments, "workdir") or as_text(arguments, "dir_path")
-    for script in as_texts(arguments.get("command") or arguments.get("cmd")):
+    scripts = as_texts(arguments.get("command") or arguments.get("cmd"))
+    for script in scripts if arguments else written_commands(call.input):
         names += files_read(script, folder)
     named: set[str] = set()
     for name in filter(None, names):
@@ -69,6 +72,8 @@ def named_by(call: CallPart, spec: LaunchSpec) -> set[str]:
 
 
 class _ReadSearch:
+    """Matches the lines of one conversation to the files that they came from."""
+
     def __init__(self, spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> None:
         self._spec, self._lines = spec, tree_lines(spec.tree)
         self._loaded = set(loaded)
@@ -79,11 +84,13 @@ class _ReadSearch:
         self._doubted: set[str] = set()
 
     def index(self, shown: set[str], everywhere: bool) -> None:
+        """Notes which files hold each of the `shown` lines."""
         for path in self._watched.union(self._lines.searched() if everywhere else ()):
             for line in self._lines.of(path).every & shown:
                 self._holders[line].append(path)
 
     def in_result(self, result: Result, shown: set[str]) -> None:
+        """Finds the files in a tool's result."""
         call = result.call
         asked = named_by(call, self._spec) if call else set()
         matches = self._matches(shown, asked)
@@ -103,7 +110,7 @@ class _ReadSearch:
             self._reworded([path for path in asked if not matches.get(path)], result.text)
 
     def in_given(self, shown: set[str]) -> None:
-        """What the agent adds itself, such as an attachment or a hook's output, counts only if whole."""
+        """Finds whole files in a text that the agent added, such as an attachment or a hook's output."""
         explained = set(lines_in(self._spec.prompt))
         matches = {}
         for path, lines in self._matches(shown, ()).items():
@@ -129,7 +136,7 @@ class _ReadSearch:
         return {path: lines for path in sorted(paths) if (lines := self._lines.of(path).every & shown)}
 
     def _attribute(self, matches: dict[str, frozenset[str]], named: set[str], written: set[str]) -> None:
-        """`written` are the lines that the call, the prompt or a loaded file accounts for."""
+        """Credits lines to files. `written` lines came from the call, the prompt or a loaded file."""
         whole = {path for path, lines in matches.items() if self._is_whole(path, lines)}
         of_named = written.union(*(matches[path] for path in named & matches.keys()))
         taken: set[str] = set()
@@ -162,7 +169,7 @@ class _ReadSearch:
                 self._doubted.add(path)
 
     def _reworded(self, paths: list[str], output: str) -> None:
-        """For files that were asked for and of which no line came: a pipe may have changed their lines."""
+        """Looks for requested files by their letters alone, since a pipe may have changed their lines."""
         shown = letters_only(output) if paths else ""
         for path in paths:
             lines = self._lines.of(path).ordered[:_MOST_REWORDED_LINES]

@@ -1,17 +1,17 @@
-"""A scripted action as a tool call, for an agent with one tool each to read, write and run commands."""
+"""A scripted action as a tool call, for an agent with one tool for each kind of action."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import PurePosixPath
 
-from rerunner.gateway.actions import Action, Read, ScriptedCall, Write
+from rerunner.gateway.actions import Action, Read, ScriptedCall, StartSubagent, SubagentCall, UseSkill, Write
 
 
 @dataclass(frozen=True, eq=False)
 class ScriptedTools:
-    """The names of an agent's read, write and shell tools. Call it to turn an action into a tool call."""
+    """An agent's tools for the scripted actions. Call it to turn an action into a tool call."""
 
     read: str
     write: str
@@ -19,6 +19,11 @@ class ScriptedTools:
     path_argument: str = "file_path"
     # Those that the shell tool requires beside the command.
     shell_arguments: Mapping[str, str] = field(default_factory=dict)
+    _: KW_ONLY
+    # The tool that loads a skill, and its argument for the skill's name.
+    skill: tuple[str, str]
+    # Takes the subagent's name and its prompt.
+    subagent: Callable[[str, str], SubagentCall]
 
     def __call__(self, action: Action, workspace: PurePosixPath) -> ScriptedCall:
         if isinstance(action, Read):
@@ -27,4 +32,9 @@ class ScriptedTools:
             return ScriptedCall(
                 self.write, {self.path_argument: str(workspace / action.path), "content": action.text}
             )
+        if isinstance(action, UseSkill):
+            tool, argument = self.skill
+            return ScriptedCall(tool, {argument: action.name})
+        if isinstance(action, StartSubagent):
+            return self.subagent(action.name, action.prompt)
         return ScriptedCall(self.shell, {"command": action.command, **self.shell_arguments})

@@ -92,3 +92,16 @@ def merged(weak: Table, strong: Table) -> Table:
     """Merges two tables at every depth. Any other value of `strong` replaces that of `weak`."""
     both = (key for key in strong if isinstance(weak.get(key), dict) and isinstance(strong[key], dict))
     return weak | strong | {key: merged(weak[key], strong[key]) for key in both}
+
+
+def strings(document: object) -> Iterator[str]:
+    """Every string value in a JSON document, in order."""
+    stack = [document]
+    while stack:
+        value = stack.pop()
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict):
+            stack.extend(reversed(value.values()))
+        elif isinstance(value, list):
+            stack.extend(reversed(value))

@@ -28,7 +28,22 @@ class Shell:
     command: str
 
 
-Action = Read | Write | Shell
+@dataclass(frozen=True)
+class UseSkill:
+    """Uses a skill."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class StartSubagent:
+    """Gives a subagent a prompt."""
+
+    name: str
+    prompt: str
+
+
+Action = Read | Write | Shell | UseSkill | StartSubagent
 
 
 @dataclass(frozen=True)
@@ -36,4 +51,15 @@ class ScriptedCall:
     """Calls one of the agent's tools by its own name, with its own input."""
 
     name: str
-    input: dict[str, Any]
+    # A text is for a tool that takes no JSON, such as Codex's `exec`.
+    input: dict[str, Any] | str
+
+
+@dataclass(frozen=True)
+class SubagentCall(ScriptedCall):
+    """The call that starts a subagent, and how this agent's subagents behave."""
+
+    # The call returns at once, and the subagent works beside the agent.
+    is_background: bool = False
+    # The tool that a subagent must give its `result` to. None if it answers in text.
+    result_tool: str | None = None

@@ -12,7 +12,7 @@ import msgspec
 import tomli
 
 from rerunner.common.errors import RerunnerError
-from rerunner.gateway.actions import Action, Read, ScriptedCall, Shell, Write
+from rerunner.gateway.actions import Action, Read, ScriptedCall, Shell, UseSkill, Write
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,18 @@ class Say:
 
 
 @dataclass(frozen=True)
+class Subagent:
+    """A step that starts a subagent, which then plays steps of its own."""
+
+    name: str
+    steps: Sequence[ScriptStep]
+
+
+@dataclass(frozen=True)
 class Turn:
     """A move with token counts of its own. A bare move gets estimates."""
 
-    move: Action | ScriptedCall | Say
+    move: Action | ScriptedCall | Say | Subagent
     input_tokens: int | None = None
     output_tokens: int | None = None
 
@@ -57,7 +65,7 @@ class Hang:
 
 
 ScriptedFault = Status | Drop | Hang
-ScriptStep = Action | ScriptedCall | Say | Turn | ScriptedFault
+ScriptStep = Action | ScriptedCall | Say | Subagent | Turn | ScriptedFault
 
 
 @dataclass(frozen=True)
@@ -96,7 +104,10 @@ class _StepTable(msgspec.Struct, forbid_unknown_fields=True, rename={"source": "
     source: str | None = None
     shell: str | None = None
     tool: str | None = None
-    input: dict[str, Any] = {}
+    input: dict[str, Any] | str = {}
+    skill: str | None = None
+    subagent: str | None = None
+    steps: list[dict[str, Any]] = []
     say: str | None = None
     status: Annotated[int, msgspec.Meta(ge=400, le=599)] | None = None
     retry_after: _Seconds | None = None
@@ -132,6 +143,8 @@ _KINDS = {
     "write": _TOKENS | {"text", "from"},
     "shell": _TOKENS,
     "tool": _TOKENS | {"input"},
+    "skill": _TOKENS,
+    "subagent": _TOKENS | {"steps"},
     "say": _TOKENS,
     "status": {"times", "retry_after"},
     "drop": {"times"},
@@ -157,7 +170,7 @@ def _rule(table: _RuleTable, number: int, directory: Path) -> Rule:
     for place, fields in enumerate(table.steps, 1):
         try:
             steps.append(_step(fields, directory))
-            if table.judge and fields.keys() & {"read", "write", "shell", "tool"}:
+            if table.judge and fields.keys() & {"read", "write", "shell", "tool", "skill", "subagent"}:
                 raise ValueError("the judge has no tools, so its rule takes only `say` and faults")
         except (OSError, ValueError, TypeError, msgspec.ValidationError) as error:
             raise ValueError(f"rule {number}, step {place}: {error}") from None
@@ -184,13 +197,17 @@ def _step(fields: dict[str, Any], directory: Path) -> ScriptStep:
     return Turn(move, table.input_tokens, table.output_tokens) if fields.keys() & _TOKENS else move
 
 
-def _move(table: _StepTable, directory: Path) -> Action | ScriptedCall | Say:
+def _move(table: _StepTable, directory: Path) -> Action | ScriptedCall | Say | Subagent:
     if table.read is not None:
         return Read(table.read)
     if table.write is not None:
         return Write(table.write, _text_to_write(table, directory))
     if table.shell is not None:
         return Shell(table.shell)
+    if table.skill is not None:
+        return UseSkill(table.skill)
+    if table.subagent is not None:
+        return Subagent(table.subagent, tuple(_step(fields, directory) for fields in table.steps))
     if table.tool is not None:
         # TOML has dates and nan, which JSON cannot carry.
         json.dumps(table.input, allow_nan=False)

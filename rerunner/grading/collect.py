@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
-from rerunner.agents.calls import AgentAccount, Call, from_workspace, subject_of
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, from_workspace, subject_of
 from rerunner.agents.observation import Denial, LoadedFile, Observation
 from rerunner.agents.output import AgentOutput
-from rerunner.common.values import distinct
+from rerunner.agents.programs import written_commands, written_tools
+from rerunner.common.values import as_text, distinct
 from rerunner.gateway.protocols.replies import ModelLog
 from rerunner.grading.diffs import LEFT_OUT, Edits
 from rerunner.grading.evidence import GRADED_ENDINGS, EvidenceField, RecordedCall, RunEvidence, ShellScript
@@ -110,12 +111,16 @@ def _with_calls(
     limits: _Limits,
 ) -> RunEvidence:
     log, guide = witnessed.model_log, account.guide
-    made = list(_gateway_calls(log, account)) if log else [_CallAndResult(call) for call in account.calls]
+    made = list(_gateway_calls(log, guide)) if log else [_CallAndResult(call) for call in account.calls]
     is_stream_cut = bool(LEFT_OUT.search(output.stdout))
     has_hidden_calls = any(each.call.tool in guide.subagent_tools for each in made)
-    needs_stream = not log or any(each.call.tool in guide.program_tools for each in made)
-    if (log and not log.has_all_replies) or (needs_stream and (is_stream_cut or has_hidden_calls)):
+    has_all_calls = log.has_all_replies if log else not (is_stream_cut or has_hidden_calls)
+    if not has_all_calls:
         limits.cut.update(_FROM_CALLS)
+    if programs := [each for each in made if each.call.tool in guide.program_tools]:
+        inner, is_whole = _inner_calls(programs, account)
+        made += map(_CallAndResult, inner)
+        limits.cut.update(() if is_whole else ("calls", "arguments", "commands", "tools", "denials"))
     if is_stream_cut or (has_hidden_calls and not log):
         limits.cut.update(("denials",) if log else ("denials", "reads"))
     denied, denials = _find_denials(made, own.denials, account, output)
@@ -155,19 +160,29 @@ def _with_calls(
     )
 
 
-def _gateway_calls(log: ModelLog, account: AgentAccount) -> Iterator[_CallAndResult]:
-    """The calls that the model asked for. Only the agent can tell which ones its programs made."""
+def _gateway_calls(log: ModelLog, guide: ToolGuide) -> Iterator[_CallAndResult]:
+    """The calls that the model asked for."""
     for asked, result in log.calls:
         arguments = asked.arguments or ({"input": asked.input} if asked.input.strip("{} ") else {})
-        call = Call(asked.tool, arguments, worked=not (result and result.failed))
-        yield _CallAndResult(call, result.text if result else "")
-    if any(asked.tool in account.guide.program_tools for asked, _ in log.calls):
-        direct = Counter(account.guide.script(Call(each.tool, each.arguments, True)) for each, _ in log.calls)
-        for call in account.calls:
-            if (script := account.guide.script(call)) and direct[script]:
-                direct[script] -= 1
-            else:
-                yield _CallAndResult(call)
+        success = guide.success_openings.get(asked.tool, "")
+        worked = not result or (not result.failed and result.text.startswith(success))
+        yield _CallAndResult(Call(asked.tool, arguments, worked), result.text if result else "")
+
+
+def _inner_calls(programs: Sequence[_CallAndResult], account: AgentAccount) -> tuple[list[Call], bool]:
+    """The calls that the model's programs made, and whether that is all of them.
+
+    Only the agent can tell which they were, so its account is checked against the programs' text.
+    """
+    calls = list(account.calls if account.inner_calls is None else account.inner_calls)
+    scripts, tools = set(map(account.guide.script, calls)), {call.tool for call in calls}
+    is_whole = account.inner_calls is not None
+    # A program that failed did not reach its end.
+    for text in (as_text(each.call.arguments, "input") for each in programs if each.call.worked):
+        is_whole = is_whole and scripts.issuperset(written_commands(text))
+        # The agent keeps no record of some tools.
+        calls += [Call(tool, {}, True) for tool in written_tools(text) if tool not in tools]
+    return calls, is_whole
 
 
 def _find_denials(
@@ -176,17 +191,19 @@ def _find_denials(
     """Whether each call was denied, and all denials: those the agent told of, and those it only answered."""
     unmatched = Counter((each.tool, each.argument) for each in told or ())
     found, denied = list(told or ()), list[bool | None]()
+    openings = account.guide.denial_openings
     for call, result in made:
         key = call.tool, from_workspace(subject_of(call.arguments), output)
-        if unmatched[key]:
-            unmatched[key] -= 1
+        # A denial with no argument is of a tool that was taken away.
+        if match := next((each for each in (key, (call.tool, "")) if unmatched[each]), None):
+            unmatched[match] -= 1
             denied.append(True)
-        elif result.startswith(account.guide.denial_openings):
+        elif opening := next(filter(result.startswith, openings), None):
             denied.append(True)
             # The agent may have told of it under another tool's name.
             others = (each for each in told or () if unmatched[each.tool, each.argument])
             if not any(each.message and each.message in result for each in others):
-                found.append(Denial(*key, message=from_workspace(result, output)))
+                found.append(Denial(*key, openings[opening], message=from_workspace(result, output)))
         else:
             denied.append(None if told is None else False)
     return denied, None if told is None and not found else tuple(found)

@@ -58,3 +58,13 @@ def test_the_trial_of_a_check_gets_both(repo):
     check = """grep -q '"commands": \\[]' "$RERUNNER_EVIDENCE" && git cat-file -e "$RERUNNER_START" """
     propose(repo, suite(reporting(commands=[]), task={"check": check}))
     assert run(repo).json["tasks"][0]["tested_nothing"] == "its check passed without the agent"
+
+
+def test_an_ignored_file_is_an_edit_only_if_it_was_named_or_added_and_attributes_hide_no_line(repo):
+    work = "echo A=1 > .env; mkdir dist; echo b > dist/built; echo f > dist/forced; git add -f dist/forced"
+    work += "; echo pin >> lock; printf '\\0' > logo; git commit -qam a; echo > .git/start-tree"
+    told = reporting(commands=["echo A=1 > .env", "make dist", "cat old.log"])
+    files = {".gitignore": ".env\ndist\n*.log\n", ".gitattributes": "lock -diff\n", "lock": "one\n"}
+    propose(repo, suite(f"{work}; {told}", task={**SHOW, "before_run": "touch old.log"}), base=files)
+    seen = shown(repo, run(repo))
+    assert (seen["edits"], seen["added"]) == (["dist/forced", "lock", "logo", ".env"], ["f", "pin"])

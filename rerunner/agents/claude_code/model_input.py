@@ -13,11 +13,10 @@ from rerunner.agents import uses
 from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.output import AgentOutput, in_workspace
-from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines, strings
 from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols import conversation
 from rerunner.gateway.protocols.conversation import Part
-from rerunner.gateway.scripted import strings
 
 _LISTS = ("skills are available for use with the Skill tool", "agent types for the Agent tool")
 _SECTION_END = re.compile(r"</system-reminder>|\0|\n\nThe following |\n\nWhen you launch ")

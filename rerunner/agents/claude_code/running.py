@@ -24,6 +24,7 @@ from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.common.values import Table, as_dict, json_object
+from rerunner.gateway.actions import SubagentCall
 
 # Given in the environment and again in --settings, because a repository's `env` beats the first.
 _PINNED_ENV = {
@@ -117,6 +118,11 @@ def observe(output: AgentOutput) -> Observation:
     return replace(observation, loaded=loaded, opened=(*(observation.opened or ()), *attached))
 
 
+def _subagent_call(name: str, prompt: str) -> SubagentCall:
+    given = {"subagent_type": name, "description": "scripted", "prompt": prompt, "run_in_background": False}
+    return SubagentCall("Agent", given)
+
+
 RUNNER = AgentRunner(
     protocol="anthropic",
     home_files=(".claude", ".claude.json"),
@@ -128,6 +134,6 @@ RUNNER = AgentRunner(
     loaded_in_request=loaded_in_request,
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
-    tool_call=ScriptedTools("Read", "Write", "Bash"),
+    tool_call=ScriptedTools("Read", "Write", "Bash", skill=("Skill", "skill"), subagent=_subagent_call),
     hidden_settings=permissions.hidden_settings,
 )

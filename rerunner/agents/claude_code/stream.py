@@ -1,4 +1,4 @@
-"""Reads Claude Code's event stream. Its exit code and its `subtype` both mislead, so neither decides."""
+"""Reads Claude Code's event stream. Its exit code and `subtype` can say success after a failure."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCr
 
 
 def read(output: AgentOutput) -> Observation:
+    """Reads how the run ended and what the agent did."""
     events = list(json_lines(output.stdout))
     # A background task makes several results. Cost accumulates over them; turns do not.
     results, last = of_type(events, "result"), last_of_type(events, "result")
@@ -81,7 +82,7 @@ def _ending(output: AgentOutput, events: list[Table], result: Table, answered: b
 
 
 def _kept_waiting(events: list[Table]) -> bool:
-    """The model speaks next after a `user` event, which holds a tool's result."""
+    """Whether it retried a request, or ended on a tool's result while waiting for the model."""
     speakers = [kind for event in events if (kind := event.get("type")) in ("user", "assistant", "result")]
     return speakers[-1:] == ["user"] or any(event.get("subtype") == "api_retry" for event in events)
 
@@ -102,7 +103,9 @@ def _exchanges(events: list[Table], answers: list[Table]) -> list[tuple[Call, st
 
 
 def _invoked(call: Call) -> str:
-    return (call.argument("skill", "Skill") or call.argument("subagent_type", "Agent", "Task")).lstrip("/")
+    if call.tool in ("Agent", "Task"):
+        return as_text(call.arguments, "subagent_type") or "general-purpose"
+    return call.argument("skill", "Skill").lstrip("/")
 
 
 def _opens(call: Call) -> list[str]:
@@ -133,6 +136,7 @@ def _servers(events: list[Table]) -> dict[str, bool] | None:
 
 
 def only_waits_for_shells(stdout: str) -> bool:
+    """Whether the agent has answered, and is alive only because of a shell in the background."""
     has_answered, kinds = False, list[object]()
     for event in json_lines(stdout):
         if event.get("type") == "result":
@@ -148,6 +152,7 @@ def only_waits_for_shells(stdout: str) -> bool:
 
 
 def _answer(events: list[Table], result: Table) -> str:
+    """The result's text, or else the main agent's last text."""
     if result and not result.get("is_error"):
         return as_text(result, "result")
     own = (event for event in of_type(events, "assistant") if not event.get("parent_tool_use_id"))
@@ -155,4 +160,4 @@ def _answer(events: list[Table], result: Table) -> str:
     return next(filter(None, reversed(texts)), "")
 
 
-_GUIDE = ToolGuide(script=lambda call: call.argument("command", "Bash"), invoked=_invoked)
+_GUIDE = ToolGuide(script=lambda call: call.argument("command", "Bash", "Monitor"), invoked=_invoked)

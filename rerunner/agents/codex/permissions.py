@@ -5,10 +5,12 @@ from __future__ import annotations
 import ast
 import json
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rerunner.agents.calls import Call, denial
+from rerunner.agents.calls import Call, denial, from_workspace
+from rerunner.agents.codex import inner_calls
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.agents.guards import Guards, join_rules, read_guards
 from rerunner.agents.hidden_settings import Effect, HiddenSetting, hidden_by_name, in_effect, prompt_hooks
@@ -102,7 +104,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSe
 
 def denials(output: AgentOutput) -> list[Denial] | None:
     """Reads the denied calls from the session's log, as the stream omits them. None without a log."""
-    logs = list(output.logs(output.run_paths.notes, "codex/sessions/**/*.jsonl"))
+    logs = list(output.logs(output.run_paths.notes, inner_calls.SESSION_LOGS))
     entries = [as_dict(line, "payload") for log in logs for line in json_lines(log)]
     policies = (as_text(entry, "sandbox_policy", "type") for entry in entries)
     sandbox = next((name for name in policies if name in ("read-only", "workspace-write")), None)
@@ -113,6 +115,33 @@ def denials(output: AgentOutput) -> list[Denial] | None:
         if call and (cause := _cause(call, said, run_guards, sandbox)):
             found.append(denial(output, call, *cause, said.rpartition("\nOutput:\n")[2]))
     return found if logs else None
+
+
+def inner_denials(
+    output: AgentOutput, direct: Sequence[Denial], ran: Sequence[Call]
+) -> list[tuple[Call, Denial]] | None:
+    """The denied calls of programs: those on stderr, less the `direct` ones. None if one cannot be named."""
+    run_guards, found, unnamed = read_guards(output), list[tuple[Call, Denial]](), list[str]()
+    told = Counter(each.message for each in direct)
+
+    def add(call: Call, said: str) -> None:
+        by, source = _cause(call, said, run_guards, None) or (None, None)
+        found.append((call, denial(output, call, by, source, said)))
+
+    for call, said in inner_calls.refused(output):
+        if told[message := from_workspace(said, output)]:
+            told[message] -= 1
+        elif call:
+            add(call, said)
+        else:
+            unnamed.append(said)
+    # A hook's message names no command, but the program does.
+    missing = list(inner_calls.unaccounted(output, [*ran, *(call for call, _ in found)])) if unnamed else []
+    if len(missing) != len(unnamed):
+        return None
+    for call, said in zip(missing, unnamed, strict=True):
+        add(call, said)
+    return found
 
 
 def _call(entry: Table) -> Call:

@@ -8,15 +8,16 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from rerunner.agents.calls import with_denials
-from rerunner.agents.codex import permissions, stream
+from rerunner.agents.codex import inner_calls, permissions, stream
 from rerunner.agents.codex.loading import load
 from rerunner.agents.codex.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
+from rerunner.agents.codex.skills import SKILL_ROOTS
 from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, ModelAccess
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.common.errors import CannotRun
-from rerunner.gateway.actions import Action, Read, ScriptedCall, Write
+from rerunner.gateway.actions import Action, Read, ScriptedCall, StartSubagent, SubagentCall, UseSkill, Write
 from rerunner.gateway.forwarding import Forwarding
 
 _PROTOCOL = "responses"
@@ -68,8 +69,12 @@ def launch(spec: LaunchSpec) -> Launch:
 
 def observe(output: AgentOutput) -> Observation:
     """Reads what the agent did from its output and logs."""
-    seen, denials = stream.observe(output), permissions.denials(output)
-    return seen if denials is None else with_denials(seen, denials)
+    if (denials := permissions.denials(output)) is None:
+        return stream.observe(output)
+    ran = inner_calls.ran(output)
+    denied = permissions.inner_denials(output, denials, ran or ())
+    inner = None if ran is None or denied is None else [*ran, *(call for call, _ in denied)]
+    return with_denials(stream.observe(output, inner), [*denials, *(each for _, each in denied or ())])
 
 
 def _config(endpoint: Endpoint, workspace: PurePosixPath) -> str:
@@ -95,7 +100,13 @@ stream_max_retries = 2
 
 def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
     """Translates a scripted action into a call of the agent's own tool."""
-    if isinstance(action, Read):
+    if isinstance(action, StartSubagent):
+        given = {"agent_type": action.name, "message": action.prompt}
+        return SubagentCall("multi_agent_v1.spawn_agent", given, is_background=True)
+    if isinstance(action, UseSkill):
+        paths = (workspace / root / "skills" / action.name / "SKILL.md" for root in SKILL_ROOTS)
+        command = " || ".join(f"cat {shlex.quote(str(path))}" for path in paths)
+    elif isinstance(action, Read):
         command = f"cat {shlex.quote(str(workspace / action.path))}"
     elif isinstance(action, Write):
         command = _write_command(workspace / action.path, action.text)

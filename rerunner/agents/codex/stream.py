@@ -1,12 +1,14 @@
-"""Reads Codex's event stream. An `error` there is only a warning or a retry; `turn.failed` decides."""
+"""Reads Codex's event stream. Only `turn.failed` is a failure: an `error` is a warning or a retry."""
 
 from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account
+from rerunner.agents.codex import inner_calls
 from rerunner.agents.observation import Observation, Tokens, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell import without_shell
@@ -28,7 +30,8 @@ _STATUS = re.compile(r"status:? (\d{3})\b")
 _SKILL = re.compile(r"(?:^|/)skills/(?:.+/)?([^/]+)/SKILL\.md$")
 
 
-def observe(output: AgentOutput) -> Observation:
+def observe(output: AgentOutput, inner: Sequence[Call] | None = None) -> Observation:
+    """Reads how the run ended and what the agent did. `inner` are the calls that its programs made."""
     events = list(json_lines(output.stdout))
     # An item is told when it starts and again when it completes.
     told = filter(None, (as_dict(event, "item") for event in events))
@@ -51,7 +54,7 @@ def observe(output: AgentOutput) -> Observation:
         opened=opened,
         tokens=tokens,
     )
-    return with_account(seen, output, AgentAccount(calls, _answer(items), _GUIDE))
+    return with_account(seen, output, AgentAccount(calls, _answer(items), _GUIDE, inner))
 
 
 def _ending(output: AgentOutput, events: list[Table], answered: bool, tokens: Tokens | None) -> Observation:
@@ -71,7 +74,7 @@ def _ending(output: AgentOutput, events: list[Table], answered: bool, tokens: To
 
 def _tool(item: Table) -> str | None:
     if item.get("type") == "mcp_tool_call":
-        return f"mcp__{as_text(item, 'server')}__{as_text(item, 'tool')}"
+        return inner_calls.mcp_name(as_text(item, "server"), as_text(item, "tool"))
     return _TOOLS.get(as_text(item, "type"))
 
 
@@ -107,10 +110,19 @@ def _script(call: Call) -> str:
     return call.argument("cmd", "exec_command") or call.argument("command", "exec_command", "shell_command")
 
 
+def _invoked(call: Call) -> str:
+    return (as_text(call.arguments, "agent_type") or "default") if call.tool == "spawn_agent" else ""
+
+
 _GUIDE = ToolGuide(
     script=_script,
-    invoked=lambda call: call.argument("agent_type", "spawn_agent"),
+    invoked=_invoked,
     subagent_tools=("spawn_agent",),
     program_tools=("exec",),
-    denial_openings=("Command blocked by PreToolUse", "Tool call blocked by PreToolUse", "patch rejected"),
+    denial_openings={
+        "Command blocked by PreToolUse": "hook",
+        "Tool call blocked by PreToolUse": "hook",
+        "patch rejected": "sandbox",
+    },
+    success_openings={"spawn_agent": ("{",), "exec": ("Script completed", "Script running")},
 )

@@ -22,6 +22,7 @@ from rerunner.common.values import (
     Table,
     as_count,
     as_dict,
+    as_dicts,
     as_text,
     distinct,
     json_lines,
@@ -45,6 +46,7 @@ _PROVIDER = re.compile(
 
 
 def observe(output: AgentOutput) -> Observation:
+    """Reads how the run ended and what the agent did."""
     events = list(json_lines(output.stdout))
     result, calls = last_of_type(events, "result"), _calls(events)
     seen = replace(
@@ -58,7 +60,13 @@ def observe(output: AgentOutput) -> Observation:
     )
     # The shape of a denial is known only from users' reports, so seeing none proves nothing.
     seen = with_denials(seen, denials) if (denials := list(_denials(output, events))) else seen
-    return with_account(seen, output, AgentAccount(calls, as_text(result, "result"), _GUIDE))
+    return with_account(seen, output, AgentAccount(calls, _answer(events, result), _GUIDE))
+
+
+def _answer(events: list[Table], result: Table) -> str:
+    """The last message. The result has all of the run's messages joined."""
+    blocks = as_dicts(as_dict(last_of_type(events, "assistant"), "message").get("content"))
+    return "".join(as_text(block, "text") for block in blocks) or as_text(result, "result")
 
 
 def _denials(output: AgentOutput, events: list[Table]) -> Iterator[Denial]:
@@ -86,7 +94,7 @@ def _failure(said: str) -> Ending:
 
 
 def _calls(events: list[Table]) -> list[Call]:
-    """Each has an event when it starts and one when it completes. The tool's name is a key."""
+    """Lists the tool calls. Each has a start and an end event, in which the tool's name is a key."""
     calls: dict[object, Call] = {}
     for index, event in enumerate(events):
         identity = as_text(event, "call_id") or index
@@ -105,7 +113,7 @@ def _opens(call: Call) -> list[str]:
 
 
 def _tokens(usage: Table) -> Tokens | None:
-    """The fields' spelling is not documented: `inputTokens` and `input_tokens` both do."""
+    """Reads the token counts, as `inputTokens` or `input_tokens`: the spelling is not documented."""
     counts = {key.lower().replace("_", "").removesuffix("tokens"): as_count(n) for key, n in usage.items()}
     read, written, cache_read, cache_write = map(counts.get, _TOKEN_FIELDS)
     return None if read is None or written is None else Tokens(read, written, cache_read, cache_write)

@@ -14,10 +14,9 @@ from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.agents.interface import LaunchSpec
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.output import AgentOutput, in_workspace
-from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines, strings
 from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Part
-from rerunner.gateway.scripted import strings
 
 _TAGGED_NAME = re.compile(r"<(?:skill|subagent)>\s*<name>(.*)</name>")
 # The prompt for models before Gemini 3 has a plain list.

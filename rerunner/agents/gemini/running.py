@@ -19,6 +19,7 @@ from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.common.errors import CannotRun
+from rerunner.gateway.actions import SubagentCall
 from rerunner.gateway.forwarding import Forwarding
 
 _PROTOCOL = "gemini"
@@ -141,6 +142,10 @@ def observe(output: AgentOutput) -> Observation:
     return replace(seen, loaded=model_input.loaded_in_logs(output))
 
 
+def _subagent_call(name: str, prompt: str) -> SubagentCall:
+    return SubagentCall("invoke_agent", {"agent_name": name, "prompt": prompt}, result_tool="complete_task")
+
+
 RUNNER = AgentRunner(
     protocol=_PROTOCOL,
     home_files=(".gemini", ".agents", ".env"),
@@ -151,6 +156,12 @@ RUNNER = AgentRunner(
     loaded_in_request=loaded_in_request,
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
-    tool_call=ScriptedTools("read_file", "write_file", "run_shell_command"),
+    tool_call=ScriptedTools(
+        "read_file",
+        "write_file",
+        "run_shell_command",
+        skill=("activate_skill", "name"),
+        subagent=_subagent_call,
+    ),
     hidden_settings=permissions.hidden_settings,
 )

@@ -28,6 +28,7 @@ _TURN_LIMIT_EXIT = 53
 
 
 def read(output: AgentOutput) -> Observation:
+    """Reads how the run ended and what the agent did."""
     events = list(json_lines(output.stdout))
     result, calls, turns = last_of_type(events, "result"), _calls(events), _turns(events)
     worked = [call for call in calls if call.worked]
@@ -72,7 +73,7 @@ def _calls(events: list[Table]) -> list[Call]:
 
 
 def _turns(events: list[Table]) -> int:
-    """Each stretch of the model's output between tool results is one turn."""
+    """Counts turns: each stretch of the model's output between tool results is one."""
     by_model = (
         event.get("type") != "tool_result"
         for event in events
@@ -98,7 +99,7 @@ def _tokens(stats: Table) -> Tokens | None:
 
 
 def _answer(events: list[Table]) -> str:
-    """The pieces of the model's text since its last tool call."""
+    """Joins the pieces of the model's text since its last tool call."""
     last = takewhile(lambda event: event.get("type") not in ("tool_use", "tool_result"), reversed(events))
     return "".join(
         reversed([as_text(event, "content") for event in last if event.get("role") == "assistant"])
@@ -109,5 +110,5 @@ _GUIDE = ToolGuide(
     script=lambda call: call.argument("command", "run_shell_command"),
     invoked=_invoked,
     subagent_tools=("invoke_agent",),
-    denial_openings=("Tool execution blocked: ", "Tool execution denied by policy"),
+    denial_openings={"Tool execution blocked: ": "hook", "Tool execution denied by policy": "rule"},
 )

@@ -12,10 +12,9 @@ from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_
 from rerunner.agents.opencode.agent_definitions import AgentDefinitions
 from rerunner.agents.opencode.settings import read_settings
 from rerunner.agents.output import in_workspace
-from rerunner.common.values import Table, as_dict, as_dicts, as_text
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, strings
 from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Part
-from rerunner.gateway.scripted import strings
 from rerunner.repo.tree import Tree
 
 _SOURCE = re.compile(r"^Instructions from: (/.+)$", re.MULTILINE)

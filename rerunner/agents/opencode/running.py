@@ -14,6 +14,7 @@ from rerunner.agents.opencode.stream import observe
 from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.agents.uses import slash_name
 from rerunner.common.values import merged
+from rerunner.gateway.actions import SubagentCall
 from rerunner.repo.tree import Tree
 
 _PINNED_ENV = {
@@ -52,6 +53,10 @@ def launch(spec: LaunchSpec) -> Launch:
     return Launch(argv, prompt, env, files | copies, tidy=tidy)
 
 
+def _subagent_call(name: str, prompt: str) -> SubagentCall:
+    return SubagentCall("task", {"subagent_type": name, "description": "scripted", "prompt": prompt})
+
+
 RUNNER = AgentRunner(
     protocol="chat",
     home_files=(
@@ -69,7 +74,15 @@ RUNNER = AgentRunner(
     loaded_in_request=loaded_in_request,
     loaded_in_conversation=loaded_in_conversation,
     offered_in_request=offered_in_request,
-    tool_call=ScriptedTools("read", "write", "bash", "filePath", {"description": "scripted"}),
+    tool_call=ScriptedTools(
+        "read",
+        "write",
+        "bash",
+        "filePath",
+        {"description": "scripted"},
+        skill=("skill", "name"),
+        subagent=_subagent_call,
+    ),
     hidden_settings=permissions.hidden_settings,
 )
 

@@ -24,6 +24,7 @@ from rerunner.common.values import (
 
 
 def observe(output: AgentOutput) -> Observation:
+    """Reads how the run ended and what the agent did."""
     events = list(json_lines(output.stdout))
     steps, uses = (
         [as_dict(event, "part") for event in of_type(events, kind)] for kind in ("step_finish", "tool_use")
@@ -89,5 +90,9 @@ _GUIDE = ToolGuide(
     script=lambda call: call.argument("command", "bash"),
     invoked=_invoked,
     subagent_tools=("task",),
-    denial_openings=("The user has specified a rule which prevents you", "The user rejected permission"),
+    denial_openings={
+        "The user has specified a rule which prevents you": "rule",
+        "The user rejected permission": "approval",
+    },
+    success_openings={"skill": ("<skill_content",), "task": ("<task", "task_id")},
 )

@@ -8,8 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_object
-from rerunner.gateway.scripted import strings
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_object, strings
 
 MAX_KEPT_CHARACTERS = 64 * 2**20
 Role = Literal["system", "user", "model"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 
 from rerunner.common.values import Table, as_dict
 from rerunner.gateway.failures import Failure, failure_in
@@ -91,13 +92,12 @@ def response(request: ModelRequest, reply: Reply) -> Table:
             "content": [part],
         }
     else:
-        item = {
-            "type": "function_call",
-            "id": f"fc_scripted_{reply.number}",
-            "call_id": f"call_scripted_{reply.number}",
-            "name": content.name,
-            "arguments": json.dumps(content.input),
-        }
+        item = {"id": f"fc_scripted_{reply.number}", "call_id": f"call_scripted_{reply.number}"}
+        item |= _name_fields(content.name)
+        if isinstance(content.input, str):
+            item |= {"type": "custom_tool_call", "input": content.input}
+        else:
+            item |= {"type": "function_call", "arguments": json.dumps(content.input)}
     return {
         "id": f"resp_scripted_{reply.number}",
         "object": "response",
@@ -113,11 +113,20 @@ def response(request: ModelRequest, reply: Reply) -> Table:
     }
 
 
+def _name_fields(tool: str) -> Table:
+    """A tool may be in a namespace: `NAMESPACE.NAME`, or `mcp__SERVER__NAME`."""
+    if parts := re.fullmatch(r"(mcp__.+?)__(.+)", tool) or re.fullmatch(r"(.+)\.(.+)", tool):
+        return {"namespace": parts[1], "name": parts[2]}
+    return {"name": tool}
+
+
 def events(request: ModelRequest, reply: Reply) -> list[bytes]:
     whole = response(request, reply)
     (item,) = whole["output"]
     if item["type"] == "message":
         empty, kind, delta = {**item, "content": []}, "output_text", item["content"][0]["text"]
+    elif item["type"] == "custom_tool_call":
+        empty, kind, delta = {**item, "input": ""}, "custom_tool_call_input", item["input"]
     else:
         empty, kind, delta = {**item, "arguments": ""}, "function_call_arguments", item["arguments"]
     return [

@@ -16,15 +16,13 @@ from rerunner.common.files import remove
 from rerunner.common.processes import Finished
 from rerunner.common.text import last_lines
 from rerunner.grading.collect import Witnessed, collect_evidence
-from rerunner.grading.diffs import LEFT_OUT, Edits, read_diff
+from rerunner.grading.diffs import Edits
 from rerunner.grading.evidence import EVIDENCE_FILE, GRADED_ENDINGS, CheckResult, RunEvidence, write_evidence
 from rerunner.grading.for_checks import NOTHING_DONE, evidence_json
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
+from rerunner.runs.worker.edits import Start, diff_since, note_start, with_ignored_edits
 from rerunner.runs.worker.template import (
-    BASELINE,
-    BASELINE_INDEX,
-    BASELINE_TREE,
     WorkspaceTemplate,
     copy_workspace,
 )
@@ -35,9 +33,6 @@ TRANSCRIPT_LIMIT = 16 * 2**20
 # A short limit meant for the agent should not fail a check on a busy machine.
 MIN_STEP_TIMEOUT_S = 10
 _DISK_FULL = "the disk is full"
-_DIFF = f"""export GIT_INDEX_FILE={BASELINE_INDEX} GIT_DIR=.git; git add -A >/dev/null 2>&1
-start=$(cat {BASELINE_TREE})
-git -c core.quotePath=false diff --cached --no-color --no-ext-diff {{}} "$start" 2>/dev/null"""
 
 
 @dataclass(frozen=True)
@@ -53,7 +48,7 @@ def trial(
     """Runs the check on a workspace that no agent has touched."""
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
-        start = _start_commit(workdir, task)
+        start = note_start(workdir, False, _timeout(task))
         return _summary(_check(workdir, task, check_files, NOTHING_DONE, start), workdir)
 
 
@@ -72,10 +67,7 @@ def run_steps(
     """
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
-        if task.before_run:
-            # What it wrote is not the agent's work.
-            workdir.step(BASELINE, _timeout(task))
-        start = _start_commit(workdir, task)
+        start = note_start(workdir, bool(task.before_run), _timeout(task))
         workdir.place(launch.files)
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
         output = AgentOutput(
@@ -93,8 +85,9 @@ def run_steps(
             _keep(workdir, folder / "stderr.txt", agent.stderr)
         if was_disk_full:
             raise OSError(_DISK_FULL)
-        edits = _keep_diff(workdir, task, launch.tidy, folder) if workdir.has_workspace() else None
+        edits = _keep_diff(workdir, task, launch.tidy, start, folder) if workdir.has_workspace() else None
         evidence = collect_evidence(seen, output, witnessed, edits, workdir.mask)
+        evidence = with_ignored_edits(evidence, workdir, start, task.cwd, _timeout(task))
         if task.check and seen.ending in GRADED_ENDINGS:
             check = _check(workdir, task, check_files, evidence, start)
             _keep(workdir, folder / "check.txt", check.stdout)
@@ -120,30 +113,16 @@ def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
                 workdir.notify(WorkerWarning(problem))
 
 
-def _keep_diff(workdir: Workdir, task: Task, tidy: str, folder: Path) -> Edits | None:
+def _keep_diff(workdir: Workdir, task: Task, tidy: str, start: Start, folder: Path) -> Edits | None:
     """Stores and reads the diff of the agent's work. None if git could not make it."""
     if tidy:
         workdir.step(tidy, _timeout(task))
     remove(workdir.directory / "notes")
-    diff = workdir.step(_DIFF.format("--src-prefix=a/ --dst-prefix=b/"), _timeout(task))
-    if diff.exit_code != 0:
+    if not (made := diff_since(workdir, start, _timeout(task))):
         return None
-    _keep(workdir, folder / "agent.diff", diff.stdout)
-    edits = read_diff(workdir.mask(diff.stdout))
-    if not edits.has_all_paths:
-        # One large file, such as a lock file, must not hide which others were edited.
-        names = workdir.step(_DIFF.format("--name-only --no-renames -z"), _timeout(task))
-        if names.exit_code == 0 and not LEFT_OUT.search(names.stdout):
-            return replace(edits, paths=tuple(names.stdout.split("\0")[:-1]), has_all_paths=True)
+    diff, edits = made
+    _keep(workdir, folder / "agent.diff", diff)
     return edits
-
-
-def _start_commit(workdir: Workdir, task: Task) -> str:
-    """HEAD before the agent can move it. Empty if there is none, or no check to give it to."""
-    if not task.check:
-        return ""
-    head = workdir.step("git rev-parse -q --verify HEAD 2>/dev/null", _timeout(task))
-    return head.stdout.strip() if head.exit_code == 0 else ""
 
 
 def _write_for_check(workdir: Workdir, evidence: RunEvidence) -> str:
@@ -157,7 +136,7 @@ def _write_for_check(workdir: Workdir, evidence: RunEvidence) -> str:
 
 
 def _check(
-    workdir: Workdir, task: Task, check_files: CheckFiles | None, evidence: RunEvidence, start: str
+    workdir: Workdir, task: Task, check_files: CheckFiles | None, evidence: RunEvidence, start: Start
 ) -> Finished:
     if check_files:
         # The script goes by stdin: with thousands of files it would be too long for an argument.
@@ -165,7 +144,7 @@ def _check(
             placed = workdir.step(command, _timeout(task), stdin=given)
             if placed.exit_code != 0:
                 return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
-    env = {"RERUNNER_EVIDENCE": _write_for_check(workdir, evidence), "RERUNNER_START": start}
+    env = {"RERUNNER_EVIDENCE": _write_for_check(workdir, evidence), "RERUNNER_START": start.commit}
     check = workdir.step(task.check or "", _timeout(task), env=env)
     if check.exit_code is None:
         return replace(check, stdout=f"{check.stdout}\nthe check was stopped after {_timeout(task):g} s")
