@@ -62,7 +62,7 @@ SETTINGS = {
         ".opencode/agents/helper.md": HELPER.format(""),
     },
 }
-WORK = "cd docs && CI=1 ls -l | tail -1; cd ..; echo 'console.log(1)' > out.js; git add .; git commit -qm a"
+WORK = "(cd docs && CI=1 ls -l | tail -1); echo 'console.log(1)' > out.js; git add .; git commit -qm a"
 
 
 def review(repo, agent, tasks, rules, files=None, **fields):
