@@ -24,7 +24,7 @@ from rerunner.suite.records import Task
 
 TASKS, RUNS, HABITS = 5, 3, 40
 ENTRIES = [Entry("expect", "commands", f"make habit-{number}") for number in range(15)]
-WATCHED = Task(id="task", prompt="Do it.")
+WATCHED = Task(id="task", prompt="Do it.", line=1, runs=RUNS, timeout_s=60, max_turns=200, max_budget_usd=1.0)
 # A rate fails only if it is this many standard errors on the wrong side of its target.
 ERRORS = 3.1
 

@@ -90,7 +90,19 @@ def main() -> None:
     made = [[evidence(draw, task, side, share) for side, _ in places] for task in range(TASKS)]
     # A review holds one run's evidence at a time, so its garbage collector never walks all of these.
     gc.freeze()
-    task, counts = Task(id="task", prompt="Do it.", check="true"), Counts(RUNS, 0, 0, RUNS)
+    task, counts = (
+        Task(
+            id="task",
+            prompt="Do it.",
+            line=1,
+            runs=RUNS,
+            timeout_s=60,
+            max_turns=200,
+            max_budget_usd=1.0,
+            check="true",
+        ),
+        Counts(RUNS, 0, 0, RUNS),
+    )
 
     started, tasks = time.process_time(), []
     for at, seen in enumerate(made):

@@ -63,8 +63,9 @@ _NEGATION = re.compile(
 # After a negation these undo it: "never commit without", "do not forget to".
 _UNDOES = re.compile(r"\b(?:without|unless|until|before|except|forget|skip|omit|other than)\b", re.IGNORECASE)
 _BANNED_AFTER = re.compile(
-    r"^[^\s.;]*(?: [^\s.;]+){0,6}? (?:(?:is|are) (?:strictly )?(?:forbidden|banned|prohibited|disallowed|deprecated|"
-    r"off.limits|read.only|not (?:allowed|permitted|to be))|(?:must|should|may)(?: not| never|n't))\b"
+    r"^[^\s.;]*(?: [^\s.;]+){0,6}? (?:(?:is|are) (?:strictly )?(?:forbidden|banned|"
+    r"prohibited|disallowed|deprecated|off.limits|read.only|not (?:allowed|permitted|to be))|"
+    r"(?:must|should|may)(?: not| never|n't))\b"
     r"|^\S* alone\b|^.{0,60}\b(?:never|do not|don't) (?:edit|touch|modify|change|run|use|open|read)"
     r"(?: (?:it|them|these|this|by hand|manually|directly)\b|\W*$)",
     re.IGNORECASE,
