@@ -160,6 +160,8 @@ class Behaviour:
     # The changed line or file that names it, such as "CLAUDE.md:14".
     # A removed line has base's path and number.
     named_at: str | None = None
+    # The line's own word, if it names only a part: `pnpm` for `pnpm add`.
+    named_as: str | None = None
     edit: LineEdit | None = None
     stance: Stance | None = None
     # It rose, as the change asks. That is no cause for a warning.
@@ -181,8 +183,8 @@ class BehaviourMention:
     at: str
     edit: LineEdit
     stance: Stance
-    # It names something wider or less exact, such as the command's program alone.
-    loose: bool
+    # As in `Behaviour`.
+    named_as: str | None = None
 
 
 @dataclass(frozen=True)

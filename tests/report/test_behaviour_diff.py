@@ -30,7 +30,7 @@ def diffed(*tasks, named=()):
 
 
 def mention(name, edit="added", stance="asks", line=1):
-    return BehaviourMention(AGENT, "command", name, f"CLAUDE.md:{line}", edit, stance, False)
+    return BehaviourMention(AGENT, "command", name, f"CLAUDE.md:{line}", edit, stance)
 
 
 def each_run(result, change):
@@ -107,6 +107,11 @@ def test_the_line_that_explains_the_direction_is_named():
     named = [mention("a", line=2), mention("a", "removed", line=14)]
     assert diffed(*DROPPED, named=named).behaviour[0].named_at == "CLAUDE.md:14"
     assert diffed(*RISEN, named=named).behaviour[0].named_at == "CLAUDE.md:2"
+
+
+def test_a_line_that_names_only_the_program_is_quoted_as_such():
+    named = [replace(mention("a", "removed"), named_as="pnpm")]
+    assert "removed `pnpm` from `CLAUDE.md:1`." in terminal.render(diffed(*DROPPED, named=named))
 
 
 def test_the_headline_leaves_a_habit_to_the_expectation_that_names_it():

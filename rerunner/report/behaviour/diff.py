@@ -144,12 +144,23 @@ def _row(
     if not mentions:
         return row
     rose = gap(row) > 0
-    mention = min(mentions, key=lambda each: (_would_raise(each) != rose, each.loose, each.stance == "names"))
+    # Best is an edit that would move it the way that it went, and then one that speaks of it by name.
+    mention = min(
+        mentions,
+        key=lambda m: (_would_raise(m) != rose, bool(m.named_as), m.stance not in ("asks", "forbids")),
+    )
     # To add a skill or a server is to ask for its use.
     is_offered = (mention.stance, mention.edit) == ("defines", "added") and habit.kind != "read"
     is_asked = mention.stance == "asks" and mention.edit != "removed" and habit.kind != "denial"
     asked_for = rose and (is_asked or is_offered)
-    return replace(row, named_at=mention.at, edit=mention.edit, stance=mention.stance, asked_for=asked_for)
+    return replace(
+        row,
+        named_at=mention.at,
+        named_as=mention.named_as,
+        edit=mention.edit,
+        stance=mention.stance,
+        asked_for=asked_for,
+    )
 
 
 def _would_raise(mention: BehaviourMention) -> bool:

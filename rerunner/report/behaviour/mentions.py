@@ -54,7 +54,7 @@ def find_mentions(
         for habit in (Habit(agent, kind, name) for kind, name in sorted(names)):
             named = [*_in_lines(habit, changed, text, sides), *_by_files(habit, own, sides, context)]
             # The first of each sort is all that a row can use.
-            found += reversed({(m.edit, m.stance, m.loose): m for m in reversed(named)}.values())
+            found += reversed({(m.edit, m.stance, m.named_as): m for m in reversed(named)}.values())
     return tuple(found)
 
 
@@ -98,16 +98,17 @@ def _in_lines(
         names += [old for old, new in sides.renames.items() if new == habit.name]
     hits: list[tuple[_ChangedLine, BehaviourMention]] = []
     for spelling in (each for name in names for each in spellings(habit.kind, name) if each.key in text):
+        word = spelling.key if spelling.loose else None
         for each in [each for each in changed if spelling.key in each.line.text][:_MOST_LINES]:
             for match in re.finditer(spelling.pattern, each.line.text):
                 if not (spelling.needs_code and each.is_prose and each.line.markup(match.start()) == "prose"):
                     at = mask(f"{each.path}:{each.line.number}")
-                    mention = BehaviourMention(*habit, at, each.edit, _stance(each, match), spelling.loose)
+                    mention = BehaviourMention(*habit, at, each.edit, _stance(each, match), word)
                     hits.append((each, mention))
     # A file that says the same of it before and after has had the line reworded.
-    said = {(line.head_path, mention.stance, mention.loose, line.edit) for line, mention in hits}
+    said = {(line.head_path, mention.stance, mention.named_as, line.edit) for line, mention in hits}
     for line, mention in hits:
-        sort = (line.head_path, mention.stance, mention.loose)
+        sort = (line.head_path, mention.stance, mention.named_as)
         if not {(*sort, "added"), (*sort, "removed")} <= said:
             yield mention
         elif line.edit == "added":
@@ -128,11 +129,11 @@ def _by_files(
         is_old, is_new = (side.tree.is_file(habit.name) for side in (sides.base, sides.head))
         if is_old != is_new or habit.name in context.relevant:
             edit: LineEdit = "changed" if is_old and is_new else "removed" if is_old else "added"
-            yield BehaviourMention(*habit, mask(habit.name), edit, "defines", loose=True)
+            yield BehaviourMention(*habit, mask(habit.name), edit, "defines")
     for change in changes:
         if _defines(change, habit):
             edit = _FILE_EDITS.get(change.status, "changed")
-            yield BehaviourMention(*habit, mask(change.path), edit, "defines", loose=False)
+            yield BehaviourMention(*habit, mask(change.path), edit, "defines")
 
 
 def _defines(change: Change, habit: Habit) -> bool:

@@ -57,7 +57,9 @@ def alerts(report: Report) -> Iterator[str]:
 
 
 def remarks(report: Report) -> Iterator[str]:
-    """A clause for the first behaviour that rose as the change asked."""
+    """A clause for the first behaviour that rose as the change asked, unless the headline has graver news."""
+    if any(alerts(report)):
+        return
     for group in _groups([row for row in report.behaviour if row.beyond_chance and row.asked_for])[:1]:
         yield f"as asked, {_clause(report, group[:1])}"
 
@@ -87,7 +89,8 @@ def _sentences(report: Report, group: Sequence[Behaviour]) -> str:
     named = [row for row in group if row.named_at][:_MOST_NAMES]
     edits = [
         _EDITS[row.stance or "names", row.edit or "changed"].format(
-            it="it" if len(group) == 1 else _name(row), at=as_name(row.named_at or "")
+            it=as_name(row.named_as) if row.named_as else "it" if len(group) == 1 else _name(row),
+            at=as_name(row.named_at or ""),
         )
         for row in named
     ]
