@@ -67,14 +67,6 @@ def _agent(report: Report, grade: GradeResult) -> str:
     return f" ({grade.agent})" if len({task.agent for task in report.tasks}) > 1 else ""
 
 
-def held(grade: GradeResult) -> str:
-    base, head = grade.base, grade.head
-    return (
-        f"held in {base.passed} of {plural(base.counted, 'base run')} "
-        f"and {head.passed} of {plural(head.counted, 'head run')}"
-    )
-
-
 def trust(grade: GradeResult) -> str:
     """What the verdict rests on."""
     unknown = f"unknown in {plural(grade.unknown, 'run')}" if grade.unknown else ""

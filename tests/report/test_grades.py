@@ -63,8 +63,7 @@ HEADLINES = {
     "a broken rule": (
         watched(shared={NPM: (3, 0)}),
         "warn",
-        f"`{NPM}` regressed: it held in 9 of 9 base runs and 0 of 9 head runs; "
-        "no task has a grader of its own; nothing blocks the merge.",
+        f"`{NPM}` regressed from 9/9 to 0/9; no task has a grader of its own; nothing blocks the merge.",
     ),
     "a task and its grade, said once": (
         [task(own={**CHECK, SKILL: (3, 0)})],
@@ -74,8 +73,7 @@ HEADLINES = {
     "a grade behind a check that always fails": (
         [task(own={"check": (0, 0), RUBRIC: (3, 0)})],
         "warn",
-        f"`{RUBRIC}` (a model's opinion) in `t` regressed: it held in 3 of 3 base runs and 0 of 3 head runs; "
-        "nothing blocks the merge.",
+        f"`{RUBRIC}` (a model's opinion) in `t` regressed from 3/3 to 0/3; nothing blocks the merge.",
     ),
     "an expectation that seldom holds": (
         [task(own=CHECK, shared={NPM: (1, 1)})],

@@ -176,8 +176,8 @@ def remarks(report: Report) -> list[str]:
 def _moved(report: Report, verdict: str) -> list[str]:
     """Leaves out a grade whose task has the same verdict: the task's clause names it."""
     return [
-        f"{grades.subject(report, each)} {verdict.lower()}: "
-        f"it {grades.held(each.grade)}{root_cause.likely_cause(each.grade)}"
+        f"{grades.subject(report, each)} {verdict.lower()} "
+        f"from {score(each.grade.base)} to {score(each.grade.head)}{root_cause.likely_cause(each.grade)}"
         for each in grades.every_grade(report)
         if each.grade.verdict == verdict and not (each.task and each.task.verdict == verdict)
     ]
