@@ -3,7 +3,7 @@ import json
 
 from mcp import ClientSession, StdioServerParameters, stdio_client
 
-from tests.support.repos import clean_env, command
+from tests.support.repos import PROJECT, clean_env, command
 
 
 def test_the_official_client_calls_each_tool_and_a_bad_call_is_a_tool_error(repo, tmp_path):
@@ -15,10 +15,12 @@ def test_the_official_client_calls_each_tool_and_a_bad_call_is_a_tool_error(repo
         ("run_repro_check", {**sides, "baseRef": "nowhere", "command": "true"}),
         ("plan_rerun", {"check": "unit", "past_runs": [{}]}),
         ("detect_test_runners", {}),
+        ("review_result", {}),
         ("plan_rerun", {"check": "unit", "error_signature": "timeout", "past_runs": [{"status": "pass"}]}),
         ("run_repro_check", {**sides, "command": "cat; echo noise; test -f fixed"}),
         ("detect_test_runners", place),
         ("context_diff", {}),
+        ("review_result", {"reportPath": str(PROJECT / "tests/report/snapshots/grades")}),
     ]
 
     async def converse():
@@ -30,8 +32,11 @@ def test_the_official_client_calls_each_tool_and_a_bad_call_is_a_tool_error(repo
                 return [await session.call_tool(name, arguments) for name, arguments in calls]
 
     results = asyncio.run(converse())
-    assert [result.is_error for result in results] == [True] * 3 + [False] * 4
+    assert [result.is_error for result in results] == [True] * 4 + [False] * 5
     assert "nowhere" in results[0].content[0].text and "entry 1" in results[1].content[0].text
-    plan, proof, detected, diff = (json.loads(result.content[0].text) for result in results[3:])
+    plan, proof, detected, diff, read = (json.loads(result.content[0].text) for result in results[4:])
     assert (plan["classification"], proof["verdict"]) == ("infra_flake", "VERIFIED")
     assert ([runner["id"] for runner in detected["runners"]], diff["outcome"]) == (["go"], "blocked")
+    assert "no report yet" in results[3].content[0].text
+    assert (read["icon"], read["expectations"][0]["name"]) == ("⚠️", "avoid.commands: npm install")
+    assert read["behaviour"] and read["untested_sections"] == ["CLAUDE.md §Style"]
