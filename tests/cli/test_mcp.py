@@ -38,5 +38,5 @@ def test_the_official_client_calls_each_tool_and_a_bad_call_is_a_tool_error(repo
     assert (plan["classification"], proof["verdict"]) == ("infra_flake", "VERIFIED")
     assert ([runner["id"] for runner in detected["runners"]], diff["outcome"]) == (["go"], "blocked")
     assert "no report yet" in results[3].content[0].text
-    assert (read["icon"], read["expectations"][0]["name"]) == ("⚠️", "avoid.commands: npm install")
+    assert (read["icon"], read["expectations"][0]["name"]) == ("⚠️", "expect.commands: pnpm lint")
     assert read["behaviour"] and read["untested_sections"] == ["CLAUDE.md §Style"]

@@ -82,3 +82,15 @@ def test_a_section_names_a_command_path_or_skill(key, pattern, naming, not_namin
     entry = Entry("expect", key, pattern)
     assert section_names(naming, "CLAUDE.md", entry)
     assert not section_names(not_naming, "CLAUDE.md", entry)
+
+
+def test_watched_tasks_and_an_untested_section_are_stated_and_keep_the_green_tick(repo):
+    propose(
+        repo, suite(AGENT, tasks=[{"id": "a"}, {"id": "b"}], runs=3).replace('check = "test -f done"\n', "")
+    )
+    run(repo)
+    assert (out(repo) / "report.md").read_text().splitlines()[0] == (
+        "✅ Passed: no change in behaviour beyond chance in 2 watched tasks and 12 runs; "
+        "no task has a grader of its own; the agent does not show what it loaded; "
+        "the change to `CLAUDE.md` was tested by nothing."
+    )
