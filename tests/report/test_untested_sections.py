@@ -6,6 +6,7 @@ import pytest
 
 from rerunner.report.coverage import section_names
 from rerunner.suite.expectations import Entry
+from tests.support.repos import Link
 from tests.support.suites import out, propose, run, suite
 
 AGENT = """touch done; echo '{"commands": ["pnpm lint"]}' > "$RERUNNER_RESULT\""""
@@ -62,6 +63,12 @@ def test_a_moved_file_lists_only_its_reworded_sections_and_a_whole_file_can_be_c
     head = {"CLAUDE.md": "@new.md\n", "old.md": None, "new.md": f"# A\n{steps}# B\nTwo.\n"}
     propose(repo, suite(AGENT, task={"covers": ["CLAUDE.md"]}), base=base, head=head)
     assert run(repo).json["untested_sections"] == ["new.md §B"]
+
+
+def test_covers_may_name_a_symlink_to_the_file(repo):
+    base = {"CLAUDE.md": Link("AGENTS.md"), "AGENTS.md": BASE}
+    propose(repo, suite(AGENT, task={"covers": names(*SECTIONS)[1:]}), base=base, head={"AGENTS.md": HEAD})
+    assert run(repo).json["untested_sections"] == ["AGENTS.md §Auth"]
 
 
 @pytest.mark.parametrize(
