@@ -10,7 +10,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from rerunner.agents.shell import simple_commands
+from rerunner.agents.shell import MAX_CACHED_SCRIPTS, simple_commands
 
 
 def _words(text: str) -> frozenset[str]:
@@ -90,7 +90,7 @@ _SUBCOMMAND = re.compile(r":?[A-Za-z][\w:-]{0,39}")
 _SCRIPT = re.compile(r"[\w.@-][\w./@-]{0,119}")
 
 
-@lru_cache(maxsize=2**16)
+@lru_cache(maxsize=MAX_CACHED_SCRIPTS)
 def command_names(script: str) -> tuple[str, ...] | None:
     """The names of the commands in a script, less the noise. None if it cannot be parsed."""
     if (commands := simple_commands(script)) is None:
@@ -99,8 +99,9 @@ def command_names(script: str) -> tuple[str, ...] | None:
 
 
 def _names(words: Sequence[str]) -> list[str]:
-    program, rest = posixpath.basename(words[0]), words[1:]
-    shown = _program_name(words[0])
+    if words[0] in _NOISE:
+        return []
+    program, shown, rest = words[0].rpartition("/")[2], _program_name(words[0]), words[1:]
     if shown in _NOISE or not _SCRIPT.fullmatch(shown.replace("+", "")):
         return []
     if program in _SHELLS:
@@ -140,6 +141,7 @@ def _with_subcommands(name: str, program: str, rest: Sequence[str]) -> list[str]
     return [name]
 
 
+@lru_cache(maxsize=4096)
 def _program_name(word: str) -> str:
     """A repository's own script keeps its path. An installed program is the same wherever it lies."""
     path = posixpath.normpath(word)

@@ -9,12 +9,13 @@ task and a measure of twenty can be compared.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import combinations
 from math import comb, prod
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from numpy import float64
+    from numpy import bool_, float64
     from numpy.typing import NDArray
 
     Matrix = NDArray[float64]
@@ -103,6 +104,14 @@ def _deals(sizes: Sequence[tuple[int, int]], measures: int) -> Matrix:
         picks = numpy.indices([len(each) for each in choices]).reshape(len(choices), -1)
         return numpy.hstack([each[pick] for each, pick in zip(choices, picks, strict=True)]).astype(float)
     count = max(_FEWEST_DEALS, min(_MOST_DEALS, _MOST_CELLS // max(measures, sum(map(sum, sizes)))))
+    return _random_deals(tuple(sizes), count).astype(float)
+
+
+# A review's grades and its behaviour are tested on the same runs.
+@lru_cache(maxsize=2)
+def _random_deals(sizes: tuple[tuple[int, int], ...], count: int) -> NDArray[bool_]:
+    import numpy
+
     # The legacy generator, because its stream is the same in every release of numpy.
     draw = numpy.random.RandomState(0)
     blocks = []
@@ -110,4 +119,4 @@ def _deals(sizes: Sequence[tuple[int, int]], measures: int) -> Matrix:
         ranks = draw.random_sample((count, base + head)).argsort(axis=1)
         ranks[0] = range(base + head)
         blocks.append(ranks >= base)
-    return numpy.hstack(blocks).astype(float)
+    return numpy.hstack(blocks)
