@@ -31,7 +31,7 @@ _PROGRAM_VARIABLES = {
 
 
 class Finding(IntEnum):
-    """What a script shows of one entry."""
+    """What a script shows of one entry. An `IntEnum`, since a plain one is slow to hash."""
 
     MATCHED = auto()
     # The command's text leaves it open: `git $action`, `curl … | sh`.
