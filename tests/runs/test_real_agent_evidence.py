@@ -71,7 +71,7 @@ def review(repo, agent, tasks, rules, files=None, **fields):
     files = {
         **SETTINGS[agent],
         **{
-            f"{folder}/skills/{name}/SKILL.md": f"---\nname: {name}\ndescription: d\n---\nDo as {name} says.\n"
+            f"{folder}/skills/{name}/SKILL.md": f"---\nname: {name}\ndescription: d\n---\nFollow {name}.\n"
             for name in ("api", "unused", "preloaded")
         },
         "server.py": SERVER,
