@@ -71,6 +71,8 @@ benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python benchmarks/action_start.py
 	$(BIN)/python benchmarks/stopping_rule.py
 	$(BIN)/python benchmarks/false_flags.py
+	$(BIN)/python benchmarks/behaviour_speed.py
+	$(BIN)/python benchmarks/behaviour_power.py
 
 soak: .venv/.dev system-packages
 	$(BIN)/python benchmarks/soak.py
