@@ -157,7 +157,7 @@ class Behaviour:
     p_value: float
     base: Seen
     head: Seen
-    # The changed line or file that names it, such as "CLAUDE.md:14".
+    # The changed line or file that names it, such as "AGENTS.md:14".
     # A removed line has base's path and number.
     named_at: str | None = None
     # The line's own word, if it names only a part: `pnpm` for `pnpm add`.
