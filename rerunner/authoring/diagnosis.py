@@ -18,6 +18,7 @@ from rerunner.repo.sides import default_branch
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.isolation.choice import choose
 from rerunner.runs.isolation.sandbox import Visibility
+from rerunner.runs.judging.access import judge_access
 from rerunner.runs.ready_agents import version_of
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
@@ -35,7 +36,7 @@ class Diagnosis:
 
 
 def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
-    """Checks git, the suite, each agent and its key, and the sandbox."""
+    """Checks git, the suite, each agent and its key, the judge's key, and the sandbox."""
     suite = Suite(SUITE_FILE)
     models: dict[str, str | None] = {}
     try:
@@ -56,6 +57,7 @@ def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str
         else:
             yield _agent(name, environ.get("PATH", ""))
             yield _key(name, models.get(name), environ)
+    yield from _judge_key(suite, environ)
     yield _sandbox()
 
 
@@ -112,6 +114,15 @@ def _key(name: str, model: str | None, environ: Mapping[str, str]) -> Diagnosis:
     except CannotRun as error:
         return _from_error("key", error)
     return Diagnosis("key", "ok", f"{source} is set for {agents.find(name).title}. It was not tried.")
+
+
+def _judge_key(suite: Suite, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
+    try:
+        if access := judge_access(suite, suite.tasks, environ):
+            detail = f"{access.variables[0]} is set for the judge, {access.model}. It was not tried."
+            yield Diagnosis("key", "ok", detail)
+    except CannotRun as error:
+        yield _from_error("key", error)
 
 
 def _sandbox() -> Diagnosis:

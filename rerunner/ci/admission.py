@@ -10,6 +10,7 @@ from rerunner.common.errors import CannotRun
 from rerunner.forges.forge import PullRequest
 from rerunner.report.record import Report
 from rerunner.review import Preview
+from rerunner.runs.judging.access import judge_access
 from rerunner.runs.plan import NONE_REACHED
 from rerunner.runs.records import NO_TASKS
 from rerunner.suite.records import Suite
@@ -46,6 +47,8 @@ def held_back(
     try:
         for name, model in preview.built_in_agents.items():
             agents.runner(name).access(inputs.environ, model)
+        if suite and preview.reaches_a_task:
+            judge_access(suite, suite.tasks, inputs.environ)
     except CannotRun as missing:
         return obstructed(preview, f"{missing} In CI, keep it as a secret and pass it to this job.")
     return None

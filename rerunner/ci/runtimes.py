@@ -16,6 +16,7 @@ from rerunner.report.store import replacing_output
 from rerunner.review import Preview, Request, Untested, review
 from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.isolation import KINDS
+from rerunner.runs.judging.access import judge_variables
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import Progress
 
@@ -79,8 +80,6 @@ def in_container(
         arguments.append("--root-cause")
     if inputs.shard:
         arguments.append("--shard={}/{}".format(*inputs.shard))
-    # The judged checks use the default agent's key, whichever agents run.
-    paid = (*preview.built_in_agents, *([agents.DEFAULT_AGENT] if preview.suite.judge else []))
     job = ContainerJob(
         repository_root=request.repo,
         commits=(request.base, request.head, *preview.commits),
@@ -88,7 +87,8 @@ def in_container(
         head_sha=request.head,
         arguments=tuple(arguments),
         variables=(
-            *credential_variables(paid, inputs.environ),
+            *credential_variables(preview.built_in_agents, inputs.environ),
+            *judge_variables(preview.suite, inputs.environ),
             *preview.suite.pass_env,
             *preview.suite.setup_env,
         ),

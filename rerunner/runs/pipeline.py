@@ -16,7 +16,8 @@ from rerunner.runs.cache import RunCache, open_cache
 from rerunner.runs.cache_keys import arm_key
 from rerunner.runs.engine import RunEngine, open_engine
 from rerunner.runs.inputs import ReviewInputs
-from rerunner.runs.judging.judge import Case, judge_access
+from rerunner.runs.judging.access import judge_access
+from rerunner.runs.judging.judge import Case
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun

@@ -157,7 +157,8 @@ def changed_for_runs(edit: Edit) -> Iterable[str]:
 
 
 def judge_changed(edit: Edit) -> Iterable[str]:
-    return changed(edit) if edit.old.judge and edit.new.judge else ()
+    is_asked = (suite.judge or any(task.rubric for task in suite.tasks) for suite in (edit.old, edit.new))
+    return changed(edit) if all(is_asked) else ()
 
 
 def total_lowered(edit: Edit) -> Iterator[str]:

@@ -520,7 +520,7 @@ class Suite:
         str | None,
         TaskField(
             WORD,
-            "The model that the judged checks ask.",
+            "The model that judges rubrics and makes the judged checks.",
             cache=Cache.NOT_IN_KEY,
             loosening=loosening.judge_changed,
             fork=Fork.BASE,

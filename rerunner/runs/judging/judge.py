@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NoReturn
 
-from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.script import Script
@@ -20,7 +19,7 @@ from rerunner.grading.evidence import GRADED_ENDINGS, Judgment, RunEvidence, rea
 from rerunner.grading.judge_prompt import INSTRUCTIONS, REPLY_SCHEMA, parts_of, question, read_reply
 from rerunner.model_client.client import ModelClient, NoAnswer
 from rerunner.model_client.protocols import ModelAnswer
-from rerunner.model_client.providers import PROVIDERS, Access, find_access, loopback_access
+from rerunner.model_client.providers import PROVIDERS, Access, loopback_access
 from rerunner.suite.records import Suite, Task
 
 # A reasoning model's thinking counts towards it.
@@ -50,16 +49,6 @@ class Ruling:
     replies: int = 0
     unpriced: int = 0
     cost_usd: float = 0.0
-
-
-def judge_access(suite: Suite, tasks: Iterable[Task], environ: Mapping[str, str]) -> Access | None:
-    """The access to the judge. None if no task has a rubric. Raises CannotRun if no key serves."""
-    if not (task := next((task for task in tasks if task.rubric), None)):
-        return None
-    try:
-        return find_access(environ, suite.judge_model)
-    except CannotRun as missing:
-        raise CannotRun(f"task `{task.id}` has a `rubric`, and {missing}") from None
 
 
 class Judge:
