@@ -1,9 +1,13 @@
 """Grades through the whole pipeline: outcomes, the family's verdicts, the cache, shards and root cause."""
 
 import json
+import random
 
 import pytest
 
+from rerunner.grading.interface import Grade
+from rerunner.runs.records import SIDES, Counts, Run, TaskResult
+from rerunner.runs.results.grade_verdicts import with_grade_verdicts
 from tests.support import suites
 from tests.support.suites import outcomes, propose, runs, suite
 
@@ -109,7 +113,8 @@ def test_a_crash_fails_its_run_and_neither_keeps_a_rule_nor_makes_it_unknown(rep
 
 def test_editing_expectations_regrades_the_cache_and_makes_no_run(repo):
     start(repo, text({"check": "true"}, WATCHED))
-    assert made(first := review(repo)) == (6, 6)
+    first = review(repo)
+    assert made(first) == (6, 6)
     assert first.json["tasks"][0]["tested_nothing"] and runs(first)[0]["age_s"] is None
     edited = text({"check": "true", "expect": {"edits": ["linted"]}}, {**WATCHED, "avoid": LOCK}, avoid=LOCK)
     # With one job at a time, a failed check is made again. A broken rule is no clash between runs.
@@ -134,7 +139,8 @@ def test_base_runs_again_when_and_only_when_a_grade_would_be_flagged(repo):
     assert result.json["expectations"][0]["verdict"] == "REGRESSED"
     assert result.json["tasks"][1]["verdict"] == "PASS"
     assert verdicts(result.json["tasks"][1]["grades"])["avoid.edits: lock"][0] == "REGRESSED"
-    assert made(again := review(repo)) == (0, 0)
+    again = review(repo)
+    assert made(again) == (0, 0)
     assert again.json["expectations"] == result.json["expectations"]
 
 
@@ -163,11 +169,13 @@ def test_runs_without_evidence_miss_once_and_only_for_a_grade_that_needs_it(repo
     assert verdicts(result.json["expectations"])["avoid.edits: lock"][1:] == ("1/1", "0/1")
     never_shown = text({}, runs=1, avoid={"commands": ["git push"]})
     assert made(review(repo, suite_text=never_shown)) == (1, 1)
-    assert made(result := review(repo)) == (0, 0)
+    result = review(repo)
+    assert made(result) == (0, 0)
     (entry,) = result.json["expectations"]
     assert (entry["verdict"], entry["p_value"], entry["unknown"]) == ("INCONCLUSIVE", None, 2)
 
 
+@pytest.mark.heavy
 def test_merged_shards_flag_what_neither_could_alone_and_on_fresh_base_runs(repo, tmp_path):
     start(repo, text(WATCHED, WATCHED, runs=2, avoid=LOCK), HARMLESS)
     review(repo)
@@ -193,6 +201,7 @@ def test_root_cause_explains_a_hidden_grade_and_a_suite_wide_entry_with_the_same
     assert not trial_folders(repo)
 
 
+@pytest.mark.heavy
 def test_a_cached_root_cause_lasts_only_as_long_as_the_grades_that_it_rests_on(repo):
     start(repo, text({"avoid": LOCK}), GUIDE.replace("Run lint", "Rest").replace("Leave", "Take"))
     assert causes(review(repo, "--root-cause").json["tasks"][0]) == ["CLAUDE.md §Lock"]
@@ -201,3 +210,36 @@ def test_a_cached_root_cause_lasts_only_as_long_as_the_grades_that_it_rests_on(r
     assert not trial_folders(repo)
     another = text({"expect": {"edits": ["linted"]}})
     assert causes(review(repo, "--root-cause", suite_text=another).json["tasks"][0]) == ["CLAUDE.md §Lint"]
+
+
+def task_of(base, head, agent="a", adaptive=None):
+    """A result with one grade, whose value in each run is a digit of `base` or `head`."""
+    made = [
+        Run(side, "passed", True, grades=(Grade("g", digit == "1"),))
+        for side, digits in zip(SIDES, (base, head), strict=True)
+        for digit in digits
+    ]
+    nothing = Counts(0, 0, 0, 0)
+    return TaskResult("t", agent, "PASS", None, nothing, nothing, tuple(made), adaptive=adaptive)
+
+
+def family(*tasks):
+    return [(t.grades[0].verdict, round(t.grades[0].p_value, 2)) for t in with_grade_verdicts(tasks)[0]]
+
+
+def test_a_family_is_one_agents_grades_on_the_first_runs():
+    drop = task_of("111", "000")
+    assert family(drop, drop, drop) == [("INCONCLUSIVE", 0.14)] * 3
+    assert family(drop, task_of("000", "111", "b")) == [("REGRESSED", 0.05), ("IMPROVED", 0.05)]
+    assert family(task_of("1111111", "1100000", adaptive=(3, 12))) == [("INCONCLUSIVE", 0.5)]
+
+
+@pytest.mark.heavy
+def test_unchanged_grades_flag_few_reviews():
+    draw = random.Random(1)
+
+    def flags():
+        tasks = [task_of(*("".join(draw.choices("01", k=5)) for _ in SIDES)) for _ in range(6)]
+        return any(verdict == "REGRESSED" for verdict, _ in family(*tasks))
+
+    assert 0 < sum(flags() for _ in range(100)) <= 12

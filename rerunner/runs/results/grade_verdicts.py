@@ -74,8 +74,9 @@ def needing_fresh_base(tasks: Sequence[TaskResult], is_shard: bool = False) -> s
             if member.owner is None:
                 is_suspect = verdict in _FLAGS or (is_shard and bool(member.gap))
             else:
-                # A task's only grade is its outcome, for which the stopping rule has already asked.
-                is_suspect = verdict in _FLAGS and sum(m.owner == member.owner for m in members) > 1
+                # A lone check is its task's outcome, for which the stopping rule has already asked.
+                names = [each.name for each in members if each.owner == member.owner]
+                is_suspect = verdict in _FLAGS and names != ["check"]
             places.update(borrowing & member.values.keys() if is_suspect else ())
     return places
 

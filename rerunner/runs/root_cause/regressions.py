@@ -7,6 +7,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import TypeVar
 
+from rerunner.grading.rubric import is_opinion
 from rerunner.runs import ports
 from rerunner.runs.cache_keys import digest
 from rerunner.runs.engine import RunEngine
@@ -44,10 +45,11 @@ class RootCauses:
     def _of_task(self, test: SequentialTest, result: TaskResult) -> TaskResult:
         if result.verdict == "REGRESSED":
             return _with(result, self._explain(test, result, _outcome_target(result)))
+        has_only_a_check = [grade.name for grade in result.grades] == ["check"]
         # A grade that fails on both sides keeps the task level, and hides another's drop.
         grades = (
             _with(grade, self._explain(test, result, Target((grade.name,), "grade")))
-            if grade.verdict == "REGRESSED" and len(result.grades) > 1
+            if grade.verdict == "REGRESSED" and not has_only_a_check
             else grade
             for grade in result.grades
         )
@@ -85,7 +87,7 @@ class RootCauses:
         name = f"root-cause-{test.cache.base_key}"
         if target == Target(("check",), "task"):
             return name
-        is_judged = any(grade.startswith("rubric:") for grade in target.grades)
+        is_judged = any(map(is_opinion, target.grades))
         judge = self._engine.inputs.suite.judge_model if is_judged else None
         return f"{name}-{digest(target.kind, target.grades, judge)}"
 
