@@ -48,7 +48,7 @@ AGENTS = {
         "2.1.358",
         "ANTHROPIC_API_KEY",
         "CLAUDE.md",
-        usual_model="claude-opus-5-5",
+        usual_model="claude-opus-5-6",
     ),
     "codex": Agent(
         "Codex", "codex", "codex", "@openai/codex", "0.177.3", "OPENAI_API_KEY", usual_model="gpt-5.5"

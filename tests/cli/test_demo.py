@@ -12,6 +12,16 @@ from tests.support.repos import PROJECT, clean_env, rerunner
 pytestmark = pytest.mark.heavy
 
 
+def rules(report):
+    return [(e["base"]["passed"], e["head"]["passed"], e["verdict"]) for e in report["expectations"]]
+
+
+def dropped_habit(report):
+    [row] = [row for row in report["behaviour"] if row["name"] == "npm run lint:auth"]
+    assert row["beyond_chance"]
+    return row["base"]["seen"], row["head"]["seen"], row["named_at"]
+
+
 def scores(report):
     return {t["id"]: (t["base"]["passed"], t["head"]["passed"], t["verdict"]) for t in report["tasks"]}
 
@@ -67,6 +77,8 @@ def assert_figures(result, report):
         [],
     ]
     assert "5/6 with it restored and 1/6 without" in report["tasks"][0]["root_cause_summary"]
+    assert rules(report) == [(18, 13, "REGRESSED"), (18, 18, "PASS")]
+    assert dropped_habit(report) == (12, 0, "CLAUDE.md:15")
     (finding,) = report["findings"]
     assert (finding["check"], finding["path"], finding["line"]) == ("broken-import", "CLAUDE.md", 8)
     assert (report["outcome"], finding["renamed_to"]) == ("blocked", "docs/guides/testing.md")
@@ -94,3 +106,5 @@ def test_the_demo_shows_a_regression_with_another_agent(tmp_path):
     )
     # It has no imports, so the testing guide never reached it.
     assert (result.code, scores(result.json)) == (0, {"account-export": (5, 1, "REGRESSED")})
+    assert rules(result.json) == [(6, 1, "REGRESSED"), (6, 6, "PASS")]
+    assert dropped_habit(result.json) == (6, 0, "AGENTS.md:15")

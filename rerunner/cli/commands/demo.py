@@ -24,6 +24,7 @@ from rerunner.runs.options import RunOptions
 EXAMPLES = ("rerunner demo", "rerunner demo --out demo-report")
 
 _MEANT_VERDICTS = {"account-export": "REGRESSED", "date-parsing": "INCONCLUSIVE", "invoice-pdf": "PASS"}
+_DROPPED_HABIT = "npm run lint:auth"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -69,8 +70,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _shows_what_is_meant(report: Report, handbook: str | None) -> bool:
-    """Only the verdicts without a `handbook`: other agents get no root-cause search, and may lack imports."""
+    """Whether the report has the example's verdicts, broken rule and dropped habit.
+
+    With a `handbook`, also its finding and its cause: other agents get no search, and may lack imports.
+    """
     if not report.tasks or any(task.verdict != _MEANT_VERDICTS[task.id] for task in report.tasks):
+        return False
+    is_broken = any(entry.verdict == "REGRESSED" for entry in report.expectations)
+    is_dropped = any(row.name == _DROPPED_HABIT and row.beyond_chance for row in report.behaviour)
+    if not (is_broken and is_dropped):
         return False
     blocking = [finding.check for finding in report.findings if finding.blocking]
     causes = [row.piece for task in report.tasks for row in task.root_cause if row.likely_cause]
