@@ -55,7 +55,8 @@ class _Speaker:
         self.prompt = prompt
         self.result_tool: str | None = None
         self.waits_for: _Speaker | None = None
-        self.has_started = self.has_ended = False
+        self.has_started = self.has_ended = self.has_background_subagent = False
+        self._last_answer = _DONE
         self._rules = rules
         self._turns = 0
         self._faults_played: Counter[tuple[int, int]] = Counter()
@@ -67,6 +68,11 @@ class _Speaker:
         )
         if isinstance(step, Turn):
             self._turns += 1
+            # The news that a subagent has ended can arrive after the answer, and asks for another.
+            if step is _DONE and self.has_background_subagent:
+                return self._last_answer
+            if isinstance(step.move, Say):
+                self._last_answer = step
         return step
 
     def _step(self, rule: int) -> Turn | ScriptedFault:
@@ -157,7 +163,8 @@ class _Player:
         child = _Speaker([Rule(subagent.steps)], prompt)
         if isinstance(call, SubagentCall):
             child.result_tool = call.result_tool
-            parent.waits_for = child if call.is_background else None
+            if call.is_background:
+                parent.waits_for, parent.has_background_subagent = child, True
         self._subagents.append(child)
         return call
 
