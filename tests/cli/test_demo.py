@@ -13,7 +13,7 @@ pytestmark = pytest.mark.heavy
 
 
 def rules(report):
-    return [(e["base"]["passed"], e["head"]["passed"], e["verdict"]) for e in report["expectations"]]
+    return sorted((e["base"]["passed"], e["head"]["passed"], e["verdict"]) for e in report["expectations"])
 
 
 def dropped_habit(report):
