@@ -15,7 +15,7 @@ from collections import Counter
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 from rerunner.agents.observation import LoadedFile
-from rerunner.grading.evidence import CheckResult, RecordedCall, RunEvidence, ShellScript
+from rerunner.grading.evidence import RecordedCall, RunEvidence, ShellCheckResult, ShellScript
 from rerunner.report.behaviour.diff import with_behaviour
 from rerunner.report.record import Report, Revision
 from rerunner.runs.grading import graded
@@ -68,7 +68,7 @@ def evidence(draw: random.Random, task: int, side: str, new_share: float) -> Run
     edits = tuple({call.subject: None for call in calls if call.tool == "Edit"})
     return RunEvidence(
         ending="finished",
-        check=CheckResult(0, ""),
+        check=ShellCheckResult(0, ""),
         calls=tuple(calls),
         commands=tuple(ShellScript(call.subject, False) for call in calls if call.tool == "Bash"),
         tools=CALLS,

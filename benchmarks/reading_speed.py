@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path, PurePosixPath
 
-from rerunner.agents.interface import LaunchSpec, RunPaths
+from rerunner.agents.interface import LaunchInputs, RunPaths
 from rerunner.agents.reads import reads
 from rerunner.common.values import Table
 from rerunner.gateway.protocols.conversation import Conversation
@@ -50,7 +50,7 @@ def main() -> None:
         build(Path(folder))
         with Repository(Path(folder)) as repository:
             tree = find_sides(repository, "main", "HEAD").head.tree
-            assignment = LaunchSpec(
+            assignment = LaunchInputs(
                 "", tree, "", "", None, TURNS, 0, RunPaths(PurePosixPath("/run")), None, None
             )
             for run in ("first", "second"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.agents.observation import Observation
-from rerunner.grading.evidence import CheckResult, RunEvidence
+from rerunner.grading.evidence import RunEvidence, ShellCheckResult
 from rerunner.runs.cache import RunCache
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
@@ -45,7 +45,7 @@ class CoinPool:
             self._passes, key=lambda each: self._passes[each] + 2 * self._chance_explanation.random()
         )
         yield worker, Observation("finished")
-        check = CheckResult(0 if self._passes.pop(worker) else 1, "")
+        check = ShellCheckResult(0 if self._passes.pop(worker) else 1, "")
         yield worker, JobDone(RunEvidence(ending="finished", check=check))
 
     def reply(self, worker: int, answer: object) -> None:

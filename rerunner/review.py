@@ -52,7 +52,7 @@ class Preview:
     calls_for_runs: bool
     # Each with the model that it will ask for. Empty if there is nothing to run.
     built_in_agents: dict[str, str | None]
-    # Those that tasks start from or take their check files from.
+    # The commits that tasks start from or take their check files from.
     commits: tuple[str, ...]
     # None when base has no valid suite.
     base_suite: Suite | None

@@ -61,7 +61,7 @@ class Endpoint:
 
 
 @dataclass(frozen=True)
-class LaunchSpec:
+class LaunchInputs:
     """Everything that an agent's `launch` needs to know about one run."""
 
     executable: str
@@ -125,13 +125,13 @@ class AgentRunner:
     # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
     has_limits: bool = False
     access: AccessFinder
-    launch: Callable[[LaunchSpec], Launch]
+    launch: Callable[[LaunchInputs], Launch]
     observe: Callable[[AgentOutput], Observation]
     # The instruction files that a model request shows to have loaded.
-    loaded_in_request: Callable[[Table, LaunchSpec], Iterable[LoadedFile]]
+    loaded_in_request: Callable[[Table, LaunchInputs], Iterable[LoadedFile]]
     # The same for what all of a run's requests show, such as skills used. It gets the context's items.
     loaded_in_conversation: Callable[
-        [Sequence[Part], LaunchSpec, Sequence[ContextItem]], Iterable[LoadedFile]
+        [Sequence[Part], LaunchInputs, Sequence[ContextItem]], Iterable[LoadedFile]
     ] = lambda parts, spec, items: ()
     # None for a side request, which is not the agent's own turn.
     offered_in_request: Callable[[Table], Offer | None]

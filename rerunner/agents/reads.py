@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rerunner.agents.file_lines import PROSE, letters_only, lines_in, lines_shown, total_length, tree_lines
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.output import in_workspace
 from rerunner.agents.programs import written_commands
 from rerunner.agents.shell_reads import files_matching, files_read
@@ -36,7 +36,7 @@ class Reads:
     glimpsed: tuple[str, ...]
 
 
-def reads(parts: Sequence[Part], spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> Reads:
+def reads(parts: Sequence[Part], spec: LaunchInputs, loaded: Sequence[str], watched: Iterable[str]) -> Reads:
     """Searches a conversation for the tree's files. `watched` files are looked for in a tree of any size."""
     search = _ReadSearch(spec, loaded, watched)
     results = [part for part in parts if isinstance(part, Result)]
@@ -51,7 +51,7 @@ def reads(parts: Sequence[Part], spec: LaunchSpec, loaded: Sequence[str], watche
     return search.reads()
 
 
-def named_by(call: CallPart, spec: LaunchSpec) -> set[str]:
+def named_by(call: CallPart, spec: LaunchInputs) -> set[str]:
     """The tree's files that a call asks for: by a path argument, or in a shell command that reads them."""
     arguments, tree = call.arguments, spec.tree
     names = [as_text(arguments, key) for key in _PATH_ARGUMENTS]
@@ -74,7 +74,7 @@ def named_by(call: CallPart, spec: LaunchSpec) -> set[str]:
 class _ReadSearch:
     """Matches the lines of one conversation to the files that they came from."""
 
-    def __init__(self, spec: LaunchSpec, loaded: Sequence[str], watched: Iterable[str]) -> None:
+    def __init__(self, spec: LaunchInputs, loaded: Sequence[str], watched: Iterable[str]) -> None:
         self._spec, self._lines = spec, tree_lines(spec.tree)
         self._loaded = set(loaded)
         self._watched = set(filter(spec.tree.is_file, [*loaded, *watched]))
@@ -188,7 +188,7 @@ class _ReadSearch:
         return 10 * len(body & lines) >= 9 * len(body)
 
 
-def opened_from_the_top(parts: Sequence[Part], spec: LaunchSpec, lines: int) -> Iterator[str]:
+def opened_from_the_top(parts: Sequence[Part], spec: LaunchInputs, lines: int) -> Iterator[str]:
     """Files that a call asked for, and whose first `lines` lines it brought."""
     for part in parts:
         if isinstance(part, Result) and part.call and (named := named_by(part.call, spec)):

@@ -51,7 +51,7 @@ class ScriptedCall:
     """Calls one of the agent's tools by its own name, with its own input."""
 
     name: str
-    # A text is for a tool that takes no JSON, such as Codex's `exec`.
+    # A text is for a tool that takes no JSON, such as one that runs a program's source.
     input: dict[str, Any] | str
 
 

@@ -25,7 +25,7 @@ _FROM_CALLS: tuple[EvidenceField, ...] = ("calls", "arguments", "commands", "too
 
 
 @dataclass(frozen=True)
-class Witnessed:
+class EvidenceSources:
     """What the main process knows of a run once its agent has ended."""
 
     # The agent's observation, corrected by the gateway's.
@@ -45,12 +45,12 @@ class _CallAndResult(NamedTuple):
 def collect_evidence(
     own: Observation,
     output: AgentOutput,
-    witnessed: Witnessed,
+    sources: EvidenceSources,
     edits: Edits | None,
     mask: Callable[[str], str],
 ) -> RunEvidence:
     """All of the evidence but the check's result. `own` is the agent's observation, not abridged."""
-    seen, limits = witnessed.observation, _Limits(mask)
+    seen, limits = sources.observation, _Limits(mask)
     evidence = RunEvidence(
         # An agent that crashed by its own account gets no check, so no other grade may pass it.
         ending=own.ending
@@ -61,7 +61,7 @@ def collect_evidence(
         reads=seen.opened and limits.texts("reads", seen.opened),
     )
     if own.account:
-        evidence = _with_calls(evidence, own, own.account, output, witnessed, limits)
+        evidence = _with_calls(evidence, own, own.account, output, sources, limits)
     else:
         evidence = _with_self_report(evidence, own, output, limits)
     if edits:
@@ -73,7 +73,7 @@ def collect_evidence(
         limits.cut.update(
             () if edits.has_all_paths else ("edits",), () if edits.has_all_lines else ("added",)
         )
-    if witnessed.model_log and not witnessed.model_log.has_all_requests:
+    if sources.model_log and not sources.model_log.has_all_requests:
         limits.cut.update(("reads", "loaded", "skills"))
     return replace(evidence, cut=tuple(sorted(limits.cut)))
 
@@ -107,10 +107,10 @@ def _with_calls(
     own: Observation,
     account: AgentAccount,
     output: AgentOutput,
-    witnessed: Witnessed,
+    sources: EvidenceSources,
     limits: _Limits,
 ) -> RunEvidence:
-    log, guide = witnessed.model_log, account.guide
+    log, guide = sources.model_log, account.guide
     made = list(_gateway_calls(log, guide)) if log else [_CallAndResult(call) for call in account.calls]
     is_stream_cut = bool(LEFT_OUT.search(output.stdout))
     has_hidden_calls = any(each.call.tool in guide.subagent_tools for each in made)
@@ -142,7 +142,7 @@ def _with_calls(
     used = (
         guide.invoked(call) for call, was_denied in judged if guide.invoked and call.worked and not was_denied
     )
-    skills = distinct([*used, *witnessed.skills, *(() if log else own.used)])
+    skills = distinct([*used, *sources.skills, *(() if log else own.used)])
     answer = log.answer(account.answer) if log else account.answer
     tools = Counter(call.tool for call, _ in judged)
     return replace(
@@ -188,7 +188,7 @@ def _inner_calls(programs: Sequence[_CallAndResult], account: AgentAccount) -> t
 def _find_denials(
     made: Sequence[_CallAndResult], told: Sequence[Denial] | None, account: AgentAccount, output: AgentOutput
 ) -> tuple[list[bool | None], tuple[Denial, ...] | None]:
-    """Whether each call was denied, and all denials: those the agent told of, and those it only answered."""
+    """Whether each call was denied, and all denials: those the agent reports, and those in tool results."""
     unmatched = Counter((each.tool, each.argument) for each in told or ())
     found, denied = list(told or ()), list[bool | None]()
     openings = account.guide.denial_openings

@@ -31,7 +31,7 @@ EvidenceField = Literal[
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class ShellCheckResult:
     """How a task's shell check ended."""
 
     # None when the time ran out.
@@ -83,7 +83,7 @@ class RunEvidence:
     # The limit that ended the agent: "turns", "budget" or "timeout".
     stopped_by: str | None = None
     # None before the check, and if it never ran.
-    check: CheckResult | None = None
+    check: ShellCheckResult | None = None
     calls: tuple[RecordedCall, ...] | None = None
     commands: tuple[ShellScript, ...] | None = None
     # How often each tool was called, denied calls included.

@@ -27,6 +27,7 @@ class Provider:
     headers_variable: str = ""
 
 
+DEFAULT_PROVIDER = "anthropic"
 # With several keys and nothing else to go by, the first is used.
 PROVIDERS = {
     "anthropic": Provider(

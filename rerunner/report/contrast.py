@@ -22,12 +22,12 @@ class _Correlate(NamedTuple):
     words: str
 
 
-def observation(task: TaskResult) -> str | None:
+def best_correlate(task: TaskResult) -> str | None:
     """The loaded file that best follows the outcome, and anything the agent did that follows it better."""
     ended = [run for run in task.runs if run.outcome in ("passed", "failed")]
     loading = [each for each in _correlates(ended, _loaded) if each.chance < ALPHA][:1]
     actions = _correlates(ended, _actions)
-    # An agent does many things, and one of them is bound to fit. So each must beat its share of the level.
+    # An agent does many things, and one of them is bound to fit. So the level is divided by their number.
     doing = [each for each in actions[:1] if each.chance < ALPHA / len(actions)]
     if loading and doing and doing[0].chance >= loading[0].chance:
         doing = []

@@ -118,7 +118,7 @@ def _too_few(task: TaskResult) -> str | None:
     """Set when not even a fall from all passes to none would have been flagged."""
     base, head = task.base.counted, task.head.counted
     if task.adaptive and all(run.counted for run in task.runs):
-        # Had head fallen behind, it would have gone on.
+        # More runs would have followed had head fallen behind, so the maximum counts.
         base = head = task.adaptive[1]
     if p_lower(0, head, base, base) < ALPHA:
         return None

@@ -23,7 +23,13 @@ import msgspec
 from rerunner.common.files import replace_file
 from rerunner.common.text import last_lines
 from rerunner.grading.diffs import read_diff
-from rerunner.grading.evidence import EVIDENCE_FILE, CheckResult, RecordedCall, RunEvidence, read_evidence
+from rerunner.grading.evidence import (
+    EVIDENCE_FILE,
+    RecordedCall,
+    RunEvidence,
+    ShellCheckResult,
+    read_evidence,
+)
 from rerunner.runs import ports
 from rerunner.runs.grading import graded
 from rerunner.runs.records import Run, SideName
@@ -214,7 +220,7 @@ def _rebuilt_evidence(run: Run) -> RunEvidence:
     return RunEvidence(
         ending=("limit" if run.stopped_by else "finished") if was_checked else None,
         stopped_by=run.stopped_by,
-        check=CheckResult(exit_code, last_lines(kept("check.txt") or "", 20)) if was_checked else None,
+        check=ShellCheckResult(exit_code, last_lines(kept("check.txt") or "", 20)) if was_checked else None,
         calls=None if run.calls is None else calls,
         tools=run.tools,
         denials=run.denials,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
-from rerunner.grading.evidence import CheckResult, read_evidence
+from rerunner.grading.evidence import ShellCheckResult, read_evidence
 from rerunner.model_client.providers import Access
 from rerunner.runs import plan, ports, ready_agents, shards
 from rerunner.runs.cache import RunCache, open_cache
@@ -182,10 +182,10 @@ def _sequential_test(comparison: Comparison, cache: RunCache, engine: RunEngine)
 
 def _prepare(
     engine: RunEngine, first_runs: Mapping[SequentialTest, Sequence[PendingRun]]
-) -> dict[str, CheckResult]:
+) -> dict[str, ShellCheckResult]:
     """Prepares the comparisons that the cache has not settled. Returns each check's trial, by task."""
     remembered = {
-        test: test.cache.note("trial", CheckResult)
+        test: test.cache.note("trial", ShellCheckResult)
         for test, pending_runs in first_runs.items()
         if not pending_runs
     }
@@ -201,12 +201,16 @@ def _prepare(
     return {test.comparison.head.task.id: trial for test, trial in remembered.items() if trial} | trials
 
 
-def _keep_trials(tests: Sequence[SequentialTest], trials: Mapping[str, CheckResult]) -> None:
+def _keep_trials(tests: Sequence[SequentialTest], trials: Mapping[str, ShellCheckResult]) -> None:
     """Caches how each check did before any agent had run."""
     for test in tests:
         tried = trials.get(test.comparison.head.task.id)
         # Writing it again would keep it from expiring.
-        if tried and test.cache.note("trial", CheckResult) != tried and not ports.taken_in(tried.last_lines):
+        if (
+            tried
+            and test.cache.note("trial", ShellCheckResult) != tried
+            and not ports.taken_in(tried.last_lines)
+        ):
             test.cache.keep_note("trial", tried)
 
 
@@ -273,7 +277,7 @@ def _key_is_current(test: SequentialTest, engine: RunEngine, options: RunOptions
     return bool(options.cache) and arm_key(test.comparison.head, engine, options) == test.cache.head_key
 
 
-def _not_run(comparison: Comparison, trials: Mapping[str, CheckResult]) -> str | None:
+def _not_run(comparison: Comparison, trials: Mapping[str, ShellCheckResult]) -> str | None:
     """Says why a comparison's task cannot be run, if its check's command is missing."""
     task = comparison.head.task
     name = missing_command(task, trials.get(task.id))

@@ -328,7 +328,7 @@ class Task:
         tuple[str, ...],
         TaskField(
             SECTIONS,
-            "Sections of instruction files that this task tests, such as `CLAUDE.md §Auth`.",
+            "Sections of instruction files that this task tests, such as `AGENTS.md §Auth`.",
             cache=Cache.NOT_IN_KEY,
             loosening=loosening.dropped,
             fork=fork_limits.same_tasks("covers"),

@@ -268,6 +268,13 @@ def test_claude_writes_the_prompt_and_sees_neither_solution_nor_secret(repo, qui
     assert forge.requests == []
 
 
+def test_a_key_that_was_set_for_another_agent_writes_no_prompt(repo, quick):
+    make_fix(repo)
+    with Provider("agent-key") as provider:
+        repo.rerunner("mine", env=quick | {"OPENAI_API_KEY": "agent-key", "OPENAI_BASE_URL": provider.url})
+    assert tasks(repo) and provider.requests == []
+
+
 @pytest.mark.heavy
 def test_without_answers_from_claude_or_the_forge_git_tells_the_story(repo, quick):
     make_fix(repo)

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from rerunner.agents.observation import LoadedFile
-from rerunner.report.contrast import observation
+from rerunner.report.contrast import best_correlate
 from tests.report.samples import task
 from tests.support.suites import out, propose, run, suite
 
@@ -49,12 +49,14 @@ ON_BASE = "`a.md` loaded in 6 of 7 passing runs and 0 of 5 failing ones (that is
     ],
 )
 def test_what_is_told(seen, told):
-    assert observation(regressed(**seen)) == told
+    assert best_correlate(regressed(**seen)) == told
 
 
 def test_one_fit_among_many_opened_files_is_not_told():
     def fits(each):
         return ("b.ts",) * (each.outcome == "passed" and each.number < 5)
 
-    assert "5 of 7 passing" in observation(regressed(opened=fits))
-    assert observation(regressed(opened=lambda each: (*fits(each), f"{each.side}{each.number}.ts"))) is None
+    assert "5 of 7 passing" in best_correlate(regressed(opened=fits))
+    assert (
+        best_correlate(regressed(opened=lambda each: (*fits(each), f"{each.side}{each.number}.ts"))) is None
+    )

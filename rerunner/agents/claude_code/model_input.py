@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from rerunner.agents import uses
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines, strings
@@ -104,7 +104,7 @@ def _loaded_by(attachment: Table) -> Iterator[tuple[object, str]]:
         yield from ((heading[1], "touch") for text in content if (heading := _HEADING.match(as_text(text))))
 
 
-def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, spec: LaunchInputs) -> Iterator[LoadedFile]:
     """Yields the instruction files that one request shows to have loaded."""
     for message in as_dicts(body.get("messages")):
         if message.get("role") == "assistant":
@@ -120,7 +120,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 
 
 def loaded_in_conversation(
-    parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
+    parts: Sequence[Part], spec: LaunchInputs, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
     """Yields the files, such as skills, that the whole conversation shows to have loaded."""
     texts = uses.texts_of(parts, "user")

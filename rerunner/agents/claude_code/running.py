@@ -19,7 +19,7 @@ from rerunner.agents.claude_code.model_input import (
 )
 from rerunner.agents.claude_code.permissions import with_denials_and_failed_hooks
 from rerunner.agents.claude_code.stream import only_waits_for_shells
-from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, RunPaths
+from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs, RunPaths
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.scripted_tools import ScriptedTools
@@ -41,7 +41,7 @@ _PINNED_ENV = {
 }
 
 
-def launch(spec: LaunchSpec) -> Launch:
+def launch(spec: LaunchInputs) -> Launch:
     """Builds the command line, environment and files for one run."""
     run_paths, notes = spec.run_paths, spec.run_paths.notes
     project = settings.effective_settings(spec.tree, spec.cwd)
@@ -73,7 +73,7 @@ def launch(spec: LaunchSpec) -> Launch:
     return Launch(argv, spec.prompt, env, files, only_waits=only_waits_for_shells)
 
 
-def _connection(spec: LaunchSpec) -> dict[str, str]:
+def _connection(spec: LaunchInputs) -> dict[str, str]:
     env = dict(spec.access.env) if spec.access else {}
     if endpoint := spec.endpoint:
         # A subscription's token is only good on requests that the agent made knowing it had one.
@@ -83,7 +83,7 @@ def _connection(spec: LaunchSpec) -> dict[str, str]:
     return env
 
 
-def _our_settings(spec: LaunchSpec, project: Table, servers: Table) -> Table:
+def _our_settings(spec: LaunchInputs, project: Table, servers: Table) -> Table:
     run_paths = spec.run_paths
     # With `args` no shell is involved, so the repository's PATH or shell prefix cannot silence the hook.
     tee = shutil.which("tee", path="/usr/bin:/bin") or shutil.which("tee")

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from rerunner.agents import uses
 from rerunner.agents.codex import instructions
 from rerunner.agents.codex.settings import Settings
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import LoadedFile, Offer, server_key
 from rerunner.agents.output import in_workspace
 from rerunner.agents.reads import opened_from_the_top
@@ -25,7 +25,7 @@ _LISTED_SKILL = re.compile(r"^- (.+?): .*\(file: .*\)$", re.MULTILINE)
 _OPENING_LINES = 20
 
 
-def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, spec: LaunchInputs) -> Iterator[LoadedFile]:
     """Yields the instruction files that one request shows to have loaded."""
     tree, settings = spec.tree, Settings(spec.tree, spec.cwd)
     if (path := settings.system_prompt_file) and (text := _as_sent(tree, path).strip()):
@@ -42,7 +42,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 
 
 def loaded_in_conversation(
-    parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
+    parts: Sequence[Part], spec: LaunchInputs, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
     """Yields the skills that were read from the top, which is how Codex uses one."""
     skills = {item.path for item in uses.of_kind(items, "skill") if item.when != "never"}

@@ -13,7 +13,7 @@ from rerunner.agents.codex.loading import load
 from rerunner.agents.codex.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
 from rerunner.agents.codex.skills import SKILL_ROOTS
-from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, ModelAccess
+from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchInputs, ModelAccess
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.common.errors import CannotRun
@@ -44,7 +44,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     )
 
 
-def launch(spec: LaunchSpec) -> Launch:
+def launch(spec: LaunchInputs) -> Launch:
     """Builds the command line, environment and files for one run."""
     run_paths, endpoint = spec.run_paths, spec.endpoint
     if endpoint is None:

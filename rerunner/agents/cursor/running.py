@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from rerunner.agents.cursor.stream import observe
 from rerunner.agents.hidden_settings import hidden_by_name
-from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, ModelAccess
+from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, ScriptedCall
 
@@ -21,7 +21,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     return ModelAccess(_KEY, env={_KEY: key}, secrets=(key,))
 
 
-def launch(spec: LaunchSpec) -> Launch:
+def launch(spec: LaunchInputs) -> Launch:
     """Builds the command line, environment and files for one run."""
     prompt = spec.prompt
     argv = (

@@ -11,7 +11,7 @@ import tomli
 
 from rerunner.agents import uses
 from rerunner.agents.gemini.system_prompt import system_prompt
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_lines, strings
@@ -72,7 +72,7 @@ def loaded_in_logs(output: AgentOutput) -> tuple[LoadedFile, ...] | None:
     return tuple(dict.fromkeys(_in_parts(parts, output.run_paths.workspace))) if logs else None
 
 
-def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, spec: LaunchInputs) -> Iterator[LoadedFile]:
     """Yields the instruction files that one request shows to have loaded."""
     messages = [as_dict(body, "systemInstruction"), *as_dicts(body.get("contents"))]
     parts = [part for each in messages if each.get("role") != "model" for part in as_dicts(each.get("parts"))]
@@ -85,7 +85,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 
 
 def loaded_in_conversation(
-    parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
+    parts: Sequence[Part], spec: LaunchInputs, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
     """Yields the files, such as skills, that the whole conversation shows to have loaded."""
     for result in uses.results_of(parts, "activate_skill"):

@@ -14,7 +14,7 @@ from rerunner.agents.gemini import model_input, permissions, stream
 from rerunner.agents.gemini.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
-from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec, ModelAccess, RunPaths
+from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs, ModelAccess, RunPaths
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.scripted_tools import ScriptedTools
@@ -64,7 +64,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     return ModelAccess("GEMINI_API_KEY", forwarding)
 
 
-def launch(spec: LaunchSpec) -> Launch:
+def launch(spec: LaunchInputs) -> Launch:
     """Builds the command line, environment and files for one run."""
     run_paths, project = spec.run_paths, read_settings(spec.tree, spec.cwd)
     _refuse_gateway_bypass(project)
@@ -111,7 +111,7 @@ def _undo_migration(run_paths: RunPaths, path: str, original: PurePosixPath) -> 
     )
 
 
-def _accepted_subagents(spec: LaunchSpec) -> dict[str, dict[str, str]]:
+def _accepted_subagents(spec: LaunchInputs) -> dict[str, dict[str, str]]:
     """Marks the project's subagents as accepted, without which they are not offered."""
     tree = spec.tree
     hashes = {

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from shlex import quote
 
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.opencode.settings import Settings
 
 _LOCK = "package-lock.json"
@@ -17,7 +17,7 @@ _CODE_FOLDERS = ("plugin", "plugins", "tool", "tools")
 _OPENING = '{\n  "$schema": "https://opencode.ai/config.json",'
 
 
-def placeholder_packages(spec: LaunchSpec, config: Settings) -> dict[PurePosixPath, str]:
+def placeholder_packages(spec: LaunchInputs, config: Settings) -> dict[PurePosixPath, str]:
     """Returns files that stop OpenCode installing its plugin library into configuration folders."""
     tree, run_paths = spec.tree, spec.run_paths
     folders = [run_paths.home / ".config/opencode"]
@@ -29,7 +29,7 @@ def placeholder_packages(spec: LaunchSpec, config: Settings) -> dict[PurePosixPa
     return {folder / name: text for folder in folders for name, text in stoppers.items()}
 
 
-def cleanup_script(spec: LaunchSpec, config: Settings) -> tuple[str, dict[PurePosixPath, str]]:
+def cleanup_script(spec: LaunchInputs, config: Settings) -> tuple[str, dict[PurePosixPath, str]]:
     """Returns a script that undoes OpenCode's own writes after the run, and the files that it reads."""
     commands, files = list(_deletions(spec, config)), {}
     for number, file in enumerate(config.files):
@@ -43,7 +43,7 @@ def cleanup_script(spec: LaunchSpec, config: Settings) -> tuple[str, dict[PurePo
     return "\n".join(commands), files
 
 
-def _deletions(spec: LaunchSpec, config: Settings) -> Iterator[str]:
+def _deletions(spec: LaunchInputs, config: Settings) -> Iterator[str]:
     for folder in config.folders:
         for path in (f"{folder}/{name}" for name in (".gitignore", *_INSTALLED)):
             if spec.tree.resolve(path) is None:

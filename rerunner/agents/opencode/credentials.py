@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rerunner.agents.interface import LaunchSpec, ModelAccess
+from rerunner.agents.interface import LaunchInputs, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.common.values import Table
 from rerunner.gateway.forwarding import Forwarding
@@ -95,7 +95,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     raise CannotRun(f"no credentials for {subject}. Set {needed}. `rerunner check` needs none.")
 
 
-def connection(spec: LaunchSpec, model: str | None, agent_models: Mapping[str, str]) -> Table:
+def connection(spec: LaunchInputs, model: str | None, agent_models: Mapping[str, str]) -> Table:
     """Returns the configuration that sends every model request to the gateway.
 
     One provider, at the gateway. An agent that is pinned to another provider gets the run's model.

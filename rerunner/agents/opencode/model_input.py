@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from rerunner.agents import uses
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import INSTRUCTIONS, LoadedFile, Offer, server_key
 from rerunner.agents.opencode.agent_definitions import AgentDefinitions
 from rerunner.agents.opencode.settings import read_settings
@@ -31,7 +31,7 @@ _OWN_TOOLS = (
 )
 
 
-def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
+def loaded_in_request(body: Table, spec: LaunchInputs) -> Iterator[LoadedFile]:
     """Yields the instruction files that one request shows to have loaded."""
     system = _system_text(body)
     for path, prompt in _prompts(spec.tree, spec.cwd):
@@ -41,7 +41,7 @@ def loaded_in_request(body: Table, spec: LaunchSpec) -> Iterator[LoadedFile]:
 
 
 def loaded_in_conversation(
-    parts: Sequence[Part], spec: LaunchSpec, items: Sequence[ContextItem]
+    parts: Sequence[Part], spec: LaunchInputs, items: Sequence[ContextItem]
 ) -> Iterator[LoadedFile]:
     """Yields the files, such as skills, that the whole conversation shows to have loaded."""
     # What another tool prints is no evidence of loading. A file's own lines are numbered.
@@ -61,7 +61,7 @@ def loaded_in_conversation(
     yield from uses.subagents(parts, items, uses.arguments_of(parts, "subagent_type", "task"))
 
 
-def _inside(paths: list[str], why: str, spec: LaunchSpec) -> Iterator[LoadedFile]:
+def _inside(paths: list[str], why: str, spec: LaunchInputs) -> Iterator[LoadedFile]:
     inside = (in_workspace(path, spec.run_paths.workspace) for path in paths)
     return (LoadedFile(path, why) for path in inside if path)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from rerunner.agents.interface import AgentRunner, Launch, LaunchSpec
+from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs
 from rerunner.agents.opencode import cleanup, permissions, skills
 from rerunner.agents.opencode.agent_definitions import AgentDefinitions
 from rerunner.agents.opencode.credentials import CREDENTIALS, access, connection
@@ -30,7 +30,7 @@ _PINNED_CONFIG = {
 }
 
 
-def launch(spec: LaunchSpec) -> Launch:
+def launch(spec: LaunchInputs) -> Launch:
     """Builds the command line, environment and files for one run."""
     config = read_settings(spec.tree, spec.cwd)
     definitions = AgentDefinitions(spec.tree, config)

@@ -12,7 +12,7 @@ from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.text import printable, with_lf
 from rerunner.model_client.client import ModelClient, NoAnswer
-from rerunner.model_client.providers import find_access
+from rerunner.model_client.providers import DEFAULT_PROVIDER, PROVIDERS, find_access
 from rerunner.suite.records import Suite
 
 _MOST_PROSE = 4000
@@ -43,8 +43,10 @@ class PromptWriter:
     """Writes a task's prompt: with a model if there is a key, or else from the pull request's text."""
 
     def __init__(self, suite: Suite, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
+        # A key that was set for an agent is not spent here unless the suite names a model of that provider.
+        model = suite.judge_model or f"{DEFAULT_PROVIDER}:{PROVIDERS[DEFAULT_PROVIDER].default_model}"
         try:
-            self._model: ModelClient | None = ModelClient(find_access(environ, suite.judge_model))
+            self._model: ModelClient | None = ModelClient(find_access(environ, model))
         except CannotRun:
             self._model = None
         self._secrets = [

@@ -21,7 +21,7 @@ from rerunner.report.blocks import (
     Section,
     Table,
 )
-from rerunner.report.contrast import observation
+from rerunner.report.contrast import best_correlate
 from rerunner.report.grades import name_in_prose, own_grades
 from rerunner.report.insights import finished_runs, has_pass_rates
 from rerunner.report.record import Pooled, Report
@@ -179,7 +179,7 @@ def task_notes(task: TaskResult) -> list[str]:
         notes.append(f"Tested nothing: {task.tested_nothing}")
     if task.verdict != "REGRESSED" and fallen:
         notes.append(f"Regressed on {_grade_names(fallen)}")
-    if not task.watched and (seen := observation(task)):
+    if not task.watched and (seen := best_correlate(task)):
         notes.append(seen)
     if task.triage:
         notes.append(f"{task.triage.recommendation.capitalize()} it. {task.triage.evidence[-1]}")

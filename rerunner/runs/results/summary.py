@@ -10,7 +10,7 @@ from rerunner.checks.finding import Finding
 from rerunner.common.masking import mask
 from rerunner.common.text import plural
 from rerunner.context.change import NotTested
-from rerunner.grading.evidence import CheckResult
+from rerunner.grading.evidence import ShellCheckResult
 from rerunner.runs.cache import copy_cached_files
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
@@ -18,7 +18,7 @@ from rerunner.runs.plan import Comparison, PendingRun
 from rerunner.runs.records import GradeResult, Planned, RunsResult, TaskResult
 from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
-from rerunner.runs.scheduling.scheduler import RunLog
+from rerunner.runs.scheduling.scheduler import SchedulerResults
 from rerunner.runs.scheduling.sequential import SequentialTest
 
 
@@ -27,8 +27,8 @@ def summarise(
     options: RunOptions,
     results: Mapping[SequentialTest, TaskResult],
     expectations: Sequence[GradeResult],
-    trials: Mapping[str, CheckResult],
-    log: RunLog,
+    trials: Mapping[str, ShellCheckResult],
+    log: SchedulerResults,
     spent: float | None,
 ) -> RunsResult:
     """Gathers the tasks' results, findings, notes and cost into one result."""

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from rerunner import agents
 from rerunner.common.text import plural
-from rerunner.grading.evidence import CheckResult
+from rerunner.grading.evidence import ShellCheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.grading import unknown_grades
 from rerunner.runs.inputs import ReviewInputs
@@ -21,7 +21,7 @@ from rerunner.suite.records import Permissions
 
 
 def task_result(
-    inputs: ReviewInputs, test: SequentialTest, trial: CheckResult | None, not_run: str | None
+    inputs: ReviewInputs, test: SequentialTest, trial: ShellCheckResult | None, not_run: str | None
 ) -> TaskResult:
     """Counts one comparison's runs and gives them their verdict."""
     arm, runs = test.comparison.head, [] if not_run else test.runs()
@@ -62,7 +62,7 @@ def _verdict(
 
 
 def _why_tested_nothing(
-    inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: CheckResult | None
+    inputs: ReviewInputs, runs: Sequence[Run], base: Counts, trial: ShellCheckResult | None
 ) -> str | None:
     """Says why a PASS tested nothing, or None if it tested something."""
     if not base.passed:
@@ -73,7 +73,7 @@ def _why_tested_nothing(
     return f"the changed MCP server `{servers[0]}` never connected" if servers else None
 
 
-def _passes_untouched(runs: Sequence[Run], trial: CheckResult | None) -> bool:
+def _passes_untouched(runs: Sequence[Run], trial: ShellCheckResult | None) -> bool:
     """Whether the check passes before any agent has run, and no other grade decides the outcome."""
     deciding = {grade.name for run in runs for grade in run.grades} - unknown_grades(runs)
     return trial is not None and trial.exit_code == 0 and deciding <= {"check"}
@@ -106,7 +106,7 @@ def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions)
 
 
 def notes(
-    inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: CheckResult | None
+    inputs: ReviewInputs, comparison: Comparison, result: TaskResult, trial: ShellCheckResult | None
 ) -> Iterator[str]:
     """Yields the caveats about one task's result."""
     task, agent, runs = comparison.head.task, comparison.head.agent, result.runs

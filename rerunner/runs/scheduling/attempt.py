@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rerunner.agents import custom
-from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchSpec, RunPaths
+from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchInputs, RunPaths
 from rerunner.agents.observation import ENDINGS, Observation, Tokens
 from rerunner.common.processes import shell
 from rerunner.gateway.failures import Failure, cause_of
@@ -18,7 +18,7 @@ from rerunner.gateway.limits import Limits, backstop, budget_only
 from rerunner.gateway.prices import Price, look_up
 from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.usage import Usage
-from rerunner.grading.collect import Witnessed
+from rerunner.grading.collect import EvidenceSources
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import PendingRun
 from rerunner.runs.scheduling.loading import Loading
@@ -55,7 +55,7 @@ class Attempt:
         # Set for a probe.
         self._listener = listener
         self._loading = Loading(pending.arm, inputs)
-        self._spec: LaunchSpec | None = None
+        self._spec: LaunchInputs | None = None
         self._session = self._connect(script)
 
     def job(self, template: WorkspaceTemplate, out: Path) -> WorkerJob:
@@ -84,7 +84,7 @@ class Attempt:
         if self._session:
             self._gateway.close(self._session)
 
-    def observed(self, seen: Observation) -> Witnessed:
+    def observed(self, seen: Observation) -> EvidenceSources:
         """Corrects the agent's own record by the gateway's, which no hook or setting can alter."""
         self.disconnect()
         # A probe reports what the model got, and the agent's own record also has files that were empty.
@@ -99,7 +99,7 @@ class Attempt:
             seen = _corrected_without_gateway(seen)
         self.observation = seen
         log = self._session.replies.log(self._loading.conversation) if self._session else None
-        return Witnessed(seen, self._loading.names_used(seen), log)
+        return EvidenceSources(seen, self._loading.names_used(seen), log)
 
     @property
     def _is_priced_by_suite(self) -> bool:
@@ -143,7 +143,7 @@ class Attempt:
             return custom.launch(
                 shell(arm.agent.command), task.prompt, self._run_paths, task.id, self.pending.number
             )
-        self._spec = LaunchSpec(
+        self._spec = LaunchInputs(
             executable=arm.agent.command,
             tree=arm.tree,
             cwd=task.cwd,

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from rerunner import agents
 from rerunner.agents.file_lines import tree_lines
-from rerunner.agents.interface import LaunchSpec
+from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import LoadedFile, Observation
 from rerunner.agents.reads import reads
 from rerunner.agents.shell_reads import files_matching
@@ -30,14 +30,14 @@ class Loading:
         self._tree = arm.tree
         self._in_requests: dict[str, LoadedFile] = {}
 
-    def watch(self, body: Table, protocol: str, spec: LaunchSpec) -> None:
+    def watch(self, body: Table, protocol: str, spec: LaunchInputs) -> None:
         """Notes a model request. The request waits for this, so texts are searched only after the run."""
         self.conversation.add(body, protocol)
         runner = self._arm.agent.runner
         for file in runner.loaded_in_request(body, spec) if runner else ():
             self._in_requests.setdefault(file.path, file)
 
-    def joined(self, seen: Observation, spec: LaunchSpec | None) -> Observation:
+    def joined(self, seen: Observation, spec: LaunchInputs | None) -> Observation:
         """Completes the agent's own record with what its requests show was loaded and read."""
         runner, tree = self._arm.agent.runner, self._tree
         requested = self.conversation.parts

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from rerunner.agents.observation import Observation
 from rerunner.gateway.failures import cause_of
-from rerunner.grading.evidence import CheckResult, RunEvidence
+from rerunner.grading.evidence import RunEvidence, ShellCheckResult
 from rerunner.proof.triage import FULL_DISK, infrastructure_pattern
 from rerunner.runs.grading import graded
 from rerunner.runs.records import Run
@@ -57,7 +57,7 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
     return run
 
 
-def _infrastructure(attempt: Attempt, seen: Observation, checked: CheckResult | None) -> str | None:
+def _infrastructure(attempt: Attempt, seen: Observation, checked: ShellCheckResult | None) -> str | None:
     """What failed that was not the agent's doing, if anything did."""
     error = seen.error or ""
     if seen.ending in ("provider", "refused", "rejected"):

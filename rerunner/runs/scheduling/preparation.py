@@ -12,7 +12,7 @@ from typing import Any
 
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
-from rerunner.grading.evidence import CheckResult
+from rerunner.grading.evidence import ShellCheckResult
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
@@ -69,7 +69,7 @@ class Preparation:
         self._run_jobs("running smoke", jobs)
         self._smoke_tested.update(sides)
 
-    def try_checks(self, arms: Sequence[Arm]) -> dict[str, CheckResult]:
+    def try_checks(self, arms: Sequence[Arm]) -> dict[str, ShellCheckResult]:
         """Runs each task's check before any agent has, and returns the results by task id."""
         tasks = {arm.task.id: arm for arm in arms if arm.task.check}
         jobs: list[tuple[str, WorkerJob]] = [
@@ -106,7 +106,7 @@ class Preparation:
         return results
 
 
-def missing_command(task: Task, tried: CheckResult | None) -> str | None:
+def missing_command(task: Task, tried: ShellCheckResult | None) -> str | None:
     """Names the command that the check could not find, unless the agent is asked to write it."""
     if not (task.check and tried) or tried.exit_code != COMMAND_NOT_FOUND:
         return None

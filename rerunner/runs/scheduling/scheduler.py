@@ -38,7 +38,7 @@ FollowUp = Callable[[Arm, Run], Iterable[PendingRun]]
 
 
 @dataclass
-class RunLog:
+class SchedulerResults:
     """Every run that ended, and why the rest did not."""
 
     runs: dict[Arm, list[Run]] = field(default_factory=lambda: defaultdict(list))
@@ -68,7 +68,7 @@ class Scheduler:
         budget: Budget | None,
         judging: JudgeQueue | None = None,
     ) -> None:
-        self.log = RunLog()
+        self.log = SchedulerResults()
         self._pool, self._options, self._start_attempt, self._keep = pool, options, start_attempt, keep
         self.budget, self._judging = budget or Budget(None), judging
         self._follow_up: FollowUp = lambda arm, run: ()

@@ -15,9 +15,15 @@ from rerunner.agents.output import AgentOutput
 from rerunner.common.files import remove
 from rerunner.common.processes import Finished
 from rerunner.common.text import last_lines
-from rerunner.grading.collect import Witnessed, collect_evidence
+from rerunner.grading.collect import EvidenceSources, collect_evidence
 from rerunner.grading.diffs import Edits
-from rerunner.grading.evidence import EVIDENCE_FILE, GRADED_ENDINGS, CheckResult, RunEvidence, write_evidence
+from rerunner.grading.evidence import (
+    EVIDENCE_FILE,
+    GRADED_ENDINGS,
+    RunEvidence,
+    ShellCheckResult,
+    write_evidence,
+)
 from rerunner.grading.for_checks import NOTHING_DONE, evidence_json
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
@@ -44,7 +50,7 @@ class WorkerWarning:
 
 def trial(
     workdir: Workdir, task: Task, template: WorkspaceTemplate, check_files: CheckFiles | None
-) -> CheckResult:
+) -> ShellCheckResult:
     """Runs the check on a workspace that no agent has touched."""
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
@@ -76,7 +82,7 @@ def run_steps(
         seen = observe(output)
         if not workdir.has_workspace():
             seen = replace(seen, ending="crashed", error="the agent removed its workspace")
-        witnessed: Witnessed = workdir.ask(abridged(seen, workdir.mask))
+        sources: EvidenceSources = workdir.ask(abridged(seen, workdir.mask))
         # Asked first, since removing an earlier attempt's files makes a little room.
         was_disk_full = workdir.is_disk_full()
         remove(folder)
@@ -86,7 +92,7 @@ def run_steps(
         if was_disk_full:
             raise OSError(_DISK_FULL)
         edits = _keep_diff(workdir, task, launch.tidy, start, folder) if workdir.has_workspace() else None
-        evidence = collect_evidence(seen, output, witnessed, edits, workdir.mask)
+        evidence = collect_evidence(seen, output, sources, edits, workdir.mask)
         evidence = with_ignored_edits(evidence, workdir, start, task.cwd, _timeout(task))
         if task.check and seen.ending in GRADED_ENDINGS:
             check = _check(workdir, task, check_files, evidence, start)
@@ -151,8 +157,8 @@ def _check(
     return check
 
 
-def _summary(check: Finished, workdir: Workdir) -> CheckResult:
-    return CheckResult(check.exit_code, last_lines(workdir.mask(check.stdout)[-4000:], 20))
+def _summary(check: Finished, workdir: Workdir) -> ShellCheckResult:
+    return ShellCheckResult(check.exit_code, last_lines(workdir.mask(check.stdout)[-4000:], 20))
 
 
 def _timeout(task: Task) -> float:
