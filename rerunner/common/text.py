@@ -8,7 +8,16 @@ import re
 from collections.abc import Iterable, Sequence
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_COLOUR_CODE = re.compile(r"\x1b(?:\[[0-9;:?]*[A-Za-z]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\(B)")
+_ESCAPE_CODE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]_P][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-B]|[78=>M])"
+)
+# What starts a line afresh (CR, "to column 1", "erase the line"), and "up N lines".
+_REDRAW = re.compile(r"\r|\x1b\[(?:[01]?G|2K|(\d{0,4})[AF])")
+# As GitHub, Azure, GitLab (with its stream's number), Jenkins and TeamCity start each line of a log.
+_TIMESTAMP = re.compile(
+    r"\A\ufeff?(?:\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z(?: \d\d[OE][ +]| |$)"
+    r"|\[(?:\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d(?:\.\d+)?Z?\](?: |$))"
+)
 # Controls, invisible formatting, lone surrogates (from undecodable names) and tag characters.
 _UNPRINTABLE = re.compile(
     "[\x00-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\ud800-\udfff\U000e0000-\U000e007f]"
@@ -39,7 +48,37 @@ def with_lf(text: str) -> str:
 
 def without_colour(text: str) -> str:
     """Removes a terminal's colour codes and other escape sequences."""
-    return _COLOUR_CODE.sub("", text)
+    return _ESCAPE_CODE.sub("", text)
+
+
+def plain_output(output: str) -> str:
+    """Returns a program's output as a terminal leaves it, with "\\n" line ends.
+
+    Escape codes and a CI's timestamps are gone, and of a line that was redrawn only the last drawing stays.
+    """
+    lines: list[str] = []
+    for raw in output.split("\n"):
+        first, *redraws = _REDRAW.split(_TIMESTAMP.sub("", raw))
+        line = without_colour(first)
+        for up, drawing in zip(redraws[::2], redraws[1::2], strict=True):
+            if up is not None:
+                del lines[-max(1, int(up or 1)) :]
+                line = ""
+            line = without_colour(drawing) or line
+        lines.append(_TIMESTAMP.sub("", _after_backspaces(line)))
+    return "\n".join(lines)
+
+
+def _after_backspaces(line: str) -> str:
+    if "\b" not in line:
+        return line
+    kept: list[str] = []
+    for character in line:
+        if character == "\b":
+            del kept[-1:]
+        else:
+            kept.append(character)
+    return "".join(kept)
 
 
 def printable(text: str) -> str:
@@ -77,5 +116,5 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
 
 def last_lines(text: str, count: int) -> str:
-    """Returns the last `count` lines of `text`, without blank ends."""
-    return "\n".join(text.strip().splitlines()[-count:])
+    """Returns the last `count` lines of a program's output, plain and without blank ends."""
+    return "\n".join(plain_output(text).strip().splitlines()[-count:])
