@@ -31,6 +31,7 @@ from rerunner.runs.scheduling.pool import Worker, WorkerPool
 from rerunner.runs.scheduling.preparation import Preparation
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.runs.worker.workdir import WorkerConfig
+from rerunner.suite.records import Suite
 
 # Each job may run a test suite, and a provider's rate limit soon bites beyond this.
 _MOST_DEFAULT_JOBS = 4
@@ -80,7 +81,7 @@ def open_engine(
 ) -> Iterator[RunEngine]:
     """Starts the sandbox, the gateway and the pool, and stops them on exit."""
     scratch = options.cleanup.make_scratch()
-    config = _worker_config(inputs, agents, options, scratch, judge)
+    config = worker_config(inputs.suite, inputs.repository.root, agents, options, scratch, judge)
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
@@ -88,15 +89,15 @@ def open_engine(
         yield RunEngine(inputs, scratch, config, Preparation(pool, options, scratch, agents), gateway, pool)
 
 
-def _worker_config(
-    inputs: ReviewInputs,
+def worker_config(
+    suite: Suite,
+    root: Path,
     agents: Sequence[ReadyAgent],
     options: RunOptions,
     scratch: Path,
     judge: Access | None,
 ) -> WorkerConfig:
     """Chooses the workers' sandbox, their environment and the secrets that they must mask."""
-    suite, root = inputs.suite, inputs.repository.root
     env = environment(options.environ, suite.pass_env, suite.setup_env)
     # A worktree keeps its history, and its credentials, in the main checkout.
     git_directory = root / git_text(root, "rev-parse", "--git-common-dir")

@@ -9,7 +9,7 @@ from rerunner.gateway.prices import Price
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.kinds import Invalid, choice, quoted
 from rerunner.suite.lines import LineIndex, TomlPath
-from rerunner.suite.records import INHERITED, CustomAgent, Suite, Task, Waiver
+from rerunner.suite.records import INHERITED, STEPS, CustomAgent, Suite, Task, Waiver
 
 
 def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
@@ -28,7 +28,13 @@ def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
             agent.read(name, ("model", name))
     values["prices"] = {model: Price(**table) for model, table in values.pop("prices", {}).items()}
     values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
-    tasks = _tasks(values.pop("task", ()), inherited, lines)
+    tables = values.pop("task", ())
+    tasks = _tasks(tables, inherited, lines)
+    values["command_lines"] = {
+        (step, own["id"]): lines.of(("task", index, step) if step in own else (step,))
+        for index, own in enumerate(tables)
+        for step in STEPS
+    } | {("command", name): lines.of(("custom_agent", name, "command")) for name in custom}
     return Suite(path=path, tasks=tasks, agents=tuple(dict.fromkeys(names)), custom_agents=custom, **values)
 
 

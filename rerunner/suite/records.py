@@ -47,6 +47,8 @@ from rerunner.suite.values import (
 
 SCHEMA_VERSION = 1
 SUITE_FILE = "rerunner.toml"
+# A task's fields that hold a shell command, in the order in which they run.
+STEPS = ("setup", "smoke", "before_run", "check", "after_run")
 # Who answers the agent's prompts in a run: a developer who approves them all, or nobody.
 Permissions = Literal["approve", "project"]
 
@@ -393,6 +395,10 @@ class Suite:
 
     # As shown in messages: relative to the repository's root when the file is inside it.
     path: Annotated[str, NOT_IN_FILE]
+    # Where each shell command stands, by its field and the task or custom agent that runs it.
+    command_lines: Annotated[dict[tuple[str, str], int], NOT_IN_FILE] = field(
+        default_factory=dict, compare=False, repr=False, kw_only=True
+    )
     waivers: Annotated[
         tuple[Waiver, ...],
         TaskField(
