@@ -13,6 +13,7 @@ from rerunner.common.errors import NoSandbox, RerunnerError
 from rerunner.forges.forge import Forge, PullRequest
 from rerunner.forges.gate import gate_for
 from rerunner.repo.fetching import Fetcher
+from rerunner.repo.names import learn_from_origin
 from rerunner.repo.repository import Repository
 from rerunner.report import shards
 from rerunner.report.record import Report, Revision
@@ -167,6 +168,7 @@ def _make_runs(
             with cancellation.deferred():
                 forge.begin(job.pull_request)
         if not cancellation.requested:
+            _learn_names(job.pull_request, job.preview, inputs, forge)
             report = runtimes.RUNTIMES[inputs.runtime](job.request, job.preview, inputs, cleanup, watcher)
     except NoSandbox:
         raise
@@ -178,6 +180,15 @@ def _make_runs(
     if (cancellation.requested or cleanup.interrupted) and report.stop_reason != "interrupted":
         return replace(report, stop_reason="interrupted", reason=INTERRUPTED)
     return report
+
+
+def _learn_names(pull_request: PullRequest, checked: Preview, inputs: Inputs, forge: Forge) -> None:
+    """Finds the tags and the default branch for every commit that a run can start from."""
+    starts = (task.start_from for task in (checked.suite.tasks if checked.suite else ()))
+    commits = dict.fromkeys(filter(None, (checked.report.base.sha, *starts)))
+    with Repository.open(inputs.repo) as repository:
+        fetcher = Fetcher(repository, forge.git_credentials())
+        learn_from_origin(repository, fetcher, commits, pull_request.base_name)
 
 
 def _completed(report: Report, job: CiJob, inputs: Inputs) -> Report:

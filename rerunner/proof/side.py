@@ -14,6 +14,8 @@ from rerunner.proof.outcome import failed_setup, read_test_result
 from rerunner.proof.records import CommandRun, ProofPlan, Repro, SideResult
 from rerunner.proof.scratch import MARK, scratch_folder
 from rerunner.repo.git import git_text
+from rerunner.repo.names import Names, names_at
+from rerunner.repo.repository import Repository
 from rerunner.repo.tree import EXECUTABLE, FILE, Entry, Tree
 from rerunner.repo.workspace import Snapshot, build_workspace, overlay
 
@@ -22,9 +24,12 @@ def run_side(
     repro: Repro, plan: ProofPlan, ref: str, sha: str, tree: Tree, cancelled: Callable[[], bool]
 ) -> SideResult:
     """Checks out one commit, runs the setup, and runs the test as often as asked."""
+    with Repository(tree.root) as repository:
+        # Base's on both sides, so that only the files differ.
+        names = names_at(repository, repro.base)
     with scratch_folder() as scratch:
         checkout = scratch / "checkout" / (tree.root.name or "repo")
-        build_workspace(_snapshot(tree, plan.files), checkout)
+        build_workspace(_snapshot(tree, plan.files, names), checkout)
         env = _environment(tree.root, checkout, scratch, repro.withheld)
         if repro.setup:
             env["PATH"] = with_venv(env.get("PATH", os.defpath), checkout)
@@ -52,13 +57,13 @@ def _should_repeat(attempts: list[CommandRun], repeats: int) -> bool:
     return len(attempts) < repeats and len(outcomes) < 2 and "did-not-run" not in outcomes
 
 
-def _snapshot(tree: Tree, files: Mapping[str, bytes]) -> Snapshot:
+def _snapshot(tree: Tree, files: Mapping[str, bytes], names: Names) -> Snapshot:
     def mode(path: str) -> str:
         is_program = files[path].startswith(b"#!") or os.access(tree.root / path, os.X_OK)
         return EXECUTABLE if is_program else FILE
 
     laid = {path: Entry(mode(path), None) for path in files}
-    return Snapshot(tree.root, overlay(tree.entries, laid, laid.__contains__), files)
+    return Snapshot(tree.root, overlay(tree.entries, laid, laid.__contains__), files, names=names)
 
 
 def _environment(source: Path, checkout: Path, scratch: Path, withheld: frozenset[str]) -> dict[str, str]:

@@ -53,6 +53,24 @@ class Fetcher:
                 return sha
         return None
 
+    def names(self) -> tuple[str | None, dict[str, str]]:
+        """The server's default branch, and the commit of each of its tags. Nothing is fetched."""
+        default, tags = None, {}
+        for line in self._on_origin("ls-remote", "--symref", "--", "origin", "HEAD", "refs/tags/*").split(
+            "\n"
+        ):
+            target, _, name = line.partition("\t")
+            if name == "HEAD" and target.startswith("ref: refs/heads/"):
+                default = target.removeprefix("ref: refs/heads/")
+            elif name.startswith("refs/tags/"):
+                # An annotated tag's commit follows it, under the same name and `^{}`.
+                tags[name.removeprefix("refs/tags/").removesuffix("^{}")] = target
+        return default, tags
+
+    def deepen(self, sha: str, count: int) -> None:
+        """Fetches `count` more commits of a shallow clone's history, and cuts none that it has."""
+        self._on_origin("fetch", *_QUIET, f"--deepen={count}", "--", "origin", sha)
+
     def parents(self, sha: str) -> list[str]:
         """Reads a commit's parents from the commit itself: at a shallow clone's edge, git shows none."""
         header = git_text(self._repository.root, "cat-file", "commit", sha).partition("\n\n")[0]

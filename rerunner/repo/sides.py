@@ -118,7 +118,12 @@ def _compared(repository: Repository, base: Side, head: Side, head_is_commit: bo
 
 
 def default_branch(repository: Repository) -> str:
-    """Finds the default branch.
+    """Finds the default branch's short name, such as `origin/main`."""
+    return default_ref(repository).split("/", 2)[2]
+
+
+def default_ref(repository: Repository) -> str:
+    """Finds the default branch's full ref.
 
     The remote's copy comes first: a local one is often behind the commit that a branch began at.
     """
@@ -134,7 +139,7 @@ def default_branch(repository: Repository) -> str:
     ]
     for candidate in candidates:
         if candidate in refs:
-            return candidate.split("/", 2)[2]
+            return candidate
     advice = f" This clone is shallow. {DEEPEN}" if repository.is_shallow() else ""
     raise RerunnerError(f"cannot tell which branch is the default. Name it with --base.{advice}")
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rerunner.repo.git import git, git_text
+from rerunner.repo.git import GitError, git, git_text
+from rerunner.repo.names import USUAL_BRANCH, Names
 from rerunner.repo.objects import reading
 from rerunner.repo.submodules import Entries, Submodules, find_submodules, pinned
 from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, Entry, Tree, parents
@@ -42,6 +44,8 @@ class Snapshot:
     store: Path | None = None
     # None: whichever are checked out when the workspace is built.
     submodules: Submodules | None = None
+    # In no cache key: a new release's tag is no reason to pay for the runs again.
+    names: Names = field(default_factory=Names)
 
 
 class SnapshotTree(Tree):
@@ -83,7 +87,7 @@ def build_workspace(snapshot: Snapshot, directory: Path) -> None:
 
     directory.mkdir(parents=True)
     object_format = git_text(snapshot.source, "rev-parse", "--show-object-format")
-    here("init", "-q", "--initial-branch=main", "--template=", f"--object-format={object_format}")
+    here("init", "-q", f"--initial-branch={USUAL_BRANCH}", "--template=", f"--object-format={object_format}")
     with (directory / ".git" / "config").open("a") as config:
         config.write(_CONFIG)
     submodules = snapshot.submodules
@@ -102,6 +106,30 @@ def build_workspace(snapshot: Snapshot, directory: Path) -> None:
         if os.path.lexists(file := os.path.join(directory, path)):
             os.utime(file, (_TIME, _TIME), follow_symlinks=False)
     here("commit", "-q", "--allow-empty", "-m", "Initial commit")
+    _name_commit(directory, snapshot.names)
+
+
+def _name_commit(directory: Path, names: Names) -> None:
+    """Points the default branch, `origin`'s copy of it and the tags at HEAD. No remote is set up."""
+
+    def here(*args: str, stdin: str = "") -> str:
+        return git_text(directory, *args, stdin=os.fsencode(stdin), env=NEUTRAL)
+
+    commit, branch = here("rev-parse", "HEAD"), USUAL_BRANCH
+    # A name that git refuses here, such as `HEAD` or one too long for a file, is done without.
+    if names.branch != branch:
+        with suppress(GitError):
+            if names.branch.partition("/")[0] != "HEAD":
+                here("branch", "--move", "--", names.branch)
+                branch = names.branch
+    here("update-ref", f"refs/remotes/origin/{branch}", commit)
+    here("symbolic-ref", "refs/remotes/origin/HEAD", f"refs/remotes/origin/{branch}")
+    for rank, tag in enumerate(names.tags):
+        # Annotated, for a bare `git describe`, which takes the newest. The real message is not copied.
+        tagger = f"{_NAME} <{_EMAIL}> {_TIME - rank} +0000"
+        with suppress(GitError):
+            made = here("mktag", stdin=f"object {commit}\ntype commit\ntag {tag}\ntagger {tagger}\n\n{tag}\n")
+            here("update-ref", f"refs/tags/{tag}", made)
 
 
 def _copy_objects(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 
 from rerunner import agents
 from rerunner.repo import renames
+from rerunner.repo.names import names_at
 from rerunner.repo.submodules import find_submodules, pinned, states
 from rerunner.repo.tree import Entry, is_within
 from rerunner.repo.workspace import Snapshot, overlay
@@ -26,7 +27,9 @@ def snapshot(inputs: ReviewInputs, variant: Variant, start: str | None, solution
         if other is not variant and pinned(entries)
     ]
     submodules = find_submodules(repository.root, entries, *others)
-    return Snapshot(repository.root, entries, store=repository.store, submodules=submodules)
+    # Never head's: a tag on the change would tell the sides apart, and a later one would date the solution.
+    names = names_at(repository, start or inputs.base_commit)
+    return Snapshot(repository.root, entries, store=repository.store, submodules=submodules, names=names)
 
 
 def submodule_states(snapshot: Snapshot) -> list[tuple[str, bool]]:
