@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import RunPaths
+from rerunner.common.files import read_at_most
 from rerunner.common.text import last_lines
 from rerunner.common.values import distinct
 
@@ -41,7 +42,7 @@ class AgentOutput:
                     continue
                 with open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as log:
                     if stat.S_ISREG(os.fstat(log.fileno()).st_mode):
-                        yield log.read(MAX_LOG_BYTES).decode("utf-8-sig", errors="replace")
+                        yield read_at_most(log, MAX_LOG_BYTES).decode("utf-8-sig", errors="replace")
             except OSError:
                 continue
 

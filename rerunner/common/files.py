@@ -1,12 +1,15 @@
-"""File helpers: where shipped and cached files are, removing a folder, and writing a file atomically."""
+"""File helpers: where shipped and cached files are, bounded reads, removal and atomic writes."""
 
 from __future__ import annotations
 
+import errno
+import io
 import os
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import BinaryIO
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -26,6 +29,24 @@ def user_cache(*parts: str) -> Path:
     return (cache if cache.is_absolute() else Path(os.path.expanduser("~/.cache"))).joinpath(
         "rerunner", *parts
     )
+
+
+def read_at_most(stream: BinaryIO, limit: int) -> bytes:
+    """Reads up to `limit` bytes. `stream.read(limit)` would reserve that much memory for any file."""
+    data = io.BytesIO()
+    while chunk := stream.read(min(limit - data.tell(), 2**18)):
+        data.write(chunk)
+    return data.getvalue()
+
+
+def read_limited(file: Path, limit: int) -> bytes:
+    """Reads a file, pipe or device. Past `limit` bytes it raises an OSError that states the limit."""
+    with file.open("rb") as stream:
+        is_too_large = os.fstat(stream.fileno()).st_size > limit
+        data = b"" if is_too_large else read_at_most(stream, limit + 1)
+    if is_too_large or len(data) > limit:
+        raise OSError(errno.EFBIG, f"it may be at most {limit / 2**20:g} MiB", str(file))
+    return data
 
 
 def remove(directory: Path) -> None:

@@ -12,7 +12,11 @@ import msgspec
 import tomli
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.files import read_limited
+from rerunner.common.text import with_lf
 from rerunner.gateway.actions import Action, Read, ScriptedCall, Shell, UseSkill, Write
+
+_MAX_BYTES = 8 * 2**20
 
 
 @dataclass(frozen=True)
@@ -155,14 +159,15 @@ _KINDS = {
 def read_script(path: Path) -> Script:
     """Reads a TOML rule file. An error names the rule and the step at fault."""
     try:
-        tables = msgspec.convert(tomli.loads(path.read_text("utf-8-sig")), _File).rule
+        tables = msgspec.convert(tomli.loads(_text_of(path)), _File).rule
         rules = [(table.judge, _rule(table, number, path.parent)) for number, table in enumerate(tables, 1)]
         return Script(
             rules=tuple(rule for is_judges, rule in rules if not is_judges),
             judge_rules=tuple(rule for is_judges, rule in rules if is_judges),
         )
     except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise RerunnerError(f"{path}: {error}. docs/scripted-model.md describes the rule file.") from None
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise RerunnerError(f"{path}: {cause}. docs/scripted-model.md describes the rule file.") from None
 
 
 def _rule(table: _RuleTable, number: int, directory: Path) -> Rule:
@@ -223,4 +228,8 @@ def _text_to_write(table: _StepTable, directory: Path) -> str:
     source = (directory / table.source).resolve()
     if not source.is_relative_to(directory.resolve()):
         raise ValueError("`from` leads out of the script's directory")
-    return source.read_text("utf-8-sig")
+    return _text_of(source)
+
+
+def _text_of(file: Path) -> str:
+    return with_lf(read_limited(file, _MAX_BYTES).decode("utf-8-sig"))

@@ -3,39 +3,79 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.text import plural
+from rerunner.common.text import plain_output, plural
 
 FULL_DISK = "no space left"
+# What stands before and after a status code, as HTTP clients word it.
+_BEFORE_STATUS = (
+    r"(?:http(?:/[\d.]+|[ _]?(?:code|exception))?|(?:status|response|error)(?:[ _-]?code)?(?: of| was)?"
+    r"|\bcode(?=\W?[:=]| e)|(?:responded|replied) with)(?:\W{0,3}|\W: \W| e)"
+)
+_AFTER_STATUS = r"\W{1,3}(?:(?:internal )?server|client) error"
 # In the order that they are tried. Each name is also its pattern, unless it has one of its own.
 _PATTERNS = {
     **dict.fromkeys(("timeout", "timed out", "econnreset", "connection reset", "socket hang up")),
     "dns": r"(?<![a-z])dns",
     **dict.fromkeys(("network", "rate limit", "too many requests", "runner lost", "runner died")),
-    **dict.fromkeys(("service unavailable", "bad gateway", "gateway timeout", "internal error")),
+    "service unavailable": r"service (?:temporarily )?unavailable",
+    "bad gateway": None,
+    "gateway timeout": r"gateway time-?out",
+    "internal error": None,
     **{
-        f"http {status}": rf"(?:http(?:/[\d.]+)?|status(?:[ _]code)?|error)\W{{0,3}}{status}\b"
+        f"http {status}": rf"{_BEFORE_STATUS}{status}\b|\b{status}{_AFTER_STATUS}"
         for status in (429, 502, 503, 500, 504, 529)
     },
     "overloaded": r"\boverloaded(?:_error)?\b(?! (?:function|method|operator))",
     "rate_limit": r"rate[_-]?limit",
     **dict.fromkeys(("usage limit", "resource_exhausted", "etimedout", "econnrefused", "eai_again")),
+    "connection refused": None,
     FULL_DISK: r"no space left on device|\benospc\b|disk quota exceeded",
 }
 _TEST_NAME = re.compile(
-    r"(?<![A-Za-z])[Tt]est[_A-Z]|_test\b|\.(?:test|spec)\.|(?:^|/)(?:__)?tests?(?:__)?/|\w::\w"
+    r"(?<![A-Za-z])[Tt]est[_A-Z]|_test\b|\.(?:test|spec)\.|(?<![\w.-])(?:__)?tests?(?:__)?/"
+    # `a.py::B` and `module::case` are tests, but `Errno::ECONNREFUSED` is an error.
+    r"|\.\w+::\w|Tests?::|\w::[a-z_]\w*(?![\w]|::)"
 )
-_LONGEST = 20_000
+_WORKFLOW_COMMAND = re.compile(r"^ *::(?:error|warning|notice)(?: [^\n]*?)?::", re.MULTILINE)
+_ERROR_LINE = re.compile(
+    r"error|\berr\b|exception|fail|fatal|panic|timed out|(?-i:\bE[A-Z_]{6,}\b)", re.IGNORECASE
+)
+# A test that passed, or a fault that the job went on from.
+_HARMLESS_LINE = re.compile(
+    r"^\s*(?:[✓✔√]|ok\b|(?:--- )?PASS)|\bPASSED\b|\.\.\. ok$|(?i:\bwarn(?:ing)?\b|\bretrying\b)"
+)
+_LAST_LINES = 20
+_SEARCHED_CHARACTERS = 2**20
 
 
 def infrastructure_pattern(signature: str) -> str | None:
     """The first pattern that `signature` holds. A test's name, such as `test_network`, is no evidence."""
-    words = " ".join(word for word in signature[-_LONGEST:].split() if not _TEST_NAME.search(word)).lower()
+    words = " ".join(word for word in _comparable(signature).split() if not _TEST_NAME.search(word)).lower()
     return next((name for name, pattern in _PATTERNS.items() if re.search(pattern or name, words)), None)
+
+
+def _comparable(signature: str) -> str:
+    """A failure's words, without what a terminal, a CI or Windows does to them."""
+    plain = _WORKFLOW_COMMAND.sub("", plain_output(signature)).replace("##[error]", "")
+    return " ".join(plain.replace("\\", "/").split())
+
+
+def _failure_in(log: str) -> str:
+    """The lines of a log that tell how it failed: those that report an error, and the last ones."""
+    lines = [line for line in plain_output(log).split("\n") if line.strip()]
+    # GitHub's clean-up follows the failed step, and removes a "network".
+    end = max((at for at, line in enumerate(lines, 1) if line.startswith("##[error]")), default=len(lines))
+    return "\n".join(
+        line
+        for at, line in enumerate(lines[:end])
+        if (at >= end - _LAST_LINES or _ERROR_LINE.search(line)) and not _HARMLESS_LINE.search(line)
+    )
 
 
 Classification = Literal["infra_flake", "flaky", "real_failure", "insufficient_evidence"]
@@ -84,19 +124,39 @@ def past_runs(history: object, check: str, source: str) -> list[PastRun]:
         raise RerunnerError(f'{source}: the history must be a JSON array, such as [{{"status": "passed"}}].')
     runs = []
     for index, entry in enumerate(history):
-        if not isinstance(entry, dict) or not isinstance(entry.get("status"), str):
+        if not isinstance(entry, dict) or not isinstance(entry.get("status", 0), str | None):
             raise RerunnerError(f"{source}: entry {index + 1} (index {index}) needs a `status` that is text.")
-        if entry.get("check", check.strip()) == check.strip():
-            signature = entry.get("error_signature")
-            runs.append(PastRun(entry["status"], signature if isinstance(signature, str) else None))
+        if _text(entry.get("check")).casefold() in ("", check.strip().casefold()):
+            runs.append(PastRun(_text(entry["status"]), _text(entry.get("error_signature")) or None))
     return runs
+
+
+def _text(value: object) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def triage(check: str, signature: str | None, past: Sequence[PastRun]) -> Triage:
     """Classifies a failure as a flake, a real failure or unclear, from its words and the past runs."""
+    words = _comparable(signature or "")
+    return _triage(check, words, past, lambda earlier: earlier == words)
+
+
+def triage_log(check: str, log: str, past: Sequence[PastRun]) -> Triage:
+    """Like `triage`, from a whole log. A past run failed in the same way if the log holds its signature."""
+    failure = _comparable(_failure_in(log))[-_SEARCHED_CHARACTERS:]
+    searched = f"{failure} {_comparable(log)[-_SEARCHED_CHARACTERS:]}"
+
+    def is_in_log(earlier: str) -> bool:
+        return earlier in searched and bool(re.search(rf"(?<!\w){re.escape(earlier)}(?!\w)", searched))
+
+    return _triage(check, failure, past, is_in_log)
+
+
+def _triage(check: str, signature: str, past: Sequence[PastRun], is_same: Callable[[str], bool]) -> Triage:
     passes = sum(run.status.lower() in _PASSES for run in past)
     failures = [run for run in past if run.status.lower() in _FAILURES]
-    same = sum(run.error_signature == signature for run in failures) if signature else 0
+    earlier = Counter(run.error_signature or "" for run in failures)
+    same = sum(count for text, count in earlier.items() if (words := _comparable(text)) and is_same(words))
     summary = PastSummary(passes + len(failures), passes, len(failures), same)
     classification, why = _classified(signature, summary)
     counts = f"Of {plural(summary.considered_runs, 'past run')}, {passes} passed and {len(failures)} failed."

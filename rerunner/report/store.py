@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.files import replace_file, user_cache
+from rerunner.common.files import read_limited, replace_file, user_cache
 from rerunner.report.record import Report
 from rerunner.report.render.formats import render
 from rerunner.report.render.json_format import load
@@ -133,14 +133,11 @@ def read(path: Path) -> Report:
     """`path` is a report.json, or the folder that holds one."""
     file = path / "report.json" if path.is_dir() else path
     try:
-        with file.open("rb") as stream:
-            data = stream.read(_MAX_BYTES + 1)
+        data = read_limited(file, _MAX_BYTES)
     except OSError as error:
         raise RerunnerError(
             f"cannot read {file}: {error.strerror}. Give a report that `run` wrote."
         ) from None
-    if len(data) > _MAX_BYTES:
-        raise RerunnerError(f"{file}: a report may be at most 256 MiB. Give a report that `run` wrote.")
     return load(data, str(file))
 
 

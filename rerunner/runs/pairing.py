@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rerunner.common.text import with_lf, without_colour
+from rerunner.common.text import plain_output
 from rerunner.runs.records import Run, RunsResult, TaskResult
 
 _MOST_CHARACTERS = 6000
@@ -39,13 +39,8 @@ def _excerpted(run: Run, out: Path) -> Run:
     return replace(
         run,
         diff_excerpt=_excerpt(folder / "agent.diff", str, from_end=False),
-        check_excerpt=_excerpt(folder / "check.txt", _plain_output, from_end=True),
+        check_excerpt=_excerpt(folder / "check.txt", plain_output, from_end=True),
     )
-
-
-def _plain_output(output: str) -> str:
-    """Strips colour codes and carriage returns from terminal output."""
-    return with_lf(without_colour(output))
 
 
 def _excerpt(file: Path, tidy: Callable[[str], str], from_end: bool) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from rerunner.common.text import plural, without_colour
+from rerunner.common.text import plain_output, plural
 from rerunner.runs.records import Run, TaskResult
 
 _TAKEN = re.compile(
@@ -30,7 +30,7 @@ _LONGEST_LINE = 1000
 
 def taken_in(output: str) -> str | None:
     """Finds the port that `output` says was in use: "port 3000", or "a port" if it gives no number."""
-    lines = [line[:_LONGEST_LINE] for line in without_colour(output).split("\n")]
+    lines = [line[:_LONGEST_LINE] for line in plain_output(output).split("\n")]
     for place, line in enumerate(lines):
         if _TAKEN.search(line) and not _MOVES_ON.search(line):
             nearby = (lines[place + step] for step in _NEARBY_LINES if 0 <= place + step < len(lines))

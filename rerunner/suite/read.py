@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import tomli
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.files import read_at_most
 from rerunner.common.text import decode_by_bom
 from rerunner.suite.building import build_suite
 from rerunner.suite.kinds import Invalid
@@ -87,7 +88,7 @@ def suite_or_stand_in(
 def read_suite_file(file: Path, path: str) -> Suite:
     try:
         with file.open("rb") as stream:
-            return read_suite(stream.read(MAX_SUITE_BYTES + 1), path)
+            return read_suite(read_at_most(stream, MAX_SUITE_BYTES + 1), path)
     except OSError as error:
         raise SuiteError(path, None, f"cannot be read ({error.strerror}). Name a suite file.") from None
 

@@ -1,7 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from rerunner.common.errors import RerunnerError
+from rerunner.common.files import read_limited
+from rerunner.gateway.script import read_script
 from rerunner.proof.triage import past_runs, triage
 from tests.support.suites import out, propose, run, runs, suite
 
@@ -17,7 +21,7 @@ def failed(signature=None):
     [
         (
             "timeout",
-            [{"status": "skipped"}, {**P, "check": "other"}, {**P, "check": None}],
+            [{"status": "skipped"}, {**P, "check": "other"}, {"status": None}],
             "insufficient_evidence",
         ),
         ("boom", [P, failed("boom")], "flaky"),
@@ -40,6 +44,91 @@ def failed(signature=None):
 )
 def test_the_rules(signature, history, expected):
     assert triage("unit", signature, past_runs(history, "unit", "")).classification == expected
+
+
+@pytest.mark.parametrize(
+    ("words", "is_infrastructure"),
+    [
+        *[
+            (words, True)
+            for words in (
+                "status: \x1b[33m503\x1b[39m",
+                "statusCode: 503",
+                '{"status": "502"}',
+                "503 Server Error: for url",
+                "500 Internal Server Error",
+                "npm ERR! code E503",
+                "responded with a status of 429",
+                "{ code: 503 }",
+                "Errno::ECONNREFUSED",
+                "Net::ReadTimeout",
+                "Timeout::Error",
+                "::error file=a.js::timeout",
+                "ECONNRESET\n" + "\rDownloading 1 of 2" * 5000,
+            )
+        ],
+        *[
+            (words, False)
+            for words in (
+                "FAIL tests\\network\\config.js",
+                "test net::timeout::works ... FAILED",
+                "a.py::Network",
+                "\x1b[92mtest_network\x1b[0m",
+                "waiting for network\r\x1b[2Kready",
+                "assert r.status_code == 503",
+                "line 503",
+                "status 5030",
+            )
+        ],
+    ],
+    ids=lambda value: repr(value)[:40],
+)
+def test_patterns_in_real_output(words, is_infrastructure):
+    result = triage("unit", words, past_runs([P], "unit", ""))
+    assert (result.classification == "infra_flake") == is_infrastructure
+
+
+@pytest.mark.parametrize("check", [None, "", " Unit\r"])
+def test_decoration_changes_no_count(check):
+    history = [
+        {"status": " passed\r", "check": check},
+        failed("2026-12-01T10:00:00.1Z ##[error]a\\b.js: no\r"),
+    ]
+    assert (
+        triage("unit", "\x1b[31ma/b.js: no\x1b[0m", past_runs(history, "unit", "")).classification == "flaky"
+    )
+
+
+@pytest.mark.parametrize(
+    ("error", "history", "expected"),
+    [
+        ("Error: read \x1b[31mECONNRESET\x1b[0m", [P], "infra_flake"),
+        ("expected 3, got 4", [P, failed("expected 3, got 4")], "flaky"),
+        ("expected 3, got 45", [P, failed("expected 3, got 4")], "insufficient_evidence"),
+        ("Test timed out", [failed("Test timed out")], "real_failure"),
+    ],
+)
+def test_a_log_is_judged_by_its_failure(repo, error, history, expected):
+    lines = ["timeout: 30", "npm WARN ECONNRESET", "✓ network error", error, *["at f"] * 50]
+    lines += ["##[error]Process completed with exit code 1.", "docker network rm"]
+    log = "".join(f"2026-12-01T10:00:00.1234567Z {line}\r\n" for line in lines)
+    repo.write({"job.log": log, "past.json": json.dumps(history)})
+    result = repo.rerunner("triage", "--check=unit", "--log=job.log", "--past=past.json", "--json")
+    assert result.json["classification"] == expected
+
+
+def test_endless_input_is_refused(repo):
+    repo.write({"past.json": "[]"})
+    history = repo.rerunner("triage", "--check=unit", "--past=/dev/zero")
+    log = repo.rerunner("triage", "--check=unit", "--past=past.json", "--log=/dev/zero")
+    assert (history.code, log.code) == (1, 2) and "8 MiB" in history.err and "16 MiB" in log.err
+    with pytest.raises(RerunnerError, match="at most 8 MiB"):
+        read_script(Path("/dev/zero"))
+
+
+def test_a_small_file_takes_little_memory_whatever_the_limit(tmp_path):
+    (tmp_path / "small").write_text("{}")
+    assert read_limited(tmp_path / "small", 2**60) == b"{}"
 
 
 def test_the_command(repo):

@@ -9,19 +9,26 @@ from pathlib import Path
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json, say
 from rerunner.common.errors import RerunnerError
+from rerunner.common.files import read_limited
 from rerunner.common.text import printable
-from rerunner.proof.triage import past_runs, triage
+from rerunner.proof.triage import past_runs, triage, triage_log
 
-EXAMPLES = ("rerunner triage --check unit --signature ECONNRESET --past history.json",)
+EXAMPLES = (
+    "rerunner triage --check unit --signature ECONNRESET --past history.json",
+    "rerunner triage --check unit --log job.log --past history.json",
+)
 
 # rerunplan's code for it, which this command keeps.
 _BAD_HISTORY = 1
-_MAX_HISTORY_BYTES = 64 * 2**20
+_MAX_HISTORY_BYTES = 8 * 2**20
+_MAX_LOG_BYTES = 16 * 2**20
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--check", required=True, metavar="NAME", help="the check that failed")
-    parser.add_argument("--signature", metavar="TEXT", help="how it failed: its error's words")
+    failure = parser.add_mutually_exclusive_group()
+    failure.add_argument("--signature", metavar="TEXT", help="how it failed: its error's words")
+    failure.add_argument("--log", type=Path, metavar="FILE", help="how it failed: its whole log")
     parser.add_argument("--past", required=True, type=Path, metavar="FILE", help="its past runs, as JSON")
     options.add_json(parser)
 
@@ -34,7 +41,10 @@ def run(args: argparse.Namespace) -> int:
     except RerunnerError as error:
         say(f"error: {error}")
         return _BAD_HISTORY
-    result = triage(args.check, args.signature, past)
+    if args.log:
+        result = triage_log(args.check, _log(args.log), past)
+    else:
+        result = triage(args.check, args.signature, past)
     lines = [f"{result.check}: {result.classification}, so {result.recommendation}", *result.evidence]
     if args.json:
         emit_json(result)
@@ -43,15 +53,24 @@ def run(args: argparse.Namespace) -> int:
     return PASSED
 
 
+def _log(path: Path) -> str:
+    try:
+        # A lone CR redraws a line, so it must not become a line end.
+        log = read_limited(path, _MAX_LOG_BYTES).decode("utf-8-sig", errors="replace")
+    except OSError as error:
+        raise RerunnerError(f"{path} cannot be read: {error.strerror}. Give the failed step's log.") from None
+    if "\0" in log[:200] or not log.strip():
+        raise RerunnerError(f"{path} is empty or is not UTF-8 text. Give the failed step's log, as UTF-8.")
+    return log
+
+
 def _history(path: Path) -> object:
     try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_HISTORY_BYTES + 1)
-        if len(data) > _MAX_HISTORY_BYTES:
-            raise RerunnerError(f"{path}: a history may be at most 64 MiB. Keep only the recent runs.")
-        return json.loads(data)
+        return json.loads(read_limited(path, _MAX_HISTORY_BYTES))
     except OSError as error:
-        raise RerunnerError(f"{path} cannot be read: {error.strerror}.") from None
+        raise RerunnerError(
+            f"{path} cannot be read: {error.strerror}. Give the check's recent runs."
+        ) from None
     except json.JSONDecodeError as error:
         raise RerunnerError(f"{path}:{error.lineno}: not JSON: {error.msg}.") from None
     except (ValueError, RecursionError):
