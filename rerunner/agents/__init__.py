@@ -34,7 +34,7 @@ class Agent:
     alias: str | None = None
     # Where its makers offer it, if not on npm.
     installer: str | None = None
-    # What it runs when nothing names a model. Used only to estimate a cost.
+    # What it runs when nothing names a model. `init` pins it, and estimates price it.
     usual_model: str | None = None
 
 
@@ -70,7 +70,7 @@ AGENTS = {
         "opencode-ai",
         "1.19.5",
         "ANTHROPIC_API_KEY",
-        usual_model="claude-sonnet-4-6",
+        usual_model="anthropic/claude-sonnet-4-6",
     ),
     # The npm package `cursor-agent` is not Cursor's.
     "cursor": Agent(

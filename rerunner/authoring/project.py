@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
 from rerunner.agents.install import installable
 from rerunner.authoring.example_rules import ExampleRules, example_rules
 from rerunner.authoring.setup_steps import SetupStep, node_manager, setup_steps
+from rerunner.authoring.smoke import smoke_command
 from rerunner.authoring.starter_tasks import StarterTask, starter_tasks
 from rerunner.proof.detection import Detection, detect, runner_of, test_command
 from rerunner.proof.runners import RUNNERS
@@ -23,6 +24,7 @@ from rerunner.suite.records import SUITE_FILE, Suite
 # The first is assumed where nothing tells.
 FORGES = {"github": ".github/workflows", "gitlab": ".gitlab-ci.yml"}
 _ANY_CHECK = "make test"
+_MODEL_NAME = re.compile(r"\w[\w.:/@#\[\]-]{0,199}")
 _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]*)")
 
 
@@ -36,6 +38,8 @@ class Project:
     other_agents: tuple[str, ...]
     # Those that will do the tasks: an existing suite's choice comes first.
     running: tuple[str, ...]
+    # The model to pin for each of those, where one is known.
+    models: Mapping[str, str]
     runners: tuple[str, ...]
     # Files of tests alone, which `mine` can hold back from an agent.
     has_test_files: bool
@@ -87,10 +91,11 @@ def examine(tree: Tree, forge: str | None) -> Project:
         agents=agents,
         other_agents=tuple(name for name in AGENTS if name not in running and loader(name).present(tree)),
         running=running,
+        models={name: model for name in running if name in AGENTS and (model := _model(tree, name))},
         runners=runners,
         has_test_files=any(map(runner_of, paths)),
         example_check=_all_tests(tree, at_root[0]) if at_root else _ANY_CHECK,
-        smoke_commands=tuple(RUNNERS[runner].smoke(tree.read) for runner in at_root),
+        smoke_commands=tuple(smoke_command(tree, each) for each in found if each.id in at_root),
         setup=setup,
         tasks=starter_tasks(tree),
         rules=example_rules(tree, at_root, setup),
@@ -137,6 +142,12 @@ def _agents_in_use(tree: Tree) -> tuple[str, ...]:
             # One that CI cannot install would stop the others' runs too.
             return tuple(installable(found) or found)
     return ()
+
+
+def _model(tree: Tree, agent: str) -> str | None:
+    """Chooses the model that the team uses: the one in the agent's settings, or else the agent's default."""
+    own = loader(agent).load(tree).model
+    return own if own and _MODEL_NAME.fullmatch(own) else AGENTS[agent].usual_model
 
 
 def _forge(tree: Tree) -> tuple[str, str]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import PurePosixPath
@@ -101,10 +101,14 @@ def starter_tasks(tree: Tree) -> tuple[StarterTask, ...]:
     return (*edits, question)
 
 
-def review_cost(tasks: Sequence[StarterTask], agents: Sequence[str]) -> ReviewCost:
-    """Prices TYPICAL_RUN at each agent's usual model. The ceiling is what the suite's budgets allow."""
+def review_cost(tasks: Sequence[StarterTask], agents: Sequence[str], pinned: Mapping[str, str]) -> ReviewCost:
+    """Prices TYPICAL_RUN at each agent's pinned model. The ceiling is what the suite's budgets allow."""
     each = len(tasks) * RUNS * 2
-    models = [AGENTS[name].usual_model for name in agents]
+    # An alias, such as `sonnet`, has no price of its own.
+    models = [
+        pinned[name] if name in pinned and price_of(pinned[name], {}) else AGENTS[name].usual_model
+        for name in agents
+    ]
     prices = [price for model in models if model and (price := price_of(model, {}))]
     ceiling = min(MAX_TOTAL_USD, each * len(agents) * MAX_BUDGET_USD)
     likely = min(ceiling, each * sum(price.of(TYPICAL_RUN) for price in prices))

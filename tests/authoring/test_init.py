@@ -84,10 +84,12 @@ def test_the_set_up_and_the_toolchain_follow_the_lock_files(repo, files, setup, 
         ),
         (
             {**GO, "b_test.go": "", "test_a.py": "", "web/a.test.ts": ""},
-            "go test -run '^$' ./...",
+            "go list -deps -test ./... > /dev/null",
             "go test ./...",
         ),
-        ({"test_a.py": ""}, "python3 -m pytest --collect-only -q || test $? = 5", "python3 -m pytest -q"),
+        ({"test_a.py": ""}, "python3 -m pytest --version", "python3 -m pytest -q"),
+        ({"package.json": '{"scripts": {"test": "pnpm -r exec vitest"}}'}, "node --version", "npm test"),
+        ({"Cargo.toml": "[package]"}, "cargo tree --depth 0", "cargo test"),
         ({f"sub/{name}": text for name, text in GO.items()}, None, "make test"),
     ],
 )
@@ -95,6 +97,80 @@ def test_smoke_runs_no_test_and_works_from_the_root(repo, files, smoke, check):
     project, _ = init(repo, files)
     assert suite_of(repo).tasks[0].smoke == smoke
     assert project.example_check.startswith(check)
+
+
+UV_WORKSPACE = """[project]
+[tool.uv.workspace]
+[dependency-groups]
+dev = ["ruff"]
+qa = ["pytest-cov"]
+"""
+POETRY_APP = """[tool.poetry]
+name = "my-app"
+[tool.poetry.group.test]
+optional = true
+dependencies.pytest = "*"
+"""
+VENV, PIP = "python3 -m venv .venv", ".venv/bin/pip install"
+
+
+@pytest.mark.parametrize(
+    ("files", "commands"),
+    [
+        ({"uv.lock": "", "pyproject.toml": UV_WORKSPACE}, ["uv sync --frozen --all-packages --group=qa"]),
+        ({"pyproject.toml": "[project]\n[tool.uv]\npackage = false"}, ["uv sync", "uv pip install pytest"]),
+        ({"pyproject.toml": POETRY_APP}, [VENV, "poetry install --no-interaction --with=test --no-root"]),
+        (
+            {"pyproject.toml": POETRY_APP, "src/my_app/__init__.py": ""},
+            [VENV, "poetry install --no-interaction --with=test"],
+        ),
+        (
+            {"pyproject.toml": "[dependency-groups]\ntest = ['six']\ndocs = ['sphinx']"},
+            [VENV, f'{PIP} "pip>=25.1"', f"{PIP} --group=test", f"{PIP} pytest"],
+        ),
+        (
+            {"setup.py": "setup(extras_require={'docs': [], 'tests': ['six']})"},
+            [VENV, f'{PIP} -e ".[tests]"', f"{PIP} pytest"],
+        ),
+        ({"pyproject.toml": "[project]\ndynamic = ['dependencies']"}, [VENV, f"{PIP} -e .", f"{PIP} pytest"]),
+        (
+            {"package.json": '{"packageManager": "pnpm@10.0.0", "workspaces": ["a"]}', "yarn.lock": ""},
+            ["pnpm install"],
+        ),
+        ({**PACKAGE, ".yarnrc.yml": ""}, ["yarn install"]),
+    ],
+)
+def test_the_set_up_installs_what_the_tests_need(repo, files, commands):
+    project, _ = init(repo, {**PYTEST, **files})
+    assert project.setup_commands == commands
+
+
+def test_pytests_smoke_loads_one_file_and_outlives_it(repo):
+    broken = "import absent\ndef test_b(): pass\n"
+    small = "tests/test_it's.py"
+    init(repo, {small: "def test_a(): 1 / 0\n", "tests/test_b.py": broken, "tests/deep/test_c.py": broken})
+    smoke = suite_of(repo).tasks[0].smoke
+
+    def passes():
+        env = {"PATH": str(Path(sys.executable).parent)}
+        return subprocess.run(smoke, shell=True, cwd=repo.path, env=env, capture_output=True).returncode == 0
+
+    assert passes()
+    repo.write({small: broken})
+    assert not passes()
+    (repo.path / small).unlink()
+    assert passes()
+
+
+def test_each_agent_is_pinned_to_its_own_setting_or_else_its_default(repo):
+    own = {".claude/settings.json": '{"model": "claude-haiku-4-5"}', "GEMINI.md": "", "opencode.json": "{}"}
+    _, done = init(repo, own)
+    assert suite_of(repo).model == {
+        "claude-code": "claude-haiku-4-5",
+        "gemini": "gemini-2.5-pro",
+        "opencode": "anthropic/claude-sonnet-4-6",
+    }
+    assert "claude-haiku-4-5" in done.cost.priced_as
 
 
 def test_mining_is_not_advised_where_every_test_is_inside_a_source_file(repo):

@@ -13,6 +13,7 @@ from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json
 from rerunner.common.text import printable
 from rerunner.repo.repository import Repository
+from rerunner.suite.records import SUITE_FILE
 
 EXAMPLES = ("rerunner init", "rerunner init --forge gitlab")
 
@@ -35,6 +36,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         found = {
             "agents": project.running,
+            "models": project.models,
             "runners": project.runners,
             "setup": " && ".join(project.setup_commands) or None,
             "smoke": project.smoke,
@@ -50,6 +52,8 @@ def _lines(project: Project, done: StarterFiles) -> Iterator[str]:
     others = f" (not run: {', '.join(project.other_agents)})" if project.other_agents else ""
     setup = ", ".join(f"{step.tool} ({step.evidence})" for step in project.setup)
     yield f"Agents  {', '.join(project.running)}{others}"
+    if SUITE_FILE in done.written:
+        yield f"Models  {', '.join(project.models.values()) or 'none known to pin'}"
     yield f"Tests   {', '.join(project.runners) or 'none found'}"
     yield f"Set-up  {setup or 'nothing found to install'}"
     yield f"Forge   {project.forge} ({project.forge_evidence})"
@@ -73,7 +77,7 @@ def _cost_lines(cost: ReviewCost) -> Iterator[str]:
     read = cached + TYPICAL_RUN["cache_write"]
     yield f"Cost    About ${cost.likely_usd:.0f} for a review's {cost.runs} runs, less once base is cached."
     yield f"        That assumes {read:,} tokens in ({cached:,} cached) and {written:,} out for each run,"
-    yield f"        at the list price of {' and '.join(cost.priced_as)}. Your model may differ."
+    yield f"        at the list price of {' and '.join(cost.priced_as)}."
     yield (
         f"        The ceiling is ${cost.ceiling_usd:.0f}: "
         f"the suite allows ${MAX_BUDGET_USD:.0f} a run and ${MAX_TOTAL_USD:.0f} a review."

@@ -58,7 +58,6 @@ RUNNER = Framework(
     evidence=lambda paths, _: ["Cargo.toml"] if "Cargo.toml" in paths else [],
     defines=_defines,
     command=_command,
-    smoke=lambda _: "cargo test --no-run",
     ran=any_line(r"^test result: (?:FAILED|ok\. [1-9])", r"^error: (?:could not compile|test failed)"),
     ran_nothing=any_line(
         r"^test result: ok\. 0 passed",

@@ -42,7 +42,6 @@ RUNNER = Framework(
     evidence=lambda paths, _: ["go.mod"] if "go.mod" in paths else [],
     defines=_defines,
     command=_command,
-    smoke=lambda _: "go test -run '^$' ./...",
     ran=any_line(
         r"^--- (?:PASS|FAIL): ",
         # With -v, a package that skipped every test also says PASS and ok.

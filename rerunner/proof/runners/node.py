@@ -162,8 +162,13 @@ def _is_plug_and_play(read: ReadsFile) -> bool:
     return is_modern_yarn(read) and not re.search(r"(?m)^nodeLinker:\W*(?:node-modules|pnpm)", settings)
 
 
-def _smoke(read: ReadsFile) -> str:
-    framework = Package.read(read).framework or _NODE
+def version_command(read: ReadsFile) -> str:
+    """Returns the command that prints the version of the root's test library, or else of Node.js."""
+    package = Package.read(read)
+    framework = package.framework or _NODE
+    if framework.is_package and framework.name not in package.named:
+        # The test script starts it in a workspace's package, or through another tool.
+        framework = _NODE
     return _shell_command(framework, read, "", [framework.start[0], "--version"])
 
 
@@ -176,7 +181,6 @@ RUNNER = Framework(
     evidence=_evidence,
     defines=_defines,
     command=_command,
-    smoke=_smoke,
     ran=any_line(
         r"^[#\u2139] (?:pass|fail) [1-9]",
         r"^ *Tests:? .*\d+ (?:passed|failed)",

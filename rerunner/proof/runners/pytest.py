@@ -71,8 +71,6 @@ RUNNER = Framework(
     evidence=_evidence,
     defines=lambda source, name: bool(_node_ids(source, name)),
     command=_command,
-    # 5 is "no tests yet", as at the commit that a mined task may start from.
-    smoke=lambda _: "python3 -m pytest --collect-only -q || test $? = 5",
     ran=any_line(
         r"^=* ?(?:\d+ \w+, )*\d+ (?:x?passed|x?failed|errors?)\b.* in [\d.]+s",
         r"^_+ ERROR collecting ",

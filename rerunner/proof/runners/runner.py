@@ -27,8 +27,6 @@ class Framework:
     # Whether a source text defines the test of this name.
     defines: Callable[[str, str], bool]
     command: Callable[[Sequence[str], ReadsFile, str | None], str]
-    # A command that tries the toolchain and runs no test, so that a slow or flaky one cannot stop a review.
-    smoke: Callable[[ReadsFile], str]
     # Output that shows a test that passed, failed or would not load. It outweighs `ran_nothing`.
     ran: re.Pattern[str]
     ran_nothing: re.Pattern[str]
