@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,6 +14,7 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
 from rerunner.common.text import last_lines
 from rerunner.common.values import as_text, json_object
+from rerunner.common.waits import waiting_for
 
 _NPM_TIMEOUT_S = 900
 
@@ -82,6 +83,8 @@ def is_installed(agent: Agent, directory: Path) -> bool:
 
 def install(agents: Sequence[Agent], directory: Path) -> None:
     """Installs the agents' pinned versions into `directory` with npm."""
+    from rerunner.common.processes import Command, execute
+
     npm = shutil.which("npm")
     if not npm:
         raise RerunnerError(
@@ -92,20 +95,16 @@ def install(agents: Sequence[Agent], directory: Path) -> None:
     options = ["--prefix", str(directory), "--save-exact", "--include=optional", "--no-audit", "--no-fund"]
     try:
         directory.mkdir(parents=True, exist_ok=True)
-        done = subprocess.run(
-            [npm, "install", *options, *packages],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_NPM_TIMEOUT_S,
-        )
+        command = Command((npm, "install", *options, *packages), Path.cwd())
+        # Without a terminal, npm says nothing until it is done.
+        env = {"npm_config_loglevel": "http", **os.environ}
+        with waiting_for(f"installing {', '.join(agent.title for agent in agents)}") as wait:
+            done = execute(command, env, _NPM_TIMEOUT_S, lambda: False, end_group=True, on_output=wait.hear)
     except OSError as error:
         raise RerunnerError(
             f"cannot install into {directory}: {error.strerror}. Choose another --dir."
         ) from None
-    except subprocess.TimeoutExpired:
-        raise RerunnerError(f"npm took over {_NPM_TIMEOUT_S} s. Check that its registry answers.") from None
-    if done.returncode or not all(is_installed(agent, directory) for agent in agents):
+    if done.exit_code is None:
+        raise RerunnerError(f"npm took over {_NPM_TIMEOUT_S} s. Check that its registry answers.")
+    if done.exit_code or not all(is_installed(agent, directory) for agent in agents):
         raise RerunnerError(f"npm did not install {' '.join(packages)}:\n{last_lines(done.stdout, 12)}")

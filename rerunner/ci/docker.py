@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from rerunner.common.errors import CannotRun, RerunnerError
+from rerunner.common.text import plain_output
+from rerunner.common.waits import Wait, begin, end, last_line
 from rerunner.runs.environment import PROXIES
 
 PROXY_SETTINGS = (*PROXIES, "NO_PROXY", "no_proxy")
@@ -65,9 +67,14 @@ class Docker:
         )
         tail: deque[str] = deque(maxlen=8)
         lines = process.stderr or process.stdout
-        reader = threading.Thread(target=self._relay, args=(lines, tail, quiet), daemon=True)
+        # The review in the container shows its own steps.
+        wait = None if only_errors else begin(f"docker {words[0]}")
+        reader = threading.Thread(target=self._relay, args=(lines, tail, quiet, wait), daemon=True)
         reader.start()
-        killed = self._wait(process)
+        try:
+            killed = self._wait(process)
+        finally:
+            end(wait)
         reader.join(0.1 if self.interrupted else 2)
         if self.interrupted and not only_errors:
             raise KeyboardInterrupt
@@ -90,8 +97,10 @@ class Docker:
         with suppress(subprocess.TimeoutExpired):
             process.wait(0.45 if self.interrupted else 120)
 
-    def _relay(self, lines: Iterable[str], tail: deque[str], quiet: bool) -> None:
-        for line in filter(None, map(str.rstrip, lines)):
+    def _relay(self, lines: Iterable[str], tail: deque[str], quiet: bool, wait: Wait | None) -> None:
+        for line in filter(None, (plain_output(raw).rstrip() for raw in lines)):
+            if wait:
+                wait.last_line = last_line(f"{line}\n".encode())
             tail.append(line[:300])
             if not quiet:
                 self.say(line)

@@ -11,6 +11,7 @@ from importlib import import_module
 from rerunner import __version__
 from rerunner.cli.commands import add_command
 from rerunner.cli.output import BUG, CANNOT_START, INTERRUPTED, prepare_streams, say
+from rerunner.cli.waits import waits_logged
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import nearest, printable
@@ -45,7 +46,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     prepare_streams()
     try:
         args = _parse(words)
-        return int(args.run(args))
+        with waits_logged():
+            return int(args.run(args))
     except RerunnerError as error:
         say(f"error: {error}")
         return CANNOT_START

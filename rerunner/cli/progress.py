@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from rerunner.cli.output import say, takes_colour
+from rerunner.cli.waits import drawn_elsewhere, rows
 from rerunner.common.text import printable
 from rerunner.report.sections.runs import mishaps
 from rerunner.report.wording import dollars
@@ -44,10 +45,16 @@ def _plain_lines() -> Iterator[Update]:
 @contextmanager
 def _live_bar() -> Iterator[Update]:
     from rich import progress as bars
-    from rich.console import Console
+    from rich.console import Console, RenderableType
     from rich.table import Column
+    from rich.text import Text
 
-    display = bars.Progress(
+    class BarAndWaits(bars.Progress):
+        def get_renderables(self) -> Iterator[RenderableType]:
+            yield from super().get_renderables()
+            yield from (Text(row, style="dim", no_wrap=True, overflow="ellipsis") for row in rows())
+
+    display = BarAndWaits(
         bars.SpinnerColumn(),
         bars.TextColumn("{task.description}", markup=False, table_column=Column(max_width=30, no_wrap=True)),
         bars.BarColumn(bar_width=16),
@@ -68,7 +75,7 @@ def _live_bar() -> Iterator[Update]:
             figures=" · ".join(figures),
         )
 
-    with display:
+    with drawn_elsewhere(), display:
         yield update
 
 

@@ -18,6 +18,7 @@ import psutil
 
 OUTPUT_LIMIT = 2**20
 _POLL_S = 0.02
+_TELL_EVERY_S = 0.5
 
 
 class Cancelled(Exception):
@@ -51,8 +52,10 @@ class _Capture:
         self._half = limit // 2
         self.data = bytearray()
         self._dropped = 0
+        self.has_news = False
 
     def add(self, chunk: bytes) -> None:
+        self.has_news = True
         self.data += chunk
         if len(self.data) > 3 * self._half:
             self._trim()
@@ -85,10 +88,12 @@ def execute(
     separate_stderr: bool = False,
     end_group: bool = False,
     is_done: Callable[[bytearray], bool] | None = None,
+    on_output: Callable[[bytearray], None] | None = None,
 ) -> Finished:
     """Runs a command until it ends or its time is up, even if a child of it still holds the pipes.
 
-    `is_done` is given its output so far, and can stop it as the time limit does.
+    `is_done` is given its output so far, and can stop it as the time limit does. `on_output` is given it
+    now and then, when it has grown.
     """
     with tempfile.TemporaryFile() as given:
         given.write(stdin)
@@ -109,12 +114,18 @@ def execute(
             if pipe:
                 pipes.register(pipe, selectors.EVENT_READ, capture)
         try:
-            deadline = time.monotonic() + timeout_s
+            deadline, told = time.monotonic() + timeout_s, time.monotonic()
             while (exit_code := process.poll()) is None and time.monotonic() < deadline:
                 if cancelled():
                     raise Cancelled
                 if is_done and is_done(out.data):
                     break
+                if on_output and time.monotonic() - told > _TELL_EVERY_S:
+                    told = time.monotonic()
+                    for capture in (err, out):
+                        if capture.has_news:
+                            capture.has_news = False
+                            on_output(capture.data)
                 if pipes.get_map():
                     _read(pipes, _POLL_S)
                 else:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from rerunner.common.processes import Command, Finished, execute, shell, with_venv
+from rerunner.common.waits import waiting_for
 from rerunner.proof import python_startup
 from rerunner.proof.outcome import failed_setup, read_test_result
 from rerunner.proof.records import CommandRun, ProofPlan, Repro, SideResult
@@ -29,24 +30,28 @@ def run_side(
         names = names_at(repository, repro.base)
     with scratch_folder() as scratch:
         checkout = scratch / "checkout" / (tree.root.name or "repo")
-        build_workspace(_snapshot(tree, plan.files, names), checkout)
+        with waiting_for(f"on {sha[:7]}, building the workspace"):
+            build_workspace(_snapshot(tree, plan.files, names), checkout)
         env = _environment(tree.root, checkout, scratch, repro.withheld)
         if repro.setup:
             env["PATH"] = with_venv(env.get("PATH", os.defpath), checkout)
 
-        def run(script: str, *, end_group: bool) -> Finished:
+        def run(name: str, script: str, *, end_group: bool) -> Finished:
             command = Command(shell(script), checkout)
-            return execute(command, env, repro.timeout_s, cancelled, end_group=end_group)
+            with waiting_for(f"on {sha[:7]}, {name}") as wait:
+                return execute(
+                    command, env, repro.timeout_s, cancelled, end_group=end_group, on_output=wait.hear
+                )
 
         started = time.monotonic()
         attempts: list[CommandRun] = []
         # A server that the setup starts lives until the side is done.
-        setup = run(repro.setup, end_group=False) if repro.setup else None
+        setup = run("setup", repro.setup, end_group=False) if repro.setup else None
         if setup and setup.exit_code != 0:
             attempts.append(failed_setup(setup, repro.timeout_s))
         while _should_repeat(attempts, repro.repeats):
             attempts.append(
-                read_test_result(plan.command, run(plan.command, end_group=True), repro.timeout_s)
+                read_test_result(plan.command, run("test", plan.command, end_group=True), repro.timeout_s)
             )
         duration_ms = round((time.monotonic() - started) * 1000)
         return SideResult(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)

@@ -68,7 +68,8 @@ class RunEngine:
             run_paths = self.worker_config.sandbox.run_paths(worker.directory)
             listener = partial(on_request, pending.arm) if on_request else None
             attempt = Attempt(pending, self.inputs, self._gateway, options.script, run_paths, listener)
-            self._pool.start(worker, attempt.job(self.preparation.template(pending.arm), options.out))
+            job = attempt.job(self.preparation.template(pending.arm), options.out)
+            self._pool.start(worker, job, f"{pending.arm.task.id} {pending.arm.side} {pending.number}")
             return attempt
 
         on_end = partial(keep, out=options.out, secrets=self.secrets)

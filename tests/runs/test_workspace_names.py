@@ -75,5 +75,5 @@ def test_a_shallow_checkout_and_its_clean_copy_get_the_servers_names(repo, tmp_p
 def test_both_sides_of_a_proof_get_bases_tag(repo):
     history(repo, "v1.0", "v2.0")
     check = 'test "$(git describe)" = v1.0 && git diff origin/main...'
-    result = repo.rerunner("repro", "--base=v1.0", "--head=v2.0", "--cmd", check, "--json")
+    result = repo.rerunner("repro", "run", "--base=v1.0", "--head=v2.0", "--cmd", check, "--json")
     assert result.json["verdict"] == "NOT-REPRODUCED"

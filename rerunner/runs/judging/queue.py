@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from rerunner.common.text import plural
+from rerunner.common.waits import waiting_for
 from rerunner.grading.evidence import RunEvidence
 from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.judging.judge import Case, Judge, Ruling
@@ -142,7 +143,10 @@ def _in_thread(judge: Judge, case: Case) -> Future[Ruling]:
 
     def work() -> None:
         try:
-            future.set_result(judge.rule(case))
+            with waiting_for(f"{case.task.id} {case.folder.name}, judge") as wait:
+                wait.last_line = f"asking {judge.model}"
+                ruling = judge.rule(case)
+            future.set_result(ruling)
         except Exception as bug:
             future.set_exception(bug)
 

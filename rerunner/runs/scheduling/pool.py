@@ -17,11 +17,20 @@ from multiprocessing.connection import Connection, Pipe, wait
 from pathlib import Path
 from typing import Any
 
+from rerunner.common import waits
 from rerunner.common.processes import children, end_children, end_marked
 from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.isolation import linux
 from rerunner.runs.worker.loop import JobDone, JobFailed, WorkerBug
-from rerunner.runs.worker.workdir import CLEAN_UP_S, CleanedUp, CleaningUp, Workdir, WorkerConfig
+from rerunner.runs.worker.workdir import (
+    CLEAN_UP_S,
+    CleanedUp,
+    CleaningUp,
+    StepBegan,
+    StepSaid,
+    Workdir,
+    WorkerConfig,
+)
 
 WorkerJob = Callable[[Workdir], Any]
 _BOOT = """import sys; sys.path[:] = sys.argv[2:]
@@ -43,6 +52,14 @@ class Worker:
     # The id of the job in hand.
     run_id: str | None = None
     is_cleaning_up: bool = False
+    # What the job in hand is about, and the step that it is at.
+    label: str = ""
+    step: waits.Wait | None = None
+
+    def move_to(self, name: str | None) -> None:
+        """Ends the step that is shown, and begins the one with this name, if any."""
+        waits.end(self.step)
+        self.step = waits.begin(", ".join(filter(None, [self.label, name]))) if name else None
 
 
 class WorkerPool:
@@ -108,11 +125,13 @@ class WorkerPool:
         """Returns a worker that has no job, if there is one."""
         return next((worker for worker in self._workers if not worker.run_id), None)
 
-    def start(self, worker: Worker, job: WorkerJob) -> None:
-        """Sends a job to a worker, starting its process if needed."""
+    def start(self, worker: Worker, job: WorkerJob, label: str = "") -> None:
+        """Sends a job to a worker, starting its process if needed. Its steps are shown under `label`."""
         if worker.process and worker.process.poll() is not None:
             self._kill_worker(worker)
         self._serial += 1
+        worker.label = label
+        worker.move_to("building the workspace")
         worker.run_id = f"r{secrets.token_hex(8)}"
         connection = worker.connection or self._spawn(worker)
         with suppress(OSError):  # its death shows as the end of the pipe
@@ -144,7 +163,13 @@ class WorkerPool:
                 raise RuntimeError(f"in a worker:\n{message.traceback}")
             if isinstance(message, JobDone | JobFailed):
                 worker.run_id = None
-            yield worker, message
+                worker.move_to(None)
+            if isinstance(message, StepBegan):
+                worker.move_to(message.name)
+            elif not isinstance(message, StepSaid):
+                yield worker, message
+            elif worker.step:
+                worker.step.last_line = message.line
 
     def _spawn(self, worker: Worker) -> Connection[Any, Any]:
         """Starts a worker's process, with none of our keys in its environment."""
@@ -166,6 +191,7 @@ class WorkerPool:
 
     def _kill_worker(self, worker: Worker) -> None:
         """Kills a worker and every process that it left behind."""
+        worker.move_to(None)
         if worker.connection:
             worker.connection.close()
         if worker.process:

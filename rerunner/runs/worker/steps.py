@@ -76,6 +76,7 @@ def run_steps(
         start = note_start(workdir, bool(task.before_run), _timeout(task))
         workdir.place(launch.files)
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
+        workdir.begin("recording the run")
         output = AgentOutput(
             agent.exit_code, agent.stdout, agent.stderr, workdir.run_paths, task.cwd, workdir.directory
         )
@@ -108,7 +109,7 @@ def run_steps(
 def _before_and_after(workdir: Workdir, task: Task) -> Iterator[None]:
     try:
         if task.before_run:
-            before = workdir.step(task.before_run, _timeout(task), lingers=True)
+            before = workdir.step(task.before_run, _timeout(task), lingers=True, name="before_run")
             if before.exit_code != 0:
                 raise OSError(f"before_run failed: {last_lines(before.stdout, 3) or 'it printed nothing'}")
         yield
@@ -151,7 +152,7 @@ def _check(
             if placed.exit_code != 0:
                 return replace(placed, stdout=f"check_files could not be put in place:\n{placed.stdout}")
     env = {"RERUNNER_EVIDENCE": _write_for_check(workdir, evidence), "RERUNNER_START": start.commit}
-    check = workdir.step(task.check or "", _timeout(task), env=env)
+    check = workdir.step(task.check or "", _timeout(task), env=env, name="check")
     if check.exit_code is None:
         return replace(check, stdout=f"{check.stdout}\nthe check was stopped after {_timeout(task):g} s")
     return check

@@ -26,6 +26,7 @@ from rerunner.common.processes import (
     shell,
 )
 from rerunner.common.text import last_lines
+from rerunner.common.waits import last_line
 from rerunner.repo.tree import FILE
 from rerunner.runs.environment import Environment
 from rerunner.runs.isolation import linux
@@ -63,6 +64,20 @@ class CleanedUp:
     problem: str | None
 
 
+@dataclass(frozen=True)
+class StepBegan:
+    """Sent when a job moves on to another step."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class StepSaid:
+    """Sent now and then with the last line of a step's output, masked."""
+
+    line: str
+
+
 class Workdir:
     """A job's directory, with its workspace and HOME, and the way to run commands in its sandbox."""
 
@@ -90,6 +105,7 @@ class Workdir:
 
     def copy_workspace(self, template: Path) -> None:
         """Makes the directory a private copy of `template`."""
+        self.begin("copying the workspace")
         self.clear()
         if not self._recycler.renew(self.directory, template):
             copy = Command(("cp", "-a", str(template), str(self.directory)), Path("/"))
@@ -101,6 +117,10 @@ class Workdir:
             (self.directory / folder).mkdir(exist_ok=True)
         self._config.sandbox.hand_over(self._sandbox_dir)
         self._copy_of = template, manifest(self.directory)
+
+    def begin(self, name: str) -> None:
+        """Names what the job does from now on, for the progress display."""
+        self._tell(StepBegan(name))
 
     def place(self, files: Mapping[PurePosixPath, str]) -> None:
         """Writes the agent's own files. Called after `before_run`, which is to get no credentials."""
@@ -121,16 +141,21 @@ class Workdir:
         stdin: bytes = b"",
         lingers: bool = False,
         cancelled: Callable[[], bool] | None = None,
+        name: str | None = None,
     ) -> Finished:
-        """A shell command in the workspace's root. With `lingers`, a server that it starts stays up."""
+        """A shell command in the workspace's root. With `lingers`, a server that it starts stays up.
+
+        The progress display shows a step that has a `name`, with its output.
+        """
+        if name:
+            self.begin(name)
         command = self._config.sandbox.command(
             self._sandbox_dir, shell(script), self.run_paths.workspace, lingers
         )
         cancelled = cancelled or self._cancelled
         try:
-            return execute(
-                command, self._env(self.run_paths.workspace, env or {}), timeout_s, cancelled, stdin=stdin
-            )
+            variables, show = self._env(self.run_paths.workspace, env or {}), self._show if name else None
+            return execute(command, variables, timeout_s, cancelled, stdin=stdin, on_output=show)
         finally:
             self._settle(lingers)
 
@@ -138,19 +163,15 @@ class Workdir:
         """Runs `after_run`, and says what went wrong. A stop, before or during it, leaves it some time."""
         deadline: float | None = None
 
-        def tell(message: object) -> None:
-            with suppress(OSError):  # the main process may be dead, and the clean-up is due all the same
-                self.notify(message)
-
         def is_overdue() -> bool:
             nonlocal deadline
             if deadline is None and self._cancelled():
                 deadline = time.monotonic() + CLEAN_UP_S
-                tell(CleaningUp())
+                self._tell(CleaningUp())
             return deadline is not None and time.monotonic() > deadline
 
         try:
-            after = self.step(script, timeout_s, cancelled=is_overdue)
+            after = self.step(script, timeout_s, cancelled=is_overdue, name="after_run")
         except Cancelled:
             after, timeout_s = Finished(None, "", ""), CLEAN_UP_S
         problem = None
@@ -159,7 +180,7 @@ class Workdir:
         elif after.exit_code:
             problem = self.mask(f"`after_run` failed: {last_lines(after.stdout, 1)}")
         if self._cancelled():
-            tell(CleanedUp(problem))
+            self._tell(CleanedUp(problem))
             raise Cancelled
         return problem
 
@@ -170,6 +191,7 @@ class Workdir:
             self.step(f"mkdir -p {shlex.quote(str(place))}", _COPY_TIMEOUT_S)
         command = self._config.sandbox.command(self._sandbox_dir, launch.argv, place, False)
         prompt = launch.stdin.encode()
+        self.begin("agent")
         try:
             env = self._env(place, launch.env)
             return execute(
@@ -181,6 +203,7 @@ class Workdir:
                 limit=limit,
                 separate_stderr=True,
                 is_done=launch.only_waits and Idling(launch.only_waits, timeout_s),
+                on_output=self._show,
             )
         finally:
             self._settle(False)
@@ -225,6 +248,14 @@ class Workdir:
             remove(self.directory)
         if os.path.lexists(self.directory):
             raise subprocess.SubprocessError(f"could not remove {self.directory}")
+
+    def _show(self, output: bytearray) -> None:
+        if line := last_line(output, self._config.secrets):
+            self._tell(StepSaid(line))
+
+    def _tell(self, message: object) -> None:
+        with suppress(OSError):  # the main process may be dead, and a clean-up is due all the same
+            self.notify(message)
 
     def _settle(self, lingers: bool) -> None:
         if lingers:
