@@ -89,13 +89,13 @@ def parts_of(evidence: RunEvidence, diff: str | None, mask: Callable[[str], str]
         shown = _shortened_diff(text) if name == "diff" else _shortened(text, _ROOM[name])
         return Part(shown, "whole" if is_whole and shown == text else "cut")
 
-    commands = evidence.commands and [
-        f"{'[denied, so not run] ' if each.denied else ''}$ {each.script}" for each in evidence.commands
-    ]
+    commands = "\n".join(
+        f"{'[denied, so not run] ' if each.denied else ''}$ {each.script}" for each in evidence.commands or ()
+    )
     return {
         "answer": part("answer", evidence.answer, evidence.is_complete("answer")),
         "commands": part(
-            "commands", None if commands is None else "\n".join(commands), evidence.is_complete("commands")
+            "commands", None if evidence.commands is None else commands, evidence.is_complete("commands")
         ),
         "files": part(
             "files",

@@ -43,6 +43,7 @@ def timeless(report):
     return report
 
 
+@pytest.mark.heavy
 def test_shards_merge_into_the_report_of_one_run(reviewed, merge, tmp_path):
     whole = reviewed.path.parent / "whole"
     merged = merge("2", "1")

@@ -38,6 +38,7 @@ def change(repo):
     return repo
 
 
+@pytest.mark.heavy
 def test_covers_and_known_expectations_cover_a_section_also_across_shards(change, tmp_path):
     assert run(change).json["untested_sections"] == names("Skills", "Style")
     comment = (out(change) / "report.md").read_text()

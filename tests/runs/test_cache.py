@@ -166,6 +166,7 @@ def test_what_servers_say_of_a_taken_port(output, port):
 
 
 @pytest.mark.parametrize("entries", ["today's", "an older release's"])
+@pytest.mark.heavy
 def test_one_job_reuses_no_failure_that_was_made_beside_other_runs(repo, tmp_path, entries):
     def as_stored():
         for file in (tmp_path / "user-home/.cache/rerunner/runs").rglob("entry.json"):
@@ -186,6 +187,7 @@ def test_one_job_reuses_no_failure_that_was_made_beside_other_runs(repo, tmp_pat
     assert cached(review(repo, "--jobs=1")) == [True, True]
 
 
+@pytest.mark.heavy
 def test_one_job_takes_no_earlier_base_that_failed_beside_other_runs(repo):
     propose(repo, suite("[ $RERUNNER_RUN = 2 ] || touch done", runs=2))
     review(repo)

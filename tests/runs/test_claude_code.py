@@ -109,6 +109,7 @@ def test_limits_stop_the_agent_and_the_check_decides(repo):
     assert killed["tokens"]["input"] > 0 and loaded(killed) == {"CLAUDE.md": "start"}
 
 
+@pytest.mark.heavy
 def test_provider_faults_are_retried_and_are_no_regression(repo):
     faults = {"limited": {"status": 429}, "overloaded": {"status": 529}, "dropped": {"drop": True}}
     propose(repo, suite(tasks=[{"id": name} for name in faults]))

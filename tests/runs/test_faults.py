@@ -42,6 +42,7 @@ MISBEHAVIOURS = [
 ]
 
 
+@pytest.mark.heavy
 def test_a_misbehaving_agent_costs_one_run(repo, tmp_path):
     tasks = [{"id": f"t{n}", "prompt": on_second_run(fault)} for n, (fault, _) in enumerate(MISBEHAVIOURS)]
     propose(repo, suite('eval "$(cat)"', tasks=tasks, runs=3, after_run="true"))
@@ -89,6 +90,7 @@ def test_a_closed_log_does_not_cost_the_report(repo, tmp_path):
     assert json.loads((out(repo) / "report.json").read_text())["runs_state"] == "complete"
 
 
+@pytest.mark.heavy
 def test_a_dead_worker_is_retried_and_then_not_counted(repo):
     sleep = unique_sleep()
     propose(repo, suite(on_second_run(f"kill -9 $PPID; {sleep}"), runs=3))

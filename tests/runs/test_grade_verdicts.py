@@ -144,6 +144,7 @@ def test_base_runs_again_when_and_only_when_a_grade_would_be_flagged(repo):
     assert again.json["expectations"] == result.json["expectations"]
 
 
+@pytest.mark.heavy
 def test_no_flag_rests_on_earlier_base_runs_when_the_budget_buys_no_fresh_ones(repo):
     agent = f"""echo '{{"cost_usd": 1}}' > "$RERUNNER_RESULT"; {AGENT}"""
     start(repo, text(WATCHED, agent=agent, avoid=LOCK, max_budget_usd=1), HARMLESS)
@@ -157,6 +158,7 @@ def test_no_flag_rests_on_earlier_base_runs_when_the_budget_buys_no_fresh_ones(r
     assert (made(result), result.json["expectations"][0]["verdict"]) == ((3, 0), "REGRESSED")
 
 
+@pytest.mark.heavy
 def test_runs_without_evidence_miss_once_and_only_for_a_grade_that_needs_it(repo):
     start(repo, text({}, runs=1))
     review(repo)

@@ -25,6 +25,7 @@ def files(folder):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.heavy
 def test_a_signal_before_the_runs_leaves_the_last_report_whole(repo, tmp_path, stop):
     propose(repo, suite("touch done"), {".gitattributes": "slow filter=slow\n"})
     run(repo, "--isolation=process")
@@ -67,6 +68,7 @@ def test_after_run_finishes_once_the_report_is_safe(repo, tmp_path, during):
         ("sleep 60", True, "`after_run` was stopped before it had finished"),
     ],
 )
+@pytest.mark.heavy
 def test_a_clean_up_that_does_not_finish_is_named(repo, tmp_path, after, again, warning):
     started = tmp_path / "started"
     propose(repo, suite(f"touch done {started}; sleep 60", after_run=f"[ -e done ] || exit 0; {after}"))

@@ -71,6 +71,7 @@ def test_a_stale_base_raises_no_flag(repo):
     assert project.review() == ("PASS", 3, 3)
 
 
+@pytest.mark.heavy
 def test_a_flag_and_a_block_rest_on_fresh_runs_of_base(repo):
     project = Project(repo, "PPP", "PPP", task={"expect_loaded": ["CLAUDE.md"]})
     project.review()
@@ -81,6 +82,7 @@ def test_a_flag_and_a_block_rest_on_fresh_runs_of_base(repo):
     assert (project.review(), project.result.code) == (("PASS", 3, 3), 1)
 
 
+@pytest.mark.heavy
 def test_lost_broken_and_expired_entries_are_run_again(repo):
     project = Project(repo, "PPP", "PEP")
     project.review()
@@ -101,6 +103,7 @@ def test_an_agent_cannot_write_to_the_cache(repo, tmp_path, sandbox):
     assert list(cache.iterdir()) and not (cache / "planted").exists()
 
 
+@pytest.mark.heavy
 def test_the_total_holds_with_runs_in_flight_and_a_stopped_review_resumes(repo):
     project = Project(repo, "P" * 6, "P" * 6, runs=6, max_budget_usd=0.1, max_total_usd=0.75)
     assert project.review("--jobs=4") == ("PASS", 3, 3)
@@ -116,6 +119,7 @@ def test_a_dry_run_needs_no_key_and_runs_nothing(repo):
     assert (result.code, row["least_runs"], row["most_runs"], row["most_usd"]) == (0, 6, 24, 12)
 
 
+@pytest.mark.heavy
 def test_the_first_request_is_the_same_from_run_to_run(repo):
     propose(repo, suite(runs=2))
     with Provider("key") as provider:
@@ -133,6 +137,7 @@ def test_fewer_runs_on_the_command_line_make_no_fixed_task_adaptive(repo):
     assert run(repo, "--dry-run", "--runs=3").json["plan"][0]["most_runs"] == 6
 
 
+@pytest.mark.heavy
 def test_a_total_too_small_for_one_pair_says_what_to_change(repo):
     propose(repo, suite("touch done", max_total_usd=1.5))
     assert "may cost $2.00: raise it, or lower `max_budget_usd`" in run(repo).json["reason"]

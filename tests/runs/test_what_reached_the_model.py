@@ -46,6 +46,7 @@ def findings(result):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.heavy
 def test_reads_and_uses_are_seen_and_a_shell_in_the_background_holds_nothing_up(repo, agent):
     read = ["docs/cd.md", "globbed/a.md", "globbed/b.md", "printed.md", "numbered.md", "tool.md", "range.md"]
     skills = ".claude/skills" if agent == "claude-code" else ".agents/skills"

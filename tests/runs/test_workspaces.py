@@ -214,6 +214,7 @@ def test_a_cwd_that_the_change_adds_is_made_on_base(repo, fixed_or_real_path):
     assert outcomes(run(repo, fixed_or_real_path)) == ["passed"] * 2
 
 
+@pytest.mark.heavy
 def test_clearing_the_agents_files_from_home_follows_no_link(repo, tmp_path):
     (mine := tmp_path / "config" / "opencode").mkdir(parents=True)
     propose(repo, suite(agents=["opencode"], setup=f"ln -s {mine.parent} ~/.config", smoke="false"))
