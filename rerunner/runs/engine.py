@@ -22,6 +22,7 @@ from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES, toolchain_pat
 from rerunner.runs.judging.judge import Judge
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
+from rerunner.runs.package_cache import PackageCache
 from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.results.run_file import keep
@@ -87,7 +88,8 @@ def open_engine(
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
     with Gateway() as gateway, WorkerPool(jobs, scratch, config, options.cleanup) as pool:
-        yield RunEngine(inputs, scratch, config, Preparation(pool, options, scratch, agents), gateway, pool)
+        preparation = Preparation(pool, options, scratch, agents, PackageCache(inputs, options))
+        yield RunEngine(inputs, scratch, config, preparation, gateway, pool)
 
 
 def worker_config(

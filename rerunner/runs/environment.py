@@ -26,6 +26,12 @@ class Environment:
     secrets: tuple[str, ...] = field(repr=False)
 
     @property
+    def setup_secrets(self) -> list[str]:
+        """What no file kept from `setup` may hold: its own variables' values, and the passwords in URLs."""
+        shared = self.every_step.values()
+        return [*self.setup_only.values(), *(secret for secret in self.secrets if secret not in shared)]
+
+    @property
     def certificates(self) -> list[Path]:
         return [Path(self.every_step[name]) for name in CERTIFICATES if name in self.every_step]
 

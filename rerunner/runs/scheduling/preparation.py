@@ -15,6 +15,7 @@ from rerunner.common.processes import Cancelled
 from rerunner.grading.evidence import ShellCheckResult
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.options import RunOptions
+from rerunner.runs.package_cache import PackageCache
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Progress
@@ -32,9 +33,14 @@ class Preparation:
     """Builds and tests the workspaces. Raises CannotRun if a step fails, and Cancelled on Ctrl-C."""
 
     def __init__(
-        self, pool: WorkerPool, options: RunOptions, scratch: Path, agents: Sequence[ReadyAgent]
+        self,
+        pool: WorkerPool,
+        options: RunOptions,
+        scratch: Path,
+        agents: Sequence[ReadyAgent],
+        packages: PackageCache,
     ) -> None:
-        self._pool, self._options = pool, options
+        self._pool, self._options, self._packages = pool, options, packages
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
         self._home_files = tuple(name for agent in agents if agent.runner for name in agent.runner.home_files)
@@ -43,20 +49,38 @@ class Preparation:
 
     def template(self, arm: Arm) -> WorkspaceTemplate:
         """Returns the built workspace that an arm's runs are copied from."""
-        return self._templates[arm.snapshot, arm.task.setup]
+        return self._templates[_key(arm)]
 
     def build(self, arms: Sequence[Arm]) -> None:
         """Builds one workspace template for all the arms that share their files and their `setup`."""
-        wanted = {(arm.snapshot, arm.task.setup): arm.side for arm in arms}
+        # Base's go first and one at a time, so that each finds what the one before it downloaded.
+        for arm in arms:
+            if _feeds(arm) and _key(arm) not in self._templates:
+                self._build([arm])
+                self._packages.feed(self.template(arm).downloads)
+        self._build([arm for arm in arms if _key(arm) not in self._templates])
+
+    def _build(self, arms: Sequence[Arm]) -> None:
         jobs: dict[tuple[Snapshot, str | None], tuple[str, WorkerJob]] = {}
-        for (snapshot, setup), side in wanted.items():
-            if (snapshot, setup) not in self._templates:
-                blank = WorkspaceTemplate(
-                    self._store / secrets.token_hex(4), snapshot.source, setup, self._home_files
-                )
-                jobs[snapshot, setup] = f"on {side}", partial(build, template=blank, snapshot=snapshot)
+        for key, arm in {_key(arm): arm for arm in arms}.items():
+            blank = WorkspaceTemplate(
+                self._store / secrets.token_hex(4),
+                arm.snapshot.source,
+                arm.task.setup,
+                self._home_files,
+                seed=self._seed(arm),
+                feeds=_feeds(arm),
+            )
+            jobs[key] = f"on {arm.side}", partial(build, template=blank, snapshot=arm.snapshot)
         activity = "running setup" if any(setup for _, setup in jobs) else "building the workspaces"
         self._templates.update(zip(jobs, self._run_jobs(activity, list(jobs.values())), strict=True))
+
+    def _seed(self, arm: Arm) -> Path | None:
+        """The download caches that an arm's `setup` starts from."""
+        # Its own base's, so that the caches which stay in HOME are the same on both sides.
+        if arm.base and (base := self._templates.get(_key(arm.base))):
+            return base.downloads
+        return self._packages.newest() if arm.task.setup else None
 
     def smoke_test(self, arms: Sequence[Arm]) -> None:
         """Runs each `smoke` command once in each workspace that has it."""
@@ -93,7 +117,8 @@ class Preparation:
                 raise Cancelled
             while waiting and (idle := self._pool.idle()):
                 running[idle] = waiting.popleft()
-                self._pool.start(idle, jobs[running[idle][0]][1])
+                label, job = jobs[running[idle][0]]
+                self._pool.start(idle, job, label)
             for worker, message in self._pool.messages(0.1):
                 if isinstance(message, JobDone):
                     results[running.pop(worker)[0]] = message.result
@@ -104,6 +129,16 @@ class Preparation:
                         raise error(f"{jobs[index][0]}, {message.cause}")
                     waiting.append((index, tries + 1))
         return results
+
+
+def _key(arm: Arm) -> tuple[Snapshot, str | None]:
+    """What two arms must have in common to share a set-up. The environment is one for the whole review."""
+    return arm.snapshot, arm.task.setup
+
+
+def _feeds(arm: Arm) -> bool:
+    """Whether an arm's downloads are kept. Head and root-cause trials run the change's own code."""
+    return bool(arm.task.setup) and arm.side == "base"
 
 
 def missing_command(task: Task, tried: ShellCheckResult | None) -> str | None:

@@ -15,6 +15,7 @@ from rerunner.common.processes import Finished, with_venv
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
+from rerunner.runs.worker import downloads
 from rerunner.runs.worker.workdir import Workdir
 
 COMMAND_NOT_FOUND = 127
@@ -38,6 +39,14 @@ class WorkspaceTemplate:
     # None when `setup` wrote its own path into the files. Each worker then needs its own, made at its path.
     shared: Path | None = None
     import_roots: tuple[str, ...] = ()
+    # The download caches that `setup` starts from, and whether later set-ups start from its own.
+    seed: Path | None = None
+    feeds: bool = False
+
+    @property
+    def downloads(self) -> Path:
+        """The archive of the download caches as `setup` left them."""
+        return self.directory / "downloads.tar"
 
 
 def build(workdir: Workdir, template: WorkspaceTemplate, snapshot: Snapshot) -> WorkspaceTemplate:
@@ -47,8 +56,7 @@ def build(workdir: Workdir, template: WorkspaceTemplate, snapshot: Snapshot) -> 
     (bare / "home").mkdir()
     if template.setup:
         ready = _set_up(workdir, template)
-        fixed_path = workdir.run_paths.root != PurePosixPath(workdir.directory)
-        shared = ready if fixed_path or not _mentions(ready, workdir.directory) else None
+        shared = ready if _has_fixed_path(workdir) or not _mentions(ready, workdir.directory) else None
     else:
         subprocess.run(
             ["/bin/sh", "-c", BASELINE],
@@ -81,17 +89,30 @@ def copy_workspace(workdir: Workdir, template: WorkspaceTemplate) -> None:
 
 def smoke_test(workdir: Workdir, template: WorkspaceTemplate, smoke: str) -> None:
     copy_workspace(workdir, template)
-    _require_success("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S))
+    _require_success("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S, name="smoke"))
 
 
 def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
     setup, secrets = template.setup or "", workdir.environment.setup_only
-    workdir.copy_workspace(template.directory / "bare")
-    _require_success("setup", setup, workdir.step(setup, SETUP_TIMEOUT_S, env=secrets))
+    is_repeat = template.downloads.exists()
+    finished, date = _run_setup(workdir, template, template.downloads if is_repeat else template.seed)
+    # A damaged download from an earlier review must not fail every review until it expires.
+    is_inherited = (
+        date is not None and template.seed and template.directory.parent not in template.seed.parents
+    )
+    if is_inherited and finished.exit_code not in (0, None, COMMAND_NOT_FOUND):
+        finished, date = _run_setup(workdir, template, None)
+    _require_success("setup", setup, finished)
     home = workdir.directory / "home"
     if not workdir.has_workspace() or home.is_symlink() or not home.is_dir():
         raise CannotRun(f"setup (`{setup}`) removed its own workspace or HOME.")
-    # What setup downloaded to HOME stays (Go, Cargo and Poetry keep it there); its logins do not.
+    workdir.begin("keeping the set-up")
+    private = workdir.environment.setup_secrets
+    # Where the path is not fixed, each worker may have to repeat this set-up.
+    if not is_repeat and (template.feeds or not _has_fixed_path(workdir)):
+        downloads.pack(home, workdir.run_paths.home, private, template.downloads, date)
+    downloads.clear(home, private)
+    # What setup installed in HOME stays (Go, Cargo and Poetry keep it there); its logins do not.
     logins = _files_containing(home, list(secrets.values()))
     for path in (*logins, *(_up_to_a_link(home, name) for name in template.home_files)):
         remove(path)
@@ -99,6 +120,27 @@ def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
     for folder in ("tmp", "notes"):
         remove(workdir.directory / folder)
     return workdir.directory.rename(template.directory / workdir.directory.name)
+
+
+def _run_setup(
+    workdir: Workdir, template: WorkspaceTemplate, seed: Path | None
+) -> tuple[Finished, float | None]:
+    """Runs `setup` in a new workspace, with a copy of the caches in `seed`. Also returns their date."""
+    workdir.copy_workspace(template.directory / "bare")
+    if seed:
+        workdir.begin("copying the package caches")
+    if (date := downloads.unpack(seed, workdir.directory / "home")) is not None:
+        workdir.hand_over()
+    given = workdir.environment
+    env = {name: given.every_step.get(name, value) for name, value in downloads.VARIABLES.items()}
+    return workdir.step(
+        template.setup or "", SETUP_TIMEOUT_S, env={**env, **given.setup_only}, name="setup"
+    ), date
+
+
+def _has_fixed_path(workdir: Workdir) -> bool:
+    """Whether every worker's steps see their files at one path."""
+    return workdir.run_paths.root != PurePosixPath(workdir.directory)
 
 
 def _up_to_a_link(home: Path, name: str) -> Path:

@@ -115,8 +115,12 @@ class Workdir:
         self.directory.chmod(0o700)
         for folder in ("tmp", "notes"):
             (self.directory / folder).mkdir(exist_ok=True)
-        self._config.sandbox.hand_over(self._sandbox_dir)
+        self.hand_over()
         self._copy_of = template, manifest(self.directory)
+
+    def hand_over(self) -> None:
+        """Makes all the files in the directory the steps' own."""
+        self._config.sandbox.hand_over(self._sandbox_dir)
 
     def begin(self, name: str) -> None:
         """Names what the job does from now on, for the progress display."""
