@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
@@ -36,6 +37,30 @@ class Agent:
     installer: str | None = None
     # What it runs when nothing names a model. `init` pins it, and estimates price it.
     usual_model: str | None = None
+    # Names that it resolves itself, each with the tested version's choice. None: that varies.
+    model_aliases: Mapping[str, str | None] = field(default_factory=dict)
+    # The variable that stands in for a pin, and the one that says what an alias means.
+    model_variable: str = ""
+    alias_variable: str = ""
+    # Its models are written provider/model, and its usual one depends on which key it has.
+    names_provider: bool = False
+    # Variables that hold a login which only the agent itself can use.
+    own_logins: tuple[str, ...] = ()
+    # Its own prompt and tools in a first request. See docs/performance.md.
+    prompt_tokens: int = 0
+
+    def model_id(self, pin: str | None, environ: Mapping[str, str], key: str | None = None) -> str | None:
+        """The model that it asks its provider for, given the variable of its key. None: only it knows."""
+        if self.names_provider:
+            name = pin or (self.usual_model if key in (None, self.key) else None)
+            return name and name.partition("#")[0].split("/", 1)[-1]
+        if not (name := pin or environ.get(self.model_variable) or self.usual_model):
+            return None
+        # It asks for the long context, and is no part of the name.
+        name = name.removesuffix("[1m]")
+        if name not in self.model_aliases:
+            return name
+        return environ.get(self.alias_variable.format(name.upper())) or self.model_aliases[name]
 
 
 # The one place where agent versions are pinned.
@@ -49,9 +74,26 @@ AGENTS = {
         "ANTHROPIC_API_KEY",
         "CLAUDE.md",
         usual_model="claude-opus-5-6",
+        model_aliases={
+            "opus": "claude-opus-5-6",
+            "sonnet": "claude-sonnet-5-6",
+            "haiku": "claude-haiku-5-5",
+            **dict.fromkeys(("default", "best", "fable", "opusplan")),
+        },
+        model_variable="ANTHROPIC_MODEL",
+        alias_variable="ANTHROPIC_DEFAULT_{}_MODEL",
+        own_logins=("CLAUDE_CODE_OAUTH_TOKEN",),
+        prompt_tokens=12_200,
     ),
     "codex": Agent(
-        "Codex", "codex", "codex", "@openai/codex", "0.177.3", "OPENAI_API_KEY", usual_model="gpt-5.5"
+        "Codex",
+        "codex",
+        "codex",
+        "@openai/codex",
+        "0.177.3",
+        "OPENAI_API_KEY",
+        usual_model="gpt-5.5",
+        prompt_tokens=8_100,
     ),
     "gemini": Agent(
         "Gemini CLI",
@@ -62,6 +104,10 @@ AGENTS = {
         "GEMINI_API_KEY",
         "GEMINI.md",
         usual_model="gemini-2.5-pro",
+        model_aliases=dict.fromkeys(
+            ("auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite")
+        ),
+        prompt_tokens=12_400,
     ),
     "opencode": Agent(
         "OpenCode",
@@ -71,6 +117,8 @@ AGENTS = {
         "1.19.5",
         "ANTHROPIC_API_KEY",
         usual_model="anthropic/claude-sonnet-4-6",
+        names_provider=True,
+        prompt_tokens=7_700,
     ),
     # The npm package `cursor-agent` is not Cursor's.
     "cursor": Agent(

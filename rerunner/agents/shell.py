@@ -130,6 +130,32 @@ def simple_commands(script: str, folder: str = "") -> tuple[SimpleCommand, ...] 
     return tuple(reader.commands)
 
 
+@lru_cache(maxsize=MAX_CACHED_SCRIPTS)
+def unguarded_commands(script: str) -> tuple[SimpleCommand, ...] | None:
+    """The commands that `script` cannot do without. None is unknown: it cannot be parsed.
+
+    It leaves out those behind a condition, those that may fail (`a || b`), the script's own functions,
+    and programs that the script asks after, as with `command -v`.
+    """
+    reader = _UnguardedWalker("")
+    try:
+        reader.script(script)
+    except (_Unparsed, RecursionError):
+        return None
+    asked = {
+        word
+        for command in simple_commands(script) or ()
+        if _asks_after_programs(command)
+        for word in command.words[1:]
+    }
+    return tuple(each for each in reader.commands if each.words[0] not in asked | reader.functions)
+
+
+def _asks_after_programs(command: SimpleCommand) -> bool:
+    is_query = command.program == "command" and not {"-v", "-V"}.isdisjoint(command.words)
+    return is_query or command.program in ("which", "type", "hash")
+
+
 def plain_words(script: str) -> tuple[str, ...] | None:
     """The words of a script that is one command and no more: no variable, redirection or expansion."""
     try:
@@ -303,6 +329,44 @@ class _ScriptWalker:
             self._pushed.append(self._folder)
         is_named = len(arguments) == 1 and not arguments[0].text.startswith(("-", "+"))
         self._folder = _joined(self._folder, arguments[0]) if is_named else None
+
+
+class _UnguardedWalker(_ScriptWalker):
+    """Collects only the commands that run, and must succeed, whatever the script's conditions find."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(folder)
+        self.functions: set[str] = set()
+
+    def script(self, text: str) -> None:
+        self._visit(_parse(_without_here_documents(text)))
+
+    def _visit(self, node: Node, redirects: Sequence[Node] = ()) -> None:
+        if node.type == "function_definition":
+            self.functions.add(_text(node.child_by_field_name("name") or node))
+        elif node.type == "list" and _is_guard(node):
+            # What comes before `&& [ -f x ]` still runs.
+            if node.children[1].type == "&&":
+                self._visit(node.children[0])
+        elif node.type not in ("if_statement", "case_statement", "while_statement", "negated_command"):
+            super()._visit(node, redirects)
+
+
+def _is_guard(pair: Node) -> bool:
+    """Whether `a || b` lets `a` fail, or `a && b` lets the script go on without `b`."""
+    left, operator, *_, right = pair.children
+    if operator.type == "||":
+        return not re.search(r"\b(exit(?! +0\b)|false)\b", _text(right))
+    is_test = any(
+        command.program == "test" or _asks_after_programs(command)
+        for command in simple_commands(_text(left)) or ()
+    )
+    top = pair
+    while top.parent and top.parent.type in ("list", "redirected_statement"):
+        top = top.parent
+    # As the last statement, a failed test fails the script: it is a requirement, and no guard.
+    is_last = top.parent is not None and top.parent.type == "program" and top.next_named_sibling is None
+    return (is_test or bool(re.search(r"(^|&&)\s*\[", _text(left)))) and not is_last
 
 
 def _is_assignment(word: _Word) -> bool:

@@ -1,4 +1,4 @@
-"""Looks for what a run needs on this machine. It calls no model, and never holds on to a key."""
+"""Looks for what a run needs on this machine. It calls a model only if asked to."""
 
 from __future__ import annotations
 
@@ -11,34 +11,52 @@ from typing import Literal
 from rerunner import agents
 from rerunner.agents.install import find_executable, how_to_install
 from rerunner.common.errors import CannotRun, NoSandbox, RerunnerError
+from rerunner.common.files import user_cache
+from rerunner.common.masking import mask
 from rerunner.common.text import plural
 from rerunner.repo.git import git_text
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
+from rerunner.report.places import default_out
+from rerunner.runs.engine import worker_config
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.isolation.choice import choose
 from rerunner.runs.isolation.sandbox import Visibility
 from rerunner.runs.judging.access import judge_access
+from rerunner.runs.model_trial import ModelTrial, try_agent_model, try_judge_model
+from rerunner.runs.options import RunOptions
+from rerunner.runs.programs import program_problems
 from rerunner.runs.ready_agents import version_of
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
+
+Check = Literal["git", "suite", "agent", "key", "model", "sandbox", "programs"]
+Status = Literal["ok", "warning", "missing"]
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     """One line of `doctor`: what was looked at, how it stands, and how to mend it."""
 
-    check: Literal["git", "suite", "agent", "key", "sandbox"]
+    check: Check
     # Only "missing" stops a run.
-    status: Literal["ok", "warning", "missing"]
+    status: Status
     detail: str
     fix: str | None = None
 
 
-def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
-    """Checks git, the suite, each agent and its key, the judge's key, and the sandbox."""
+def diagnose(
+    directory: Path,
+    suite_file: Path | None,
+    environ: Mapping[str, str],
+    isolation: tuple[str, ...] = KINDS,
+    try_model: bool = False,
+) -> Iterator[Diagnosis]:
+    """Checks git, the suite, each agent and its key, the judge's key, the sandbox and the programs in it."""
     suite = Suite(SUITE_FILE)
     models: dict[str, str | None] = {}
+    sandbox = _sandbox(isolation)
+    programs: list[Diagnosis] = []
     try:
         repository = Repository.open(directory)
     except RerunnerError as error:
@@ -51,17 +69,20 @@ def diagnose(directory: Path, suite_file: Path | None, environ: Mapping[str, str
             yield observation
             suite = found or suite
             models = suite.built_in_agents((), repository.working_tree())
+            if suite.tasks and sandbox.status != "missing":
+                programs = _programs(repository, suite, environ, isolation)
     for name in suite.running(()):
         if name in suite.custom_agents:
             yield Diagnosis("agent", "ok", f"{name} is a custom agent, which needs no key. Not started.")
         else:
             yield _agent(name, environ.get("PATH", ""))
-            yield _key(name, models.get(name), environ)
-    yield from _judge_key(suite, environ)
-    yield _sandbox()
+            yield from _key(name, models.get(name), environ, try_model)
+    yield from _judge_key(suite, environ, try_model)
+    yield sandbox
+    yield from programs
 
 
-def _from_error(check: Literal["git", "agent", "key", "sandbox"], error: RerunnerError) -> Diagnosis:
+def _from_error(check: Check, error: RerunnerError) -> Diagnosis:
     """Splits one of our errors into what is wrong and what to do."""
     detail, _, fix = str(error).partition(". ")
     return Diagnosis(check, "missing", f"{detail.rstrip('.')}.", fix or "Mend that, then try again.")
@@ -108,30 +129,71 @@ def _agent(name: str, search_path: str) -> Diagnosis:
     return Diagnosis("agent", "ok", detail)
 
 
-def _key(name: str, model: str | None, environ: Mapping[str, str]) -> Diagnosis:
+def _key(name: str, model: str | None, environ: Mapping[str, str], try_model: bool) -> Iterator[Diagnosis]:
     try:
-        source = agents.runner(name).access(environ, model).source
+        access = agents.runner(name).access(environ, model)
     except CannotRun as error:
-        return _from_error("key", error)
-    return Diagnosis("key", "ok", f"{source} is set for {agents.find(name).title}. It was not tried.")
+        yield _from_error("key", error)
+        return
+    yield _key_is_set(access.source, agents.find(name).title, try_model)
+    if try_model:
+        yield _from_trial(try_agent_model(name, model, access))
 
 
-def _judge_key(suite: Suite, environ: Mapping[str, str]) -> Iterator[Diagnosis]:
+def _judge_key(suite: Suite, environ: Mapping[str, str], try_model: bool) -> Iterator[Diagnosis]:
     try:
         if access := judge_access(suite, suite.tasks, environ):
-            detail = f"{access.variables[0]} is set for the judge, {access.model}. It was not tried."
-            yield Diagnosis("key", "ok", detail)
+            yield _key_is_set(access.variables[0], f"the judge, {access.model}", try_model)
+            if try_model:
+                yield _from_trial(try_judge_model(access))
     except CannotRun as error:
         yield _from_error("key", error)
 
 
-def _sandbox() -> Diagnosis:
+def _key_is_set(variable: str, user: str, is_tried: bool) -> Diagnosis:
+    untried = "" if is_tried else " It was not tried: `--try-model` does that."
+    return Diagnosis("key", "ok", f"{variable} is set for {user}.{untried}")
+
+
+def _from_trial(trial: ModelTrial) -> Diagnosis:
+    statuses: dict[str, Status] = {"works": "ok", "unknown": "warning", "refused": "missing"}
+    return Diagnosis("model", statuses[trial.outcome], trial.detail, trial.fix)
+
+
+def _programs(
+    repository: Repository, suite: Suite, environ: Mapping[str, str], isolation: tuple[str, ...]
+) -> list[Diagnosis]:
+    """Looks for the programs that the suite's commands start, in the sandbox that `run` would make."""
+    pairs = [(task, agent) for task in suite.tasks for agent in suite.running(())]
+    options = RunOptions(
+        out=default_out(repository.root), environ=environ, isolation=isolation, cache=user_cache("runs")
+    )
+    try:
+        with options.cleanup:
+            scratch = options.cleanup.make_scratch()
+            config = worker_config(suite, repository.root, (), options, scratch, None)
+            with config.sandbox.guard(scratch):
+                problems = program_problems(suite, pairs, repository.working_tree(), config, scratch)
+    except CannotRun as error:
+        return [_from_error("programs", error)]
+    return [
+        Diagnosis(
+            "programs",
+            "missing" if each.is_certain else "warning",
+            mask(each.detail, config.secrets),
+            each.fix,
+        )
+        for each in problems
+    ] or [Diagnosis("programs", "ok", "The runs would find each program that the suite's commands name.")]
+
+
+def _sandbox(isolation: tuple[str, ...]) -> Diagnosis:
     with tempfile.TemporaryDirectory(prefix="rerunner-") as scratch:
         try:
-            kind = choose(KINDS, Visibility((), ()), Path(scratch)).name
+            kind = choose(isolation, Visibility((), ()), Path(scratch)).name
         except NoSandbox as error:
             return _from_error("sandbox", error)
-    if kind == KINDS[-1]:
+    if kind == KINDS[-1] and isolation == KINDS:
         detail = f"Only {kind} isolation works, so a run can read your files."
         fix = "On Linux, install bubblewrap and allow user namespaces. Elsewhere, run in Rerunner's image."
         return Diagnosis("sandbox", "warning", detail, fix)

@@ -51,7 +51,7 @@ def write_starter_files(tree: Tree, project: Project) -> StarterFiles:
         left=left,
         next_steps=tuple(_next_steps(tree, project, left)),
         tasks=tuple(task.id for task in tasks),
-        cost=review_cost(tasks, project.running, project.models) if tasks else None,
+        cost=review_cost(tasks, project.running, project.models, tree) if tasks else None,
     )
 
 

@@ -13,18 +13,15 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import PurePosixPath
 
-from rerunner.agents import AGENTS
-from rerunner.gateway.prices import price_of
-from rerunner.gateway.usage import TokenKind
+from rerunner.agents import AGENTS, loader
 from rerunner.proof.detection import is_own, runner_of
 from rerunner.proof.runners.runner import text_of
 from rerunner.repo.tree import Tree
+from rerunner.runs import pricing
 
 RUNS = 3
 MAX_BUDGET_USD = 1.0
 MAX_TOTAL_USD = 50.0
-# An assumption, not a measurement: about 12 turns, on a conversation that grows to 40,000 tokens.
-TYPICAL_RUN: dict[TokenKind, int] = {"cache_write": 40_000, "cache_read": 300_000, "output": 4_000}
 
 _CODE = re.compile(
     r"\.(py|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|rb|php|cs|fs|swift|dart|c|cc|cpp|cxx|m|exs?|erl"
@@ -80,6 +77,9 @@ class ReviewCost:
     # The models whose list prices give `likely_usd`.
     priced_as: tuple[str, ...]
     ceiling_usd: float
+    # What `likely_usd` assumes of a run: its length, and the size of the largest first request.
+    turns: int
+    start_tokens: int
 
 
 def starter_tasks(tree: Tree) -> tuple[StarterTask, ...]:
@@ -101,22 +101,27 @@ def starter_tasks(tree: Tree) -> tuple[StarterTask, ...]:
     return (*edits, question)
 
 
-def review_cost(tasks: Sequence[StarterTask], agents: Sequence[str], pinned: Mapping[str, str]) -> ReviewCost:
-    """Prices TYPICAL_RUN at each agent's pinned model. The ceiling is what the suite's budgets allow."""
-    each = len(tasks) * RUNS * 2
-    # An alias, such as `sonnet`, has no price of its own.
-    models = [
-        pinned[name] if name in pinned and price_of(pinned[name], {}) else AGENTS[name].usual_model
-        for name in agents
+def review_cost(
+    tasks: Sequence[StarterTask], agents: Sequence[str], pinned: Mapping[str, str], tree: Tree
+) -> ReviewCost:
+    """Prices the runs as a dry run does. The ceiling is what the suite's budgets allow."""
+    models = {name: AGENTS[name].model_id(pinned.get(name), {}) for name in agents}
+    contexts = [loader(name).load(tree) for name in agents]
+    starts = [(each.agent, pricing.start_tokens(each, task.prompt)) for each in contexts for task in tasks]
+    costs = [
+        pricing.likely_run_usd(models[name], start, {}, pricing.ASSUMED_TURNS, MAX_BUDGET_USD)
+        for name, start in starts
     ]
-    prices = [price for model in models if model and (price := price_of(model, {}))]
-    ceiling = min(MAX_TOTAL_USD, each * len(agents) * MAX_BUDGET_USD)
-    likely = min(ceiling, each * sum(price.of(TYPICAL_RUN) for price in prices))
+    runs = len(costs) * RUNS * 2
+    ceiling = min(MAX_TOTAL_USD, runs * MAX_BUDGET_USD)
+    likely = min(ceiling, RUNS * 2 * sum(filter(None, costs)))
     return ReviewCost(
-        runs=each * len(agents),
-        likely_usd=round(likely, 2) if len(prices) == len(agents) else None,
-        priced_as=tuple(dict.fromkeys(filter(None, models))),
+        runs=runs,
+        likely_usd=None if None in costs else round(likely, 2),
+        priced_as=tuple(dict.fromkeys(filter(None, models.values()))),
         ceiling_usd=ceiling,
+        turns=pricing.ASSUMED_TURNS,
+        start_tokens=max(start for _, start in starts),
     )
 
 

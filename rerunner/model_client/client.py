@@ -22,8 +22,11 @@ _MAX_REPLY_BYTES = 2**22
 class NoAnswer(Exception):
     """The model gave no usable answer."""
 
-    def __init__(self, message: str, cause: Cause | None = None, retry_after_s: float = 0) -> None:
+    def __init__(
+        self, message: str, cause: Cause | None = None, retry_after_s: float = 0, status: int | None = None
+    ) -> None:
         super().__init__(message)
+        self.status = status
         # None if the provider answered, but with something that cannot be used.
         self.cause = cause
         self.retry_after_s = retry_after_s
@@ -74,7 +77,7 @@ class ModelClient:
             said = " ".join(mask(_error_message(whole), access.secrets).split())
             asked = response.headers.get("retry-after", "")
             wait_s = int(asked[:9]) if asked.isdecimal() else 0
-            raise NoAnswer(f"HTTP {status}: {said[:300]}", cause_of(status, whole), wait_s)
+            raise NoAnswer(f"HTTP {status}: {said[:300]}", cause_of(status, whole), wait_s, status)
         return bytes(data)
 
 

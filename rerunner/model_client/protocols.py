@@ -95,6 +95,32 @@ def _chat_answer(reply: Json) -> ModelAnswer:
     )
 
 
+def _responses_request(question: Question) -> tuple[str, Json]:
+    body = {
+        "model": question.model,
+        "max_output_tokens": question.max_tokens,
+        "instructions": question.instructions,
+        "input": [{"role": "user", "content": question.text}],
+        "store": False,
+    }
+    if question.schema:
+        form = {"type": "json_schema", "name": "answer", "strict": True, "schema": question.schema}
+        body["text"] = {"format": form}
+    return "/responses", body
+
+
+def _responses_answer(reply: Json) -> ModelAnswer:
+    usage = reply.get("usage") or {}
+    cached = _count(usage.get("input_tokens_details") or {}, "cached_tokens")
+    parts = [part for item in reply["output"] if item["type"] == "message" for part in item["content"]]
+    return ModelAnswer(
+        "".join(part.get("text", "") for part in parts),
+        str(reply.get("model") or ""),
+        _with_cached(_count(usage, "input_tokens"), cached, _count(usage, "output_tokens")),
+        reply.get("status") == "completed" and not any(part.get("refusal") for part in parts),
+    )
+
+
 def _generate_request(question: Question) -> tuple[str, Json]:
     config: Json = {"maxOutputTokens": question.max_tokens}
     if question.schema:
@@ -130,4 +156,5 @@ def _count(usage: Json, name: str) -> int:
 
 MESSAGES = Protocol(_messages_request, _messages_answer)
 CHAT_COMPLETIONS = Protocol(_chat_request, _chat_answer)
+RESPONSES = Protocol(_responses_request, _responses_answer)
 GENERATE_CONTENT = Protocol(_generate_request, _generate_answer)

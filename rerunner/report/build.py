@@ -72,6 +72,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         agents=runs.agents,
         isolation=runs.isolation,
         plan=runs.plan,
+        forecast=runs.forecast,
         shard=runs.shard,
         scripted=any(agent.connection == "scripted" for agent in runs.agents),
     )

@@ -60,7 +60,7 @@ def _clauses(report: Report) -> Iterator[str]:
     unknown = grades.unknown_clause(report)
     yield from filter(None, (*certain, *doubts, unknown))
     if report.plan:
-        yield plan.clause(report.plan)
+        yield plan.clause(report)
     if report.untested and not doubts:
         yield unsettled.because("the agent was not tested", report.reason)
     if says_so and not blockers:

@@ -12,6 +12,7 @@ from rerunner.runs.records import (
     AgentUsed,
     Behaviour,
     BehaviourMention,
+    Forecast,
     GradeResult,
     Planned,
     RunsState,
@@ -115,6 +116,7 @@ class Report:
     isolation: str | None = None
     # Only in a dry run.
     plan: tuple[Planned, ...] = ()
+    forecast: Forecast | None = None
     shard: Shard | None = None
     scripted: bool = False
     # Head was judged alone; `base` is head too.

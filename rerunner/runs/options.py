@@ -34,6 +34,8 @@ class RunOptions:
     # This review's place among those that share the work, from 1, and their number.
     shard: tuple[int, int] | None = None
     dry_run: bool = False
+    # In a dry run: send each model one small request, to learn whether the key can use it.
+    try_model: bool = False
     script: Script | None = None
     # Entered by the caller, which leaves it once the report is safe.
     cleanup: CleanupScope = field(default_factory=CleanupScope)

@@ -23,9 +23,10 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
 from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Run, RunsResult
 from rerunner.runs.results import loading_rules, tally
+from rerunner.runs.results.dry_run import dry_run
 from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
 from rerunner.runs.results.run_file import masked
-from rerunner.runs.results.summary import dry_run, summarise
+from rerunner.runs.results.summary import summarise
 from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.preparation import missing_command
 from rerunner.runs.scheduling.scheduler import Scheduler
@@ -61,10 +62,11 @@ def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
 
 def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:
     """Runs the given pairs of task and agent. Raises CannotRun if the runs cannot start."""
-    comparisons = list(plan.comparisons(inputs, pairs, ready_agents.AgentFinder(inputs, options).ready))
+    finder = ready_agents.AgentFinder(inputs, options)
+    comparisons = list(plan.comparisons(inputs, pairs, finder.ready))
     cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or inputs.suite.root_cause
-    access, key_notes = _judge_access(inputs, pairs, options)
+    access, key_obstacles = _judge_access(inputs, pairs, options)
     with open_engine(inputs, plan.agents_of(comparisons), options, access) as engine:
         budget = Budget(cap_usd)
         source = (options.script or access) if any(task.rubric for task, _ in pairs) else None
@@ -78,9 +80,18 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
         if not any(first_runs.values()):
             first_runs |= _fresh_base_runs(engine, tests, options)
         if options.dry_run:
-            estimate = dry_run(first_runs, cap_usd, root_cause)
+            estimate = dry_run(
+                engine,
+                options,
+                first_runs,
+                _unprepared(first_runs),
+                cap_usd=cap_usd,
+                judge=access,
+                cached_judgments=judging.due(cached_cases) if judging else 0,
+                obstacles=list(dict.fromkeys([*finder.obstacles, *key_obstacles])),
+            )
             forecast = judging.forecast(cached_cases) if judging else ()
-            return replace(estimate, notes=(*key_notes, *estimate.notes, *forecast))
+            return replace(estimate, notes=(*estimate.notes, *forecast))
         try:
             trials = _prepare(engine, first_runs)
             engine = replace(
@@ -134,14 +145,14 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
 def _judge_access(
     inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions
 ) -> tuple[Access | None, tuple[str, ...]]:
-    """The access that the tasks' rubrics need. A missing key raises CannotRun, or is a note in a dry run."""
+    """The access that the tasks' rubrics need. A missing key raises CannotRun, or is listed in a dry run."""
     tasks = () if options.script else (task for task, _ in pairs)
     try:
         return judge_access(inputs.suite, tasks, options.environ), ()
     except CannotRun as missing:
         if not options.dry_run:
             raise
-        return None, (f"The review would not start: {missing}",)
+        return None, (str(missing),)
 
 
 def _cache(
@@ -189,16 +200,22 @@ def _prepare(
         for test, pending_runs in first_runs.items()
         if not pending_runs
     }
-    due = [
-        test
-        for test, pending_runs in first_runs.items()
-        if pending_runs or (test.comparison.head.task.check and not remembered[test])
-    ]
+    due = _unprepared(first_runs)
     arms = [arm for test in due for arm in test.comparison.arms]
     engine.preparation.build(arms)
     engine.preparation.smoke_test(arms)
     trials = engine.preparation.try_checks([test.comparison.head for test in due])
     return {test.comparison.head.task.id: trial for test, trial in remembered.items() if trial} | trials
+
+
+def _unprepared(first_runs: Mapping[SequentialTest, Sequence[PendingRun]]) -> list[SequentialTest]:
+    """The comparisons that need a workspace: for runs, or for a trial of their check."""
+    return [
+        test
+        for test, pending_runs in first_runs.items()
+        if pending_runs
+        or (test.comparison.head.task.check and not test.cache.note("trial", ShellCheckResult))
+    ]
 
 
 def _keep_trials(tests: Sequence[SequentialTest], trials: Mapping[str, ShellCheckResult]) -> None:

@@ -146,7 +146,7 @@ def comparisons(
         solution = solution_files(inputs, start, fix) if start and fix else frozenset()
         checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
         folder = f"runs/{_slug(task.id, ids)}/{_slug(name, inputs.agents)}"
-        models = _models(inputs, name, task.cwd) if ready_agents[name][0].runner else (None, None)
+        models = (None, None) if name in inputs.suite.custom_agents else _models(inputs, name, task.cwd)
         base, head = (
             Arm(
                 task,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rerunner import agents
@@ -31,6 +31,8 @@ class ReadyAgent:
     version: str | None = None
     # None for a custom agent and for a scripted model.
     access: ModelAccess | None = None
+    # In a dry run with no key: `access` holds a stand-in, which is never sent.
+    lacks_key: bool = False
 
     @property
     def connects_directly(self) -> bool:
@@ -50,6 +52,8 @@ class AgentFinder:
     def __init__(self, inputs: ReviewInputs, options: RunOptions) -> None:
         self._inputs, self._options = inputs, options
         self._found: dict[tuple[str, Path | None, str | None], ReadyAgent] = {}
+        # What a dry run passed over, and a real one would stop at.
+        self.obstacles: list[str] = []
 
     def ready(self, name: str, variant: Variant) -> ReadyAgent:
         """Raises CannotRun if the agent or its key is missing, except in a dry run, which needs neither."""
@@ -57,11 +61,21 @@ class AgentFinder:
         if key not in self._found:
             try:
                 self._found[key] = _find(name, variant, self._inputs, self._options)
-            except CannotRun:
+            except CannotRun as obstacle:
                 if not self._options.dry_run:
                     raise
-                self._found[key] = ReadyAgent(name, name, "")
+                self.obstacles.append(str(obstacle))
+                self._found[key] = self._without_key(name, variant)
         return self._found[key]
+
+    def _without_key(self, name: str, variant: Variant) -> ReadyAgent:
+        """The agent as it will be once its usual key is set, so that a dry run finds its cached runs."""
+        environ = {**self._options.environ, agents.find(name).key: "stand-in-for-a-key"}
+        try:
+            found = _find(name, variant, self._inputs, replace(self._options, environ=environ))
+        except CannotRun:
+            return ReadyAgent(name, name, "")
+        return replace(found, lacks_key=True)
 
 
 def _find(name: str, variant: Variant, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:

@@ -242,6 +242,46 @@ class Planned:
     cached_runs: int
     least_usd: float
     most_usd: float
+    # What each side would ask for. None for a custom agent, and where only the agent knows.
+    base_model: str | None = None
+    head_model: str | None = None
+    # False: nothing names head's model, so it is the agent's usual one.
+    model_pinned: bool = False
+    # For `least_runs`, without the judge. None: the price is not known.
+    likely_usd: float | None = None
+    # Its basis: this many cached runs, or a first request of this size and this many turns.
+    priced_from_runs: int = 0
+    start_tokens: int | None = None
+    turns: int | None = None
+    # The model whose price is missing.
+    unpriced_model: str | None = None
+
+
+@dataclass(frozen=True)
+class JudgeForecast:
+    """What a dry run expects the rubrics to add."""
+
+    model: str
+    judgments: int
+    # Assumed, for each judgment.
+    tokens: int
+    # None: the price is not known.
+    likely_usd: float | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What a dry run says of the review as a whole."""
+
+    # The changed files that call for the runs.
+    due_to: tuple[str, ...]
+    # How many workspaces `setup` prepares.
+    set_ups: int
+    # `max_total_usd`, or this shard's part of it.
+    cap_usd: float | None = None
+    judge: JudgeForecast | None = None
+    # What a real review would fail on: a missing agent, key or program, or a refused model.
+    obstacles: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -279,6 +319,7 @@ class RunsResult:
     agents: tuple[AgentUsed, ...] = ()
     isolation: str | None = None
     plan: tuple[Planned, ...] = ()
+    forecast: Forecast | None = None
     shard: Shard | None = None
     cost_usd: float | None = 0.0
 

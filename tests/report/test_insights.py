@@ -134,7 +134,12 @@ def test_cached_runs_are_marked_with_their_saving(form):
 
 @BOTH
 def test_a_dry_run_says_that_nothing_ran(form):
-    result = report(plan=(Planned("a", AGENT, 3, 21, 3, 0.3, 21.0), Planned("b", AGENT, 6, 6, 0, 0.6, 6.0)))
+    result = report(
+        plan=(
+            Planned("a", AGENT, 3, 21, 3, 0.3, 21.0, likely_usd=0.3),
+            Planned("b", AGENT, 6, 6, 0, 0.6, 6.0, likely_usd=0.6),
+        )
+    )
     assert headline(result).startswith("Dry run: nothing was run; a real review would make 9 to 27 runs")
-    assert shown(result, form).count("$0.90 to $27.00") == 2
+    assert shown(result, form).count("$0.90") == shown(result, form).count("$27.00") == 2
     assert "3 to 21" in shown(result, form)

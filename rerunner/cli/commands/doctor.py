@@ -12,19 +12,23 @@ from rerunner.cli.output import BLOCKED, PASSED, emit, emit_json
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
 
-EXAMPLES = ("rerunner doctor",)
+EXAMPLES = ("rerunner doctor", "rerunner doctor --try-model")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_repo(parser)
     options.add_suite(parser)
+    options.add_isolation(parser)
+    parser.add_argument(
+        "--try-model", action="store_true", help="send each model one tiny request, to try the key"
+    )
     options.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     found = [
         replace(each, detail=mask(each.detail), fix=each.fix and mask(each.fix))
-        for each in diagnose(args.repo, args.suite, os.environ)
+        for each in diagnose(args.repo, args.suite, os.environ, options.isolation_kinds(args), args.try_model)
     ]
     ready = all(each.status != "missing" for each in found)
     if args.json:

@@ -8,7 +8,7 @@ from dataclasses import asdict
 
 from rerunner.authoring.project import FORGES, Project, examine
 from rerunner.authoring.starter import StarterFiles, write_starter_files
-from rerunner.authoring.starter_tasks import MAX_BUDGET_USD, MAX_TOTAL_USD, TYPICAL_RUN, ReviewCost
+from rerunner.authoring.starter_tasks import MAX_BUDGET_USD, MAX_TOTAL_USD, ReviewCost
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json
 from rerunner.common.text import printable
@@ -73,10 +73,9 @@ def _cost_lines(cost: ReviewCost) -> Iterator[str]:
         yield f"Cost    {cost.runs} runs a review, at a price that Rerunner does not know."
         yield "        The suite's budgets cannot stop a run of unknown cost."
         return
-    cached, written = TYPICAL_RUN["cache_read"], TYPICAL_RUN["output"]
-    read = cached + TYPICAL_RUN["cache_write"]
     yield f"Cost    About ${cost.likely_usd:.0f} for a review's {cost.runs} runs, less once base is cached."
-    yield f"        That assumes {read:,} tokens in ({cached:,} cached) and {written:,} out for each run,"
+    start = round(cost.start_tokens, -2)
+    yield f"        That assumes {cost.turns} turns a run, starting from about {start:,} tokens,"
     yield f"        at the list price of {' and '.join(cost.priced_as)}."
     yield (
         f"        The ceiling is ${cost.ceiling_usd:.0f}: "

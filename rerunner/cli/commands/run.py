@@ -54,6 +54,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--cache-dir", type=Path, metavar="DIR", help="for reusable runs (default: in your cache folder)"
     )
     parser.add_argument("--dry-run", action="store_true", help="print the plan and its cost; run nothing")
+    parser.add_argument(
+        "--try-model",
+        action="store_true",
+        help="with --dry-run: send each model one tiny request with the key",
+    )
     parser.add_argument("--shard", metavar="I/N", help="run one of N parts, for `merge` to join")
     options.add_running(parser)
     parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
@@ -64,6 +69,8 @@ def run(args: argparse.Namespace) -> int:
     kinds = options.isolation_kinds(args)
     if args.untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
         raise RerunnerError("--untrusted needs a sandbox, which `--isolation process` is not.")
+    if args.try_model and not args.dry_run:
+        raise RerunnerError("--try-model goes with --dry-run. A real run tries the model anyway.")
     request = Request(
         repo=args.repo,
         base=args.base,
@@ -84,6 +91,7 @@ def run(args: argparse.Namespace) -> int:
         cache=None if args.no_cache else (args.cache_dir or user_cache("runs")).absolute(),
         shard=None if args.shard is None else read_shard(args.shard, "--shard"),
         dry_run=args.dry_run,
+        try_model=args.try_model,
         script=read_script(args.script) if args.script else None,
     )
     code, _ = review_and_show(request, run_options, args.json, owner=args.repo, out_is_default=not args.out)

@@ -1,53 +1,136 @@
-"""The plan section: the runs that a dry run would have made, and their cost."""
+"""The plan section: the runs that a dry run would have made, why, and their cost."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from rerunner.report.blocks import (
-    Column,
-    Row,
-    Section,
-    Table,
-)
+from rerunner.common.text import listed, plural
+from rerunner.report.blocks import Column, Paragraph, Row, Section, Table
 from rerunner.report.record import Report
-from rerunner.report.wording import (
-    dollars,
-)
-from rerunner.runs.records import Planned
+from rerunner.report.wording import dollars
+from rerunner.runs.records import Forecast, JudgeForecast, Planned
 
 _COLUMNS = (
     Column("task", "name"),
     Column("runs to make", "number"),
     Column("from the cache", "number"),
-    Column("cost", "number"),
+    Column("likely cost", "number"),
+    Column("ceiling", "number"),
 )
 
 
 def sections(report: Report) -> Iterator[Section]:
-    several_agents = len({row.agent for row in report.plan}) > 1
-    rows = [_row(f"{row.task} ({row.agent})" if several_agents else row.task, [row]) for row in report.plan]
+    plan, forecast = report.plan, report.forecast
+    several_agents = len({row.agent for row in plan}) > 1
+    rows = [_row(f"{row.task} ({row.agent})" if several_agents else row.task, [row]) for row in plan]
     yield Section(
-        "Plan", [Table(_COLUMNS, rows, total=_row("in all", report.plan))], hint="both sides together"
+        "Plan",
+        [
+            Paragraph([*_why(forecast), *_models(plan), _set_ups(forecast)] if forecast else None),
+            Table(_COLUMNS, rows, total=_row("in all", plan)),
+            Paragraph([*_basis(plan), *_judge(forecast.judge)] if forecast else None),
+        ],
+        hint="both sides together",
     )
 
 
-def _row(name: str, rows: Sequence[Planned]) -> Row:
-    return Row(name, _runs(rows), f"{sum(row.cached_runs for row in rows):,}", _cost(rows))
-
-
-def clause(plan: Sequence[Planned]) -> str:
+def clause(report: Report) -> str:
+    plan, forecast = report.plan, report.forecast or Forecast((), 0)
     runs = _runs(plan)
-    return f"a real review would make {runs} run{'' if runs == '1' else 's'} for {_cost(plan)}"
+    made = f"would make {runs} run{'' if runs == '1' else 's'}"
+    if forecast.obstacles:
+        made = f"would fail as things stand, and once that is mended {made}"
+    likely = _total([_likely(plan), forecast.judge.likely_usd if forecast.judge else 0])
+    ceiling = min(sum(row.most_usd for row in plan), forecast.cap_usd or float("inf"))
+    if likely is None:
+        return f"a real review {made} at an unknown price, with budgets of {dollars(ceiling)}"
+    if not (likely or ceiling):
+        return f"a real review {made} and cost nothing"
+    judged = " plus the judge" if forecast.judge else ""
+    likely = min(likely, forecast.cap_usd or likely)
+    return f"a real review {made}, likely for {dollars(likely)} (ceiling {dollars(ceiling)}{judged})"
+
+
+def _row(name: str, rows: Sequence[Planned]) -> Row:
+    cached, ceiling = sum(row.cached_runs for row in rows), sum(row.most_usd for row in rows)
+    return Row(name, _runs(rows), f"{cached:,}", dollars(_likely(rows)), dollars(ceiling))
 
 
 def _runs(rows: Sequence[Planned]) -> str:
-    return _span(f"{sum(row.least_runs for row in rows):,}", f"{sum(row.most_runs for row in rows):,}")
+    return _span([sum(row.least_runs for row in rows), sum(row.most_runs for row in rows)])
 
 
-def _cost(rows: Sequence[Planned]) -> str:
-    return _span(dollars(sum(row.least_usd for row in rows)), dollars(sum(row.most_usd for row in rows)))
+def _likely(rows: Sequence[Planned]) -> float | None:
+    return _total([row.likely_usd for row in rows])
 
 
-def _span(least: str, most: str) -> str:
-    return least if least == most else f"{least} to {most}"
+def _total(amounts: Sequence[float | None]) -> float | None:
+    return None if None in amounts else sum(filter(None, amounts))
+
+
+def _span(numbers: Sequence[int]) -> str:
+    least, most = min(numbers), max(numbers)
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
+
+
+def _why(forecast: Forecast) -> Iterator[str]:
+    if forecast.due_to:
+        yield f"The runs are due because {listed(forecast.due_to, 5)} changed."
+
+
+def _models(plan: Sequence[Planned]) -> Iterator[str]:
+    for agent, base, head, is_pinned in dict.fromkeys(
+        (row.agent, row.base_model, row.head_model, row.model_pinned) for row in plan
+    ):
+        if base != head:
+            before, after = (f"`{model}`" if model else "its own choice" for model in (base, head))
+            yield f"`{agent}` uses {before} on base and {after} on head."
+        elif head:
+            yield f"`{agent}` uses `{head}`{'' if is_pinned else ', since the suite pins no `model`'}."
+        else:
+            yield f"`{agent}` chooses its own model."
+
+
+def _set_ups(forecast: Forecast) -> str:
+    if not forecast.set_ups:
+        return "No set-up is needed."
+    return f"`setup` prepares {plural(forecast.set_ups, 'workspace')}."
+
+
+def _basis(plan: Sequence[Planned]) -> Iterator[str]:
+    """Says what the likely cost and the ceiling rest on."""
+    priced = [row for row in plan if row.likely_usd is not None]
+    sized = [row for row in priced if row.start_tokens]
+    if cached := sum(row.priced_from_runs for row in priced):
+        yield f"The likely cost is from the mean of each task's cached runs ({cached:,} in all)."
+    if sized:
+        tokens = _span([round(row.start_tokens or 0, -2) for row in sized])
+        turns = _span([row.turns or 0 for row in sized])
+        yield (
+            f"{'Where there are none, it' if cached else 'The likely cost'} assumes {turns} "
+            f"turn{'' if turns == '1' else 's'} a run at list prices, starting from about {tokens} tokens: "
+            "the agent's own prompt, the context and the task."
+        )
+    unknown = [row for row in plan if row.likely_usd is None]
+    for agent, model in dict.fromkeys((row.agent, row.unpriced_model) for row in unknown):
+        if model:
+            yield f"The price of `{model}` is not known. Give it one under `[prices]`."
+        else:
+            yield f"The price of a run of `{agent}` is not known until a cached run has reported its cost."
+    if any(row.most_runs > row.least_runs for row in priced):
+        yield "It is for the fewest runs. More are made only while a verdict is open."
+    unenforced = " It cannot stop a run whose cost stays unknown." if unknown else ""
+    yield f"The ceiling is the most runs, each at its `max_budget_usd`.{unenforced}"
+
+
+def _judge(judge: JudgeForecast | None) -> Iterator[str]:
+    if not judge:
+        return
+    adds = f"The judge, `{judge.model}`, adds {plural(judge.judgments, 'judgment')} to the table"
+    if judge.likely_usd is None:
+        yield f"{adds}, at a price that is not known. Give it one under `[prices]`."
+    else:
+        yield (
+            f"{adds}, likely for {dollars(judge.likely_usd)} at {judge.tokens:,} tokens each. "
+            "It stops at another `max_budget_usd` for each run."
+        )

@@ -105,13 +105,13 @@ class JudgeQueue:
         """A cached run's evidence, with the judgments of this review's judge alone."""
         return self._by_folder.get(folder) or self._judge.own(evidence)
 
+    def due(self, cached: Sequence[Case]) -> int:
+        """Counts the judgments that cached runs lack."""
+        return sum(len(self._judge.unjudged(case)) for case in cached)
+
     def forecast(self, cached: Sequence[Case]) -> Iterator[str]:
-        """Says, for a dry run, what the judge would add."""
-        yield (
-            f"The figures leave out the rubric. `{self._judge.model}` is asked once for each statement and "
-            "new run, until that run's judgments have cost another `max_budget_usd`."
-        )
-        if due := sum(len(self._judge.unjudged(case)) for case in cached):
+        """Says, for a dry run, what judging the cached runs would add."""
+        if due := self.due(cached):
             most_usd = sum(map(self._judge.most_usd, cached))
             cost = f", for at most ${most_usd:,.2f}" if most_usd else ""
             yield f"Cached runs need {plural(due, 'judgment')}{cost}."

@@ -1,21 +1,19 @@
-"""Builds the runs' part of the report: from finished runs, or as an estimate for `--dry-run`."""
+"""Builds the runs' part of the report from finished runs."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from statistics import fmean
 
 from rerunner.checks.finding import Finding
 from rerunner.common.masking import mask
-from rerunner.common.text import plural
 from rerunner.context.change import NotTested
 from rerunner.grading.evidence import ShellCheckResult
 from rerunner.runs.cache import copy_cached_files
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions
-from rerunner.runs.plan import Comparison, PendingRun
-from rerunner.runs.records import GradeResult, Planned, RunsResult, TaskResult
+from rerunner.runs.plan import Comparison
+from rerunner.runs.records import GradeResult, RunsResult, TaskResult
 from rerunner.runs.results import hidden_changes, loading_rules, tally
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.scheduling.scheduler import SchedulerResults
@@ -94,41 +92,3 @@ def _for_report(
         for place, run in enumerate(result.runs, 1)
     ]
     return replace(result, runs=tuple(runs))
-
-
-def dry_run(
-    first_runs: Mapping[SequentialTest, Sequence[PendingRun]], cap_usd: float | None, root_cause: bool
-) -> RunsResult:
-    """Builds the result of `--dry-run`: the runs that a review would make, and their cost."""
-    is_settled = not any(first_runs.values())
-    plan = tuple(_planned(test, len(pending), is_settled) for test, pending in first_runs.items())
-    notes = ["The most is each run's `max_budget_usd`. The least is priced from cached runs, if any."]
-    if cap_usd is not None:
-        notes.append(f"`max_total_usd` stops the review at ${cap_usd:,.2f}.")
-    if root_cause:
-        notes.append("Each task that regresses adds the runs of its root-cause search.")
-    most = plural(sum(row.most_runs for row in plan), "run")
-    return RunsResult(reason=f"This is a dry run, of at most {most}.", plan=plan, notes=tuple(notes))
-
-
-def _planned(test: SequentialTest, least: int, is_review_settled: bool) -> Planned:
-    """Estimates the fewest and the most runs of one comparison, and their cost."""
-    arm = test.comparison.head
-    own = [
-        run for side in ("base", "head") for run in test.cache.own(side).values() if run.number <= test.most
-    ]
-    cached = [*own, *test.cache.earlier_base()[: test.most]]
-    # Another task's runs may yet bring a grade to a flag, which needs fresh base runs here too.
-    has_grades = arm.task.entries or arm.task.rubric or (arm.suite_entries and arm.task.inherit)
-    may_refresh = has_grades and not is_review_settled and test.rests_on_earlier_base()
-    most = 2 * test.most - len(own) if least or may_refresh else 0
-    costs = [run.cost_usd for run in cached if run.cost_usd is not None]
-    return Planned(
-        task=arm.task.id,
-        agent=arm.agent.name,
-        least_runs=least,
-        most_runs=most,
-        cached_runs=len(cached),
-        least_usd=round(least * fmean(costs), 6) if costs else 0.0,
-        most_usd=round(most * arm.task.max_budget_usd, 6),
-    )
