@@ -20,7 +20,9 @@ from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun
 from rerunner.common.files import remove
 from rerunner.common.masking import MIN_SECRET_LENGTH, mask
+from rerunner.common.waits import waiting_for
 from rerunner.repo.git import GitError
+from rerunner.repo.names import names_at
 from rerunner.repo.repository import Repository
 from rerunner.repo.workspace import Snapshot
 from rerunner.report.record import Report
@@ -75,7 +77,8 @@ def _image(docker: Docker, inputs: Inputs, job: ContainerJob, repository: Reposi
     # A stranger's Dockerfile could replace the Rerunner that holds the key.
     commit = job.head_sha if job.trusted else job.base_sha
     if path := images.dockerfile_in(repository, commit, inputs.image):
-        snapshot = Snapshot(repository.root, repository.tree(commit).entries)
+        names = names_at(repository, job.base_sha)
+        snapshot = Snapshot(repository.root, repository.tree(commit).entries, names=names)
         return images.extended_image(docker, inputs, job.agents, snapshot, path, scratch)
     if images.dockerfile_in(repository, job.head_sha, inputs.image):
         raise CannotRun(
@@ -92,7 +95,8 @@ def _prepare_mounts(
     private.mkdir(mode=0o700)
     # Docker would make the mount point as root.
     (private / "cache").mkdir()
-    copy_commits(repository, job.commits, job.base_sha, job.head_sha, private / "repo")
+    with waiting_for("copying the commits for the container"):
+        copy_commits(repository, job.commits, job.base_sha, job.head_sha, private / "repo")
     options = [f"--volume={private}:{_PRIVATE}", f"--volume={public}:{_CERTIFICATES}:ro"]
     # An earlier step may have written the suite. One that head has is read from head.
     if inputs.suite and job.trusted and inputs.suite.is_file() and not inputs.suite.is_symlink():

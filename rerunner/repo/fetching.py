@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.waits import waiting_for
 from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.repository import Repository
 
@@ -97,7 +98,8 @@ class Fetcher:
         # A checkout that kept its own credentials needs none of ours, and two would be refused.
         for env in ({}, self._credentials) if self._credentials else ({},):
             try:
-                return os.fsdecode(git(self._repository.root, *words, env=env))
+                with waiting_for(f"git {words[0]}"):
+                    return os.fsdecode(git(self._repository.root, *words, env=env))
             except GitError as error:
                 self._problem = str(error).splitlines()[-1]
         return ""

@@ -12,6 +12,7 @@ from types import FrameType
 
 from rerunner.common.errors import CannotRun
 from rerunner.common.files import remove
+from rerunner.common.waits import waiting_for
 
 
 class CleanupScope(ExitStack):
@@ -41,7 +42,7 @@ class CleanupScope(ExitStack):
             directory = Path(tempfile.mkdtemp(prefix="rerunner-", dir=parent)).resolve()
         except OSError as error:
             raise CannotRun(f"cannot make a temporary directory ({error}). Set TMPDIR to another.") from None
-        self.callback(remove, directory)
+        self.callback(waiting_for("removing the workspaces")(remove), directory)
         # A run's own user passes through, but cannot list the other runs.
         directory.chmod(0o711)
         return directory

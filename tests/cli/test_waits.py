@@ -24,7 +24,7 @@ SECRET = "hunter2-and-more"
         ("old\n" * 10**5 + "new\n", "new"),
         (f"as {SECRET[:5]}\x1b[1m{SECRET[5:]}\n", "as [masked]"),
         ("key:\nsecond line\n", "[masked]"),
-        ("key ghp_" + "a1" * 10, "key …"),
+        ("key " + "a1" * 10, "key …"),
         (
             json.dumps({"type": "assistant", "content": [{"input": {"command": "make\ntest"}}]}) + "\n",
             "make test",
@@ -95,8 +95,8 @@ def test_each_long_step_of_a_review_is_in_the_log(repo):
 
 @pytest.mark.parametrize("step", ["setup", "before_run", "after_run", "check"])
 def test_a_failed_steps_colours_are_shown_nowhere(repo, step):
-    failing = {step: "printf '\\033[31m%s\\033[0m\\n' broken; false"}
-    propose(repo, suite("true", **failing) if step == "setup" else suite("true", task=failing))
+    failing = {step: "printf '\\033[31m%s\\033[0m\\n' broken; ! grep -q very CLAUDE.md"}
+    propose(repo, suite("true", **failing) if step == "setup" else suite("true", task=failing, runs=3))
     result = run(repo)
     shown = result.err + result.out
     assert "broken" in shown and "U+001B" not in shown and "\\u001b" not in shown

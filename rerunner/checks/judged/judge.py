@@ -11,6 +11,7 @@ from rerunner.checks.pipeline import ContextReview
 from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.text import plural
+from rerunner.common.waits import waiting_for
 from rerunner.model_client.client import ModelClient, NoAnswer
 from rerunner.model_client.providers import find_access
 from rerunner.repo.sides import Sides
@@ -32,7 +33,8 @@ def with_judgment(
     if not asked.files:
         return review
     try:
-        answer = ModelClient(access).ask(INSTRUCTIONS, asked.text, _MAX_ANSWER_TOKENS, ANSWER_SCHEMA)
+        with waiting_for(f"judged checks, asking {access.model}"):
+            answer = ModelClient(access).ask(INSTRUCTIONS, asked.text, _MAX_ANSWER_TOKENS, ANSWER_SCHEMA)
         findings, dropped = verified(answer.text, asked.files, sides)
     except NoAnswer as error:
         return _noted(review, f"The judged checks failed: {mask(str(error), secrets)[:200]}")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from rerunner.agents.observation import Observation
 from rerunner.common.errors import CannotRun
+from rerunner.common.waits import waiting_for
 from rerunner.grading.evidence import RunEvidence
 from rerunner.runs.grading import graded
 from rerunner.runs.judging.judge import Case
@@ -93,6 +94,7 @@ class Scheduler:
             if self._options.cleanup.interrupted or self.log.refused:
                 break
             self._dispatch()
+            self._sit_out_backoff()
             for worker, message in self._pool.messages(_TICK_S):
                 self._receive(worker, message)
             self._abandon_unanswered()
@@ -103,6 +105,15 @@ class Scheduler:
             self._close(attempt)
         for (arm, _), run in list(self._failed.items()):
             self._record(arm, run)
+
+    def _sit_out_backoff(self) -> None:
+        """Waits, and shows it, while nothing is under way and no further attempt is due yet."""
+        if self._is_busy() or self.log.stopped or not self._waiting:
+            return
+        due = min(pending.not_before for pending in self._waiting)
+        with waiting_for("waiting to try a run again"):
+            while time.monotonic() < due and not self._options.cleanup.interrupted:
+                time.sleep(_TICK_S)
 
     def _is_busy(self) -> bool:
         """Whether a run is under way, or awaits the judge."""
