@@ -10,6 +10,7 @@ from rerunner.agents.output import AgentOutput, in_workspace
 from rerunner.common.values import as_amount, as_count, as_dict, as_texts, distinct, json_object
 
 _RESULT = "result.json"
+_NOT_JSON = "the file at RERUNNER_RESULT is not a JSON object, so what the agent did is unknown"
 
 
 def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, number: int) -> Launch:
@@ -24,7 +25,10 @@ def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, n
 
 def observe(output: AgentOutput) -> Observation:
     """Reads the exit code and the result file. A field that is missing or of the wrong type is unknown."""
-    result = json_object("".join(output.logs(output.run_paths.notes, _RESULT))) or {}
+    written = "".join(output.logs(output.run_paths.notes, _RESULT))
+    parsed = json_object(written)
+    unread = _NOT_JSON if parsed is None and written.strip() else None
+    result = parsed or {}
     reads, skills, answer = (
         _strings(result.get("reads")),
         _strings(result.get("skills")),
@@ -34,7 +38,7 @@ def observe(output: AgentOutput) -> Observation:
     return Observation(
         ending="limit" if timed_out else "crashed" if output.exit_code else "finished",
         stopped_by="timeout" if timed_out else None,
-        error=output.exit_message() if output.exit_code else None,
+        error=output.exit_message() if output.exit_code else unread,
         loaded=_loaded(result.get("loaded"), output),
         used=skills or (),
         opened=reads and distinct(in_workspace(path, output.run_paths.workspace) for path in reads),
@@ -66,7 +70,9 @@ def _tools(value: object) -> dict[str, int] | None:
     if isinstance(value, list):
         return dict(Counter(as_texts(value)))
     if isinstance(value, dict):
-        return {name: count for name, raw in value.items() if (count := as_count(raw)) is not None}
+        counts = {name: count for name, raw in value.items() if (count := as_count(raw)) is not None}
+        # A count left out would read as a tool that was not used.
+        return counts if len(counts) == len(value) else None
     return None
 
 
