@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rerunner.common.errors import RerunnerError
-from rerunner.common.text import plain_output, plural
+from rerunner.common.text import listed, plain_output, plural
 
 FULL_DISK = "no space left"
 # What stands before and after a status code, as HTTP clients word it.
@@ -63,7 +63,7 @@ def infrastructure_pattern(signature: str) -> str | None:
 def _comparable(signature: str) -> str:
     """A failure's words, without what a terminal, a CI or Windows does to them."""
     plain = _WORKFLOW_COMMAND.sub("", plain_output(signature)).replace("##[error]", "")
-    return " ".join(plain.replace("\\", "/").split())
+    return " ".join(plain.replace("\\", "/").replace("\0", "").split())
 
 
 def _failure_in(log: str) -> str:
@@ -160,8 +160,10 @@ def _triage(check: str, signature: str, past: Sequence[PastRun], is_same: Callab
     summary = PastSummary(passes + len(failures), passes, len(failures), same)
     classification, why = _classified(signature, summary)
     counts = f"Of {plural(summary.considered_runs, 'past run')}, {passes} passed and {len(failures)} failed."
-    evidence = (counts, why) if summary.considered_runs else (why,)
-    return Triage(check.strip(), classification, _RECOMMENDATIONS[classification], evidence, summary)
+    evidence = [counts, why] if summary.considered_runs else [why]
+    if others := sorted({run.status for run in past if run.status.lower() not in ("", *_PASSES, *_FAILURES)}):
+        evidence.append(f"Runs with the status {listed(others, 5)} were not counted.")
+    return Triage(check.strip(), classification, _RECOMMENDATIONS[classification], tuple(evidence), summary)
 
 
 def _classified(signature: str | None, past: PastSummary) -> tuple[Classification, str]:

@@ -117,6 +117,10 @@ def test_a_log_is_judged_by_its_failure(repo, error, history, expected):
     assert result.json["classification"] == expected
 
 
+def test_a_status_that_does_not_count_is_named():
+    assert "`ok`" in triage("unit", "x", past_runs([{"status": "ok"}, failed("x")], "unit", "")).evidence[-1]
+
+
 def test_endless_input_is_refused(repo):
     repo.write({"past.json": "[]"})
     history = repo.rerunner("triage", "--check=unit", "--past=/dev/zero")

@@ -10,7 +10,7 @@ from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json, say
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import read_limited
-from rerunner.common.text import printable
+from rerunner.common.text import printable, with_lf
 from rerunner.proof.triage import past_runs, triage, triage_log
 
 EXAMPLES = (
@@ -55,13 +55,13 @@ def run(args: argparse.Namespace) -> int:
 
 def _log(path: Path) -> str:
     try:
-        # A lone CR redraws a line, so it must not become a line end.
+        # A lone CR redraws a line, so it is a line end only in a log that has no other.
         log = read_limited(path, _MAX_LOG_BYTES).decode("utf-8-sig", errors="replace")
     except OSError as error:
         raise RerunnerError(f"{path} cannot be read: {error.strerror}. Give the failed step's log.") from None
-    if "\0" in log[:200] or not log.strip():
+    if log[:200].count("\0") > 4 or not log.strip():
         raise RerunnerError(f"{path} is empty or is not UTF-8 text. Give the failed step's log, as UTF-8.")
-    return log
+    return log if "\n" in log else with_lf(log)
 
 
 def _history(path: Path) -> object:
