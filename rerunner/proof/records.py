@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rerunner.proof.detection import Detection
+from rerunner.proof.reports import Case
 
 CommandOutcome = Literal["pass", "fail", "did-not-run"]
 ProofVerdict = Literal["VERIFIED", "NOT-REPRODUCED", "STILL-FAILING", "BROKEN-BY-HEAD", "ERROR"]
@@ -55,6 +56,10 @@ class CommandRun:
     timed_out: bool = False
     # Why it is `did-not-run`.
     problem: str | None = None
+    # Each test's result, as far as the runners reported them.
+    cases: tuple[Case, ...] = ()
+    # Whether a test that is not among `cases` did not run.
+    has_every_case: bool = False
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from datetime import datetime, timezone
 
 from rerunner.common.masking import mask
+from rerunner.common.text import listed
 from rerunner.proof.planning import check_request, plan
-from rerunner.proof.records import CommandOutcome, Proof, ProofVerdict, Repro, SideResult
+from rerunner.proof.records import CommandOutcome, CommandRun, Proof, ProofVerdict, Repro, SideResult
+from rerunner.proof.reports import Status
 from rerunner.proof.side import run_side
 from rerunner.repo.repository import Repository
 
@@ -57,4 +60,26 @@ def _decide(base: SideResult, head: SideResult) -> tuple[ProofVerdict, str]:
             problems.append(f"On {name}, the test is flaky ({seen}).")
         elif side.last.problem:
             problems.append(f"On {name}, {side.last.problem}.")
-    return ("ERROR", " ".join(problems)) if problems else _VERDICTS[base.last.outcome, head.last.outcome]
+    if problems:
+        return "ERROR", " ".join(problems)
+    verdict, detail = _VERDICTS[base.last.outcome, head.last.outcome]
+    if verdict == "VERIFIED" and (dodged := _dodged(base.last, head.last)):
+        return "ERROR", mask(dodged)
+    return verdict, detail
+
+
+def _dodged(red: CommandRun, green: CommandRun) -> str | None:
+    """Says so if head passes only by leaving out what failed on base."""
+    failed = _names(red, "failed")
+    # Counted, since two tests can share a name.
+    if skipped := failed & (_names(green, "skipped") - _names(red, "skipped")):
+        return f"On head, a test that failed on base was skipped: {listed(sorted(skipped), 3)}."
+    # A test that is new on head may be the failed one under another name.
+    could_show_fix = _names(green, "passed") - _names(red, "passed")
+    if green.has_every_case and failed and not could_show_fix:
+        return f"On head, no test that failed on base was run: {listed(sorted(failed), 3)}."
+    return None
+
+
+def _names(run: CommandRun, status: Status) -> Counter[str]:
+    return Counter(case.name for case in run.cases if case.name and case.status == status)

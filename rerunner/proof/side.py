@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,6 +14,8 @@ from rerunner.common.waits import waiting_for
 from rerunner.proof import python_startup
 from rerunner.proof.outcome import failed_setup, read_test_result
 from rerunner.proof.records import CommandRun, ProofPlan, Repro, SideResult
+from rerunner.proof.reporting import with_reports
+from rerunner.proof.reports import MAX_REPORT_BYTES
 from rerunner.proof.scratch import MARK, scratch_folder
 from rerunner.repo.git import git_text
 from rerunner.repo.names import Names, names_at
@@ -40,7 +43,13 @@ def run_side(
             command = Command(shell(script), checkout)
             with waiting_for(f"on {sha[:7]}, {name}") as wait:
                 return execute(
-                    command, env, repro.timeout_s, cancelled, end_group=end_group, on_output=wait.hear
+                    command,
+                    env,
+                    repro.timeout_s,
+                    cancelled,
+                    limit=MAX_REPORT_BYTES,
+                    end_group=end_group,
+                    on_output=wait.hear,
                 )
 
         started = time.monotonic()
@@ -50,9 +59,9 @@ def run_side(
         if setup and setup.exit_code != 0:
             attempts.append(failed_setup(setup, repro.timeout_s))
         while _should_repeat(attempts, repro.repeats):
-            attempts.append(
-                read_test_result(plan.command, run("test", plan.command, end_group=True), repro.timeout_s)
-            )
+            reporting = with_reports(plan.command, Path(tempfile.mkdtemp(dir=scratch)))
+            finished = run("test", reporting.script, end_group=True)
+            attempts.append(read_test_result(plan.command, finished, repro.timeout_s, reporting))
         duration_ms = round((time.monotonic() - started) * 1000)
         return SideResult(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)
 

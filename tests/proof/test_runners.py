@@ -1,5 +1,6 @@
 """Each runner, for real, to each verdict."""
 
+import json
 import os
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 from rerunner.common.processes import Finished
 from rerunner.proof import detection
 from rerunner.proof.outcome import read_test_result
+from rerunner.proof.reporting import with_reports
+from rerunner.proof.reports import in_file
 from rerunner.proof.repro import Repro, prove
 from tests.support.repos import clean_env
 
@@ -85,6 +88,87 @@ def test_each_verdict(repo, runner):
     assert proof(absent, right, skipped).detail.startswith(
         "On head, no tests were collected, or all were skipped"
     )
+
+
+# For each runner: settings that hide its summary, a test that fails, how to skip it, and one that passes.
+DODGES = {
+    "pytest": (
+        {"pytest.ini": "[pytest]\naddopts = -qq\n"},
+        "import pytest\n{}def test_a(): assert 0\n",
+        "@pytest.mark.xfail\n",
+        "def test_b(): pass\n",
+    ),
+    "go": (
+        {},
+        'func TestA(t *testing.T) {{ t.Run("x", func(t *testing.T) {{ {}t.Fail() }}) }}\n',
+        "t.Skip(); ",
+        "func TestB(t *testing.T) {}\n",
+    ),
+    "node": ({}, "test{}('a', () => {{ throw Error('\\x1b[31m<') }})\n", ".skip", "test('b', () => {})\n"),
+    "cargo": (
+        {".cargo/config.toml": "[term]\nquiet = true\n"},
+        "#[test]\n{}fn a() {{ panic!() }}\n",
+        "#[ignore]\n",
+        "#[test]\nfn b() {}\n",
+    ),
+}
+OPENINGS = {"go": 'package lib\nimport "testing"\n', "node": "import test from 'node:test'\n"}
+
+
+@pytest.mark.parametrize(
+    "runner", ["pytest", "node", *(pytest.param(each, marks=pytest.mark.heavy) for each in ("go", "cargo"))]
+)
+def test_skipping_or_deleting_the_failed_test_is_no_fix(repo, runner):
+    project, (source, frame, _), file, *_ = PROJECTS[runner]
+    settings, failing, skip, passing = DODGES[runner]
+    opening = OPENINGS.get(runner, "")
+    base = repo.commit(
+        {**project, **settings, source: frame % "", file: opening + failing.format("") + passing}
+    )
+    for tests, said in (
+        (failing.format(skip), "all were skipped"),
+        (failing.format(skip) + passing, "a test that failed on base was skipped"),
+        (passing, "no test that failed on base was run"),
+    ):
+        proof = prove(Repro(repo.path, base, repo.commit({file: opening + tests}), runner=runner))
+        assert proof.verdict == "ERROR" and said in proof.detail, proof
+
+
+@pytest.mark.parametrize(("options", "verdict"), [("", "VERIFIED"), ("-q", "ERROR")])
+def test_with_the_report_turned_off_the_summary_must_show_a_test(repo, options, verdict):
+    base = {"pytest.ini": f"[pytest]\naddopts = -p no:junitxml {options}\n", "test_a.py": "def test_a(): 1/0"}
+    repo.pull_request(base, {"test_a.py": "def test_a(): pass"})
+    assert prove(Repro(repo.path, "main", "feature")).verdict == verdict
+
+
+def test_pytest_reports_from_behind_a_wrapper(repo):
+    skipped = "import pytest\ndef test_a(): pytest.skip()"
+    repo.pull_request(
+        {"t": "python3 -m pytest -qq", "test_a.py": "def test_a(): 1/0"}, {"test_a.py": skipped}
+    )
+    assert "skipped" in prove(Repro(repo.path, "main", "feature", command="sh t")).detail
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["go test | grep ok", "echo 'a && go test'", "mocha -R dot", "yarn jest", "x $(go test)", "jest; true"],
+)
+def test_a_command_that_may_need_its_own_output_keeps_its_words(command, tmp_path):
+    reporting = with_reports(command, tmp_path)
+    assert reporting.script.endswith(f"; {command}") and not reporting.is_complete
+
+
+def test_the_json_of_jest_and_vitest(tmp_path):
+    tests = [{"fullName": status, "status": status} for status in ("passed", "pending", "todo", "failed")]
+    files = [{"name": "/a.js", "status": "failed", "assertionResults": tests}, {"status": "failed"}]
+    (tmp_path / "report").write_text(json.dumps({"testResults": files}))
+    assert [(case.name, case.status) for case in in_file(tmp_path / "report")] == [
+        ("a.js passed", "passed"),
+        ("a.js pending", "skipped"),
+        ("a.js todo", "skipped"),
+        ("a.js failed", "failed"),
+        (None, "failed"),
+    ]
 
 
 @pytest.mark.parametrize(
