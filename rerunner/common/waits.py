@@ -16,7 +16,7 @@ _LONGEST_LINE = 160
 # How much of the output's end is read, and of each line in it.
 _READ_BYTES = 16 * 2**10
 # What says most about an agent's JSON event, best first.
-_TELLING_KEYS = ("command", "file_path", "text", "content", "result", "type")
+_TELLING_KEYS = ("command", "file_path", "text", "content", "result")
 # A word that is still being written could be the start of a key.
 _LONG_WORD_AT_END = re.compile(r"(?<![\w+/=-])(?=[\w+/=-]*\d)[\w+/=-]{16,}\Z")
 
@@ -72,7 +72,8 @@ def last_line(output: bytes | bytearray, secrets: Iterable[str] = ()) -> str:
     # A secret of several lines is shown one line at a time.
     hidden = [part.strip() for secret in secrets for part in (secret, *secret.splitlines())]
     text = _without_a_secrets_start(mask(text, hidden), hidden)
-    line = " ".join(mask(_gist(text.rstrip().rpartition("\n")[2]), hidden).split())
+    gists = (_gist(each.strip()) for each in reversed(text.split("\n")))
+    line = " ".join(mask(next(filter(None, gists), ""), hidden).split())
     return line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
 
 
@@ -85,6 +86,7 @@ def _without_a_secrets_start(text: str, secrets: Iterable[str]) -> str:
 
 
 def _gist(line: str) -> str:
+    """The line itself, or an event's telling part. An event with none, such as a keep-alive, gives ""."""
     found: dict[str, str] = {}
 
     def note(event: dict[str, object]) -> None:
@@ -93,4 +95,5 @@ def _gist(line: str) -> str:
     if line.startswith("{"):
         with suppress(ValueError, RecursionError):
             json.loads(line, object_hook=note)
-    return plain_output(next((found[key] for key in _TELLING_KEYS if key in found), line))
+    otherwise = "" if "type" in found else line
+    return plain_output(next((found[key] for key in _TELLING_KEYS if key in found), otherwise))

@@ -19,6 +19,7 @@ SECRET = "hunter2-and-more"
     ("output", "shown"),
     [
         ("one\n\x1b[32mtwo\x1b[0m\n\n", "two"),
+        ('{"text": "Reading."}\n{"type": "system"}\n', "Reading."),
         ("10%\r55%", "55%"),
         ("x" * 10**5 + "\n", "x" * 159 + "…"),
         ("old\n" * 10**5 + "new\n", "new"),
@@ -31,7 +32,7 @@ SECRET = "hunter2-and-more"
         ),
         ('{"a":' * 9000 + "\n", ('{"a":' * 32)[:159] + "…"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_the_last_line_is_plain_masked_and_short(output, shown):
     assert last_line(output.encode(), [SECRET, "first line\nsecond line"]) == shown
