@@ -11,11 +11,12 @@ from rerunner.report.blocks import (
     visible,
 )
 from rerunner.report.grades import every_grade, unknown_sentences
-from rerunner.report.headline import Tone, headline, title, tone
+from rerunner.report.headline import Tone, headline, open_questions, title, tone
 from rerunner.report.record import Report
 from rerunner.report.sections import SECTIONS
 from rerunner.report.wording import (
     dollars,
+    first_clauses,
     sides,
 )
 from rerunner.runs.records import AgentUsed, Run
@@ -82,7 +83,11 @@ def _notes(report: Report) -> list[str]:
     """The report's notes, led by why nothing ran where the headline does not say it."""
     in_headline = report.untested or report.outcome == "skipped" or report.stop_reason or report.plan
     reason = [report.reason] if report.reason and not in_headline else []
-    return [*reason, *(() if report.outcome == "skipped" else _not_tested(report)), *report.notes]
+    clauses = first_clauses(open_questions(report), "in the sections below", most=3)
+    questions = (
+        [f"Open {'questions' if clauses[1:] else 'question'}: {'; '.join(clauses)}."] if clauses else []
+    )
+    return [*reason, *(() if report.outcome == "skipped" else _not_tested(report)), *questions, *report.notes]
 
 
 def _not_tested(report: Report) -> list[str]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Literal
 
 from rerunner.checks.finding import Finding
@@ -18,11 +20,21 @@ Tone = Literal["bad", "warn", "unsettled", "good"]
 
 ICONS: dict[Tone, str] = {"bad": "⛔", "warn": "⚠️", "unsettled": "❔", "good": "✅"}
 
+# A headline that names more things than this is no longer read at a glance.
+_MOST_NAMED = 2
+# A full stop inside a name in backticks ends no sentence.
+_SENTENCE_END = re.compile(r"\. (?=[A-Z][^`]*(?:`[^`]*`[^`]*)*$)")
+
 
 def headline(report: Report) -> str:
     """Plain text, in which `backticks` mark names."""
     sentence = "; ".join(_clauses(report))
     return f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def open_questions(report: Report) -> list[str]:
+    """The doubts that the headline only counts, as clauses."""
+    return [] if report.outcome == "skipped" else _doubts(report)[_named(report)[1] :]
 
 
 def tone(report: Report) -> Tone:
@@ -49,35 +61,69 @@ def _clauses(report: Report) -> Iterator[str]:
     if report.outcome == "skipped":
         yield unsettled.because("skipped", report.reason or "nothing relevant changed")
         return
-    blockers = [finding for finding in report.findings if finding.blocking]
-    certain = [*([_blocked(blockers)] if blockers else []), *_alerts(report)]
-    doubts = _doubts(report)
+    blockers = _blockers(report)
+    alerts, doubts = _alerts(report), _doubts(report)
+    named_alerts, named_doubts = _named(report)
+    count = bool(blockers) + len(alerts) + len(doubts)
     # These two already say that nothing was run.
     says_so = report.plan or (report.untested and report.stop_reason != "interrupted")
-    if doubts and not certain and not says_so:
+    if doubts and not (blockers or alerts or says_so):
         doubts[0] = f"not settled: {doubts[0]}"
+    if blockers:
+        yield _blocked(blockers, in_full=count == 1)
+    yield from (*alerts[:named_alerts], *doubts[:named_doubts])
+    yield from _rest(len(alerts) - named_alerts, len(doubts) - named_doubts)
     # It qualifies all that follows, so only what blocks, moved or is not settled comes before it.
     unknown = grades.unknown_clause(report)
-    yield from filter(None, (*certain, *doubts, unknown))
+    if unknown and count < _MOST_NAMED:
+        yield unknown
     if report.plan:
         yield plan.clause(report)
     if report.untested and not doubts:
         yield unsettled.because("the agent was not tested", report.reason)
     if says_so and not blockers:
         yield _all_clear(report)
-    elif not certain and not doubts:
+    elif not count:
         yield f"{'otherwise ' if unknown else ''}passed: {_all_clear(report)}"
-    yield from _remarks(report)
+    # A green tick keeps every caveat. Beside graver news they are left to their sections.
+    room = max(0, _MOST_NAMED - count - bool(unknown)) if count else None
+    yield from islice(_remarks(report), room)
+    if report.loosened:
+        yield "the change loosens its own review"
     # A job may still fail for runs that are missing.
-    if certain and not (blockers or doubts or report.runs_required):
+    if alerts and not (blockers or doubts or report.runs_required):
         yield "nothing blocks the merge"
 
 
-def _blocked(blockers: Sequence[Finding]) -> str:
+def _named(report: Report) -> tuple[int, int]:
+    """How many of the alerts and of the doubts the headline spells out."""
+    room = _MOST_NAMED - bool(_blockers(report))
+    alerts, doubts = min(room, len(_alerts(report))), len(_doubts(report))
+    # Why runs are missing is the first doubt, and qualifies every count.
+    lacks_runs = bool(report.plan or report.untested or report.stop_reason)
+    return alerts, min(doubts, max(room - alerts, lacks_runs))
+
+
+def _rest(alerts: int, doubts: int) -> Iterator[str]:
+    counts = (
+        (alerts, f"{plural(alerts, 'more change')} beyond chance"),
+        (doubts, plural(doubts, "open question")),
+    )
+    if words := " and ".join(words for count, words in counts if count):
+        yield f"the report has {words}"
+
+
+def _blockers(report: Report) -> list[Finding]:
+    return [finding for finding in report.findings if finding.blocking]
+
+
+def _blocked(blockers: Sequence[Finding], in_full: bool) -> str:
+    """Beside other news, only the first sentence of the finding is given, and no fix."""
     first = blockers[0]
     lead = "blocked" if len(blockers) == 1 else f"blocked by {len(blockers)} findings, first"
-    fix = f"; {as_clause(first.fix)}" if first.fix else ""
-    return f"{lead} at `{place(first)}`: {as_clause(first.message)}{fix}"
+    message = first.message if in_full else _SENTENCE_END.split(first.message)[0]
+    fix = f"; {as_clause(first.fix)}" if first.fix and in_full else ""
+    return f"{lead} at `{place(first)}`: {as_clause(message)}{fix}"
 
 
 def _all_clear(report: Report) -> str:
@@ -111,7 +157,8 @@ def _alerts(report: Report) -> list[str]:
 
 
 def _alerts_of(report: Report, verdicts: bool) -> list[str]:
-    entries = (entry for entry in SECTIONS if entry.has_verdicts == verdicts)
+    # The tasks stand below the expectations, but a task that fails weighs more.
+    entries = (entry for entry in reversed(SECTIONS) if entry.has_verdicts == verdicts)
     return [clause for entry in entries if entry.alerts for clause in entry.alerts(report)]
 
 
@@ -124,5 +171,3 @@ def _doubts(report: Report) -> list[str]:
 def _remarks(report: Report) -> Iterator[str]:
     """Clauses that change no icon."""
     yield from (clause for entry in SECTIONS if entry.remarks for clause in entry.remarks(report))
-    if report.loosened:
-        yield "the change loosens its own review"

@@ -28,7 +28,7 @@ def reasons(report: Report) -> list[str]:
     stop = [_stop(report)] if report.stop_reason else []
     doubts = [(task, doubt) for task in report.tasks if (doubt := task_doubt(task))]
     # A stop is itself the reason why tasks have too few runs.
-    tasks = [] if stop else task_clauses(report, doubts, "not settled")
+    tasks = [] if stop else task_clauses(report, doubts)
     watching = [] if stop else _watching(report)
     return [*stop, *tasks, *watching, *_files(report)]
 

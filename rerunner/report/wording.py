@@ -10,9 +10,6 @@ from rerunner.runs.records import Counts, GradeCounts, GradeResult, TaskResult
 
 LIMIT_NAMES = {"turns": "turn limit", "budget": "budget", "timeout": "time limit"}
 
-# A headline that lists more tasks than this is no longer read.
-_MOST_NAMED = 3
-
 
 def sides(report: Report) -> str:
     if report.audit:
@@ -38,15 +35,15 @@ def task_name(report: Report, task: TaskResult) -> str:
     return f"{task.id} ({task.agent})" if several_agents else task.id
 
 
-def task_clauses(report: Report, phrases: Sequence[tuple[TaskResult, str]], rest: str) -> list[str]:
-    """A clause for each of the first tasks, and one that counts the others as `rest`."""
-    return first_clauses([f"`{task_name(report, task)}` {phrase}" for task, phrase in phrases], rest)
+def task_clauses(report: Report, phrases: Sequence[tuple[TaskResult, str]]) -> list[str]:
+    """A clause for each task: its name, then its phrase."""
+    return [f"`{task_name(report, task)}` {phrase}" for task, phrase in phrases]
 
 
-def first_clauses(clauses: list[str], rest: str) -> list[str]:
-    """The first few clauses, and one that counts the others as `rest`."""
-    more = len(clauses) - _MOST_NAMED
-    return [*clauses[:_MOST_NAMED], f"{more} more {rest}"] if more > 0 else clauses
+def first_clauses(clauses: list[str], rest: str, most: int = 1) -> list[str]:
+    """The first `most` clauses, and one that counts the others as `rest`."""
+    more = len(clauses) - most
+    return [*clauses[:most], f"{more} more {rest}"] if more > 0 else clauses
 
 
 def as_name(text: str) -> str:

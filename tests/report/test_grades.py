@@ -13,6 +13,7 @@ from rerunner.report.digest import MOST_CHARACTERS, digest
 from rerunner.report.headline import headline, tone
 from rerunner.report.insights import with_insights
 from rerunner.report.render.formats import render
+from rerunner.report.sections import untested
 from rerunner.runs.records import SIDES, Counts, PieceResult, Run, TaskResult
 from rerunner.runs.results.grade_verdicts import with_grade_verdicts
 from rerunner.stats.verdict import verdict_of
@@ -150,7 +151,9 @@ def test_each_grade_is_shown_with_what_it_found_and_its_cause(form):
         assert words in text
     assert text.index("it is not shown") < text.index("It is this one.")
     assert "(likely cause: `CLAUDE.md §Tools`)" in headline(whole)
-    assert "the change to `CLAUDE.md §Style` was tested by nothing" in headline(whole)
+    assert "CLAUDE.md §Style" in text
+    # The section that the search found was tested, so only the other is listed.
+    assert list(untested.remarks(whole)) == ["the change to `CLAUDE.md §Style` was tested by nothing"]
 
 
 def test_junit_has_a_case_for_each_suite_wide_entry():

@@ -14,10 +14,8 @@ from rerunner.stats.verdict import verdict_of
 from tests.report.samples import AGENT, BLOCKED, BROKEN_IMPORT, report, task
 from tests.support.suites import out, propose, run, suite
 
-BLOCK = (
-    "at `CLAUDE.md:8`: `docs/testing.md` is imported but does not exist; "
-    "import `docs/guides/testing.md` instead"
-)
+FAULT = "at `CLAUDE.md:8`: `docs/testing.md` is imported but does not exist"
+BLOCK = f"{FAULT}; import `docs/guides/testing.md` instead"
 
 
 def short(name, base, head, runs=3, stopped=(), **fields):
@@ -45,7 +43,7 @@ def ran(*tasks, **fields):
 @pytest.mark.parametrize(
     ("sample", "first_line"),
     [
-        (BLOCKED, f"⛔ Blocked {BLOCK}; `account-export` regressed from 6/6 to 1/6."),
+        (BLOCKED, f"⛔ Blocked {FAULT}; `account-export` regressed from 6/6 to 1/6."),
         (
             report(outcome="blocked", findings=(BROKEN_IMPORT,) * 2),
             f"⛔ Blocked by 2 findings, first {BLOCK}.",
@@ -54,7 +52,7 @@ def ran(*tasks, **fields):
             ran(
                 outcome="blocked", findings=(BROKEN_IMPORT,), untested=True, reason="Claude Code has no key."
             ),
-            f"⛔ Blocked {BLOCK}; the agent was not tested: Claude Code has no key.",
+            f"⛔ Blocked {FAULT}; the agent was not tested: Claude Code has no key.",
         ),
         (ran(task("a", 6, 0)), "⚠️ `a` regressed from 6/6 to 0/6; nothing blocks the merge."),
         (ran(short("a", 3, 1)), "❔ Not settled: `a` fell from 3/3 to 1/3, which chance could explain."),
@@ -114,7 +112,22 @@ def test_headline(sample, first_line):
 
 def test_many_regressions_are_counted():
     sample = report(tasks=tuple(task(f"t{n}", 6, 0) for n in range(9)))
-    assert "`t2` regressed from 6/6 to 0/6; 6 more regressed;" in headline(sample)
+    assert headline(sample) == (
+        "`t0` regressed from 6/6 to 0/6; `t1` regressed from 6/6 to 0/6; "
+        "the report has 7 more changes beyond chance; nothing blocks the merge."
+    )
+
+
+def test_a_busy_headline_names_two_things_and_the_open_questions_follow_it():
+    finding = replace(BROKEN_IMPORT, message="`a. B.md` is missing. It was `renamed`.")
+    sample = ran(task("a", 6, 0), task("b", 6, 0), short("c", 3, 1), outcome="blocked", findings=(finding,))
+    assert headline(sample) == (
+        "Blocked at `CLAUDE.md:8`: `a. B.md` is missing; `a` regressed from 6/6 to 0/6; "
+        "the report has 1 more change beyond chance and 1 open question."
+    )
+    assert "Open question: `c` fell from 3/3 to 1/3" in render(sample, "md")
+    stopped = replace(sample, runs_state="partial", stop_reason="interrupted", reason="It was stopped.")
+    assert "; it was stopped;" in headline(stopped)
 
 
 def test_a_harmless_change_nearly_always_gets_its_tick():

@@ -37,7 +37,7 @@ _EDITS: dict[tuple[Stance, LineEdit], str] = {
     ("defines", "removed"): "removed {at}",
     ("defines", "changed"): "changed {at}",
 }
-_MOST_NAMES, _MOST_IN_HEADLINE = 4, 2
+_MOST_NAMES = 4
 
 
 def sections(report: Report) -> Iterator[Section]:
@@ -51,9 +51,7 @@ def alerts(report: Report) -> Iterator[str]:
     told = {(each.agent, each.name.partition(": ")[2]) for each in grades if each.verdict == "REGRESSED"}
     moved = (row for row in report.behaviour if row.beyond_chance and not row.asked_for)
     groups = _groups([row for row in moved if row.kind == "denial" or (row.agent, row.name) not in told])
-    yield from (_clause(report, group[:1]) for group in groups[:_MOST_IN_HEADLINE])
-    if rest := len(groups[_MOST_IN_HEADLINE:]):
-        yield f"{plural(rest, 'more behaviour')} changed"
+    yield from (_clause(report, group[:1]) for group in groups)
 
 
 def remarks(report: Report) -> Iterator[str]:

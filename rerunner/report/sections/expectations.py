@@ -166,11 +166,11 @@ def _row(line: GradeLine) -> Row:
 
 def drops(report: Report) -> list[str]:
     """Clauses for the headline on the grades that regressed."""
-    return first_clauses(_moved(report, "REGRESSED"), "grades regressed")
+    return _moved(report, "REGRESSED")
 
 
 def remarks(report: Report) -> list[str]:
-    return first_clauses(_moved(report, "IMPROVED"), "grades improved")
+    return first_clauses(_moved(report, "IMPROVED"), "improved")
 
 
 def _moved(report: Report, verdict: str) -> list[str]:
@@ -185,7 +185,7 @@ def _moved(report: Report, verdict: str) -> list[str]:
 
 def doubts(report: Report) -> list[str]:
     """Clauses on the expectations that head mostly breaks, bar those that a regression already tells of."""
-    weak = [
+    return [
         f"{grades.subject(report, each)} held in only "
         f"{each.grade.head.passed} of {plural(each.grade.head.counted, 'head run')}"
         for each in grades.every_grade(report)
@@ -193,4 +193,3 @@ def doubts(report: Report) -> list[str]:
         and each.grade.verdict != "REGRESSED"
         and not (each.task and each.task.verdict == "REGRESSED")
     ]
-    return first_clauses(weak, "held in under half of head's runs")

@@ -32,6 +32,7 @@ from rerunner.report.sections.usage import insight_of, rise, usage_notes
 from rerunner.report.unsettled import task_doubt
 from rerunner.report.wording import (
     dollars,
+    first_clauses,
     p_text,
     p_value,
     score,
@@ -237,9 +238,9 @@ def remarks(report: Report) -> Iterator[str]:
         lost = sum(not run.counted and run.outcome == "errored" for t in report.tasks for run in t.runs)
         if lost:
             yield f"{plural(lost, 'run')} lost to infrastructure"
-    yield from _moved(report, "IMPROVED")
+    yield from first_clauses(_moved(report, "IMPROVED"), "improved")
     rises = [(task, words) for task in report.tasks if (words := rise(report, task))]
-    yield from task_clauses(report, rises, "use more per run")
+    yield from first_clauses(task_clauses(report, rises), "with higher usage")
     if report.outcome == "passed":
         open_tasks = (task for task in report.tasks if verdict_word(task) == "INCONCLUSIVE")
         near = sum(not task_doubt(task) and not has_regression(task) for task in open_tasks)
@@ -262,7 +263,7 @@ def _moved(report: Report, verdict: str) -> list[str]:
         counts = f"from {score(task.base)} to {score(task.head)}"
         return f"{verb} {counts}{_grades_behind(task)}{root_cause.likely_cause(task)}"
 
-    return task_clauses(report, [(t, phrase(t)) for t in report.tasks if t.verdict == verdict], verb)
+    return task_clauses(report, [(t, phrase(t)) for t in report.tasks if t.verdict == verdict])
 
 
 def _flagged(task: TaskResult, verdict: str) -> list[GradeResult]:

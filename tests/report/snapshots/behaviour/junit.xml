@@ -2,7 +2,7 @@
 <testsuites name="rerunner" tests="4" failures="0" errors="0" skipped="1">
   <testsuite name="rerunner" tests="4" failures="0" errors="0" skipped="1">
     <testcase classname="checks" name="context">
-      <system-out>`make lint` ran in 9 of 9 base runs and 1 of 9 head runs; files in `src/generated/` were edited in 0 of 9 base runs and 8 of 9 head runs; 1 task only watched; the change to `CLAUDE.md §Code` and `CLAUDE.md §Before you finish` was tested by nothing; nothing blocks the merge.</system-out>
+      <system-out>`make lint` ran in 9 of 9 base runs and 1 of 9 head runs; files in `src/generated/` were edited in 0 of 9 base runs and 8 of 9 head runs; nothing blocks the merge.</system-out>
     </testcase>
     <testcase classname="tasks.claude-code" name="account-export">
       <system-out>PASS 3/3 v 3/3</system-out>

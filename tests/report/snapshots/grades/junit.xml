@@ -2,7 +2,7 @@
 <testsuites name="rerunner" tests="6" failures="3" errors="0" skipped="1">
   <testsuite name="rerunner" tests="6" failures="3" errors="0" skipped="1">
     <testcase classname="checks" name="context">
-      <system-out>`expect.commands: pnpm lint` regressed from 6/6 to 0/6 (likely cause: `CLAUDE.md §Before you finish`); `avoid.commands: npm install` regressed from 6/6 to 0/6 (likely cause: `CLAUDE.md §Tools`); `account-export` regressed from 3/3 to 0/3 on `expect.reads: docs/api.md` (likely cause: `CLAUDE.md §API`); `pnpm add` ran in 6 of 6 base runs and 0 of 6 head runs; 1 task only watched; the change to `CLAUDE.md §Style` was tested by nothing; nothing blocks the merge.</system-out>
+      <system-out>`account-export` regressed from 3/3 to 0/3 on `expect.reads: docs/api.md` (likely cause: `CLAUDE.md §API`); `expect.commands: pnpm lint` regressed from 6/6 to 0/6 (likely cause: `CLAUDE.md §Before you finish`); the report has 2 more changes beyond chance; nothing blocks the merge.</system-out>
     </testcase>
     <testcase classname="tasks.claude-code" name="account-export">
       <failure message="REGRESSED 3/3 v 0/3 p = 0.050. check: PASS 3/3 v 3/3. expect.reads: docs/api.md: REGRESSED 3/3 v 0/3 p = 0.050. Failed in head run 1: no file read matched `docs/api.md`. rubric: The answer says which file was added.: PASS 3/3 v 3/3 a model's opinion">REGRESSED 3/3 v 0/3 p = 0.050. check: PASS 3/3 v 3/3. expect.reads: docs/api.md: REGRESSED 3/3 v 0/3 p = 0.050. Failed in head run 1: no file read matched `docs/api.md`. rubric: The answer says which file was added.: PASS 3/3 v 3/3 a model's opinion</failure>
