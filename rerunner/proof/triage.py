@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -61,9 +62,10 @@ def infrastructure_pattern(signature: str) -> str | None:
 
 
 def _comparable(signature: str) -> str:
-    """A failure's words, without what a terminal, a CI or Windows does to them."""
+    """A failure's words, without what a terminal, a CI, an operating system or a full stop does to them."""
     plain = _WORKFLOW_COMMAND.sub("", plain_output(signature)).replace("##[error]", "")
-    return " ".join(plain.replace("\\", "/").replace("\0", "").split())
+    words = unicodedata.normalize("NFKC", plain).replace("\\", "/").replace("\0", "").split()
+    return " ".join(words).rstrip(". ")
 
 
 def _failure_in(log: str) -> str:

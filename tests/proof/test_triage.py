@@ -178,3 +178,10 @@ def test_a_review_retries_and_advises_by_the_same_patterns(repo):
         (3, False),
         (1, True),
     ]
+
+
+@pytest.mark.parametrize("earlier", ["no cafe\u0301", "no café.", "\uff4e\uff4f café"])
+def test_a_signature_is_the_same_in_another_spelling(earlier):
+    assert (
+        triage("unit", "no café", past_runs([P, failed(earlier)], "unit", "past")).classification == "flaky"
+    )
