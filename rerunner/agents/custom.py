@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 from rerunner.agents.interface import Launch, RunPaths
 from rerunner.agents.observation import LoadedFile, Observation, SelfReport, Tokens, ToolCall
 from rerunner.agents.output import AgentOutput, in_workspace
+from rerunner.common.text import listed
 from rerunner.common.values import as_amount, as_count, as_dict, as_texts, distinct, json_object
 
 _RESULT = "result.json"
@@ -35,7 +37,7 @@ def observe(output: AgentOutput) -> Observation:
         result.get("answer"),
     )
     timed_out = output.exit_code is None
-    return Observation(
+    seen = Observation(
         ending="limit" if timed_out else "crashed" if output.exit_code else "finished",
         stopped_by="timeout" if timed_out else None,
         error=output.exit_message() if output.exit_code else unread,
@@ -51,6 +53,19 @@ def observe(output: AgentOutput) -> Observation:
         tokens=_tokens(as_dict(result, "tokens")),
         cost_usd=as_amount(result.get("cost_usd")),
     )
+    read = {
+        **{name: getattr(seen, name) for name in ("loaded", "tools", "turns", "tokens", "cost_usd")},
+        "reads": reads,
+        "skills": skills,
+        "commands": _strings(result.get("commands")),
+        "answer": answer if isinstance(answer, str) else None,
+    }
+    mistyped = [name for name, value in read.items() if value is None and result.get(name) is not None]
+    if mistyped and not seen.error:
+        return replace(
+            seen, error=f"unknown, for a wrong type in the file at RERUNNER_RESULT: {listed(mistyped)}"
+        )
+    return seen
 
 
 def _strings(value: object) -> tuple[str, ...] | None:

@@ -9,4 +9,4 @@ def test_a_broken_result_is_named_and_a_bad_count_is_unknown(repo):
     propose(repo, suite(agent, runs=2))
     broken, mistyped = runs(run(repo), "head")
     assert broken["outcome"] == "passed" and "not a JSON object" in broken["error"]
-    assert (mistyped["error"], mistyped["tools"]) == (None, None)
+    assert (mistyped["outcome"], mistyped["tools"]) == ("passed", None) and "`tools`" in mistyped["error"]
