@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from rerunner.agents.files import body_of
 from rerunner.common.errors import RerunnerError
+from rerunner.common.text import without_colour
 from rerunner.context.files import text_or_empty
 from rerunner.repo.tree import Tree
 
@@ -19,7 +20,6 @@ _MAX_SEARCHED_FILE_BYTES = 256 * 2**10
 PROSE = (".md", ".mdc", ".mdx", ".markdown", ".txt", ".rst", ".adoc")
 # Tools cut long lines.
 _LINE_CHARACTERS = 200
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _HAS_WORD = re.compile(r"\w")
 # What ends a line number, a file's name or a label that a tool puts in front of a line.
 _END_OF_PREFIX = re.compile(r'\A\s*\d+[-.) ]|\A[-+<>]|-\d+-|[:=] ?"|[:\t→│|]')
@@ -93,7 +93,7 @@ def lines_in(text: str) -> Iterator[str]:
 
 def lines_shown(output: str) -> set[str]:
     """Every line that `output` may be showing: as it stands, and after each possible prefix."""
-    lines = _COLOUR.sub("", output).split("\n")
+    lines = without_colour(output).split("\n")
     # A tool may answer in JSON.
     lines += [piece for line in lines if "\\n" in line for piece in _unescaped(line).split("\n")]
     shown = set()
