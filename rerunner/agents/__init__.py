@@ -92,6 +92,7 @@ AGENTS = {
         "@openai/codex",
         "0.177.3",
         "OPENAI_API_KEY",
+        # Its own default has no known price, so a budget could not be held.
         usual_model="gpt-5.5",
         prompt_tokens=8_100,
     ),
@@ -103,6 +104,7 @@ AGENTS = {
         "0.72.0",
         "GEMINI_API_KEY",
         "GEMINI.md",
+        # With none named, a router picks one for each prompt, and the two sides could differ by chance.
         usual_model="gemini-2.5-pro",
         model_aliases=dict.fromkeys(
             ("auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite")

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
+from rerunner.agents import AGENTS
 from rerunner.agents.calls import with_denials
 from rerunner.agents.codex import inner_calls, permissions, stream
 from rerunner.agents.codex.loading import load
@@ -23,8 +24,6 @@ from rerunner.gateway.forwarding import Forwarding
 _PROTOCOL = "responses"
 _KEYS = ("CODEX_API_KEY", "OPENAI_API_KEY")
 
-# Codex's own default has no known price, so a budget could not be held.
-_DEFAULT_MODEL = "gpt-5.5"
 # Only a model that Codex does not know is sent the descriptions of MCP tools at once.
 _UNKNOWN_MODEL = "rerunner-probe"
 _TOKEN_VARIABLE = "RERUNNER_GATEWAY_TOKEN"
@@ -79,7 +78,7 @@ def observe(output: AgentOutput) -> Observation:
 
 def _config(endpoint: Endpoint, workspace: PurePosixPath) -> str:
     return f"""\
-model = "{_DEFAULT_MODEL}"
+model = "{AGENTS["codex"].usual_model}"
 model_provider = "rerunner"
 check_for_update_on_startup = false
 # Wait for a slow MCP server, so that every run starts with the same tools.

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePosixPath
 
+from rerunner.agents import AGENTS
 from rerunner.agents.gemini import model_input, permissions, stream
 from rerunner.agents.gemini.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
@@ -24,8 +25,6 @@ from rerunner.gateway.forwarding import Forwarding
 
 _PROTOCOL = "gemini"
 _CREDENTIALS = "GEMINI_API_KEY|GOOGLE_GEMINI_BASE_URL|GEMINI_API_KEY_AUTH_MECHANISM|GEMINI_CLI_CUSTOM_HEADERS"
-# With none named, a router picks one for each prompt, and the two sides could differ by chance.
-_DEFAULT_MODEL = "gemini-2.5-pro"
 
 # A repository's .env sets only the variables that are not set yet.
 _PINNED_ENV = {
@@ -87,7 +86,7 @@ def launch(spec: LaunchInputs) -> Launch:
     }
     argv = (
         *(*_PAST_ANY_PROXY, spec.executable, "--output-format", "stream-json"),
-        f"--model={spec.model or project.model or _DEFAULT_MODEL}",
+        f"--model={spec.model or project.model or AGENTS['gemini'].usual_model}",
         *permissions.flags(project, spec.approves),
     )
     if not project.file.values:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from rerunner.agents import AGENTS
 from rerunner.agents.interface import LaunchInputs, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.common.values import Table
@@ -26,6 +27,7 @@ class _ModelProvider:
 
 
 _COMPATIBLE = "gateway"
+_USUAL_MODEL = str(AGENTS["opencode"].model_id(None, {}))
 _PROVIDERS = {
     "anthropic": _ModelProvider(
         "anthropic",
@@ -34,7 +36,7 @@ _PROVIDERS = {
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",
         "/v1",
-        "claude-sonnet-4-6",
+        _USUAL_MODEL,
     ),
     "openai": _ModelProvider(
         "responses",
@@ -61,7 +63,7 @@ _PROVIDERS = {
         "OPENAI_BASE_URL",
         None,
         "",
-        "claude-sonnet-4-6",
+        _USUAL_MODEL,
     ),
 }
 CREDENTIALS = "|".join(
