@@ -88,7 +88,7 @@ def open_engine(
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
     with Gateway() as gateway, WorkerPool(jobs, scratch, config, options.cleanup) as pool:
-        preparation = Preparation(pool, options, scratch, agents, PackageCache(inputs, options))
+        preparation = Preparation(pool, options, scratch, agents, PackageCache(inputs, options), inputs.suite)
         yield RunEngine(inputs, scratch, config, preparation, gateway, pool)
 
 

@@ -10,6 +10,7 @@ import pytest
 from rerunner.cli.progress import progress_display
 from rerunner.cli.waits import described, is_due
 from rerunner.common.waits import Wait, last_line, under_way, waiting_for
+from rerunner.runs.scheduling.scheduler import time_left
 from tests.support.suites import propose, run, suite
 
 SECRET = "hunter2-and-more"
@@ -101,3 +102,10 @@ def test_a_failed_steps_colours_are_shown_nowhere(repo, step):
     result = run(repo)
     shown = result.err + result.out
     assert "broken" in shown and "U+001B" not in shown and "\\u001b" not in shown
+
+
+@pytest.mark.parametrize(
+    ("left", "ages", "seconds"), [(1, [38], 2), (1, [90], 0), (3, [], 80), (2, [30], 40), (3, [30], 50)]
+)
+def test_the_time_left_counts_what_the_runs_under_way_have_done(left, ages, seconds):
+    assert time_left(40, left, ages, jobs=2) == seconds

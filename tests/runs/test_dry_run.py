@@ -46,3 +46,9 @@ def test_init_and_the_dry_run_give_one_price(repo):
     cost = repo.rerunner("init", "--json").json["cost"]
     plan = run(repo, "--dry-run").json["plan"]
     assert sum(row["likely_usd"] for row in plan) == pytest.approx(cost["likely_usd"], abs=0.01)
+
+
+@pytest.mark.parametrize(("cap", "is_named"), [(1.5, True), (500, False)])
+def test_the_total_budget_is_named_only_if_the_review_could_reach_it(repo, cap, is_named):
+    propose(repo, suite(max_budget_usd=1, max_total_usd=cap))
+    assert ("`max_total_usd` stops" in repo.rerunner("run", "--dry-run", "--no-cache").out) is is_named

@@ -134,3 +134,12 @@ def test_each_agents_model_is_tried_through_its_own_api(agent, model, variables,
         assert try_agent_model(agent, model, access).outcome == "works"
     [request] = provider.requests
     assert (request.path, request.body.get("model", "m")) == (path, "m")
+
+
+@pytest.mark.parametrize("step", ["setup", "smoke"])
+def test_a_step_that_fails_is_named_with_its_line(repo, step):
+    text = suite("true", task={step: "exit 7"}, setup="true", smoke="true")
+    propose(repo, text)
+    [line] = [number for number, each in enumerate(text.splitlines(), 1) if "exit 7" in each]
+    result = repo.rerunner("run", "--no-cache")
+    assert result.code == 2 and f"The command is at rerunner.toml:{line}." in result.err

@@ -56,19 +56,21 @@ def dry_run(
     )
     notes = [
         *(f"The review would fail: {text}" if stops else text for stops, text in found),
-        *_notes(suite, options, cap_usd),
+        *_notes(suite, options, forecast, plan),
     ]
     most = plural(sum(row.most_runs for row in plan), "run")
     reason = f"This is a dry run, of at most {most}."
     return RunsResult(reason=reason, plan=plan, forecast=forecast, notes=tuple(notes))
 
 
-def _notes(suite: Suite, options: RunOptions, cap_usd: float | None) -> Iterator[str]:
+def _notes(suite: Suite, options: RunOptions, forecast: Forecast, plan: Sequence[Planned]) -> Iterator[str]:
+    searches, cap_usd = options.root_cause or suite.root_cause, forecast.cap_usd
     if options.script:
         yield "A script plays the model, so none of this is paid."
-    if cap_usd is not None:
+    # A cap that the review cannot reach would read as a second, higher price.
+    if cap_usd is not None and (searches or forecast.judge or cap_usd < sum(row.most_usd for row in plan)):
         yield f"`max_total_usd` stops the review at ${cap_usd:,.2f}."
-    if options.root_cause or suite.root_cause:
+    if searches:
         yield "Each task that regresses adds the runs of its root-cause search."
     if suite.judge:
         yield "The judged checks add one request to the judge, which the figures leave out."

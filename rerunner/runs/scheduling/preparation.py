@@ -23,7 +23,7 @@ from rerunner.runs.scheduling.pool import Worker, WorkerJob, WorkerPool
 from rerunner.runs.worker.loop import JobDone, JobFailed
 from rerunner.runs.worker.steps import trial
 from rerunner.runs.worker.template import COMMAND_NOT_FOUND, WorkspaceTemplate, build, smoke_test
-from rerunner.suite.records import Task
+from rerunner.suite.records import Suite, Task
 
 _ATTEMPTS = 2
 _MISSING = re.compile(r"([^\s:]+?)['\u2019]?: (?:command not found|not found|No such file or directory)")
@@ -39,8 +39,9 @@ class Preparation:
         scratch: Path,
         agents: Sequence[ReadyAgent],
         packages: PackageCache,
+        suite: Suite,
     ) -> None:
-        self._pool, self._options, self._packages = pool, options, packages
+        self._pool, self._options, self._packages, self._suite = pool, options, packages, suite
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
         self._home_files = tuple(name for agent in agents if agent.runner for name in agent.runner.home_files)
@@ -70,10 +71,16 @@ class Preparation:
                 self._home_files,
                 seed=self._seed(arm),
                 feeds=_feeds(arm),
+                place=self._place("setup", arm),
             )
             jobs[key] = f"on {arm.side}", partial(build, template=blank, snapshot=arm.snapshot)
         activity = "running setup" if any(setup for _, setup in jobs) else "building the workspaces"
         self._templates.update(zip(jobs, self._run_jobs(activity, list(jobs.values())), strict=True))
+
+    def _place(self, step: str, arm: Arm) -> str | None:
+        """The file and line of one of an arm's commands."""
+        line = self._suite.command_lines.get((step, arm.task.id))
+        return f"{self._suite.path}:{line}" if line else None
 
     def _seed(self, arm: Arm) -> Path | None:
         """The download caches that an arm's `setup` starts from."""
@@ -84,14 +91,17 @@ class Preparation:
 
     def smoke_test(self, arms: Sequence[Arm]) -> None:
         """Runs each `smoke` command once in each workspace that has it."""
-        wanted = {(self.template(arm), arm.task.smoke): arm.side for arm in arms if arm.task.smoke}
-        sides = {key: side for key, side in wanted.items() if key not in self._smoke_tested}
+        wanted = {(self.template(arm), arm.task.smoke): arm for arm in arms if arm.task.smoke}
+        untried = {key: arm for key, arm in wanted.items() if key not in self._smoke_tested}
         jobs: list[tuple[str, WorkerJob]] = [
-            (f"on {side}", partial(smoke_test, template=template, smoke=smoke))
-            for (template, smoke), side in sides.items()
+            (
+                f"on {arm.side}",
+                partial(smoke_test, template=template, smoke=smoke, place=self._place("smoke", arm)),
+            )
+            for (template, smoke), arm in untried.items()
         ]
         self._run_jobs("running smoke", jobs)
-        self._smoke_tested.update(sides)
+        self._smoke_tested.update(untried)
 
     def try_checks(self, arms: Sequence[Arm]) -> dict[str, ShellCheckResult]:
         """Runs each task's check before any agent has, and returns the results by task id."""

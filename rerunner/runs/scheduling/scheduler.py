@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from rerunner.agents.observation import Observation
@@ -258,10 +258,19 @@ class Scheduler:
 
     def _report(self, finished: tuple[str, Run] | None = None) -> None:
         """Sends the progress to the caller."""
-        left = self._total - self._done
-        seconds_left = self._seconds / self._done * -(-left // self._pool.size) if self._done else None
+        ages = [time.monotonic() - attempt.started for attempt in self._attempts.values()]
+        left, jobs = self._total - self._done, self._pool.size
+        seconds_left = time_left(self._seconds / self._done, left, ages, jobs) if self._done else None
         progress = Progress("running", self._done, self._total, self.budget.spent_usd, seconds_left, finished)
         self._options.progress(progress)
+
+
+def time_left(each_s: float, left: int, ages: Sequence[float], jobs: int) -> float:
+    """Estimates the seconds until `left` runs end, of which some have been under way for `ages` seconds."""
+    free_in = [max(each_s - age, 0) for age in ages] + [0.0] * (jobs - len(ages))
+    for _ in range(left - len(ages)):
+        free_in[free_in.index(min(free_in))] += each_s
+    return max(free_in)
 
 
 def _retry(attempt: Attempt, run: Run) -> PendingRun:

@@ -42,6 +42,8 @@ class WorkspaceTemplate:
     # The download caches that `setup` starts from, and whether later set-ups start from its own.
     seed: Path | None = None
     feeds: bool = False
+    # The file and line of `setup`.
+    place: str | None = None
 
     @property
     def downloads(self) -> Path:
@@ -87,9 +89,9 @@ def copy_workspace(workdir: Workdir, template: WorkspaceTemplate) -> None:
         workdir.variables["PYTHONPATH"] = os.pathsep.join([*ours, given] if given else ours)
 
 
-def smoke_test(workdir: Workdir, template: WorkspaceTemplate, smoke: str) -> None:
+def smoke_test(workdir: Workdir, template: WorkspaceTemplate, smoke: str, place: str | None = None) -> None:
     copy_workspace(workdir, template)
-    _require_success("smoke", smoke, workdir.step(smoke, SETUP_TIMEOUT_S, name="smoke"))
+    _require_success("smoke", smoke, place, workdir.step(smoke, SETUP_TIMEOUT_S, name="smoke"))
 
 
 def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
@@ -102,7 +104,7 @@ def _set_up(workdir: Workdir, template: WorkspaceTemplate) -> Path:
     )
     if is_inherited and finished.exit_code not in (0, None, COMMAND_NOT_FOUND):
         finished, date = _run_setup(workdir, template, None)
-    _require_success("setup", setup, finished)
+    _require_success("setup", setup, template.place, finished)
     home = workdir.directory / "home"
     if not workdir.has_workspace() or home.is_symlink() or not home.is_dir():
         raise CannotRun(f"setup (`{setup}`) removed its own workspace or HOME.")
@@ -149,7 +151,7 @@ def _up_to_a_link(home: Path, name: str) -> Path:
     return next((folder for folder in way if folder.is_symlink()), home / name)
 
 
-def _require_success(name: str, script: str, finished: Finished) -> None:
+def _require_success(name: str, script: str, place: str | None, finished: Finished) -> None:
     if finished.exit_code != 0:
         how = (
             f"ran past {SETUP_TIMEOUT_S} s"
@@ -158,7 +160,8 @@ def _require_success(name: str, script: str, finished: Finished) -> None:
         )
         output = last_lines(finished.stdout, 15)
         error = MissingCommand if finished.exit_code == COMMAND_NOT_FOUND else CannotRun
-        raise error(f"{name} (`{script}`) {how}, so nothing was spent.\n{output}".strip())
+        where = f" The command is at {place}." if place else ""
+        raise error(f"{name} (`{script}`) {how}, so nothing was spent.{where}\n{output}".strip())
 
 
 def _mentions(directory: Path, path: Path) -> bool:
