@@ -128,9 +128,13 @@ def past_runs(history: object, check: str, source: str) -> list[PastRun]:
     for index, entry in enumerate(history):
         if not isinstance(entry, dict) or not isinstance(entry.get("status", 0), str | None):
             raise RerunnerError(f"{source}: entry {index + 1} (index {index}) needs a `status` that is text.")
-        if _text(entry.get("check")).casefold() in ("", check.strip().casefold()):
+        if _name(entry.get("check")) in ("", _name(check)):
             runs.append(PastRun(_text(entry["status"]), _text(entry.get("error_signature")) or None))
     return runs
+
+
+def _name(check: object) -> str:
+    return unicodedata.normalize("NFKC", _text(check)).casefold().rstrip(".")
 
 
 def _text(value: object) -> str:

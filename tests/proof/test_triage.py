@@ -185,3 +185,8 @@ def test_a_signature_is_the_same_in_another_spelling(earlier):
     assert (
         triage("unit", "no café", past_runs([P, failed(earlier)], "unit", "past")).classification == "flaky"
     )
+
+
+def test_a_check_is_the_same_in_another_spelling():
+    history = [{**P, "check": name} for name in ("café.", "cafe\u0301", "\uff43afé", "cafe")]
+    assert len(past_runs(history, "café", "past")) == 3
