@@ -28,6 +28,8 @@ def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
             agent.read(name, ("model", name))
     values["prices"] = {model: Price(**table) for model, table in values.pop("prices", {}).items()}
     values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
+    values["task_defaults"] = inherited
+    values["evals_line"] = lines.of(("evals",))
     tables = values.pop("task", ())
     tasks = _tasks(tables, inherited, lines)
     values["command_lines"] = {

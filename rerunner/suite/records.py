@@ -7,7 +7,7 @@ list of loosenings and the limits on a fork all follow from it. Loosenings are l
 # No `from __future__ import annotations`: the declarations are read from the annotations.
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, loader
 from rerunner.gateway.prices import Price
@@ -338,6 +338,8 @@ class Task:
     ] = ()
     # Where each entry of `covers` stands in the suite file.
     covers_lines: Annotated[tuple[int, ...], NOT_IN_FILE] = ()
+    # The eval file that defines it. None for a [[task]].
+    source: Annotated[str | None, NOT_IN_FILE] = None
     inherit: Annotated[
         bool,
         TaskField(
@@ -390,6 +392,23 @@ _WAIVER = {
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """Something in an eval file that no task or trigger carries."""
+
+    file: str
+    # None when it is about the file as a whole.
+    case: str | None
+    # A clause with no full stop, such as "it has no prompt".
+    why: str
+    # Whether the case still runs, without this part.
+    kept: bool = False
+
+    def __str__(self) -> str:
+        where = f"`{self.file}`" + (f", case `{self.case}`" if self.case else "")
+        return f"{where}{'' if self.kept else ' is left out'}: {self.why}."
+
+
+@dataclass(frozen=True)
 class Suite:
     """The suite-wide fields, and the tasks."""
 
@@ -399,6 +418,12 @@ class Suite:
     command_lines: Annotated[dict[tuple[str, str], int], NOT_IN_FILE] = field(
         default_factory=dict, compare=False, repr=False, kw_only=True
     )
+    # What a task has unless it says otherwise, and where `evals` stands: the eval files are read later.
+    task_defaults: Annotated[dict[str, Any], NOT_IN_FILE] = field(
+        default_factory=dict, compare=False, repr=False, kw_only=True
+    )
+    evals_line: Annotated[int, NOT_IN_FILE] = field(default=1, compare=False, repr=False, kw_only=True)
+    left_out: Annotated[tuple[LeftOut, ...], NOT_IN_FILE] = field(default=(), kw_only=True)
     waivers: Annotated[
         tuple[Waiver, ...],
         TaskField(
@@ -607,6 +632,17 @@ class Suite:
             header="avoid",
         ),
     ] = field(default_factory=Expectations)
+    # Their cases are among the tasks, whose own rules cover loosening and forks.
+    evals: Annotated[
+        tuple[str, ...],
+        TaskField(
+            GLOBS,
+            "Eval files and folders whose cases run as tasks, and whose trigger lists run as triggers.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.never,
+            fork=Fork.HEAD,
+        ),
+    ] = field(default=(), kw_only=True)
     tasks: Annotated[
         tuple[Task, ...],
         TaskField(
