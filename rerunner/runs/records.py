@@ -84,6 +84,8 @@ class Run:
     age_s: float | None = None
     # A cached base run that was made beside another head. No flag rests on it.
     other_head: bool = False
+    # The installed skills that no request offered to the model. None if that could not be seen.
+    not_offered: tuple[str, ...] | None = None
 
     @property
     def failed_check(self) -> bool:
@@ -211,6 +213,12 @@ class TaskResult:
     # No grader of its own, and so no pass rate. Its runs feed suite-wide entries and the behaviour diff.
     watched: bool = False
     grades: tuple[GradeResult, ...] = ()
+    # The names of the published skills that it tests.
+    skills: tuple[str, ...] = ()
+    # The eval file that it is a case of.
+    source: str | None = None
+    # Base has none of those skills, so head is compared with no skill.
+    base_lacks_skill: bool = False
 
     def first_runs(self, side: SideName) -> list[Run]:
         """A side's first `runs` counted runs, which were made whatever their outcomes."""

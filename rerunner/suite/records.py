@@ -35,6 +35,7 @@ from rerunner.suite.values import (
     CUSTOM_NAME,
     DIRECTORY,
     FILES,
+    FOLDERS,
     GLOB,
     GLOBS,
     NAME,
@@ -295,6 +296,32 @@ class Task:
             fork=Fork.HEAD,
         ),
     ] = None
+    # Relative to the repository's root, which is "".
+    install: Annotated[
+        tuple[str, ...],
+        TaskField(
+            FOLDERS,
+            "Folders of the plugins and skills to install, as their users would.",
+            cache=Cache.IN_KEY,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ] = ()
+    # None is an empty project, and "" the whole repository.
+    workspace: Annotated[
+        str | None,
+        TaskField(
+            DIRECTORY,
+            "With `install`: the folder that is the agent's project, from head on both sides.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.changed,
+            fork=Fork.HEAD,
+        ),
+    ] = None
+    # Of an eval case: each file or folder of head that it is given, and its path in the workspace.
+    files: Annotated[tuple[tuple[str, str], ...], NOT_IN_FILE] = ()
+    # Of an eval case: head's script that prepares the workspace, before `setup`.
+    scaffold: Annotated[str | None, NOT_IN_FILE] = None
     # The task's own. The suite-wide ones are `Suite.expect` and `Suite.avoid`.
     expect: Annotated[
         Expectations,
