@@ -58,6 +58,7 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         findings=tuple(findings),
         tasks=runs.tasks,
         expectations=runs.expectations,
+        triggers=runs.triggers,
         cost_usd=runs.cost_usd,
         reason=_reason(context, runs),
         stop_reason=runs.stop_reason,

@@ -19,6 +19,7 @@ from rerunner.runs.records import (
     Shard,
     StopReason,
     TaskResult,
+    TriggerResult,
 )
 from rerunner.stats.shift import Shift
 
@@ -85,6 +86,8 @@ class Report:
     tasks: tuple[TaskResult, ...] = ()
     # The suite-wide `expect` and `avoid` entries, for each agent.
     expectations: tuple[GradeResult, ...] = ()
+    # When each skill fired, for each agent. These runs are not in `tasks`.
+    triggers: tuple[TriggerResult, ...] = ()
     behaviour: tuple[Behaviour, ...] = ()
     # Only in a shard: what `merge`, which has no repository, needs for the rows' `named_at`.
     behaviour_mentions: tuple[BehaviourMention, ...] = ()

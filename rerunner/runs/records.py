@@ -84,6 +84,8 @@ class Run:
     age_s: float | None = None
     # A cached base run that was made beside another head. No flag rests on it.
     other_head: bool = False
+    # Only in a trigger's run: the skills, commands and subagents that it used.
+    skills_used: tuple[str, ...] | None = None
     # The installed skills that no request offered to the model. None if that could not be seen.
     not_offered: tuple[str, ...] | None = None
 
@@ -227,6 +229,55 @@ class TaskResult:
 
 
 @dataclass(frozen=True)
+class PromptResult:
+    """One prompt of a trigger. A run passed when the skill did the right thing, be that to fire or not."""
+
+    # The id of the task that it ran as.
+    id: str
+    # Masked, and cut when long.
+    prompt: str
+    # Whether the skill should fire on it.
+    should: bool
+    base: GradeCounts
+    head: GradeCounts
+    # The skills that head's runs used when they did not use this one, commonest first.
+    fired_instead: tuple[str, ...] = ()
+    runs: tuple[Run, ...] = ()
+
+    @property
+    def moved(self) -> bool:
+        """Whether the two sides' rates differ."""
+        return self.base.passed * self.head.counted != self.head.passed * self.base.counted
+
+
+@dataclass(frozen=True)
+class TriggerResult:
+    """When one skill fired, with one agent."""
+
+    skill: str
+    agent: str
+    # None for an empty list.
+    should: GradeResult | None
+    should_not: GradeResult | None
+    prompts: tuple[PromptResult, ...] = ()
+    # The skill's file on head. None if head has no such skill.
+    path: str | None = None
+    # Only head was run, so the lists have its counts and no verdict.
+    base_lacks_skill: bool = False
+    # The sides on which no run offered the skill to the model.
+    not_offered: tuple[SideName, ...] = ()
+
+    @property
+    def lists(self) -> tuple[GradeResult, ...]:
+        """The results of the lists that have prompts. Each is named "should" or "should_not"."""
+        return tuple(each for each in (self.should, self.should_not) if each)
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        return tuple(run for prompt in self.prompts for run in prompt.runs)
+
+
+@dataclass(frozen=True)
 class AgentUsed:
     name: str
     version: str | None
@@ -263,6 +314,8 @@ class Planned:
     turns: int | None = None
     # The model whose price is missing.
     unpriced_model: str | None = None
+    # For one prompt of a trigger: its skill.
+    trigger: str | None = None
 
 
 @dataclass(frozen=True)
@@ -321,6 +374,7 @@ class RunsResult:
     changes: tuple[Change, ...] | None = None
     tasks: tuple[TaskResult, ...] = ()
     expectations: tuple[GradeResult, ...] = ()
+    triggers: tuple[TriggerResult, ...] = ()
     findings: tuple[Finding, ...] = ()
     not_tested: tuple[NotTested, ...] = ()
     notes: tuple[str, ...] = ()

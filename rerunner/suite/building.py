@@ -10,6 +10,7 @@ from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.kinds import Invalid, choice, quoted
 from rerunner.suite.lines import LineIndex, TomlPath
 from rerunner.suite.records import INHERITED, STEPS, CustomAgent, Suite, Task, Waiver
+from rerunner.suite.triggers import SkillTrigger, skill_trigger
 
 
 def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
@@ -30,6 +31,7 @@ def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
     values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
     values["task_defaults"] = inherited
     values["evals_line"] = lines.of(("evals",))
+    values["triggers"] = _triggers(values.pop("trigger", ()), inherited, lines)
     tables = values.pop("task", ())
     tasks = _tasks(tables, inherited, lines)
     values["command_lines"] = {
@@ -64,6 +66,25 @@ def _tasks(
         covers_lines = tuple(lines.of((*place, "covers", n)) for n in range(len(own.get("covers", ()))))
         tasks[own["id"]] = Task(line=lines.of(place), covers_lines=covers_lines, **values)
     return tuple(tasks.values())
+
+
+def _triggers(
+    tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines: LineIndex
+) -> tuple[SkillTrigger, ...]:
+    triggers: dict[str, SkillTrigger] = {}
+    for index, own in enumerate(tables):
+        place = ("trigger", index)
+        trigger = skill_trigger(inherited, line=lines.of(place), **own)
+        if twin := triggers.get(trigger.skill):
+            problem = f"the trigger on line {twin.line} tests {quoted(twin.skill)} too. Join their lists."
+            raise Invalid((*place, "skill"), problem)
+        if not trigger.prompts:
+            raise Invalid(place, "a trigger needs a prompt in `should` or `should_not`.")
+        for number, prompt in enumerate(trigger.should_not):
+            if prompt in trigger.should:
+                raise Invalid((*place, "should_not", number), "this prompt is in `should` too. Keep one.")
+        triggers[trigger.skill] = trigger
+    return tuple(triggers.values())
 
 
 def _check_max_runs(table: dict[str, Any], runs: float, place: TomlPath) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
+from rerunner.common.text import plural
 from rerunner.repo.patterns import matches
 from rerunner.suite.expectations import KEYS
 from rerunner.suite.fields import declared
@@ -135,25 +136,46 @@ def task_narrowed(edit: Edit) -> Iterator[str]:
         yield f"Narrows {_TASKS} to changes under {_beyond(after, ())}."
 
 
+# Rules for particular fields of a trigger.
+
+
+def prompts_dropped(edit: Edit) -> Iterator[str]:
+    if gone := len(set(edit.before) - set(edit.after)):
+        yield f"Drops {plural(gone, 'prompt')} from {edit.label}."
+
+
+def trigger_runs_lowered(edit: Edit) -> Iterable[str]:
+    """The default falls when the lists grow long, and more prompts ask no less."""
+    return lowered(edit) if len(edit.new.prompts) <= len(edit.old.prompts) else ()
+
+
 # Rules for particular suite-wide fields.
 
 
 def tasks_loosened(edit: Edit) -> Iterator[str]:
     """Tasks that are loosened in the same way share a sentence, so a suite-wide edit gets one."""
+    return _each_loosened(edit, "")
+
+
+def triggers_loosened(edit: Edit) -> Iterator[str]:
+    return _each_loosened(edit, "the trigger of ")
+
+
+def _each_loosened(edit: Edit, lead: str) -> Iterator[str]:
     new = {task.id: task for task in edit.after}
     if removed := _beyond((task.id for task in edit.before), new):
-        yield f"Removes from the tasks: {removed}."
+        yield f"Removes from the {edit.name}: {removed}."
     tasks_by_sentence: dict[str, list[str]] = {}
     for task in (task for task in edit.before if task.id in new):
         for sentence in _sentences(task, new[task.id], edit.changed_paths, is_of_task=True):
             tasks_by_sentence.setdefault(sentence, []).append(task.id)
     for sentence, ids in tasks_by_sentence.items():
-        yield sentence.replace(_TASKS, _beyond(ids, ()))
+        yield sentence.replace(_TASKS, lead + _beyond(ids, ()))
 
 
 def changed_for_runs(edit: Edit) -> Iterable[str]:
     """For a setting of the runs. A base with no task had no runs to weaken."""
-    return changed(edit) if edit.old.tasks else ()
+    return changed(edit) if edit.old.has_runs else ()
 
 
 def judge_changed(edit: Edit) -> Iterable[str]:
@@ -163,7 +185,7 @@ def judge_changed(edit: Edit) -> Iterable[str]:
 
 def total_lowered(edit: Edit) -> Iterator[str]:
     """A review that reaches its total stops before its verdicts."""
-    if edit.old.tasks and edit.after:
+    if edit.old.has_runs and edit.after:
         yield from lowered(edit) if edit.before else [f"Limits {edit.label} to {edit.after:.10g}."]
 
 
@@ -199,7 +221,7 @@ def more_ignored(edit: Edit) -> Iterator[str]:
 
 def agents_dropped(edit: Edit) -> Iterator[str]:
     # A suite that names no agent gives its tasks to the default one.
-    unnamed = edit.old.running(()) if edit.old.tasks else ()
+    unnamed = edit.old.running(()) if edit.old.has_runs else ()
     return _dropped(edit.before or unnamed, edit.after, edit.label)
 
 

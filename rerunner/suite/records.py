@@ -29,6 +29,7 @@ from rerunner.suite.kinds import (
     text_or_table,
     whole,
 )
+from rerunner.suite.triggers import SkillTrigger, TriggerPrompt
 from rerunner.suite.values import (
     CHECK_ID,
     COMMAND,
@@ -365,6 +366,8 @@ class Task:
     ] = ()
     # Where each entry of `covers` stands in the suite file.
     covers_lines: Annotated[tuple[int, ...], NOT_IN_FILE] = ()
+    # Set when it is one prompt of a trigger. Such a task is made for the runs, and is in no `Suite.tasks`.
+    trigger: Annotated[TriggerPrompt | None, NOT_IN_FILE] = None
     # The eval file that defines it. None for a [[task]].
     source: Annotated[str | None, NOT_IN_FILE] = None
     inherit: Annotated[
@@ -386,7 +389,7 @@ class Task:
     @property
     def is_watched(self) -> bool:
         """Whether it has no grader of its own, and so no pass rate."""
-        return not (self.check or self.expect or self.avoid or self.rubric)
+        return not (self.trigger or self.check or self.expect or self.avoid or self.rubric)
 
 
 @dataclass(frozen=True)
@@ -681,6 +684,22 @@ class Suite:
             header="task",
         ),
     ] = ()
+    triggers: Annotated[
+        tuple[SkillTrigger, ...],
+        TaskField(
+            list_of(table(file_fields(SkillTrigger), _goes_on_top), "written [[trigger]], with two brackets"),
+            "Tests of when a skill fires.",
+            cache=Cache.BY_EFFECT,
+            loosening=loosening.triggers_loosened,
+            fork=fork_limits.limited_triggers,
+            header="trigger",
+        ),
+    ] = ()
+
+    @property
+    def has_runs(self) -> bool:
+        """Whether it has anything to start an agent for."""
+        return bool(self.tasks or self.triggers)
 
     @property
     def entries(self) -> tuple[Entry, ...]:
