@@ -45,6 +45,8 @@ class ContextReview:
     relevant: frozenset[str]
     # Paths that the context only names, and that were moved or deleted.
     named: frozenset[str]
+    # Changed paths of the skills and plugins that the repository publishes.
+    published_changed: frozenset[str] = frozenset()
     skipped: bool = False
     changes: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()

@@ -10,6 +10,8 @@ ItemKind = Literal[
 ]
 When = Literal["start", "touch", "use", "never"]
 ChangeStatus = Literal["added", "removed", "changed", "renamed", "missing", "unchanged"]
+# In place of an agent's name, for a skill or plugin that the repository publishes.
+PUBLISHED = "published"
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,8 @@ class ReviewInputs:
     changes: tuple[Change, ...]
     # The changed paths that can matter to an agent.
     relevant: frozenset[str]
+    # The changed paths of published skills and plugins. They matter only to a task that installs them.
+    published_changed: frozenset[str] = frozenset()
 
     @property
     def variants(self) -> tuple[Variant, Variant]:
@@ -69,6 +71,7 @@ def base_against_head(
     agents: Sequence[str],
     changes: tuple[Change, ...] = (),
     relevant: frozenset[str] = frozenset(),
+    published_changed: frozenset[str] = frozenset(),
 ) -> ReviewInputs:
     """Builds the comparison of two git revisions. A base with no valid suite takes head's model pins."""
     return ReviewInputs(
@@ -82,4 +85,5 @@ def base_against_head(
         renames=sides.renames,
         changes=changes,
         relevant=relevant,
+        published_changed=published_changed,
     )

@@ -1,0 +1,123 @@
+"""The skills and plugins that a repository publishes, as opposed to what its own sessions load."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from rerunner.common.values import Table
+from rerunner.context.json_document import JsonPath
+from rerunner.context.model import Context, ContextItem
+from rerunner.repo.tree import Tree, is_within, parent, parents
+
+_FILE_NAMES = ("SKILL.md", "plugin.json", "marketplace.json", "gemini-extension.json")
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What describes a plugin or a marketplace to one agent: a file, or an entry in a marketplace's file."""
+
+    path: str
+    # Whose format it is: "claude-code", "codex", "cursor", "gemini" or "copilot".
+    agent: str
+    # The folder from which its paths go.
+    root: str
+    # Empty if the file cannot be parsed.
+    values: Table
+    # Where `values` stand in the file: ("plugins", 2) for an entry.
+    place: JsonPath = ()
+
+
+@dataclass(frozen=True)
+class Published:
+    """One plugin, or one skill that is in no plugin. Several plugins of a marketplace may share a folder."""
+
+    # Its folder, which is "" for the repository's root.
+    path: str
+    # The plugin's name. None for a lone skill.
+    plugin: str | None
+    context: Context
+    manifests: tuple[Manifest, ...] = ()
+
+    @property
+    def skills(self) -> tuple[ContextItem, ...]:
+        return tuple(item for item in self.context.items if item.kind == "skill")
+
+    @property
+    def name(self) -> str:
+        return self.plugin or self.skills[0].name
+
+    def holds(self, path: str) -> bool:
+        """Whether `path` is one of its files, lies in one of its folders, or is pointed at by it."""
+        return path in self._places or not self._places.isdisjoint(parents(path))
+
+    @cached_property
+    def _places(self) -> frozenset[str]:
+        context = self.context
+        places = {self.path, *context.folders, *(item.path for item in context.items)}
+        for reference in context.references:
+            places.update((reference.path, reference.target or ""))
+        # At the root it lies among the repository's other files.
+        return frozenset(places - {""})
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """All that one tree publishes."""
+
+    published: tuple[Published, ...] = ()
+    # One for each marketplace file, with an item for each plugin that it lists.
+    marketplaces: tuple[Context, ...] = ()
+
+
+_CATALOGUES: WeakKeyDictionary[Tree, Catalogue] = WeakKeyDictionary()
+
+
+def catalogue(tree: Tree) -> Catalogue:
+    """Reads what `tree` publishes, once."""
+    if tree not in _CATALOGUES:
+        found = Catalogue()
+        if candidates := tree.named(*_FILE_NAMES):
+            from rerunner.agents.published.discovery import discover
+
+            found = discover(tree, candidates)
+        _CATALOGUES[tree] = found
+    return _CATALOGUES[tree]
+
+
+def find(tree: Tree) -> tuple[Published, ...]:
+    """Every plugin, then every lone skill."""
+    return catalogue(tree).published
+
+
+def holding(tree: Tree, path: str) -> Published | None:
+    """The plugin or lone skill that `path` belongs to: the innermost, and one that uses it before another."""
+    around = (each for each in find(tree) if is_within(path, each.path))
+    return max(around, key=lambda each: (each.holds(path), len(each.path)), default=None)
+
+
+def skills_named(tree: Tree, name: str) -> list[tuple[Published, ContextItem]]:
+    """The skills called `name`, or in a folder of that name. `PLUGIN:NAME` picks one plugin's."""
+    return [
+        (each, skill)
+        for each in find(tree)
+        for skill in each.skills
+        for called in {skill.name, parent(skill.path).rpartition("/")[2] or skill.name}
+        if name in (called, f"{each.plugin}:{called}")
+    ]
+
+
+def skills_under(tree: Tree, folder: str) -> list[ContextItem]:
+    """The published skills in or below `folder`, and those of a plugin that is there."""
+    return _distinct(
+        skill
+        for each in find(tree)
+        for skill in each.skills
+        if each.path == folder or is_within(skill.path, folder)
+    )
+
+
+def _distinct(items: Iterable[ContextItem]) -> list[ContextItem]:
+    return list({item.path: item for item in items}.values())
