@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from dataclasses import replace
 
 from rerunner.agents.interface import Launch, RunPaths
 from rerunner.agents.observation import LoadedFile, Observation, SelfReport, Tokens, ToolCall
 from rerunner.agents.output import AgentOutput, in_workspace
+from rerunner.agents.packages import Installation
 from rerunner.common.text import listed
 from rerunner.common.values import as_amount, as_count, as_dict, as_texts, distinct, json_object
 
@@ -15,13 +17,22 @@ _RESULT = "result.json"
 _NOT_JSON = "the file at RERUNNER_RESULT is not a JSON object, so what the agent did is unknown"
 
 
-def launch(argv: tuple[str, ...], prompt: str, run_paths: RunPaths, task: str, number: int) -> Launch:
+def launch(
+    argv: tuple[str, ...],
+    prompt: str,
+    run_paths: RunPaths,
+    task: str,
+    number: int,
+    installation: Installation | None = None,
+) -> Launch:
     """Builds the command and its variables for one run."""
     env = {
         "RERUNNER_TASK": task,
         "RERUNNER_RUN": str(number),
         "RERUNNER_RESULT": str(run_paths.notes / _RESULT),
     }
+    if installation:
+        env["RERUNNER_INSTALL"] = os.pathsep.join(str(run_paths.root / each) for each in installation.plugins)
     return Launch(argv, prompt, env)
 
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rerunner.agents.hidden_settings import HiddenSetting
     from rerunner.agents.observation import LoadedFile, Observation, Offer
     from rerunner.agents.output import AgentOutput
+    from rerunner.agents.packages import Installation, Package
     from rerunner.common.values import Table
     from rerunner.context.model import Context, ContextItem
     from rerunner.gateway.actions import Action, ScriptedCall
@@ -81,6 +82,8 @@ class LaunchInputs:
     shows_tools: bool = False
     # Every prompt is approved. If not, the agent does only what the repository's own settings allow.
     approves: bool = True
+    # The skills and plugins that the task installs. None if it installs none.
+    installation: Installation | None = None
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,8 @@ class Launch:
     tidy: str = ""
     # Whether its output so far shows that it has answered, and only waits for shells in the background.
     only_waits: Callable[[str], bool] | None = None
+    # Installed files to write first: each one's path from the run's root, git mode and content.
+    copies: tuple[tuple[str, str, bytes], ...] = field(default=(), repr=False)
 
 
 class AccessFinder(Protocol):
@@ -125,6 +130,8 @@ class AgentRunner:
     # Whether it keeps to `max_turns` and `max_budget_usd` by itself. If not, the gateway holds it to them.
     has_limits: bool = False
     access: AccessFinder
+    # Adds a skill or plugin to an installation, where this agent's users would have it. Fetches nothing.
+    install: Callable[[Package, Installation], None]
     launch: Callable[[LaunchInputs], Launch]
     observe: Callable[[AgentOutput], Observation]
     # The instruction files that a model request shows to have loaded.

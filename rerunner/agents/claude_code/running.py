@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rerunner.agents.claude_code import mcp, model_input, permissions, settings, stream
 from rerunner.agents.claude_code.credentials import CREDENTIALS, OAUTH_TOKEN, access
+from rerunner.agents.claude_code.installing import install
 from rerunner.agents.claude_code.loading import load
 from rerunner.agents.claude_code.model_input import (
     loaded_in_conversation,
@@ -60,14 +61,18 @@ def launch(spec: LaunchInputs) -> Launch:
     for name, text in (spec.access.files if spec.access else {}).items():
         files[notes / name] = text
         env[name] = str(notes / name)
+    plugins = spec.installation.plugins if spec.installation else ()
+    # HOME holds nothing of Claude Code's but what was installed there.
+    sources = "user,project,local" if spec.installation else "project,local"
     argv = (
         *(spec.executable, "-p", "--output-format", "stream-json", "--verbose"),
         *(("--model", spec.model) if spec.model else ()),
         *("--max-turns", str(spec.max_turns)),
         *(() if spec.max_budget_usd is None else ("--max-budget-usd", str(spec.max_budget_usd))),
-        *("--setting-sources", "project,local", "--settings", str(notes / "settings.json")),
+        *("--setting-sources", sources, "--settings", str(notes / "settings.json")),
         # Given this way, a slow server is waited for. `--strict-mcp-config` would shut out a subagent's own.
         *("--mcp-config", str(notes / "mcp.json")),
+        *(f"--plugin-dir={run_paths.root / place}" for place in plugins),
         *permissions.flags(project, servers, spec.approves),
     )
     return Launch(argv, spec.prompt, env, files, only_waits=only_waits_for_shells)
@@ -129,6 +134,7 @@ RUNNER = AgentRunner(
     credentials=CREDENTIALS,
     has_limits=True,
     access=access,
+    install=install,
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,

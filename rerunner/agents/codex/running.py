@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 from rerunner.agents import AGENTS
 from rerunner.agents.calls import with_denials
 from rerunner.agents.codex import inner_calls, permissions, stream
+from rerunner.agents.codex.installing import install
 from rerunner.agents.codex.loading import load
 from rerunner.agents.codex.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.codex.settings import Settings
@@ -129,6 +130,7 @@ RUNNER = AgentRunner(
     home_files=(".codex", ".agents"),
     credentials="|".join([*_KEYS, "OPENAI_BASE_URL"]),
     access=access,
+    install=install,
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,

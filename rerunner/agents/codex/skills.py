@@ -40,7 +40,7 @@ def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Proble
                 yield item.never(f"Codex does not follow a {SKILL_FILE} that is a symlink"), None
             elif flaw := _flaw(tree, path, header):
                 yield item.never(flaw[0]), _problem(path, *flaw)
-            elif _is_hidden(tree, parent(name)):
+            elif is_hidden(tree, parent(name)):
                 yield item.never(f"its {_POLICY_FILE} turns `allow_implicit_invocation` off"), None
             elif describes:
                 yield item, None
@@ -76,7 +76,8 @@ def _problem(path: str, cause: str, fix: str) -> Problem:
     )
 
 
-def _is_hidden(tree: Tree, folder: str) -> bool:
+def is_hidden(tree: Tree, folder: str) -> bool:
+    """Whether the skill in `folder` asks not to be listed."""
     path = tree.resolve_file(join(folder, _POLICY_FILE))
     policy = _yaml(text_or_empty(tree, path)) if path else None
     return at(policy, "policy", "allow_implicit_invocation") is False

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from rerunner.agents.cursor.stream import observe
 from rerunner.agents.hidden_settings import hidden_by_name
 from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs, ModelAccess
+from rerunner.agents.packages import SkillsFolder
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, ScriptedCall
 
@@ -46,6 +47,7 @@ RUNNER = AgentRunner(
     home_files=(".cursor", ".agents", ".claude", ".codex"),
     credentials=_KEY,
     access=access,
+    install=SkillsFolder("Cursor", "home/.cursor/skills"),
     launch=launch,
     observe=observe,
     # No request of Cursor's passes the gateway.

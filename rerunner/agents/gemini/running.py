@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 
 from rerunner.agents import AGENTS
 from rerunner.agents.gemini import model_input, permissions, stream
+from rerunner.agents.gemini.installing import install
 from rerunner.agents.gemini.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
 from rerunner.agents.gemini.skills import subagents
@@ -150,6 +151,7 @@ RUNNER = AgentRunner(
     home_files=(".gemini", ".agents", ".env"),
     credentials=_CREDENTIALS,
     access=access,
+    install=install,
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,

@@ -11,6 +11,7 @@ from rerunner.agents.opencode.credentials import CREDENTIALS, access, connection
 from rerunner.agents.opencode.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.opencode.settings import Settings, read_settings
 from rerunner.agents.opencode.stream import observe
+from rerunner.agents.packages import SkillsFolder
 from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.agents.uses import slash_name
 from rerunner.common.values import merged
@@ -69,6 +70,7 @@ RUNNER = AgentRunner(
     ),
     credentials=CREDENTIALS,
     access=access,
+    install=SkillsFolder("OpenCode", "home/.config/opencode/skills"),
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,

@@ -74,7 +74,7 @@ def run_steps(
     copy_workspace(workdir, template)
     with _before_and_after(workdir, task):
         start = note_start(workdir, bool(task.before_run), _timeout(task))
-        workdir.place(launch.files)
+        workdir.place(launch)
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
         workdir.begin("recording the run")
         output = AgentOutput(

@@ -126,13 +126,13 @@ class Workdir:
         """Names what the job does from now on, for the progress display."""
         self._tell(StepBegan(name))
 
-    def place(self, files: Mapping[PurePosixPath, str]) -> None:
+    def place(self, launch: Launch) -> None:
         """Writes the agent's own files. Called after `before_run`, which is to get no credentials."""
-        if not files:
+        if not (launch.files or launch.copies):
             return
-        packed = archive(
-            (str(path.relative_to(self.run_paths.root)), FILE, text.encode()) for path, text in files.items()
-        )
+        root = self.run_paths.root
+        own = ((str(path.relative_to(root)), FILE, text.encode()) for path, text in launch.files.items())
+        packed = archive((*launch.copies, *own))
         if (placed := self.step(f"cd .. && {UNPACK}", _COPY_TIMEOUT_S, stdin=packed)).exit_code != 0:
             raise OSError(f"could not write the agent's settings: {placed.stdout.strip()[-300:]}")
 

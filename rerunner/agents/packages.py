@@ -1,0 +1,260 @@
+"""A published skill or plugin as a run installs it: what it holds, and where its files go."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, distinct, json_object
+from rerunner.context.files import text_or_empty
+from rerunner.context.skill_files import SKILL_FILE, read_skill
+from rerunner.repo.tree import SYMLINK, Tree, is_within, join, parent, parents
+
+if TYPE_CHECKING:
+    from rerunner.agents.interface import AgentRunner, RunPaths
+
+CLAUDE_MANIFEST = ".claude-plugin/plugin.json"
+GEMINI_MANIFEST = "gemini-extension.json"
+_MANIFESTS = (
+    CLAUDE_MANIFEST,
+    ".codex-plugin/plugin.json",
+    ".cursor-plugin/plugin.json",
+    ".github/plugin/plugin.json",
+    GEMINI_MANIFEST,
+)
+_MARKETPLACE = ".claude-plugin/marketplace.json"
+# What a plugin holds beside skills: its key in a manifest, and where it is found without one.
+_COMPONENTS = {
+    "commands": ("commands", "commands"),
+    "subagents": ("agents", "agents"),
+    "hooks": ("hooks", "hooks/hooks.json"),
+    "MCP servers": ("mcpServers", ".mcp.json"),
+}
+# From the run's root. For what has no place of its own among an agent's files.
+STORE = "home/.installed"
+
+
+@dataclass(frozen=True, eq=False)
+class Package:
+    """One side's copy of a folder that a task installs: a plugin, a skill or a folder of skills."""
+
+    tree: Tree
+    path: str
+    # The files to install, by their path inside the folder. Each value is a real file of `tree`.
+    files: Mapping[str, str]
+
+    def json(self, inside: str) -> Table:
+        """One of its files as a JSON object. Empty if it is missing or is none."""
+        path = self.files.get(inside)
+        return (json_object(text_or_empty(self.tree, path)) if path else None) or {}
+
+    def has(self, inside: str) -> bool:
+        """Whether it holds this file or folder."""
+        return any(is_within(file, inside) for file in self.files)
+
+    @cached_property
+    def listings(self) -> list[Table]:
+        """The entries for this folder in the nearest marketplace that has any."""
+        for root in reversed([*parents(self.path), self.path]):
+            if path := self.tree.resolve_file(join(root, _MARKETPLACE)):
+                market = json_object(text_or_empty(self.tree, path)) or {}
+                starts = ("", as_text(as_dict(market, "metadata"), "pluginRoot"))
+                if found := [
+                    entry
+                    for entry in as_dicts(market.get("plugins"))
+                    if (source := as_text(entry, "source"))
+                    and any(_plain(posixpath.join(root, start, source)) == self.path for start in starts)
+                ]:
+                    return found
+        return []
+
+    @cached_property
+    def manifests(self) -> list[Table]:
+        """What describes it as a plugin, for any agent. Empty if it is none."""
+        return [*(self.json(name) for name in _MANIFESTS if name in self.files), *self.listings]
+
+    @property
+    def name(self) -> str:
+        """Its name as a plugin, else its folder's. Safe as the name of a folder."""
+        names = (*(as_text(manifest, "name") for manifest in self.manifests), posixpath.basename(self.path))
+        return folder_name(next(filter(None, names), "plugin"))
+
+    def skill_folders(self, manifests: Sequence[Table] | None = None) -> list[str]:
+        """The folders inside it that are skills, by these manifests or else by all of its own."""
+        manifests = self.manifests if manifests is None else manifests
+        every = sorted(parent(file) for file in self.files if posixpath.basename(file) == SKILL_FILE)
+        if not manifests:
+            # A SKILL.md inside a skill is one of its bundled files.
+            return [folder for folder in every if not set(parents(folder)).intersection(every)]
+        roots = {"skills", *(root for manifest in manifests for root in skill_roots(manifest))}
+        found = [folder for folder in every if folder in roots or parent(folder) in roots]
+        return found or [folder for folder in every if not folder]
+
+    def components(self) -> list[str]:
+        """The kinds of things that it holds as a plugin, beside skills."""
+        return [
+            kind
+            for kind, (key, place) in _COMPONENTS.items()
+            if self.manifests and (self.has(place) or any(each.get(key) for each in self.manifests))
+        ]
+
+    def skill_name(self, folder: str) -> str:
+        """The name of the skill in one of its folders."""
+        return read_skill(self.tree, self.files[join(folder, SKILL_FILE)])[0].name or self.name
+
+
+@dataclass(frozen=True)
+class InstalledSkill:
+    """A skill among a run's installed files."""
+
+    name: str
+    # What this agent calls it, such as `PLUGIN:NAME`.
+    offered_as: str
+    # Its SKILL.md in the repository, and from the run's root.
+    path: str
+    place: str
+    # False when the skill itself asks to be kept from the model until a user names it.
+    is_listed: bool = True
+
+
+@dataclass(eq=False)
+class Installation:
+    """What one agent gets of some packages. An installer fills it in. Places are from the run's root."""
+
+    # The copies: each place's file in the repository, and the tree that has them.
+    files: dict[str, str] = field(default_factory=dict)
+    tree: Tree | None = None
+    # The repository's folder for each place that is, or links to, a copy of one.
+    folders: dict[str, str] = field(default_factory=dict)
+    # Each link's place, and the place that it leads to.
+    links: dict[str, str] = field(default_factory=dict)
+    # Texts of our own by their place, such as the manifest of a plugin that only a marketplace describes.
+    written: dict[str, str] = field(default_factory=dict)
+    # The places that the agent is told of when it starts.
+    plugins: list[str] = field(default_factory=list)
+    skills: list[InstalledSkill] = field(default_factory=list)
+    # One sentence for each thing that this agent does not get.
+    left_out: list[str] = field(default_factory=list)
+
+    def copy(self, package: Package, place: str, folder: str = "", without: Sequence[str] = ()) -> str:
+        """Copies a package, or one folder of it, to `place` or a free place beside it, which it returns."""
+        place, self.tree = self._free(place), package.tree
+        self.folders[place] = join(package.path, folder).rstrip("/")
+        for inside, path in package.files.items():
+            if is_within(inside, folder) and not any(is_within(inside, each) for each in without):
+                self.files[f"{place}/{inside[len(folder) :].lstrip('/')}"] = path
+        return place
+
+    def link(self, place: str, target: str, folder: str) -> str:
+        """Links `place`, or a free place beside it, to `target`: the copy of the repository's `folder`."""
+        place = self._free(place)
+        self.links[place], self.folders[place] = target, folder
+        return place
+
+    def add_skill(
+        self, package: Package, folder: str, place: str, offered_as: str, listed: bool = True
+    ) -> None:
+        """Notes that the skill in a package's `folder` is at `place`."""
+        path = package.files[join(folder, SKILL_FILE)]
+        skill = InstalledSkill(package.skill_name(folder), offered_as, path, join(place, SKILL_FILE), listed)
+        self.skills.append(skill)
+
+    def skill(self, name: str) -> InstalledSkill | None:
+        """The skill that an agent or a suite calls `name`."""
+        exact = (skill for skill in self.skills if skill.offered_as == name)
+        return next(exact, None) or next((skill for skill in self.skills if skill.name == name), None)
+
+    def own_name(self, name: str) -> str:
+        """An installed skill's own name for what the agent calls it. Any other name stays."""
+        return skill.name if (skill := self.skill(name)) else name
+
+    def not_offered(self, offered: Iterable[str]) -> tuple[str, ...]:
+        """The names of the skills that should be among the `offered` names, and are not."""
+        names = set(offered)
+        return distinct(
+            skill.name for skill in self.skills if skill.is_listed and skill.offered_as not in names
+        )
+
+    def contents(self, run_paths: RunPaths) -> Iterator[tuple[str, str, bytes]]:
+        """Each file and link to write: its place, its git mode and its content."""
+        for place, path in self.files.items():
+            if self.tree and place not in self.written:
+                yield place, self.tree.entries[path].mode, self.tree.read(path)
+        for place, text in self.written.items():
+            yield place, "100644", text.encode(errors="replace")
+        for place, target in self.links.items():
+            yield place, SYMLINK, bytes(run_paths.root / target)
+
+    def _free(self, place: str) -> str:
+        others = (f"{place}-{number}" for number in range(2, len(self.folders) + 2))
+        return next(each for each in (place, *others) if each not in self.folders)
+
+
+def installation_for(runner: AgentRunner | None, packages: Sequence[Package]) -> Installation:
+    """Works out how an agent installs `packages`. A custom agent, which has no runner, gets plain copies."""
+    installation = Installation()
+    for package in packages:
+        (runner.install if runner else _as_folder)(package, installation)
+    return installation
+
+
+def _as_folder(package: Package, installation: Installation) -> None:
+    place = installation.copy(package, f"{STORE}/{package.name}")
+    installation.plugins.append(place)
+    for folder in package.skill_folders():
+        installation.add_skill(package, folder, join(place, folder).rstrip("/"), package.skill_name(folder))
+
+
+def placed_skills(package: Package, installation: Installation, root: str) -> Iterator[tuple[str, str]]:
+    """Puts each skill of a package into `root`, and yields its folder and its place.
+
+    A plugin is copied whole and its skills are linked, so that they find the files that they share.
+    """
+    store = installation.copy(package, f"{STORE}/{package.name}") if package.manifests else None
+    for folder in package.skill_folders():
+        path = join(package.path, folder).rstrip("/")
+        place = f"{root}/{folder_name(posixpath.basename(path) or package.skill_name(folder))}"
+        if store:
+            yield folder, installation.link(place, join(store, folder).rstrip("/"), path)
+        else:
+            yield folder, installation.copy(package, place, folder)
+
+
+def note_skills_only(package: Package, installation: Installation, agent: str) -> None:
+    """Says what an agent misses of a plugin when it gets the skills alone."""
+    if kinds := package.components():
+        missing = " or ".join(filter(None, (", ".join(kinds[:-1]), kinds[-1])))
+        installation.left_out.append(
+            f"{agent} gets the skills of the plugin {package.name}, not its {missing}."
+        )
+
+
+@dataclass(frozen=True)
+class SkillsFolder:
+    """The installer of an agent that takes skills from one folder of HOME, and nothing else of a plugin."""
+
+    agent: str
+    root: str
+
+    def __call__(self, package: Package, installation: Installation) -> None:
+        for folder, place in placed_skills(package, installation, self.root):
+            installation.add_skill(package, folder, place, package.skill_name(folder))
+        note_skills_only(package, installation, self.agent)
+
+
+def skill_roots(manifest: Table) -> list[str]:
+    """The folders that a manifest's `skills` names, from the plugin's root."""
+    return [_plain(path) for path in as_texts(manifest.get("skills"))]
+
+
+def folder_name(name: str) -> str:
+    """A name from a repository as one harmless part of a path."""
+    return re.sub(r"[^\w.-]|^\.", "-", name)[:60]
+
+
+def _plain(path: str) -> str:
+    return "" if (normal := posixpath.normpath(path)) == "." else normal
