@@ -86,6 +86,8 @@ class Run:
     other_head: bool = False
     # Only in a trigger's run: the skills, commands and subagents that it used.
     skills_used: tuple[str, ...] | None = None
+    # Only in a trigger's run: whether a request listed its skill for the model.
+    skill_offered: bool | None = None
     # The installed skills that no request offered to the model. None if that could not be seen.
     not_offered: tuple[str, ...] | None = None
 
@@ -266,6 +268,8 @@ class TriggerResult:
     base_lacks_skill: bool = False
     # The sides on which no run offered the skill to the model.
     not_offered: tuple[SideName, ...] = ()
+    # Why it has no runs, as a clause.
+    not_run: str | None = None
 
     @property
     def lists(self) -> tuple[GradeResult, ...]:

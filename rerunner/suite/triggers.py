@@ -116,6 +116,11 @@ class SkillTrigger:
         return f"{self.skill} ({self.source})" if self.source else self.skill
 
     @property
+    def selector(self) -> str:
+        """What `--task` calls it."""
+        return f"trigger:{self.skill}"
+
+    @property
     def prompts(self) -> tuple[str, ...]:
         return (*self.should, *self.should_not)
 
@@ -129,6 +134,14 @@ class TriggerPrompt:
     should: bool
     # The skill's file on head. None if head has no such skill.
     path: str | None = None
+    # If base lacks the skill, only head is run.
+    on_base: bool = True
+    # What an agent may call the skill: its frontmatter's name, or its folder's.
+    aliases: tuple[str, ...] = ()
+
+    def is_called(self, name: str) -> bool:
+        """Whether an agent means this skill by `name`, which may have its plugin's in front."""
+        return not {name, name.partition(":")[2]}.isdisjoint((self.skill, *self.aliases))
 
 
 def skill_trigger(defaults: Mapping[str, Any], **own: Any) -> SkillTrigger:
