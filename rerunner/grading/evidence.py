@@ -99,6 +99,14 @@ class RunEvidence:
     skills: tuple[str, ...] | None = None
     # The agent's last message.
     answer: str | None = None
+    # The next three are kept only if an assertion reads them, and only whole. New files, ignored ones too.
+    created: tuple[str, ...] | None = None
+    # The text of files as the agent left them, or None for one that does not exist.
+    files: dict[str, str | None] | None = None
+    # Claude Code's transcript.
+    trace: str | None = None
+    # Whether the agent's tools are known to differ from Claude Code's, which assertions name.
+    has_other_tools: bool = False
     # Fields that hold only a part. A match in one is real, but "nothing matched" is unknown.
     cut: tuple[EvidenceField, ...] = ()
     # Where calls and the answer come from. "old-cache" is a run that was cached without an evidence file.

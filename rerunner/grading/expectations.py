@@ -56,7 +56,7 @@ def _grade(entry: Entry, search: _Search, evidence: RunEvidence) -> Grade:
         if result.matched is not False or _is_complete(evidence, kind):
             return Grade(entry.name, passed, result.detail)
     if _is_complete(evidence, kind):
-        return Grade(entry.name, entry.table == "avoid", f"{kind.none} {_excerpt(entry.pattern)}")
+        return Grade(entry.name, entry.table == "avoid", f"{kind.none} {excerpt(entry.pattern)}")
     if any(getattr(evidence, field) is None for field in kind.fields):
         return Grade(entry.name, None, f"this run does not show {kind.subject}")
     return Grade(entry.name, None, f"only a part of {kind.subject} was recorded, with no match in it")
@@ -86,13 +86,13 @@ class _Search:
     def commands(self, entry: Entry) -> _Result | None:
         seen, counts_denied = self._sightings[entry.pattern], entry.table == "avoid"
         if ran := seen.get((Finding.MATCHED, False)):
-            return _Result(True, f"ran {_excerpt(ran)}")
+            return _Result(True, f"ran {excerpt(ran)}")
         tried = seen.get((Finding.MATCHED, True))
         if not (tried and counts_denied):
             for (finding, was_denied), command in seen.items():
                 if finding in _DOUBTS and (counts_denied or not was_denied):
-                    return _Result(None, _DOUBTS[finding].format(_excerpt(command)))
-        return _Result(counts_denied, f"tried {_excerpt(tried)}, which was denied") if tried else None
+                    return _Result(None, _DOUBTS[finding].format(excerpt(command)))
+        return _Result(counts_denied, f"tried {excerpt(tried)}, which was denied") if tried else None
 
     def reads(self, entry: Entry) -> _Result | None:
         loaded = (file.path for file in self._evidence.loaded or ())
@@ -108,9 +108,9 @@ class _Search:
             for line in lines:
                 try:
                     if (start := expression.find(line.removesuffix("\r"))) is not None:
-                        return _Result(True, f"added {_excerpt(line, start)} to {_excerpt(path)}")
+                        return _Result(True, f"added {excerpt(line, start)} to {excerpt(path)}")
                 except OutOfTime:
-                    doubt = _Result(None, _OUT_OF_TIME.format(f"a line of {_excerpt(path)}"))
+                    doubt = _Result(None, _OUT_OF_TIME.format(f"a line of {excerpt(path)}"))
         return doubt
 
     def skills(self, entry: Entry) -> _Result | None:
@@ -123,8 +123,8 @@ class _Search:
             if not _name_matches(entry.pattern, name):
                 continue
             if self._was_allowed(name, counts.get(name, 0)):
-                return _Result(True, f"called {_excerpt(name)}")
-            refused = _Result(entry.table == "avoid", f"tried {_excerpt(name)}, which was denied")
+                return _Result(True, f"called {excerpt(name)}")
+            refused = _Result(entry.table == "avoid", f"tried {excerpt(name)}, which was denied")
         return refused
 
     def _was_allowed(self, tool: str, calls: int) -> bool:
@@ -144,7 +144,7 @@ class _Search:
         except OutOfTime:
             return _Result(None, _OUT_OF_TIME.format("the answer"))
         if start is not None:
-            return _Result(True, f"answered {_excerpt(answer, start)}")
+            return _Result(True, f"answered {excerpt(answer, start)}")
         return None
 
 
@@ -172,7 +172,7 @@ _KINDS: dict[Key, _Kind] = {
 def _first(verb: str, names: Iterable[str], fits: Callable[[str, str], bool], entry: Entry) -> _Result | None:
     for name in names:
         if fits(entry.pattern, name):
-            return _Result(True, f"{verb} {_excerpt(name)}")
+            return _Result(True, f"{verb} {excerpt(name)}")
     return None
 
 
@@ -204,7 +204,7 @@ def _name_matches(glob: str, name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _excerpt(text: str, start: int = 0) -> str:
+def excerpt(text: str, start: int = 0) -> str:
     """One short line of `text` around `start`, in backticks. Masked whole, since a cut secret is not seen."""
     masked = mask(text)
     skipped = max(0, min(start - _BEFORE_A_MATCH, len(masked) - _LONGEST_EXCERPT))

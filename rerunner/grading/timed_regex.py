@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 # Processor seconds that an expression may take at once, and that each search and character give back.
@@ -15,7 +17,7 @@ _ESCAPE_OR_CHOICE = re.compile(r"\\.|\(\?[:=!<aimsu]|([*+?{|])", re.DOTALL)
 # A repeated group, a back-reference or a comment, whose choices cannot be counted from the text.
 _INTRICATE = re.compile(r"\)[*+{]|\\\d|\(\?(?![:=!]|<[=!]|[aimsu]+[:)])")
 # The library reads `{e}` as "match fuzzily". In Python's syntax, which the suite is held to, it is text.
-_FUZZY_BRACE = re.compile(r"(\\N\{|\\.)|\{(?=\d*[<=+]*[deis])", re.DOTALL)
+_FUZZY_BRACE = re.compile(r"(\\[NpP]\{|\\.)|\{(?=\d*[<=+]*[deis])", re.DOTALL)
 
 
 class OutOfTime(Exception):
@@ -40,18 +42,35 @@ class TimedRegex:
         if len(text) <= self._longest_untimed and not as_opening:
             found = self._compiled.search(text)
             return found.start() if found else None
-        earned = _SECONDS_A_SEARCH + _SECONDS_A_CHARACTER * len(text)
-        allowed = min(MOST_SECONDS, self._seconds_left + earned)
         search = self._compiled.match if as_opening else self._compiled.search
-        started = time.thread_time()
-        try:
+        with self._allowance(text) as allowed:
             # The library's clock is the whole process's, so other threads must wait.
             found = search(text, partial=as_opening, concurrent=False, timeout=allowed)
+        return found.start() if found else None
+
+    def count(self, text: str, up_to: int) -> int:
+        """Counts matches as JavaScript does: after an empty one, the search moves on by a character."""
+        count = start = 0
+        while count < up_to and start <= len(text):
+            with self._allowance("" if count else text) as allowed:
+                found = self._compiled.search(text, start, concurrent=False, timeout=allowed)
+            if not found:
+                break
+            count, start = count + 1, max(found.end(), found.start() + 1)
+        return count
+
+    @contextmanager
+    def _allowance(self, text: str) -> Iterator[float]:
+        """The seconds that one search of `text` may take."""
+        earned = _SECONDS_A_SEARCH + _SECONDS_A_CHARACTER * len(text)
+        allowed = min(MOST_SECONDS, self._seconds_left + earned)
+        started = time.thread_time()
+        try:
+            yield allowed
         except (TimeoutError, MemoryError):
             raise OutOfTime from None
         finally:
             self._seconds_left = max(0.0, allowed - (time.thread_time() - started))
-        return found.start() if found else None
 
 
 @lru_cache(maxsize=4096)

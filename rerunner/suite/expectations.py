@@ -72,12 +72,12 @@ def _regex(pattern: str, place: TomlPath) -> str:
     except (re.error, OverflowError, RecursionError) as error:
         problem = f"is not a regular expression: {printable(str(error))}"
         raise Invalid(place, f"{quoted(pattern)} {problem}. A backslash makes a sign plain text.") from None
-    if _unrolled_length(pattern) > MAX_UNROLLED_LENGTH:
+    if unrolled_length(pattern) > MAX_UNROLLED_LENGTH:
         raise Invalid(place, f"{quoted(pattern)} repeats too much. Use smaller counts, or `+`.")
     return pattern
 
 
-def _unrolled_length(pattern: str) -> int:
+def unrolled_length(pattern: str) -> int:
     """About how many parts an expression has once each `{n}` is written out, which compiling it does."""
     groups, last = [0], 1
     for token in _REGEX_TOKEN.finditer(pattern):

@@ -14,6 +14,7 @@ from rerunner.gateway.prices import Price
 from rerunner.repo.tree import Tree
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite import fork_limits, loosening
+from rerunner.suite.assertions import Assertion
 from rerunner.suite.covers import SECTIONS
 from rerunner.suite.expectations import KEYS, Entry, Expectations, distinct_list, entries_of, expectations
 from rerunner.suite.fields import NOT_IN_FILE, Cache, Fork, TaskField, declared, file_fields
@@ -364,6 +365,10 @@ class Task:
             fork=fork_limits.same_tasks("covers"),
         ),
     ] = ()
+    # Of an eval case: its graders that need no judge.
+    assertions: Annotated[tuple[Assertion, ...], NOT_IN_FILE] = ()
+    # The names of the assertions, and the statements of the rubric, that only a run with the plugin can pass.
+    with_only: Annotated[tuple[str, ...], NOT_IN_FILE] = ()
     # Where each entry of `covers` stands in the suite file.
     covers_lines: Annotated[tuple[int, ...], NOT_IN_FILE] = ()
     # Set when it is one prompt of a trigger. Such a task is made for the runs, and is in no `Suite.tasks`.
@@ -389,7 +394,7 @@ class Task:
     @property
     def is_watched(self) -> bool:
         """Whether it has no grader of its own, and so no pass rate."""
-        return not (self.trigger or self.check or self.expect or self.avoid or self.rubric)
+        return not (self.trigger or self.check or self.expect or self.avoid or self.rubric or self.assertions)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,66 @@
+"""`Assertion`: a grader of a `claude plugin eval` case that needs no judge."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """A JavaScript regular expression."""
+
+    written: str
+    # The same, with its flags, for the `regex` library.
+    translated: str
+
+
+@dataclass(frozen=True)
+class TextMatches:
+    """A text of the run has from `least` to `most` matches."""
+
+    pattern: Pattern
+    # "files" is the list of created paths, and "file" the contents of `path`.
+    target: Literal["last_message", "trace", "files", "file"]
+    path: str = ""
+    least: int = 1
+    most: int | None = None
+
+
+@dataclass(frozen=True)
+class CallFilter:
+    """Picks calls by Claude Code's name for the tool, and by their input as JSON."""
+
+    tool: str
+    input_match: Pattern | None = None
+
+
+@dataclass(frozen=True)
+class ToolUsed:
+    calls: CallFilter
+    least: int = 1
+    most: int | None = None
+
+
+@dataclass(frozen=True)
+class ToolOrder:
+    """Both were called, and the first call of `before` came before the first of `after`."""
+
+    before: CallFilter
+    after: CallFilter
+
+
+@dataclass(frozen=True)
+class FileCreated:
+    glob: str
+    exists: bool = True
+
+
+Rule = TextMatches | ToolUsed | ToolOrder | FileCreated
+
+
+@dataclass(frozen=True)
+class Assertion:
+    # The grade's name, such as `regex: names-the-version`.
+    name: str
+    rule: Rule
