@@ -94,7 +94,9 @@ class Reference:
 
     # A "command" is a word of a hook's or a server's command line; a "mention" is a path in prose or code.
     # An "entry" is a path or a glob in a list of files to load, once for each file that it matches.
-    kind: Literal["import", "entry", "link", "symlink", "command", "mention"]
+    # A "component" is a path in the manifest of a plugin or a marketplace; a "bundled" file is named
+    # in a text through the variable for its plugin's or its skill's folder.
+    kind: Literal["import", "entry", "link", "symlink", "command", "mention", "component", "bundled"]
     # The file that holds it. 1-based, end excluded; a symlink has no line.
     path: str
     line: int | None = None
@@ -152,6 +154,8 @@ class Context:
     problems: tuple[Problem, ...] = ()
     # Folders that belong to the context whole, such as a skill's.
     folders: tuple[str, ...] = ()
+    # For what is published: its folder. It runs in another project, so no path outside that is judged.
+    root: str | None = None
     # Files that only look like context, each with why the agent passes it by. Neither diffed nor checked.
     lookalikes: tuple[ContextItem, ...] = ()
     # Files that may or may not load, by something that no tree tells. `loaded` has one of the outcomes.

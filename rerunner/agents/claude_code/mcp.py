@@ -54,9 +54,7 @@ def _paths(cwd: str) -> list[str]:
 
 def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
     """Reads each `.mcp.json` from the root down to `cwd`."""
-    flaws = partial(
-        server_file_flaws, entry_mismatches=_entry_mismatches, effect="silently skips this server"
-    )
+    flaws = partial(server_file_flaws, entry_mismatches=entry_mismatches, effect="silently skips this server")
     dialect = Dialect("Claude Code", "mcp", flaws, loss="silently starts none of its servers")
     return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, _paths(cwd)))]
 
@@ -67,7 +65,7 @@ def declared_servers(files: list[ConfigFile], settings: Table) -> list[McpServer
     disabled = set(settings.get("disabledMcpjsonServers", ()))
     for file in files:
         for name, entry in file.values.get(SERVERS, {}).items():
-            if faults := _entry_mismatches(entry, (SERVERS, name)):
+            if faults := entry_mismatches(entry, (SERVERS, name)):
                 found.setdefault(name, McpServer(name, file, entry, faults[0].clause))
             elif name in disabled:
                 found[name] = McpServer(name, file, entry, "`disabledMcpjsonServers` names it")
@@ -82,7 +80,8 @@ def servers(tree: Tree, cwd: str) -> dict[str, Table]:
     return {server.name: server.entry for server in declared if not server.problem}
 
 
-def _entry_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
+def entry_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
+    """Lists what is wrong with one server's entry."""
     if faults := list(mismatches(entry, _TYPED, place)):
         return faults
     if "url" in entry and "type" not in entry and "command" not in entry:

@@ -10,16 +10,19 @@ from rerunner.checks.broken_references import BrokenReference, ReferenceChecker
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import CheckInput, RawFinding, Repair
 from rerunner.checks.path_index import Move, PathIndex, respell
+from rerunner.checks.published_references import PublishedReferenceChecker
 from rerunner.context.globs import is_glob
 from rerunner.context.model import ContextItem, Reference
 from rerunner.context.references import links, repo_path
-from rerunner.repo.tree import parent
+from rerunner.repo.tree import is_within, parent
 
 CHECK = "broken-import"
 _VERBS = {
     "import": "is imported",
     "entry": "is listed to load",
     "link": "is linked",
+    "component": "is listed in this manifest",
+    "bundled": "is named as a bundled file",
     "symlink": "is this symlink's target",
 }
 
@@ -27,7 +30,11 @@ _VERBS = {
 def find(side: CheckInput) -> Iterator[RawFinding]:
     path_index = PathIndex(side)
     checker, files = ReferenceChecker(path_index), path_index.own_files()
-    for reference in (*side.context.references, *(link for item in files for link in links(item))):
+    references = [*side.context.references, *(link for item in files for link in links(item))]
+    if side.context.root is not None:
+        checker = PublishedReferenceChecker(path_index)
+        references += checker.links_broken_in_bundled_files()
+    for reference in references:
         if dead_end := checker.dead_end(reference):
             yield _fault(path_index, reference, dead_end)
     yield from filter(None, (_flattened_symlink(path_index, item) for item in files))
@@ -53,6 +60,13 @@ def _flattened_symlink(path_index: PathIndex, item: ContextItem) -> RawFinding |
 def _fault(path_index: PathIndex, reference: Reference, dead_end: BrokenReference) -> RawFinding:
     target = reference.target or reference.written
     move = _move(path_index, reference) if dead_end.is_missing else None
+    if (
+        move
+        and reference.kind in ("link", "bundled")
+        and not is_within(move.to, path_index.side.context.root or "")
+    ):
+        # An installed copy would not have it there.
+        move = None
     verb = _VERBS[reference.kind]
     message = f"`{target}` {verb}, but {dead_end.clause}."
     fix = dead_end.fix or f"Add the file, correct the path, or remove the {reference.kind}."
@@ -77,6 +91,8 @@ def _move(path_index: PathIndex, reference: Reference) -> Move | None:
     before, old = path_index.side.before, path_index.old_target(reference)
     if move := path_index.move(reference.target or ""):
         return move
+    if reference.kind in ("component", "bundled"):
+        return None
     if reference.kind == "entry":
         return _move_of_pattern(path_index, reference)
     if not before or not old or old == reference.target or before.tree.resolve(old) is None:
@@ -96,6 +112,9 @@ def _respelled(reference: Reference, place: str) -> str:
     """`place`, from the folder that the reference starts from."""
     if reference.kind == "link" and reference.written.startswith("/"):
         return f"/{place}"
+    if reference.kind in ("component", "bundled"):
+        start = (reference.target or "").removesuffix(posixpath.normpath(reference.written))
+        return respell(reference.written, place, start)
     from_root = reference.target != repo_path(parent(reference.path), reference.written)
     start = "" if reference.kind in ("import", "entry") and from_root else parent(reference.path)
     return respell(reference.written, place, start)

@@ -13,6 +13,7 @@ from itertools import islice
 from rerunner.checks.hedges import is_a_place_to_put_things, is_hedged
 from rerunner.checks.interface import CheckInput, RawFinding, Repair
 from rerunner.checks.path_index import SAMPLES, Move, PathIndex, respell
+from rerunner.checks.published_references import is_bundled
 from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
 from rerunner.context.commands import occurrences, with_position
 from rerunner.context.files import text_or_empty
@@ -27,7 +28,7 @@ from rerunner.context.package_scripts import (
     script_calls,
 )
 from rerunner.context.references import DOCUMENTS, is_placeholder, repo_path
-from rerunner.repo.tree import Tree, join, parent, parents
+from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 CHECK = "missing-file"
 # `.tool/config.yaml` is as often the file of that name in any project that uses the tool.
@@ -41,7 +42,9 @@ def find(side: CheckInput) -> Iterator[RawFinding]:
     yield from _lost_command_files(path_index)
     if side.before:
         yield from _lost_paths(path_index, side.before)
-        yield from _lost_package_scripts(path_index, side.before)
+        # What is published calls the scripts of its user's project.
+        if side.context.root is None:
+            yield from _lost_package_scripts(path_index, side.before)
     else:
         yield from _absent_paths(path_index)
 
@@ -148,7 +151,9 @@ class _PathsByEnding:
 
 def _lost_paths(path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
     """One fault for each file and target, at the place that is most surely a pointer."""
-    deleted = before.tree.entries.keys() - path_index.tree.entries.keys()
+    root = path_index.side.context.root
+    files = before.tree.under(root) if root else before.tree.entries
+    deleted = [path for path in files if path not in path_index.tree.entries]
     watch = NameFilter(place for path in deleted for place in deleted_paths(path_index.tree, path))
     finder = _LossFinder(path_index, before)
     for item in path_index.own_files():
@@ -176,6 +181,8 @@ def _absent_paths(path_index: PathIndex) -> Iterator[RawFinding]:
             reference = _reference_to(target, mention, item.path)
             if not target or ending_with(path) or path_index.cannot_be_seen(target):
                 continue
+            if path_index.side.context.root is not None and not is_bundled(item, target):
+                continue
             if not is_hedged(mention, path_index.line(reference)):
                 seen.add(path)
                 message = f"`{target}` is named here, but its folder has no such file."
@@ -191,6 +198,7 @@ class _LossFinder:
     def __init__(self, path_index: PathIndex, before: CheckInput) -> None:
         self.path_index, self.base, self.head = path_index, before.tree, path_index.tree
         self.on_base, self.on_head = _PathsByEnding(self.base), _PathsByEnding(self.head)
+        self.folders_on_base = before.context.folders
         self.texts_on_base = {item.path: item.text for item in before.context.items if item.is_file}
 
     def loss(self, item: ContextItem, mention: Mention) -> _Loss | None:
@@ -200,6 +208,9 @@ class _LossFinder:
         exact = next(filter(self.base.resolve, possible_targets(mention, old_file)), None)
         target = exact or self._only_match(mention)
         if not target or self.head.resolve(target) or path_index.cannot_be_seen(target):
+            return None
+        root = path_index.side.context.root
+        if root is not None and not (exact and self._may_be_its_own(item, mention, target, root)):
             return None
         is_folder = self.base.resolve_file(target) is None
         if is_folder and "/" not in mention.written:
@@ -212,6 +223,7 @@ class _LossFinder:
         if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
             return None
         is_pointer = bool(exact) and untouched and not hedged
+        is_pointer = is_pointer and (root is None or is_bundled(item, target))
         respelled = self._respelled(mention, item.path, target, move.to) if move else None
         return _Loss(
             reference,
@@ -222,6 +234,15 @@ class _LossFinder:
             if is_pointer and respelled and move and move.certain
             else (),
         )
+
+    def _may_be_its_own(self, item: ContextItem, mention: Mention, target: str, root: str) -> bool:
+        """For a published text: whether the path may be one of the product's, and not of its user's."""
+        line = self.path_index.line(_reference_to(target, mention, item.path))
+        # After a variable it is the user's, or else a reference that `broken-import` judges.
+        if line[: mention.column - 1].endswith("/") or mention.written.startswith("/"):
+            return False
+        folders = (root,) if root else self.folders_on_base
+        return any(is_within(target, folder) for folder in folders)
 
     def _only_match(self, mention: Mention) -> str | None:
         """Text often names a path from some folder down."""
