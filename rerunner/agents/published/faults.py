@@ -1,0 +1,111 @@
+"""Adds to a published context what the checks need: the paths that it points at, and its problems."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from rerunner.agents.claude_code import frontmatter
+from rerunner.agents.claude_code.frontmatter_problems import skill_problem
+from rerunner.agents.published import Manifest
+from rerunner.agents.published.manifest_faults import (
+    CLAUDE_CODE,
+    dead_components,
+    dead_sources,
+    marketplace_problems,
+    plugin_problems,
+)
+from rerunner.common.values import as_dicts
+from rerunner.context.commands import command_references
+from rerunner.context.config_items import command_words
+from rerunner.context.mentions import MAX_MENTIONS, lines
+from rerunner.context.model import Context, ContextItem, Problem, Reference
+from rerunner.context.references import repo_path
+from rerunner.repo.tree import Tree, is_within, parent
+
+_PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
+# The whole word is taken, so that a path with a placeholder in it is not cut down to a shorter one.
+_BUNDLED = re.compile(rf"""\$\{{?({_PLUGIN_ROOT}|CLAUDE_SKILL_DIR)\}}?"?/([^\s"'`;&|(),:#]+)""")
+_LITERAL = re.compile(r"[\w.@+/-]+", re.ASCII)
+_IN_COMMAND = re.compile(rf"""\$\{{?{_PLUGIN_ROOT}\}}?["']?/""")
+_SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';&|])+""")
+
+
+def with_faults(tree: Tree, context: Context, root: str, manifests: Sequence[Manifest] = ()) -> Context:
+    """Completes the context of the plugin in `root`, or with no `manifests` of a lone skill."""
+    references = [*context.references, *(dead for each in manifests for dead in dead_components(tree, each))]
+    problems = [*plugin_problems(tree, root, manifests)]
+    for_claude_code = any(each.agent == CLAUDE_CODE for each in manifests)
+    for item in context.items:
+        if item.kind in ("hook", "mcp_server") and item.when != "never":
+            references += _commands(item, root)
+        elif item.kind == "skill" or (item.kind in ("command", "subagent") and for_claude_code):
+            references += _bundled_files(item, root if manifests else None)
+            problems += _frontmatter_problems(tree, item, for_claude_code or not manifests)
+    return replace(context, root=root, references=tuple(dict.fromkeys(references)), problems=tuple(problems))
+
+
+def marketplace_with_faults(tree: Tree, context: Context, manifest: Manifest) -> Context:
+    """Completes the context of a marketplace."""
+    references, problems = dead_sources(tree, manifest), marketplace_problems(tree, manifest)
+    return replace(context, root=manifest.root, references=tuple(references), problems=tuple(problems))
+
+
+def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) -> Iterator[Problem]:
+    # A plugin's subagent, unlike a project's, is still offered without its fields, as a skill is.
+    if problem := skill_problem(item, frontmatter.read(tree, item.path, item.text)):
+        yield replace(problem, certain=problem.certain and for_claude_code)
+
+
+def _bundled_files(item: ContextItem, plugin: str | None) -> Iterator[Reference]:
+    """Each path in a text that starts at the variable for the plugin's folder, or for the skill's."""
+    if not _BUNDLED.search(item.text):
+        return
+    skill = parent(item.path) if item.kind == "skill" else None
+    hits = ((line, hit) for line in lines(item.text) for hit in _BUNDLED.finditer(line.text))
+    for line, hit in islice(hits, MAX_MENTIONS):
+        start, written = plugin if hit[1] == _PLUGIN_ROOT else skill, hit[2].rstrip(".]")
+        if start is None or not _LITERAL.fullmatch(written) or "..." in hit[2]:
+            continue
+        if target := repo_path(start, written):
+            yield Reference(
+                kind="bundled",
+                path=item.path,
+                line=line.number,
+                column=hit.start(2) + 1,
+                end_column=hit.start(2) + 1 + len(written),
+                written=written,
+                target=target,
+            )
+
+
+def _commands(item: ContextItem, root: str) -> Iterator[Reference]:
+    """The plugin's own files that a hook or a server names. A plain path is one of the user's project."""
+    if _PLUGIN_ROOT not in item.text:
+        return
+    value = json.loads(item.text)
+    for entry in as_dicts(value if isinstance(value, list) else [value]):
+        words = command_words(entry)
+        line = " ".join(words)
+        starts = [hit.end() for hit in _IN_COMMAND.finditer(line)]
+        program = _program(words, item.kind == "hook" and "args" not in entry) if starts else None
+        for reference in command_references(item.path, words, root, _PLUGIN_ROOT):
+            written, target = reference.written, reference.target or ""
+            at = next((at for at in starts if line.startswith(written, at)), None)
+            if at is None or not _LITERAL.fullmatch(written):
+                continue
+            if target == repo_path(root, written) and is_within(target, root):
+                yield replace(reference, incidental=reference.incidental and f"/{written}" != program)
+
+
+def _program(words: Sequence[str], in_shell: bool) -> str | None:
+    """What follows the variable in the name of the program, if that starts with the variable."""
+    name = words[0]
+    if in_shell:
+        first = _SHELL_WORD.match(name)
+        name = re.sub("[\"']", "", first[0]) if first else ""
+    start = _IN_COMMAND.match(name)
+    return name[start.end() - 1 :] if start else None
