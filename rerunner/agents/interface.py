@@ -84,6 +84,8 @@ class LaunchInputs:
     approves: bool = True
     # The skills and plugins that the task installs. None if it installs none.
     installation: Installation | None = None
+    # For a trigger of an installed skill: list each skill's description, where the agent would leave it out.
+    shows_descriptions: bool = False
 
 
 @dataclass(frozen=True)

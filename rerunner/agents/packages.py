@@ -5,13 +5,15 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, distinct, json_object
 from rerunner.context.files import text_or_empty
+from rerunner.context.model import ContextItem
 from rerunner.context.skill_files import SKILL_FILE, read_skill
+from rerunner.gateway.actions import Action, UseSkill
 from rerunner.repo.tree import SYMLINK, Tree, is_within, join, parent, parents
 
 if TYPE_CHECKING:
@@ -137,6 +139,8 @@ class Installation:
     # The places that the agent is told of when it starts.
     plugins: list[str] = field(default_factory=list)
     skills: list[InstalledSkill] = field(default_factory=list)
+    # The skills, commands and subagents by what the agent calls them, with their paths in the repository.
+    items: list[ContextItem] = field(default_factory=list)
     # One sentence for each thing that this agent does not get.
     left_out: list[str] = field(default_factory=list)
 
@@ -162,6 +166,7 @@ class Installation:
         path = package.files[join(folder, SKILL_FILE)]
         skill = InstalledSkill(package.skill_name(folder), offered_as, path, join(place, SKILL_FILE), listed)
         self.skills.append(skill)
+        self.items.append(replace(read_skill(package.tree, path)[0], name=offered_as))
 
     def skill(self, name: str) -> InstalledSkill | None:
         """The skill that an agent or a suite calls `name`."""
@@ -171,6 +176,16 @@ class Installation:
     def own_name(self, name: str) -> str:
         """An installed skill's own name for what the agent calls it. Any other name stays."""
         return skill.name if (skill := self.skill(name)) else name
+
+    def names_of(self, item: ContextItem) -> tuple[str, ...]:
+        """The names that a suite may use for one of `items`: with its plugin's and without."""
+        return distinct([item.name.partition(":")[2] or item.name, item.name])
+
+    def resolved(self, action: Action, run_paths: RunPaths) -> Action:
+        """A scripted action, with an installed skill named as the agent knows it."""
+        if isinstance(action, UseSkill) and (skill := self.skill(action.name)):
+            return UseSkill(skill.offered_as, str(run_paths.root / skill.place))
+        return action
 
     def not_offered(self, offered: Iterable[str]) -> tuple[str, ...]:
         """The names of the skills that should be among the `offered` names, and are not."""

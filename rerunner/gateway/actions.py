@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 
@@ -33,6 +33,8 @@ class UseSkill:
     """Uses a skill."""
 
     name: str
+    # An installed skill's SKILL.md, for an agent that uses a skill by reading it. Cache keys hold the repr.
+    file: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
 from operator import itemgetter
@@ -50,6 +50,10 @@ class Tree:
             return os.fsencode(os.readlink(file)) if mode == SYMLINK else file.read_bytes()
         except OSError as error:
             raise _unreadable(path, error) from None
+
+    def only(self, paths: Iterable[str]) -> Tree:
+        """Returns a tree of these entries alone."""
+        return Tree(self.root, {path: self.entries[path] for path in paths}, self._objects)
 
     def size(self, path: str) -> int:
         """Returns the size of an entry's own content, without reading it."""

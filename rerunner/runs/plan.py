@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
+from rerunner.agents.packages import Installation
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import nearest
 from rerunner.repo.patterns import matches_from_root
@@ -44,6 +45,8 @@ class Arm:
     replaced_by: str | None = None
     # The suite-wide `expect` and `avoid` that its runs are graded against.
     suite_entries: tuple[Entry, ...] = ()
+    # This side's copy of what the task installs, as this agent gets it.
+    installation: Installation | None = None
 
     @property
     def side(self) -> SideName:

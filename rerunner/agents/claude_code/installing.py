@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import posixpath
+from collections.abc import Iterator
+from dataclasses import replace
 
+from rerunner.agents.files import file_item
 from rerunner.agents.packages import (
     CLAUDE_MANIFEST,
     STORE,
@@ -16,11 +19,14 @@ from rerunner.agents.packages import (
     skill_roots,
 )
 from rerunner.common.values import Table, as_text, as_texts
-from rerunner.context.skill_files import SKILL_FILE, read_skill
+from rerunner.context.change import ItemKind
+from rerunner.context.model import ContextItem
+from rerunner.context.skill_files import SKILL_FILE, read_frontmatter, read_skill
 from rerunner.repo.tree import join
 
 # What a marketplace's entry may say in place of the plugin's own manifest.
 _COMPONENT_KEYS = ("skills", "commands", "agents", "hooks", "mcpServers", "lspServers", "outputStyles")
+_KINDS: dict[str, ItemKind] = {"commands": "command", "agents": "subagent"}
 
 
 def install(package: Package, installation: Installation) -> None:
@@ -52,6 +58,16 @@ def _install_plugin(package: Package, listing: Table, installation: Installation
         if folder not in others:
             offered_as, at = f"{name}:{package.skill_name(folder)}", join(place, folder).rstrip("/")
             installation.add_skill(package, folder, at, offered_as, _is_listed(package, folder))
+    installation.items += _commands_and_subagents(package, name)
+
+
+def _commands_and_subagents(package: Package, plugin: str) -> Iterator[ContextItem]:
+    for inside, path in package.files.items():
+        folder, _, rest = inside.partition("/")
+        if (kind := _KINDS.get(folder)) and rest.endswith(".md"):
+            item = file_item(package.tree, kind, path, "its plugin is installed", "use")
+            declared = read_frontmatter(item.text).text("name") if kind == "subagent" else ""
+            yield replace(item, name=f"{plugin}:{declared or rest.removesuffix('.md').replace('/', ':')}")
 
 
 def _joined(own: object, listed: object) -> object:

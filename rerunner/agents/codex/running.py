@@ -63,7 +63,10 @@ def launch(spec: LaunchInputs) -> Launch:
     home = run_paths.notes / "codex"
     env = {"CODEX_HOME": str(home), _TOKEN_VARIABLE: endpoint.token}
     guards = permissions.guards(spec.tree, load(spec.tree, spec.cwd), spec.cwd)
-    files = {home / "config.toml": _config(endpoint, run_paths.workspace), **guards.as_file(run_paths)}
+    # In the user's config, so that a project's own choice still wins.
+    described = "features.omit_skill_descriptions = false\n" if spec.shows_descriptions else ""
+    config = described + _config(endpoint, run_paths.workspace)
+    files = {home / "config.toml": config, **guards.as_file(run_paths)}
     return Launch(argv, spec.prompt, env, files)
 
 
@@ -104,8 +107,9 @@ def tool_call(action: Action, workspace: PurePosixPath) -> ScriptedCall:
         given = {"agent_type": action.name, "message": action.prompt}
         return SubagentCall("multi_agent_v1.spawn_agent", given, is_background=True)
     if isinstance(action, UseSkill):
-        paths = (workspace / root / "skills" / action.name / "SKILL.md" for root in SKILL_ROOTS)
-        command = " || ".join(f"cat {shlex.quote(str(path))}" for path in paths)
+        own = [str(workspace / root / "skills" / action.name / "SKILL.md") for root in SKILL_ROOTS]
+        paths = [action.file] if action.file else own
+        command = " || ".join(f"cat {shlex.quote(path)}" for path in paths)
     elif isinstance(action, Read):
         command = f"cat {shlex.quote(str(workspace / action.path))}"
     elif isinstance(action, Write):

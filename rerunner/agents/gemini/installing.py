@@ -1,4 +1,4 @@
-"""Installs an extension for Gemini CLI among the user's extensions, and any other skill among their skills."""
+"""Installs a Gemini CLI extension among the user's extensions, and any other skill among their skills."""
 
 from __future__ import annotations
 

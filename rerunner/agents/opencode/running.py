@@ -16,7 +16,6 @@ from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.agents.uses import slash_name
 from rerunner.common.values import merged
 from rerunner.gateway.actions import SubagentCall
-from rerunner.repo.tree import Tree
 
 _PINNED_ENV = {
     "OPENCODE_DISABLE_AUTOUPDATE": "1",
@@ -40,7 +39,7 @@ def launch(spec: LaunchInputs) -> Launch:
         # Otherwise the first prompt would end the run, where the other agents go on without the call.
         ours = merged(ours, {"experimental": {"continue_loop_on_deny": True}})
     tidy, copies = cleanup.cleanup_script(spec, config)
-    command, prompt = _slash_command(spec.tree, config, spec.prompt)
+    command, prompt = _slash_command(spec, config)
     argv = (
         # With a title it makes no request for one.
         *(spec.executable, "run", "--format", "json", "--title", "run"),
@@ -89,16 +88,18 @@ RUNNER = AgentRunner(
 )
 
 
-def _slash_command(tree: Tree, config: Settings, prompt: str) -> tuple[str | None, str]:
+def _slash_command(spec: LaunchInputs, config: Settings) -> tuple[str | None, str]:
     """Splits a `/name` prompt, which headless OpenCode runs as a command only when told to.
 
-    The project's command or skill that `prompt` names and its arguments, or else None and the prompt.
+    The command or skill that the prompt names and its arguments, or else None and the prompt.
     """
+    tree, prompt = spec.tree, spec.prompt
     if not (name := slash_name(prompt)):
         return None, prompt
     found_skills = (skill for skill, _ in skills.skill_items(tree, config) if skill.when != "never")
     known = {
         *config.table("command"),
+        *(skill.name for skill in (spec.installation.skills if spec.installation else ())),
         *(item.name for item in (*skills.command_items(tree, config), *found_skills)),
     }
     return (name, prompt.lstrip().removeprefix(f"/{name}").lstrip()) if name in known else (None, prompt)

@@ -13,6 +13,7 @@ from rerunner.agents import custom
 from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchInputs, RunPaths
 from rerunner.agents.observation import ENDINGS, Observation, Tokens
 from rerunner.common.processes import shell
+from rerunner.gateway.actions import Action, ScriptedCall
 from rerunner.gateway.failures import Failure, cause_of
 from rerunner.gateway.limits import Limits, backstop, budget_only
 from rerunner.gateway.prices import Price, look_up
@@ -60,12 +61,13 @@ class Attempt:
 
     def job(self, template: WorkspaceTemplate, out: Path) -> WorkerJob:
         arm, runner = self.pending.arm, self.pending.arm.agent.runner
+        copies = tuple(arm.installation.contents(self._run_paths)) if arm.installation else ()
         return partial(
             run_steps,
             task=arm.task,
             template=template,
             check_files=arm.check_files,
-            launch=self._launch(runner),
+            launch=replace(self._launch(runner), copies=copies),
             observe=runner.observe if runner else custom.observe,
             folder=out / self.pending.folder,
         )
@@ -79,6 +81,11 @@ class Attempt:
         if self.observation:
             return self.observation.cost_usd
         return usage.cost_usd if (usage := self.usage()) and usage.requests else None
+
+    @property
+    def not_offered(self) -> tuple[str, ...] | None:
+        """The installed skills that no request offered. None if that was not seen."""
+        return self._loading.not_offered()
 
     def disconnect(self) -> None:
         if self._session:
@@ -126,7 +133,7 @@ class Attempt:
             scripted = Scripted(
                 protocol=runner.protocol,
                 script=script,
-                tool_call=partial(runner.tool_call, workspace=self._run_paths.workspace),
+                tool_call=partial(self._tool_call, runner),
                 task=pending.arm.task.id,
                 run=pending.number,
                 attempt=pending.attempt,
@@ -137,11 +144,21 @@ class Attempt:
             return None
         return self._gateway.open(forwarding, partial(watch, forwarding.protocol), limits, prices)
 
+    def _tool_call(self, runner: AgentRunner, action: Action) -> ScriptedCall:
+        if installation := self.pending.arm.installation:
+            action = installation.resolved(action, self._run_paths)
+        return runner.tool_call(action, self._run_paths.workspace)
+
     def _launch(self, runner: AgentRunner | None) -> Launch:
         arm, task = self.pending.arm, self.pending.arm.task
         if not runner:
             return custom.launch(
-                shell(arm.agent.command), task.prompt, self._run_paths, task.id, self.pending.number
+                shell(arm.agent.command),
+                task.prompt,
+                self._run_paths,
+                task.id,
+                self.pending.number,
+                arm.installation,
             )
         self._spec = LaunchInputs(
             executable=arm.agent.command,
@@ -157,6 +174,8 @@ class Attempt:
             shows_tools=self._listener is not None,
             # A probe must be able to touch files, whatever the repository allows.
             approves=self._listener is not None or self._inputs.suite.permissions == "approve",
+            installation=arm.installation,
+            shows_descriptions=bool(task.trigger and task.install),
         )
         return runner.launch(self._spec)
 

@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from rerunner import agents
 from rerunner.agents.file_lines import tree_lines
+from rerunner.agents.installed_reads import installed_in_conversation
 from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import LoadedFile, Observation
 from rerunner.agents.reads import reads
@@ -29,6 +30,8 @@ class Loading:
         self._arm, self._inputs = arm, inputs
         self._tree = arm.tree
         self._in_requests: dict[str, LoadedFile] = {}
+        # None until a request has listed what is on offer.
+        self._offered: set[str] | None = None
 
     def watch(self, body: Table, protocol: str, spec: LaunchInputs) -> None:
         """Notes a model request. The request waits for this, so texts are searched only after the run."""
@@ -36,6 +39,13 @@ class Loading:
         runner = self._arm.agent.runner
         for file in runner.loaded_in_request(body, spec) if runner else ():
             self._in_requests.setdefault(file.path, file)
+        if runner and spec.installation and (offer := runner.offered_in_request(body)):
+            self._offered = {*(self._offered or ()), *offer.names}
+
+    def not_offered(self) -> tuple[str, ...] | None:
+        """The installed skills that no request offered. None if that was not seen."""
+        installation = self._arm.installation
+        return installation.not_offered(self._offered) if installation and self._offered is not None else None
 
     def joined(self, seen: Observation, spec: LaunchInputs | None) -> Observation:
         """Completes the agent's own record with what its requests show was loaded and read."""
@@ -62,15 +72,24 @@ class Loading:
             for path in claimed or ()
             if not (is_all_seen and tree.is_file(path) and tree_lines(tree).of(path).every)
         )
+        used, installed = installed_in_conversation(parts, spec, runner)
         return replace(
-            seen, loaded=files, opened=distinct([*found.opened, *unchecked]), glimpsed=found.glimpsed
+            seen,
+            loaded=self._real([*files, *used]),
+            opened=distinct([*found.opened, *unchecked, *installed.opened]),
+            glimpsed=distinct([*found.glimpsed, *installed.glimpsed]),
         )
 
     def names_used(self, seen: Observation) -> tuple[str, ...]:
         """The names of the skills, commands and subagents whose files loaded because they were used."""
         paths = {file.path for file in seen.loaded or () if file.why == "use"}
         items = _items(self._arm.agent.loads_like, self._tree, self._arm.task.cwd) if paths else ()
-        return distinct(item.name for item in items if item.path in paths)
+        names = [item.name for item in items if item.path in paths]
+        if installation := self._arm.installation:
+            names += (
+                n for item in installation.items if item.path in paths for n in installation.names_of(item)
+            )
+        return distinct(names)
 
     def _named(self, used: Sequence[str]) -> list[LoadedFile]:
         """Finds the files of the skills, commands and subagents that the agent says it used."""
