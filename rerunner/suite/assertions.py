@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -64,3 +65,25 @@ class Assertion:
     # The grade's name, such as `regex: names-the-version`.
     name: str
     rule: Rule
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a run must record for some assertions, beyond what every run records."""
+
+    created: bool
+    trace: bool
+    files: tuple[str, ...]
+
+
+def needs_of(assertions: Sequence[Assertion]) -> Needs | None:
+    """None if there is no assertion."""
+    if not assertions:
+        return None
+    rules = [each.rule for each in assertions]
+    targets = {(rule.target, rule.path) for rule in rules if isinstance(rule, TextMatches)}
+    return Needs(
+        created=("files", "") in targets or any(isinstance(rule, FileCreated) for rule in rules),
+        trace=("trace", "") in targets,
+        files=tuple(sorted(path for target, path in targets if target == "file")),
+    )

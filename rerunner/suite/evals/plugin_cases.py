@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from rerunner.common.text import listed, printable
-from rerunner.context.skill_files import SKILL_FILE, read_frontmatter, split_frontmatter
+from rerunner.context.markdown import split_frontmatter
+from rerunner.context.skill_files import SKILL_FILE, read_frontmatter
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
 from rerunner.suite.assertions import Assertion
