@@ -48,8 +48,13 @@ def collect_evidence(
     sources: EvidenceSources,
     edits: Edits | None,
     mask: Callable[[str], str],
+    *,
+    keeps_full_paths: bool = False,
 ) -> RunEvidence:
-    """All of the evidence but the check's result. `own` is the agent's observation, not abridged."""
+    """All of the evidence but the check's result. `own` is the agent's observation, not abridged.
+
+    `keeps_full_paths` leaves the calls' arguments as the model wrote them, which an `input_match` expects.
+    """
     seen, limits = sources.observation, _Limits(mask)
     evidence = RunEvidence(
         # An agent that crashed by its own account gets no check, so no other grade may pass it.
@@ -61,7 +66,7 @@ def collect_evidence(
         reads=seen.opened and limits.texts("reads", seen.opened),
     )
     if own.account:
-        evidence = _with_calls(evidence, own, own.account, output, sources, limits)
+        evidence = _with_calls(evidence, own, own.account, output, sources, limits, keeps_full_paths)
     else:
         evidence = _with_self_report(evidence, own, output, limits)
     if edits:
@@ -109,6 +114,7 @@ def _with_calls(
     output: AgentOutput,
     sources: EvidenceSources,
     limits: _Limits,
+    keeps_full_paths: bool,
 ) -> RunEvidence:
     log, guide = sources.model_log, account.guide
     made = list(_gateway_calls(log, guide)) if log else [_CallAndResult(call) for call in account.calls]
@@ -133,7 +139,7 @@ def _with_calls(
         RecordedCall(
             limits.text("calls", call.tool),
             local("arguments", subject_of(call.arguments)),
-            local("arguments", _as_json(call)),
+            (limits.text if keeps_full_paths else local)("arguments", _as_json(call)),
             was_denied,
         )
         for call, was_denied in limits.entries("calls", judged)

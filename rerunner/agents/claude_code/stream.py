@@ -160,4 +160,6 @@ def _answer(events: list[Table], result: Table) -> str:
     return next(filter(None, reversed(texts)), "")
 
 
-_GUIDE = ToolGuide(script=lambda call: call.argument("command", "Bash", "Monitor"), invoked=_invoked)
+_GUIDE = ToolGuide(
+    script=lambda call: call.argument("command", "Bash", "Monitor"), invoked=_invoked, is_claude_code=True
+)

@@ -28,11 +28,13 @@ from rerunner.grading.for_checks import NOTHING_DONE, evidence_json
 from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.check_files import CheckFiles
 from rerunner.runs.worker.edits import Start, diff_since, note_start, with_ignored_edits
+from rerunner.runs.worker.for_assertions import list_files, with_needs_met
 from rerunner.runs.worker.template import (
     WorkspaceTemplate,
     copy_workspace,
 )
 from rerunner.runs.worker.workdir import Workdir
+from rerunner.suite.assertions import needs_of
 from rerunner.suite.records import Task
 
 TRANSCRIPT_LIMIT = 16 * 2**20
@@ -75,6 +77,8 @@ def run_steps(
     with _before_and_after(workdir, task):
         start = note_start(workdir, bool(task.before_run), _timeout(task))
         workdir.place(launch)
+        needs = needs_of(task.assertions)
+        at_start = list_files(workdir, needs, _timeout(task))
         agent = workdir.agent(launch, task.cwd, task.timeout_s, TRANSCRIPT_LIMIT)
         workdir.begin("recording the run")
         output = AgentOutput(
@@ -93,8 +97,10 @@ def run_steps(
         if was_disk_full:
             raise OSError(_DISK_FULL)
         edits = _keep_diff(workdir, task, launch.tidy, start, folder) if workdir.has_workspace() else None
-        evidence = collect_evidence(seen, output, sources, edits, workdir.mask)
+        evidence = collect_evidence(seen, output, sources, edits, workdir.mask, keeps_full_paths=bool(needs))
         evidence = with_ignored_edits(evidence, workdir, start, task.cwd, _timeout(task))
+        if needs and workdir.has_workspace():
+            evidence = with_needs_met(evidence, needs, workdir, seen, agent.stdout, at_start, _timeout(task))
         if task.check and seen.ending in GRADED_ENDINGS:
             check = _check(workdir, task, check_files, evidence, start)
             _keep(workdir, folder / "check.txt", check.stdout)
