@@ -108,8 +108,9 @@ def _suite(repository: Repository, file: Path | None) -> tuple[Suite | None, Dia
     if suite is None:
         detail = f"There is no {SUITE_FILE}, or git ignores it."
         return None, Diagnosis("suite", "missing", detail, "Run `rerunner init`.")
-    detail = f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."
-    if not suite.tasks:
+    triggers = f" and {plural(len(suite.triggers), 'trigger')}" if suite.triggers else ""
+    detail = f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}{triggers}."
+    if not suite.has_runs:
         return suite, Diagnosis("suite", "warning", detail, "Write one, or run `rerunner mine`.")
     return suite, Diagnosis("suite", "ok", detail)
 

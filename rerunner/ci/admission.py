@@ -11,8 +11,8 @@ from rerunner.forges.forge import PullRequest
 from rerunner.report.record import Report
 from rerunner.review import Preview
 from rerunner.runs.judging.access import judge_access
-from rerunner.runs.plan import NONE_REACHED
 from rerunner.runs.records import NO_TASKS
+from rerunner.runs.trigger_plan import why_nothing_is_due
 from rerunner.suite.records import Suite
 
 
@@ -33,8 +33,8 @@ def held_back(
     emptied = pull_request.trust == "fork" and _has_work(preview.base_suite) and not _has_work(suite)
     if not emptied and not _has_work(suite):
         return replace(report, reason=NO_TASKS)
-    if not emptied and not (preview.reaches_a_task or (suite and suite.judge)):
-        return replace(report, reason=NONE_REACHED, notes=(*report.notes, *preview.unreached))
+    if suite and not emptied and not (preview.reaches_a_task or suite.judge):
+        return replace(report, reason=why_nothing_is_due(suite), notes=(*report.notes, *preview.unreached))
     if pull_request.trust == "fork":
         reason = (
             "A fork, or an event that anyone can cause, starts no agent. A maintainer can, by hand, "
@@ -76,4 +76,4 @@ def requires_runs(preview: Preview, inputs: Inputs) -> bool:
 
 
 def _has_work(suite: Suite | None) -> bool:
-    return bool(suite and (suite.tasks or suite.judge))
+    return bool(suite and (suite.has_runs or suite.judge))

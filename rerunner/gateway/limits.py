@@ -38,15 +38,18 @@ def budget_only(max_budget_usd: float) -> Limits:
 
 
 def send_limit_reply(exchange: Exchange, limit: str) -> None:
+    """Ends the run because it has reached `limit`."""
+    exchange.meter.stopped(limit)
+    send_final_reply(exchange, f"the run's limit on {limit} is reached")
+
+
+def send_final_reply(exchange: Exchange, why: str) -> None:
     """Ends the run with a free, final answer.
 
     An error would be retried, and a kill would lose the agent's own record.
     """
-    exchange.meter.stopped(limit)
     unmetered, wire, request = replace(exchange, meter=Meter()), exchange.wire, exchange.request
-    reply = Reply(
-        f"Stopped by Rerunner: the run's limit on {limit} is reached.", exchange.meter.usage().requests, 0, 0
-    )
+    reply = Reply(f"Stopped by Rerunner: {why}.", exchange.meter.usage().requests, 0, 0)
     if request.streams:
         unmetered.stream(wire.events(request, reply), {})
     else:

@@ -13,7 +13,7 @@ from rerunner.common.values import Table, json_object
 from rerunner.gateway.delays import Wait
 from rerunner.gateway.exchange import MAX_BODY_BYTES, Backend, Exchange, write_error
 from rerunner.gateway.failures import Failure
-from rerunner.gateway.limits import Limits, send_limit_reply
+from rerunner.gateway.limits import Limits, send_final_reply, send_limit_reply
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.protocols import PROTOCOLS
 from rerunner.gateway.protocols.replies import Replies
@@ -46,10 +46,15 @@ class Session:
         self._sockets = Sockets()
         self._answer = backend.start(self._sockets)
         self._final: Usage | None = None
+        self._why_finished: str | None = None
 
     def usage(self) -> Usage:
         """Returns what the run has used so far."""
         return self._final or self._meter.usage()
+
+    def finish(self, why: str) -> None:
+        """Lets no more requests reach the model, from the one being observed on. `why` is a clause."""
+        self._why_finished = why
 
     def end(self) -> Usage:
         """Aborts the requests in flight, and returns the final usage."""
@@ -89,7 +94,9 @@ class Session:
             if is_turn and (observe := self._observe):
                 observe(body)
             limit = self._limits and self._limits.reached(self._meter.usage(), exchange.request.has_tools)
-            if is_turn and limit:
+            if is_turn and self._why_finished:
+                send_final_reply(exchange, self._why_finished)
+            elif is_turn and limit:
                 send_limit_reply(exchange, limit)
             else:
                 if is_turn:

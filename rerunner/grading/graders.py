@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Literal
 
-from rerunner.grading import assertions, expectations, rubric, shell_check
+from rerunner.grading import assertions, expectations, rubric, shell_check, trigger
 from rerunner.grading.evidence import RunEvidence
 from rerunner.grading.interface import Grade, Grader
 from rerunner.suite.records import Task
 
-GRADERS: tuple[Grader, ...] = (shell_check.grade, expectations.grade, assertions.grade, rubric.grade)
+GRADERS: tuple[Grader, ...] = (
+    shell_check.grade,
+    expectations.grade,
+    assertions.grade,
+    rubric.grade,
+    trigger.grade,
+)
 
 
 def grade_run(task: Task, evidence: RunEvidence) -> tuple[Grade, ...]:

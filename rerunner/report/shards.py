@@ -14,8 +14,9 @@ from rerunner.report.behaviour.diff import with_behaviour
 from rerunner.report.insights import ran_on_both_sides, with_insights
 from rerunner.report.record import Report
 from rerunner.report.store import read, replacing_output
-from rerunner.runs.records import INTERRUPTED, RunsState, Shard, StopReason, TaskResult
+from rerunner.runs.records import INTERRUPTED, RunsState, Shard, StopReason, TaskResult, TriggerResult
 from rerunner.runs.results.grade_verdicts import with_grade_verdicts
+from rerunner.runs.results.trigger_verdicts import as_tasks, joined
 
 _AGAIN = "Run every shard again, on the same commits and with the same options."
 _GRAVEST_FIRST: tuple[StopReason, ...] = ("interrupted", "refused", "cannot-run", "outage", "budget")
@@ -96,9 +97,22 @@ def _read_shard(path: Path) -> ShardReport:
         raise RerunnerError(f"{path} is not a shard's report. Merge only those of `run --shard I/N`.")
     if report.plan:
         raise RerunnerError(f"{path} is the report of a dry run. Run that shard without --dry-run.")
-    if not 1 <= shard.index <= shard.of <= 999 or len(report.tasks) not in (0, len(shard.places)):
+    if not 1 <= shard.index <= shard.of <= 999 or len(_results(report)) not in (0, len(shard.places)):
         raise RerunnerError(f"{path} is damaged: its `shard` does not fit it. Run that shard again.")
     return ShardReport(path if path.is_dir() else path.parent, report, shard)
+
+
+def _results(report: Report) -> list[TaskResult]:
+    """One for each of a shard's places: its tasks, then its triggers' prompts."""
+    return [*report.tasks, *as_tasks(report.triggers)]
+
+
+def _triggers(parts: Sequence[ShardReport]) -> tuple[TriggerResult, ...]:
+    placed: dict[int, TriggerResult] = {}
+    for part in parts:
+        prompts = (replace(each, prompts=(one,)) for each in part.report.triggers for one in each.prompts)
+        placed.update(zip(part.shard.places[len(part.report.tasks) :], prompts, strict=False))
+    return joined(placed[place] for place in sorted(placed))
 
 
 def _require_alike(parts: Sequence[ShardReport]) -> None:
@@ -136,9 +150,9 @@ def merge(parts: Sequence[ShardReport]) -> Report:
     """The report that one job would have given."""
     reports = [part.report for part in parts]
     # A shard that was dealt no task has nothing to add.
-    busy = [each for each in reports if each.tasks or each.untested or each.stop_reason]
+    busy = [each for each in reports if _results(each) or each.untested or each.stop_reason]
     busy = busy or reports[:1]
-    lead = next((each for each in busy if each.tasks), busy[0])
+    lead = next((each for each in busy if _results(each)), busy[0])
     placed = {
         place: task
         for part in parts
@@ -148,10 +162,12 @@ def merge(parts: Sequence[ShardReport]) -> Report:
         [placed[place] for place in sorted(placed)],
         [entry for each in reports for entry in each.expectations],
     )
+    triggers = _triggers(parts)
+    results = [*tasks, *as_tasks(triggers)]
     findings = _findings(reports, tasks)
     stops = (each.stop_reason for each in reports if each.stop_reason)
     stop = min(stops, key=_GRAVEST_FIRST.index, default=None)
-    state, reason = _state(busy, tasks, stop)
+    state, reason = _state(busy, results, stop)
     agents = {agent.name: agent for each in busy for agent in each.agents}
     isolations = dict.fromkeys(each.isolation for each in busy if each.isolation)
     whole = replace(
@@ -165,15 +181,18 @@ def merge(parts: Sequence[ShardReport]) -> Report:
         runs_required=any(each.runs_required for each in reports),
         command_missing=any(each.command_missing for each in reports),
         not_tested=tuple(dict.fromkeys(file for each in reports for file in each.not_tested)),
-        untested=any(each.untested for each in busy) and not any(r.counted for t in tasks for r in t.runs),
+        untested=any(each.untested for each in busy) and not any(r.counted for t in results for r in t.runs),
         context=_context(lead, busy),
         findings=findings,
         tasks=tasks,
         expectations=expectations,
+        triggers=triggers,
         untested_sections=_untested_sections(reports),
         cost_usd=_cost(reports),
-        notes=_notes(busy, tasks),
-        agents=tuple(agents[name] for name in dict.fromkeys(task.agent for task in tasks) if name in agents),
+        notes=_notes(busy, results),
+        agents=tuple(
+            agents[name] for name in dict.fromkeys(each.agent for each in results) if name in agents
+        ),
         isolation=", ".join(isolations) or None,
         scripted=any(each.scripted for each in busy),
     )
@@ -213,7 +232,7 @@ def _state(
 
     if stop == "interrupted":
         return tally.state(tasks, INTERRUPTED, True)
-    if stop is None and all(each.tasks for each in reports):
+    if stop is None and all(map(_results, reports)):
         # Nothing stopped early, so the reason only counts runs, and is counted again.
         return tally.state(tasks, None, False)
     states = {each.runs_state for each in reports}
@@ -236,6 +255,6 @@ def _notes(reports: Sequence[Report], tasks: Sequence[TaskResult]) -> tuple[str,
     from rerunner.runs.results import tally
 
     custom = {agent.name for each in reports for agent in each.agents if not agent.connection}
-    of_one_shard = {note for each in reports for note in tally.cost_notes(each.tasks, custom)}
+    of_one_shard = {note for each in reports for note in tally.cost_notes(_results(each), custom)}
     notes = (note for each in reports for note in each.notes if note not in of_one_shard)
     return tuple(dict.fromkeys((*notes, *tally.cost_notes(tasks, custom))))

@@ -18,6 +18,7 @@ from rerunner.suite.records import Task
 def graded(run: Run, evidence: RunEvidence, task: Task, suite_entries: Sequence[Entry]) -> Run:
     """The run with all that follows from its evidence: its grades, its outcome and its behaviour."""
     own, shared = grade_run(task, evidence), suite_grades(suite_entries, task, evidence)
+    run = replace(run, skills_used=evidence.skills) if task.trigger else run
     if evidence.ending not in GRADED_ENDINGS:
         # An agent that crashed at once has avoided everything, and deserves no credit for it.
         own, shared = (

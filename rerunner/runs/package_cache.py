@@ -76,6 +76,7 @@ def _chosen_by_head(inputs: ReviewInputs) -> list[str]:
     ours, theirs = (
         {ascii((task.setup, task.start_from)) for task in suite.tasks if task.setup}
         | {ascii((task.setup, None)) for task in suite.tasks if task.setup}
+        | {ascii((trigger.setup, None)) for trigger in suite.triggers if trigger.setup}
         for suite in (inputs.suite, inputs.base.suite)
     )
     code = inputs.changed - inputs.relevant if inputs.suite.compare == "context" else ()

@@ -11,7 +11,7 @@ from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
 from rerunner.grading.evidence import ShellCheckResult, read_evidence
 from rerunner.model_client.providers import Access
-from rerunner.runs import plan, ports, ready_agents, shards
+from rerunner.runs import plan, ports, ready_agents, shards, trigger_plan
 from rerunner.runs.cache import RunCache, open_cache
 from rerunner.runs.cache_keys import arm_key
 from rerunner.runs.engine import RunEngine, open_engine
@@ -21,12 +21,13 @@ from rerunner.runs.judging.judge import Case
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
-from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Run, RunsResult
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Run, RunsResult, TaskResult
 from rerunner.runs.results import loading_rules, tally
 from rerunner.runs.results.dry_run import dry_run
 from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
 from rerunner.runs.results.run_file import masked
 from rerunner.runs.results.summary import summarise
+from rerunner.runs.results.trigger_verdicts import prompts_needing_fresh_base, trigger_results
 from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.preparation import missing_command
 from rerunner.runs.scheduling.scheduler import Scheduler
@@ -37,12 +38,16 @@ from rerunner.suite.records import Task
 
 
 def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
-    """Runs the suite's tasks on both variants, and returns the verdicts, findings and notes."""
+    """Runs the suite's tasks and triggers on both variants, and returns the verdicts, findings and notes."""
     tasks = plan.chosen_tasks(inputs.suite, options.task_ids, options.runs)
+    triggers = trigger_plan.chosen_triggers(inputs.suite, options.task_ids, options.runs)
     wanted: list[tuple[Task, str]] = []
-    result = RunsResult(reason=None if tasks else NO_TASKS)
-    if tasks and inputs.calls_for_runs:
+    result = RunsResult(reason=None if tasks or triggers else NO_TASKS)
+    if (tasks or triggers) and inputs.calls_for_runs:
         wanted, notes = plan.reached(inputs, tasks, options.task_ids)
+        prompts, trigger_notes = trigger_plan.due_prompts(inputs, triggers, options.task_ids)
+        # Last, where `merge` looks for them.
+        wanted, notes = [*wanted, *prompts], [*notes, *trigger_notes]
         if ours := [wanted[place] for place in shards.places(len(wanted), options)]:
             try:
                 result = _run(inputs, ours, replace(options, cache=open_cache(options.cache)))
@@ -55,7 +60,7 @@ def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
                     command_missing=isinstance(obstacle, MissingCommand),
                 )
         elif not wanted:
-            result = RunsResult(reason=plan.NONE_REACHED)
+            result = RunsResult(reason=trigger_plan.why_nothing_is_due(inputs.suite))
         result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
     return replace(result, shard=shards.shard(inputs, options, len(wanted)))
 
@@ -76,7 +81,7 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
         if judging and not options.dry_run:
             judging.catch_up(cached_cases, options.cleanup)
         tests = [_sequential_test(*each, engine) for each in zip(comparisons, caches, strict=True)]
-        first_runs = {test: test.next_runs() for test in tests}
+        first_runs = {test: [] if _lacks_skill(test.task) else test.next_runs() for test in tests}
         if not any(first_runs.values()):
             first_runs |= _fresh_base_runs(engine, tests, options)
         if options.dry_run:
@@ -115,15 +120,13 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
         _refresh_bases([test for test in tests if not not_run[test]], scheduler, engine, options)
         if not scheduler.log.refused:
             _keep_trials(tests, trials)
-        tasks, expectations = with_grade_verdicts(
-            [
-                tally.task_result(
-                    engine.inputs, test, trials.get(test.comparison.head.task.id), not_run[test]
-                )
-                for test in tests
-            ]
-        )
-        results = dict(zip(tests, tasks, strict=True))
+        counted = {
+            test: tally.task_result(engine.inputs, test, trials.get(test.task.id), not_run[test])
+            for test in tests
+        }
+        task_tests = [test for test in tests if not test.task.trigger]
+        tasks, expectations = with_grade_verdicts([counted[test] for test in task_tests])
+        results = dict(zip(task_tests, tasks, strict=True))
         # The verdicts are in. What stops a search for their cause leaves them complete.
         log = replace(scheduler.log)
         if root_cause:
@@ -134,12 +137,21 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
             results, expectations = causes.add_to(results, expectations)
     if options.cleanup.interrupted:
         log.stop("interrupted", INTERRUPTED)
-    whole = summarise(engine, options, results, expectations, trials, log, scheduler.budget.spent_usd)
+    spent = scheduler.budget.spent_usd
+    whole = summarise(engine, options, counted | results, expectations, trials, log, spent)
+    whole = _with_triggers_apart(whole, [test.task for test in tests])
     surroundings = (
         *ports.notes(whole.tasks, options.out, alone=options.jobs == 1),
         *empty_submodule_notes(arm.snapshot for each in comparisons for arm in each.arms),
     )
     return replace(whole, notes=(*surroundings, *whole.notes, *(judging.notes() if judging else ())))
+
+
+def _with_triggers_apart(whole: RunsResult, tasks: Sequence[Task]) -> RunsResult:
+    """Moves the results of triggers' prompts out of the tasks'. `tasks` has the task of each result."""
+    made: list[tuple[Task, TaskResult]] = list(zip(tasks, whole.tasks, strict=True))
+    own = tuple(result for task, result in made if not task.trigger)
+    return replace(whole, tasks=own, triggers=trigger_results(made))
 
 
 def _judge_access(
@@ -264,8 +276,11 @@ def _fresh_base_runs(
     refreshed: dict[SequentialTest, list[PendingRun]] = {}
     # Runs that the cache already has settle at once, and may bring another grade to a flag.
     while not any(refreshed.values()):
-        tasks = [tally.task_result(engine.inputs, test, None, None) for test in tests]
-        due = [tests[place] for place in sorted(needing_fresh_base(tasks, is_shard))]
+        made = {test: tally.task_result(engine.inputs, test, None, None) for test in tests}
+        own = [test for test in tests if not test.task.trigger]
+        due = [own[place] for place in sorted(needing_fresh_base([made[test] for test in own], is_shard))]
+        prompts = prompts_needing_fresh_base(((test.task, made[test]) for test in tests), is_shard)
+        due += [test for test in tests if (made[test].id, made[test].agent) in prompts]
         if not (due := [test for test in due if test.is_screening]):
             break
         refreshed |= {test: test.refresh_base() for test in due}
@@ -294,8 +309,14 @@ def _key_is_current(test: SequentialTest, engine: RunEngine, options: RunOptions
     return bool(options.cache) and arm_key(test.comparison.head, engine, options) == test.cache.head_key
 
 
+def _lacks_skill(task: Task) -> bool:
+    return task.trigger is not None and not (task.trigger.on_base or task.trigger.path)
+
+
 def _not_run(comparison: Comparison, trials: Mapping[str, ShellCheckResult]) -> str | None:
-    """Says why a comparison's task cannot be run, if its check's command is missing."""
+    """Says why a comparison's task cannot be run, if its skill or its check's command is missing."""
     task = comparison.head.task
+    if task.trigger and _lacks_skill(task):
+        return f"neither side has a skill called `{task.trigger.skill}`"
     name = missing_command(task, trials.get(task.id))
     return f"its check's command is missing: `{name}`" if name else None

@@ -89,7 +89,7 @@ class PendingRun:
 
 def chosen_tasks(suite: Suite, ids: Sequence[str], runs: int | None) -> list[Task]:
     """Selects the tasks that `--task` names, or all of them, and applies `--runs`."""
-    known = [task.id for task in suite.tasks]
+    known = [*(task.id for task in suite.tasks), *(trigger.selector for trigger in suite.triggers)]
     for wanted in ids:
         if wanted not in known:
             guess = nearest(wanted, known)

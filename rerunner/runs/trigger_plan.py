@@ -15,11 +15,12 @@ from rerunner.context.model import ContextItem
 from rerunner.context.skill_files import read_frontmatter
 from rerunner.repo.tree import parent, parents
 from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.plan import NONE_REACHED
 from rerunner.runs.variants import Variant
 from rerunner.suite.records import Suite, Task
 from rerunner.suite.triggers import SkillTrigger, TriggerPrompt
 
-NONE_DUE = "No trigger was due: no skill's name or description changed, and no trigger's prompts did."
+_NONE_DUE = "No trigger was due: no skill's name or description changed, and no trigger's prompts did."
 # The frontmatter that a model is shown of a skill, or that decides whether it is shown.
 _LISTING = ("description", "when_to_use", "disable-model-invocation", "paths")
 
@@ -64,6 +65,11 @@ def due_prompts(
                     notes.append(f"The trigger of `{trigger.skill}` skips {listed(blind)}: no such skill.")
     pairs = [(task, agent) for (_, _, agent), tasks in groups.items() for task in tasks.values()]
     return pairs, list(dict.fromkeys(notes))
+
+
+def why_nothing_is_due(suite: Suite) -> str:
+    """The reason of a review whose change reaches no task and no trigger."""
+    return " ".join([NONE_REACHED] * bool(suite.tasks) + [_NONE_DUE] * bool(suite.triggers)) or NONE_REACHED
 
 
 def _is_edited(inputs: ReviewInputs, trigger: SkillTrigger) -> bool:

@@ -73,6 +73,7 @@ def as_tasks(triggers: Sequence[TriggerResult]) -> list[TaskResult]:
             nothing,
             nothing,
             tuple(_for_list(run, _list_name(place, prompt.should)) for run in prompt.runs),
+            not_run=trigger.not_run,
         )
         for place, trigger in enumerate(triggers)
         for prompt in trigger.prompts

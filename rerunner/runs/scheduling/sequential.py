@@ -26,7 +26,9 @@ class SequentialTest:
         would_block: Callable[[Sequence[Run]], bool] = lambda runs: False,
     ) -> None:
         self.comparison, self.cache = comparison, cache
-        task = comparison.head.task
+        self.task = task = comparison.head.task
+        # A skill that base lacks cannot fire there.
+        self.is_head_only = task.trigger is not None and not task.trigger.on_base
         self.least = task.runs
         self.most = task.runs if task.is_watched else max(task.runs, task.max_runs or 0)
         self.is_adaptive = self.most > self.least
@@ -100,6 +102,8 @@ class SequentialTest:
     def _step(self) -> StoppingStep:
         """Asks the stopping rule about the runs so far, and again whenever it meets an unknown grade."""
         head, base = self._counted("head"), self._counted("base")
+        if self.is_head_only:
+            return StoppingStep(self.least, 0, 0, "INCONCLUSIVE" if len(head) >= self.least else None)
         earlier = self._earlier if self.is_screening else []
         self._left_out = frozenset()
         while True:
