@@ -170,7 +170,14 @@ def _inputs(sides: Sides, suite: Suite | None, context: ContextReview, request: 
     from rerunner.runs.inputs import base_against_head
 
     suite = suite or Suite(SUITE_FILE)
-    return base_against_head(sides, suite, suite.running(request.agents), context.changes, context.relevant)
+    return base_against_head(
+        sides,
+        suite,
+        suite.running(request.agents),
+        context.changes,
+        context.relevant,
+        context.published_changed,
+    )
 
 
 def _suite_at_tip(sides: Sides, path: str) -> Suite | None:

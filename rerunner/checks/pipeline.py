@@ -15,6 +15,7 @@ from rerunner.checks.policy import (
     loosened_by_suite,
     loosened_by_waivers,
 )
+from rerunner.checks.published import review_published
 from rerunner.checks.relevance import (
     AgentContexts,
     files_to_read,
@@ -47,6 +48,8 @@ class ContextReview:
     named: frozenset[str]
     # Changed paths of the skills and plugins that the repository publishes.
     published_changed: frozenset[str] = frozenset()
+    # Whether the suite has a task or a trigger that such a change could reach.
+    tests_published: bool = False
     skipped: bool = False
     changes: tuple[Change, ...] = ()
     findings: tuple[Finding, ...] = ()
@@ -61,7 +64,7 @@ class ContextReview:
 
     @property
     def calls_for_runs(self) -> bool:
-        return bool(self.relevant)
+        return bool(self.relevant or (self.published_changed and self.tests_published))
 
 
 def agents_in(*trees: Tree) -> list[str]:
@@ -87,32 +90,46 @@ def review_context(
         name: _load(sides, rules, name, bool(agents or suite.agents)) for name, rules in loaders.items()
     }
     pairs = [*contexts.values(), _load(sides, common_files, "", declared=False)]
+    published = review_published(sides, suite)
     relevant, named = relevant_and_named(
         sides,
         replace(suite, paths=(*suite.paths, *more_paths)),
         zip((*loaders.values(), common_files), pairs, strict=True),
+        published.changed,
     )
     faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
     to_read = files_to_read(sides, suite, pairs)
     review = ContextReview(
-        contexts, relevant, named, on_demand=on_demand_files(sides, pairs, relevant, to_read)
+        contexts,
+        relevant,
+        named,
+        published.changed,
+        bool(suite.triggers) or any(task.install for task in suite.tasks),
+        on_demand=on_demand_files(sides, pairs, relevant, to_read),
     )
     if to_read and not relevant:
         note, not_tested = untested_reading(suite, to_read)
         review = replace(review, notes=(note,), not_tested=not_tested)
-    if not (relevant or named or sides.is_audit or any(fault.finding.new for fault in faults)):
+    if not (
+        relevant or named or published.changed or sides.is_audit or any(fault.finding.new for fault in faults)
+    ):
         return replace(review, skipped=True)
 
     faults += (fault for pair in pairs for fault in run_checks(sides, pair.base, pair.head))
+    faults += (
+        fault for pair in published.pairs for fault in run_checks(sides, pair.base, pair.head, pair.origins)
+    )
     faults = list(apply_policy(_merged(faults), suite, sides.head.tree))
     findings = sorted(
         (fault.finding for fault in faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
     )
-    files = (path for pair in pairs for path in context_files(sides.head.tree, pair.head))
+    heads = (*(pair.head for pair in pairs), *(pair.head for pair in published.pairs))
+    files = (path for head in heads for path in context_files(sides.head.tree, head))
     waivers = list(added_waivers(sides, sorted(sides.changed.intersection(files))))
+    changes = (change for pair in contexts.values() for change in diff(sides, pair.base, pair.head))
     return replace(
         review,
-        changes=tuple(change for pair in contexts.values() for change in diff(sides, pair.base, pair.head)),
+        changes=(*changes, *published.changes),
         findings=tuple(findings),
         repairable=tuple(fault for fault in faults if fault.repairs),
         loosened=_loosened(sides, suite, waivers, findings),

@@ -33,7 +33,10 @@ def suite_changed(sides: Sides, path: str) -> bool:
 
 
 def relevant_and_named(
-    sides: Sides, suite: Suite, loaded: Iterable[tuple[Loader, AgentContexts]]
+    sides: Sides,
+    suite: Suite,
+    loaded: Iterable[tuple[Loader, AgentContexts]],
+    published: frozenset[str] = frozenset(),
 ) -> tuple[frozenset[str], frozenset[str]]:
     """The changed paths that can change what an agent does, and those gone that the context only names."""
     heeded = {path for path in sides.changed if not matches(suite.ignore_paths, path)}
@@ -46,7 +49,7 @@ def relevant_and_named(
         starts = {task.cwd for task in suite.tasks} - {""}
         lower = [rules.load(side.tree, cwd) for cwd in starts for side in (sides.base, sides.head)]
         relevant |= in_context(
-            (sides.base.tree, sides.head.tree), rules, [pair.base, pair.head, *lower], heeded
+            (sides.base.tree, sides.head.tree), rules, [pair.base, pair.head, *lower], heeded, published
         )
         named |= removed_but_named(sides, [pair.base, pair.head], heeded - relevant)
     return frozenset(relevant), frozenset(named - relevant)

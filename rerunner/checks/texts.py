@@ -34,7 +34,7 @@ def context_files(tree: Tree, context: Context) -> list[str]:
     named = [
         *(item.path for item in context.items),
         *(problem.path for problem in context.problems),
-        *(path for folder in context.folders for path in tree.walk(folder)),
+        *(path for folder in context.folders for path in (folder, *tree.walk(folder))),
     ]
     return list(dict.fromkeys(filter(None, map(tree.resolve_file, dict.fromkeys(named)))))
 

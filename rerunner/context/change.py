@@ -43,6 +43,8 @@ class Change:
     tokens_head: int | None = None
     # Estimated tokens that it adds to every start on head.
     start_tokens: int | None = None
+    # The folder of the plugin or skill that publishes it, where "" is the root. None for an agent's own.
+    published: str | None = None
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,16 @@ from rerunner.repo.tree import Tree, parents
 
 
 def in_context(
-    trees: Sequence[Tree], loader: Loader, contexts: Sequence[Context], paths: Iterable[str]
+    trees: Sequence[Tree],
+    loader: Loader,
+    contexts: Sequence[Context],
+    paths: Iterable[str],
+    published: Collection[str] = (),
 ) -> set[str]:
-    """Those of `paths` that the agent loads, runs or is configured by, in any of `contexts`."""
+    """Those of `paths` that the agent loads, runs or is configured by, in any of `contexts`.
+
+    A `published` path, such as a plugin's `.mcp.json`, does not count by its name alone.
+    """
     files = {item.path for context in contexts for item in context.items}
     folders = {folder for context in contexts for folder in context.folders}
     for reference in (reference for context in contexts for reference in context.references):
@@ -27,7 +34,11 @@ def in_context(
             if reference.kind == "symlink" and loader.owns(reference.path):
                 folders.add(reference.target)
     return {
-        path for path in paths if path in files or loader.owns(path) or not folders.isdisjoint(parents(path))
+        path
+        for path in paths
+        if path in files
+        or (loader.owns(path) and path not in published)
+        or not folders.isdisjoint(parents(path))
     }
 
 

@@ -10,8 +10,10 @@ from weakref import WeakKeyDictionary
 from rerunner.common.values import Table
 from rerunner.context.json_document import JsonPath
 from rerunner.context.model import Context, ContextItem
-from rerunner.repo.tree import Tree, is_within, parent, parents
+from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
+# The folder of a skill or plugin that holds its own tests.
+EVALS = "evals"
 _FILE_NAMES = ("SKILL.md", "plugin.json", "marketplace.json", "gemini-extension.json")
 
 
@@ -51,12 +53,13 @@ class Published:
 
     def holds(self, path: str) -> bool:
         """Whether `path` is one of its files, lies in one of its folders, or is pointed at by it."""
-        return path in self._places or not self._places.isdisjoint(parents(path))
+        return path in self.places or not self.places.isdisjoint(parents(path))
 
     @cached_property
-    def _places(self) -> frozenset[str]:
+    def places(self) -> frozenset[str]:
+        """The files and whole folders that are its own."""
         context = self.context
-        places = {self.path, *context.folders, *(item.path for item in context.items)}
+        places = {self.path, join(self.path, EVALS), *context.folders, *(item.path for item in context.items)}
         for reference in context.references:
             places.update((reference.path, reference.target or ""))
         # At the root it lies among the repository's other files.

@@ -23,7 +23,11 @@ from rerunner.repo.tree import Tree, join, parent
 _ON_USE = "once installed, its description is listed at start and its body loads on use"
 # Where bundled files are kept by custom.
 _BUNDLES = ("scripts", "references", "reference", "assets", "templates", "resources", "hooks", "bin")
-_WORD = re.compile(r"[\w.@-]+(?:/[\w.@-]+)*")
+_SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
+_ABOUT_THE_PROJECT = re.compile(r"(?:README|LICENSE|CHANGELOG|CONTRIBUTING|CLAUDE|AGENTS)[^/]*|package.json")
+_FROM_THE_ROOT = re.compile(r"(?:PLUGIN_ROOT|extensionPath)\}?\\?\"?/([\w./@-]+)")
+_CLIMBING = re.compile(r"\.\./[\w./@-]+")
+_FILE_NAME = re.compile(r"[\w.@-][\w./@-]*")
 
 
 def lone_skill(tree: Tree, path: str) -> Published:
@@ -43,7 +47,8 @@ def plugin(tree: Tree, root: str, name: str, manifests: tuple[Manifest, ...]) ->
         *_servers(tree, root, manifests),
         *(_manifest_item(tree, each) for each in manifests if not each.place),
     ]
-    return Published(root, name, _context(tree, root, items), manifests)
+    usual = () if _lists_its_skills(manifests) else ("skills", "commands", "agents")
+    return Published(root, name, _context(tree, root, items, usual), manifests)
 
 
 def marketplace(tree: Tree, manifest: Manifest) -> Context:
@@ -57,26 +62,38 @@ def marketplace(tree: Tree, manifest: Manifest) -> Context:
     return Context(agent=PUBLISHED, items=tuple(items))
 
 
-def _context(tree: Tree, root: str, found: Iterable[ContextItem]) -> Context:
+def _context(tree: Tree, root: str, found: Iterable[ContextItem], usual: Sequence[str] = ()) -> Context:
     items = tuple({(item.kind, item.path, item.is_file or item.name): item for item in found}.values())
     folders = [parent(item.path) for item in items if item.kind == "skill"]
-    folders += [root] if root else _bundled_at_root(tree, items)
-    links = [path for folder in folders if folder for path in tree.under(folder) if tree.is_symlink(path)]
+    folders += [root] if root else [*filter(tree.is_dir, (*_BUNDLES, *usual)), *_named_at_root(tree, items)]
+    folders = list(dict.fromkeys(filter(None, folders)))
+    links = [path for folder in folders for path in tree.under(folder) if tree.is_symlink(path)]
     return Context(
-        agent=PUBLISHED,
-        items=items,
-        references=tuple(symlinks(tree, links)),
-        folders=tuple(dict.fromkeys(filter(None, folders))),
+        agent=PUBLISHED, items=items, references=tuple(symlinks(tree, links)), folders=tuple(folders)
     )
 
 
-def _bundled_at_root(tree: Tree, items: Sequence[ContextItem]) -> list[str]:
-    """Tells a product's folders from the rest of its repository: by custom, or because it names a file."""
-    texts = (item.text for item in items if "/" not in item.path or item.kind in ("hook", "mcp_server"))
-    words = {word.strip("./") for text in texts for word in _WORD.findall(text)}
-    endings = (word.split("/", skip)[-1] for word in words for skip in (0, 1))
-    named = {parent(path) for path in endings if tree.is_file(path)}
-    return sorted(filter(tree.is_dir, {*_BUNDLES, *named}))
+def _named_at_root(tree: Tree, items: Sequence[ContextItem]) -> list[str]:
+    """What a product at the root names of its repository's other files, also by way of a document."""
+    found: dict[str, None] = {}
+    pending = [(item.path, item.text) for item in items if item.kind != "setting"]
+    while pending:
+        holder, text = pending.pop()
+        for path in _places_named(tree, holder, text):
+            if path not in found and not path.startswith(".") and not _ABOUT_THE_PROJECT.fullmatch(path):
+                found[path] = None
+                if path.endswith(".md"):
+                    pending.append((path, text_or_empty(tree, path)))
+    # A script imports its neighbours.
+    return [parent(path) or path if path.endswith(_SCRIPTS) else path for path in found]
+
+
+def _places_named(tree: Tree, holder: str, text: str) -> Iterator[str]:
+    paths = {repo_path("", written.rstrip(".")) for written in _FROM_THE_ROOT.findall(text)}
+    # Below the root, only `../` leaves the folder, which counts whole already.
+    words = set((_CLIMBING if "/" in holder else _FILE_NAME).findall(text))
+    paths.update(repo_path(parent(holder), word.rstrip(".")) for word in words)
+    return (path for path in sorted(filter(None, paths)) if path in tree.entries)
 
 
 def _skill(tree: Tree, path: str) -> ContextItem:
@@ -101,11 +118,15 @@ def _named_paths(manifest: Manifest, key: str) -> list[str]:
 
 def _skill_files(tree: Tree, root: str, manifests: Sequence[Manifest]) -> list[str]:
     places = [path for manifest in manifests for path in _named_paths(manifest, "skills")]
-    # Plugins that share their marketplace's own folder have only the skills that each lists.
-    if not any(each.place and each.values.get("source") in (".", "./") and places for each in manifests):
+    if not _lists_its_skills(manifests):
         places.insert(0, join(root, "skills"))
     found = [path for place in places for path in _skills_in(tree, place)]
     return list(dict.fromkeys(found or filter(None, [tree.resolve_file(join(root, SKILL_FILE))])))
+
+
+def _lists_its_skills(manifests: Sequence[Manifest]) -> bool:
+    """Plugins that share their marketplace's own folder have only the skills that each lists."""
+    return any(each.values.get("source") in (".", "./") and each.values.get("skills") for each in manifests)
 
 
 def _skills_in(tree: Tree, place: str) -> list[str]:
@@ -155,7 +176,7 @@ def _instructions(tree: Tree, manifests: Sequence[Manifest]) -> Iterator[Context
 def _tables(
     tree: Tree, manifests: Sequence[Manifest], key: str, usual: Sequence[str]
 ) -> Iterator[tuple[str, Table]]:
-    """Each table of hooks or servers, with its file: the usual files, those named, and those written inline."""
+    """Each table of hooks or servers, with its file: from usual files, named ones and manifests."""
     named = [
         repo_path(each.root, path) or "" for each in manifests for path in as_texts(each.values.get(key))
     ]
