@@ -24,8 +24,11 @@ _LEADS_OUT = "is behind a symlink that loops or leaves the repository. Put the f
 
 
 class SuiteError(RerunnerError):
-    def __init__(self, path: str, line: int | None, problem: str) -> None:
+    """A fault at `path`: the suite file, or an eval file that the suite at `suite` names."""
+
+    def __init__(self, path: str, line: int | None, problem: str, suite: str | None = None) -> None:
         super().__init__(path, line, problem)
+        self.suite = suite or path
         self.path = path
         self.line = line
         self.problem = problem
@@ -40,7 +43,11 @@ class NewerSuite(SuiteError):
 
 def load_suite(root: Path, head: Tree, option: Path | None) -> Suite | None:
     """The suite that `option` names, or else head's rerunner.toml if it has one."""
-    root = root.resolve()
+    suite = _chosen_suite(root.resolve(), head, option)
+    return suite and _with_evals(suite, head)
+
+
+def _chosen_suite(root: Path, head: Tree, option: Path | None) -> Suite | None:
     if option is None:
         return _from_tree(head, SUITE_FILE)
     path = _inside(root, option)
@@ -59,17 +66,31 @@ def load_suite(root: Path, head: Tree, option: Path | None) -> Suite | None:
 def suite_in(tree: Tree, path: str) -> Suite | None:
     """For base, whose faults are not the pull request's: None if it has no valid suite there."""
     try:
-        return _from_tree(tree, path)
+        suite = _from_tree(tree, path)
     except SuiteError:
         return None
+    return suite and _with_evals(suite, tree, skip_faulty=True)
 
 
 def fault_in(tree: Tree, path: str) -> SuiteError | None:
     try:
-        _from_tree(tree, path)
+        if suite := _from_tree(tree, path):
+            _with_evals(suite, tree)
     except SuiteError as error:
         return error
     return None
+
+
+def _with_evals(suite: Suite, tree: Tree, *, skip_faulty: bool = False) -> Suite:
+    """Adds the cases and trigger lists of the eval files that the suite names."""
+    if not suite.evals:
+        return suite
+    from rerunner.suite.evals.expansion import with_evals
+
+    whole, faults = with_evals(suite, tree)
+    if faults and not skip_faulty:
+        raise SuiteError(faults[0].path, faults[0].line, faults[0].problem, suite.path)
+    return whole
 
 
 def suite_or_stand_in(
@@ -82,7 +103,7 @@ def suite_or_stand_in(
         # An option that names no file is no fault of the change either.
         if isinstance(error, NewerSuite) or (error.line is None and error.path not in head.entries):
             raise
-        return suite_in(base, error.path) or Suite(error.path), error
+        return suite_in(base, error.suite) or Suite(error.suite), error
 
 
 def read_suite_file(file: Path, path: str) -> Suite:

@@ -20,13 +20,14 @@ def find(side: CheckInput) -> Iterator[RawFinding]:
 
 
 def suite_fault(error: SuiteError, base: Tree | None) -> RawFinding:
-    """The finding for an invalid rerunner.toml. It is old if `base` has the same error."""
-    old = fault_in(base, error.path) if base else None
+    """The finding for an invalid suite or eval file. It is old if `base` has the same error."""
+    old = fault_in(base, error.suite) if base else None
+    what = "suite" if error.path == error.suite else "eval file"
     finding = Finding(
         CHECK,
         error.path,
         error.line,
-        mask(f"The suite is invalid: {error.problem}"),
+        mask(f"The {what} is invalid: {error.problem}"),
         blocking=True,
         new=old is None or _identity(old) != _identity(error),
         fix="Correct it, and try it with `rerunner validate`. No task can run until then.",

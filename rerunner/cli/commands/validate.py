@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from rerunner.cli import options
@@ -13,7 +15,7 @@ from rerunner.common.text import plural, printable
 from rerunner.repo.repository import Repository
 from rerunner.suite.covers import missing_sections
 from rerunner.suite.read import SuiteError, load_suite, read_suite_file
-from rerunner.suite.records import SUITE_FILE, Suite, json_schema
+from rerunner.suite.records import SUITE_FILE, LeftOut, Suite, json_schema
 
 EXAMPLES = ("rerunner validate", "rerunner validate ci/suite.toml --json")
 
@@ -41,10 +43,20 @@ def run(args: argparse.Namespace) -> int:
         _emit_result(error.path, None, [fault])
         return CANNOT_START
     if args.json:
-        _emit_result(suite.path, [task.id for task in suite.tasks], [])
+        _emit_result(suite.path, suite, [])
     else:
-        emit(printable(f"{suite.path} is valid: {plural(len(suite.tasks), 'task')}."))
+        emit("\n".join(printable(mask(line)) for line in _lines(suite)))
     return PASSED
+
+
+def _lines(suite: Suite) -> Iterator[str]:
+    cases = sum(bool(task.source) for task in suite.tasks)
+    counts = plural(len(suite.tasks), "task") + (f" ({cases:,} from eval files)" if cases else "")
+    if suite.triggers:
+        prompts = sum(len(trigger.prompts) for trigger in suite.triggers)
+        counts += f", {plural(len(suite.triggers), 'trigger')} with {plural(prompts, 'prompt')}"
+    yield f"{suite.path} is valid: {counts}."
+    yield from (f"  {each}" for each in sorted(suite.left_out, key=lambda each: each.kept))
 
 
 def _load(directory: Path, file: Path | None) -> Suite:
@@ -54,7 +66,9 @@ def _load(directory: Path, file: Path | None) -> Suite:
         if not directory.is_dir() or not (file or (directory / SUITE_FILE).exists()):
             raise
         file = file or directory / SUITE_FILE
-        return read_suite_file(file, str(file))
+        alone = read_suite_file(file, str(file))
+        unread = LeftOut(alone.path, None, "its `evals` are read only in a git repository", kept=True)
+        return replace(alone, left_out=(unread,)) if alone.evals else alone
     with repository:
         tree = repository.working_tree()
         suite = load_suite(repository.root, tree, file)
@@ -63,9 +77,16 @@ def _load(directory: Path, file: Path | None) -> Suite:
     if suite is None:
         problem = "the repository has no such file, or git ignores it. Write one, or name one with --suite."
         raise SuiteError(SUITE_FILE, None, problem)
+    # A review only notes this, since deleting the last eval file must not block.
+    if unmatched := next((each for each in suite.left_out if each.file == suite.path), None):
+        raise SuiteError(suite.path, suite.evals_line, f"{unmatched.why}. Correct it, or remove it.")
     return suite
 
 
-def _emit_result(path: str, tasks: list[str] | None, errors: list[dict[str, str | int | None]]) -> None:
-    document = {"schema_version": 1, "valid": not errors, "path": path, "tasks": tasks, "errors": errors}
-    emit_json(document)
+def _emit_result(path: str, suite: Suite | None, errors: list[dict[str, str | int | None]]) -> None:
+    found = {
+        "tasks": suite and [task.id for task in suite.tasks],
+        "triggers": suite and [trigger.skill for trigger in suite.triggers],
+        "left_out": suite and [asdict(each) | {"why": mask(each.why)} for each in suite.left_out],
+    }
+    emit_json({"schema_version": 1, "valid": not errors, "path": path, **found, "errors": errors})

@@ -33,6 +33,8 @@ class Case:
     # Attributes of `Task`: at least `prompt` and `install`. The suite's defaults fill the rest. Those that
     # a suite file can set are checked as they would be there, and a case that fails is left out.
     fields: dict[str, Any]
+    # The name of the skill or plugin that it tests. Default: that of the first folder that it installs.
+    owner: str | None = None
 
 
 @dataclass(frozen=True)
