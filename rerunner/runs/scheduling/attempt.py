@@ -87,6 +87,11 @@ class Attempt:
         """The installed skills that no request offered. None if that was not seen."""
         return self._loading.not_offered()
 
+    @property
+    def skill_offered(self) -> bool | None:
+        """For a trigger's run: whether a request offered its skill."""
+        return self._loading.skill_offered()
+
     def disconnect(self) -> None:
         if self._session:
             self._gateway.close(self._session)
@@ -124,6 +129,8 @@ class Attempt:
                 self._listener(body)
             if self._spec:
                 self._loading.watch(body, protocol, self._spec)
+                if self._session and self._loading.has_fired(self._spec):
+                    self._session.finish("the skill has fired")
 
         task, prices = pending.arm.task, self._inputs.suite.prices
         limits = Limits(task.max_turns, task.max_budget_usd)

@@ -39,13 +39,25 @@ class Loading:
         runner = self._arm.agent.runner
         for file in runner.loaded_in_request(body, spec) if runner else ():
             self._in_requests.setdefault(file.path, file)
-        if runner and spec.installation and (offer := runner.offered_in_request(body)):
+        is_asked = spec.installation or self._arm.task.trigger
+        if runner and is_asked and (offer := runner.offered_in_request(body)):
             self._offered = {*(self._offered or ()), *offer.names}
 
     def not_offered(self) -> tuple[str, ...] | None:
         """The installed skills that no request offered. None if that was not seen."""
         installation = self._arm.installation
         return installation.not_offered(self._offered) if installation and self._offered is not None else None
+
+    def skill_offered(self) -> bool | None:
+        """Whether a request offered the skill of the task's trigger. None if that was not seen."""
+        trigger = self._arm.task.trigger
+        return any(map(trigger.is_called, self._offered)) if trigger and self._offered is not None else None
+
+    def has_fired(self, spec: LaunchInputs) -> bool:
+        """Whether the requests so far show that the skill of the task's trigger was used."""
+        if not (trigger := self._arm.task.trigger):
+            return False
+        return any(map(trigger.is_called, self.names_used(self.joined(Observation("finished"), spec))))
 
     def joined(self, seen: Observation, spec: LaunchInputs | None) -> Observation:
         """Completes the agent's own record with what its requests show was loaded and read."""
