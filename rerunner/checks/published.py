@@ -86,8 +86,8 @@ def _pair(sides: Sides, base: Catalogue, head: Published) -> PublishedPair:
         return old.path == head.path and old.plugin == head.plugin, old.name == head.name, shared
 
     related = sorted((old for old in base.published if any(likeness(old))), key=likeness, reverse=True)
-    first, *others = [old.context for old in related] or [_NOTHING]
-    return PublishedPair(first, head.context, tuple(others))
+    first, *others = [old.with_faults(sides.base.tree) for old in related] or [_NOTHING]
+    return PublishedPair(first, head.with_faults(sides.head.tree), tuple(others))
 
 
 def _joined(published: Sequence[Published], marketplaces: Sequence[Context]) -> Context:

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import islice
 
+from rerunner.agents.published import EVALS
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import CheckInput, RawFinding
 from rerunner.common.text import decode_by_bom
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import Context
-from rerunner.repo.tree import Tree
+from rerunner.repo.tree import Tree, join, parents
 
 MAX_FAULTS_PER_FILE = 1000
 
@@ -31,10 +32,15 @@ def scan(
 
 
 def context_files(tree: Tree, context: Context) -> list[str]:
+    bundled = [path for folder in context.folders for path in (folder, *tree.walk(folder))]
+    if context.root is not None:
+        # A published skill's evals are test input, which may be hostile on purpose.
+        evals = {join(folder, EVALS) for folder in (context.root, *context.folders)}
+        bundled = [path for path in bundled if evals.isdisjoint(parents(path))]
     named = [
         *(item.path for item in context.items),
         *(problem.path for problem in context.problems),
-        *(path for folder in context.folders for path in (folder, *tree.walk(folder))),
+        *bundled,
     ]
     return list(dict.fromkeys(filter(None, map(tree.resolve_file, dict.fromkeys(named)))))
 

@@ -51,6 +51,12 @@ class Published:
     def name(self) -> str:
         return self.plugin or self.skills[0].name
 
+    def with_faults(self, tree: Tree) -> Context:
+        """Its context with every reference and problem, which only a check needs."""
+        from rerunner.agents.published.faults import with_faults
+
+        return with_faults(tree, self.context, self.path, self.manifests)
+
     def holds(self, path: str) -> bool:
         """Whether `path` is one of its files, lies in one of its folders, or is pointed at by it."""
         return path in self.places or not self.places.isdisjoint(parents(path))

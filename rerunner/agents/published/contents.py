@@ -11,6 +11,7 @@ from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.files import body_of, file_item, files_under
 from rerunner.agents.published import Manifest, Published
 from rerunner.agents.published.discovery import entries
+from rerunner.agents.published.faults import marketplace_with_faults
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, json_object
 from rerunner.context.change import PUBLISHED, ItemKind
 from rerunner.context.config_items import config_item, mcp_capabilities
@@ -24,7 +25,9 @@ _ON_USE = "once installed, its description is listed at start and its body loads
 # Where bundled files are kept by custom.
 _BUNDLES = ("scripts", "references", "reference", "assets", "templates", "resources", "hooks", "bin")
 _SCRIPTS = (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb")
-_ABOUT_THE_PROJECT = re.compile(r"(?:README|LICENSE|CHANGELOG|CONTRIBUTING|CLAUDE|AGENTS)[^/]*|package.json")
+_ABOUT_THE_PROJECT = re.compile(
+    r"(?:README|LICENSE|CHANGELOG|CONTRIBUTING|CLAUDE|AGENTS)[^/]*|package\.json|\..*"
+)
 _FROM_THE_ROOT = re.compile(r"(?:PLUGIN_ROOT|extensionPath)\}?\\?\"?/([\w./@-]+)")
 _CLIMBING = re.compile(r"\.\./[\w./@-]+")
 _FILE_NAME = re.compile(r"[\w.@-][\w./@-]*")
@@ -59,7 +62,7 @@ def marketplace(tree: Tree, manifest: Manifest) -> Context:
         items.append(
             config_item("setting", f"plugins.{as_text(entry, 'name') or index}", manifest.path, entry)
         )
-    return Context(agent=PUBLISHED, items=tuple(items))
+    return marketplace_with_faults(tree, Context(agent=PUBLISHED, items=tuple(items)), manifest)
 
 
 def _context(tree: Tree, root: str, found: Iterable[ContextItem], usual: Sequence[str] = ()) -> Context:
@@ -80,9 +83,9 @@ def _named_at_root(tree: Tree, items: Sequence[ContextItem]) -> list[str]:
     while pending:
         holder, text = pending.pop()
         for path in _places_named(tree, holder, text):
-            if path not in found and not path.startswith(".") and not _ABOUT_THE_PROJECT.fullmatch(path):
+            if path not in found:
                 found[path] = None
-                if path.endswith(".md"):
+                if path.endswith(".md") and tree.is_file(path):
                     pending.append((path, text_or_empty(tree, path)))
     # A script imports its neighbours.
     return [parent(path) or path if path.endswith(_SCRIPTS) else path for path in found]
@@ -92,8 +95,10 @@ def _places_named(tree: Tree, holder: str, text: str) -> Iterator[str]:
     paths = {repo_path("", written.rstrip(".")) for written in _FROM_THE_ROOT.findall(text)}
     # Below the root, only `../` leaves the folder, which counts whole already.
     words = set((_CLIMBING if "/" in holder else _FILE_NAME).findall(text))
-    paths.update(repo_path(parent(holder), word.rstrip(".")) for word in words)
-    return (path for path in sorted(filter(None, paths)) if path in tree.entries)
+    for path in filter(None, (repo_path(parent(holder), word.rstrip(".")) for word in words)):
+        if path in tree.entries and not _ABOUT_THE_PROJECT.fullmatch(path):
+            paths.add(path)
+    return filter(tree.resolve, sorted(filter(None, paths)))
 
 
 def _skill(tree: Tree, path: str) -> ContextItem:

@@ -1,4 +1,4 @@
-"""`rerunner context`: what an agent loads, when and why."""
+"""`rerunner context`: what an agent loads, when and why, and what the repository publishes."""
 
 from __future__ import annotations
 
@@ -7,10 +7,11 @@ import os
 import shutil
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents import find, loader
+from rerunner.agents.published import Published, catalogue
 from rerunner.checks.pipeline import agents_in
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json, say, takes_colour
@@ -18,7 +19,7 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.text import plural, printable
 from rerunner.context.diff import missing_imports
-from rerunner.context.model import BYTES_PER_TOKEN, Context, ContextItem
+from rerunner.context.model import BYTES_PER_TOKEN, Context, ContextItem, Problem
 from rerunner.context.references import repo_path
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, is_within
@@ -79,7 +80,46 @@ def draw(title: str, context: Context, view: ContextView) -> Iterator[TreeLine]:
     for name in filter(sections.__contains__, _SECTIONS):
         yield []
         yield from _section(name, sections[name], set(context.loaded), view)
-    problems = [problem for problem in context.problems if not problem.only_when_new]
+    yield from _problems(context.problems, view)
+
+
+def _draw_published(
+    offered: Sequence[Published], marketplaces: Sequence[Context], view: ContextView
+) -> Iterator[TreeLine]:
+    """Each plugin with what it holds, then the skills that are in none."""
+    plugins = [each for each in offered if each.plugin]
+    skills = {skill.path for each in offered for skill in each.skills}
+    total = plural(len(skills), "skill") + (f", {plural(len(plugins), 'plugin')}" if plugins else "")
+    yield [("Published", "bold"), (f"  {total}", ""), ("  loaded by whoever installs them", "dim")]
+    for each in plugins[: view.most_rows]:
+        yield from (
+            [],
+            [(_text(f"Plugin {each.plugin}"), "bold cyan"), (_text(f"  in {each.path or '.'}"), "")],
+        )
+        yield from _published_rows(each.context.items, view)
+    if view.most_rows and len(plugins) > view.most_rows:
+        yield from (
+            [],
+            [(f"{plural(len(plugins) - view.most_rows, 'more plugin')}; --all lists them", "dim")],
+        )
+    if alone := [skill for each in offered if not each.plugin for skill in each.skills]:
+        yield from ([], [("Skills in no plugin" if plugins else "Skills", "bold cyan")])
+        yield from _published_rows(alone, view)
+    contexts = (*marketplaces, *(each.context for each in offered))
+    yield from _problems(dict.fromkeys(problem for context in contexts for problem in context.problems), view)
+
+
+def _published_rows(items: Sequence[ContextItem], view: ContextView) -> Iterator[TreeLine]:
+    shown = (
+        item if item.when == "never" else replace(item, why=item.path, start_tokens=0)
+        for item in items
+        if item.kind != "setting"
+    )
+    yield from _table(list(shown), set(), view)
+
+
+def _problems(found: Iterable[Problem], view: ContextView) -> Iterator[TreeLine]:
+    problems = [problem for problem in found if not problem.only_when_new]
     if problems:
         yield from ([], [("Problems", "bold red")])
     for problem in problems[: view.most_rows]:
@@ -95,11 +135,14 @@ def _section(name: str, items: list[ContextItem], loaded: set[str], view: Contex
     if name in ("start", "touch", "use"):
         total = f"{plural(len(items), 'file')}, ~{plural(sum(item.tokens for item in items), 'token')}"
     yield [(heading, f"bold {colour}"), (f"  {total}", ""), (f"  {meaning}" if meaning else "", "dim")]
-    touched = loaded if name == "touch" else set()
+    yield from _table(items, loaded if name == "touch" else set(), view)
+
+
+def _table(items: list[ContextItem], touched: set[str], view: ContextView) -> Iterator[TreeLine]:
     # What --touch loaded comes first, so that it is not folded away.
     rows = list(_rows(sorted(items, key=lambda item: item.path not in touched)))
     shown = rows[: view.most_rows]
-    width = min(max(len(row.branch + row.label) for row in shown), _WIDEST_NAME)
+    width = min(max((len(row.branch + row.label) for row in shown), default=0), _WIDEST_NAME)
     for row in shown:
         yield from _lines(row, width, row.item.path in touched, view)
     if len(shown) < len(rows):
@@ -186,8 +229,17 @@ def run(args: argparse.Namespace) -> int:
         touch = [_touched_file(tree, cwd, path) for path in args.touch]
         names = dict.fromkeys(args.agents or agents_in(tree))
         contexts = [_with_what_is_missed(tree, loader(name).load(tree, cwd, touch)) for name in names]
+        found = catalogue(tree)
+        offered = [replace(each, context=each.with_faults(tree)) for each in found.published]
     if args.json:
-        document = {"schema_version": SCHEMA_VERSION, "agents": [_as_json(context) for context in contexts]}
+        document = {
+            "schema_version": SCHEMA_VERSION,
+            "agents": [_as_json(context) for context in contexts],
+            "published": [_fields(each, ("path", "plugin")) | _contents(each.context) for each in offered],
+            "marketplaces": [
+                {"path": mask(each.items[0].path)} | _contents(each) for each in found.marketplaces
+            ],
+        }
         emit_json(document)
         return PASSED
     on_terminal = sys.stdout.isatty()
@@ -197,6 +249,8 @@ def run(args: argparse.Namespace) -> int:
         most_rows=_MOST_ROWS_ON_A_TERMINAL if on_terminal and not args.all else None,
     )
     lines = [line for context in contexts for line in ([], *draw(_title(context.agent), context, view))]
+    if offered or found.marketplaces:
+        lines += ([], *_draw_published(offered, found.marketplaces, view))
     _print(lines[1:])
     return PASSED
 
@@ -264,6 +318,12 @@ def _as_json(context: Context) -> dict[str, object]:
         "model": context.model and mask(context.model),
         "start_tokens": sum(item.start_tokens for item in context.items),
         "tokens_are_estimates": True,
+        **_contents(context),
+    }
+
+
+def _contents(context: Context) -> dict[str, object]:
+    return {
         "items": [_fields(item, _ITEM_FIELDS) for item in context.items],
         "problems": [_fields(one, _PROBLEM_FIELDS) for one in context.problems if not one.only_when_new],
     }
