@@ -56,7 +56,7 @@ class Preview:
     commits: tuple[str, ...]
     # None when base has no valid suite.
     base_suite: Suite | None
-    # Whether a task applies to the change, and a note for each task that does not.
+    # Whether a task or trigger applies to the change, and a note for each task that does not.
     reaches_a_task: bool
     unreached: tuple[str, ...]
 
@@ -77,7 +77,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
         if (
             options
             and suite
-            and suite.tasks
+            and suite.has_runs
             and context.calls_for_runs
             and (still := frozen(sides)) is not sides
         ):
@@ -111,6 +111,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 def preview(request: Request) -> Preview:
     """Makes the context checks, and works out what the runs would need without starting any."""
     from rerunner.runs.plan import reached
+    from rerunner.runs.trigger_plan import due_prompts
 
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
@@ -119,9 +120,12 @@ def preview(request: Request) -> Preview:
         base_suite = _suite_at_tip(sides, suite.path if suite else SUITE_FILE)
         built_in: dict[str, str | None] = {}
         wanted, unreached = list[tuple[Task, str]](), list[str]()
-        if suite and suite.tasks and context.calls_for_runs:
+        if suite and suite.has_runs and context.calls_for_runs:
             built_in = suite.built_in_agents(request.agents, sides.head.tree)
-            wanted, unreached = reached(_inputs(sides, suite, context, request), suite.tasks, ())
+            inputs = _inputs(sides, suite, context, request)
+            wanted, unreached = reached(inputs, suite.tasks, ())
+            prompts, notes = due_prompts(inputs, suite.triggers, ())
+            wanted, unreached = [*wanted, *prompts], [*unreached, *notes]
     named = (
         ref for task in (suite.tasks if suite else ()) for ref in (task.start_from, task.check_files_from)
     )
