@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -22,7 +22,7 @@ from rerunner.runs.engine import worker_config
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.isolation.choice import choose
 from rerunner.runs.isolation.sandbox import Visibility
-from rerunner.runs.judging.access import judge_access
+from rerunner.runs.judging.access import NoJudgeForCases, judge_access
 from rerunner.runs.model_trial import ModelTrial, try_agent_model, try_judge_model
 from rerunner.runs.options import RunOptions
 from rerunner.runs.programs import program_problems
@@ -147,6 +147,8 @@ def _judge_key(suite: Suite, environ: Mapping[str, str], try_model: bool) -> Ite
             yield _key_is_set(access.variables[0], f"the judge, {access.model}", try_model)
             if try_model:
                 yield _from_trial(try_judge_model(access))
+    except NoJudgeForCases as error:
+        yield replace(_from_error("key", error), status="warning")
     except CannotRun as error:
         yield _from_error("key", error)
 

@@ -108,8 +108,10 @@ def added_waivers(sides: Sides, paths: Iterable[str]) -> Iterator[InlineWaiver]:
 
 
 def loosened_by_suite(sides: Sides, suite: Suite) -> Iterator[str]:
-    """Sentences on how the edits of the suite file weaken the review."""
+    """Sentences on how the edits of the suite file, and of its eval files, weaken the review."""
     if not suite_changed(sides, suite.path):
+        if suite.evals and not sides.is_audit and (old := suite_in(sides.base.tree, suite.path)):
+            yield from loosenings(old, suite, sides.changed)
         return
     if sides.base.tree.resolve_file(suite.path) and not sides.head.tree.resolve_file(suite.path):
         yield f"Deletes the suite, `{suite.path}`."

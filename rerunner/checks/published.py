@@ -11,7 +11,7 @@ from rerunner.common.text import listed
 from rerunner.context.change import PUBLISHED, Change
 from rerunner.context.diff import diff
 from rerunner.context.model import Context
-from rerunner.repo.patterns import matches
+from rerunner.repo.patterns import matches, matches_from_root
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import is_within, join, parent, parents
 from rerunner.suite.records import Suite
@@ -45,12 +45,13 @@ def review_published(sides: Sides, suite: Suite) -> PublishedReview:
     base = Catalogue() if sides.is_audit else catalogue(sides.base.tree)
     head = catalogue(sides.head.tree)
     installed = {folder for task in suite.tasks for folder in task.install}
-    if base == head == Catalogue() and not installed:
+    if base == head == Catalogue() and not (installed or suite.evals):
         return PublishedReview()
     heeded = {path for path in sides.changed if not matches(suite.ignore_paths, path)}
     places = installed | {place for side in (base, head) for each in side.published for place in each.places}
     places.update(item.path for side in (base, head) for each in side.marketplaces for item in each.items)
     changed = frozenset(path for path in heeded if path in places or not places.isdisjoint(parents(path)))
+    changed |= _eval_files(suite, heeded)
     if not (changed or sides.is_audit):
         return PublishedReview()
     old, new = _touched(base, head, changed), _touched(head, base, changed)
@@ -60,6 +61,19 @@ def review_published(sides: Sides, suite: Suite) -> PublishedReview:
     pairs += (PublishedPair(listings.get(each.items[0].path, _NOTHING), each) for each in head.marketplaces)
     rows = diff(sides, _joined(old, base.marketplaces), _joined(new, head.marketplaces))
     return PublishedReview(changed, tuple(pairs), tuple(_changes(rows, [*old, *new], changed)))
+
+
+def _eval_files(suite: Suite, paths: Collection[str]) -> frozenset[str]:
+    """Those of `paths` that define an eval case or trigger list, or did on base, or that a case is given."""
+    places = {each.source for each in suite.triggers}
+    for task in suite.tasks:
+        places.update((task.source, task.scaffold, *(path for path, _ in task.files)))
+    return frozenset(
+        path
+        for path in (paths if suite.evals else ())
+        if not places.isdisjoint((path, *parents(path)))
+        or any(matches_from_root(pattern, path) for pattern in suite.evals)
+    )
 
 
 def _touched(side: Catalogue, other: Catalogue, changed: Collection[str]) -> list[Published]:

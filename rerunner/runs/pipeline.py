@@ -11,12 +11,12 @@ from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.processes import Cancelled
 from rerunner.grading.evidence import ShellCheckResult, read_evidence
 from rerunner.model_client.providers import Access
-from rerunner.runs import plan, ports, ready_agents, shards, trigger_plan
+from rerunner.runs import eval_cases, plan, ports, ready_agents, shards, trigger_plan
 from rerunner.runs.cache import RunCache, open_cache
 from rerunner.runs.cache_keys import arm_key
 from rerunner.runs.engine import RunEngine, open_engine
 from rerunner.runs.inputs import ReviewInputs
-from rerunner.runs.judging.access import judge_access
+from rerunner.runs.judging.access import NoJudgeForCases, judge_access
 from rerunner.runs.judging.judge import Case
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
@@ -61,6 +61,7 @@ def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
                 )
         elif not wanted:
             result = RunsResult(reason=trigger_plan.why_nothing_is_due(inputs.suite))
+        notes += eval_cases.left_out_notes(inputs, [task for task, _ in wanted])
         result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
     return replace(result, shard=shards.shard(inputs, options, len(wanted)))
 
@@ -71,7 +72,7 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
     comparisons = list(plan.comparisons(inputs, pairs, finder.ready))
     cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or inputs.suite.root_cause
-    access, key_obstacles = _judge_access(inputs, pairs, options)
+    access, key_obstacles, unjudged = _judge_access(inputs, pairs, options)
     with open_engine(inputs, plan.agents_of(comparisons), options, access) as engine:
         budget = Budget(cap_usd)
         source = (options.script or access) if any(task.rubric for task, _ in pairs) else None
@@ -81,9 +82,11 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
         if judging and not options.dry_run:
             judging.catch_up(cached_cases, options.cleanup)
         tests = [_sequential_test(*each, engine) for each in zip(comparisons, caches, strict=True)]
-        first_runs = {test: [] if _lacks_skill(test.task) else test.next_runs() for test in tests}
+        ungradable = {test for test in tests if unjudged and eval_cases.needs_judge(test.task)}
+        gradable = [test for test in tests if test not in ungradable]
+        first_runs = {test: [] if _lacks_skill(test.task) else test.next_runs() for test in gradable}
         if not any(first_runs.values()):
-            first_runs |= _fresh_base_runs(engine, tests, options)
+            first_runs |= _fresh_base_runs(engine, gradable, options)
         if options.dry_run:
             estimate = dry_run(
                 engine,
@@ -96,7 +99,7 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
                 obstacles=list(dict.fromkeys([*finder.obstacles, *key_obstacles])),
             )
             forecast = judging.forecast(cached_cases) if judging else ()
-            return replace(estimate, notes=(*estimate.notes, *forecast))
+            return replace(estimate, notes=(*unjudged, *estimate.notes, *forecast))
         try:
             trials = _prepare(engine, first_runs)
             engine = replace(
@@ -109,7 +112,8 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
                 stop_reason="interrupted",
                 cost_usd=budget.spent_usd or 0.0,
             )
-        not_run = {test: _not_run(test.comparison, trials) for test in tests}
+        not_run = {test: _not_run(test.comparison, trials) for test in gradable}
+        not_run |= dict.fromkeys(ungradable, eval_cases.NO_JUDGE)
         scheduler = engine.scheduler(options, budget, judging)
         _make_runs(
             {s: pending_runs for s, pending_runs in first_runs.items() if not not_run[s]},
@@ -141,6 +145,7 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
     whole = summarise(engine, options, counted | results, expectations, trials, log, spent)
     whole = _with_triggers_apart(whole, [test.task for test in tests])
     surroundings = (
+        *unjudged,
         *ports.notes(whole.tasks, options.out, alone=options.jobs == 1),
         *empty_submodule_notes(arm.snapshot for each in comparisons for arm in each.arms),
     )
@@ -156,15 +161,23 @@ def _with_triggers_apart(whole: RunsResult, tasks: Sequence[Task]) -> RunsResult
 
 def _judge_access(
     inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions
-) -> tuple[Access | None, tuple[str, ...]]:
-    """The access that the tasks' rubrics need. A missing key raises CannotRun, or is listed in a dry run."""
-    tasks = () if options.script else (task for task, _ in pairs)
+) -> tuple[Access | None, tuple[str, ...], tuple[str, ...]]:
+    """The access that the rubrics need, what would stop the review, and a note if cases go unjudged.
+
+    A missing key raises CannotRun, or is listed in a dry run, unless only some eval cases need it.
+    """
+    tasks = [] if options.script else [task for task, _ in pairs]
     try:
-        return judge_access(inputs.suite, tasks, options.environ), ()
+        return judge_access(inputs.suite, tasks, options.environ), (), ()
+    except NoJudgeForCases as missing:
+        obstacle = eval_cases.without_judge(tasks, missing.cause)
+        if not all(map(eval_cases.needs_judge, tasks)):
+            return None, (), (obstacle,)
     except CannotRun as missing:
-        if not options.dry_run:
-            raise
-        return None, (str(missing),)
+        obstacle = str(missing)
+    if not options.dry_run:
+        raise CannotRun(obstacle)
+    return None, (obstacle,), ()
 
 
 def _cache(
