@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 
 from rerunner import agents
@@ -10,7 +11,7 @@ from rerunner.common.errors import CannotRun
 from rerunner.forges.forge import PullRequest
 from rerunner.report.record import Report
 from rerunner.review import Preview
-from rerunner.runs.judging.access import judge_access
+from rerunner.runs.judging.access import NoJudgeForCases, judge_access
 from rerunner.runs.records import NO_TASKS
 from rerunner.runs.trigger_plan import why_nothing_is_due
 from rerunner.suite.records import Suite
@@ -48,7 +49,9 @@ def held_back(
         for name, model in preview.built_in_agents.items():
             agents.runner(name).access(inputs.environ, model)
         if suite and preview.reaches_a_task:
-            judge_access(suite, suite.tasks, inputs.environ)
+            # The runs name those cases, and go on with the rest.
+            with suppress(NoJudgeForCases):
+                judge_access(suite, suite.tasks, inputs.environ)
     except CannotRun as missing:
         return obstructed(preview, f"{missing} In CI, keep it as a secret and pass it to this job.")
     return None
