@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from posixpath import basename
 from typing import TYPE_CHECKING
 
-from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, distinct, json_object
+from rerunner.agents import published
+from rerunner.agents.published import Published
+from rerunner.common.values import Table, distinct, json_object
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import ContextItem
 from rerunner.context.skill_files import SKILL_FILE, read_skill
@@ -21,20 +23,14 @@ if TYPE_CHECKING:
 
 CLAUDE_MANIFEST = ".claude-plugin/plugin.json"
 GEMINI_MANIFEST = "gemini-extension.json"
-_MANIFESTS = (
-    CLAUDE_MANIFEST,
-    ".codex-plugin/plugin.json",
-    ".cursor-plugin/plugin.json",
-    ".github/plugin/plugin.json",
-    GEMINI_MANIFEST,
-)
-_MARKETPLACE = ".claude-plugin/marketplace.json"
-# What a plugin holds beside skills: its key in a manifest, and where it is found without one.
+# What a plugin holds beside skills, by the kind of its items.
 _COMPONENTS = {
-    "commands": ("commands", "commands"),
-    "subagents": ("agents", "agents"),
-    "hooks": ("hooks", "hooks/hooks.json"),
-    "MCP servers": ("mcpServers", ".mcp.json"),
+    "instructions": "instructions",
+    "rule": "rules",
+    "command": "commands",
+    "subagent": "subagents",
+    "hook": "hooks",
+    "mcp_server": "MCP servers",
 }
 # From the run's root. For what has no place of its own among an agent's files.
 STORE = "home/.installed"
@@ -54,55 +50,54 @@ class Package:
         path = self.files.get(inside)
         return (json_object(text_or_empty(self.tree, path)) if path else None) or {}
 
-    def has(self, inside: str) -> bool:
-        """Whether it holds this file or folder."""
-        return any(is_within(file, inside) for file in self.files)
-
     @cached_property
-    def listings(self) -> list[Table]:
-        """The entries for this folder in the nearest marketplace that has any."""
-        for root in reversed([*parents(self.path), self.path]):
-            if path := self.tree.resolve_file(join(root, _MARKETPLACE)):
-                market = json_object(text_or_empty(self.tree, path)) or {}
-                starts = ("", as_text(as_dict(market, "metadata"), "pluginRoot"))
-                if found := [
-                    entry
-                    for entry in as_dicts(market.get("plugins"))
-                    if (source := as_text(entry, "source"))
-                    and any(_plain(posixpath.join(root, start, source)) == self.path for start in starts)
-                ]:
-                    return found
-        return []
-
-    @cached_property
-    def manifests(self) -> list[Table]:
-        """What describes it as a plugin, for any agent. Empty if it is none."""
-        return [*(self.json(name) for name in _MANIFESTS if name in self.files), *self.listings]
+    def plugins(self) -> list[Published]:
+        """The plugins whose folder it is. A marketplace can make several of one folder."""
+        return [each for each in published.find(self.tree) if each.plugin and each.path == self.path]
 
     @property
     def name(self) -> str:
         """Its name as a plugin, else its folder's. Safe as the name of a folder."""
-        names = (*(as_text(manifest, "name") for manifest in self.manifests), posixpath.basename(self.path))
-        return folder_name(next(filter(None, names), "plugin"))
+        plugin = self.plugins[0].plugin if len(self.plugins) == 1 else None
+        return folder_name(plugin or basename(self.path) or "repository")
 
-    def skill_folders(self, manifests: Sequence[Table] | None = None) -> list[str]:
-        """The folders inside it that are skills, by these manifests or else by all of its own."""
-        manifests = self.manifests if manifests is None else manifests
-        every = sorted(parent(file) for file in self.files if posixpath.basename(file) == SKILL_FILE)
-        if not manifests:
+    def parts(self) -> list[Package]:
+        """Itself, or for a folder that holds plugins, each of those and the rest."""
+        roots = {each.path for each in published.find(self.tree) if each.plugin}
+        inner = sorted(root for root in roots if is_within(root, self.path))
+        if self.plugins or SKILL_FILE in self.files or not inner:
+            return [self]
+        rest, parts = dict(self.files), []
+        for root in inner:
+            start = f"{root[len(self.path) :].lstrip('/')}/"
+            files = {name[len(start) :]: path for name, path in self.files.items() if name.startswith(start)}
+            parts.append(Package(self.tree, root, files))
+            for name in files:
+                rest.pop(start + name, None)
+        others = Package(self.tree, self.path, rest)
+        return [*parts, others] if others.skill_folders() else parts
+
+    def skill_folders(self, plugin: Published | None = None) -> list[str]:
+        """The folders inside it that are skills: one plugin's, or else all."""
+        every = {parent(name): path for name, path in self.files.items() if basename(name) == SKILL_FILE}
+        owners = [plugin] if plugin else self.plugins or published.find(self.tree)
+        known = {skill.path for owner in owners for skill in owner.skills}
+        # What is not published, such as a skill of the repository's own, is installed when it is named.
+        found = [folder for folder, path in every.items() if path in known or not (folder or self.plugins)]
+        if not self.plugins:
+            found = found or list(every)
             # A SKILL.md inside a skill is one of its bundled files.
-            return [folder for folder in every if not set(parents(folder)).intersection(every)]
-        roots = {"skills", *(root for manifest in manifests for root in skill_roots(manifest))}
-        found = [folder for folder in every if folder in roots or parent(folder) in roots]
-        return found or [folder for folder in every if not folder]
+            found = [folder for folder in found if set(parents(folder)).isdisjoint(found)]
+        # Links can lead to one skill from several folders.
+        ranked = sorted(
+            found, key=lambda folder: (parent(folder) != "skills", folder.startswith("."), folder)
+        )
+        return sorted({every[folder]: folder for folder in reversed(ranked)}.values())
 
-    def components(self) -> list[str]:
-        """The kinds of things that it holds as a plugin, beside skills."""
-        return [
-            kind
-            for kind, (key, place) in _COMPONENTS.items()
-            if self.manifests and (self.has(place) or any(each.get(key) for each in self.manifests))
-        ]
+    def components(self, besides: Sequence[str] = ()) -> list[str]:
+        """What it holds as a plugin beside skills and the kinds of item in `besides`, in words."""
+        kinds = {item.kind for plugin in self.plugins for item in plugin.context.items}
+        return [words for kind, words in _COMPONENTS.items() if kind in kinds and kind not in besides]
 
     def skill_name(self, folder: str) -> str:
         """The name of the skill in one of its folders."""
@@ -212,8 +207,17 @@ class Installation:
 def installation_for(runner: AgentRunner | None, packages: Sequence[Package]) -> Installation:
     """Works out how an agent installs `packages`. A custom agent, which has no runner, gets plain copies."""
     installation = Installation()
-    for package in packages:
+    for package in (part for each in packages for part in each.parts()):
         (runner.install if runner else _as_folder)(package, installation)
+        if not (package.plugins or package.skill_folders()):
+            installation.left_out.append(f"{package.path or '.'}/ holds no skill and is no plugin.")
+        installed = set(package.files.values())
+        installation.left_out += (
+            f"The skill {skill.name} is not installed: it lies outside the folder of {plugin.name}."
+            for plugin in package.plugins
+            for skill in plugin.skills
+            if skill.path not in installed
+        )
     return installation
 
 
@@ -229,10 +233,10 @@ def placed_skills(package: Package, installation: Installation, root: str) -> It
 
     A plugin is copied whole and its skills are linked, so that they find the files that they share.
     """
-    store = installation.copy(package, f"{STORE}/{package.name}") if package.manifests else None
+    store = installation.copy(package, f"{STORE}/{package.name}") if package.plugins else None
     for folder in package.skill_folders():
         path = join(package.path, folder).rstrip("/")
-        place = f"{root}/{folder_name(posixpath.basename(path) or package.skill_name(folder))}"
+        place = f"{root}/{folder_name(basename(path) or package.skill_name(folder))}"
         if store:
             yield folder, installation.link(place, join(store, folder).rstrip("/"), path)
         else:
@@ -261,15 +265,6 @@ class SkillsFolder:
         note_skills_only(package, installation, self.agent)
 
 
-def skill_roots(manifest: Table) -> list[str]:
-    """The folders that a manifest's `skills` names, from the plugin's root."""
-    return [_plain(path) for path in as_texts(manifest.get("skills"))]
-
-
 def folder_name(name: str) -> str:
     """A name from a repository as one harmless part of a path."""
     return re.sub(r"[^\w.-]|^\.", "-", name)[:60]
-
-
-def _plain(path: str) -> str:
-    return "" if (normal := posixpath.normpath(path)) == "." else normal

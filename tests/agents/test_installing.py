@@ -1,0 +1,90 @@
+"""Each real agent is offered what a task installs, and its use is recorded under the repository's paths."""
+
+import json
+
+import pytest
+
+from rerunner.grading.evidence import read_evidence
+from tests.support.suites import out, run, runs, script, suite
+
+AGENTS = [
+    "claude-code",
+    *(pytest.param(name, marks=pytest.mark.heavy) for name in ("codex", "gemini", "opencode")),
+]
+
+
+def skill(name, more=""):
+    return (
+        f"---\nname: {name}\ndescription: About {name}.\n{more}---\nFollow each step of {name} with care.\n"
+    )
+
+
+SERVER = """\
+import json, sys
+for message in map(json.loads, sys.stdin):
+    info = {"capabilities": {"tools": {}}, "serverInfo": {"name": "docs", "version": "1"}}
+    result = {
+        "initialize": {**info, "protocolVersion": message.get("params", {}).get("protocolVersion")},
+        "tools/list": {"tools": [{"name": "find", "description": "SERVED", "inputSchema": {"type": "object"}}]},
+    }.get(message["method"], {})
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}), flush=True)
+"""
+HOOK = {"type": "command", "command": 'sh "${CLAUDE_PLUGIN_ROOT}/mark.sh"'}
+PUBLISHED = {
+    ".claude-plugin/marketplace.json": {
+        "name": "market",
+        "plugins": [
+            {"name": "tidy", "source": "./plugins/tidy"},
+            {"name": "bare", "source": "./plugins/bare", "strict": False, "skills": ["./more/listed"]},
+        ],
+    },
+    "plugins/tidy/.claude-plugin/plugin.json": {"name": "tidy"},
+    "plugins/tidy/skills/folder/SKILL.md": skill("release"),
+    "plugins/tidy/skills/unused/SKILL.md": skill("unused"),
+    "plugins/tidy/skills/manual/SKILL.md": skill("manual", "disable-model-invocation: true\n"),
+    "plugins/tidy/shared/guide.md": "The guide that two skills share has this one line.\n",
+    "plugins/tidy/commands/sweep.md": "---\ndescription: d\n---\nSweep the whole floor.\n",
+    "plugins/tidy/hooks/hooks.json": {"hooks": {"SessionStart": [{"hooks": [HOOK]}]}},
+    "plugins/tidy/mark.sh": "#!/bin/sh\ntouch hooked\n",
+    "plugins/tidy/.mcp.json": {
+        "mcpServers": {"docs": {"command": "python3", "args": ["${CLAUDE_PLUGIN_ROOT}/server.py"]}}
+    },
+    "plugins/tidy/server.py": SERVER,
+    "plugins/bare/more/listed/SKILL.md": skill("listed"),
+    "extension/gemini-extension.json": {"name": "extra", "version": "1.0.0"},
+    "extension/skills/extended/SKILL.md": skill("extended"),
+    "skills/other-folder/SKILL.md": skill("lone"),
+    "skills/other-folder/notes.md": "These notes come with the lone skill.\n",
+}
+USED = {
+    "release": "plugins/tidy/skills/folder/SKILL.md",
+    "listed": "plugins/bare/more/listed/SKILL.md",
+    "extended": "extension/skills/extended/SKILL.md",
+    "lone": "skills/other-folder/SKILL.md",
+}
+
+
+def review(repo, agent, task, steps):
+    """Base has nothing to install, and its run ends at once."""
+    text = suite(agents=[agent], task=task, max_turns=20, max_budget_usd=50, timeout_s=200)
+    files = {path: each if isinstance(each, str) else json.dumps(each) for path, each in PUBLISHED.items()}
+    repo.pull_request({"rerunner.toml": text}, files)
+    return run(repo, script(repo, {"when": "extended", "steps": steps}))
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_plugins_extensions_and_lone_skills_are_offered_and_their_use_is_seen(repo, agent):
+    task = {"install": ["plugins", "extension", "skills/other-folder"], "check": "true"}
+    read = "cat ~/.installed/tidy/shared/guide.md; find -L ~ -name notes.md -exec cat {} +"
+    result = review(repo, agent, task, [*({"skill": name} for name in USED), {"shell": read}])
+
+    [head] = runs(result, "head")
+    seen = read_evidence(out(repo) / head["files"])
+    print(seen, head, result.json["warnings"] if "warnings" in result.json else "")
+    assert head["not_offered"] == []
+    assert set(USED) <= set(seen.skills)
+    assert not {"unused", "manual"} & set(seen.skills)
+    assert {file.path for file in seen.loaded} == set(USED.values())
+    assert {"plugins/tidy/shared/guide.md", "skills/other-folder/notes.md"} <= set(seen.reads)
+    assert seen.edits == (("hooked",) if agent == "claude-code" else ())
