@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from posixpath import basename
@@ -94,11 +94,6 @@ class Package:
         )
         return sorted({every[folder]: folder for folder in reversed(ranked)}.values())
 
-    def components(self, besides: Sequence[str] = ()) -> list[str]:
-        """What it holds as a plugin beside skills and the kinds of item in `besides`, in words."""
-        kinds = {item.kind for plugin in self.plugins for item in plugin.context.items}
-        return [words for kind, words in _COMPONENTS.items() if kind in kinds and kind not in besides]
-
     def skill_name(self, folder: str) -> str:
         """The name of the skill in one of its folders."""
         return read_skill(self.tree, self.files[join(folder, SKILL_FILE)])[0].name or self.name
@@ -174,7 +169,7 @@ class Installation:
 
     def names_of(self, item: ContextItem) -> tuple[str, ...]:
         """The names that a suite may use for one of `items`: with its plugin's and without."""
-        return distinct([item.name.partition(":")[2] or item.name, item.name])
+        return distinct([self.own_name(item.name).rpartition(":")[2], item.name])
 
     def resolved(self, action: Action, run_paths: RunPaths) -> Action:
         """A scripted action, with an installed skill named as the agent knows it."""
@@ -243,13 +238,18 @@ def placed_skills(package: Package, installation: Installation, root: str) -> It
             yield folder, installation.copy(package, place, folder)
 
 
-def note_skills_only(package: Package, installation: Installation, agent: str) -> None:
-    """Says what an agent misses of a plugin when it gets the skills alone."""
-    if kinds := package.components():
-        missing = " or ".join(filter(None, (", ".join(kinds[:-1]), kinds[-1])))
-        installation.left_out.append(
-            f"{agent} gets the skills of the plugin {package.name}, not its {missing}."
-        )
+def note_left_out(
+    package: Package,
+    installation: Installation,
+    agent: str,
+    takes: Callable[[ContextItem], bool] = lambda item: False,
+) -> None:
+    """Says which kinds of a plugin's things an agent does not get, beside skills and what it `takes`."""
+    items = [item for plugin in package.plugins for item in plugin.context.items]
+    kinds = {item.kind for item in items} - {item.kind for item in items if takes(item)}
+    if missing := [words for kind, words in _COMPONENTS.items() if kind in kinds]:
+        things = " or ".join(filter(None, (", ".join(missing[:-1]), missing[-1])))
+        installation.left_out.append(f"{agent} gets the skills of {package.name}, but not its {things}.")
 
 
 @dataclass(frozen=True)
@@ -262,7 +262,7 @@ class SkillsFolder:
     def __call__(self, package: Package, installation: Installation) -> None:
         for folder, place in placed_skills(package, installation, self.root):
             installation.add_skill(package, folder, place, package.skill_name(folder))
-        note_skills_only(package, installation, self.agent)
+        note_left_out(package, installation, self.agent)
 
 
 def folder_name(name: str) -> str:

@@ -12,7 +12,7 @@ from rerunner.agents.packages import (
     Installation,
     Package,
     folder_name,
-    note_skills_only,
+    note_left_out,
     placed_skills,
 )
 from rerunner.agents.published import Published
@@ -33,7 +33,7 @@ def install(package: Package, installation: Installation) -> None:
         return
     for folder, place in placed_skills(package, installation, "home/.claude/skills"):
         installation.add_skill(package, folder, place, posixpath.basename(place), _is_listed(package, folder))
-    note_skills_only(package, installation, "Claude Code")
+    note_left_out(package, installation, "Claude Code")
 
 
 def _install_plugin(package: Package, plugin: Published, installation: Installation) -> None:

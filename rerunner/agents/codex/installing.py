@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rerunner.agents.codex.skills import is_hidden
-from rerunner.agents.packages import CLAUDE_MANIFEST, Installation, Package, note_skills_only, placed_skills
+from rerunner.agents.packages import CLAUDE_MANIFEST, Installation, Package, note_left_out, placed_skills
 from rerunner.common.values import as_text
 from rerunner.repo.tree import join
 
@@ -18,4 +18,4 @@ def install(package: Package, installation: Installation) -> None:
         name = package.skill_name(folder)
         listed = not is_hidden(package.tree, join(package.path, folder).rstrip("/"))
         installation.add_skill(package, folder, place, f"{plugin}:{name}" if plugin else name, listed)
-    note_skills_only(package, installation, "Codex")
+    note_left_out(package, installation, "Codex")
