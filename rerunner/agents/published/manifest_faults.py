@@ -141,14 +141,14 @@ def _marketplace_flaws(tree: Tree, marketplace: Manifest) -> Iterator[Flaw]:
     yield from _absent(marketplace.values, *_MARKETPLACE.fields)
     yield from map(Flaw, mismatches(marketplace.values, _MARKETPLACE))
     effect = "cannot install this plugin"
+    allows_bare_names = bool(as_text(marketplace.values, "metadata", "pluginRoot"))
     for index, entry in entries(marketplace):
         place, source = ("plugins", index), entry.get("source")
         if source is None:
             fix = 'Add its folder: `"source": "./plugins/NAME"`.'
             yield Flaw(Mismatch(place, f"`{dotted_name(place)}` has no `source`", fix), effect)
-        elif isinstance(source, str) and not _is_relative(source):
-            if not as_text(marketplace.values, "metadata", "pluginRoot"):
-                yield Flaw(_not_relative((*place, "source")), effect)
+        elif isinstance(source, str) and not (_is_relative(source) or allows_bare_names):
+            yield Flaw(_not_relative((*place, "source")), effect)
         root = local_source(marketplace, entry)
         if root is not None:
             listing = replace(marketplace, root=root, values=entry, place=place)
