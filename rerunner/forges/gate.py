@@ -31,7 +31,12 @@ def gate_for(pull_request: PullRequest | None, report: Report) -> Gate:
 
 
 def _lacks_runs(report: Report) -> bool:
-    """Whether runs were due and could not start or go on, or a task has no counted run on a side."""
+    """Whether runs were due and could not start or go on, or a task or trigger lacks a side's runs."""
     stopped = report.untested or report.stop_reason in ("refused", "cannot-run")
     uncompared = any(not (task.base.counted and task.head.counted) for task in report.tasks)
-    return report.runs_due and (stopped or uncompared)
+    unknown = any(
+        not (each.head.counted and (each.base.counted or trigger.base_lacks_skill))
+        for trigger in report.triggers
+        for each in trigger.lists
+    )
+    return report.runs_due and (stopped or uncompared or unknown)

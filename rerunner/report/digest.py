@@ -12,6 +12,7 @@ from rerunner.report.grades import Graded
 from rerunner.report.headline import ICONS, headline, tone
 from rerunner.report.record import Report
 from rerunner.report.render.json_format import as_json
+from rerunner.report.sections import triggers
 from rerunner.report.sections.findings import finding_line
 from rerunner.report.wording import shortened
 from rerunner.runs.records import GradeResult, TaskResult
@@ -36,6 +37,7 @@ def digest(report: Report) -> str:
         "expectations": _grades(report, report.expectations, None),
         "behaviour": msgspec.to_builtins(sorted(report.behaviour, key=lambda row: not row.beyond_chance)),
         "tasks": [_task(report, task) for task in sorted(report.tasks, key=_is_calm)],
+        "triggers": list(map(_trigger_list, triggers.lists_of(report.triggers))),
         "untested_sections": list(report.untested_sections),
     }
     for limits in _LIMITS:
@@ -57,6 +59,26 @@ def _task(report: Report, task: TaskResult) -> dict[str, object]:
         "not_run": task.not_run,
         "tested_nothing": task.tested_nothing,
         "grades": _grades(report, task.grades, task),
+    }
+
+
+def _trigger_list(each: triggers.PromptList) -> dict[str, object]:
+    missed = (prompt for prompt in triggers.missed_prompts(each.trigger) if prompt.should == each.should)
+    return {
+        "skill": each.trigger.skill,
+        "agent": each.trigger.agent,
+        "list": each.result.name,
+        **_result(each.result),
+        "not_offered": each.trigger.not_offered,
+        "prompts": [
+            {
+                "prompt": prompt.prompt,
+                "base": msgspec.to_builtins(prompt.base),
+                "head": msgspec.to_builtins(prompt.head),
+                "fired_instead": prompt.fired_instead,
+            }
+            for prompt in missed
+        ],
     }
 
 

@@ -13,13 +13,13 @@ from rerunner.report.blocks import (
 from rerunner.report.grades import every_grade, unknown_sentences
 from rerunner.report.headline import Tone, headline, open_questions, title, tone
 from rerunner.report.record import Report
-from rerunner.report.sections import SECTIONS
+from rerunner.report.sections import SECTIONS, skills
 from rerunner.report.wording import (
     dollars,
     first_clauses,
     sides,
 )
-from rerunner.runs.records import AgentUsed, Run
+from rerunner.runs.records import AgentUsed, Run, TaskResult, TriggerResult
 
 SCRIPTED = "The model is scripted: the agent, its tools and the checks are real, and nothing was spent."
 
@@ -99,6 +99,7 @@ def _alerts(report: Report) -> list[tuple[str, list[str]]]:
     """What a reviewer must see before anything else, as headings and their sentences."""
     callouts = dict.fromkeys(change.callout for change in report.context if change.callout)
     groups = (
+        ("Installed, but not offered to the model", _not_offered(report)),
         ("Some grades could not be known", unknown_sentences(report)),
         ("This change loosens its own review", list(report.loosened)),
         ("This change lets the agent do more", list(callouts)),
@@ -106,9 +107,21 @@ def _alerts(report: Report) -> list[tuple[str, list[str]]]:
     return [(heading, sentences) for heading, sentences in groups if sentences]
 
 
+def _not_offered(report: Report) -> list[str]:
+    clauses = first_clauses(skills.not_offered(report), "skills were not offered", most=10)
+    advice = "Those runs say nothing of the skill. Check its frontmatter, and the folder that is installed."
+    return [*(f"{clause}." for clause in clauses), advice] if clauses else []
+
+
+def _runs(report: Report, agent: str | None = None) -> list[Run]:
+    """The runs of the tasks and of the triggers, with one agent or with all."""
+    results: list[TaskResult | TriggerResult] = [*report.tasks, *report.triggers]
+    return [run for result in results if agent in (None, result.agent) for run in result.runs]
+
+
 def _facts(report: Report) -> list[tuple[str, str]]:
     """How the runs were made, as labels and values."""
-    runs = [run for task in report.tasks for run in task.runs]
+    runs = _runs(report)
     if not runs:
         return []
     rows = [("Agent", _agent(report, agent)) for agent in report.agents]
@@ -138,7 +151,7 @@ def _agent(report: Report, agent: AgentUsed) -> str:
     if agent.base_model != agent.head_model:
         before, after = agent.base_model or "default", agent.head_model or "default"
         parts.append(f"pinned to `{before}` on base and `{after}` on head")
-    runs = [run for task in report.tasks if task.agent == agent.name for run in task.runs]
+    runs = _runs(report, agent.name)
     models = ", ".join(f"`{name}`" for name in sorted({name for run in runs for name in run.models or ()}))
     if models:
         parts.append(f"{'scripted as' if agent.connection == 'scripted' else 'answered by'} {models}")

@@ -12,8 +12,9 @@ from rerunner.common.text import as_clause, plural
 from rerunner.report import grades, unsettled
 from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
-from rerunner.report.sections import SECTIONS, plan
+from rerunner.report.sections import SECTIONS, plan, skills, triggers
 from rerunner.report.sections.findings import place
+from rerunner.report.wording import first_clauses
 from rerunner.runs.records import SIDES
 
 Tone = Literal["bad", "warn", "unsettled", "good"]
@@ -42,7 +43,7 @@ def tone(report: Report) -> Tone:
         return "bad"
     if _alerts(report):
         return "warn"
-    return "unsettled" if _doubts(report) else "good"
+    return "unsettled" if _doubts(report) or skills.not_offered(report) else "good"
 
 
 def title(report: Report, needs_a_look: bool) -> str:
@@ -64,14 +65,15 @@ def _clauses(report: Report) -> Iterator[str]:
     blockers = _blockers(report)
     alerts, doubts = _alerts(report), _doubts(report)
     named_alerts, named_doubts = _named(report)
-    count = bool(blockers) + len(alerts) + len(doubts)
+    not_offered = first_clauses(skills.not_offered(report), "not offered")
+    count = bool(blockers) + bool(not_offered) + len(alerts) + len(doubts)
     # These two already say that nothing was run.
     says_so = report.plan or (report.untested and report.stop_reason != "interrupted")
-    if doubts and not (blockers or alerts or says_so):
+    if doubts and not (blockers or not_offered or alerts or says_so):
         doubts[0] = f"not settled: {doubts[0]}"
     if blockers:
         yield _blocked(blockers, in_full=count == 1)
-    yield from (*alerts[:named_alerts], *doubts[:named_doubts])
+    yield from (*not_offered, *alerts[:named_alerts], *doubts[:named_doubts])
     yield from _rest(len(alerts) - named_alerts, len(doubts) - named_doubts)
     # It qualifies all that follows, so only what blocks, moved or is not settled comes before it.
     unknown = grades.unknown_clause(report)
@@ -97,7 +99,7 @@ def _clauses(report: Report) -> Iterator[str]:
 
 def _named(report: Report) -> tuple[int, int]:
     """How many of the alerts and of the doubts the headline spells out."""
-    room = _MOST_NAMED - bool(_blockers(report))
+    room = _MOST_NAMED - bool(_blockers(report)) - bool(skills.not_offered(report))
     alerts, doubts = min(room, len(_alerts(report))), len(_doubts(report))
     # Why runs are missing is the first doubt, and qualifies every count.
     lacks_runs = bool(report.plan or report.untested or report.stop_reason)
@@ -130,8 +132,12 @@ def _all_clear(report: Report) -> str:
     ran = [task for task in report.tasks if has_pass_rates(task)]
     runs = sum(task.base.counted + task.head.counted for task in ran)
     found = "no context check blocks"
-    if ran:
-        found = f"no regression found in {plural(len(ran), 'task')} and {plural(runs, 'run')}"
+    lists = triggers.lists_of(report.triggers)
+    runs += sum(each.result.base.counted + each.result.head.counted for each in lists)
+    tested = ((len(ran), "task"), (sum(len(each.prompts) for each in lists), "trigger prompt"))
+    if ran or lists:
+        things = ", ".join(plural(count, noun) for count, noun in tested if count)
+        found = f"no regression found in {things} and {plural(runs, 'run')}"
     else:
         found = _seen_by_watching(report) or found
     warnings = sum(finding.new and not finding.waived for finding in report.findings)
@@ -158,7 +164,9 @@ def _alerts(report: Report) -> list[str]:
 
 def _alerts_of(report: Report, verdicts: bool) -> list[str]:
     # The tasks stand below the expectations, but a task that fails weighs more.
-    entries = (entry for entry in reversed(SECTIONS) if entry.has_verdicts == verdicts)
+    entries = [entry for entry in reversed(SECTIONS) if entry.has_verdicts == verdicts]
+    # A skill that stopped firing explains the cases that fail with it.
+    entries.sort(key=lambda entry: entry.alerts is not triggers.drops)
     return [clause for entry in entries if entry.alerts for clause in entry.alerts(report)]
 
 

@@ -114,6 +114,8 @@ def _not_loaded(report: Report) -> tuple[str, ...] | None:
     seen.update(path for run in runs for path in set(run.opened or ()).difference(run.glimpsed or ()))
     changes = [c for c in report.context if c.status != "unchanged" and c.kind in _LOADED_KINDS]
     seen.update(change.path for change in changes if change.agent in blind)
+    # A trigger tests the description, and its run ends before the rest of the file is sent.
+    seen.update(trigger.path for trigger in report.triggers if trigger.path)
     paths = {c.path for c in changes if seen.isdisjoint((c.path, c.renamed_from, c.renamed_to))}
     if all(run.opened is not None for _, run in ended):
         # A skill's script does its work when it is run, though its text never reaches the model.

@@ -12,7 +12,7 @@ from rerunner.report.grades import is_compared, own_grades
 from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
 from rerunner.report.wording import LIMIT_NAMES, score, task_clauses
-from rerunner.runs.records import SIDES, TaskResult
+from rerunner.runs.records import SIDES, Counts, GradeCounts, TaskResult
 from rerunner.stats.verdict import ALPHA, p_lower
 
 # One failure in three runs is common in a harmless change, so only a larger drop is worth a doubt.
@@ -54,7 +54,7 @@ def task_doubt(task: TaskResult) -> str | None:
         return f"tested nothing ({task.tested_nothing}){f' and {cut_off}' if cut_off else ''}"
     if task.verdict == "REGRESSED":
         return cut_off
-    if task.verdict == "INCONCLUSIVE" and _fell_far(task):
+    if task.verdict == "INCONCLUSIVE" and fell_far(task.base, task.head):
         fall = f"fell from {score(task.base)} to {score(task.head)}, which chance could explain"
         return f"{fall}, and {cut_off}" if cut_off else fall
     return cut_off or _too_few(task)
@@ -98,8 +98,8 @@ def _stop(report: Report) -> str:
     return because("the runs stopped early", report.reason)
 
 
-def _fell_far(task: TaskResult) -> bool:
-    base, head = (Fraction(side.passed, side.counted) for side in (task.base, task.head))
+def fell_far(before: Counts | GradeCounts, after: Counts | GradeCounts) -> bool:
+    base, head = (Fraction(side.passed, side.counted) for side in (before, after))
     return base - head > _LARGEST_QUIET_DROP or base > head == 0
 
 

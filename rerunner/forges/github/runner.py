@@ -42,10 +42,12 @@ def write_results(environ: Mapping[str, str], log: Log, report: Report, out: Pat
 def _outputs(report: Report, out: Path) -> dict[str, str]:
     # A later step must not take a cancelled review for one that passed.
     cut_short = report.stop_reason == "interrupted" and report.outcome == "passed"
+    lists = (each for trigger in report.triggers for each in trigger.lists)
+    verdicts = [*(task.verdict for task in report.tasks), *(each.verdict for each in lists)]
     return {
         "outcome": "" if cut_short else report.outcome,
         "runs-state": report.runs_state,
-        "regressed": str(sum(task.verdict == "REGRESSED" for task in report.tasks)),
+        "regressed": str(verdicts.count("REGRESSED")),
         "cost-usd": "" if report.cost_usd is None else f"{report.cost_usd:.4f}",
         "report": str(out / "report.json"),
         "stop-reason": report.stop_reason or "",

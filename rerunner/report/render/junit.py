@@ -1,4 +1,4 @@
-"""The report as JUnit XML: a case for each finding, task and suite-wide expectation."""
+"""The report as JUnit XML: a case for each finding, task, trigger list and suite-wide expectation."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from rerunner.report import grades
 from rerunner.report.grades import Graded
 from rerunner.report.headline import headline
 from rerunner.report.record import Report
+from rerunner.report.sections import triggers
 from rerunner.report.sections.findings import finding_line, place
 from rerunner.report.sections.tasks import has_regression, task_notes
 from rerunner.report.unsettled import task_doubt
@@ -61,6 +62,7 @@ def _cases(report: Report) -> Iterator[_Case]:
             finding_line(finding),
         )
     yield from (_task_case(report, task) for task in report.tasks)
+    yield from map(_trigger_case, triggers.lists_of(report.triggers))
     for grade in report.expectations:
         unsettled = grade.verdict == "INCONCLUSIVE" or grades.seldom_holds(grade)
         yield _Case(
@@ -71,13 +73,25 @@ def _cases(report: Report) -> Iterator[_Case]:
         )
 
 
+def _trigger_case(each: triggers.PromptList) -> _Case:
+    unsettled = each.verdict == "INCONCLUSIVE" or each.trigger.not_offered or triggers.doubt(each)
+    return _Case(
+        f"triggers.{each.trigger.agent}",
+        f"{each.trigger.skill} {each.result.name}",
+        "failure" if each.verdict == "REGRESSED" else "skipped" if unsettled else None,
+        ". ".join([f"{each.verdict} {each.counts} {p_value(each.result)}".strip(), *triggers.notes(each)]),
+    )
+
+
 def _task_case(report: Report, task: TaskResult) -> _Case:
     counts = f"{task.verdict} {score(task.base)} v {score(task.head)} {p_value(task)}".strip()
     own = (
         f"{grade.name}: {_grade_message(report, Graded(grade, task))}" for grade in grades.own_grades(task)
     )
     # A watched task's verdict is INCONCLUSIVE too: it neither passes nor fails.
-    unsettled = task.verdict == "INCONCLUSIVE" or task_doubt(task)
+    unsettled = (
+        task.verdict == "INCONCLUSIVE" or task_doubt(task) or any(run.not_offered for run in task.runs)
+    )
     return _Case(
         f"tasks.{task.agent}",
         task.id,

@@ -15,7 +15,9 @@ from rerunner.report.sections import (
     plan,
     root_cause,
     runs,
+    skills,
     tasks,
+    triggers,
     untested,
     usage,
 )
@@ -36,11 +38,19 @@ class SectionEntry(NamedTuple):
 
 
 SECTIONS = (
+    SectionEntry(skills.sections, doubts=skills.doubts, remarks=skills.remarks),
     SectionEntry(context.table_sections),
     SectionEntry(findings.sections),
     SectionEntry(behaviour.sections, alerts=behaviour.alerts, remarks=behaviour.remarks),
     SectionEntry(context.tree_sections),
     SectionEntry(plan.sections),
+    SectionEntry(
+        triggers.sections,
+        alerts=triggers.drops,
+        doubts=triggers.doubts,
+        remarks=triggers.remarks,
+        has_verdicts=True,
+    ),
     SectionEntry(
         expectations.sections,
         alerts=expectations.drops,

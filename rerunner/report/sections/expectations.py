@@ -39,6 +39,7 @@ VERDICT_STYLES: dict[str, Style] = {
     "PASS": "good",
     "watched": "quiet",
 }
+_MOST_CASES = 3
 _HINT = "runs in which it held, base v head"
 
 
@@ -104,7 +105,11 @@ def task_sections(report: Report) -> Iterator[Section]:
         return Repeated(_task_blocks(report, task) for task in tasks)
 
     folded = Details(f"The grades of {plural(len(clean), 'task')}, which held in every run", [tables(clean)])
-    yield Section("", [tables(others), folded], shown_in=COMMENT)
+    cases = [task for task in others if task.source][_MOST_CASES:]
+    more = Details(f"The grades of {plural(len(cases), 'more case')}", [tables(cases)])
+    yield Section(
+        "", [tables([task for task in others if task not in cases]), more, folded], shown_in=COMMENT
+    )
     yield Section("", [tables(graded)], shown_in=TERMINAL)
 
 

@@ -10,6 +10,7 @@ from rerunner.report.record import Report
 from rerunner.report.wording import dollars
 from rerunner.runs.records import Forecast, JudgeForecast, Planned
 
+_MOST_ROWS = 25
 _COLUMNS = (
     Column("task", "name"),
     Column("runs to make", "number"),
@@ -21,17 +22,30 @@ _COLUMNS = (
 
 def sections(report: Report) -> Iterator[Section]:
     plan, forecast = report.plan, report.forecast
-    several_agents = len({row.agent for row in plan}) > 1
-    rows = [_row(f"{row.task} ({row.agent})" if several_agents else row.task, [row]) for row in plan]
     yield Section(
         "Plan",
         [
             Paragraph([*_why(forecast), *_models(plan), _set_ups(forecast)] if forecast else None),
-            Table(_COLUMNS, rows, total=_row("in all", plan)),
+            Table(_COLUMNS, _rows(plan), total=_row("in all", plan)),
             Paragraph([*_basis(plan), *_judge(forecast.judge)] if forecast else None),
         ],
         hint="both sides together",
     )
+
+
+def _rows(plan: Sequence[Planned]) -> list[Row]:
+    """A row for each task and for each skill's triggers. A long plan sums all but its costliest."""
+    several_agents = len({row.agent for row in plan}) > 1
+    groups: dict[str, list[Planned]] = {}
+    for row in plan:
+        name = f"triggers of {row.trigger}" if row.trigger else row.task
+        groups.setdefault(f"{name} ({row.agent})" if several_agents else name, []).append(row)
+    if len(groups) <= _MOST_ROWS:
+        return [_row(*group) for group in groups.items()]
+    ranked = sorted(groups.items(), key=lambda group: -(_likely(group[1]) or 0))
+    shown, rest = ranked[: _MOST_ROWS - 1], ranked[_MOST_ROWS - 1 :]
+    others = _row(f"{len(rest):,} more", [row for _, rows in rest for row in rows])
+    return [*(_row(*group) for group in shown), others]
 
 
 def clause(report: Report) -> str:

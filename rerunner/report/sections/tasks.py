@@ -15,6 +15,7 @@ from rerunner.report.blocks import (
     Block,
     Cell,
     Column,
+    Details,
     Drawing,
     Paragraph,
     Row,
@@ -44,6 +45,7 @@ from rerunner.stats.sensitivity import MOST_MORE_RUNS
 
 # Stricter than a task's verdict: this is one more chance for a false alarm in every review.
 _POOLED_ALPHA = 0.05
+_MOST_CASES = 10
 
 _COLUMNS = (
     Column("task", "name"),
@@ -64,12 +66,24 @@ def sections(report: Report) -> Iterator[Section]:
 
 
 def _table_blocks(report: Report) -> Iterator[Block]:
+    # An eval file can hold a hundred cases, in no order that helps a reviewer.
+    cases = sorted(
+        (task for task in report.tasks if task.source), key=lambda t: (_gravity(t), not task_doubt(t))
+    )
+    shown, folded = (
+        [*(task for task in report.tasks if not task.source), *cases[:_MOST_CASES]],
+        cases[_MOST_CASES:],
+    )
     yield Table(
         _COLUMNS,
-        [_row(report, task) for task in report.tasks],
+        [_row(report, task) for task in shown],
         essential=True,
         tally=tally(list(map(verdict_word, report.tasks))),
         terminal_headings=False,
+    )
+    yield Details(
+        f"{plural(len(folded), 'more case')}. {tally(list(map(verdict_word, report.tasks)))}",
+        [Table(_COLUMNS, [_row(report, task) for task in folded], terminal_headings=False)],
     )
     yield Paragraph(list(_suite_notes(report)), "quiet")
     yield Paragraph(_not_loaded(report), "warn")
@@ -175,6 +189,10 @@ def _run_origins(task: TaskResult) -> Iterator[str]:
 def task_notes(task: TaskResult) -> list[str]:
     """What the counts alone do not tell."""
     notes = [f"Not run: {task.not_run}"] if task.not_run else []
+    if missing := sorted({name for run in task.runs for name in run.not_offered or ()}):
+        notes.append(f"Not offered to the model: {listed(missing, 3)}")
+    if task.base_lacks_skill:
+        notes.append("Base ran with no skill")
     fallen = _flagged(task, "REGRESSED")
     if task.tested_nothing and not fallen:
         notes.append(f"Tested nothing: {task.tested_nothing}")
