@@ -192,7 +192,7 @@ def test_a_plugin_blocks_just_when_claude_code_loses_part_of_it(repo, tmp_path):
     text = market(*entries)
     repo.pull_request({"README.md": "x"}, {**tree, MARKET: text})
     blocked = set()
-    for finding in repo.rerunner("check", "--base", "main", "--format", "json").json["findings"]:
+    for finding in repo.rerunner("check", "--base", "main", "--json").json["findings"]:
         if finding["blocking"] and finding["path"] == MARKET:
             above = "\n".join(text.split("\n")[: finding["line"]])
             blocked.add(names[above.count('"source"') - 1])
