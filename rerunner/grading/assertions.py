@@ -7,12 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from rerunner.common.text import plural
-from rerunner.context.globs import expand_braces
 from rerunner.grading.evidence import RunEvidence
 from rerunner.grading.expectations import excerpt
 from rerunner.grading.interface import Grade
 from rerunner.grading.timed_regex import OutOfTime, timed_regex
-from rerunner.repo.patterns import matches_from_root
 from rerunner.suite.assertions import (
     CallFilter,
     FileCreated,
@@ -109,11 +107,10 @@ def _tool_order(rule: ToolOrder, evidence: RunEvidence) -> tuple[bool, str]:
 
 
 def _file_created(rule: FileCreated, evidence: RunEvidence) -> tuple[bool, str]:
-    globs = expand_braces(rule.glob, rule.glob)
     for path in _created(evidence):
-        if any(matches_from_root(glob, path) for glob in globs):
+        if _count(rule.glob, path, up_to=1):
             return rule.exists, f"created {excerpt(path)}"
-    return not rule.exists, f"no created file matched {excerpt(rule.glob)}"
+    return not rule.exists, f"no created file matched {excerpt(rule.glob.written)}"
 
 
 def _created(evidence: RunEvidence) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Pattern:
-    """A JavaScript regular expression."""
+    """A JavaScript regular expression, or a glob."""
 
     written: str
     # The same, with its flags, for the `regex` library.
@@ -53,7 +53,7 @@ class ToolOrder:
 
 @dataclass(frozen=True)
 class FileCreated:
-    glob: str
+    glob: Pattern
     exists: bool = True
 
 

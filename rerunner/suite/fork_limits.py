@@ -65,8 +65,12 @@ def limited_tasks(head: Suite, base: Suite) -> tuple[Task, ...]:
     # The total cannot stop runs of unknown cost, and head can choose a model that has no price.
     new = [task.id for task in head.tasks if task.id not in known]
     surplus = set(new[max(_NEW_TASKS, len(known)) :])
+    held = (_limited(task, known.get(task.id, cheapest)) for task in head.tasks if task.id not in surplus)
+    # An eval case's assertions are no field of the suite. They are base's, as `expect` is.
     return tuple(
-        _limited(task, known.get(task.id, cheapest)) for task in head.tasks if task.id not in surplus
+        replace(task, assertions=old.assertions, with_only=old.with_only)
+        for task in held
+        for old in [known.get(task.id, task)]
     )
 
 

@@ -154,7 +154,13 @@ def trigger_runs_lowered(edit: Edit) -> Iterable[str]:
 
 def tasks_loosened(edit: Edit) -> Iterator[str]:
     """Tasks that are loosened in the same way share a sentence, so a suite-wide edit gets one."""
-    return _each_loosened(edit, "")
+    yield from _each_loosened(edit, "")
+    new = {task.id: task for task in edit.after}
+    for task in (task for task in edit.before if task.id in new):
+        # An edited grader counts as dropped: it may match more, or less.
+        kept = [each.name for each in task.assertions if each in new[task.id].assertions]
+        if gone := _beyond((each.name for each in task.assertions), kept):
+            yield f"Drops or changes {gone} among the graders of `{task.id}`."
 
 
 def triggers_loosened(edit: Edit) -> Iterator[str]:

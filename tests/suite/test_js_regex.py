@@ -29,7 +29,17 @@ WRITTEN = [
     ("a", "y"),
     ("a", "x"),
 ]
-TEXTS = ["", "a", "ab\n", "aab A1", "Aé٣\r\nb-a", "a b\xa0\x1c\u2028Z", "{e}]a{,2}\\^", "a.b/#p{L}", "hea&:]\0\b"]
+TEXTS = [
+    "",
+    "a",
+    "ab\n",
+    "aab A1",
+    "Aé٣\r\nb-a",
+    "a b\xa0\x1c\u2028Z",
+    "{e}]a{,2}\\^",
+    "a.b/#p{L}",
+    "hea&:]\0\b",
+]
 
 
 def counts(source, flags, texts):

@@ -98,9 +98,8 @@ def _planned(
     own = [run for side in SIDES for run in test.cache.own(side).values() if run.number <= test.most]
     cached = [*own, *test.cache.earlier_base()[: test.most]]
     # Another task's runs may yet bring a grade to a flag, which needs fresh base runs here too.
-    has_grades = (
-        arm.task.trigger or arm.task.entries or arm.task.rubric or (arm.suite_entries and arm.task.inherit)
-    )
+    has_own = arm.task.trigger or arm.task.entries or arm.task.rubric or arm.task.assertions
+    has_grades = has_own or (arm.suite_entries and arm.task.inherit)
     may_refresh = has_grades and not is_review_settled and test.rests_on_earlier_base()
     most = (1 if test.is_head_only else 2) * test.most - len(own) if least or may_refresh else 0
     costs = [run.cost_usd for run in cached if run.cost_usd is not None]

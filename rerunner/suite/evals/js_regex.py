@@ -22,6 +22,7 @@ _CLASSES = {
     "s": r"\t-\r \xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff",
 }
 _CONTROLS = {"t": "\t", "n": "\n", "v": "\v", "f": "\f", "r": "\r", "b": "\b"}
+_LOOKBEHINDS = ("(?<=", "(?<!")
 _PAIR = r"u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
 _ESCAPE = rf"{_PAIR}|u[0-9a-fA-F]{{4}}|x[0-9a-fA-F]{{2}}|c[A-Za-z]|0[0-7]{{0,2}}|."
 _UNICODE_ESCAPE = r"u\{[0-9a-fA-F]{1,6}\}|[pP]\{[\w=]+\}|"
@@ -49,7 +50,7 @@ def translate(written: str, flags: str = "") -> Pattern:
 
 def _check(parts: list[str]) -> None:
     """Compiles with `re`, as a checks-only job has no `regex`. What `re` lacks is replaced by its like."""
-    plain = "".join("(?=" if part in ("(?<=", "(?<!") else part for part in parts)
+    plain = "".join("(?=" if part in _LOOKBEHINDS else part for part in parts)
     plain = re.sub(r"\\[pP]\{[\w=]+\}|(\\.)", lambda hit: hit[1] or r"\w", plain)
     if unrolled_length(plain) > 10 * MAX_UNROLLED_LENGTH:
         raise BadPattern("repeats too much")
@@ -77,7 +78,7 @@ class _Translator:
         self._closed: set[int | None] = set()
 
     def parts(self) -> Iterator[str]:
-        can_repeat = False
+        can_repeat, openings = False, []
         for found in self._token.finditer(self._written):
             token = found[0]
             if _REPEAT.fullmatch(token):
@@ -86,8 +87,10 @@ class _Translator:
                 can_repeat = False
                 yield token
             else:
-                can_repeat = token[0] not in "(|^$" and token not in (r"\b", r"\B")
                 yield self._part(token)
+                openings += [token] if token[0] == "(" else []
+                is_lookbehind = token == ")" and openings.pop() in _LOOKBEHINDS
+                can_repeat = not (token[0] in "(|^$" or token in (r"\b", r"\B") or is_lookbehind)
 
     def _part(self, token: str) -> str:
         if opening := token != "(" and _OPENING.fullmatch(token):

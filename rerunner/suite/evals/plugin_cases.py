@@ -6,9 +6,10 @@ import posixpath
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from rerunner.agents.claude_code.frontmatter import from_source
 from rerunner.common.text import listed, printable
 from rerunner.context.markdown import split_frontmatter
-from rerunner.context.skill_files import SKILL_FILE, read_frontmatter
+from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS, SKILL_FILE
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
 from rerunner.suite.assertions import Assertion
@@ -97,11 +98,12 @@ def _settings(tree: Tree, folder: str) -> tuple[str, dict[str, Any]]:
 
 
 def _markdown(tree: Tree, path: str) -> tuple[dict[str, Any], str]:
-    text = read_text(tree, path)
-    header = read_frontmatter(text)
-    if header.broken_at and not header.fields:
+    source, body = split_frontmatter(read_text(tree, path))
+    if len(source or "") > MAX_FRONTMATTER_CHARACTERS:
+        raise BadEvalFile(path, 1, f"frontmatter may be at most {MAX_FRONTMATTER_CHARACTERS:,} characters.")
+    if (header := from_source(source or "")).broken_at:
         raise BadEvalFile(path, header.broken_at, "the frontmatter is not valid YAML. Correct it.")
-    return dict(header.fields), split_frontmatter(text)[1].strip()
+    return dict(header.fields), body.strip()
 
 
 def _task_fields(tree: Tree, folder: str, settings: Fields) -> dict[str, Any]:
@@ -173,7 +175,9 @@ def _graders(tree: Tree, folder: str, settings: Fields) -> list[_Grader]:
         name = fields["name"] if isinstance(fields.get("name"), str) else str(number)
         graders.append(_Grader(join(folder, CASE_FILE), name, fields))
     for name in names:
-        graders.append(_Grader(join(own, name), name.removesuffix(".md"), *_markdown(tree, join(own, name))))
+        fields, body = _markdown(tree, join(own, name))
+        if fields or name.lower() != "readme.md":
+            graders.append(_Grader(join(own, name), name.removesuffix(".md"), fields, body))
     return graders
 
 

@@ -7,9 +7,6 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
-from rerunner.common.errors import RerunnerError
-from rerunner.context.globs import expand_braces
-from rerunner.repo.patterns import is_too_intricate
 from rerunner.suite.assertions import (
     Assertion,
     CallFilter,
@@ -33,6 +30,9 @@ _KEYS = {
     "file_exists": ("path", "exists"),
     "llm": ("criteria", "focus"),
 }
+# All that a `file_exists` glob has: braces and brackets are plain text in it.
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_SHORT_STATEMENT = 120
 
 
 class NotCarried(Exception):
@@ -49,7 +49,7 @@ def read_grader(name: str, fields: Fields, body: str) -> Assertion | str:
     if fields.get("arm") not in (None, "with-only", "both"):
         raise NotCarried("`arm` must be `with-only` or `both`")
     if kind == "llm":
-        return _statement(_text({"criteria": body, **fields}, "criteria").strip(), fields)
+        return _statement(name, _text({"criteria": body, **fields}, "criteria").strip(), fields)
     return Assertion(f"{kind}: {name}", _RULES[kind]({"pattern": body, **fields}))
 
 
@@ -71,11 +71,13 @@ def whole_number(fields: Fields, key: str, least: int = 0) -> int | None:
     return int(value)
 
 
-def _statement(criteria: str, fields: Fields) -> str:
+def _statement(name: str, criteria: str, fields: Fields) -> str:
     """The judge is shown the whole run, so a narrower focus is said in words."""
     target, path = _target(fields, "focus")
     leads = {"file": f"About the file `{path}`: ", "files": "About the list of files that were created: "}
-    return leads.get(target, "") + criteria
+    # A report shows only the start of a long statement, and a case's statements often start alike.
+    label = f"[{name}] " if len(criteria) > _SHORT_STATEMENT else ""
+    return label + leads.get(target, "") + criteria
 
 
 def _regex(fields: Fields) -> Rule:
@@ -110,12 +112,8 @@ def _file_exists(fields: Fields) -> Rule:
     glob, exists = _workspace_path(fields), fields.get("exists", True)
     if not isinstance(exists, bool):
         raise NotCarried("`exists` must be true or false")
-    try:
-        if not any(map(is_too_intricate, expand_braces(glob, glob))):
-            return FileCreated(glob, exists)
-    except RerunnerError:
-        pass
-    raise NotCarried("`path` has too many wildcards")
+    translated = re.sub(r"\*\*/?|.", lambda part: _WILDCARDS.get(part[0]) or re.escape(part[0]), glob)
+    return FileCreated(Pattern(glob, rf"(?s)\A{translated}\Z"), exists)
 
 
 _RULES: dict[str, Callable[[Fields], Rule]] = {
