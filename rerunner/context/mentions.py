@@ -89,11 +89,20 @@ def deleted_paths(head: Tree, deleted: str) -> list[str]:
 
 def mentions(text: str, watch: NameFilter | None = None) -> Iterator[Mention]:
     """Yields a text's mentions, bar links and URLs. `watch` skips most that cannot be one of its paths."""
-    return islice(_mentions(text, watch), MAX_MENTIONS)
+    return islice(_mentions(lines(text), watch), MAX_MENTIONS)
 
 
-def _mentions(text: str, watch: NameFilter | None) -> Iterator[Mention]:
-    for line in lines(text):
+def paths_in_spans(text: str) -> Iterator[Mention]:
+    """Yields the mentions that stand in a code span and have a folder."""
+    likely = (line for line in lines(text) if not line.in_fence and "`" in line.text and "/" in line.text)
+    found = (
+        mention for mention in _mentions(likely, None) if mention.markup == "span" and "/" in mention.path
+    )
+    return islice(found, MAX_MENTIONS)
+
+
+def _mentions(text_lines: Iterable[MarkdownLine], watch: NameFilter | None) -> Iterator[Mention]:
+    for line in text_lines:
         if watch and not watch.may_be_in(line.text):
             continue
         for offset, written in _words(line):

@@ -152,7 +152,7 @@ class Context:
     # The imports, symlinks and commands that the loader met. Links and mentions are in `references.py`.
     references: tuple[Reference, ...] = ()
     problems: tuple[Problem, ...] = ()
-    # Folders that belong to the context whole, such as a skill's.
+    # Folders that belong to the context whole, such as a skill's. At the root, single files too.
     folders: tuple[str, ...] = ()
     # For what is published: its folder. It runs in another project, so no path outside that is judged.
     root: str | None = None

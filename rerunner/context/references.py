@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from rerunner.context import markdown
 from rerunner.context.model import ContextItem, Reference
-from rerunner.repo.tree import Tree, parent
+from rerunner.repo.tree import Tree, join, parent
 
 # The rest of a file that has more is not read.
 MAX_LINKS = 3000
@@ -20,6 +20,7 @@ _ELSEWHERE = re.compile(
     r"[a-zA-Z][a-zA-Z0-9+.-]*:(?!\d)|//|~|www\.|[\w.-]+\.(?:com|org|net|io|dev|ai|edu|gov)(?:/|$)|[\w.]+@\w"
 )
 _LOCAL_LINK = re.compile(r"\](?:\(|: *)(?! |https?:|#)")
+_PLAIN_DESTINATION = re.compile(r"(?:\./)?([\w./-]+)(?:#[\w-]*)?\)")
 _PLACE_IN_FILE = re.compile(r"[#?].*|:\d+(?:[-:]\d+)?$")
 DOCUMENTS = (".md", ".mdx", ".mdc", ".markdown", ".txt", ".rst", ".adoc")
 _PLACEHOLDER = re.compile(r"[{}<>$*…]|\.\.\.|(?:^|/)path/to/|\b(?:X{3,}|N{3,}|YYYY)")
@@ -29,6 +30,12 @@ def links(item: ContextItem) -> tuple[Reference, ...]:
     """Markdown links and images that point into the repository."""
     is_markdown = item.is_file and item.path.endswith(DOCUMENTS)
     return _links(item.path, item.text) if is_markdown and _LOCAL_LINK.search(item.text) else ()
+
+
+def links_plainly_work(tree: Tree, item: ContextItem) -> bool:
+    """Whether all that looks like a link names a file below the item's folder, which spares parsing it."""
+    plain = (_PLAIN_DESTINATION.match(item.text, hit.end()) for hit in _LOCAL_LINK.finditer(item.text))
+    return all(found and tree.is_file(join(parent(item.path), found[1])) for found in plain)
 
 
 @lru_cache(maxsize=1024)

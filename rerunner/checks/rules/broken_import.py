@@ -13,7 +13,7 @@ from rerunner.checks.path_index import Move, PathIndex, respell
 from rerunner.checks.published_references import PublishedReferenceChecker
 from rerunner.context.globs import is_glob
 from rerunner.context.model import ContextItem, Reference
-from rerunner.context.references import links, repo_path
+from rerunner.context.references import links, links_plainly_work, repo_path
 from rerunner.repo.tree import is_within, parent
 
 CHECK = "broken-import"
@@ -30,7 +30,8 @@ _VERBS = {
 def find(side: CheckInput) -> Iterator[RawFinding]:
     path_index = PathIndex(side)
     checker, files = ReferenceChecker(path_index), path_index.own_files()
-    references = [*side.context.references, *(link for item in files for link in links(item))]
+    doubtful = (item for item in files if not links_plainly_work(side.tree, item))
+    references = [*side.context.references, *(link for item in doubtful for link in links(item))]
     if side.context.root is not None:
         checker = PublishedReferenceChecker(path_index)
         references += checker.links_broken_in_bundled_files()

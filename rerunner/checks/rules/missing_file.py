@@ -17,7 +17,14 @@ from rerunner.checks.published_references import is_bundled
 from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
 from rerunner.context.commands import occurrences, with_position
 from rerunner.context.files import text_or_empty
-from rerunner.context.mentions import Mention, NameFilter, deleted_paths, mentions, possible_targets
+from rerunner.context.mentions import (
+    Mention,
+    NameFilter,
+    deleted_paths,
+    mentions,
+    paths_in_spans,
+    possible_targets,
+)
 from rerunner.context.model import ContextItem, Reference
 from rerunner.context.package_scripts import (
     MANIFEST,
@@ -171,9 +178,9 @@ def _absent_paths(path_index: PathIndex) -> Iterator[RawFinding]:
     ending_with = _PathsByEnding(path_index.tree)
     for item in path_index.own_files():
         seen = set()
-        for mention in mentions(item.text) if "/" in item.text else ():
+        for mention in paths_in_spans(item.text) if "/" in item.text else ():
             path, places = mention.path, possible_targets(mention, item.path)
-            if mention.markup != "span" or "/" not in path or not _HAS_EXTENSION.fullmatch(path):
+            if not _HAS_EXTENSION.fullmatch(path):
                 continue
             if path in seen or is_placeholder(path) or any(map(path_index.tree.resolve, places)):
                 continue
