@@ -12,6 +12,7 @@ from dataclasses import fields
 from functools import lru_cache
 from pathlib import Path
 
+from rerunner.agents.packages import Installation
 from rerunner.gateway.prices import Price
 from rerunner.repo.tree import SUBMODULE, SYMLINK, Entry
 from rerunner.repo.workspace import Snapshot
@@ -63,6 +64,18 @@ def arm_key(arm: Arm, engine: RunEngine, options: RunOptions) -> str:
         # Each only where it applies, so that all other keys stay as they were.
         *([(_WAY_OF_RUNNING_BUILT_IN, suite.permissions)] if arm.agent.runner else []),
         *sorted(in_cache_key(suite)),
+        *([_installation_digest(arm.installation)] if arm.installation else []),
+        *([(arm.scaffold.script, hashlib.sha256(arm.scaffold.archive).hexdigest())] if arm.scaffold else []),
+    )
+
+
+@lru_cache(maxsize=64)
+def _installation_digest(installation: Installation) -> str:
+    tree, files = installation.tree, installation.files
+    return digest(
+        tree and files_digest(tree.root, {path: tree.entries[path] for path in files.values()}),
+        [sorted(each.items()) for each in (files, installation.links, installation.written)],
+        installation.plugins,
     )
 
 
@@ -75,6 +88,8 @@ def _given(record: Price) -> list[tuple[str, object]]:
 @lru_cache(maxsize=64)
 def _snapshot_digest(snapshot: Snapshot) -> str:
     files, submodules = files_digest(snapshot.source, snapshot.entries), submodule_states(snapshot)
+    if snapshot.contents:
+        files = digest(files, sorted(snapshot.contents.items()))
     return digest(files, submodules) if submodules else files
 
 

@@ -21,7 +21,8 @@ def with_server_tools(
     """Returns the context diff with MCP tool changes. Probes each agent with servers once a side."""
     changes = engine.inputs.changes
     served = {change.agent for change in changes if change.kind == "mcp_server"}
-    first_comparisons = {c.head.agent.name: c for c in reversed(comparisons) if c.head.agent.runner}
+    in_repository = [c for c in comparisons if c.head.agent.runner and not c.head.task.install]
+    first_comparisons = {c.head.agent.name: c for c in reversed(in_repository)}
     pairs = {
         name: [
             replace(arm, task=probe_task(arm.task.cwd, arm.task.setup), check_files=None) for arm in c.arms

@@ -29,11 +29,14 @@ def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
             agent.read(name, ("model", name))
     values["prices"] = {model: Price(**table) for model, table in values.pop("prices", {}).items()}
     values["waivers"] = tuple(Waiver(**table) for table in values.pop("waiver", ()))
-    values["task_defaults"] = inherited
+    tables = values.pop("task", ())
+    values["task_defaults"] = for_installs = inherited
+    if any(not own.get("install") for own in tables):
+        # These commands are for the repository's own code, which a task with `install` does not get.
+        values["task_defaults"] = for_installs = {k: v for k, v in inherited.items() if k not in STEPS}
     values["evals_line"] = lines.of(("evals",))
     values["triggers"] = _triggers(values.pop("trigger", ()), inherited, lines)
-    tables = values.pop("task", ())
-    tasks = _tasks(tables, inherited, lines)
+    tasks = _tasks(tables, inherited, for_installs, lines)
     values["command_lines"] = {
         (step, own["id"]): lines.of(("task", index, step) if step in own else (step,))
         for index, own in enumerate(tables)
@@ -43,7 +46,7 @@ def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
 
 
 def _tasks(
-    tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], lines: LineIndex
+    tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], for_installs: dict[str, Any], lines: LineIndex
 ) -> tuple[Task, ...]:
     tasks: dict[str, Task] = {}
     for index, own in enumerate(tables):
@@ -55,7 +58,13 @@ def _tasks(
             )
         if "check_files_from" in own and not own.get("check_files"):
             raise Invalid((*place, "check_files_from"), "`check_files_from` needs `check_files` beside it.")
-        values = inherited | own
+        if "workspace" in own and not own.get("install"):
+            raise Invalid((*place, "workspace"), "`workspace` needs `install` beside it. Did you mean `cwd`?")
+        if "start_from" in own and own.get("install"):
+            problem = "a task with `install` cannot have `start_from`. Put its code in a `workspace` folder."
+            raise Invalid((*place, "start_from"), problem)
+        is_elsewhere = own.get("install") and own.get("workspace") != ""
+        values = (for_installs if is_elsewhere else inherited) | own
         _check_max_runs(own, values["runs"], place)
         if "runs" in own and "max_runs" not in own and values.get("max_runs", 0) > MOST_ADAPTIVE_RUNS:
             # The suite's `max_runs` only repeats its `runs`, which this task replaces.

@@ -10,6 +10,7 @@ from rerunner.agents.hidden_settings import changed
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
 from rerunner.context.change import NotTested
+from rerunner.repo.tree import parents
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
 from rerunner.runs.records import SIDES
@@ -22,9 +23,23 @@ _ABSENT = {None, "never"}
 def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple[NotTested, ...]:
     """Lists the changed settings whose effect the runs could not show."""
     # One comparison stands for all with its agent and folder. A custom agent's command decides for itself.
-    distinct = {(c.head.agent.name, c.head.task.cwd): c for c in comparisons if c.head.agent.runner}
+    in_repository = (c for c in comparisons if c.head.agent.runner and not c.head.task.install)
+    distinct = {(c.head.agent.name, c.head.task.cwd): c for c in in_repository}
     found = (each for c in distinct.values() for each in (*_settings(inputs, c), *_model(inputs, c)))
-    return tuple(dict.fromkeys([*found, *_of_other_agents(inputs)]))
+    return tuple(dict.fromkeys([*found, *_of_other_agents(inputs), *_own_context(inputs)]))
+
+
+def _own_context(inputs: ReviewInputs) -> Iterator[NotTested]:
+    """Yields the repository's own changed context, if every task works in another project."""
+    tasks = inputs.suite.tasks
+    if not tasks or not all(task.install for task in tasks):
+        return
+    installed = {folder for task in tasks for folder in task.install if folder}
+    own = {change.path for change in inputs.changes if change.status != "unchanged" and change.agent}
+    for path in sorted((own & inputs.relevant) - inputs.published_changed):
+        if installed.isdisjoint(parents(path)):
+            why = "every task has `install`, and such a task does not load the repository's own context"
+            yield NotTested(path, why, "Add a task without `install`.")
 
 
 def _of_other_agents(inputs: ReviewInputs) -> Iterator[NotTested]:

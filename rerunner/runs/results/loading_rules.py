@@ -28,7 +28,7 @@ def never_loaded(inputs: ReviewInputs, arm: Arm, runs: Sequence[Run]) -> list[st
     return [
         p
         for p in arm.task.expect_loaded
-        if whole and not any(_matching_files(inputs, p, run) for run in whole)
+        if whole and not any(_matching_files(inputs, arm, p, run) for run in whole)
     ]
 
 
@@ -37,15 +37,15 @@ def _expected_not_loaded(
 ) -> Iterator[Finding]:
     """Yields a finding if `pattern` loaded in every base run and in no head run."""
     base, head = ([run for run in _complete_runs(runs) if run.side == side] for side in SIDES)
-    if not base or not head or not all(_matching_files(inputs, pattern, run) for run in base):
+    if not base or not head or not all(_matching_files(inputs, arm, pattern, run) for run in base):
         return
     # A head run that was cut short proves no absence, but what it did load, loaded.
     every_head = [run for run in runs if run.side == "head"]
     # Of a file that base got in full, a few lines do not make up for the rest.
-    in_full = all(_matching_files(inputs, pattern, run, in_full=True) for run in base)
-    if any(_matching_files(inputs, pattern, run, in_full) for run in every_head):
+    in_full = all(_matching_files(inputs, arm, pattern, run, in_full=True) for run in base)
+    if any(_matching_files(inputs, arm, pattern, run, in_full) for run in every_head):
         return
-    paths = sorted({path for run in base for path in _matching_files(inputs, pattern, run)})
+    paths = sorted({path for run in base for path in _matching_files(inputs, arm, pattern, run)})
     names = {*paths, *(inputs.renames.get(path, path) for path in paths)}
     glimpses = (path for run in every_head for path in names.intersection(run.glimpsed or ()))
     glimpsed = any(map(_matcher(inputs, "head", pattern), glimpses))
@@ -53,7 +53,7 @@ def _expected_not_loaded(
     certain = [
         p
         for p in paths
-        if not explanations[p] and all(p in _matching_files(inputs, pattern, run) for run in base)
+        if not explanations[p] and all(p in _matching_files(inputs, arm, pattern, run) for run in base)
     ]
     path = (certain or paths)[0]
     message = f"In `{arm.task.id}`, `{path}` loaded in {len(base)} of {len(base)} base runs and no head run."
@@ -81,6 +81,9 @@ def _chance_explanation(
     """Says how the agent's own choices could explain a file's absence on head, or None if they cannot."""
     moved = inputs.renames.get(path, path)
     on_head = moved if _matcher(inputs, "head", pattern)(moved) else path
+    if arm.installation:
+        is_there = on_head in arm.installation.files.values() or arm.tree.resolve_file(path)
+        return "head has it too, and the agent chooses what to use" if is_there else None
     if not any(file.path == path for run in base for file in run.loaded or ()):
         return "on base the agent opened it by itself" if inputs.tree("head").resolve_file(on_head) else None
     if on_head in inputs.context(arm.agent.loads_like, "head", arm.task.cwd).by_chance:
@@ -156,11 +159,13 @@ def _complete_runs(runs: Sequence[Run]) -> list[Run]:
     return [run for run in runs if run.outcome != "errored" and not run.stopped_by and run.loaded is not None]
 
 
-def _matching_files(inputs: ReviewInputs, pattern: str, run: Run, in_full: bool = False) -> list[str]:
+def _matching_files(inputs: ReviewInputs, arm: Arm, pattern: str, run: Run, in_full: bool = False) -> list[str]:
     """Lists the files of `pattern` that reached the model. `in_full` leaves out those seen only in part."""
     tree = inputs.tree(run.side)
     left_out = (run.glimpsed or ()) if in_full else ()
-    opened = (tree.resolve_file(path) for path in run.opened or () if path not in left_out)
+    # A task with `install` also has a project of its own, whose paths are not the repository's.
+    trees = (tree, arm.tree) if arm.task.install else (tree,)
+    opened = (each.resolve_file(path) for path in run.opened or () if path not in left_out for each in trees)
     paths = (*(file.path for file in run.loaded or ()), *filter(None, opened))
     return list(filter(_matcher(inputs, run.side, pattern), paths))
 

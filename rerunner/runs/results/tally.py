@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from rerunner import agents
-from rerunner.common.text import plural
+from rerunner.common.text import listed, plural
 from rerunner.grading.evidence import ShellCheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.grading import unknown_grades
@@ -30,6 +30,7 @@ def task_result(
     verdict, p = _verdict(test, runs, base, head)
     # Triage tells a broken machine from a broken check. A broken rule is neither.
     failed_on_both = base.counted and head.counted and all(run.failed_check for run in runs if run.counted)
+    nothing = _why_unoffered(test.comparison, runs) or _why_tested_nothing(inputs, runs, base, trial)
     return TaskResult(
         id=arm.task.id,
         agent=arm.agent.name,
@@ -38,11 +39,14 @@ def task_result(
         base=base,
         head=head,
         runs=tuple(runs),
-        tested_nothing=_why_tested_nothing(inputs, runs, base, trial) if verdict == "PASS" else None,
+        tested_nothing=nothing if verdict == "PASS" else None,
         not_run=not_run,
         triage=_triage(arm.task.id, runs) if failed_on_both else None,
         adaptive=(test.least, test.most) if test.is_adaptive else None,
         watched=arm.task.is_watched,
+        skills=test.comparison.skills,
+        source=arm.task.source,
+        base_lacks_skill=test.comparison.base_lacks_skill,
     )
 
 
@@ -59,6 +63,14 @@ def _verdict(
         # Cut short: only the stopping rule may flag an adaptive task, and only on fresh runs of base.
         return "INCONCLUSIVE", p
     return verdict, p
+
+
+def _why_unoffered(comparison: Comparison, runs: Sequence[Run]) -> str | None:
+    """Says so if no head run offered the model any of the skills that the task tests."""
+    seen = [run.not_offered for run in runs if run.side == "head" and run.not_offered is not None]
+    if comparison.skills and seen and all(set(comparison.skills) <= set(names) for names in seen):
+        return f"the agent did not offer {listed(comparison.skills)} to the model"
+    return None
 
 
 def _why_tested_nothing(
@@ -115,6 +127,8 @@ def notes(
             yield f"`{agent.name}` is version {version}; Rerunner was tested with {tested}."
     if agent.runner and agent.connects_directly and not agent.runner.has_limits:
         yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
+    if installation := comparison.head.installation:
+        yield from installation.left_out
     if withheld := sorted(comparison.withheld):
         yield f"`{task.id}` does not test the change to {_listed(withheld)}, where its solution is."
     if _passes_untouched(runs, trial) and not result.tested_nothing:

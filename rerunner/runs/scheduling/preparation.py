@@ -22,9 +22,10 @@ from rerunner.runs.records import Progress
 from rerunner.runs.scheduling.pool import Worker, WorkerJob, WorkerPool
 from rerunner.runs.worker.loop import JobDone, JobFailed
 from rerunner.runs.worker.steps import trial
-from rerunner.runs.worker.template import COMMAND_NOT_FOUND, WorkspaceTemplate, build, smoke_test
+from rerunner.runs.worker.template import COMMAND_NOT_FOUND, Scaffold, WorkspaceTemplate, build, smoke_test
 from rerunner.suite.records import Suite, Task
 
+_Key = tuple[Snapshot, str | None, Scaffold | None]
 _ATTEMPTS = 2
 _MISSING = re.compile(r"([^\s:]+?)['\u2019]?: (?:command not found|not found|No such file or directory)")
 
@@ -45,7 +46,7 @@ class Preparation:
         self._store = scratch / "templates"
         self._store.mkdir(mode=0o700)
         self._home_files = tuple(name for agent in agents if agent.runner for name in agent.runner.home_files)
-        self._templates: dict[tuple[Snapshot, str | None], WorkspaceTemplate] = {}
+        self._templates: dict[_Key, WorkspaceTemplate] = {}
         self._smoke_tested: set[tuple[WorkspaceTemplate, str]] = set()
 
     def template(self, arm: Arm) -> WorkspaceTemplate:
@@ -62,7 +63,7 @@ class Preparation:
         self._build([arm for arm in arms if _key(arm) not in self._templates])
 
     def _build(self, arms: Sequence[Arm]) -> None:
-        jobs: dict[tuple[Snapshot, str | None], tuple[str, WorkerJob]] = {}
+        jobs: dict[_Key, tuple[str, WorkerJob]] = {}
         for key, arm in {_key(arm): arm for arm in arms}.items():
             blank = WorkspaceTemplate(
                 self._store / secrets.token_hex(4),
@@ -72,9 +73,10 @@ class Preparation:
                 seed=self._seed(arm),
                 feeds=_feeds(arm),
                 place=self._place("setup", arm),
+                scaffold=arm.scaffold,
             )
             jobs[key] = f"on {arm.side}", partial(build, template=blank, snapshot=arm.snapshot)
-        activity = "running setup" if any(setup for _, setup in jobs) else "building the workspaces"
+        activity = "running setup" if any(any(steps) for _, *steps in jobs) else "building the workspaces"
         self._templates.update(zip(jobs, self._run_jobs(activity, list(jobs.values())), strict=True))
 
     def _place(self, step: str, arm: Arm) -> str | None:
@@ -141,14 +143,17 @@ class Preparation:
         return results
 
 
-def _key(arm: Arm) -> tuple[Snapshot, str | None]:
+def _key(arm: Arm) -> _Key:
     """What two arms must have in common to share a set-up. The environment is one for the whole review."""
-    return arm.snapshot, arm.task.setup
+    return arm.snapshot, arm.task.setup, arm.scaffold
 
 
 def _feeds(arm: Arm) -> bool:
-    """Whether an arm's downloads are kept. Head and root-cause trials run the change's own code."""
-    return bool(arm.task.setup) and arm.side == "base"
+    """Whether an arm's downloads are kept. Head and root-cause trials run the change's own code.
+
+    So does base in a task with `install`, whose project is head's.
+    """
+    return bool(arm.task.setup) and arm.side == "base" and not arm.task.install
 
 
 def missing_command(task: Task, tried: ShellCheckResult | None) -> str | None:

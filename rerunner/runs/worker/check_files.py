@@ -36,9 +36,11 @@ def pack(task: Task, tree: Tree, suite_path: str) -> CheckFiles | None:
                 f"which is not in {task.check_files_from or 'head'}."
             )
         files |= dict.fromkeys(found)
-    packed = archive((path, tree.entries[path].mode, tree.read(path)) for path in files)
+    packed = archive((_in_project(task, path), tree.entries[path].mode, tree.read(path)) for path in files)
+    files = dict.fromkeys(_in_project(task, path) for path in files)
     # A whole folder is replaced, so that nothing the agent added to it takes part.
-    folders = [name for pattern in task.check_files if tree.is_dir(name := pattern.strip("/"))]
+    named = (pattern.strip("/") for pattern in task.check_files)
+    folders = [_in_project(task, name) for name in named if tree.is_dir(name)]
     above = sorted({folder for path in files for folder in parents(path)[1:]})
     lines = [f"[ -d {name} -a ! -L {name} ] || rm -f {name}" for name in map(_quoted, above)]
     single = [path for path in files if not any(is_within(path, folder) for folder in folders)]
@@ -46,6 +48,11 @@ def pack(task: Task, tree: Tree, suite_path: str) -> CheckFiles | None:
     # tar replaces a file or a link by itself, but not a folder.
     lines += [f"[ ! -d {name} ] || rm -rf {name}" for name in map(_quoted, single)]
     return CheckFiles(os.fsencode("\n".join(lines)), packed)
+
+
+def _in_project(task: Task, path: str) -> str:
+    """Where a path of the repository is for the agent, whose project may be the task's `workspace`."""
+    return path.removeprefix(f"{task.workspace}/") if task.workspace else path
 
 
 def _quoted(path: str) -> str:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.common.errors import CannotRun, MissingCommand
@@ -16,6 +17,7 @@ from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
 from rerunner.runs.worker import downloads
+from rerunner.runs.worker.archive import UNPACK
 from rerunner.runs.worker.workdir import Workdir
 
 COMMAND_NOT_FOUND = 127
@@ -25,6 +27,14 @@ _SITE_PACKAGES = "lib/python*/site-packages"
 BASELINE_INDEX, BASELINE_TREE = ".git/start-index", ".git/start-tree"
 BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELINE_INDEX}
 git add -A; git write-tree > {BASELINE_TREE}"""
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    """An eval case's script that prepares its workspace, packed with the files beside it."""
+
+    script: str
+    archive: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -44,6 +54,7 @@ class WorkspaceTemplate:
     feeds: bool = False
     # The file and line of `setup`.
     place: str | None = None
+    scaffold: Scaffold | None = None
 
     @property
     def downloads(self) -> Path:
@@ -56,7 +67,7 @@ def build(workdir: Workdir, template: WorkspaceTemplate, snapshot: Snapshot) -> 
     bare = template.directory / "bare"
     build_workspace(snapshot, bare / "workspace")
     (bare / "home").mkdir()
-    if template.setup:
+    if template.setup or template.scaffold:
         ready = _set_up(workdir, template)
         shared = ready if _has_fixed_path(workdir) or not _mentions(ready, workdir.directory) else None
     else:
@@ -79,7 +90,7 @@ def copy_workspace(workdir: Workdir, template: WorkspaceTemplate) -> None:
     if not ready.exists():
         _set_up(workdir, template)
     workdir.copy_workspace(ready)
-    if template.setup and (workdir.directory / "workspace" / ".venv").is_dir():
+    if (template.setup or template.scaffold) and (workdir.directory / "workspace" / ".venv").is_dir():
         workdir.variables["PATH"] = with_venv(
             workdir.environment.every_step["PATH"], workdir.run_paths.workspace
         )
@@ -133,11 +144,23 @@ def _run_setup(
         workdir.begin("copying the package caches")
     if (date := downloads.unpack(seed, workdir.directory / "home")) is not None:
         workdir.hand_over()
+    if template.scaffold:
+        _run_scaffold(workdir, template.scaffold)
     given = workdir.environment
     env = {name: given.every_step.get(name, value) for name, value in downloads.VARIABLES.items()}
     return workdir.step(
         template.setup or "", SETUP_TIMEOUT_S, env={**env, **given.setup_only}, name="setup"
     ), date
+
+
+def _run_scaffold(workdir: Workdir, scaffold: Scaffold) -> None:
+    """Runs the script from the temporary folder, which no run gets a copy of."""
+    script = shlex.quote(scaffold.script)
+    command = (
+        f'mkdir "$TMPDIR/case" && (cd "$TMPDIR/case" && {UNPACK}) && bash "$TMPDIR/case/"{script} </dev/null'
+    )
+    finished = workdir.step(command, SETUP_TIMEOUT_S, stdin=scaffold.archive, name="scaffold")
+    _require_success("the scaffold script", scaffold.script, None, finished)
 
 
 def _has_fixed_path(workdir: Workdir) -> bool:
