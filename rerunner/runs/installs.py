@@ -263,7 +263,9 @@ def _stays_inside(tree: Tree, link: str, inside: str) -> bool:
     return tree.follow(link)[1] == (link,) and written.partition("/")[0] != ".."
 
 
-def tested_skills(task: Task, on_base: Sequence[Package], on_head: Sequence[Package]) -> tuple[tuple[str, ...], bool]:
+def tested_skills(
+    task: Task, on_base: Sequence[Package], on_head: Sequence[Package]
+) -> tuple[tuple[str, ...], bool]:
     """Names the skills that a task tests, and says whether base has none of them."""
     base, head = (
         {
@@ -275,7 +277,9 @@ def tested_skills(task: Task, on_base: Sequence[Package], on_head: Sequence[Pack
     )
     skills = head or base
     # A case in a skill's own folder is about that skill, whatever is installed beside it.
-    owners = {folder: name for folder, name in skills.items() if task.source and is_within(task.source, folder)}
+    owners = {
+        folder: name for folder, name in skills.items() if task.source and is_within(task.source, folder)
+    }
     tested = owners or skills
     is_on_base = any(folder in base or name in base.values() for folder, name in tested.items())
     return tuple(dict.fromkeys(tested.values())), not (is_on_base if tested else on_base)

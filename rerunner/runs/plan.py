@@ -9,16 +9,18 @@ from functools import cache, partial
 
 from rerunner.agents.packages import Installation
 from rerunner.common.errors import RerunnerError
-from rerunner.common.text import nearest
+from rerunner.common.text import listed, nearest
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.installs import BadPath, Installs, tested_skills
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SideName
 from rerunner.runs.snapshots import snapshot, solution_files
 from rerunner.runs.variants import Variant
 from rerunner.runs.worker.check_files import CheckFiles, pack
+from rerunner.runs.worker.template import Scaffold
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.expectations import Entry
 from rerunner.suite.records import Suite, Task
@@ -47,6 +49,7 @@ class Arm:
     suite_entries: tuple[Entry, ...] = ()
     # This side's copy of what the task installs, as this agent gets it.
     installation: Installation | None = None
+    scaffold: Scaffold | None = None
 
     @property
     def side(self) -> SideName:
@@ -65,6 +68,9 @@ class Comparison:
     head: Arm
     # Changed files that neither side gets, because they hold the task's solution.
     withheld: frozenset[str] = frozenset()
+    # The installed skills that the task tests, and whether base has none of them.
+    skills: tuple[str, ...] = ()
+    base_lacks_skill: bool = False
 
     @property
     def arms(self) -> tuple[Arm, Arm]:
@@ -112,16 +118,35 @@ def reached(
 ) -> tuple[list[tuple[Task, str]], list[str]]:
     """Selects the pairs of task and agent that the change reaches, with a note on each task left out."""
     pairs = [(task, agent) for task in tasks for agent in inputs.agents]
-    wanted = [(t, a) for t, a in pairs if t.id in named or _reaches(inputs, t, inputs.suite.loads_like(a))]
-    left_out = dict.fromkeys(task.id for task, _ in set(pairs) - set(wanted))
-    return wanted, [
-        f"`{name}` was not run: the change does not reach its `paths`." for name in sorted(left_out)
-    ]
+    installs = Installs(inputs)
+
+    def is_due(task: Task, agent: str) -> bool:
+        if task.id in named or inputs.affects_every_task:
+            return True
+        if task.install:
+            return installs.is_reached(task, agent)
+        return bool(inputs.relevant) and _reaches(inputs, task, inputs.suite.loads_like(agent))
+
+    wanted = [pair for pair in pairs if is_due(*pair)]
+    due = {(task.id, agent) for task, agent in wanted}
+    left_out = {task.id: task for task, agent in pairs if (task.id, agent) not in due}
+    return wanted, list(_left_out_notes(inputs, [left_out[name] for name in sorted(left_out)]))
+
+
+def _left_out_notes(inputs: ReviewInputs, tasks: Sequence[Task]) -> Iterator[str]:
+    """Says why tasks were not run. A publisher may have thousands, so those share a note."""
+    ordinary = [task.id for task in tasks if not task.install]
+    if inputs.relevant:
+        yield from (f"`{name}` was not run: the change does not reach its `paths`." for name in ordinary)
+    elif ordinary:
+        yield f"Not run, since the change is to published context alone: {listed(ordinary, 3)}."
+    if names := [task.id for task in tasks if task.install]:
+        yield f"Not run, since nothing that they install changed: {listed(names, 3)}."
 
 
 def _reaches(inputs: ReviewInputs, task: Task, agent: str) -> bool:
     """Whether the change can matter to a task that works only under its `paths`."""
-    if not task.paths or inputs.affects_every_task:
+    if not task.paths:
         return True
     elsewhere, reached = set[str](), set[str]()
     for variant in inputs.variants:
@@ -142,14 +167,21 @@ def comparisons(
     # Tasks that share a snapshot share its workspace and its `setup`.
     shared_snapshot = cache(partial(snapshot, inputs))
     ids = [task.id for task in inputs.suite.tasks]
+    installs = Installs(inputs)
     for task, name in pairs:
+        folder = f"runs/{_slug(task.id, ids)}/{_slug(name, inputs.agents)}"
+        if task.install:
+            try:
+                yield _with_install(inputs, installs, task, ready_agents[name], folder)
+            except BadPath as error:
+                raise _bad_task(inputs, task, str(error)) from None
+            continue
         if task.cwd and not inputs.head.tree.is_dir(task.cwd):
             raise _bad_task(inputs, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
         start, fix = (ref and _commit(inputs, task, ref) for ref in (task.start_from, task.check_files_from))
         solution = solution_files(inputs, start, fix) if start and fix else frozenset()
         checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
-        folder = f"runs/{_slug(task.id, ids)}/{_slug(name, inputs.agents)}"
-        models = (None, None) if name in inputs.suite.custom_agents else _models(inputs, name, task.cwd)
+        models = _models(inputs, inputs.variants, name, task.cwd)
         base, head = (
             Arm(
                 task,
@@ -163,9 +195,46 @@ def comparisons(
             )
             for variant, agent, model in zip(inputs.variants, ready_agents[name], models, strict=True)
         )
-        if head.model != base.model:
-            base = replace(base, replaced_by=head.model)
-        yield Comparison(base, replace(head, base=base), withheld=solution & inputs.relevant)
+        yield replace(_paired(base, head), withheld=solution & inputs.relevant)
+
+
+def _with_install(
+    inputs: ReviewInputs, installs: Installs, task: Task, agents: Sequence[ReadyAgent], folder: str
+) -> Comparison:
+    """Builds the comparison of a task whose sides share a project, and differ in what is installed."""
+    installs.check(task)
+    project, tree = installs.project(task)
+    if task.cwd and not (tree.is_dir(task.cwd) or task.scaffold or task.setup):
+        raise BadPath(f"cwd is {task.cwd!r}, which is not a directory of its `workspace`.")
+    fix = task.check_files_from and _commit(inputs, task, task.check_files_from)
+    checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
+    in_project = [replace(variant, tree=tree) for variant in inputs.variants]
+    models = _models(inputs, in_project, agents[0].name, task.cwd)
+    # Suite-wide entries are the rules of the repository's own code, unless no task works on that.
+    inherits = task.workspace == "" or all(each.install for each in inputs.suite.tasks)
+    base, head = (
+        Arm(
+            task,
+            agent,
+            variant,
+            project,
+            model,
+            checks,
+            f"{folder}/{variant.side}",
+            suite_entries=inputs.suite.entries if inherits else (),
+            installation=installs.installation(task, inputs.tree(variant.side), agent),
+            scaffold=installs.scaffold(task),
+        )
+        for variant, agent, model in zip(in_project, agents, models, strict=True)
+    )
+    skills, is_new = tested_skills(task, *(installs.packages(task, each.tree) for each in inputs.variants))
+    return replace(_paired(base, head), skills=skills, base_lacks_skill=is_new)
+
+
+def _paired(base: Arm, head: Arm) -> Comparison:
+    if head.model != base.model:
+        base = replace(base, replaced_by=head.model)
+    return Comparison(base, replace(head, base=base))
 
 
 def agents_of(comparisons: Sequence[Comparison]) -> list[ReadyAgent]:
@@ -174,9 +243,13 @@ def agents_of(comparisons: Sequence[Comparison]) -> list[ReadyAgent]:
     return [agent for place, agent in enumerate(used) if agent not in used[:place]]
 
 
-def _models(inputs: ReviewInputs, agent: str, cwd: str) -> tuple[str | None, str | None]:
+def _models(
+    inputs: ReviewInputs, variants: Sequence[Variant], agent: str, cwd: str
+) -> tuple[str | None, str | None]:
     """Chooses base's and head's model. The suite's pin wins, unless only the agent's own setting changed."""
-    base_setting, head_setting = (variant.context(agent, cwd).model for variant in inputs.variants)
+    if agent in inputs.suite.custom_agents:
+        return None, None
+    base_setting, head_setting = (variant.context(agent, cwd).model for variant in variants)
     base_pin, head_pin = (variant.suite.model_for(agent) for variant in inputs.variants)
     if base_pin == head_pin and base_setting != head_setting:
         base, head = base_setting or base_pin, head_setting or head_pin
@@ -194,7 +267,7 @@ def _commit(inputs: ReviewInputs, task: Task, ref: str) -> str:
 
 
 def _bad_task(inputs: ReviewInputs, task: Task, problem: str) -> RerunnerError:
-    return RerunnerError(f"{inputs.suite.path}:{task.line}: task {task.id!r}: {problem}")
+    return RerunnerError(f"{task.source or inputs.suite.path}:{task.line}: task {task.id!r}: {problem}")
 
 
 def _slug(name: str, names: Sequence[str]) -> str:

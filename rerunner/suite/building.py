@@ -46,7 +46,10 @@ def build_suite(values: dict[str, Any], path: str, lines: LineIndex) -> Suite:
 
 
 def _tasks(
-    tables: tuple[dict[str, Any], ...], inherited: dict[str, Any], for_installs: dict[str, Any], lines: LineIndex
+    tables: tuple[dict[str, Any], ...],
+    inherited: dict[str, Any],
+    for_installs: dict[str, Any],
+    lines: LineIndex,
 ) -> tuple[Task, ...]:
     tasks: dict[str, Task] = {}
     for index, own in enumerate(tables):

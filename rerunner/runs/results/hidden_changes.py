@@ -9,7 +9,7 @@ from rerunner import agents
 from rerunner.agents.hidden_settings import changed
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
-from rerunner.context.change import NotTested
+from rerunner.context.change import PUBLISHED, Change, NotTested
 from rerunner.repo.tree import parents
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
@@ -29,13 +29,18 @@ def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple
     return tuple(dict.fromkeys([*found, *_of_other_agents(inputs), *_own_context(inputs)]))
 
 
+def _own_changes(inputs: ReviewInputs) -> list[Change]:
+    """The changes to what the repository's own sessions load."""
+    return [c for c in inputs.changes if c.status != "unchanged" and c.agent and c.agent != PUBLISHED]
+
+
 def _own_context(inputs: ReviewInputs) -> Iterator[NotTested]:
     """Yields the repository's own changed context, if every task works in another project."""
     tasks = inputs.suite.tasks
     if not tasks or not all(task.install for task in tasks):
         return
     installed = {folder for task in tasks for folder in task.install if folder}
-    own = {change.path for change in inputs.changes if change.status != "unchanged" and change.agent}
+    own = {change.path for change in _own_changes(inputs)}
     for path in sorted((own & inputs.relevant) - inputs.published_changed):
         if installed.isdisjoint(parents(path)):
             why = "every task has `install`, and such a task does not load the repository's own context"
@@ -44,7 +49,7 @@ def _own_context(inputs: ReviewInputs) -> Iterator[NotTested]:
 
 def _of_other_agents(inputs: ReviewInputs) -> Iterator[NotTested]:
     """Yields the changed files that matter only to agents which do no task."""
-    changes = [change for change in inputs.changes if change.status != "unchanged" and change.agent]
+    changes = _own_changes(inputs)
     ours = {c.path for c in changes if c.agent in inputs.agents and {c.when_base, c.when_head} - _ABSENT}
     others: dict[str, dict[str, None]] = {}
     for change in changes:

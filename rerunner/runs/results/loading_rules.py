@@ -159,7 +159,9 @@ def _complete_runs(runs: Sequence[Run]) -> list[Run]:
     return [run for run in runs if run.outcome != "errored" and not run.stopped_by and run.loaded is not None]
 
 
-def _matching_files(inputs: ReviewInputs, arm: Arm, pattern: str, run: Run, in_full: bool = False) -> list[str]:
+def _matching_files(
+    inputs: ReviewInputs, arm: Arm, pattern: str, run: Run, in_full: bool = False
+) -> list[str]:
     """Lists the files of `pattern` that reached the model. `in_full` leaves out those seen only in part."""
     tree = inputs.tree(run.side)
     left_out = (run.glimpsed or ()) if in_full else ()

@@ -44,6 +44,7 @@ def conclude(attempt: Attempt, ended: JobDone | JobFailed) -> Run:
         denied_tools=seen.denied_tools,
         denials=seen.denials,
         failed_hooks=seen.failed_hooks,
+        not_offered=attempt.not_offered,
         skill_offered=attempt.skill_offered,
         duration_s=round(time.monotonic() - attempt.started, 2),
         check_exit_code=checked.exit_code if checked else None,
