@@ -11,6 +11,7 @@ from functools import cache
 from rerunner.agents import published
 from rerunner.agents.packages import Installation, Package, installation_for
 from rerunner.common.errors import RerunnerError
+from rerunner.common.values import Table
 from rerunner.context.skill_files import SKILL_FILE
 from rerunner.repo.patterns import matches, matches_from_root
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
@@ -102,7 +103,7 @@ class Installs:
         base, head = (self._package(variant.tree, folder) for variant in inputs.variants)
         if not (base and head):
             return True
-        if base.listings != head.listings:
+        if _listings(base) != _listings(head):
             return True
         return any(
             (old != new or new in inputs.changed) and not matches(inputs.suite.ignore_paths, new or old)
@@ -113,7 +114,7 @@ class Installs:
     def _read_package(self, tree: Tree, folder: str) -> Package | None:
         files = dict(files_of(tree, folder, lambda path: self._evals.holds(tree, path, folder)))
         package = Package(tree, folder, files)
-        return package if files and (package.manifests or package.skill_folders()) else None
+        return package if files and any(p.plugins or p.skill_folders() for p in package.parts()) else None
 
     def _read_project(
         self, workspace: str | None, given: tuple[tuple[str, str], ...], installed: tuple[str, ...]
@@ -211,6 +212,12 @@ class EvalFiles:
         return (is_usual or is_named) and not _is_published(tree, folder)
 
 
+def _listings(package: Package) -> list[Table]:
+    """What marketplaces say of the package's plugins. Their files may lie outside it."""
+    plugins = (plugin for part in package.parts() for plugin in part.plugins)
+    return [manifest.values for plugin in plugins for manifest in plugin.manifests if manifest.place]
+
+
 def _is_published(tree: Tree, folder: str) -> bool:
     """Whether a folder looks like a skill's or a plugin's."""
     return tree.is_dir(join(folder, ".claude-plugin")) or any(
@@ -270,7 +277,8 @@ def tested_skills(
     base, head = (
         {
             join(package.path, folder).rstrip("/"): package.skill_name(folder)
-            for package in packages
+            for whole in packages
+            for package in whole.parts()
             for folder in package.skill_folders()
         }
         for packages in (on_base, on_head)
