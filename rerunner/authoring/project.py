@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
 from rerunner.agents.install import installable
 from rerunner.authoring.example_rules import ExampleRules, example_rules
+from rerunner.authoring.existing_evals import ExistingEvals, existing_evals
 from rerunner.authoring.setup_steps import SetupStep, node_manager, setup_steps
 from rerunner.authoring.smoke import smoke_command
 from rerunner.authoring.starter_tasks import StarterTask, starter_tasks
@@ -48,6 +49,7 @@ class Project:
     setup: tuple[SetupStep, ...]
     tasks: tuple[StarterTask, ...]
     rules: ExampleRules
+    evals: ExistingEvals
     forge: str
     forge_evidence: str
 
@@ -86,7 +88,11 @@ def examine(tree: Tree, forge: str | None) -> Project:
     agents = _agents_in_use(tree)
     running = (suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE, agents=agents)).running(())
     forge, evidence = (forge, "--forge") if forge else _forge(tree)
-    setup = setup_steps(tree, "pytest" in runners)
+    evals = existing_evals(tree)
+    # With evals and no handbook, the skills are all there is to test, and none of it needs the code.
+    only_publishes = bool(evals.patterns) and not any(loader(name).present(tree) for name in AGENTS)
+    setup = () if only_publishes else setup_steps(tree, "pytest" in runners)
+    at_root = [] if only_publishes else at_root
     return Project(
         agents=agents,
         other_agents=tuple(name for name in AGENTS if name not in running and loader(name).present(tree)),
@@ -97,7 +103,8 @@ def examine(tree: Tree, forge: str | None) -> Project:
         example_check=_all_tests(tree, at_root[0]) if at_root else _ANY_CHECK,
         smoke_commands=tuple(smoke_command(tree, each) for each in found if each.id in at_root),
         setup=setup,
-        tasks=starter_tasks(tree),
+        tasks=() if only_publishes else starter_tasks(tree),
+        evals=evals,
         rules=example_rules(tree, at_root, setup),
         forge=forge,
         forge_evidence=evidence,

@@ -16,7 +16,8 @@ from rerunner.ci.image import PUBLISHED
 from rerunner.common.errors import RerunnerError
 from rerunner.common.templates import template_environment
 from rerunner.repo.tree import Tree
-from rerunner.suite.records import SUITE_FILE
+from rerunner.suite.read import suite_in
+from rerunner.suite.records import SUITE_FILE, Suite
 
 _WORKFLOWS = {"github": ".github/workflows/rerunner.yml", "gitlab": "ci/rerunner.yml"}
 _DOCKERFILES = {"github": ".github/rerunner.Dockerfile", "gitlab": "ci/rerunner.Dockerfile"}
@@ -106,9 +107,15 @@ def _create(root: Path, path: str, text: str) -> None:
 
 def _next_steps(tree: Tree, project: Project, left: tuple[str, ...]) -> Iterator[str]:
     yield "See what this machine lacks with `rerunner doctor`."
-    yield "Edit the agent's instructions, then see what it does differently with `rerunner run`."
-    yield f"Turn your instructions' rules into `expect` and `avoid` entries in {SUITE_FILE}."
-    if project.has_test_files:
+    if patterns := project.evals.patterns:
+        if SUITE_FILE in left and not (suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE)).evals:
+            yield f"Add `evals = {readable(list(patterns)).as_string()}` at the top of {SUITE_FILE}."
+        yield "See which of your evals will run, and what is left out, with `rerunner validate`."
+        yield "Edit a skill, then see what its evals would cost with `rerunner run --dry-run`."
+    if project.tasks:
+        yield "Edit the agent's instructions, then see what it does differently with `rerunner run`."
+        yield f"Turn your instructions' rules into `expect` and `avoid` entries in {SUITE_FILE}."
+    if project.tasks and project.has_test_files:
         yield "Get tasks with tests from your history: `rerunner mine`, then `rerunner mine --review`."
     for agent in (AGENTS[name] for name in project.running if name in AGENTS):
         if not agent.npm_package:

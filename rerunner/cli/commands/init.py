@@ -11,7 +11,7 @@ from rerunner.authoring.starter import StarterFiles, write_starter_files
 from rerunner.authoring.starter_tasks import MAX_BUDGET_USD, MAX_TOTAL_USD, ReviewCost
 from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json
-from rerunner.common.text import printable
+from rerunner.common.text import plural, printable
 from rerunner.repo.repository import Repository
 from rerunner.suite.records import SUITE_FILE
 
@@ -41,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
             "setup": " && ".join(project.setup_commands) or None,
             "smoke": project.smoke,
             "forge": project.forge,
+            "evals": project.evals.patterns,
         }
         emit_json({"schema_version": 1, **found, **asdict(done)})
     else:
@@ -56,6 +57,10 @@ def _lines(project: Project, done: StarterFiles) -> Iterator[str]:
         yield f"Models  {', '.join(project.models.values()) or 'none known to pin'}"
     yield f"Tests   {', '.join(project.runners) or 'none found'}"
     yield f"Set-up  {setup or 'nothing found to install'}"
+    if (evals := project.evals).patterns:
+        counts = f"{plural(evals.cases, 'case')} and {plural(evals.trigger_lists, 'trigger list')}"
+        yield f"Evals   {counts}, each run only when its skill or its own file changes"
+        yield from (f"        {path} cannot be read, so the suite excludes it" for path in evals.unreadable)
     yield f"Forge   {project.forge} ({project.forge_evidence})"
     yield ""
     yield from (f"Wrote {path}" for path in done.written)

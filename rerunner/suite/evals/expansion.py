@@ -19,7 +19,7 @@ from rerunner.suite.evals.skill_creator import read_json_evals
 from rerunner.suite.expectations import distinct_list
 from rerunner.suite.fields import declared
 from rerunner.suite.kinds import Invalid, quoted, text
-from rerunner.suite.records import STEPS, LeftOut, Suite, Task
+from rerunner.suite.records import LeftOut, Suite, Task
 from rerunner.suite.triggers import SkillTrigger, skill_trigger
 
 MAX_CASES = 10_000
@@ -135,8 +135,10 @@ class _Expansion:
 
     def _task(self, case: Case) -> Task:
         own = {name: _checked(name, value) for name, value in case.fields.items()}
-        # The suite's shell steps prepare the repository, and a case starts in an empty project.
-        values = {name: value for name, value in self._suite.task_defaults.items() if name not in STEPS} | own
+        values = self._suite.task_defaults | own
+        if "setup" in own and (shared := self._suite.task_defaults.get("setup")):
+            # The case's own only writes its input files.
+            values["setup"] = f"{own['setup']} || exit\n{shared}"
         if "runs" in own and values.get("max_runs", 0) > MOST_ADAPTIVE_RUNS:
             del values["max_runs"]
         if "max_runs" in values:
