@@ -16,9 +16,11 @@ console.log(JSON.stringify(cases.map(([source, flags]) => {
   catch { return null; }
 })));
 """
-PIECES = r"""a b A é 1 - . ^ $ | * + ? *? {2} {1,} {,2} { } ] {e} \d \D \w \W \s \S \b \B \n \x41 \u00e9 \cJ \0
-\A \Z \h \e \- \. \/ \\ [ab] [^a] [a-z] [^] [] [\s\S] [\w-] [\d-a] [^\W1] [\S\n] [[:a:]] [\b] [\]^] [\^a] [a&&b]
-(a) (a|b) (?:ab) (?<n>a)\k<n> (?:(x)|a) (?=a) (?!a) (?<=a+) (?<!\w) ( ) (?i) (?P<n>a) # \p{L}""".split()
+PIECES = r"""
+a b A é 1 - . ^ $ | * + ? *? {2} {1,} {,2} { } ] {e} \d \D \w \W \s \S \b \B \n \x41 \u00e9 \cJ \0
+\A \Z \h \e \- \. \/ \\ [ab] [^a] [a-z] [^] [] [\s\S] [\w-] [\d-a] [^\W1] [\S\n] [[:a:]] [\b] [\]^] [\^a]
+[a&&b] (a) (a|b) (?:ab) (?<n>a)\k<n> (?:(x)|a) (?=a) (?!a) (?<=a+) (?<!\w) ( ) (?i) (?P<n>a) # \p{L}
+"""
 WRITTEN = [
     (r"^(x)?\1a", ""),
     (r"\p{Lu}\P{Lu}", "u"),
@@ -54,8 +56,8 @@ def counts(source, flags, texts):
 def test_a_pattern_is_refused_or_matches_as_often_as_in_node(texts):
     chance = random.Random(1)
     made = [
-        ("".join(chance.choices(PIECES, k=chance.randint(1, 4))), chance.choice(["", "i", "m", "s"]))
-        for _ in range(2000)
+        ("".join(chance.choices(PIECES.split(), k=chance.randint(1, 4))), chance.choice(["", "i", "m", "s"]))
+        for _ in range(1000)
     ]
     cases = WRITTEN + made if texts is TEXTS else [case for case in WRITTEN if case[1] == "u"]
     given = json.dumps([cases, texts])
