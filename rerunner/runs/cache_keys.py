@@ -21,6 +21,7 @@ from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.snapshots import submodule_states
+from rerunner.suite.assertions import needs_of
 from rerunner.suite.fields import in_cache_key
 
 # Not our version, since an upgrade must find the runs that were paid for. Raise it with a change that can
@@ -66,6 +67,8 @@ def arm_key(arm: Arm, engine: RunEngine, options: RunOptions) -> str:
         *sorted(in_cache_key(suite)),
         *([_installation_digest(arm.installation)] if arm.installation else []),
         *([(arm.scaffold.script, hashlib.sha256(arm.scaffold.archive).hexdigest())] if arm.scaffold else []),
+        # A run keeps only the files that its assertions read.
+        *filter(None, [needs_of(arm.task.assertions)]),
     )
 
 

@@ -27,6 +27,26 @@ def needs_judge(task: Task) -> bool:
     return bool(task.source and task.rubric) and others.is_watched
 
 
+def against_no_plugin(task: Task) -> Task:
+    """The case without the graders that only a run with the plugin can pass, unless it has no other.
+
+    They would show a gain however little the plugin helps.
+    """
+    fair = replace(
+        task,
+        assertions=tuple(each for each in task.assertions if each.name not in task.with_only),
+        rubric=tuple(statement for statement in task.rubric if statement not in task.with_only),
+    )
+    return task if fair.is_watched else fair
+
+
+def unused_graders_note(task: Task) -> Iterator[str]:
+    """Names what `against_no_plugin` took from a task."""
+    used = {*task.rubric, *(each.name for each in task.assertions)}
+    if unused := [" ".join(name.split())[:80] for name in task.with_only if name not in used]:
+        yield f"`{task.id}` is compared with no plugin, so it is graded without {listed(unused)}."
+
+
 def without_judge(tasks: Iterable[Task], why: str) -> str:
     """Says what the lack of a judge means for the cases that are due. `why` says what is missing."""
     sentences = []

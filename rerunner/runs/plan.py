@@ -13,6 +13,7 @@ from rerunner.common.text import listed, nearest
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
 from rerunner.repo.workspace import Snapshot
+from rerunner.runs.eval_cases import against_no_plugin
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.installs import BadPath, Installs, tested_skills
 from rerunner.runs.ready_agents import ReadyAgent
@@ -212,9 +213,10 @@ def _with_install(
     models = _models(inputs, in_project, agents[0].name, task.cwd)
     # Suite-wide entries are the rules of the repository's own code, unless no task works on that.
     inherits = task.workspace == "" or all(each.install for each in inputs.suite.tasks)
+    skills, is_new = tested_skills(task, *(installs.packages(task, each.tree) for each in inputs.variants))
     base, head = (
         Arm(
-            task,
+            against_no_plugin(task) if is_new else task,
             agent,
             variant,
             project,
@@ -227,7 +229,6 @@ def _with_install(
         )
         for variant, agent, model in zip(in_project, agents, models, strict=True)
     )
-    skills, is_new = tested_skills(task, *(installs.packages(task, each.tree) for each in inputs.variants))
     return replace(_paired(base, head), skills=skills, base_lacks_skill=is_new)
 
 

@@ -81,7 +81,7 @@ def test_all_that_is_not_carried_over_is_named_by_file_and_case(repo):
         files |= case(name, GOOD, **fields)
     repo.commit({**PLUGIN, **SUITE, **files, **case("bare", {})})
     found = repo.rerunner("validate", "--json").json
-    assert [task["id"] for task in found["tasks"]] == ["tidy/kept"]
+    assert found["tasks"] == ["tidy/kept"]
     notes = {(each["file"], each["case"]): each["why"] for each in found["left_out"]}
     wanted = {(f"kept/graders/{name}.md", "kept"): why for name, (_, why) in graders.items()}
     wanted |= {(f"{name}/prompt.md", name): why for name, (_, why) in cases.items()}
@@ -93,7 +93,7 @@ def test_all_that_is_not_carried_over_is_named_by_file_and_case(repo):
 
 @pytest.mark.parametrize(
     "file, text, line",
-    [("case.yaml", "name: a\ngraders: [\n", 2), ("graders/cut.md", markdown(**regex("a---b")), 3)],
+    [("case.yaml", "name: a\nruns: 1: 2\n", 2), ("graders/cut.md", markdown(**regex("a---b")), 3)],
 )
 def test_broken_yaml_is_an_error_with_its_file_and_line(repo, file, text, line):
     repo.commit({**PLUGIN, **SUITE, **case("one", GOOD), f"tidy/evals/one/{file}": text})

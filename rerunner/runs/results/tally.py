@@ -10,6 +10,7 @@ from rerunner import agents
 from rerunner.common.text import listed, plural
 from rerunner.grading.evidence import ShellCheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
+from rerunner.runs.eval_cases import unused_graders_note
 from rerunner.runs.grading import unknown_grades
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Comparison
@@ -129,6 +130,7 @@ def notes(
         yield f"`{agent.name}` connects directly and has no turn limit, so only `timeout_s` stops a run."
     if installation := comparison.head.installation:
         yield from installation.left_out
+    yield from unused_graders_note(task)
     if withheld := sorted(comparison.withheld):
         yield f"`{task.id}` does not test the change to {_listed(withheld)}, where its solution is."
     if _passes_untouched(runs, trial) and not result.tested_nothing:
