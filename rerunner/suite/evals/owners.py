@@ -41,7 +41,9 @@ class Owners:
         named = (self.named(name, path) for name in (declared_name, *reversed(steps)))
         if owner := next(filter(None, named), None) or self._skill_at("") or self.plugin_around(path):
             return owner
-        return self._skills[0] if len(self._skills) == 1 and not declared_name else None
+        if len(self._skills) == 1 and not declared_name:
+            return self._skills[0]
+        return self._collection_around(path, declared_name)
 
     def named(self, name: str | None, near: str) -> Owner | None:
         """The skill called `name`. Of several, the one nearest to the path `near`."""
@@ -70,6 +72,14 @@ class Owners:
         if file and b"CLAUDE_PLUGIN_ROOT" in self.tree.read(file):
             return ((self.plugin_around(owner.folder) or owner).folder,)
         return (owner.folder,)
+
+    def _collection_around(self, path: str, name: str | None) -> Owner | None:
+        """Several skills with no manifest, tested together by a file in `evals/` beside their `skills/`."""
+        folder = parent(parent(path))
+        count = sum(parent(skill.folder) == join(folder, "skills") for skill in self._skills)
+        if count < 2 or parent(path) != join(folder, "evals"):
+            return None
+        return Owner(name or posixpath.basename(folder) or "skills", folder, is_skill=False)
 
     def _nearest_skill(self, path: str) -> Owner | None:
         """Never the root's, which holds every file."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import posixpath
 import re
 import shlex
@@ -14,6 +15,7 @@ from rerunner.context.json_document import JsonDocument, NotJson, plain_value
 from rerunner.repo.tree import Tree, is_within, join, parent
 from rerunner.suite.evals.owners import Owner, Owners
 from rerunner.suite.evals.reading import BadEvalFile, Case, Prompts, Reading, read_text
+from rerunner.suite.expectations import Entry
 from rerunner.suite.fields import declared
 from rerunner.suite.kinds import MAX_ITEMS, Invalid, quoted
 from rerunner.suite.records import LeftOut, Task
@@ -35,11 +37,14 @@ _ASSERTIONS = (
     "criteria",
     "success_criteria",
     "rubric",
+    "scorers",
+    "graders",
 )
+_GRADES = (*_ASSERTIONS, *_EXPECTED)
 _FILES = ("files", "input_files")
 _FIRES = ("should_trigger", "shouldTrigger")
 _CASE_KEYS = {
-    *(*_SKILL, *_ID, *_PROMPT, *_EXPECTED, *_ASSERTIONS, *_FILES, *_FIRES),
+    *(*_SKILL, *_ID, *_PROMPT, *_GRADES, *_FILES, *_FIRES),
     *("expected_skill", "expected_script", "must_not"),
 }
 _STATEMENT = ("text", "assertion", "statement", "criterion", "criteria", "check", "description", "name")
@@ -56,7 +61,9 @@ class _Unusable(Exception):
 def read_json_evals(owners: Owners, path: str) -> Reading | None:
     """The cases and trigger prompts of a JSON file. None if it is JSON of some other kind."""
     document = _parse(owners.tree, path)
-    top = document if isinstance(document, dict) else {"evals": document}
+    is_one_case = isinstance(document, dict) and _text(document, _PROMPT) and any(_items(document, _GRADES))
+    top = {"evals": [document]} if is_one_case else document
+    top = top if isinstance(top, dict) else {"evals": top}
     lists = {k: top[k] for k in (*_LISTS, *_SHOULD_LISTS, *_SHOULD_NOT_LISTS) if isinstance(top.get(k), list)}
     entries = [entry for key, each in lists.items() for entry in _entries(key, each)]
     if not lists or (entries and not any(isinstance(e, dict) and _text(e, _PROMPT) for e in entries)):
@@ -183,6 +190,8 @@ class _EvalFile:
     def _add(self, entry: Any, name: str) -> None:
         if not isinstance(entry, dict) or not (prompt := _text(entry, _PROMPT)):
             raise _Unusable("it has no `prompt` in text")
+        if "\0" in prompt or re.search("[\ud800-\udfff]", json.dumps(entry, ensure_ascii=False)):
+            raise _Unusable("it holds a NUL, or half of a surrogate pair")
         owner = self._owner_of(entry)
         grades = self._grades(entry, name)
         fires = _fires(entry, owner)
@@ -198,6 +207,8 @@ class _EvalFile:
                 self._note(name, "it has no assertion or `expected_output`, so it is only watched")
             fields = self._inputs(entry, name, prompt, owner) | vars(grades)
             fields["install"] = self._owners.to_install(owner)
+            # A base without the skill cannot fire it, and that is no gain.
+            fields["with_only"] = (Entry("expect", "skills", owner.name).name,) if fires else ()
             self._reading.cases.append(Case(name, self._path, fields, owner.name))
         for key in entry:
             if key not in _CASE_KEYS:
