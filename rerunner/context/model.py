@@ -77,6 +77,8 @@ class ContextItem:
     # A few words for a table: a rule's paths, a setting's value.
     detail: str | None = None
     capabilities: tuple[Capability, ...] = ()
+    # For a skill: the model is shown its name, and not its description.
+    hides_description: bool = False
 
     @property
     def is_file(self) -> bool:

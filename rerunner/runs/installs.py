@@ -12,7 +12,8 @@ from rerunner.agents import published
 from rerunner.agents.packages import Installation, Package, installation_for
 from rerunner.common.errors import RerunnerError
 from rerunner.common.values import Table
-from rerunner.context.skill_files import SKILL_FILE
+from rerunner.context.model import ContextItem
+from rerunner.context.skill_files import SKILL_FILE, read_skill
 from rerunner.repo.patterns import matches, matches_from_root
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree
@@ -54,6 +55,16 @@ class Installs:
         """A tree's copy of each folder that the task installs, if it has one."""
         found = (self._package(tree, folder) for folder in dict.fromkeys(task.install))
         return tuple(filter(None, found))
+
+    def skills(self, folders: Sequence[str], tree: Tree) -> list[ContextItem]:
+        """The skills that installing a tree's `folders` brings."""
+        packages = filter(None, (self._package(tree, folder) for folder in folders))
+        return [
+            read_skill(tree, part.files[join(inside, SKILL_FILE)])[0]
+            for package in packages
+            for part in package.parts()
+            for inside in part.skill_folders()
+        ]
 
     def is_reached(self, task: Task, agent: str) -> bool:
         """Whether what the task installs has changed, or the task itself, or the model that does it."""

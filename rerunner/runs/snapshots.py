@@ -59,8 +59,10 @@ def _entries(
         entries = overlay(code.entries, tree.entries, lambda path: path not in solution and is_context(path))
     else:
         entries = dict(tree.entries)
-    # The suite would show the agent its checks.
-    for path in {SUITE_FILE, inputs.suite.path}:
+    # The suite and the eval files would show the agent how it is graded.
+    suites = (inputs.suite, inputs.base.suite)
+    evals = {each.source for suite in suites for each in (*suite.tasks, *suite.triggers) if each.source}
+    for path in {SUITE_FILE, inputs.suite.path, *evals}:
         entries.pop(tree.resolve_file(path) or path, None)
         entries.pop(path, None)
     return entries

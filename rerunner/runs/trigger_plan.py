@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from rerunner.agents import published
 from rerunner.common.text import listed
@@ -15,6 +16,7 @@ from rerunner.context.model import ContextItem
 from rerunner.context.skill_files import read_frontmatter
 from rerunner.repo.tree import parent, parents
 from rerunner.runs.inputs import ReviewInputs
+from rerunner.runs.installs import Installs
 from rerunner.runs.plan import NONE_REACHED
 from rerunner.runs.variants import Variant
 from rerunner.suite.records import Suite, Task
@@ -48,9 +50,9 @@ def due_prompts(
 ) -> tuple[list[tuple[Task, str]], list[str]]:
     """The pairs of prompt and agent to run, those of one skill and agent together, and notes on the rest."""
     groups: dict[tuple[str, str | None, str], dict[str, Task]] = {}
-    notes = []
+    notes, finder = [], _Subjects(inputs)
     for trigger in triggers:
-        subjects = {agent: _subject(inputs, trigger, agent) for agent in inputs.agents}
+        subjects = {agent: finder.of(trigger, agent) for agent in inputs.agents}
         found = {agent: each for agent, each in subjects.items() if each.on_base or each.on_head}
         is_wanted = trigger.selector in named or inputs.affects_every_task or _is_edited(inputs, trigger)
         if not (found or is_wanted):
@@ -61,10 +63,17 @@ def due_prompts(
                 for task in _tasks(trigger, subject):
                     path = subject.on_head and subject.on_head.path
                     groups.setdefault((trigger.skill, path, agent), {}).setdefault(task.id, task)
-                if blind := [name for name in subjects if found and name not in found]:
-                    notes.append(f"The trigger of `{trigger.skill}` skips {listed(blind)}: no such skill.")
+                notes += _caveats(trigger, agent, subject, [name for name in subjects if name not in found])
     pairs = [(task, agent) for (_, _, agent), tasks in groups.items() for task in tasks.values()]
     return pairs, list(dict.fromkeys(notes))
+
+
+def _caveats(trigger: SkillTrigger, agent: str, subject: _Subject, lacking: Sequence[str]) -> Iterator[str]:
+    """Yields what a trigger's runs with one agent leave untested. `lacking` are agents without the skill."""
+    if lacking and agent not in lacking:
+        yield f"The trigger of `{trigger.skill}` skips {listed(lacking)}, for which there is no such skill."
+    if subject.on_head and subject.on_head.hides_description:
+        yield f"As this repository sets it up, `{agent}` shows the model no skill's description to choose by."
 
 
 def why_nothing_is_due(suite: Suite) -> str:
@@ -82,20 +91,33 @@ def _is_edited(inputs: ReviewInputs, trigger: SkillTrigger) -> bool:
     return old is None or any(set(getattr(old, name)) != set(getattr(trigger, name)) for name in lists)
 
 
-def _subject(inputs: ReviewInputs, trigger: SkillTrigger, agent: str) -> _Subject:
-    rules = inputs.suite.loads_like(agent)
-    base, head = (_own_skills(variant, rules) for variant in inputs.variants)
-    install = trigger.install
-    # An eval file lies with the skill that it tests, which may share its name with one of the repository's.
-    if not install and (trigger.source or not (_named(base, trigger) or _named(head, trigger))):
-        install = _default_install(inputs, trigger)
-    if install:
+class _Subjects:
+    """Finds triggers' skills. Hundreds of triggers may share their siblings, which are compared once."""
+
+    def __init__(self, inputs: ReviewInputs) -> None:
+        self._inputs, self._installs = inputs, Installs(inputs)
+        self._offers = cache(self._read_offers)
+
+    def of(self, trigger: SkillTrigger, agent: str) -> _Subject:
+        base, head, has_changed = self._offers(agent, ())
+        install = trigger.install
+        # An eval file lies with the skill that it tests, whose name one of the repository's own may share.
+        if not install and (trigger.source or not (_named(base, trigger) or _named(head, trigger))):
+            install = _default_install(self._inputs, trigger)
+        if install:
+            base, head, has_changed = self._offers(agent, install)
+        return _Subject(install, _named(base, trigger), _named(head, trigger), has_changed)
+
+    def _read_offers(
+        self, agent: str, install: tuple[str, ...]
+    ) -> tuple[list[ContextItem], list[ContextItem], bool]:
+        """The skills of base and of head, and whether a model is shown any difference."""
+        rules = self._inputs.suite.loads_like(agent)
         base, head = (
-            [skill for folder in install for skill in published.skills_under(variant.tree, folder)]
-            for variant in inputs.variants
+            self._installs.skills(install, variant.tree) if install else _own_skills(variant, rules)
+            for variant in self._inputs.variants
         )
-    has_changed = {*map(_listing, base)} != {*map(_listing, head)}
-    return _Subject(install, _named(base, trigger), _named(head, trigger), has_changed)
+        return base, head, {*map(_listing, base)} != {*map(_listing, head)}
 
 
 def _own_skills(variant: Variant, agent: str) -> list[ContextItem]:

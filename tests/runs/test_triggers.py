@@ -15,6 +15,7 @@ names=$(grep -ls "^description:.*$word" .claude/skills/*/SKILL.md | cut -d/ -f3 
 echo "{\\"skills\\": [$(echo "$names" | paste -sd,)]}" > "$RERUNNER_RESULT"
 """
 OWN = ".claude/skills"
+SIDES = ("base", "head")
 
 
 def skill(name, description, body="Follow the steps of this skill, one by one."):
@@ -127,13 +128,32 @@ def test_a_list_is_flagged_only_on_base_runs_made_beside_this_head(repo):
     assert review() == ("REGRESSED", [0, 0])
 
 
-SIDES = ("base", "head")
-
-
 def test_an_agent_that_does_not_show_its_skills_gets_no_verdict(repo):
     repo.pull_request({**GOOD, **triggers(command="true", runs=1)}, STOLEN)
     (trigger,) = run(repo).json["triggers"]
     assert summary(trigger) == [("INCONCLUSIVE", "0/0", "0/0")] * 2 and trigger["should"]["unknown"] == 4
+
+
+def test_a_trigger_list_of_the_repositorys_own_skill_runs_unseen_by_the_agent(repo):
+    path = f"{OWN}/release/evals/triggers.json"
+    suite = toml({"agents": ["mine"], "runs": 1, "evals": [path]})
+    suite += "[custom_agent.mine]\n" + toml({"command": f"grep -rq should_trigger . || {{ {AGENT} }}"})
+    queries = json.dumps([{"query": "Cut 2.1.", "should_trigger": True}])
+    repo.pull_request({**GOOD, "rerunner.toml": suite, path: queries}, STOLEN)
+    (trigger,) = run(repo).json["triggers"]
+    assert summary(trigger) == [("INCONCLUSIVE", "1/1", "0/1")]
+
+
+def test_an_agent_that_lacks_the_skill_or_its_description_is_named(repo):
+    base = {
+        **skills(".agents/skills", release="Cut"),
+        **triggers(command=None, agents=["claude-code", "codex"]),
+    }
+    repo.pull_request(base, skills(".agents/skills", release="Ship"))
+    report = run(repo, "--dry-run").json
+    assert {row["agent"] for row in report["plan"]} == {"codex"}
+    notes = " ".join(report["notes"])
+    assert "skips `claude-code`" in notes and "`codex` shows the model no skill's description" in notes
 
 
 def test_a_fork_gets_bases_limits_and_only_so_many_new_prompts(repo):

@@ -24,6 +24,8 @@ BASES = {
     *("pass_env", "setup_env", "judge", "judge_model", "root_cause", "require_runs", "permissions", "task"),
     # These have theirs in test_expectations.py.
     *("expect", "avoid", "rubric", "covers", "inherit"),
+    # This has its own in tests/runs/test_triggers.py.
+    "trigger",
 }
 # These are the change under test, or policy whose loosening the report names.
 HEADS = {

@@ -46,7 +46,8 @@ def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Proble
                 yield item, None
             else:
                 why = "its name and path are listed at start, its body loads on use"
-                yield replace(item, why=why, start_tokens=estimate_tokens(f"- {item.name}: {name}")), None
+                tokens = estimate_tokens(f"- {item.name}: {name}")
+                yield replace(item, why=why, start_tokens=tokens, hides_description=True), None
 
 
 def _flaw(tree: Tree, path: str, header: Frontmatter) -> tuple[str, str] | None:

@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         dest="tasks",
         metavar="ID",
-        help="only this task; may be repeated",
+        help="only this task, or trigger:SKILL; may be repeated",
     )
     parser.add_argument(
         "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"

@@ -26,7 +26,9 @@ def not_tested(inputs: ReviewInputs, comparisons: Iterable[Comparison]) -> tuple
     in_repository = (c for c in comparisons if c.head.agent.runner and not c.head.task.install)
     distinct = {(c.head.agent.name, c.head.task.cwd): c for c in in_repository}
     found = (each for c in distinct.values() for each in (*_settings(inputs, c), *_model(inputs, c)))
-    return tuple(dict.fromkeys([*found, *_of_other_agents(inputs), *_own_context(inputs)]))
+    # A trigger of one of the repository's own skills runs in the repository.
+    own = _own_context(inputs) if all(c.head.task.install for c in comparisons) else ()
+    return tuple(dict.fromkeys([*found, *_of_other_agents(inputs), *own]))
 
 
 def _own_changes(inputs: ReviewInputs) -> list[Change]:
