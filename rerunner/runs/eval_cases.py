@@ -11,7 +11,7 @@ from rerunner.repo.tree import is_within, parent
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.suite.records import Task
 
-NO_JUDGE = "only a judge can grade it, and none has a key"
+NO_JUDGE = "assertions in words need a judge, and none has a key"
 _MOST_NOTES = 8
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from rerunner import agents
-from rerunner.common.text import listed, plural
+from rerunner.common.text import listed, listed, plural
 from rerunner.grading.evidence import ShellCheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.eval_cases import unused_graders_note
@@ -101,7 +101,9 @@ def state(
     reasons = [stopped] if stopped else []
     if lost and not stopped:
         reasons.append(f"Infrastructure failed {len(lost)} of {plural(len(runs), 'run')}: {lost[-1].error}")
-    reasons += dict.fromkeys(f"`{r.id}` was not run: {r.not_run}." for r in results if r.not_run)
+    for why in dict.fromkeys(result.not_run for result in results if result.not_run):
+        ids = list(dict.fromkeys(result.id for result in results if result.not_run == why))
+        reasons.append(f"{listed(ids, 5)} {'were' if ids[1:] else 'was'} not run: {why}.")
     if not reasons:
         return "complete", None
     return "partial" if interrupted or len(lost) < len(runs) else "not-run", " ".join(reasons)
