@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents.published import EVALS, Catalogue, Published, catalogue
@@ -59,8 +59,14 @@ def review_published(sides: Sides, suite: Suite) -> PublishedReview:
     # An entry can lose its folder with no edit to the marketplace's file.
     listings = {each.items[0].path: each for each in base.marketplaces}
     pairs += (PublishedPair(listings.get(each.items[0].path, _NOTHING), each) for each in head.marketplaces)
+    if sides.is_audit:
+        return PublishedReview(pairs=tuple(pairs))
+    roots = {each.items[0].path: each.root or "" for each in (*base.marketplaces, *head.marketplaces)}
+    roots |= {
+        item.path: each.path for each in (*old, *new) for item in each.context.items if item.path not in roots
+    }
     rows = diff(sides, _joined(old, base.marketplaces), _joined(new, head.marketplaces))
-    return PublishedReview(changed, tuple(pairs), tuple(_changes(rows, [*old, *new], changed)))
+    return PublishedReview(changed, tuple(pairs), tuple(_changes(rows, [*old, *new], roots, changed)))
 
 
 def _eval_files(suite: Suite, paths: Collection[str]) -> frozenset[str]:
@@ -111,15 +117,14 @@ def _joined(published: Sequence[Published], marketplaces: Sequence[Context]) -> 
 
 
 def _changes(
-    rows: Sequence[Change], touched: Sequence[Published], changed: Collection[str]
+    rows: Sequence[Change], touched: Sequence[Published], roots: Mapping[str, str], changed: Collection[str]
 ) -> Iterator[Change]:
     """The rows that differ. A bundled file shows in its skill's row, or else in one for its plugin."""
-    owners = {item.path: each.path for each in touched for item in each.context.items}
     shown = {path for row in rows for path in (row.path, row.renamed_from)}
     skills = (path for row in rows if row.kind == "skill" for path in (row.path, row.renamed_from))
     holders = {parent(path) for path in skills if path}
     # An installed copy has none of these.
-    evals = {join(folder, EVALS) for folder in (*holders, *owners.values())}
+    evals = {join(folder, EVALS) for folder in (*holders, *(each.path for each in touched))}
     bundled: dict[str | None, list[str]] = {}
     for path in sorted(set(changed) - shown):
         if evals.isdisjoint(parents(path)):
@@ -130,7 +135,7 @@ def _changes(
         if files and row.status in ("unchanged", "changed"):
             row = replace(row, status="changed", detail=_bundled_detail(files, parent(row.path)))
         if row.status != "unchanged":
-            yield replace(row, published=owners.get(row.path, parent(parent(row.path))))
+            yield replace(row, published=roots[row.path])
     for root, plugin in {each.path: each for each in touched if each.plugin}.items():
         if files := [path for path in bundled.get(None, ()) if is_within(path, root) and plugin.holds(path)]:
             detail = _bundled_detail(files, root)
