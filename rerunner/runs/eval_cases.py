@@ -9,6 +9,7 @@ from rerunner.common.masking import mask
 from rerunner.common.text import listed, plural
 from rerunner.repo.tree import is_within, parent
 from rerunner.runs.inputs import ReviewInputs
+from rerunner.suite.expectations import Entry
 from rerunner.suite.records import Task
 
 NO_JUDGE = "assertions in words need a judge, and none has a key"
@@ -32,8 +33,12 @@ def against_no_plugin(task: Task) -> Task:
 
     They would show a gain however little the plugin helps.
     """
+    skills = (
+        name for name in task.expect.skills if Entry("expect", "skills", name).name not in task.with_only
+    )
     fair = replace(
         task,
+        expect=replace(task.expect, skills=tuple(skills)),
         assertions=tuple(each for each in task.assertions if each.name not in task.with_only),
         rubric=tuple(statement for statement in task.rubric if statement not in task.with_only),
     )
@@ -42,7 +47,7 @@ def against_no_plugin(task: Task) -> Task:
 
 def unused_graders_note(task: Task) -> Iterator[str]:
     """Names what `against_no_plugin` took from a task."""
-    used = {*task.rubric, *(each.name for each in task.assertions)}
+    used = {*task.rubric, *(each.name for each in (*task.assertions, *task.entries))}
     if unused := [" ".join(name.split())[:80] for name in task.with_only if name not in used]:
         yield f"`{task.id}` is compared with no plugin, so it is graded without {listed(unused)}."
 

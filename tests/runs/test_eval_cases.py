@@ -3,7 +3,7 @@
 import json
 
 from tests.suite.test_evals import CASE, FILE, QUERIES, evals, skill
-from tests.support.suites import outcomes, run, toml
+from tests.support.suites import outcomes, run, runs, toml
 
 OTHER = "skills/other/evals/evals.json"
 # Answers with the text of its input files.
@@ -47,3 +47,11 @@ def test_an_edited_eval_file_runs_only_what_was_edited(repo):
     propose(repo, [SEARCH], head)
     plan = run(repo, "--dry-run").json["plan"]
     assert [row["trigger"] or row["task"] for row in plan] == ["tidy/new", "other"]
+
+
+def test_firing_is_no_gain_over_a_base_without_the_skill(repo):
+    new = {FILE: evals(SEARCH | {"expected_skill": "tidy"}), "skills/tidy/evals/files/a.txt": "copied "}
+    repo.pull_request({"rerunner.toml": SUITE}, new | skill("tidy"))
+    result = run(repo)
+    assert [grade["name"].partition(":")[0] for grade in runs(result)[0]["grades"]] == ["expect.answer"]
+    assert "graded without `expect.skills: tidy`" in " ".join(result.json["notes"])

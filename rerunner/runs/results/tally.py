@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 
 from rerunner import agents
-from rerunner.common.text import listed, listed, plural
+from rerunner.common.text import listed, plural
 from rerunner.grading.evidence import ShellCheckResult
 from rerunner.proof.triage import PastRun, Triage, triage
 from rerunner.runs.eval_cases import unused_graders_note
