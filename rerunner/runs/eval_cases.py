@@ -36,12 +36,8 @@ def against_no_plugin(task: Task) -> Task:
     skills = (
         name for name in task.expect.skills if Entry("expect", "skills", name).name not in task.with_only
     )
-    skills = (
-        each for each in task.expect.skills if Entry("expect", "skills", each).name not in task.with_only
-    )
     fair = replace(
         task,
-        expect=replace(task.expect, skills=tuple(skills)),
         expect=replace(task.expect, skills=tuple(skills)),
         assertions=tuple(each for each in task.assertions if each.name not in task.with_only),
         rubric=tuple(statement for statement in task.rubric if statement not in task.with_only),
