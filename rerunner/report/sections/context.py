@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from rerunner.common.text import plural
-from rerunner.context.change import Change
+from rerunner.context.change import PUBLISHED, Change
 from rerunner.report.blocks import (
     COMMENT,
     PAGE,
@@ -131,20 +131,20 @@ def _listed_and_folded(report: Report) -> tuple[list[Change], list[Change]]:
 def _merged_across_agents(report: Report) -> list[Change]:
     """Rows that differ only in their agent become one, whose `agent` lists them, or is empty for all."""
     if len(everyone := _agents(report)) < 2:
-        return [replace(change, agent="") for change in report.context]
+        return [c if c.agent == PUBLISHED else replace(c, agent="") for c in report.context]
     rows: dict[object, list[Change]] = {}
     for c in report.context:
         rows.setdefault((c.kind, c.name, c.path, c.status, c.when_base, c.when_head, c.patch), []).append(c)
+    owners = ([change.agent for change in same] for same in rows.values())
     return [
-        replace(
-            same[0], agent="" if len(same) == len(everyone) else ", ".join(change.agent for change in same)
-        )
-        for same in rows.values()
+        replace(same[0], agent="" if set(names) == set(everyone) else ", ".join(names))
+        for same, names in zip(rows.values(), owners, strict=True)
     ]
 
 
 def _agents(report: Report) -> list[str]:
-    return list(dict.fromkeys([*report.covered_agents, *(change.agent for change in report.context)]))
+    changed = (change.agent for change in report.context if change.agent != PUBLISHED)
+    return list(dict.fromkeys([*report.covered_agents, *changed]))
 
 
 def _reach(report: Report) -> str | None:
@@ -155,6 +155,8 @@ def _reach(report: Report) -> str | None:
         c for c in report.context if c.status != "unchanged" and {c.when_base, c.when_head} - {None, "never"}
     )
     counts = Counter(change.agent for change in live)
+    if set(counts) == {PUBLISHED}:
+        return None
     reached = ", ".join(f"`{name}` ({plural(counts[name], 'change')})" for name in everyone if counts[name])
     spared = ", ".join(f"`{name}`" for name in everyone if not counts[name])
     return " ".join(filter(None, (reached and f"Reaches {reached}.", spared and f"Does not reach {spared}.")))
@@ -194,6 +196,9 @@ def _start_tokens(report: Report) -> list[str]:
             totals = f" ({sum(known) - delta:,} → {sum(known):,})" if known else ""
             change = f"{abs(delta):,} {'more' if delta > 0 else 'fewer'} tokens"
             sentences.append(f"An estimated {change} at every start of {agent}{totals}.")
+    if delta := sum(change.start_tokens_delta for change in report.context if change.agent == PUBLISHED):
+        change = f"{abs(delta):,} {'more' if delta > 0 else 'fewer'} tokens"
+        sentences.append(f"An estimated {change} at every start, for a user who installs all of it.")
     return sentences
 
 

@@ -134,6 +134,7 @@ def notes(each: PromptList) -> list[str]:
     errors = (run.error for prompt in each.prompts for run in prompt.runs if run.outcome == "errored")
     error = next(filter(None, errors), None)
     found = (
+        each.trigger.not_run and f"Not run: {each.trigger.not_run}",
         sides and f"Not offered to the model on {sides}",
         _instead(each),
         each.result.why_unknown,
@@ -216,11 +217,12 @@ def _movement(each: PromptList) -> str:
 
 def doubts(report: Report) -> list[str]:
     # A stop is itself the reason why a list has too few runs, and so is a skill that was not offered.
-    return [
+    clauses = (
         f"{as_name(skill_name(report, each.trigger))} {why}"
         for each in lists_of(report.triggers)
         if not (report.stop_reason or each.trigger.not_offered) and (why := doubt(each))
-    ]
+    )
+    return list(dict.fromkeys(clauses))
 
 
 def doubt(each: PromptList) -> str | None:
@@ -229,6 +231,8 @@ def doubt(each: PromptList) -> str | None:
     where = f"where it should{'' if each.should else ' not'}"
     if each.verdict == "REGRESSED":
         return None
+    if each.trigger.not_run:
+        return f"had no trigger run ({each.trigger.not_run})"
     if each.verdict == "unknown":
         side = "base" if head.counted else "head" if base.counted else "either side"
         return f"has no counted run on {side} {where} fire"
