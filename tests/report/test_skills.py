@@ -125,7 +125,7 @@ def test_each_skill_has_one_row_and_the_gravest_lead():
         tasks=(*new, *(case(number, 6, 6) for number in range(30)), case("last", 6, 0)),
         triggers=(trigger(3, 3, path="skills/notes/SKILL.md"), trigger(3, 0, "beside")),
     )
-    comment = render(reviewed, "markdown")
+    comment = render(reviewed, "md")
     assert rows(comment, "Skills")[:4] == [
         "| `more/notes` | changed | **1 blocking** | none ran | none ran |",
         "| `skills/notes` | changed | pass | 3/3 v 3/3 | **31 cases: 186/186 v 180/186 REGRESSED** |",
@@ -139,7 +139,7 @@ def test_each_skill_has_one_row_and_the_gravest_lead():
 
 def test_a_prompt_stays_text_and_reaches_an_agent():
     reviewed = report(triggers=(trigger(3, 0, prompt=ATTACK, instead=(ATTACK,)),))
-    for page in (MarkdownIt().enable("table").render(render(reviewed, "markdown")), render(reviewed, "html")):
+    for page in (MarkdownIt().enable("table").render(render(reviewed, "md")), render(reviewed, "html")):
         assert "&lt;script" in page and "<script" not in page
     (entry,) = json.loads(digest(reviewed))["triggers"]
     assert (entry["verdict"], entry["prompts"][0]["fired_instead"]) == ("REGRESSED", [ATTACK])
@@ -148,7 +148,7 @@ def test_a_prompt_stays_text_and_reaches_an_agent():
 def test_a_dry_run_sums_a_skills_triggers_and_cuts_a_long_plan():
     prompts = [Planned(f"p{n}", AGENT, 2, 2, 0, 0, 1, likely_usd=0.5, trigger="notes") for n in range(20)]
     cases = [Planned(f"notes/{n}", AGENT, 6, 6, 0, 0, 6, likely_usd=1) for n in range(40)]
-    comment = render(report(plan=(*cases, *prompts), forecast=Forecast((), 0)), "markdown")
+    comment = render(report(plan=(*cases, *prompts), forecast=Forecast((), 0)), "md")
     shown = rows(comment, "Plan")
     assert (shown[0], shown[-1]) == (
         "| `triggers of notes` | 40 | 0 | $10.00 | $20.00 |",
