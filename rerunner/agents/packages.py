@@ -111,6 +111,8 @@ class InstalledSkill:
     place: str
     # False when the skill itself asks to be kept from the model until a user names it.
     is_listed: bool = True
+    # Another name that the agent may list it under or take for it.
+    alias: str | None = None
 
 
 @dataclass(eq=False)
@@ -150,17 +152,25 @@ class Installation:
         return place
 
     def add_skill(
-        self, package: Package, folder: str, place: str, offered_as: str, listed: bool = True
+        self,
+        package: Package,
+        folder: str,
+        place: str,
+        offered_as: str,
+        listed: bool = True,
+        alias: str | None = None,
     ) -> None:
         """Notes that the skill in a package's `folder` is at `place`."""
         path = package.files[join(folder, SKILL_FILE)]
-        skill = InstalledSkill(package.skill_name(folder), offered_as, path, join(place, SKILL_FILE), listed)
+        skill = InstalledSkill(
+            package.skill_name(folder), offered_as, path, join(place, SKILL_FILE), listed, alias
+        )
         self.skills.append(skill)
         self.items.append(replace(read_skill(package.tree, path)[0], name=offered_as))
 
     def skill(self, name: str) -> InstalledSkill | None:
         """The skill that an agent or a suite calls `name`."""
-        exact = (skill for skill in self.skills if skill.offered_as == name)
+        exact = (skill for skill in self.skills if name in (skill.offered_as, skill.alias))
         return next(exact, None) or next((skill for skill in self.skills if skill.name == name), None)
 
     def own_name(self, name: str) -> str:
@@ -181,7 +191,9 @@ class Installation:
         """The names of the skills that should be among the `offered` names, and are not."""
         names = set(offered)
         return distinct(
-            skill.name for skill in self.skills if skill.is_listed and skill.offered_as not in names
+            skill.name
+            for skill in self.skills
+            if skill.is_listed and names.isdisjoint((skill.offered_as, skill.alias))
         )
 
     def contents(self, run_paths: RunPaths) -> Iterator[tuple[str, str, bytes]]:

@@ -53,9 +53,14 @@ def _install_plugin(package: Package, plugin: Published, installation: Installat
     if CLAUDE_MANIFEST not in package.files or (own and added):
         installation.written[f"{place}/{CLAUDE_MANIFEST}"] = json.dumps(manifest)
     installation.plugins.append(place)
+    holders = {"skills", *map(posixpath.normpath, as_texts(manifest.get("skills")))}
     for folder in skills:
-        offered_as, at = f"{name}:{package.skill_name(folder)}", join(place, folder).rstrip("/")
-        installation.add_skill(package, folder, at, offered_as, _is_listed(package, folder))
+        # A skill that is found in a folder of skills goes by its folder's name, any other by its own.
+        names = [posixpath.basename(folder), package.skill_name(folder)]
+        is_found = folder and parent(folder) in holders
+        offered_as, alias = (f"{name}:{each}" for each in (names if is_found else names[::-1]))
+        at = join(place, folder).rstrip("/")
+        installation.add_skill(package, folder, at, offered_as, _is_listed(package, folder), alias)
     installation.items += (
         replace(item, name=f"{name}:{item.name}")
         for item in plugin.context.items
