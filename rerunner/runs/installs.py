@@ -25,7 +25,6 @@ from rerunner.suite.records import SUITE_FILE, Task
 
 # Links to folders can multiply a few files without end.
 MAX_FILES = 50_000
-_EVALS = "evals"
 _LEADS_OUT = "is behind a symlink that loops or leaves the repository. Put the files themselves there."
 _DEFINING_NAMES = (SUITE_FILE, "rerunner.proposed.toml", "evals.json")
 _CASE_FILES = ("prompt.md", "case.yaml")
@@ -165,7 +164,7 @@ class Installs:
         """Packs the script with the files beside it, which it may copy from."""
         tree = self._head
         real = _real(tree, script, "its scaffold script is")
-        shared = [folder for folder in parents(real) if posixpath.basename(folder) == _EVALS]
+        shared = [folder for folder in parents(real) if posixpath.basename(folder) == published.EVALS]
         folder = shared[-1] if shared else parent(real)
         files = {
             join(folder, inside): path for inside, path in files_of(tree, folder, self._evals.defines)
@@ -216,7 +215,7 @@ class EvalFiles:
         """A skill or plugin may itself be called `evals`, and may bundle a `scripts/evals`."""
         if folder in self._cases:
             return True
-        is_usual = posixpath.basename(folder) == _EVALS and (
+        is_usual = posixpath.basename(folder) == published.EVALS and (
             parent(folder) in ("", root) or _is_published(tree, parent(folder))
         )
         is_named = folder in self._named_folders(tree)
@@ -230,10 +229,9 @@ def _listings(package: Package) -> list[Table]:
 
 
 def _is_published(tree: Tree, folder: str) -> bool:
-    """Whether a folder looks like a skill's or a plugin's."""
-    return tree.is_dir(join(folder, ".claude-plugin")) or any(
-        join(folder, name) in tree.entries or tree.is_dir(join(folder, name))
-        for name in (SKILL_FILE, "skills", ".codex-plugin")
+    """Whether a folder is a skill's or a plugin's."""
+    return join(folder, SKILL_FILE) in tree.entries or any(
+        each.path == folder for each in published.find(tree)
     )
 
 

@@ -22,6 +22,7 @@ from rerunner.runs.variants import Variant
 from rerunner.suite.records import Suite, Task
 from rerunner.suite.triggers import SkillTrigger, TriggerPrompt
 
+_NONE_INSTALLED = "The change reaches no task: nothing that one installs or loads has changed."
 _NONE_DUE = "No trigger was due: no skill's name or description changed, and no trigger's prompts did."
 # The frontmatter that a model is shown of a skill, or that decides whether it is shown.
 _LISTING = ("description", "when_to_use", "disable-model-invocation", "paths")
@@ -78,7 +79,8 @@ def _caveats(trigger: SkillTrigger, agent: str, subject: _Subject, lacking: Sequ
 
 def why_nothing_is_due(suite: Suite) -> str:
     """The reason of a review whose change reaches no task and no trigger."""
-    return " ".join([NONE_REACHED] * bool(suite.tasks) + [_NONE_DUE] * bool(suite.triggers)) or NONE_REACHED
+    of_tasks = _NONE_INSTALLED if any(task.install for task in suite.tasks) else NONE_REACHED
+    return " ".join([of_tasks] * bool(suite.tasks) + [_NONE_DUE] * bool(suite.triggers)) or NONE_REACHED
 
 
 def _is_edited(inputs: ReviewInputs, trigger: SkillTrigger) -> bool:

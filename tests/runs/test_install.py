@@ -8,6 +8,7 @@ from tests.support.repos import Link
 from tests.support.suites import kept, outcomes, propose, run, runs, script, suite
 
 SKILL = "plugins/tidy/skills/sweep/SKILL.md"
+MANIFEST = "plugins/tidy/.claude-plugin/plugin.json"
 SECRET = "THE-GRADING-SECRET"
 # Lists what is installed and what the project holds, then every place where the secret can be read.
 LOOK = (
@@ -28,7 +29,7 @@ def evals(name, **case):
     return json.dumps({"skill_name": name, "evals": [case]})
 
 
-PLUGIN = {"plugins/tidy/.claude-plugin/plugin.json": '{"name": "tidy"}', SKILL: skill("sweep")}
+PLUGIN = {MANIFEST: '{"name": "tidy"}', SKILL: skill("sweep")}
 TWICE = {SKILL: skill("sweep", "Twice.")}
 
 
@@ -75,7 +76,11 @@ def test_each_side_gets_its_own_copy_without_the_evals(repo, isolation, tmp_path
 
 
 def test_a_new_skill_at_the_root_is_compared_with_no_skill(repo):
-    head = {"SKILL.md": skill("sweep", "Twice."), "evals/evals.json": evals("sweep"), "evals/a.txt": SECRET}
+    head = {
+        "SKILL.md": skill("sweep", "Twice."),
+        "evals/evals.json": evals("sweep"),
+        "evals/skills/a.txt": SECRET,
+    }
     propose(repo, f"# {SECRET}\n" + suite(LOOK, task={"install": ["."]}), head=head)
     result = run(repo)
     assert outcomes(result) == ["failed", "passed"]
@@ -127,6 +132,51 @@ def test_a_task_runs_when_what_it_installs_changed(repo, head, due):
     assert [row["task"] for row in run(repo, "--dry-run").json["plan"]] == due
 
 
+def test_a_case_gets_its_files_and_its_scaffold_but_not_its_graders(repo, fixed_or_real_path):
+    case = "plugins/tidy/evals/one"
+    definition = {
+        "schema_version": "1.1",
+        "execution": {"prompt": "Clean up."},
+        "context": {"scaffold_script": "make.sh"},
+        "graders": [{"name": "done", "type": "file_exists", "path": "done"}],
+        "description": SECRET,
+    }
+    base = {
+        **PLUGIN,
+        f"{case}/case.yaml": json.dumps(definition),
+        f"{case}/make.sh": 'git init -q; cp "$(dirname "$0")/../shared/seed.txt" . # ' + SECRET,
+        "plugins/tidy/evals/shared/seed.txt": "",
+    }
+    propose(repo, suite(LOOK, evals=["plugins/tidy/evals"]).partition("[[task]]")[0], base, TWICE)
+    result = run(repo, fixed_or_real_path)
+    assert outcomes(result) == ["failed", "passed"]
+    assert (seen(repo, result, "base", "project"), seen(repo, result, "base", "leak")) == (["seed.txt"], [])
+    repo.write({f"{case}/make.sh": "echo broken; exit 3"})
+    assert "the scaffold script" in run(repo, fixed_or_real_path).err
+
+
+def test_a_case_gets_heads_files_on_both_sides(repo):
+    folder = "plugins/tidy/skills/sweep/evals"
+    base = {**PLUGIN, f"{folder}/evals.json": evals("sweep", files=["evals/in"]), f"{folder}/in/old.txt": ""}
+    text = suite(LOOK, evals=[f"{folder}/evals.json"]).partition("[[task]]")[0]
+    propose(repo, text, base, {f"{folder}/in/new.txt": ""})
+    result = run(repo, script(repo))
+    names = [path.rpartition("/")[2] for path in seen(repo, result, "base", "project")]
+    assert (names, seen(repo, result, "base", "leak")) == (["new.txt", "old.txt"], [])
+    assert result.json["tasks"][0]["skills"] == ["sweep"]
+
+
+@pytest.mark.heavy
+def test_root_cause_names_the_section_of_the_skill(repo):
+    base = {**PLUGIN, SKILL: skill("sweep", "# How\nTwice.\n# Why\nDust.")}
+    head = {SKILL: skill("sweep", "# How\nOnce.\n# Why\nDirt."), "CLAUDE.md": "Not installed.\n"}
+    propose(repo, suite(LOOK, task=TIDY, runs=3), base, head)
+    result = run(repo, "--root-cause")
+    rows = [(row["piece"], row["likely_cause"]) for row in result.json["tasks"][0]["root_cause"]]
+    assert rows == [(f"{SKILL} §How", True), (f"{SKILL} §Why", False)]
+    assert [each["path"] for each in result.json["not_tested"]] == ["CLAUDE.md"]
+
+
 def test_the_cache_follows_what_is_installed(repo):
     propose(repo, suite(LOOK, task=TIDY), PLUGIN, TWICE)
 
@@ -172,9 +222,17 @@ def test_a_path_that_leads_nowhere_is_refused(repo, tmp_path, task, problem):
     assert "rerunner.toml:" in result.err and problem in result.err
 
 
+def test_a_skill_that_is_never_offered_makes_no_pass(repo):
+    manifest = '{"name": "tidy", "version": 1, "skills": 7}'
+    propose(repo, suite(task={**TIDY, "check": "true"}), {**PLUGIN, MANIFEST: manifest}, TWICE)
+    result = run(repo, script(repo))
+    assert [each["not_offered"] for each in runs(result)] == [["sweep"], ["sweep"]]
+    assert "did not offer `sweep`" in result.json["tasks"][0]["tested_nothing"]
+
+
 def test_claude_code_uses_the_installed_skill_and_cannot_read_its_evals(repo):
     base = {
-        "plugins/tidy/.claude-plugin/plugin.json": '{"name": "tidy"}',
+        MANIFEST: '{"name": "tidy"}',
         SKILL: skill("sweep", description="ON-BASE"),
         "plugins/tidy/skills/sweep/evals/evals.json": evals("sweep"),
     }

@@ -49,7 +49,7 @@ def dry_run(
     found = [(stops, mask(text, engine.secrets)) for stops, text in (*((True, o) for o in obstacles), *found)]
     forecast = Forecast(
         due_to=tuple(sorted(inputs.relevant)),
-        set_ups=len({(arm.snapshot, arm.task.setup) for arm in arms if arm.task.setup}),
+        set_ups=len({(arm.snapshot, arm.task.setup, arm.scaffold) for arm in arms if arm.task.setup}),
         cap_usd=cap_usd,
         judge=_judge(first_runs, cached_judgments, suite, judge),
         obstacles=tuple(text for stops, text in found if stops),
@@ -140,6 +140,7 @@ def _with_likely_cost(
             row = replace(row, priced_from_runs=len(costs))
         else:
             start = pricing.start_tokens(arm.variant.context(arm.agent.loads_like, task.cwd), task.prompt)
+            start += sum(item.start_tokens for item in arm.installation.items) if arm.installation else 0
             turns = min(pricing.ASSUMED_TURNS, task.max_turns)
             each_usd = pricing.likely_run_usd(model, start, suite.prices, turns, task.max_budget_usd)
             if each_usd is not None:

@@ -14,6 +14,7 @@ from rerunner.common.processes import Cancelled
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.plan import Arm, Comparison, PendingRun
 from rerunner.runs.records import INTERRUPTED, SIDES, PieceResult, Run, TaskResult
+from rerunner.runs.root_cause.installed import InstalledSplit
 from rerunner.runs.root_cause.pieces import ChangeSplit, why_unreached
 from rerunner.runs.scheduling.scheduler import Scheduler
 from rerunner.stats.cause_search import Confirmation, Pieces, Score, Trial, search
@@ -131,7 +132,9 @@ class Trials:
         self, engine: RunEngine, scheduler: Scheduler, comparison: Comparison, runs: Sequence[Run]
     ) -> None:
         self._engine, self._scheduler, self._base = engine, scheduler, comparison.base
-        self._split = split = ChangeSplit(engine.inputs, comparison)
+        split: ChangeSplit | InstalledSplit
+        split = (InstalledSplit if comparison.head.task.install else ChangeSplit)(engine.inputs, comparison)
+        self._split = split
         # The result's own runs have their paths masked.
         runs = [*runs, *(run for arm in comparison.arms for run in scheduler.log.runs[arm])]
         reasons = {piece: why_unreached(engine.inputs, piece, split.items, runs) for piece in split.pieces}
