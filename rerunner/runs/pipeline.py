@@ -99,7 +99,9 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
                 obstacles=list(dict.fromkeys([*finder.obstacles, *key_obstacles])),
             )
             forecast = judging.forecast(cached_cases) if judging else ()
-            return replace(estimate, notes=(*unjudged, *estimate.notes, *forecast))
+            lacking = {_not_run(test.comparison, {}): None for test in tests if _lacks_skill(test.task)}
+            skipped = [f"A trigger would not run: {why}." for why in lacking]
+            return replace(estimate, notes=(*unjudged, *skipped, *estimate.notes, *forecast))
         try:
             trials = _prepare(engine, first_runs)
             engine = replace(

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rerunner.review import Request, preview
 from tests.support.in_process import rerunner_in
 from tests.support.provider import Provider
 from tests.support.suites import out, run, script, toml
@@ -109,6 +110,7 @@ def test_a_new_skill_runs_on_head_alone_and_a_misspelt_one_is_no_pass(repo):
     assert summary(new) == [("INCONCLUSIVE", "0/0", "2/2"), ("INCONCLUSIVE", "0/0", "1/1")]
     assert new["base_lacks_skill"] and not runs(new, "base") and not runs(misspelt)
     assert report["runs_state"] == "partial" and "`relase`" in report["reason"]
+    assert any("`relase`" in note for note in run(repo, "--dry-run").json["notes"])
 
 
 def test_a_list_is_flagged_only_on_base_runs_made_beside_this_head(repo):
@@ -154,6 +156,14 @@ def test_an_agent_that_lacks_the_skill_or_its_description_is_named(repo):
     assert {row["agent"] for row in report["plan"]} == {"codex"}
     notes = " ".join(report["notes"])
     assert "skips `claude-code`" in notes and "`codex` shows the model no skill's description" in notes
+
+
+def test_a_ci_job_knows_beforehand_whether_a_trigger_is_due(repo):
+    repo.pull_request({**GOOD, **triggers(command=None)}, {"CLAUDE.md": "Be brief.\n"})
+    assert not preview(Request(repo.path)).reaches_a_task
+    repo.commit(STOLEN)
+    ahead = preview(Request(repo.path))
+    assert ahead.reaches_a_task and list(ahead.built_in_agents) == ["claude-code"]
 
 
 def test_a_fork_gets_bases_limits_and_only_so_many_new_prompts(repo):
