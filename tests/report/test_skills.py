@@ -128,9 +128,9 @@ def test_each_skill_has_one_row_and_the_gravest_lead():
     comment = render(reviewed, "md")
     assert rows(comment, "Skills")[:4] == [
         "| `more/notes` | changed | **1 blocking** | none ran | none ran |",
-        "| `skills/notes` | changed | pass | 3/3 v 3/3 | **31 cases: 186/186 v 180/186 REGRESSED** |",
-        "| `beside` | unchanged | pass | **3/3 v 0/3 REGRESSED** | none ran |",
-        "| `new` | added | pass | none ran | 2 cases: 12/12, against 3/12 with no skill (+75 points) |",
+        "| `skills/notes` | changed | pass | 3/3 v 3/3 | **186/186 v 180/186, 1 case REGRESSED** |",
+        "| `beside` | unchanged | pass | **3/3 v 0/3, 1 list REGRESSED** | none ran |",
+        "| `new` | added | pass | none ran | 12/12, against 3/12 with no skill (+75 points) |",
     ]
     assert len(rows(comment.split("<details>")[0], "Skills")) == 15
     assert "389 more skills" in comment and "23 more cases" in comment

@@ -139,8 +139,9 @@ def _triggers(skill: Skill) -> Cell:
         return Cell("not offered", "warn", strong=True)
     base, head = (_sum([getattr(each.result, side) for each in lists]) for side in SIDES)
     counts = f"{score(base)} v {score(head)}" if base.counted else score(head)
-    verdicts = {each.verdict for each in lists}
-    return _result(counts, "REGRESSED" in verdicts, any(map(triggers.doubt, lists)), "IMPROVED" in verdicts)
+    verdicts = [each.verdict for each in lists]
+    unsettled = sum(bool(triggers.doubt(each)) for each in lists)
+    return _result(counts, verdicts.count("REGRESSED"), unsettled, verdicts.count("IMPROVED"), "list")
 
 
 def _cases(cases: Sequence[TaskResult]) -> Cell:
@@ -153,21 +154,25 @@ def _cases(cases: Sequence[TaskResult]) -> Cell:
     elif not (base.counted or head.counted):
         counts = "no pass rate"
     return _result(
-        f"{plural(len(cases), 'case')}: {counts}",
-        any(map(has_regression, cases)),
-        any(map(task_doubt, cases)),
-        any(case.verdict == "IMPROVED" for case in cases),
+        counts,
+        sum(map(has_regression, cases)),
+        sum(bool(task_doubt(case)) for case in cases),
+        0 if gain else sum(case.verdict == "IMPROVED" for case in cases),
+        "case",
     )
 
 
-def _result(counts: str, regressed: bool, unsettled: bool, improved: bool) -> Cell:
-    marks: tuple[tuple[bool, str, Style], ...] = (
-        (regressed, " REGRESSED", "very bad"),
-        (unsettled, ", not settled", "warn"),
-        (improved, " IMPROVED", "very good"),
-        (True, "", "good"),
+def _result(counts: str, regressed: int, unsettled: int, improved: int, noun: str) -> Cell:
+    """A sum has no verdict of its own, so the cell counts the lists or cases that have the gravest."""
+    marks: tuple[tuple[int, str, Style], ...] = (
+        (regressed, "REGRESSED", "very bad"),
+        (unsettled, "not settled", "warn"),
+        (improved, "IMPROVED", "very good"),
     )
-    return next(Cell(counts + word, style, strong=regressed) for holds, word, style in marks if holds)
+    for count, word, style in marks:
+        if count:
+            return Cell(f"{counts}, {plural(count, noun)} {word}", style, strong=bool(regressed))
+    return Cell(counts)
 
 
 def _sum(counts: Sequence[GradeCounts]) -> GradeCounts:
