@@ -103,8 +103,18 @@ def test_all_that_is_left_out_is_named(repo, tmp_path):
 
 def test_any_json_is_read_or_named(repo):
     chance = random.Random(1)
-    keys = "id prompt assertions files expected_output expected_skill should_trigger skill must_not".split()
-    keys += "type text value path content expected_script".split()
+    keys = [
+        "id",
+        "prompt",
+        "assertions",
+        "files",
+        "expected_output",
+        "expected_skill",
+        "should_trigger",
+        "skill",
+        "must_not",
+    ]
+    keys += ["type", "text", "value", "path", "content", "expected_script"]
 
     def value(depth):
         plain = [None, True, 1.5, "", "a b", "\0", "..", "/", "(", "contains", "regex", "tidy", "\ud800"]
