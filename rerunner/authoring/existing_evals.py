@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rerunner.repo.patterns import is_too_intricate
@@ -39,8 +39,8 @@ def existing_evals(tree: Tree) -> ExistingEvals:
     if not places:
         return ExistingEvals()
     found, _ = _expanded(tree, places)
-    sources = {each.source for each in (*found.tasks, *found.triggers) if each.source}
-    patterns = sorted(set(_patterns(sources)))
+    sources = {task.source for task in found.tasks} | {trigger.source for trigger in found.triggers}
+    patterns = sorted(set(_patterns(filter(None, sources))))
     suite, unreadable = _expanded(tree, patterns)
     excluded = (f"!{path if path.endswith('.json') else _case_folder(path)}" for path in unreadable)
     return ExistingEvals((*patterns, *excluded), len(suite.tasks), len(suite.triggers), unreadable)
@@ -61,7 +61,7 @@ def _case_folder(file: str) -> str:
     return parent(file).removesuffix("/graders")
 
 
-def _patterns(sources: set[str]) -> Iterator[str]:
+def _patterns(sources: Iterable[str]) -> Iterator[str]:
     """A `*` stands for a skill's name, so that the next skill's evals need no edit of the suite."""
     for source in sources:
         if not source.endswith(".json"):
