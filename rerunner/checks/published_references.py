@@ -20,6 +20,12 @@ _CUSTOMARY_FOLDERS = ("references/", "reference/", "scripts/", "assets/")
 # A text on how to write a plugin or a skill is full of paths that are not its own.
 _TEACHES = re.compile(r"\b(?:plugin|hooks)\.json\b|\n(?:---|```\w*)\n(?:description|argument-hint|name): ")
 _READ_OR_RUN = re.compile(r".*\.(?:md|sh|bash|py|[cm]?[jt]s|rb|pl|ps1)")
+_ORDER_TO_READ = re.compile(r"\b(?:see|read|follow|load|consult|refer to)\b[^.]{0,80}$", re.IGNORECASE)
+_ANY_PROJECTS = re.compile(
+    r"(?:README|CONTRIBUTING|CHANGELOG|LICEN[CS]E|SECURITY|CODE_OF_CONDUCT|AGENTS|CLAUDE|GEMINI|ARCHITECTURE|DESIGN|"
+    r"ROADMAP|TODO|PLAN|SPEC|CONTEXT)\b",
+    re.IGNORECASE,
+)
 _ABSENT = "it does not exist"
 
 
@@ -86,23 +92,30 @@ class PublishedReferenceChecker(ReferenceChecker):
 
     def _own_link(self, reference: Reference, target: str) -> BrokenReference | None:
         item = self.files.get(reference.path)
-        old = self.path_index.old_target(reference)
-        if self._was_there(target) or self._was_there(old):
-            # At the root, a link may just as well be meant for the user's file of that name.
-            is_own = bool(self.root) or item is None or self._lay_in_its_folders(target)
+        if self._was_there(target) or self._was_there(self.path_index.old_target(reference)):
+            # At the root it lies among the repository's other files, which a user may well have too.
+            is_own = bool(self.root) or not parent(reference.path) or self._lay_in_its_folders(target)
             is_read = posixpath.basename(reference.path).upper() != "README.MD"
-            is_own = is_own or (item is not None and not parent(item.path))
             return BrokenReference(_ABSENT, is_own and is_read, is_missing=True)
-        if item is None or item.kind != "skill" or not is_within(target, parent(item.path)):
-            return None
         found = self._link(reference)
-        if found is None or not found.is_missing:
+        if item is None or found is None or not found.is_missing:
             return None
-        # A new link may be part of what the skill writes, or point into the user's project.
         folder = parent(target)
-        inside = target[len(parent(item.path)) :].lstrip("/")
-        is_own = inside.startswith(_CUSTOMARY_FOLDERS) or ("/" in inside and self.tree.is_dir(folder))
-        return replace(found, blocking=found.blocking and is_own)
+        if item.kind == "skill" and is_within(target, parent(item.path)):
+            return replace(found, blocking=found.blocking and self._is_meant_as_bundled(reference, target))
+        if not (self.root and reference.written.startswith("../")):
+            return None
+        return replace(found, blocking=found.blocking and folder != self.root and self.tree.is_dir(folder))
+
+    def _is_meant_as_bundled(self, link: Reference, target: str) -> bool:
+        """A new link in a skill may also be part of what the skill writes, or name a file of the user's."""
+        inside = target[len(parent(link.path)) :].lstrip("/")
+        if "/" in inside:
+            return inside.startswith(_CUSTOMARY_FOLDERS) or self.tree.is_dir(parent(target))
+        line, column = self.path_index.line(link), link.column or 1
+        is_order = _ORDER_TO_READ.search(line[: column - 1]) is not None
+        is_doubted = is_hedged(Mention(link.written, link.line or 1, column, "prose", ""), line)
+        return is_order and not is_doubted and inside.endswith(".md") and not _ANY_PROJECTS.match(inside)
 
     def _lay_in_its_folders(self, target: str) -> bool:
         before = self.side.before

@@ -1,6 +1,7 @@
 """The findings on published skills and plugins, and that Claude Code agrees with those on manifests."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -55,6 +56,15 @@ CASES = {
     "linked from a bundled file": ({**lone("x"), "skills/a/b.md": "[x](references/x.md)"}, NO_X, "blocks"),
     "new link to a bundled file": (lone("x"), lone("See [z](references/z.md)."), "blocks"),
     "new link that may be the user's": (lone("x"), lone("See [it](CONTRIBUTING.md)."), "warns"),
+    "new order to read a file": (lone("x"), lone("Follow [the steps](steps.md)."), "blocks"),
+    "new link in what it writes": (lone("x"), lone("- [Overview](overview.md)"), "warns"),
+    "new link within the plugin": (plugin(), plugin("[It](../../scripts/og.py)"), "blocks"),
+    "description dropped": (plugin(), {SWEEP: "Body\n"}, "warns"),
+    "listed skill renamed": (
+        {MARKET: market({"name": "k", "source": "./", "skills": ["./kit/a"]}), "kit/a/SKILL.md": skill()},
+        {"kit/a/SKILL.md": None, "kit/b/SKILL.md": skill()},
+        "blocks",
+    ),
     "link out of the skill": (lone("See [y](../../docs/y.md)."), NO_Y, None),
     "the user's file": (lone("Read `docs/y.md`, then @docs/y.md."), NO_Y, None),
     "the user's file, by variable": (lone("Read `$CLAUDE_PROJECT_DIR/references/x.md`."), NO_X, None),
@@ -138,6 +148,9 @@ def test_fix_follows_a_rename_in_a_manifest_and_after_a_variable(repo):
     assert repo.rerunner("check", "--base", "main").code == 0
 
 
+GONE = {"skills": "", "commands": ".md", "agents": ".md", "hooks": ".json", "mcpServers": ".json"}
+
+
 def variants(name, marks):
     """Ways to write the plugin `name`: its files, and the fields of its marketplace entry."""
     start = {"SessionStart": group(f"touch {marks / name}")}
@@ -152,6 +165,15 @@ def variants(name, marks):
         "skills-undotted": {"skills": "skills"},
         "skills-dot": {"skills": "."},
         "agents-folder": {"agents": "./skills"},
+        "hooks-undotted": {"hooks": HOOKS},
+        "servers-undotted": {"mcpServers": ".mcp.json"},
+        "commands-undotted": {"commands": "skills"},
+        "command-source-undotted": {"commands": {"a": {"source": "skills/sweep/SKILL.md"}}},
+        "styles-undotted": {"outputStyles": "skills"},
+        "lsp-undotted": {"lspServers": ".mcp.json"},
+        "skills-outside": {"skills": "./../sound/skills"},
+        "name-empty": {"name": ""},
+        **{f"{key}-gone": {key: f"./gone{ending}"} for key, ending in GONE.items()},
         "hooks-named-again": {"hooks": f"./{HOOKS}"},
     }
     files = {
@@ -165,6 +187,7 @@ def variants(name, marks):
         "hooks-unknown-event": {HOOKS: {"hooks": {**start, "Later": bad}}},
         "hooks-bad-guard": {HOOKS: {"hooks": {**start, "PreToolUse": bad}}},
         "servers-cut": {".mcp.json": "{"},
+        "servers-untyped-url": {".mcp.json": {"db": {"url": "x"}}},
         "servers-unwrapped": {".mcp.json": servers},
         "servers-no-command": {".mcp.json": {"db": {"args": [name]}}},
         **{key: {MANIFEST: {"name": name, **value}} for key, value in fields.items()},
@@ -172,6 +195,8 @@ def variants(name, marks):
     entries = {
         "source-gone": {"source": "./nowhere"},
         "source-undotted": {"source": name},
+        "source-null": {"source": None},
+        "entry-agents-folder": {"agents": ["./skills"]},
         "entry-undotted": {"skills": ["skills/sweep"]},
     }
     return {
@@ -213,6 +238,7 @@ def test_a_plugin_blocks_just_when_claude_code_loses_part_of_it(repo, tmp_path):
             )
 
         assert claude("plugin", "marketplace", "add", str(repo.path)).returncode == 0
+        validated = claude("plugin", "validate", str(repo.path))
         enabled = json.dumps({"enabledPlugins": {f"{name}@shop": True for name in names}})
         stream = claude("-p", "hi", "--settings", enabled, "--output-format", "stream-json", "--verbose")
     start = next(
@@ -224,5 +250,6 @@ def test_a_plugin_blocks_just_when_claude_code_loses_part_of_it(repo, tmp_path):
         for name in names
         if f"{name}:sweep" in start["skills"] and f"plugin:{name}:db" in servers and (marks / name).exists()
     }
+    dead = re.findall(r"plugins\[(\d+)\].*Path not found", validated.stdout + validated.stderr)
     assert "sound" in whole
-    assert blocked == set(names) - whole
+    assert blocked == (set(names) - whole) | {names[int(index)] for index in dead}

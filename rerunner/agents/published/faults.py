@@ -56,8 +56,19 @@ def marketplace_with_faults(tree: Tree, context: Context, manifest: Manifest) ->
 
 def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) -> Iterator[Problem]:
     # A plugin's subagent, unlike a project's, is still offered without its fields, as a skill is.
-    if problem := skill_problem(item, frontmatter.read(tree, item.path, item.text)):
+    header = frontmatter.read(tree, item.path, item.text)
+    if problem := skill_problem(item, header):
         yield replace(problem, certain=problem.certain and for_claude_code)
+    elif item.kind == "skill" and item.text and not header.fields.get("description"):
+        yield Problem(
+            kind="invalid",
+            path=item.path,
+            line=1,
+            message="The skill has no `description`, by which a model chooses it. Some agents skip it.",
+            fix="Add a `description` that says what it does and when to use it.",
+            certain=False,
+            identity="no description",
+        )
 
 
 def _bundled_files(item: ContextItem, plugin: str | None) -> Iterator[Reference]:

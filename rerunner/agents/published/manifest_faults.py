@@ -17,7 +17,7 @@ from rerunner.agents.claude_code.mcp import entry_mismatches
 from rerunner.agents.mcp_file import SERVERS
 from rerunner.agents.published import Manifest
 from rerunner.agents.published.discovery import entries, local_source
-from rerunner.common.values import Table, as_dict, as_text, as_texts
+from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts
 from rerunner.context.config_file import Dialect, Flaw, read_config
 from rerunner.context.files import text_or_empty
 from rerunner.context.json_document import JsonDocument, JsonPath, NotJson, dotted_name
@@ -146,7 +146,8 @@ def _marketplace_flaws(tree: Tree, marketplace: Manifest) -> Iterator[Flaw]:
         place, source = ("plugins", index), entry.get("source")
         if source is None:
             fix = 'Add its folder: `"source": "./plugins/NAME"`.'
-            yield Flaw(Mismatch(place, f"`{dotted_name(place)}` has no `source`", fix), effect)
+            at = (*place, "source") if "source" in entry else place
+            yield Flaw(Mismatch(at, f"`{dotted_name(place)}` has no `source`", fix), effect)
         elif isinstance(source, str) and not (_is_relative(source) or allows_bare_names):
             yield Flaw(_not_relative((*place, "source")), effect)
         root = local_source(marketplace, entry)
@@ -159,8 +160,8 @@ def _plugin_flaws(tree: Tree, manifest: Manifest) -> Iterator[Flaw]:
     values = manifest.values
     yield from _absent(values, "name")
     yield from map(Flaw, mismatches(values, _ESSENTIALS))
-    if " " in as_text(values, "name"):
-        yield Flaw(Mismatch(("name",), "`name` has a space in it", "Join its words with hyphens."))
+    if " " in as_text(values, "name") or values.get("name") == "":
+        yield Flaw(Mismatch(("name",), "`name` is not one word", "Write a name such as `my-plugin`."))
     yield from (Flaw(mismatch, _REJECTED, certain=False) for mismatch in mismatches(values, _LABELS))
     yield from _path_flaws(tree, manifest, None)
     # Written in the manifest, either may have a wrapper or none, so a fault may be our misreading.
@@ -201,7 +202,8 @@ def _not_relative(place: JsonPath) -> Mismatch:
 
 def _hook_file_flaws(values: Table) -> Iterator[Flaw]:
     if values and not {"hooks", "modules"} & values.keys():
-        yield Flaw(Mismatch((), "The file has no `hooks`", 'Put the events in `{"hooks": {…}}`.'))
+        unwrapped = Mismatch((), "The file has no `hooks`", 'Put the events in `{"hooks": {…}}`.')
+        yield Flaw(unwrapped, certain=any(map(as_dicts, values.values())))
         return
     for flaw in hook_flaws(values):
         # Rather than run without a guard, the agent drops the whole plugin.
