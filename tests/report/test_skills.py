@@ -137,6 +137,16 @@ def test_each_skill_has_one_row_and_the_gravest_lead():
     assert rows(comment, "Tasks")[0].startswith("| `notes/last`")
 
 
+def test_a_trigger_gives_a_row_to_a_skill_that_is_not_published():
+    own = replace(changed("notes", folder=".claude/skills"), agent=AGENT, published=None)
+    results = (trigger(3, 3, path=own.path), trigger(None, None, "ntoes", not_run="there is no such skill"))
+    assert "### Skills" not in render(report(context=(own,)), "md")
+    assert rows(render(report(context=(own,), triggers=results), "md"), "Skills") == [
+        "| `ntoes` | not found | - | none ran | - |",
+        "| `notes` | changed | pass | 3/3 v 3/3 | none ran |",
+    ]
+
+
 def test_a_prompt_stays_text_and_reaches_an_agent():
     reviewed = report(triggers=(trigger(3, 0, prompt=ATTACK, instead=(ATTACK,)),))
     for page in (MarkdownIt().enable("table").render(render(reviewed, "md")), render(reviewed, "html")):

@@ -49,7 +49,11 @@ class Skill:
 
 def skills_of(report: Report) -> list[Skill]:
     """The published skills that changed, and the skills that ran. The gravest come first."""
-    changes = (c for c in report.context if c.published is not None and c.kind == "skill")
+    # One of the repository's own skills gets a row only when it has a trigger.
+    triggered = {trigger.path for trigger in report.triggers}
+    changes = (
+        c for c in report.context if c.kind == "skill" and (c.published is not None or c.path in triggered)
+    )
     changed = {c.path: Skill(c.name, c) for c in changes if c.status != "unchanged"}
     skills = list(changed.values())
 
@@ -113,6 +117,8 @@ def _blocks(report: Report, skills: Sequence[Skill]) -> Iterator[Block]:
 
 def _row(skill: Skill, is_namesake: bool) -> Row:
     change = skill.change
+    if not (change or skill.cases) and all(each.not_run and not each.path for each in skill.triggers):
+        return Row(skill.name, Cell("not found", "warn"), "-", _triggers(skill), "-")
     cells = (_checks(skill.findings), _triggers(skill), _cases(skill.cases))
     return Row(
         (dirname(change.path) or skill.name) if is_namesake and change else skill.name,
@@ -133,8 +139,8 @@ def _checks(findings: Sequence[Finding]) -> Cell:
 
 
 def _triggers(skill: Skill) -> Cell:
-    if not (lists := triggers.lists_of(skill.triggers)):
-        return Cell("none ran", "quiet")
+    if not (lists := triggers.lists_of([each for each in skill.triggers if not each.not_run])):
+        return Cell("none ran", "warn" if skill.triggers else "quiet")
     if any(trigger.not_offered for trigger in skill.triggers):
         return Cell("not offered", "warn", strong=True)
     base, head = (_sum([getattr(each.result, side) for each in lists]) for side in SIDES)
