@@ -171,7 +171,7 @@ def _count(pattern: Pattern, text: str, up_to: int) -> int:
     except OutOfTime:
         raise _Unknown("the regular expression ran out of time; simplify it") from None
     except regex.error as error:
-        raise _Unknown(f"{excerpt(pattern.written)} cannot be used: {error.msg}") from None
+        raise _Unknown(f"{excerpt(pattern.written)} cannot be used: {error}") from None
 
 
 def _named(calls: CallFilter) -> str:

@@ -50,7 +50,8 @@ def verdict_word(grade: GradeResult) -> str:
 
 def row_name(report: Report, each: Graded) -> str:
     """The grade's whole name, for a table. A task's own stands under its task."""
-    return each.grade.name + ("" if each.task else _agent(report, each.grade))
+    name = " ".join(each.grade.name.split()) if is_opinion(each.grade.name) else each.grade.name
+    return name + ("" if each.task else _agent(report, each.grade))
 
 
 def name_in_prose(grade: GradeResult) -> str:

@@ -47,7 +47,7 @@ def against_no_plugin(task: Task) -> Task:
 
 def unused_graders_note(task: Task) -> Iterator[str]:
     """Names what `against_no_plugin` took from a task."""
-    used = {*task.rubric, *(each.name for each in (*task.assertions, *task.entries))}
+    used = {*task.rubric, *(each.name for each in task.assertions), *(each.name for each in task.entries)}
     if unused := [" ".join(name.split())[:80] for name in task.with_only if name not in used]:
         yield f"`{task.id}` is compared with no plugin, so it is graded without {listed(unused)}."
 

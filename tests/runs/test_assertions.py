@@ -108,6 +108,7 @@ def test_what_cannot_be_read_whole_or_in_time_is_unknown(repo):
     assert grades(run(repo)) == {"large": None, "slow": None, "calls": None, "pipe": False}
 
 
+@pytest.mark.heavy
 def test_cached_runs_are_graded_again_unless_a_grader_reads_a_file_that_they_did_not_keep(repo):
     repo.pull_request(
         {**PLUGIN, **case("one", {"g": in_file("a", "1")}), **suite_file("echo 1 > a; echo 2 > b")}, EDIT
@@ -125,3 +126,11 @@ def test_a_new_plugin_gains_nothing_from_graders_that_need_it(repo):
     result = run(repo)
     assert grades(result, "base") == grades(result, "head") == {"made": True}
     assert any("`tool_used: fired`" in note and "no plugin" in note for note in result.json["notes"])
+
+
+def test_a_new_skill_gains_nothing_from_being_the_expected_skill(repo):
+    cases = [{"id": 1, "question": "Tidy up.", "expected_skill": "tidy", "ground_truth": "It is tidy."}]
+    path = "tidy/skills/tidy/evals/evals.json"
+    repo.pull_request(suite_file("true", evals=[path]), {**PLUGIN, path: json.dumps(cases)})
+    result = run(repo, script(repo, {"judge": True, "steps": [{"say": '{"verdict": "unknown"}'}]}))
+    assert list(grades(result, "base")) == ["It is tidy."]

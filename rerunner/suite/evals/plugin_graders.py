@@ -135,9 +135,10 @@ def _target(fields: Fields, key: str) -> Target:
         return "file", _workspace_path(value)
     if value == "mock_calls":
         raise NotCarried("it reads the calls to mocked MCP servers")
-    if value not in ("last_message", "trace", "files"):
-        raise NotCarried(f"`{key}` must be `last_message`, `trace`, `files` or `{{source: file, path: …}}`")
-    return value, ""
+    for word in ("last_message", "trace", "files"):
+        if value == word:
+            return word, ""
+    raise NotCarried(f"`{key}` must be `last_message`, `trace`, `files` or `{{source: file, path: …}}`")
 
 
 def _workspace_path(fields: Fields) -> str:
