@@ -122,8 +122,11 @@ class Installs:
         )
 
     def _read_package(self, tree: Tree, folder: str) -> Package | None:
-        files = dict(files_of(tree, folder, lambda path: self._evals.holds(tree, path, folder)))
-        package = Package(tree, folder, files)
+        root = tree.resolve(folder)
+        if root is None:
+            return None
+        files = dict(files_of(tree, root, lambda path: self._evals.holds(tree, path, root)))
+        package = Package(tree, root, files)
         return package if files and any(p.plugins or p.skill_folders() for p in package.parts()) else None
 
     def _read_project(
