@@ -61,8 +61,9 @@ def _entries(
         entries = dict(tree.entries)
     # The suite and the eval files would show the agent how it is graded.
     suites = (inputs.suite, inputs.base.suite)
-    evals = {each.source for suite in suites for each in (*suite.tasks, *suite.triggers) if each.source}
-    for path in {SUITE_FILE, inputs.suite.path, *evals}:
+    evals = {task.source for suite in suites for task in suite.tasks}
+    evals |= {trigger.source for suite in suites for trigger in suite.triggers}
+    for path in {SUITE_FILE, inputs.suite.path, *filter(None, evals)}:
         entries.pop(tree.resolve_file(path) or path, None)
         entries.pop(path, None)
     return entries

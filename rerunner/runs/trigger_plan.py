@@ -62,7 +62,7 @@ def due_prompts(
         for agent, subject in (found or subjects).items():
             if is_wanted or (found and subject.listing_changed):
                 for task in _tasks(trigger, subject):
-                    path = subject.on_head and subject.on_head.path
+                    path = subject.on_head.path if subject.on_head else None
                     groups.setdefault((trigger.skill, path, agent), {}).setdefault(task.id, task)
                 notes += _caveats(trigger, agent, subject, [name for name in subjects if name not in found])
     pairs = [(task, agent) for (_, _, agent), tasks in groups.items() for task in tasks.values()]
@@ -185,7 +185,7 @@ def _tasks(trigger: SkillTrigger, subject: _Subject) -> list[Task]:
             trigger=TriggerPrompt(
                 trigger.skill,
                 should=prompt in trigger.should,
-                path=subject.on_head and subject.on_head.path,
+                path=subject.on_head.path if subject.on_head else None,
                 on_base=subject.on_base is not None,
                 aliases=distinct([skill.name, folder]) if skill else (),
             ),
