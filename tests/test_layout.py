@@ -10,6 +10,8 @@ MAY_NAME_AN_AGENT = (
     "rerunner/model_client/",
     "rerunner/checks/judged/",
     "rerunner/authoring/mining/prompt.py",
+    # They read one agent's format of evals, for all agents to run.
+    "rerunner/suite/evals/plugin_",
 )
 
 

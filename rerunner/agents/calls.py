@@ -58,7 +58,7 @@ class ToolGuide:
     # By tool, how its result begins when it worked. For protocols that do not mark a failed call.
     success_openings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # The graders of `claude plugin eval` name that agent's tools, and search its transcript.
-    is_claude_code: bool = False
+    fits_plugin_evals: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The grader for the assertions of a `claude plugin eval` case: `regex`, `tool_used` and the like."""
+"""The grader for the assertions of a plugin's eval case: `regex`, `tool_used` and the like."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def _target(rule: TextMatches, evidence: RunEvidence) -> tuple[str, str | None]:
         return "the list of created files", "\n".join(_created(evidence))
     if rule.target == "trace":
         if evidence.trace is None:
-            raise _Unknown("the pattern is for Claude Code's whole transcript, which this run does not have")
+            raise _Unknown("this run has no whole transcript in the format that the case was written for")
         return "the trace", evidence.trace
     if not evidence.is_complete("answer"):
         raise _Unknown("this run does not show the whole answer")
@@ -95,7 +95,7 @@ def _tool_used(rule: ToolUsed, evidence: RunEvidence) -> tuple[bool, str]:
 
 def _tool_order(rule: ToolOrder, evidence: RunEvidence) -> tuple[bool, str]:
     if evidence.has_other_tools:
-        raise _Unknown("the order is of Claude Code's tools, and this agent has others")
+        raise _Unknown("this agent's tools are not those that the case was written for")
     calls, is_whole = _calls(rule.before.tool, evidence)
     if not is_whole:
         raise _Unknown("only a part of the tool calls was recorded")
@@ -133,7 +133,7 @@ def _calls(tool: str, evidence: RunEvidence) -> tuple[list[_Call], bool]:
         calls = [_Call(tool, _json({"command": each.script})) for each in evidence.commands]
         return calls, evidence.is_complete("commands")
     if evidence.has_other_tools:
-        raise _Unknown(f"{excerpt(tool)} is a tool of Claude Code's, and this agent has others")
+        raise _Unknown(f"{excerpt(tool)} names a tool of another agent")
     if evidence.calls is None:
         raise _Unknown("this run does not show the tool calls")
     return [_Call(call.tool, call.arguments) for call in evidence.calls], evidence.is_complete("calls")

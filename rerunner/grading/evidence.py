@@ -103,9 +103,9 @@ class RunEvidence:
     created: tuple[str, ...] | None = None
     # The text of files as the agent left them, or None for one that does not exist.
     files: dict[str, str | None] | None = None
-    # Claude Code's transcript.
+    # The agent's transcript, if it is in the format that assertions search.
     trace: str | None = None
-    # Whether the agent's tools are known to differ from Claude Code's, which assertions name.
+    # Whether the agent's tools are known to differ from those that assertions name.
     has_other_tools: bool = False
     # Fields that hold only a part. A match in one is real, but "nothing matched" is unknown.
     cut: tuple[EvidenceField, ...] = ()

@@ -1,4 +1,4 @@
-"""`Assertion`: a grader of a `claude plugin eval` case that needs no judge."""
+"""`Assertion`: a grader of a plugin's eval case that needs no judge."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class TextMatches:
 
 @dataclass(frozen=True)
 class CallFilter:
-    """Picks calls by Claude Code's name for the tool, and by their input as JSON."""
+    """Picks calls by the tool's name, and by their input as JSON."""
 
     tool: str
     input_match: Pattern | None = None

@@ -161,5 +161,5 @@ def _answer(events: list[Table], result: Table) -> str:
 
 
 _GUIDE = ToolGuide(
-    script=lambda call: call.argument("command", "Bash", "Monitor"), invoked=_invoked, is_claude_code=True
+    script=lambda call: call.argument("command", "Bash", "Monitor"), invoked=_invoked, fits_plugin_evals=True
 )

@@ -37,8 +37,8 @@ def with_needs_met(
     timeout_s: float,
 ) -> RunEvidence:
     """`at_start` is what `list_files` gave before the agent ran."""
-    is_claude_code = bool(seen.account and seen.account.guide.is_claude_code)
-    has_trace = needs.trace and is_claude_code and not LEFT_OUT.search(transcript)
+    fits_plugin_evals = bool(seen.account and seen.account.guide.fits_plugin_evals)
+    has_trace = needs.trace and fits_plugin_evals and not LEFT_OUT.search(transcript)
     files: dict[str, str | None] = {}
     for path in needs.files:
         read = workdir.step(_READ.format(shlex.quote(f"./{path}")), timeout_s)
@@ -53,5 +53,5 @@ def with_needs_met(
         files=files,
         trace=workdir.mask(transcript) if has_trace else None,
         # A custom agent's tools are taken by the names that it gives them.
-        has_other_tools=bool(seen.account) and not is_claude_code,
+        has_other_tools=bool(seen.account) and not fits_plugin_evals,
     )
