@@ -62,7 +62,7 @@ outputs:
     description: Why the review ended early, if it did.
     value: ${{ steps.review.outputs.stop-reason }}
   regressed:
-    description: How many tasks regressed.
+    description: How many tasks and trigger lists regressed.
     value: ${{ steps.review.outputs.regressed }}
   cost-usd:
     description: What the review cost, in US dollars.

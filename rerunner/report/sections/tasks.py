@@ -257,7 +257,9 @@ def remarks(report: Report) -> Iterator[str]:
         if lost:
             yield f"{plural(lost, 'run')} lost to infrastructure"
     yield from first_clauses(_moved(report, "IMPROVED"), "improved")
-    rises = [(task, words) for task in report.tasks if (words := rise(report, task))]
+    rises = [
+        (task, words) for task in report.tasks if not task.base_lacks_skill and (words := rise(report, task))
+    ]
     yield from first_clauses(task_clauses(report, rises), "with higher usage")
     if report.outcome == "passed":
         open_tasks = (task for task in report.tasks if verdict_word(task) == "INCONCLUSIVE")
@@ -281,7 +283,11 @@ def _moved(report: Report, verdict: str) -> list[str]:
         counts = f"from {score(task.base)} to {score(task.head)}"
         return f"{verb} {counts}{_grades_behind(task)}{root_cause.likely_cause(task)}"
 
-    return task_clauses(report, [(t, phrase(t)) for t in report.tasks if t.verdict == verdict])
+    # A gain over no skill is told once, for the skill.
+    moved = (
+        t for t in report.tasks if t.verdict == verdict and not (t.base_lacks_skill and verdict == "IMPROVED")
+    )
+    return task_clauses(report, [(task, phrase(task)) for task in moved])
 
 
 def _flagged(task: TaskResult, verdict: str) -> list[GradeResult]:
