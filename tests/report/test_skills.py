@@ -123,7 +123,7 @@ def test_each_skill_has_one_row_and_the_gravest_lead():
         context=(*quiet, changed("new", "added"), changed("notes"), changed("notes", folder="more")),
         findings=(replace(BROKEN_IMPORT, path="more/notes/reference.md"),),
         tasks=(*new, *(case(number, 6, 6) for number in range(30)), case("last", 6, 0)),
-        triggers=(trigger(3, 3, path="skills/notes/SKILL.md"), trigger(3, 0, "beside")),
+        triggers=(trigger(3, 3, "kit:notes", path="skills/notes/SKILL.md"), trigger(3, 0, "beside")),
     )
     comment = render(reviewed, "md")
     assert rows(comment, "Skills")[:4] == [

@@ -54,33 +54,36 @@ def skills_of(report: Report) -> list[Skill]:
     changes = (
         c for c in report.context if c.kind == "skill" and (c.published is not None or c.path in triggered)
     )
-    changed = {c.path: Skill(c.name, c) for c in changes if c.status != "unchanged"}
-    skills = list(changed.values())
+    by_folder = {dirname(c.path): Skill(c.name, c) for c in changes if c.status != "unchanged"}
+    skills = list(by_folder.values())
+    by_name = {skill.name: skill for skill in reversed(skills)}
+
+    def holder(path: str | None) -> Skill | None:
+        """The changed skill in whose folder a file lies."""
+        while path:
+            if skill := by_folder.get(path := path.rpartition("/")[0]):
+                return skill
+        return None
 
     def named(name: str, path: str | None) -> Skill:
-        """Two plugins may each have a skill of one name, so the nearest to `path` is meant."""
-        same = [skill for skill in skills if skill.name == name]
-        if not same:
-            skills.append(Skill(name))
-        return next((each for each in same if path and _holds(each, path)), (same or skills[-1:])[0])
+        """Two plugins may each have a skill of one name, so the one that holds `path` is meant."""
+        if (skill := holder(path)) and skill.name == name:
+            return skill
+        if name not in by_name:
+            skills.append(by_name.setdefault(name, Skill(name)))
+        return by_name[name]
 
     for trigger in report.triggers:
-        named(trigger.skill, trigger.path).triggers.append(trigger)
+        # A trigger may name its skill by its folder or with its plugin.
+        own = by_folder.get(dirname(trigger.path)) if trigger.path else None
+        (own or named(trigger.skill, None)).triggers.append(trigger)
     for task in report.tasks:
         for name in task.skills:
             named(name, task.source).cases.append(task)
     for finding in report.findings:
-        holders = [path for path, skill in changed.items() if _holds(skill, finding.path)]
-        if holders:
-            changed[max(holders, key=len)].findings.append(finding)
+        if skill := holder(finding.path):
+            skill.findings.append(finding)
     return sorted(skills, key=_gravity)
-
-
-def _holds(skill: Skill, path: str) -> bool:
-    if not skill.change:
-        return False
-    folder = dirname(skill.change.path)
-    return not folder or path.startswith(f"{folder}/")
 
 
 def _gravity(skill: Skill) -> tuple[bool, ...]:
