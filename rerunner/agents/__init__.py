@@ -33,6 +33,8 @@ class Agent:
     handbook: str = SHARED_HANDBOOK
     # A name that its program shares with others. That counts only where it is a link to `executable`.
     alias: str | None = None
+    # Unless told otherwise, it shows the model only the names of skills.
+    omits_descriptions: bool = False
     # Where its makers offer it, if not on npm.
     installer: str | None = None
     # What it runs when nothing names a model. `init` pins it, and estimates price it.
@@ -95,6 +97,7 @@ AGENTS = {
         # Its own default has no known price, so a budget could not be held.
         usual_model="gpt-5.5",
         prompt_tokens=8_100,
+        omits_descriptions=True,
     ),
     "gemini": Agent(
         "Gemini CLI",

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from rerunner.agents import published
+from rerunner.agents import AGENTS, published
 from rerunner.common.text import listed
 from rerunner.common.values import distinct
 from rerunner.context.markdown import split_frontmatter
@@ -75,6 +75,11 @@ def _caveats(trigger: SkillTrigger, agent: str, subject: _Subject, lacking: Sequ
         yield f"The trigger of `{trigger.skill}` skips {listed(lacking)}, for which there is no such skill."
     if subject.on_head and subject.on_head.hides_description:
         yield f"As this repository sets it up, `{agent}` shows the model no skill's description to choose by."
+    if subject.install and agent in AGENTS and AGENTS[agent].omits_descriptions:
+        yield (
+            f"The triggers of installed skills turn on descriptions in `{agent}`. "
+            "By default it shows the model only their names, which was not tested."
+        )
 
 
 def why_nothing_is_due(suite: Suite) -> str:

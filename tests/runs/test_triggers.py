@@ -252,8 +252,9 @@ def test_a_real_agent_stops_at_the_skill_and_shows_the_one_that_fired_instead(re
         {"when": "Tags a version", "steps": [{"skill": "release"}, {"say": "x", "output_tokens": 10**6}]},
         {"steps": [{"skill": "notes"}, {"say": "Noted."}]},
     )
-    (trigger,) = run(repo, rules).json["triggers"]
-    n = lists["runs"]
+    result = run(repo, rules)
+    (trigger,), n = result.json["triggers"], lists["runs"]
+    assert ("turn on descriptions" in result.out) == ((agent, folder) == ("codex", "tidy/skills"))
     assert summary(trigger) == [("REGRESSED" if n == 3 else "INCONCLUSIVE", f"{n}/{n}", f"0/{n}")]
     assert all(each["tokens"]["output"] < 10**6 for each in runs(trigger, "base"))
     assert (trigger["prompts"][0]["fired_instead"], trigger["not_offered"]) == (["notes"], [])
