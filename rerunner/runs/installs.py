@@ -184,7 +184,8 @@ class EvalFiles:
         suites = (inputs.suite, *(variant.suite for variant in inputs.variants))
         named = {
             *(suite.path for suite in suites),
-            *(each.source for suite in suites for each in (*suite.tasks, *suite.triggers) if each.source),
+            *(task.source for suite in suites for task in suite.tasks if task.source),
+            *(trigger.source for suite in suites for trigger in suite.triggers if trigger.source),
             *(each.file for suite in suites for each in suite.left_out),
         }
         trees = [variant.tree for variant in inputs.variants]
@@ -256,7 +257,8 @@ def files_of(
     With `keeps_links`, one that stays inside the folder is yielded as the link that it is.
     """
     root, count = tree.resolve(folder), 0
-    pending = [] if root is None else [("", root, ())]
+    # Each folder's path inside, its real path, and the links that led to it.
+    pending: list[tuple[str, str, tuple[str, ...]]] = [] if root is None else [("", root, ())]
     while pending:
         prefix, real, way = pending.pop()
         for path in tree.under(real):

@@ -31,7 +31,7 @@ BASES = {
 HEADS = {
     *("schema_version", "model", "custom_agent", "compare", "paths", "ignore_paths", "block", "checks"),
     *("waiver", "setup", "smoke", "before_run", "after_run", "id", "prompt", "check", "cwd", "start_from"),
-    *("expect_loaded", "must_not_load", "check_files", "check_files_from"),
+    *("expect_loaded", "must_not_load", "check_files", "check_files_from", "install", "workspace", "evals"),
 }
 
 

@@ -182,7 +182,7 @@ def _unconnected_servers(inputs: ReviewInputs, runs: Sequence[Run]) -> list[str]
     states = [run.mcp_servers for run in runs if run.side == "head" and run.mcp_servers]
     changed = {c.name for c in inputs.changes if c.kind == "mcp_server" and c.status != "unchanged"}
     started = {name for state in states for name in state}
-    # Claude Code calls a plugin's server `plugin:PLUGIN:NAME`.
+    # A plugin's server is reported as `plugin:PLUGIN:NAME`.
     ours = (name for name in started if name in changed or re.sub("^plugin:[^:]*:", "", name) in changed)
     return sorted(name for name in ours if not any(state.get(name) for state in states))
 
