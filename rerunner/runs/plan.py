@@ -211,8 +211,6 @@ def _with_install(
     checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
     in_project = [replace(variant, tree=tree) for variant in inputs.variants]
     models = _models(inputs, in_project, agents[0].name, task.cwd)
-    # Suite-wide entries are the rules of the repository's own code, unless no task works on that.
-    inherits = task.workspace == "" or all(each.install for each in inputs.suite.tasks)
     skills, is_new = tested_skills(task, *(installs.packages(task, each.tree) for each in inputs.variants))
     base, head = (
         Arm(
@@ -223,7 +221,6 @@ def _with_install(
             model,
             checks,
             f"{folder}/{variant.side}",
-            suite_entries=inputs.suite.entries if inherits else (),
             installation=installs.installation(task, inputs.tree(variant.side), agent),
             scaffold=installs.scaffold(task),
         )

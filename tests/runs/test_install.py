@@ -197,7 +197,7 @@ def test_the_repositorys_own_steps_and_rules_stay_with_its_own_tasks(repo):
     assert (ran(result), result.json["expectations"]) == (["tidy"], [])
     repo.write({"rerunner.toml": suite(LOOK, task=TIDY, **{**fields, "setup": "touch made"})})
     result = run(repo)
-    assert (seen(repo, result, "head", "project"), len(result.json["expectations"])) == (["made"], 1)
+    assert (seen(repo, result, "head", "project"), result.json["expectations"]) == (["made"], [])
 
 
 @pytest.mark.parametrize(
