@@ -7,6 +7,7 @@ or that a path in it is gone, and neither is certain.
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -56,7 +57,8 @@ def plugin_problems(tree: Tree, root: str, manifests: Sequence[Manifest]) -> Ite
         named = [repo_path(root, path) or "" for each in ours for path in as_texts(each.values.get(key))]
         for path in dict.fromkeys(filter(None, map(tree.resolve_file, [join(root, usual), *named]))):
             if path.endswith(".json"):
-                yield from read_config(tree, path, Dialect("Claude Code", key, flaws, loss)).problems
+                file = read_config(tree, path, Dialect("Claude Code", key, flaws, loss))
+                yield from map(_by_its_cause, file.problems)
 
 
 def dead_sources(tree: Tree, marketplace: Manifest) -> Iterator[Reference]:
@@ -119,7 +121,7 @@ def _manifest_problems(
         "Claude Code", "manifest", lambda values: flaws(tree, replace(manifest, values=values)), loss
     )
     file = read_config(tree, manifest.path, dialect)
-    yield from file.problems
+    yield from map(_by_its_cause, file.problems)
     if not file.problems and not file.text.strip():
         yield Problem(
             kind="invalid",
@@ -129,6 +131,12 @@ def _manifest_problems(
             certain=True,
             identity="empty manifest",
         )
+
+
+def _by_its_cause(problem: Problem) -> Problem:
+    """An old fault stays old when the rest of its entry is edited, as every release does to a version."""
+    is_unread = problem.identity.endswith(" unread")
+    return problem if is_unread else replace(problem, identity=re.sub(r"\[\d+\]", "", problem.message))
 
 
 def _absent(values: Table, *keys: str) -> Iterator[Flaw]:
@@ -188,7 +196,10 @@ def _path_flaws(tree: Tree, manifest: Manifest, effect: str | None) -> Iterator[
                 outside = Mismatch(place, f"{name} leaves the plugin's folder", "Move it into the plugin.")
                 yield Flaw(outside, _REJECTED, certain=False)
             elif key == "skills" and tree.resolve_file(target or ""):
-                yield Flaw(Mismatch(place, f"{name} is a file", "Name the skill's folder."), "skips it")
+                # What lies in `skills/` is found without the manifest.
+                is_lost = not posixpath.normpath(written).startswith("skills/")
+                is_file = Mismatch(place, f"{name} is a file", "Name the skill's folder.")
+                yield Flaw(is_file, "skips it" if is_lost else _REJECTED, certain=is_lost)
 
 
 def _is_relative(written: str) -> bool:
