@@ -28,7 +28,9 @@ def _plain_lines() -> Iterator[Update]:
 
     def update(progress: Progress) -> None:
         nonlocal activity
-        if progress.activity != activity:
+        if progress.notice:
+            say(printable(progress.notice))
+        elif progress.activity != activity:
             activity = progress.activity
             say(printable(activity))
         if progress.finished:
@@ -66,6 +68,8 @@ def _live_bar() -> Iterator[Update]:
     bar = display.add_task("Starting", total=None, figures="")
 
     def update(progress: Progress) -> None:
+        if progress.notice:
+            display.console.print(Text(printable(progress.notice)))
         figures = [f"{progress.done}/{progress.total} runs", *_outlook(progress)] if progress.total else []
         display.update(
             bar,

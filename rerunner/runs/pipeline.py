@@ -21,7 +21,7 @@ from rerunner.runs.judging.judge import Case
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
 from rerunner.runs.plan import Arm, Comparison, PendingRun
-from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Run, RunsResult, TaskResult
+from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Progress, Run, RunsResult, TaskResult
 from rerunner.runs.results import loading_rules, tally
 from rerunner.runs.results.dry_run import dry_run
 from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
@@ -102,6 +102,8 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
             lacking = {_not_run(test.comparison, {}): None for test in tests if _lacks_skill(test.task)}
             skipped = [f"A trigger would not run: {why}." for why in lacking]
             return replace(estimate, notes=(*unjudged, *skipped, *estimate.notes, *forecast))
+        for notice in unjudged:
+            options.progress(Progress("Starting", 0, 0, None, None, notice=notice))
         try:
             trials = _prepare(engine, first_runs)
             engine = replace(

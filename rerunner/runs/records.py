@@ -401,3 +401,5 @@ class Progress:
     seconds_left: float | None
     # Set when the snapshot is sent because this run of this task has just ended.
     finished: tuple[str, Run] | None = None
+    # What the user should know while there is still time to stop.
+    notice: str = ""

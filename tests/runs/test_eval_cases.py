@@ -55,3 +55,20 @@ def test_firing_is_no_gain_over_a_base_without_the_skill(repo):
     result = run(repo)
     assert [grade["name"].partition(":")[0] for grade in runs(result)[0]["grades"]] == ["expect.answer"]
     assert "graded without `expect.skills: tidy`" in " ".join(result.json["notes"])
+
+
+def test_a_case_that_is_only_partly_graded_is_named_before_any_run(repo):
+    mixed = SEARCH | {"assertions": [*SEARCH["assertions"], "It tidies."], "mood": "calm"}
+    propose(repo, [mixed], skill("tidy", body="Work hard."))
+    result = run(repo)
+    assert result.err.index("need no judge can grade `tidy/search`") < result.err.index("[1/2]")
+    assert outcomes(result) == ["passed", "passed"] and "`mood`" in " ".join(result.json["notes"])
+
+
+def test_one_file_tests_a_folder_of_skills_that_has_no_manifest(repo):
+    case = SEARCH | {"files": [], "assertions": [{"type": "not_contains", "value": "sorry"}]}
+    base = {"rerunner.toml": SUITE.replace("skills/*/evals", "evals"), "evals/evals.json": json.dumps([case])}
+    repo.pull_request(base | skill("tidy") | skill("other"), skill("other", body="Work hard."))
+    result = run(repo)
+    assert [task["id"] for task in result.json["tasks"]] == ["skills/search"]
+    assert outcomes(result) == ["passed", "passed"]
