@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rerunner.review import Request, preview, review
+from tests.support.in_process import rerunner_in
 from tests.support.repos import Link
 
 
@@ -205,3 +206,18 @@ def test_bundled_files_are_checked_but_not_evals(repo):
     repo.pull_request(TIDY, {f"{SWEEP}/steps.md": HIDDEN, f"{SWEEP}/evals/files/hostile.md": HIDDEN})
     report = review(Request(repo.path))
     assert [(finding.path, finding.blocking) for finding in report.findings] == [(f"{SWEEP}/steps.md", True)]
+
+
+@pytest.mark.parametrize(("folder", "is_read"), [(".github/plugin", True), (".codex-plugin", False)])
+def test_copilot_has_places_of_its_own_for_hooks_and_servers(repo, folder, is_read):
+    repo.write(
+        {
+            f"kit/{folder}/plugin.json": '{"name": "kit"}',
+            "kit/hooks.json": '{"hooks": {"sessionStart": [{"type": "command", "bash": "date"}]}}',
+            "kit/.github/mcp.json": '{"mcpServers": {"docs": {"command": "docs-server"}}}',
+        }
+    )
+    (plugin,) = rerunner_in(repo, "context", "--json").json["published"]
+    assert {"sessionStart", "docs"} & {item["name"] for item in plugin["items"]} == (
+        {"sessionStart", "docs"} if is_read else set()
+    )

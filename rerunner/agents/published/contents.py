@@ -195,7 +195,10 @@ def _tables(
 
 
 def _hooks(tree: Tree, root: str, manifests: Sequence[Manifest]) -> Iterator[ContextItem]:
-    for path, events in _tables(tree, manifests, "hooks", [join(root, "hooks/hooks.json")]):
+    usual = [join(root, "hooks/hooks.json")]
+    if any(each.agent == "copilot" for each in manifests):
+        usual.append(join(root, "hooks.json"))
+    for path, events in _tables(tree, manifests, "hooks", usual):
         working = working_hooks({"hooks": events})
         for name, hooks in working.items():
             yield config_item("hook", name, path, hooks, hook_capabilities(name, hooks))
@@ -212,6 +215,8 @@ def _servers(tree: Tree, root: str, manifests: Sequence[Manifest]) -> Iterator[C
     usual = [join(root, ".mcp.json")]
     if any(each.agent in ("cursor", "copilot") for each in manifests):
         usual.append(join(root, "mcp.json"))
+    if any(each.agent == "copilot" for each in manifests):
+        usual.append(join(root, ".github/mcp.json"))
     for path, servers in _tables(tree, manifests, "mcpServers", usual):
         for name, entry in servers.items():
             yield config_item("mcp_server", name, path, entry, _server_capabilities(name, entry))
