@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rerunner.agents import AGENTS
 from rerunner.agents.files import file_item
 from rerunner.checks.broken_references import BrokenReference, ReferenceChecker
 from rerunner.checks.hedges import is_example, is_hedged
@@ -21,9 +22,10 @@ _CUSTOMARY_FOLDERS = ("references/", "reference/", "scripts/", "assets/")
 _TEACHES = re.compile(r"\b(?:plugin|hooks)\.json\b|\n(?:---|```\w*)\n(?:description|argument-hint|name): ")
 _READ_OR_RUN = re.compile(r".*\.(?:md|sh|bash|py|[cm]?[jt]s|rb|pl|ps1)")
 _ORDER_TO_READ = re.compile(r"\b(?:see|read|follow|load|consult|refer to)\b[^.]{0,80}$", re.IGNORECASE)
+_HANDBOOKS = "|".join(agent.handbook.removesuffix(".md") for agent in AGENTS.values())
 _ANY_PROJECTS = re.compile(
-    r"(?:README|CONTRIBUTING|CHANGELOG|LICEN[CS]E|SECURITY|CODE_OF_CONDUCT|AGENTS|CLAUDE|GEMINI|ARCHITECTURE|DESIGN|"
-    r"ROADMAP|TODO|PLAN|SPEC|CONTEXT)\b",
+    r"(?:README|CONTRIBUTING|CHANGELOG|LICEN[CS]E|SECURITY|CODE_OF_CONDUCT|ARCHITECTURE|DESIGN|"
+    rf"ROADMAP|TODO|PLAN|SPEC|CONTEXT|{_HANDBOOKS})\b",
     re.IGNORECASE,
 )
 _ABSENT = "it does not exist"

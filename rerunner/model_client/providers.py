@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rerunner.common.errors import CannotRun
-from rerunner.model_client.protocols import CHAT_COMPLETIONS, GENERATE_CONTENT, MESSAGES, Protocol
+from rerunner.model_client.protocols import CHAT_COMPLETIONS, GENERATE_CONTENT, MESSAGES, RESPONSES, Protocol
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,13 @@ PROVIDERS = {
         "gemini-3.5-flash",
         "(models/)?gemini",
     ),
+}
+# By the gateway's name for an API: how to ask, and the header for a key that is no bearer token.
+APIS = {
+    "anthropic": (MESSAGES, "x-api-key"),
+    "chat": (CHAT_COMPLETIONS, "authorization"),
+    "responses": (RESPONSES, "authorization"),
+    "gemini": (GENERATE_CONTENT, "x-goog-api-key"),
 }
 
 

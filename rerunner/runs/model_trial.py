@@ -8,19 +8,11 @@ from typing import Literal
 from rerunner import agents
 from rerunner.agents.interface import ModelAccess
 from rerunner.gateway.forwarding import Forwarding
-from rerunner.model_client import protocols
 from rerunner.model_client.client import ModelClient, NoAnswer
-from rerunner.model_client.providers import PROVIDERS, Access
+from rerunner.model_client.providers import APIS, PROVIDERS, Access
 
 # The Responses API takes no lower limit.
 _MAX_TOKENS = 16
-# By the gateway's name for an API: how to ask, and the header for a key that is no bearer token.
-_APIS = {
-    "anthropic": (protocols.MESSAGES, "x-api-key"),
-    "chat": (protocols.CHAT_COMPLETIONS, "authorization"),
-    "responses": (protocols.RESPONSES, "authorization"),
-    "gemini": (protocols.GENERATE_CONTENT, "x-goog-api-key"),
-}
 
 
 @dataclass(frozen=True)
@@ -52,7 +44,7 @@ def try_judge_model(access: Access) -> ModelTrial:
 
 
 def _as_access(forwarding: Forwarding, model: str, variable: str) -> Access:
-    protocol, key_header = _APIS[forwarding.protocol]
+    protocol, key_header = APIS[forwarding.protocol]
     is_bearer = forwarding.bearer or key_header == "authorization"
     headers = {
         "content-type": "application/json",

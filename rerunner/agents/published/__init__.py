@@ -14,6 +14,8 @@ from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 # The folder of a skill or plugin that holds its own tests.
 EVALS = "evals"
+# The variable by which a text or a command names its plugin's folder.
+PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
 _FILE_NAMES = ("SKILL.md", "plugin.json", "marketplace.json", "gemini-extension.json")
 
 

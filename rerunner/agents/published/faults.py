@@ -10,7 +10,7 @@ from itertools import islice
 
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.frontmatter_problems import skill_problem
-from rerunner.agents.published import Manifest
+from rerunner.agents.published import PLUGIN_ROOT, Manifest
 from rerunner.agents.published.manifest_faults import (
     CLAUDE_CODE,
     dead_components,
@@ -26,11 +26,10 @@ from rerunner.context.model import Context, ContextItem, Problem, Reference
 from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, is_within, parent
 
-_PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
 # The whole word is taken, so that a path with a placeholder in it is not cut down to a shorter one.
-_BUNDLED = re.compile(rf"""\$\{{?({_PLUGIN_ROOT}|CLAUDE_SKILL_DIR)\}}?"?/([^\s"'`;&|(),:#]+)""")
+_BUNDLED = re.compile(rf"""\$\{{?({PLUGIN_ROOT}|CLAUDE_SKILL_DIR)\}}?"?/([^\s"'`;&|(),:#]+)""")
 _LITERAL = re.compile(r"[\w.@+/-]+", re.ASCII)
-_IN_COMMAND = re.compile(rf"""\$\{{?{_PLUGIN_ROOT}\}}?["']?/""")
+_IN_COMMAND = re.compile(rf"""\$\{{?{PLUGIN_ROOT}\}}?["']?/""")
 _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';&|])+""")
 
 
@@ -78,7 +77,7 @@ def _bundled_files(item: ContextItem, plugin: str | None) -> Iterator[Reference]
     skill = parent(item.path) if item.kind == "skill" else None
     hits = ((line, hit) for line in lines(item.text) for hit in _BUNDLED.finditer(line.text))
     for line, hit in islice(hits, MAX_MENTIONS):
-        start, written = plugin if hit[1] == _PLUGIN_ROOT else skill, hit[2].rstrip(".]")
+        start, written = plugin if hit[1] == PLUGIN_ROOT else skill, hit[2].rstrip(".]")
         if start is None or not _LITERAL.fullmatch(written) or "..." in hit[2]:
             continue
         if target := repo_path(start, written):
@@ -95,7 +94,7 @@ def _bundled_files(item: ContextItem, plugin: str | None) -> Iterator[Reference]
 
 def _commands(item: ContextItem, root: str) -> Iterator[Reference]:
     """The plugin's own files that a hook or a server names. A plain path is one of the user's project."""
-    if _PLUGIN_ROOT not in item.text:
+    if PLUGIN_ROOT not in item.text:
         return
     value = json.loads(item.text)
     for entry in as_dicts(value if isinstance(value, list) else [value]):
@@ -103,7 +102,7 @@ def _commands(item: ContextItem, root: str) -> Iterator[Reference]:
         line = " ".join(words)
         starts = [hit.end() for hit in _IN_COMMAND.finditer(line)]
         program = _program(words, item.kind == "hook" and "args" not in entry) if starts else None
-        for reference in command_references(item.path, words, root, _PLUGIN_ROOT):
+        for reference in command_references(item.path, words, root, PLUGIN_ROOT):
             written, target = reference.written, reference.target or ""
             at = next((at for at in starts if line.startswith(written, at)), None)
             if at is None or not _LITERAL.fullmatch(written):

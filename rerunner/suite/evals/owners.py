@@ -69,7 +69,7 @@ class Owners:
     def to_install(self, owner: Owner) -> tuple[str, ...]:
         """A skill alone, so that a change to its neighbour costs nothing, unless it needs its plugin."""
         file = self.tree.resolve_file(join(owner.folder, SKILL_FILE))
-        if file and b"CLAUDE_PLUGIN_ROOT" in self.tree.read(file):
+        if file and published.PLUGIN_ROOT.encode() in self.tree.read(file):
             return ((self.plugin_around(owner.folder) or owner).folder,)
         return (owner.folder,)
 
