@@ -41,6 +41,12 @@ def _folders(evidence: RunEvidence) -> Iterator[str]:
     return (posixpath.dirname(path) or ROOT_FOLDER for path in evidence.edits or ())
 
 
+def _skills(evidence: RunEvidence) -> Iterator[str]:
+    """An installed plugin's skill is listed with its plugin's name and without, and is one habit."""
+    used = evidence.skills or ()
+    return (name for name in used if ":" not in name or name.rpartition(":")[2] not in used)
+
+
 def _tools(evidence: RunEvidence) -> Iterator[str]:
     """Not a tool whose every call was denied."""
     denied = [call.tool for call in evidence.calls or () if call.denied]
@@ -66,7 +72,7 @@ _KINDS: dict[BehaviourKind, tuple[EvidenceField, Callable[[RunEvidence], Iterabl
     "command": ("commands", _commands),
     "read": ("reads", _opened),
     "edit": ("edits", _folders),
-    "skill": ("skills", lambda evidence: evidence.skills),
+    "skill": ("skills", _skills),
     "tool": ("tools", _tools),
     "denial": ("denials", _denials),
 }

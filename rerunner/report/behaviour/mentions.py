@@ -11,7 +11,7 @@ from rerunner.agents.observation import server_key
 from rerunner.checks.pipeline import ContextReview
 from rerunner.common.masking import mask
 from rerunner.common.text import decode_utf8
-from rerunner.context.change import Change
+from rerunner.context.change import PUBLISHED, Change
 from rerunner.context.mentions import MarkdownLine, lines
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
@@ -48,7 +48,10 @@ def find_mentions(
     for agent in dict.fromkeys(task.agent for task in tasks):
         runs = (run.behaviour or {} for task in tasks if task.agent == agent for run in task.runs)
         names = {(kind, name) for each in runs for kind, names in each.items() for name in names}
-        own = [change for change in changes if change.agent == agent and change.status != "unchanged"]
+        # What is published reaches only the tasks that install it.
+        installs = any(task.skills for task in tasks if task.agent == agent)
+        owners = (agent, PUBLISHED) if installs else (agent,)
+        own = [change for change in changes if change.agent in owners and change.status != "unchanged"]
         changed = list(_changed_lines(sides, own, context.on_demand)) if names else []
         text = "\n".join(each.line.text for each in changed)
         for habit in (Habit(agent, kind, name) for kind, name in sorted(names)):
