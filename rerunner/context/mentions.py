@@ -28,6 +28,7 @@ _SPAN = re.compile(r"(?<!`)(`{1,3})([^`]+)\1")
 _WORD = re.compile(r"(?:[\w.@+/~$*{}<>\\-]|(?<=/)\([\w.-]+\)(?=/)|(?<=/)\[{1,2}[\w.-]+\]{1,2})+")
 _NOT_A_MENTION = re.compile(r"\w{2,20}://\S+|(?:\[[^\[\]]*)?\]\([^()]*\)|^ {0,3}\[[^\]]+\]: .*")
 _ROOT_VARIABLE = re.compile(r"\$\{?\w*(?:(?:PROJECT|SKILL)_(?:DIR|ROOT)|REPO_ROOT)\}?/")
+_FILE_IN_SPAN = re.compile(r"`[^`\n/]*/[^`\n]*\w\.[A-Za-z]")
 _NOT_LITERAL = re.compile(r"[~$*{}<>\\]")
 
 
@@ -93,8 +94,10 @@ def mentions(text: str, watch: NameFilter | None = None) -> Iterator[Mention]:
 
 
 def paths_in_spans(text: str) -> Iterator[Mention]:
-    """Yields the mentions that stand in a code span and have a folder."""
-    likely = (line for line in lines(text) if not line.in_fence and "`" in line.text and "/" in line.text)
+    """Yields the mentions that stand in a code span and have a folder, from lines that name a file so."""
+    if not _FILE_IN_SPAN.search(text):
+        return iter(())
+    likely = (line for line in lines(text) if not line.in_fence and _FILE_IN_SPAN.search(line.text))
     found = (
         mention for mention in _mentions(likely, None) if mention.markup == "span" and "/" in mention.path
     )
@@ -152,6 +155,8 @@ def _words(line: MarkdownLine) -> Iterator[tuple[int, str]]:
     for word in _WORD.finditer(text):
         start, written = word.start(), word[0]
         if (start, word.end()) not in spans:
+            if "/" not in written and "." not in written:
+                continue
             start += len(written) - len(written.lstrip("*"))
             written = written.strip("*").rstrip(".")
         if variable := _ROOT_VARIABLE.match(written):

@@ -178,7 +178,7 @@ def _absent_paths(path_index: PathIndex) -> Iterator[RawFinding]:
     ending_with = _PathsByEnding(path_index.tree)
     for item in path_index.own_files():
         seen = set()
-        for mention in paths_in_spans(item.text) if "/" in item.text else ():
+        for mention in paths_in_spans(item.text):
             path, places = mention.path, possible_targets(mention, item.path)
             if not _HAS_EXTENSION.fullmatch(path):
                 continue
