@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import codecs
 import io
+import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _ESCAPE_CODE = re.compile(
@@ -113,6 +114,37 @@ def nearest(word: str, known: Iterable[str]) -> str | None:
 
     matches = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
     return matches[0] if matches else None
+
+
+def near_miss(word: str, known: Collection[str]) -> str | None:
+    """Returns the known name that `word` all but is: case and separators aside, at most one letter off.
+
+    It is far stricter than `nearest`, for places where an unknown name may simply be newer than we are.
+    """
+    if word in known:
+        return None
+    plain = _plain_name(word)
+    names = {_plain_name(name): name for name in sorted(known)}
+    if plain in names:
+        return names[plain]
+    # Short words are one letter from many others, and a leading mark switches a key off on purpose.
+    if len(plain) < 4 or not word[0].isalpha():
+        return None
+    return next((name for other, name in names.items() if _one_letter_apart(plain, other)), None)
+
+
+def _plain_name(name: str) -> str:
+    return name[:1].lower() + re.sub("[-_ ]", "", name[1:]).lower()
+
+
+def _one_letter_apart(first: str, second: str) -> bool:
+    """Whether one letter is added, dropped or replaced, or two neighbours are swapped."""
+    if abs(len(first) - len(second)) > 1:
+        return False
+    same = len(os.path.commonprefix([first, second]))
+    one, other = first[same:], second[same:]
+    swapped = one[:2] == other[1::-1] and one[2:] == other[2:]
+    return swapped or one[1:] in (other, other[1:]) or one == other[1:]
 
 
 def last_lines(text: str, count: int) -> str:

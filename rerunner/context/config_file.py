@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from rerunner.common.text import with_lf
 from rerunner.context import jsonc
@@ -26,6 +26,7 @@ class Flaw:
     # What the agent does about it, after its name. None when it drops the whole file.
     effect: str | None = None
     certain: bool = True
+    kind: Literal["invalid", "no-effect"] = "invalid"
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
     mismatch = flaw.mismatch
     line, column = document.position(mismatch.place)
     return Problem(
-        kind="invalid",
+        kind=flaw.kind,
         path=path,
         line=line,
         column=column,

@@ -121,7 +121,7 @@ class Reference:
 class Problem:
     """A fault that a loader found in an agent's file, for a check to report."""
 
-    kind: Literal["invalid", "size"]
+    kind: Literal["invalid", "size", "no-effect"]
     path: str
     line: int | None = None
     column: int | None = None

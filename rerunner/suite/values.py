@@ -18,6 +18,7 @@ CHECKS = (
     "broken-import",
     "missing-file",
     "invalid-settings",
+    "no-effect",
     "size-limit",
     "no-longer-loads",
     "hidden-unicode",

@@ -1,0 +1,14 @@
+"""`no-effect`: configuration that the agent accepts and ignores, or that drops something without a word."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from rerunner.checks.interface import CheckInput, RawFinding
+from rerunner.checks.problems import faults
+
+CHECK = "no-effect"
+
+
+def find(side: CheckInput) -> Iterator[RawFinding]:
+    return faults(side, CHECK, "no-effect")
