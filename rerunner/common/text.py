@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import codecs
 import io
-import os
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import takewhile
 
 _BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _ESCAPE_CODE = re.compile(
@@ -141,7 +141,7 @@ def _one_letter_apart(first: str, second: str) -> bool:
     """Whether one letter is added, dropped or replaced, or two neighbours are swapped."""
     if abs(len(first) - len(second)) > 1:
         return False
-    same = len(os.path.commonprefix([first, second]))
+    same = sum(1 for _ in takewhile(bool, map(str.__eq__, first, second)))
     one, other = first[same:], second[same:]
     swapped = one[:2] == other[1::-1] and one[2:] == other[2:]
     return swapped or one[1:] in (other, other[1:]) or one == other[1:]
