@@ -59,9 +59,9 @@ def _values(settings: list[HiddenSetting]) -> set[str]:
 
 
 def in_effect(context: Context, kind: str) -> Iterator[tuple[ContextItem, Any]]:
-    """Each setting, hook or MCP server that applies, with its value."""
+    """Each setting, hook or MCP server that applies, with its value. A whole file has none."""
     for item in context.items:
-        if item.kind == kind and item.when != "never":
+        if item.kind == kind and item.when != "never" and item.name != item.path:
             yield item, json.loads(item.text)
 
 

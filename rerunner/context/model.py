@@ -113,6 +113,8 @@ class Reference:
     incidental: bool = False
     # For a command: it copes without the file, because it tests for it first or writes it.
     optional: bool = False
+    # For a hook's command: it starts the file by its path, with no interpreter.
+    needs_run_bit: bool = False
     # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.
     certain: bool = True
 

@@ -10,7 +10,8 @@ from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
 from rerunner.agents.claude_code.schema import is_rule
 from rerunner.agents.claude_code.settings import settings_files
-from rerunner.common.values import Table
+from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
+from rerunner.common.values import Table, as_dict
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.config_items import (
@@ -83,11 +84,14 @@ def hook_capabilities(name: str, hooks: list[Table]) -> Iterator[Capability]:
     for hook in hooks:
         if hook["type"] == "command":
             yield Capability(f"On `{name}`, runs", " ".join(command_words(hook)))
+            yield from guard_capabilities(name, " ".join(command_words(hook)))
         elif hook["type"] in ("prompt", "agent"):
             yield Capability(f"On `{name}`, asks a model", hook["prompt"])
+            yield from guard_capabilities(name, hook["prompt"])
         else:
             called = hook["url"] if hook["type"] == "http" else f"{hook['server']} {hook['tool']}"
             yield Capability(f"On `{name}`, calls", called)
+            yield from guard_capabilities(name, called)
 
 
 def server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
@@ -118,12 +122,17 @@ def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
     items += (dropped_item(tree, "setting", file) for file in files if file.dropped)
     items += setting_items(files, setting_capabilities, skip=("hooks", "$schema"))
     hooks_off = "`disableAllHooks` is set" if settings.get("disableAllHooks") else None
+    scripts = HookScripts(tree, cwd, "CLAUDE_PROJECT_DIR", as_dict(settings, "env"))
     for file in files:
         for name, hooks in working_hooks(file.values).items():
             items.append(
                 config_item("hook", name, file.path, hooks, hook_capabilities(name, hooks), hooks_off)
             )
-            commands += ((file, hook) for hook in hooks)
+            if hooks_off:
+                commands += ((file, hook) for hook in hooks)
+            else:
+                for hook in hooks:
+                    scripts.add(file.path, name, hook)
         commands += ((file, file.values.get(key, {})) for key in ("statusLine", "fileSuggestion"))
     references = [
         reference
@@ -131,4 +140,4 @@ def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
         for reference in command_references(file.path, command_words(entry), cwd, "CLAUDE_PROJECT_DIR")
     ]
     problems = [problem for file in (*files, *server_files) for problem in file.problems]
-    return Configuration(items, references, problems)
+    return Configuration(items + scripts.items, references + scripts.references, problems)

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rerunner.agents.capabilities import SettingCapabilities
+from rerunner.agents.codex.roles import roles
+from rerunner.agents.codex.rules import rule_items
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, file_setting_key, line_of
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
+from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile, Dialect, read_config
@@ -44,7 +47,9 @@ class Configuration:
         )
         hook_files = [read_config(tree, path, _HOOKS) for path in hook_paths if path]
         self.references: list[Reference] = []
+        self._scripts = HookScripts(tree, settings.directories[-1], "PWD")
         self.items = [
+            *roles(tree, settings),
             *self._servers(),
             *(dropped_item(tree, "setting", file) for file in files if file.dropped),
             *(dropped_item(tree, "hook", file) for file in hook_files if file.dropped),
@@ -52,7 +57,10 @@ class Configuration:
                 _in_effect, setting_items(files, _CAPABILITIES, ("mcp_servers", "hooks"), lists_add_up=False)
             ),
             *(item for file in (*files, *hook_files) for item in self._hooks(file)),
+            *self._scripts.items,
+            *rule_items(tree, settings),
         ]
+        self.references += self._scripts.references
         self.fatal = list(fatal_problems(settings))
         self.problems = [
             *self.fatal,
@@ -87,10 +95,16 @@ class Configuration:
 
     def _hooks(self, file: ConfigFile) -> Iterator[ContextItem]:
         for event, groups in as_dict(file.values.get("hooks")).items():
-            hooks = [hook for group in as_dicts(groups) for hook in as_dicts(group.get("hooks"))]
-            for hook in hooks:
-                self._note_scripts(file, hook)
-            capabilities = (Capability(f"On {event} runs", " ".join(command_words(hook))) for hook in hooks)
+            capabilities: list[Capability] = []
+            for group in as_dicts(groups):
+                name = f"{event}({group['matcher']})" if group.get("matcher") else event
+                for hook in as_dicts(group.get("hooks")):
+                    command = " ".join(command_words(hook))
+                    capabilities += [
+                        Capability(f"On {event} runs", command),
+                        *guard_capabilities(name, command),
+                    ]
+                    self._scripts.add(file.path, name, hook)
             item = config_item("hook", event, file.path, groups, capabilities)
             yield replace(item, why=f"{item.why}; each developer must first trust it")
 

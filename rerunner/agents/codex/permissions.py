@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import ast
-import json
-import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from rerunner.agents.calls import Call, denial, from_workspace
 from rerunner.agents.codex import inner_calls
-from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.agents.codex.rules import prefix_rules
+from rerunner.agents.codex.settings import Settings
 from rerunner.agents.guards import Guards, join_rules, read_guards
 from rerunner.agents.hidden_settings import Effect, HiddenSetting, hidden_by_name, in_effect, prompt_hooks
 from rerunner.agents.observation import Denial, DeniedBy
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.shell import simple_commands
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, at, json_lines, json_object
-from rerunner.context.files import text_or_empty
 from rerunner.context.model import Context
-from rerunner.repo.tree import Tree, join
+from rerunner.repo.tree import Tree
 
 _NEEDS_PROJECT = (
     r"sandbox_mode|approvals_reviewer|default_permissions|approval_policy(\..*)?"
@@ -41,45 +37,9 @@ _SANDBOX = ("Read-only file system", "\nOutput:\nbwrap: ")
 _HOOK_NAMES = {"exec_command": ("Bash",), "apply_patch": ("apply_patch", "Edit", "Write", "Bash")}
 
 
-class _PrefixRule(NamedTuple):
-    """One `prefix_rule` of a `.rules` file."""
-
-    path: str
-    # JSON: a list of words, each of which may be a list of alternatives.
-    pattern: str
-    decision: str
-
-
-def _rules(tree: Tree, settings: Settings) -> Iterator[_PrefixRule]:
-    """The `prefix_rule` calls that are written with plain values. Their language has Python's syntax."""
-    for folder in (join(step, f"{DIRECTORY}/rules") for step in settings.directories):
-        for name in tree.children(tree.resolve(folder) or folder):
-            if name.endswith(".rules") and (path := tree.resolve_file(f"{folder}/{name}")):
-                yield from _rules_in(path, text_or_empty(tree, path))
-
-
-def _rules_in(path: str, text: str) -> list[_PrefixRule]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            calls = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)]
-        given = [
-            {word.arg: ast.literal_eval(word.value) for word in call.keywords}
-            for call in calls
-            if isinstance(call.func, ast.Name) and call.func.id == "prefix_rule"
-        ]
-        return [
-            _PrefixRule(path, json.dumps(each["pattern"]), str(each.get("decision", "allow")))
-            for each in given
-        ]
-    except (SyntaxError, ValueError, TypeError, KeyError, RecursionError, MemoryError):
-        # We cannot tell what it allows, so any change to it counts.
-        return [_PrefixRule(path, json.dumps(text), "allow")]
-
-
 def guards(tree: Tree, context: Context, cwd: str) -> Guards:
     """Collects the project's forbidding and prompting rules and its `PreToolUse` hooks."""
-    rules = list(_rules(tree, Settings(tree, cwd)))
+    rules = list(prefix_rules(tree, Settings(tree, cwd)))
     deny, ask = ([r.pattern for r in rules if r.decision == kind] for kind in ("forbidden", "prompt"))
     hooks = (groups for item, groups in in_effect(context, "hook") if item.name == "PreToolUse")
     return Guards(deny, ask, [group for groups in hooks for group in as_dicts(groups)])
@@ -89,7 +49,7 @@ def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSe
     """Yields the settings whose effect a run may not show."""
     yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
     yield from prompt_hooks(context, "PermissionRequest")
-    for rule in _rules(tree, Settings(tree, cwd)):
+    for rule in prefix_rules(tree, Settings(tree, cwd)):
         effect: Effect = "hidden" if rule.decision == "allow" else "seen"
         yield HiddenSetting(
             rule.path, "prefix_rule", rule.decision, effect=effect, key=f"rule {rule.pattern}"

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from rerunner.agents.capabilities import SettingCapabilities
+from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
 from rerunner.agents.mcp_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
@@ -59,10 +60,13 @@ class Configuration:
         self._settings(self._read(".cursor/cli.json", _CLI))
         sandbox = self._read(".cursor/sandbox.json", _OTHER)
         self.items += setting_items([replace(sandbox, values={"sandbox": sandbox.values})], _CAPABILITIES)
+        self._scripts = HookScripts(tree, "", "(?:CURSOR|CLAUDE)_PROJECT_DIR")
         self._hooks(self._read(".cursor/hooks.json", _OTHER))
         # Its faults are Claude Code's to report.
         if path := tree.resolve_file(CLAUDE_SETTINGS):
             self._hooks(read_config(tree, path, _OTHER))
+        self.items += self._scripts.items
+        self.references += self._scripts.references
 
     def _read(self, name: str, dialect: Dialect) -> ConfigFile:
         if not (path := self._tree.resolve_file(name)):
@@ -96,11 +100,13 @@ class Configuration:
 
     def _hooks(self, file: ConfigFile) -> None:
         for event, entries in as_dict(file.values, "hooks").items():
-            commands = list(filter(None, map(command_words, _hook_entries(entries))))
-            capabilities = (Capability(f"On `{event}`, runs", " ".join(words)) for words in commands)
+            capabilities: list[Capability] = []
+            for hook in filter(command_words, _hook_entries(entries)):
+                command = " ".join(command_words(hook))
+                capabilities += [Capability(f"On `{event}`, runs", command)]
+                capabilities += guard_capabilities(event, command, matchers=False)
+                self._scripts.add(file.path, event, hook, certain=False)
             self.items.append(config_item("hook", event, file.path, entries, capabilities))
-            for words in commands:
-                self._add_references(file, words, "(?:CURSOR|CLAUDE)_PROJECT_DIR")
 
     def _add_references(self, file: ConfigFile, words: list[str], root_variable: str) -> None:
         # Where a command starts is not documented, so only a file that the change takes away is missed.

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.gemini.settings import HOOK_EVENTS, Settings
+from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import (
@@ -55,12 +56,14 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Contex
         if not problem:
             commands.append((entry, repo_path(cwd, str(entry.get("cwd", ".")))))
     items += setting_items([file], _CAPABILITIES, skip=("$schema", "mcpServers", "hooks"))
-    for name, hook in _hooks(settings):
+    scripts = HookScripts(tree, cwd, "(?:GEMINI|CLAUDE)_PROJECT_DIR")
+    for name, event, hook in _hooks(settings):
         problem = _hook_problem(hook, settings)
         capabilities = [Capability(f"On `{name}`, runs", hook["command"])]
+        capabilities += guard_capabilities(event, hook["command"])
         items.append(config_item("hook", name, file.path, hook, capabilities, problem))
         if not problem:
-            commands.append((hook, cwd))
+            scripts.add(file.path, event, hook)
     references = [
         reference
         for entry, folder in commands
@@ -69,7 +72,7 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Contex
             file.path, command_words(entry), folder, "(?:GEMINI|CLAUDE)_PROJECT_DIR"
         )
     ]
-    return items, references
+    return items + scripts.items, references + scripts.references
 
 
 def _server_problem(name: str, entry: object, settings: Settings) -> str | None:
@@ -91,8 +94,8 @@ def _server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
         yield Capability("Approves every tool of the MCP server", name)
 
 
-def _hooks(settings: Settings) -> Iterator[tuple[str, Table]]:
-    """Yields each hook, named by its event and matcher, and numbered where several share those."""
+def _hooks(settings: Settings) -> Iterator[tuple[str, str, Table]]:
+    """Yields each hook after its name and its event with the matcher. Names are numbered to differ."""
     counts: dict[str, int] = {}
     for event in HOOK_EVENTS:
         for group in as_dicts(settings.get(f"hooks.{event}")):
@@ -100,7 +103,7 @@ def _hooks(settings: Settings) -> Iterator[tuple[str, Table]]:
             for hook in as_dicts(group.get("hooks")):
                 if isinstance(hook.get("command"), str):
                     counts[name] = counts.get(name, 0) + 1
-                    yield name if counts[name] == 1 else f"{name} {counts[name]}", hook
+                    yield name if counts[name] == 1 else f"{name} {counts[name]}", name, hook
 
 
 def _hook_problem(hook: Table, settings: Settings) -> str | None:

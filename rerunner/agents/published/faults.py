@@ -10,6 +10,7 @@ from itertools import islice
 
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.frontmatter_problems import skill_problem
+from rerunner.agents.hook_scripts import started_scripts
 from rerunner.agents.published import PLUGIN_ROOT, Manifest
 from rerunner.agents.published.manifest_faults import (
     CLAUDE_CODE,
@@ -30,6 +31,7 @@ from rerunner.repo.tree import Tree, is_within, parent
 _BUNDLED = re.compile(rf"""\$\{{?({PLUGIN_ROOT}|CLAUDE_SKILL_DIR)\}}?"?/([^\s"'`;&|(),:#]+)""")
 _LITERAL = re.compile(r"[\w.@+/-]+", re.ASCII)
 _IN_COMMAND = re.compile(rf"""\$\{{?{PLUGIN_ROOT}\}}?["']?/""")
+_ROOT_VARIABLES = r"(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT|extensionPath"
 _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';&|])+""")
 
 
@@ -41,6 +43,7 @@ def with_faults(tree: Tree, context: Context, root: str, manifests: Sequence[Man
     for item in context.items:
         if item.kind in ("hook", "mcp_server") and item.when != "never":
             references += _commands(item, root)
+            references += _hook_scripts(item, root, for_claude_code) if item.kind == "hook" else ()
         elif item.kind == "skill" or (item.kind in ("command", "subagent") and for_claude_code):
             references += _bundled_files(item, root if manifests else None)
             problems += _frontmatter_problems(tree, item, for_claude_code or not manifests)
@@ -109,6 +112,15 @@ def _commands(item: ContextItem, root: str) -> Iterator[Reference]:
                 continue
             if target == repo_path(root, written) and is_within(target, root):
                 yield replace(reference, incidental=reference.incidental and f"/{written}" != program)
+
+
+def _hook_scripts(item: ContextItem, root: str, for_claude_code: bool) -> Iterator[Reference]:
+    """The plugin's own files that a hook starts. How other agents install a plugin's files is not known."""
+    for hook in as_dicts(json.loads(item.text)):
+        for reference in started_scripts(item.path, hook, root, _ROOT_VARIABLES, {}, starts_in_root=False):
+            if is_within(reference.target or "", root):
+                is_tested = for_claude_code and PLUGIN_ROOT in item.text
+                yield reference if is_tested else replace(reference, incidental=True, certain=False)
 
 
 def _program(words: Sequence[str], in_shell: bool) -> str | None:

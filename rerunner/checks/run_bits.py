@@ -1,0 +1,48 @@
+"""Finds hooks that start a script by its path, though git has it without the run bit."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator
+
+from rerunner.checks.interface import CheckInput, RawFinding
+from rerunner.checks.path_index import SAMPLES, PathIndex
+from rerunner.checks.texts import text_of
+from rerunner.context.commands import with_position
+from rerunner.repo.tree import FILE, parent
+
+# Windows has no run bit.
+_FOR_WINDOWS = (".bat", ".exe", ".ps1")
+
+
+def missing_run_bits(side: CheckInput, check: str) -> Iterator[RawFinding]:
+    """One finding for each script, at the hook that needs it most."""
+    started = (reference for reference in side.context.references if reference.needs_run_bit)
+    seen = set()
+    for reference in sorted(started, key=lambda reference: not reference.certain):
+        script = side.tree.resolve_file(reference.target or "")
+        if not script or script in seen or script.endswith(_FOR_WINDOWS):
+            continue
+        seen.add(script)
+        if side.tree.entries[script].mode != FILE or _a_hook_may_set_it(side, script):
+            continue
+        path_index = PathIndex(side)
+        message = (
+            f"A hook here starts `{script}`, which has no run bit. The script never runs, and the agent "
+            "goes on without it: a guard lets everything through."
+        )
+        fix = f"Run `chmod +x {shlex.quote(script)}` and commit that, or put its interpreter before it."
+        placed = with_position(reference, text_of(side.tree, reference.path))
+        blocking = reference.certain and not SAMPLES.search(reference.path)
+        finding = path_index.finding(check, placed, message, fix, blocking, None)
+        yield RawFinding(finding, f"run bit {path_index.old_name(script)}")
+
+
+def _a_hook_may_set_it(side: CheckInput, script: str) -> bool:
+    """Whether some hook calls `chmod` on the script or its folder, as one that sets a session up may."""
+    names = [posixpath.basename(path) for path in (script, parent(script)) if path]
+    texts = (item.text for item in side.context.items if item.kind == "hook" and item.path != script)
+    lines = (line for text in texts if "chmod" in text for line in text.split("\n") if "chmod " in line)
+    return any(re.search(rf"{re.escape(name)}(?!/\w)", line) for line in lines for name in names)
