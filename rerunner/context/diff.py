@@ -17,6 +17,7 @@ from rerunner.repo.tree import Tree
 
 _MOST_NAMED = 5
 _LONGEST_SUBJECT = 160
+_LONGEST_GLIMPSE = 70
 
 
 _Key = tuple[str, ...]
@@ -73,6 +74,8 @@ def _row(
     hide = str if item.is_file else mask_settings
     detail = _detail(old, new)
     lines = patch(_compared(old), _compared(new)) if comparable else Patch()
+    if status == "changed" and not detail and item.is_script:
+        detail = _first_new_line(lines.text and hide(lines.text))
     resaved = status == "unchanged" and _was_resaved(item, sides)
     return Change(
         agent=agent,
@@ -95,6 +98,13 @@ def _row(
         tokens_head=_loadable_tokens(new),
         start_tokens=new.start_tokens if new else 0,
     )
+
+
+def _first_new_line(difference: str | None) -> str | None:
+    """A script has no value to show in a table, so this gives a glimpse of its edit."""
+    added = (line[1:].strip() for line in (difference or "").split("\n") if line.startswith("+"))
+    code = next((line for line in added if line and not line.startswith(("#", "//", "++"))), None)
+    return code and f"adds: {code[:_LONGEST_GLIMPSE]}{'…' * (len(code) > _LONGEST_GLIMPSE)}"
 
 
 def _loadable_tokens(item: ContextItem | None) -> int | None:

@@ -85,6 +85,11 @@ class ContextItem:
         """False for what is only an entry in a configuration file."""
         return self.kind not in ("mcp_server", "setting", "hook")
 
+    @property
+    def is_script(self) -> bool:
+        """Whether it is a whole file of configuration that is in effect, such as a hook's script."""
+        return not self.is_file and self.name == self.path and self.when != "never"
+
     def never(self, why: str) -> ContextItem:
         """Returns a copy that never loads, for the reason `why`."""
         return replace(self, when="never", why=why, start_tokens=0, truncated=False, cut_at=None, triggers=())

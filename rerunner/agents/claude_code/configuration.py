@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rerunner.agents.capabilities import SettingCapabilities
+from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.hooks import working_hooks
 from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
 from rerunner.agents.claude_code.schema import is_rule
@@ -104,8 +105,8 @@ def server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
         yield Capability("Runs, for credentials,", entry["headersHelper"])
 
 
-def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
-    """Reads the settings, hooks and MCP servers that apply in `cwd`."""
+def configuration(tree: Tree, cwd: str, settings: Table, headers: Mapping[str, Frontmatter]) -> Configuration:
+    """Reads the settings, hooks and MCP servers that apply in `cwd`. `headers` may hold more hooks."""
     items: list[ContextItem] = []
     commands: list[tuple[ConfigFile, Table]] = []
     server_files, files = mcp_files(tree, cwd), settings_files(tree, cwd)
@@ -134,6 +135,11 @@ def configuration(tree: Tree, cwd: str, settings: Table) -> Configuration:
                 for hook in hooks:
                     scripts.add(file.path, name, hook)
         commands += ((file, file.values.get(key, {})) for key in ("statusLine", "fileSuggestion"))
+    for path, header in () if hooks_off else headers.items():
+        for name, hooks in working_hooks(header.fields).items():
+            for hook in hooks:
+                # A skill or a subagent may be written for a project that has the script.
+                scripts.add(path, name, hook, certain=False)
     references = [
         reference
         for file, entry in commands

@@ -11,6 +11,7 @@ from rerunner.agents.claude_code.frontmatter_problems import rule_problem, skill
 from rerunner.agents.claude_code.instructions import Instructions
 from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
+from rerunner.agents.claude_code.output_styles import output_styles
 from rerunner.agents.claude_code.rule_order import mark_order_dependent
 from rerunner.agents.claude_code.settings import effective_settings, pinned_model
 from rerunner.agents.claude_code.skills import SkillCatalogue
@@ -47,14 +48,14 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     instructions = Instructions(tree, cwd, settings, directories)
     catalogue = SkillCatalogue(tree, cwd, settings, directories)
     files, references, offered = list(instructions.items), list(instructions.references), catalogue.items
-    if style := catalogue.output_style():
-        files.append(style)
+    styles, style_problems = output_styles(tree, cwd, settings)
+    files += styles
     for item in offered:
         if item.kind != "subagent" and item.when != "never":
             for reference, attached in catalogue.attachments(item):
                 references.append(reference)
                 files += [attached] if attached else []
-    entries, commands, config_problems = configuration(tree, cwd, settings)
+    entries, commands, config_problems = configuration(tree, cwd, settings, catalogue.headers)
     references += commands
     named = with_contents(tree, own)
     references += symlinks(
@@ -72,6 +73,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         problems=(
             *filter(None, _problems(instructions, catalogue)),
             *config_problems,
+            *style_problems,
             *length_problems(tree, files),
         ),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),

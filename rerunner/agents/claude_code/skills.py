@@ -1,4 +1,4 @@
-"""Finds Claude Code's skills, commands, subagents and output style."""
+"""Finds Claude Code's skills, commands and subagents."""
 
 from __future__ import annotations
 
@@ -55,16 +55,6 @@ class SkillCatalogue:
             why = f"attached by {item.path}:{reference.line} when that is used"
             file = _file(self._tree, "import", path, path)
             yield reference, replace(file, why=why, imported_by=(item.path, reference.line or 1))
-
-    def output_style(self) -> ContextItem | None:
-        """Returns the file that the `outputStyle` setting selects, if any."""
-        for directory in self._chain if "outputStyle" in self._settings else ():
-            for name, path in files_under(self._tree, join(directory, ".claude/output-styles"), ".md"):
-                item = self._item("instructions", path, path)
-                if self.headers[path].fields.get("name", name) == self._settings["outputStyle"]:
-                    why = "the `outputStyle` setting"
-                    return replace(item, when="start", why=why, start_tokens=item.tokens)
-        return None
 
     def _invocable(self, directories: list[str]) -> list[ContextItem]:
         found = [

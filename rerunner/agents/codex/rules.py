@@ -17,10 +17,10 @@ from rerunner.context.files import text_or_empty
 from rerunner.context.model import Capability, ContextItem
 from rerunner.repo.tree import Tree, join
 
-_FORBIDS = "No longer has a rule that forbids"
+_FORBIDS = "Drops the `forbidden` rule for"
 _DECISIONS = {
     "allow": Capability("Allows"),
-    "prompt": Capability("No longer has a rule that asks about", restricts=True, outdone_by=_FORBIDS),
+    "prompt": Capability("Drops the `prompt` rule for", restricts=True, outdone_by=_FORBIDS),
     "forbidden": Capability(_FORBIDS, restricts=True),
 }
 _MAX_ALTERNATIVES = 200
