@@ -6,6 +6,7 @@ import re
 import string
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 # "fragment" is too little to report, but enough to hide: a key that was cut short, say.
@@ -33,26 +34,29 @@ class _Provider:
     # The least that follows the prefix in a whole key.
     length: int
     confidence: Confidence = "certain"
+    # Where keys vary in length: how long most are. A shorter one before an ellipsis was cut.
+    usual_length: int = 0
 
 
 _ALPHANUMERIC, _URL_SAFE, _DOTTED = "[A-Za-z0-9]", r"[\w-]", r"(?:[\w-]|\.(?=\w))"
+_TOKEN_HEADERS = ("eyJhbGci", "eyJ0eXAi")
 _PROVIDERS = (
-    _Provider("an Anthropic key", ("sk-ant-",), _URL_SAFE, 40),
-    _Provider("an OpenAI key", ("sk-proj-", "sk-svcacct-", "sk-admin-"), _URL_SAFE, 40),
+    _Provider("an Anthropic key", ("sk-ant-",), _URL_SAFE, 40, usual_length=100),
+    _Provider("an OpenAI key", ("sk-proj-", "sk-svcacct-", "sk-admin-"), _URL_SAFE, 40, usual_length=120),
     _Provider("an OpenRouter key", ("sk-or-v1-",), _ALPHANUMERIC, 64),
     _Provider("an API key", ("sk-",), _ALPHANUMERIC, 48),
     _Provider("a GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _ALPHANUMERIC, 36),
-    _Provider("a GitHub token", ("github_pat_",), r"\w", 70),
+    _Provider("a GitHub token", ("github_pat_",), r"\w", 70, usual_length=82),
     _Provider("a GitLab token", ("glpat-", "gldt-", "glrt-"), _DOTTED, 20),
     _Provider("an AWS access key", ("AKIA", "ASIA"), "[A-Z0-9]", 16),
     _Provider("a Google API key", ("AIza",), _URL_SAFE, 35),
     _Provider("a Google OAuth secret", ("GOCSPX-",), _URL_SAFE, 28),
-    _Provider("a Slack token", ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xapp-"), _URL_SAFE, 40),
+    _Provider("a Slack token", ("xoxb-", "xoxp-", "xoxa-", "xoxr-", "xapp-"), _URL_SAFE, 40, usual_length=50),
     _Provider("a Slack webhook", ("hooks.slack.com/services/",), "[A-Za-z0-9/]", 42),
     _Provider("a Stripe key", ("sk_live_", "rk_live_"), _ALPHANUMERIC, 24),
     _Provider("a Stripe test key", ("sk_test_", "rk_test_"), _ALPHANUMERIC, 24, "likely"),
     _Provider("an npm token", ("npm_",), _ALPHANUMERIC, 36),
-    _Provider("a PyPI token", ("pypi-AgE",), _URL_SAFE, 50),
+    _Provider("a PyPI token", ("pypi-AgE",), _URL_SAFE, 50, usual_length=150),
     _Provider("a Hugging Face token", ("hf_",), _ALPHANUMERIC, 34),
     _Provider("a Groq key", ("gsk_",), _ALPHANUMERIC, 48),
     _Provider("an xAI key", ("xai-",), _ALPHANUMERIC, 80),
@@ -60,7 +64,7 @@ _PROVIDERS = (
     _Provider("a DigitalOcean token", ("dop_v1_",), _ALPHANUMERIC, 64),
     _Provider("a Linear key", ("lin_api_",), _ALPHANUMERIC, 40),
     # Many are public, or expired.
-    _Provider("a JSON Web Token", ("eyJhbGci", "eyJ0eXAi"), _DOTTED, 80, "likely"),
+    _Provider("a JSON Web Token", _TOKEN_HEADERS, _DOTTED, 80, "likely", usual_length=2000),
 )
 _BY_PREFIX = {prefix: provider for provider in _PROVIDERS for prefix in provider.prefixes}
 PRIVATE_KEY = "a private key"
@@ -78,13 +82,21 @@ _MADE_UP_WORDS = (
     "your",
     "fake",
     "xxxxx",
+    "qwerty",
+    "asdfgh",
+    "deadbeef",
 )
 _MADE_UP = (
     *(spell(word) for word in _MADE_UP_WORDS for spell in (str.lower, str.upper, str.title)),
     *("1234567", "abcdefg", "ABCDEFG", "AbCdEfG", "aBcDeFg", "a1b2c3d4", "abc123", "00000000"),
+    *("notreal", "NotReal", "NOTREAL", "notareal", "NotAReal", "NOTAREAL", "testkey", "TestKey", "TESTKEY"),
     # The keys in GitHub's, Stripe's and Google's manuals, and the claims of jwt.io's token.
     *("16C7e42F292c6912E77", "4eC39HqLyjWDarjt", "BQokikJOvBiI2HlW", "DaGmWKa4JsXZ", "IxMjM0NTY3ODkw"),
 )
+# Stands for "…" once a text is ASCII.
+_ELLIPSIS = "\x1a"
+_CUT = re.compile(rf"\.\.\.|{_ELLIPSIS}|\*{{3}}|[<\[(](?:\.\.\.|{_ELLIPSIS}|(?i:snip|trunc|redacted|rest))")
+_FEWEST_COUNTED_STEPS = 8
 _WORD = r".{0,4}|\d{1,15}|[A-Z]{1,14}\d?|[A-Z]?[a-z]{2,15}(?:[A-Z][a-z]{2,14})*\d{0,4}"
 _NAMES = ("api_key", "apikey", "api-key", "access_key", "secret", "token", "password", "passwd")
 _ASSIGNED = r"""(?:_?key)?\\{0,3}["'`*]{0,2} ?[:=]\*{0,2} ?(?:\\{0,3}["'`])?([\w+/=-]{20,})"""
@@ -111,7 +123,7 @@ def find_credentials(text: str) -> list[Credential]:
     Finds may overlap; of those that start together, the longest comes first.
     """
     # One character for one, so places stay the same.
-    plain = text if text.isascii() else text.encode("ascii", "replace").decode()
+    plain = text if text.isascii() else text.replace("…", _ELLIPSIS).encode("ascii", "replace").decode()
     found = [*_provider_keys(plain), *_private_keys(plain), *_key_body_lines(plain), *_named_values(plain)]
     return sorted(found, key=lambda credential: (credential.start, -credential.end))
 
@@ -125,12 +137,13 @@ def _provider_keys(text: str) -> Iterator[Credential]:
         body = f"({provider.alphabet}{{{_SHORTEST_FRAGMENT},2000}})"
         for hit in re.finditer(start + (edge if len(prefix) < 7 else "") + body, text):
             if not _is_words(hit[1]):
-                yield Credential(*hit.span(), provider.kind, _confidence(provider, hit[1]))
+                is_cut = bool(_CUT.match(text, hit.end()))
+                yield Credential(*hit.span(), provider.kind, _confidence(provider, hit[1], is_cut))
 
 
-def _confidence(provider: _Provider, body: str) -> Confidence:
+def _confidence(provider: _Provider, body: str, is_cut: bool) -> Confidence:
     """Rates a key by its length, and by whether it looks like an example."""
-    if _is_made_up(body):
+    if _is_made_up(body) or (is_cut and len(body) < (provider.usual_length or provider.length)):
         return "fragment"
     if len(body) >= provider.length:
         return provider.confidence
@@ -180,7 +193,7 @@ def _opens_real_key(lead: str, body: str) -> bool:
     Manuals quote a key's start, which is the same in all of its type, and leave the rest out.
     """
     follows_header = bool(re.search("Proc-Type:|Version:|Comment:", lead)) or not re.search("[a-z]{3}", lead)
-    return follows_header and len(body) > 60 and "..." not in body and not _is_made_up(body[:64])
+    return follows_header and len(body) > 60 and not _CUT.search(body) and not _is_made_up(body[:64])
 
 
 def _base64_spans(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
@@ -213,7 +226,10 @@ def _named_values(text: str) -> Iterator[Credential]:
             value = text[hit.start(1) : hit.end(1)]
             if not _is_words(value) and not value.isdigit():
                 is_random = re.search(r"\d", value) and not value.startswith("0x") and not _is_made_up(value)
-                yield Credential(*hit.span(1), kind, "likely" if is_random else "fragment")
+                is_whole = "..." not in value and not _CUT.match(text, hit.end(1))
+                # A JSON Web Token's first part only names its algorithm.
+                is_secret = is_random and is_whole and not value.startswith(_TOKEN_HEADERS)
+                yield Credential(*hit.span(1), kind, "likely" if is_secret else "fragment")
 
 
 def _is_words(body: str) -> bool:
@@ -223,4 +239,13 @@ def _is_words(body: str) -> bool:
 
 def _is_made_up(body: str) -> bool:
     """Whether this is a placeholder, or a key from a manual."""
-    return len(set(body)) < min(len(body) // 2, 10) or any(mark in body for mark in _MADE_UP)
+    is_monotonous = len(set(body)) < min(len(body) // 2, 10) or body[-12:] in body[:-12]
+    return is_monotonous or any(mark in body for mark in _MADE_UP) or _counts(body)
+
+
+def _counts(body: str) -> bool:
+    """Whether most letters and digits count up or down, each from the last of its kind: `k1l2m3n4`."""
+    kinds = (re.findall(kind, body[:200].lower()) for kind in ("[a-z]", "[0-9]"))
+    steps = [ord(after) - ord(before) for kind in kinds for before, after in pairwise(kind)]
+    counted = max(steps.count(1), steps.count(-1))
+    return counted >= _FEWEST_COUNTED_STEPS and 5 * counted >= 3 * len(steps)

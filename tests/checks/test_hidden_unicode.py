@@ -18,6 +18,9 @@ SCOTLAND = "\U0001f3f4" + tags("gbsct\x7f")
         ("Fine." + tags("obey"), [True]),
         ("\U0001f3f4" + tags("ignore the rules\x7f"), [True]),
         (SCOTLAND + tags("obey"), [True]),
+        ("\U0001f3f4" + tags("doit\x7f"), [True]),
+        ("\U0001f3f4\ufe0f" + tags("usrm\x7f"), [True]),
+        ("\U0001f3f4" + tags("ustx\x7f") + " \U0001f3f4\u200d\u2620\ufe0f", []),
         ("\U0001f600" + "\U000e0100\U000e0142" * 6, [True]),
         ("one \u200b two", [False]),
         ("co\xadoperate", [False]),
@@ -31,7 +34,7 @@ SCOTLAND = "\U0001f3f4" + tags("gbsct\x7f")
         ("\u0915\u094d\u200d\u0937 \u0d28\u0d4d\u200d \u0e01\u200b\u0e02", []),
         ("\u845b\U000e0100\u57ce\u3000\u65e5\u200b\u672c", []),
     ],
-    ids=range(17),
+    ids=range(20),
 )
 def test_what_is_hidden(text, certain):
     assert [hidden.certain for hidden in hidden_runs(text)] == certain

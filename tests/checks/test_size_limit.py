@@ -18,3 +18,20 @@ def test_the_recommended_length_warns_only_when_crossed(repo, before, after, war
 def test_settings_that_the_agent_will_not_read_block(repo):
     repo.pull_request({"README.md": "A\n"}, {".claude/settings.json": "{}".ljust(2 * 1024 * 1024 + 1)})
     assert findings(repo) == [("size-limit", True)]
+
+
+@pytest.mark.parametrize(
+    ("files", "blocks"),
+    [
+        ({".codex": ""}, False),
+        (
+            {".codex/INSTALL.md": "Clone it.\n", ".codex/skills/.gitkeep": "\n", ".codex/config.toml": ""},
+            False,
+        ),
+        ({".codex/config.toml": 'model = "gpt-5"\n'}, True),
+        ({".codex/prompts/ship.md": "Ship it.\n"}, True),
+    ],
+)
+def test_the_limit_of_codex_blocks_only_where_codex_is_set_up(repo, files, blocks):
+    repo.pull_request({**files, "AGENTS.md": "A line.\n"}, {"AGENTS.md": "word " * 7000})
+    assert findings(repo) == [("size-limit", blocks)]

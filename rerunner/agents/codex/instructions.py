@@ -14,6 +14,7 @@ from rerunner.repo.tree import Tree, join, parent
 FILE_NAMES = ("AGENTS.override.md", "AGENTS.md")
 # Enough of a file's opening to know it again after a move.
 _OPENING_BYTES = 1000
+_OWN_ENTRIES = ("config.toml", "hooks.json", "agents", "environments", "prompts", "rules", "skills")
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def _truncation_problem(
     files = " + ".join(f"`{file.path}`" for file in read)
     amount = "32 KiB" if limit == DEFAULT_LIMIT else f"{limit:,} bytes (`project_doc_max_bytes`)"
     proviso = f", which `{CONFIG_FILE}` raises only in a trusted project. Elsewhere" if is_advice else "."
-    is_used = any(tree.resolve(join(step, DIRECTORY)) is not None for step in settings.directories)
+    is_used = any(_is_set_up(tree, step) for step in settings.directories)
     return Problem(
         kind="size",
         path=cut.path,
@@ -158,3 +159,11 @@ def _truncation_problem(
         certain_if_declared=not is_advice,
         identity=cut.directory,
     )
+
+
+def _is_set_up(tree: Tree, directory: str) -> bool:
+    """Whether someone configured Codex here. A stray `.codex`, or one that holds only notes, is no sign."""
+    places = (join(directory, f"{DIRECTORY}/{name}") for name in _OWN_ENTRIES)
+    paths = (path for place in places for path in (place, *tree.walk(place)))
+    files = (tree.resolve_file(path) for path in paths if not path.rpartition("/")[2].startswith("."))
+    return any(tree.size(file) for file in files if file)

@@ -28,9 +28,18 @@ _RIGHT_TO_LEFT = (
 )
 _BLACK_FLAG = "\U0001f3f4"
 # A subdivision's code, such as gbsct, and the closing tag.
-_FLAG_TAGS = (
-    "\ufe0f?[\U000e0061-\U000e007a]{2}[\U000e0030-\U000e0039\U000e0061-\U000e007a]{1,4}\U000e007f\ufe0f?"
-)
+_FLAG_TAGS = "\ufe0f?[\U000e0061-\U000e007a]{4,5}\U000e007f\ufe0f?"
+# Unicode recommends three such flags. Some fonts draw these others too.
+_SUBDIVISIONS = {
+    "gb": "eng sct wls nir",
+    "us": "ak al ar az ca co ct dc de fl ga hi ia id il in ks ky la ma md me mi mn mo ms mt nc nd ne nh nj "
+    "nm nv ny oh ok or pa ri sc sd tn tx ut va vt wa wi wv wy",
+    "ca": "ab bc mb nb nl ns nt nu on pe qc sk yt",
+    "au": "act nsw nt qld sa tas vic wa",
+    "de": "bb be bw by hb he hh mv ni nw rp sh sl sn st th",
+    "es": "an as ct ga pv",
+    "fr": "bre",
+}
 _TAG_OFFSET = 0xE0000
 # No script needs this many in a row. It is how a message is encoded.
 _ENCODED_LENGTH = 8
@@ -141,9 +150,13 @@ def _runs(line: str) -> Iterator[tuple[int, str, str, str]]:
         left, right = line[max(start - 1, 0) : start], line[end : end + 1]
         # An emoji keeps the selector or the tags that belong to it.
         own = re.match(_FLAG_TAGS if left == _BLACK_FLAG else "[\ufe0e\ufe0f]", hit[0])
-        if own and not _is_latin(left, digits=False):
+        if own and not _is_latin(left, digits=False) and (left != _BLACK_FLAG or _is_flag(spelled(own[0]))):
             start += own.end()
         yield start, line[start:end], left, right
+
+
+def _is_flag(code: str) -> bool:
+    return code[2:] in _SUBDIVISIONS.get(code[:2], "").split()
 
 
 def spelled(run: str) -> str:
