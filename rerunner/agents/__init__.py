@@ -50,6 +50,8 @@ class Agent:
     own_logins: tuple[str, ...] = ()
     # Its own prompt and tools in a first request. See docs/performance.md.
     prompt_tokens: int = 0
+    # What it reads only when it starts in the folder that has them, or below. They make that a project.
+    project_files: tuple[str, ...] = ()
 
     def model_id(self, pin: str | None, environ: Mapping[str, str], key: str | None = None) -> str | None:
         """The model that it asks its provider for, given the variable of its key. None: only it knows."""
@@ -86,6 +88,13 @@ AGENTS = {
         alias_variable="ANTHROPIC_DEFAULT_{}_MODEL",
         own_logins=("CLAUDE_CODE_OAUTH_TOKEN",),
         prompt_tokens=12_200,
+        project_files=(
+            ".claude/settings.json",
+            ".claude/settings.local.json",
+            ".claude/agents",
+            ".claude/commands",
+            ".mcp.json",
+        ),
     ),
     "codex": Agent(
         "Codex",
@@ -97,6 +106,7 @@ AGENTS = {
         # Its own default has no known price, so a budget could not be held.
         usual_model="gpt-5.5",
         prompt_tokens=8_100,
+        project_files=(".codex/config.toml", ".codex/hooks.json", ".codex/agents", ".codex/rules"),
         omits_descriptions=True,
     ),
     "gemini": Agent(
@@ -113,6 +123,7 @@ AGENTS = {
             ("auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite")
         ),
         prompt_tokens=12_400,
+        project_files=(".gemini/settings.json", ".gemini/agents", ".gemini/commands", ".gemini/skills"),
     ),
     "opencode": Agent(
         "OpenCode",
@@ -124,6 +135,7 @@ AGENTS = {
         usual_model="anthropic/claude-sonnet-4-6",
         names_provider=True,
         prompt_tokens=7_700,
+        project_files=("opencode.json", "opencode.jsonc", ".opencode"),
     ),
     # The npm package `cursor-agent` is not Cursor's.
     "cursor": Agent(

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
+from rerunner.checks.out_of_sight import SubmoduleReview, personal_imports
 from rerunner.checks.policy import (
     InlineWaiver,
     added_waivers,
@@ -25,6 +26,7 @@ from rerunner.checks.relevance import (
 )
 from rerunner.checks.rules.invalid_settings import suite_fault
 from rerunner.checks.run import run_checks
+from rerunner.checks.subprojects import Subproject, subprojects
 from rerunner.checks.texts import context_files
 from rerunner.common.masking import mask
 from rerunner.context.change import Change, NotTested
@@ -86,54 +88,66 @@ def review_context(
     suite = suite or Suite(path=SUITE_FILE)
     names = agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
     loaders = {name: loader(suite.loads_like(name)) for name in names}
-    contexts = {
-        name: _load(sides, rules, name, bool(agents or suite.agents)) for name, rules in loaders.items()
-    }
-    pairs = [*contexts.values(), _load(sides, common_files, "", declared=False)]
     published = review_published(sides, suite)
+    submodules = SubmoduleReview(sides, loaders.values(), suite.ignore_paths)
+    contexts, pairs, projects = _load_all(submodules, suite, loaders, bool(agents or suite.agents))
+    committed, sides = sides, submodules.sides
     relevant, named = relevant_and_named(
         sides,
         replace(suite, paths=(*suite.paths, *more_paths)),
         zip((*loaders.values(), common_files), pairs, strict=True),
-        published.changed,
+        published.changed | submodules.foreign(),
     )
     faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
     to_read = files_to_read(sides, suite, pairs)
     review = ContextReview(
         contexts,
-        relevant,
+        submodules.as_committed(relevant),
         named,
         published.changed,
         bool(suite.triggers) or any(task.install for task in suite.tasks),
         on_demand=on_demand_files(sides, pairs, relevant, to_read),
+        notes=tuple(submodules.notes(relevant)),
+        not_tested=tuple(submodules.not_tested()),
     )
+    must_check = review.not_tested or any(each.is_changed(sides, suite.ignore_paths) for each in projects)
     if to_read and not relevant:
         note, not_tested = untested_reading(suite, to_read)
-        review = replace(review, notes=(note,), not_tested=not_tested)
-    if not (
-        relevant or named or published.changed or sides.is_audit or any(fault.finding.new for fault in faults)
-    ):
+        review = replace(review, notes=(note, *review.notes), not_tested=(*not_tested, *review.not_tested))
+    must_check = must_check or sides.is_audit or any(fault.finding.new for fault in faults)
+    if not (relevant or named or published.changed or must_check):
         return replace(review, skipped=True)
 
     faults += (fault for pair in pairs for fault in run_checks(sides, pair.base, pair.head))
     faults += (
-        fault for pair in published.pairs for fault in run_checks(sides, pair.base, pair.head, pair.origins)
+        fault
+        for pair in published.pairs
+        for fault in run_checks(committed, pair.base, pair.head, pair.origins)
     )
+    faults += (fault for each in projects for fault in each.faults(sides))
     faults = list(apply_policy(_merged(faults), suite, sides.head.tree))
     findings = sorted(
         (fault.finding for fault in faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
     )
-    heads = (*(pair.head for pair in pairs), *(pair.head for pair in published.pairs))
+    own_heads = (*(pair.head for pair in pairs), *(each.pair.head for each in projects))
+    heads = (*own_heads, *(pair.head for pair in published.pairs))
     files = (path for head in heads for path in context_files(sides.head.tree, head))
     waivers = list(added_waivers(sides, sorted(sides.changed.intersection(files))))
     changes = (change for pair in contexts.values() for change in diff(sides, pair.base, pair.head))
     return replace(
         review,
-        changes=(*changes, *published.changes),
+        changes=(*changes, *(row for each in projects for row in each.changes(sides)), *published.changes),
         findings=tuple(findings),
-        repairable=tuple(fault for fault in faults if fault.repairs),
+        repairable=tuple(
+            fault for fault in faults if fault.repairs and not submodules.holds(fault.finding.path)
+        ),
         loosened=_loosened(sides, suite, waivers, findings),
-        notes=(*review.notes, *_notes(suite, contexts, waivers)),
+        notes=(
+            *review.notes,
+            *submodules.standing_notes(),
+            *personal_imports(sides.head.tree, own_heads),
+            *_notes(suite, contexts, waivers),
+        ),
     )
 
 
@@ -154,6 +168,29 @@ def _notes(suite: Suite, agents: Iterable[str], waivers: Iterable[InlineWaiver])
     for name in agents:
         if not AGENTS[suite.loads_like(name)].tested_version:
             yield f"What `{name}` loads is from documentation, not run."
+
+
+def _load_all(
+    submodules: SubmoduleReview, suite: Suite, loaders: Mapping[str, Loader], declared: bool
+) -> tuple[dict[str, AgentContexts], list[AgentContexts], list[Subproject]]:
+    """Loads each agent's context, those with the common files added, and the projects in subdirectories.
+
+    It starts again whenever they lead into a submodule that can be opened.
+    """
+    starts = {task.cwd for task in suite.tasks}
+    while True:
+        sides = submodules.sides
+        contexts = {name: _load(sides, rules, name, declared) for name, rules in loaders.items()}
+        pairs = [*contexts.values(), _load(sides, common_files, "", declared=False)]
+        projects = [
+            project
+            for name, rules in loaders.items()
+            for project in subprojects(
+                sides, rules, AGENTS[suite.loads_like(name)].project_files, contexts[name], starts
+            )
+        ]
+        if not submodules.follow([*pairs, *(project.pair for project in projects)]):
+            return contexts, pairs, projects
 
 
 def _load(sides: Sides, rules: Loader, name: str, declared: bool) -> AgentContexts:

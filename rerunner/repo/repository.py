@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
 from rerunner.repo.git import GitError, git, git_text
-from rerunner.repo.objects import Objects
+from rerunner.repo.objects import Objects, reading
 from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Tree
 
 DEEPEN = (
@@ -88,6 +88,13 @@ class Repository:
         return Tree(
             self.root, _entries(git(self.root, "ls-tree", "-r", "-z", sha)) if sha else {}, self._objects
         )
+
+    def tree_from(self, store: Path, sha: str) -> Tree:
+        """Returns the files of a commit of another repository, whose objects are in `store`."""
+        objects = Objects(self.root, store)
+        self._closing.callback(objects.close)
+        listing = git(self.root, "ls-tree", "-r", "-z", sha, env=reading(store))
+        return Tree(self.root, _entries(listing), objects)
 
     def working_tree(self, ignored: bool = False) -> Tree:
         """What is on disk now: tracked and untracked files, and ignored ones if asked for."""
