@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
 from rerunner.context.change import NotTested
+from rerunner.context.files import text_or_empty
 from rerunner.context.loader import Loader
 from rerunner.context.model import Context
 from rerunner.context.reading_list import told_to_read
 from rerunner.context.relevance import in_context, removed_but_named
 from rerunner.repo.patterns import matches
 from rerunner.repo.sides import Sides
-from rerunner.repo.tree import parent, parents
+from rerunner.repo.tree import Tree, join, parent, parents
 from rerunner.suite.records import Suite
 
 
@@ -44,15 +45,48 @@ def relevant_and_named(
     if suite_changed(sides, suite.path):
         relevant.add(suite.path)
     named: set[str] = set()
-    for rules, pair in loaded:
-        # A task that starts lower down can load other settings, with other scripts.
-        starts = {task.cwd for task in suite.tasks} - {""}
-        lower = [rules.load(side.tree, cwd) for cwd in starts for side in (sides.base, sides.head)]
-        relevant |= in_context(
-            (sides.base.tree, sides.head.tree), rules, [pair.base, pair.head, *lower], heeded, published
-        )
-        named |= removed_but_named(sides, [pair.base, pair.head], heeded - relevant)
+    trees = (sides.base.tree, sides.head.tree)
+    # Custom agents that load alike share a loader.
+    pairs = dict(loaded)
+    for rules, pair in pairs.items():
+        if undecided := heeded - relevant:
+            relevant |= in_context(trees, rules, [pair.base, pair.head], undecided, published)
+            named |= removed_but_named(sides, [pair.base, pair.head], undecided - relevant)
+    # A task that starts lower down can load other settings, with other scripts.
+    starts = sorted({task.cwd for task in suite.tasks} - {""})
+    for rules in pairs:
+        if undecided := heeded - relevant:
+            distinct = _distinct_starts(trees, rules, starts, undecided)
+            lower = [rules.load(tree.seen_from(cwd), cwd) for cwd in distinct for tree in trees]
+            relevant |= in_context(trees, rules, lower, undecided, published)
     return frozenset(relevant), frozenset(named - relevant)
+
+
+def _distinct_starts(
+    trees: Sequence[Tree], rules: Loader, starts: Iterable[str], changed: Iterable[str]
+) -> Iterator[str]:
+    """Leaves out each start that can reach no other of the `changed` paths than a sibling does.
+
+    With no changed path in it and nothing that points out of it, it reaches them only through what is above.
+    """
+    holders = {folder for path in changed for folder in (*parents(path), path)}
+    covered: set[str] = set()
+    for cwd in starts:
+        if cwd in holders or any(_may_point_out(tree, rules, cwd) for tree in trees):
+            yield cwd
+        elif parent(cwd) not in covered:
+            covered.add(parent(cwd))
+            yield cwd
+
+
+def _may_point_out(tree: Tree, rules: Loader, folder: str) -> bool:
+    """Whether `folder` has a symlink, configuration, or a text of the agent's that may hold an import."""
+    return not tree.is_dir(folder) or any(
+        tree.is_symlink(path)
+        or path == join(folder, ".env")
+        or (rules.owns(path) and (not path.endswith(".md") or "@" in text_or_empty(tree, path)))
+        for path in tree.under(folder)
+    )
 
 
 def files_to_read(sides: Sides, suite: Suite, pairs: Sequence[AgentContexts]) -> dict[str, str]:

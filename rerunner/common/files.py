@@ -7,7 +7,6 @@ import io
 import os
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -62,6 +61,8 @@ def replace_file(file: Path, data: bytes) -> None:
 
     Ctrl-C or a full disk leaves the old file as it was. Its mode stays; a symlink is not followed.
     """
+    import tempfile
+
     with tempfile.TemporaryDirectory(dir=file.parent, prefix=".rerunner-") as scratch:
         draft = Path(scratch, "draft")
         draft.write_bytes(data)

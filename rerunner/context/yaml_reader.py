@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 MAX_DEPTH = 100
@@ -30,8 +31,9 @@ class BrokenYaml(Exception):
         self.line = line
 
 
+@lru_cache(maxsize=4096)
 def parse(source: str) -> Any:
-    """Parses the first document of `source`. Raises BrokenYaml."""
+    """Parses the first document of `source`, or raises BrokenYaml. Callers share the value: change none."""
     import yaml
 
     source = _TAB_AFTER_DASH.sub(r"\1 ", _CONTROLS.sub(" ", source))

@@ -5,11 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from rerunner.agents.observation import Denial
-from rerunner.grading.command_names import command_names
-from rerunner.grading.evidence import GRADED_ENDINGS, EvidenceField, RunEvidence
+# Every report imports this module for its two names, and `check` has no evidence to read.
+if TYPE_CHECKING:
+    from rerunner.agents.observation import Denial
+    from rerunner.grading.evidence import EvidenceField, RunEvidence
 
 BehaviourKind = Literal["command", "read", "edit", "skill", "tool", "denial"]
 ROOT_FOLDER = "."
@@ -18,6 +19,8 @@ _PATH = re.compile(r"(?=.*[./])[^\s:{]{1,200}")
 
 def behaviour_of(evidence: RunEvidence) -> dict[BehaviourKind, tuple[str, ...]] | None:
     """Leaves out a kind that was not seen whole. None for a crashed run, whose habits were cut short."""
+    from rerunner.grading.evidence import GRADED_ENDINGS
+
     if evidence.ending not in GRADED_ENDINGS:
         return None
     seen = ((kind, find(evidence)) for kind, (field, find) in _KINDS.items() if evidence.is_complete(field))
@@ -25,6 +28,8 @@ def behaviour_of(evidence: RunEvidence) -> dict[BehaviourKind, tuple[str, ...]] 
 
 
 def _commands(evidence: RunEvidence) -> set[str] | None:
+    from rerunner.grading.command_names import command_names
+
     found: set[str] = set()
     for script in {each.script for each in evidence.commands or () if not each.denied}:
         if (names := command_names(script)) is None:
@@ -64,6 +69,8 @@ def _denials(evidence: RunEvidence) -> Iterator[str]:
 
 def _denied_commands(denial: Denial) -> Iterable[str]:
     """Of a script's several commands, those that the rule names, if it names any."""
+    from rerunner.grading.command_names import command_names
+
     names = command_names(denial.argument) or denial.argument.split()[:1]
     return [name for name in names if name in (denial.source or "")] or names
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from rerunner.grading.evidence import RunEvidence
-from rerunner.suite.records import Task
+if TYPE_CHECKING:
+    from rerunner.grading.evidence import RunEvidence
+    from rerunner.suite.records import Task
 
 
 @dataclass(frozen=True)
@@ -21,4 +23,4 @@ class Grade:
 
 # Gives a grade for each requirement of its kind that the task has. It reads nothing but its arguments,
 # so a cached run can be graded again.
-Grader = Callable[[Task, RunEvidence], Iterable[Grade]]
+Grader = Callable[["Task", "RunEvidence"], Iterable[Grade]]

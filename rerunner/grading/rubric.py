@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from rerunner.grading.evidence import RunEvidence
 from rerunner.grading.interface import Grade
 from rerunner.suite.records import Task
+
+if TYPE_CHECKING:
+    from rerunner.grading.evidence import RunEvidence
 
 _PREFIX = "rubric: "
 

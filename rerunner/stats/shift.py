@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import sqrt
-from statistics import mean, variance
 
 _CONFIDENCE = 0.95
 # A shift is news with this many runs a side, one mean this many times the other, and the whole
@@ -31,6 +30,8 @@ class Shift:
 
 def shift(base: Sequence[float], head: Sequence[float]) -> Shift | None:
     """Compares the two sides' means. None unless both sides have a value."""
+    from statistics import mean
+
     base, head = ([float(value) for value in side if 0 <= value < _LARGEST] for side in (base, head))
     if not base or not head:
         return None
@@ -45,6 +46,8 @@ def shift(base: Sequence[float], head: Sequence[float]) -> Shift | None:
 
 def _half_width(*sides: Sequence[float]) -> float:
     """Returns half the width of Welch's interval for the difference of two means."""
+    from statistics import variance
+
     errors = [variance(side) / len(side) for side in sides]
     if not (total := sum(errors)):
         return 0.0

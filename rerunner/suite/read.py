@@ -6,8 +6,6 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import tomli
-
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import read_at_most
 from rerunner.common.text import decode_by_bom
@@ -17,6 +15,8 @@ from rerunner.suite.lines import LineIndex
 from rerunner.suite.records import SCHEMA_VERSION, SUITE, SUITE_FILE, Suite
 
 if TYPE_CHECKING:
+    import tomli
+
     from rerunner.repo.tree import Tree
 
 MAX_SUITE_BYTES = 2 * 2**20
@@ -137,6 +137,8 @@ def _from_tree(head: Tree, path: str) -> Suite | None:
 
 
 def read_suite(data: bytes, path: str) -> Suite:
+    import tomli
+
     text = _decode(data, path)
     try:
         document = tomli.loads(text)
