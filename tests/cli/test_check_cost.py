@@ -1,0 +1,74 @@
+"""What `check` imports and how often it loads, which is most of what it costs."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from rerunner.agents.claude_code import loading
+from tests.support.in_process import rerunner_in
+
+LISTS_IMPORTS = """
+import json, sys
+before = set(sys.modules)
+from rerunner.cli.main import main
+code = main(["check"])
+print(json.dumps([code, sorted(set(sys.modules) - before)]))
+"""
+# The parsers of what the repository below holds. Anything else belongs inside the function that needs it.
+LIBRARIES = {"rerunner", "markdown_it", "mdurl", "linkify_it", "uc_micro", "yaml", "cython_runtime"}
+ONLY_FOR_OTHER_COMMANDS = (
+    *("asyncio", "email", "http", "multiprocessing", "socket", "ssl", "statistics", "xml"),
+    *(f"rerunner.{name}" for name in ("authoring", "ci", "forges", "model_client", "probe")),
+    *(f"rerunner.runs.{name}" for name in ("engine", "pipeline", "plan", "scheduling", "worker")),
+    *("rerunner.agents.claude_code.running", "rerunner.gateway.server", "rerunner.grading.evidence"),
+)
+
+
+def test_check_imports_only_what_it_needs(repo):
+    skill = "---\nname: ship\ndescription: Use to ship.\n---\nTag it.\n"
+    files = {"CLAUDE.md": "@a.md\n", "a.md": "A.\n", ".claude/skills/ship/SKILL.md": skill}
+    repo.pull_request({**files, ".claude/settings.json": '{"model": "sonnet"}'}, {"CLAUDE.md": "@b.md\n"})
+    done = subprocess.run(
+        [sys.executable, "-c", LISTS_IMPORTS], cwd=repo.path, capture_output=True, text=True, check=True
+    )
+    code, modules = json.loads(done.stdout.splitlines()[-1])
+    assert code == 1
+    packages = {name.partition(".")[0] for name in modules if not name.startswith("_")}
+    assert packages - sys.stdlib_module_names - LIBRARIES == set()
+    unwanted = tuple(f"{name}." for name in ONLY_FOR_OTHER_COMMANDS)
+    assert [name for name in modules if f"{name}.".startswith(unwanted)] == []
+
+
+def monorepo(packages):
+    agents = 'agents = ["a", "b"]\n[custom_agent.a]\ncommand = "true"\n[custom_agent.b]\ncommand = "true"\n'
+    tasks = (f'[[task]]\nid = "t{n}"\nprompt = "x"\ncheck = "true"\ncwd = "p{n}"\n' for n in range(packages))
+    handbooks = {f"p{n}/CLAUDE.md": f"Package {n}.\n" for n in range(packages)}
+    return {"rerunner.toml": agents + "".join(tasks), "tools/x.md": "Old.\n", **handbooks}
+
+
+def test_tasks_that_start_alike_share_their_loading(repo, monkeypatch):
+    starts, load = [], loading.load
+    monkeypatch.setattr(loading, "load", lambda tree, cwd="": starts.append(cwd) or load(tree, cwd))
+    repo.pull_request(monorepo(30), {"tools/x.md": "New.\n"})
+    assert rerunner_in(repo, "check", "--json").json["outcome"] == "skipped"
+    assert starts == ["", "", "p0", "p0"]
+
+
+@pytest.mark.parametrize(
+    ("files", "changed"),
+    [
+        (
+            {
+                "p7/.claude/settings.json": '{"statusLine": {"type": "command", "command": "sh ../tools/x.sh"}}'
+            },
+            "tools/x.sh",
+        ),
+        ({".claude/commands/go.md": "Follow @notes/x.md\n"}, "p7/notes/x.md"),
+        ({".claude/commands/go.md": "Follow @../notes/x.md\n"}, "notes/x.md"),
+    ],
+)
+def test_a_file_that_only_a_lower_start_reaches_is_reviewed(repo, files, changed):
+    repo.pull_request({**monorepo(10), **files, changed: "old\n"}, {changed: "new\n"})
+    assert rerunner_in(repo, "check", "--json").json["outcome"] == "passed"
