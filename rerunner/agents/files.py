@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from rerunner.context.change import ItemKind, When
 from rerunner.context.files import text_or_empty
@@ -15,7 +16,14 @@ def file_item(
     tree: Tree, kind: ItemKind, path: str, why: str, when: When = "start", sent: Callable[[str], str] = str
 ) -> ContextItem:
     """Builds the context item for a file. `sent` picks the part of its text that reaches the model."""
-    text = text_or_empty(tree, path)
+    return _item(kind, path, why, when, sent, text_or_empty(tree, path), tree.size(path))
+
+
+@lru_cache(maxsize=8192)
+def _item(
+    kind: ItemKind, path: str, why: str, when: When, sent: Callable[[str], str], text: str, size: int
+) -> ContextItem:
+    """Most files are the same on both sides."""
     tokens = estimate_tokens(sent(text))
     return ContextItem(
         kind=kind,
@@ -23,7 +31,7 @@ def file_item(
         path=path,
         when=when,
         why=why,
-        bytes=tree.size(path),
+        bytes=size,
         tokens=tokens,
         start_tokens=tokens if when == "start" else 0,
         text=text,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import io
 import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import takewhile
@@ -28,7 +27,7 @@ _SHORT_ESCAPES = {"\n": "\\n", "\r": "\\r", "\t": " "}
 
 def decode_utf8(data: bytes) -> str:
     """Decodes UTF-8 to text with no BOM and "\\n" line ends. Invalid bytes become U+FFFD."""
-    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", errors="replace").read()
+    return with_lf(data.removeprefix(codecs.BOM_UTF8).decode(errors="replace"))
 
 
 def decode_by_bom(data: bytes, errors: str = "replace") -> str:

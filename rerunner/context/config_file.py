@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal
 
 from rerunner.common.text import with_lf
@@ -58,6 +59,12 @@ class ConfigFile:
 
 def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
     """Parses and validates the file at `path` as the agent of `dialect` does."""
+    return _parsed(path, tree.read(path) if tree.size(path) <= MAX_CONFIG_BYTES else None, dialect)
+
+
+@lru_cache(maxsize=1024)
+def _parsed(path: str, data: bytes | None, dialect: Dialect) -> ConfigFile:
+    """`data` is None for a file past the limit. Both sides and every start share the result."""
 
     def unread(text: str, cause: str, fix: str, at: tuple[int, int] | None, size: bool = False) -> ConfigFile:
         line, column = at or (None, None)
@@ -73,10 +80,9 @@ def read_config(tree: Tree, path: str, dialect: Dialect) -> ConfigFile:
         )
         return ConfigFile(path, text, dropped=f"it is {cause}", problems=(problem,))
 
-    if tree.size(path) > MAX_CONFIG_BYTES:
+    if data is None:
         limit = f"{MAX_CONFIG_BYTES >> 20} MiB"
         return unread("", f"larger than {limit}", f"Cut it to {limit} or less.", None, size=True)
-    data = tree.read(path)
     is_utf16 = dialect.reads_utf16 and data.startswith(codecs.BOM_UTF16_LE)
     text = with_lf(data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace"))
     if "\0" in text[:4]:

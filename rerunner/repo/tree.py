@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
+from copy import copy
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from rerunner.common.errors import RerunnerError
-from rerunner.repo.objects import Objects
+from rerunner.repo.objects import MAX_KEPT_OBJECT_BYTES, Objects
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # Linux gives up at the same count.
@@ -37,6 +38,9 @@ class Tree:
         # Every loader asks for much the same names and files.
         self._real_files: dict[str, str | None] = {}
         self._by_name: dict[str, list[str]] = {}
+        self._from_disk: dict[str, bytes] = {}
+        # If any: the only folders in which `named` looks, with all that lies below the last.
+        self._sight: list[str] = []
 
     def read(self, path: str) -> bytes:
         """Returns an entry's own content: of a symlink its target, of a submodule nothing."""
@@ -45,11 +49,30 @@ class Tree:
             return b""
         if oid:
             return self._objects.read(oid)
+        if path in self._from_disk:
+            return self._from_disk[path]
         file = self.root / path
         try:
-            return os.fsencode(os.readlink(file)) if mode == SYMLINK else file.read_bytes()
+            content = os.fsencode(os.readlink(file)) if mode == SYMLINK else file.read_bytes()
         except OSError as error:
             raise _unreadable(path, error) from None
+        if len(content) <= MAX_KEPT_OBJECT_BYTES:
+            self._from_disk[path] = content
+        return content
+
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        """Fetches files that will be read soon, which is faster than one by one."""
+        self._objects.read_ahead(
+            oid for path in paths if self.is_file(path) and (oid := self.entries[path].oid)
+        )
+
+    def seen_from(self, directory: str) -> Tree:
+        """Returns the same files, of which `named` finds none in a folder beside the way to `directory`."""
+        # Made now, so that all such views share them.
+        _ = self._sorted, self._has_symlinks, self.directories
+        view = copy(self)
+        view._sight, view._by_name = [*parents(directory), directory], {}
+        return view
 
     def only(self, paths: Iterable[str]) -> Tree:
         """Returns a tree of these entries alone."""
@@ -80,11 +103,10 @@ class Tree:
 
     def under(self, directory: str) -> list[str]:
         """Every entry at any depth below `directory`, sorted. Symlinks are not followed."""
-        paths = self._sorted
         if not directory:
-            return list(paths)
+            return list(self._sorted)
         # "0" is the character after "/".
-        return paths[bisect_left(paths, f"{directory}/") : bisect_left(paths, f"{directory}0")]
+        return self._between(f"{directory}/", f"{directory}0")
 
     def children(self, directory: str) -> list[str]:
         """The names directly in `directory`, sorted."""
@@ -95,7 +117,7 @@ class Tree:
         """Every entry and directory with one of these names, at any depth, sorted."""
         for name in names:
             if name not in self._by_name:
-                self._by_name[name] = list(self._search(name))
+                self._by_name[name] = list(self._in_sight(name) if self._sight else self._search(name))
         return sorted({path for name in names for path in self._by_name[name]})
 
     def follow(self, path: str) -> tuple[str | None, tuple[str, ...]]:
@@ -175,6 +197,21 @@ class Tree:
     @cached_property
     def _sorted(self) -> list[str]:
         return sorted(self.entries)
+
+    def _in_sight(self, name: str) -> Iterator[str]:
+        for path in (join(folder, name) for folder in self._sight):
+            if path in self.entries or path in self.directories:
+                yield path
+        # A hidden folder, such as `.claude`, counts as part of the folder that holds it.
+        hidden = (self._between(join(folder, "."), join(folder, "/")) for folder in self._sight[:-1])
+        for path in chain(*hidden, self.under(self._sight[-1])):
+            framed, end = f"/{path}/", 0
+            while (start := framed.find(f"/{name}/", end)) >= 0:
+                end = start + len(name) + 1
+                yield framed[1:end]
+
+    def _between(self, first: str, end: str) -> list[str]:
+        return self._sorted[bisect_left(self._sorted, first) : bisect_left(self._sorted, end)]
 
     def _search(self, name: str) -> Iterator[str]:
         end = 0

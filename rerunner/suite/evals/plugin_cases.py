@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 from rerunner.agents.claude_code.frontmatter import from_source
@@ -81,7 +82,7 @@ def _settings(tree: Tree, folder: str) -> tuple[str, dict[str, Any]]:
     source, settings = join(folder, CASE_FILE), {}
     if source in tree.entries:
         try:
-            settings = parse(read_text(tree, source))
+            settings = deepcopy(parse(read_text(tree, source)))
         except BrokenYaml as error:
             raise BadEvalFile(source, error.line + 1, "this is not valid YAML. Correct it.") from None
         if not isinstance(settings, dict):
