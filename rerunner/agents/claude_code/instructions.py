@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import product
 
 from rerunner.agents.claude_code.imports import accepts_extension
@@ -95,7 +96,7 @@ class Instructions:
         for directory, name in product(directories, _CLAUDE_FILES) if not self._agents_md_off else ():
             self._entry(_Visit(directory, at_start, seen), name)
         for directory in directories:
-            rival = self._rival(directory)
+            rival = None if self._agents_md_off else self._rival(directory)
             off = self._agents_md_off or (rival and f"{rival} loads in its place")
             for name in ("AGENTS.md", ".claude/AGENTS.md"):
                 self._entry(_Visit(directory, at_start, seen, items), name, off)
@@ -124,6 +125,8 @@ class Instructions:
             self._found(visit, "instructions", named, path, off)
 
     def _rules(self, visit: _Visit) -> None:
+        if self._tree.resolve(join(visit.directory, ".claude")) is None:
+            return
         rules = list(self._rule_files(visit))
         read = [path for named, path, off in rules if not (off or self.files.refusal(named, path))]
         self._left_to_order |= order_dependent_files(read, visit.seen, self._importable)
@@ -169,8 +172,9 @@ class Instructions:
         if problem := off or self.files.refusal(named, path):
             visit.items.append(item.never(problem))
         else:
-            why = item.why if named == path else f"{item.why}, through the symlink {named}"
-            self._add(visit, replace(item, why=why), hop=0, scoped=kind == "rule")
+            if named != path:
+                item = replace(item, why=f"{item.why}, through the symlink {named}")
+            self._add(visit, item, hop=0, scoped=kind == "rule")
 
     def _add(self, visit: _Visit, item: ContextItem, hop: int, scoped: bool) -> None:
         visit.seen.add(item.path)
@@ -214,21 +218,18 @@ class Instructions:
         """The file as it would load. Under a rule, each file goes by its own `paths`, imports too."""
         patterns = file.patterns if scoped else ()
         importer = imported_by and f"imported by {imported_by[0]}:{imported_by[1]}"
-        item = ContextItem(
+        item = partial(
+            ContextItem,
             kind=kind,
             name=file.path,
             path=file.path,
-            when="start",
-            why=importer
-            or ("a rule with no `paths`" if kind == "rule" else "in the starting directory or above it"),
             bytes=self._tree.size(file.path),
-            tokens=file.tokens,
-            start_tokens=file.tokens,
             text=file.text,
             imported_by=imported_by,
         )
         if visit.at_start and not patterns:
-            return item
+            why = "a rule with no `paths`" if kind == "rule" else "in the starting directory or above it"
+            return item(when="start", why=importer or why, tokens=file.tokens, start_tokens=file.tokens)
         cut = self._cut
         is_agents_md = kind == "instructions" and named.endswith("AGENTS.md")
         if is_agents_md:
@@ -236,12 +237,10 @@ class Instructions:
         where = [f"under {visit.directory}/"] if visit.directory else []
         where += [f"that matches {', '.join(patterns)}"] if patterns else []
         truncated = len(file.body) > cut
-        return replace(
-            item,
+        return item(
             when="touch",
             why=importer or f"on touching a file {' '.join(where)}",
             tokens=estimate_tokens(file.body[:cut]) if truncated else file.tokens,
-            start_tokens=0,
             truncated=truncated,
             cut_at=cut if truncated else None,
             triggers=(Trigger(visit.directory, patterns, reads_only=is_agents_md),),
