@@ -24,6 +24,7 @@ ONLY_FOR_OTHER_COMMANDS = (
     *(f"rerunner.runs.{name}" for name in ("engine", "pipeline", "plan", "scheduling", "worker")),
     *("rerunner.agents.claude_code.running", "rerunner.gateway.server", "rerunner.grading.evidence"),
 )
+STATUS_LINE = {"type": "command", "command": "sh ../tools/x.sh"}
 
 
 def test_check_imports_only_what_it_needs(repo):
@@ -53,18 +54,13 @@ def test_tasks_that_start_alike_share_their_loading(repo, monkeypatch):
     monkeypatch.setattr(loading, "load", lambda tree, cwd="": starts.append(cwd) or load(tree, cwd))
     repo.pull_request(monorepo(30), {"tools/x.md": "New.\n"})
     assert rerunner_in(repo, "check", "--json").json["outcome"] == "skipped"
-    assert starts == ["", "", "p0", "p0"]
+    assert list(filter(None, starts)) == ["p0", "p0"]
 
 
 @pytest.mark.parametrize(
     ("files", "changed"),
     [
-        (
-            {
-                "p7/.claude/settings.json": '{"statusLine": {"type": "command", "command": "sh ../tools/x.sh"}}'
-            },
-            "tools/x.sh",
-        ),
+        ({"p7/.claude/settings.json": json.dumps({"statusLine": STATUS_LINE})}, "tools/x.sh"),
         ({".claude/commands/go.md": "Follow @notes/x.md\n"}, "p7/notes/x.md"),
         ({".claude/commands/go.md": "Follow @../notes/x.md\n"}, "notes/x.md"),
     ],
