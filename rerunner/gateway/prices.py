@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import tomli
-
 from rerunner.gateway.usage import TokenKind
 
 # Never a mere prefix: a "-pro" or "-mini" model costs many times more, or less, than its namesake.
@@ -54,5 +52,7 @@ def price_of(model: str, overrides: Mapping[str, Price]) -> Price | None:
 
 @cache
 def _shipped() -> dict[str, Price]:
+    import tomli
+
     tables = tomli.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
     return {model: Price(**figures) for model, figures in tables.items()}

@@ -58,8 +58,8 @@ class Objects:
 
     def read_ahead(self, oids: Iterable[str]) -> None:
         """Keeps the small ones of these objects, without a wait for git's answer to each."""
+        unknown = [oid for oid in dict.fromkeys(oids) if oid not in self._sizes]
         with self._lock:
-            unknown = [oid for oid in dict.fromkeys(oids) if oid not in self._sizes]
             self._sizes.update((oid, size) for oid, size, _ in self._ask_all("--batch-check", unknown))
             small = []
             for oid in unknown:

@@ -102,7 +102,8 @@ def _head(repository: Repository, ref: str | None, sha: str | None) -> Side:
 def _compared(repository: Repository, base: Side, head: Side, head_is_commit: bool) -> Sides:
     """Finds the changed and renamed paths between two sides."""
     old, new = base.tree.entries, head.tree.entries
-    deleted, added = old.keys() - new.keys(), new.keys() - old.keys()
+    deleted, added = set(base.tree.not_in(head.tree)), set(head.tree.not_in(base.tree))
+    base.tree.share_searches(head.tree)
     edited = {
         path
         for path, entry in new.items()

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import accumulate, chain, filterfalse
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -41,6 +41,9 @@ class Tree:
         self._from_disk: dict[str, bytes] = {}
         # If any: the only folders in which `named` looks, with all that lies below the last.
         self._sight: list[str] = []
+        self._lacking: dict[Tree, list[str]] = {}
+        # A tree with much the same paths, and one of the paths that only this one has.
+        self._twin: tuple[Tree, Tree] | None = None
 
     def read(self, path: str) -> bytes:
         """Returns an entry's own content: of a symlink its target, of a submodule nothing."""
@@ -77,6 +80,16 @@ class Tree:
     def only(self, paths: Iterable[str]) -> Tree:
         """Returns a tree of these entries alone."""
         return Tree(self.root, {path: self.entries[path] for path in paths}, self._objects)
+
+    def not_in(self, other: Tree) -> list[str]:
+        """Lists the entries that `other` lacks."""
+        if other not in self._lacking:
+            self._lacking[other] = list(filterfalse(other.entries.__contains__, self.entries))
+        return self._lacking[other]
+
+    def share_searches(self, twin: Tree) -> None:
+        """From now on it looks names and folders up in `twin`, and itself searches only what that lacks."""
+        self._twin = twin, self.only(self.not_in(twin))
 
     def size(self, path: str) -> int:
         """Returns the size of an entry's own content, without reading it."""
@@ -182,6 +195,10 @@ class Tree:
     @cached_property
     def directories(self) -> frozenset[str]:
         """Every directory but the root."""
+        if self._twin:
+            twin, rest = self._twin
+            doubtful = twin.only(twin.not_in(self)).directories
+            return twin.directories - {each for each in doubtful if not self.under(each)} | rest.directories
         holders = {path.rpartition("/")[0] for path in self.entries}
         return frozenset(holders.union(*map(parents, holders)) - {""})
 
@@ -214,6 +231,10 @@ class Tree:
         return self._sorted[bisect_left(self._sorted, first) : bisect_left(self._sorted, end)]
 
     def _search(self, name: str) -> Iterator[str]:
+        if self._twin:
+            found = (path for tree in self._twin for path in tree.named(name))
+            yield from (path for path in found if path in self.entries or path in self.directories)
+            return
         end = 0
         while (start := self._listing.find(f"/{name}\0", end)) >= 0:
             end = start + len(name) + 1

@@ -6,8 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-import tomli
-
 # Keys and list indexes from the top of the document, such as ("task", 2, "runs").
 TomlPath = tuple[str | int, ...]
 
@@ -79,6 +77,8 @@ class LineIndex:
         self._value(place)
 
     def _keys(self) -> list[str]:
+        import tomli
+
         keys = []
         while self._token not in ("=", "]"):
             token = self._take()

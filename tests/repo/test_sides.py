@@ -84,3 +84,15 @@ def test_exact_renames_are_found_in_a_clone_that_lacks_a_blob(repo):
     (repo.path / ".git" / "objects" / oid[:2] / oid[2:]).unlink()
     with Repository.open(repo.path) as repository:
         assert find_sides(repository, "main", "HEAD").renames == {"a": "b"}
+
+
+def test_base_finds_its_own_names_and_folders_though_it_shares_heads_searches(repo):
+    old = {"gone/deep/CLAUDE.md": "a", "kept/CLAUDE.md": "b", "turns/CLAUDE.md": "c", "file": "d"}
+    repo.pull_request(old, {"gone/deep/CLAUDE.md": None, "new/CLAUDE.md": "e", "kept/sub/CLAUDE.md": "f"})
+    with Repository.open(repo.path) as repository:
+        shared = find_sides(repository, None, None).base.tree
+        alone = repository.tree(repository.commit("main"))
+        assert list(shared.entries.items()) == list(alone.entries.items())
+        assert shared.directories == alone.directories >= {"gone/deep"}
+        names = ("CLAUDE.md", "deep", "sub", "kept/CLAUDE.md")
+        assert shared.named(*names) == alone.named(*names)

@@ -57,7 +57,9 @@ class Instructions:
         self.items = [item for item in self._walk(self._chain, set(), at_start=True) if item.when != "touch"]
         self._sure = {item.path for item in self.items if item.when == "start"} - self._left_to_order
         self.items += self._scoped_rules(set())
-        for directory in filter(self._is_below, directories):
+        below = list(filter(self._is_below, directories))
+        tree.read_ahead(join(directory, name) for directory in below for name in ("CLAUDE.md", "AGENTS.md"))
+        for directory in below:
             self.items += self._walk((directory,), set(), at_start=False)
 
     @property
