@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -10,6 +11,7 @@ from rerunner.checks.interface import CheckInput, RawFinding, excerpt
 from rerunner.checks.path_index import SAMPLES
 from rerunner.common.masking import mask
 from rerunner.context.files import text_or_empty
+from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import Context, Problem
 
 # A minified file can have hundreds of problems on its one line, and an excerpt would show none of them.
@@ -62,5 +64,13 @@ def _worth_saying(side: CheckInput) -> Iterator[Problem]:
     old = {(side.renames.get(problem.path, problem.path), problem.identity) for problem in old_problems}
     for problem in side.context.problems:
         is_new = side.before is not None and (problem.path, problem.identity) not in old
+        if is_new and side.before and (name := problem.only_if_base_wrote):
+            files = (item for item in side.before.context.items if item.when != "never")
+            word = re.compile(rf"(?<![\w:-]){re.escape(name)}(?![\w:-])")
+            is_new = any(
+                side.renames.get(item.path, item.path) == problem.path
+                and word.search(split_frontmatter(item.text)[0] or "")
+                for item in files
+            )
         if is_new or not problem.only_when_new:
             yield problem

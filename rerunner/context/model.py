@@ -143,6 +143,8 @@ class Problem:
     certain_if_declared: bool = False
     # Advice that is given once, to the change that brings it about.
     only_when_new: bool = False
+    # With `only_when_new`: a name that base's file must have held as well, so that it worked there.
+    only_if_base_wrote: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from tests.support.repos import clean_env
 KEY = "made-up"
 
 
-def claude_code(repo, calls=(), respond=None, args=()):
-    with Provider(KEY, calls, respond=respond) as provider:
+def claude_code(repo, respond=None, *args):
+    with Provider(KEY, respond=respond) as provider:
         env = {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": provider.url}
         env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1"}
         return _start(repo, provider, ["claude", "-p", "go", "--permission-mode", "default", *args], env)

@@ -15,15 +15,18 @@ from rerunner.agents.claude_code.output_styles import output_styles
 from rerunner.agents.claude_code.rule_order import mark_order_dependent
 from rerunner.agents.claude_code.settings import effective_settings, pinned_model
 from rerunner.agents.claude_code.skills import SkillCatalogue
+from rerunner.agents.claude_code.subagent_problems import subagent_problems
+from rerunner.agents.extensions import MARKDOWN, unread_files
 from rerunner.agents.files import with_contents
 from rerunner.context.load_order import unique_files
-from rerunner.context.model import Context, Problem
+from rerunner.context.model import Context, ContextItem, Problem
 from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
 
 AGENT = "claude-code"
 DIRECTORY = ".claude"
 FILE_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", MCP_FILE)
+_MISTAKEN_EXTENSIONS = {"rules": (*MARKDOWN, ".txt"), "agents": MARKDOWN, "commands": MARKDOWN}
 _WITH_PARENT = ("/.claude/CLAUDE.md", "/.claude/AGENTS.md")
 
 
@@ -74,12 +77,21 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             *filter(None, _problems(instructions, catalogue)),
             *config_problems,
             *style_problems,
+            *subagent_problems(offered, catalogue.headers),
+            *_unread_files(tree, own, [*files, *offered]),
             *length_problems(tree, files),
         ),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )
     context = mark_order_dependent(context, instructions.by_chance)
     return replace(context, lookalikes=tuple(lookalikes(tree, cwd, own, context)))
+
+
+def _unread_files(tree: Tree, own: Sequence[str], items: Sequence[ContextItem]) -> Iterator[Problem]:
+    for home in own:
+        if home.endswith(DIRECTORY):
+            for name, mistaken in _MISTAKEN_EXTENSIONS.items():
+                yield from unread_files(tree, items, "Claude Code", f"{home}/{name}", ".md", mistaken)
 
 
 def _problems(instructions: Instructions, catalogue: SkillCatalogue) -> Iterator[Problem | None]:

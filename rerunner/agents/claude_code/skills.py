@@ -10,6 +10,7 @@ from rerunner.agents.claude_code import frontmatter, listing
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.imports import PUNCTUATED, find_imports
 from rerunner.agents.claude_code.model_limits import limits_for
+from rerunner.agents.claude_code.subagent_problems import why_dropped
 from rerunner.agents.files import body_of, file_item, files_under
 from rerunner.common.values import Table, as_dict, as_text
 from rerunner.context.change import ItemKind
@@ -90,7 +91,9 @@ class SkillCatalogue:
             item = self._item("subagent", name, path)
             header = self.headers[path]
             called, described = as_text(header.fields, "name"), as_text(header.fields, "description")
-            if called and described:
+            if called and described and (dropped := why_dropped(header.fields)):
+                yield item.never(dropped[1])
+            elif called and described:
                 yield replace(item, name=called, start_tokens=estimate_tokens(f"- {called}: {described}"))
             elif header.broken_at:
                 yield item.never("its frontmatter cannot be read")

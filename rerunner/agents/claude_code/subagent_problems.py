@@ -81,7 +81,9 @@ def field_problems(item: ContextItem, fields: Table) -> Iterator[Problem]:
             yield problem
 
 
-def preload_problems(item: ContextItem, fields: Table, skills: Mapping[str, ContextItem]) -> Iterator[Problem]:
+def preload_problems(
+    item: ContextItem, fields: Table, skills: Mapping[str, ContextItem]
+) -> Iterator[Problem]:
     """Yields each entry of `skills` that the subagent starts without."""
     for name in _names(fields.get("skills")):
         skill, base_wrote = skills.get(name), None
@@ -89,7 +91,11 @@ def preload_problems(item: ContextItem, fields: Table, skills: Mapping[str, Cont
             cause, fix = "no skill here has that name", f"Write `{meant}`."
         elif skill is None:
             # It may be a personal skill or a plugin's, unless base had it.
-            cause, fix, base_wrote = "no skill here has that name now", "Give the new name, or remove it.", name
+            cause, fix, base_wrote = (
+                "no skill here has that name now",
+                "Give the new name, or remove it.",
+                name,
+            )
         elif skill.when == "never":
             cause, fix = skill.why, "Let the model invoke the skill. `user-invocable: false` does no harm."
         elif any(trigger.patterns for trigger in skill.triggers):
@@ -126,7 +132,9 @@ def _tool_problem(item: ContextItem, key: str, names: list[str]) -> Problem | No
     # A file that serves two agents lists both names.
     meant = {name: own for name, own in meant.items() if own not in names}
     # Every built-in tool starts with a capital, so an unknown name that does may be newer than we are.
-    unknown = [name for name in names if name in meant or (name[0].islower() and not name.startswith("mcp__"))]
+    unknown = [
+        name for name in names if name in meant or (name[0].islower() and not name.startswith("mcp__"))
+    ]
     if key == "tools" and names and unknown == names:
         wrong, effect = unknown, "it refuses to start this subagent"
     elif meant:

@@ -7,16 +7,27 @@ from dataclasses import replace
 
 from rerunner.agents.codex import instructions
 from rerunner.agents.codex.configuration import Configuration
+from rerunner.agents.codex.role_problems import role_problems
 from rerunner.agents.codex.schema import fatal_problems
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.agents.codex.skills import SKILL_ROOTS, skills
+from rerunner.agents.extensions import MARKDOWN, unread_files
 from rerunner.agents.files import with_contents
 from rerunner.common.values import as_text
-from rerunner.context.model import Context, Problem
+from rerunner.context.model import Context, ContextItem, Problem
 from rerunner.context.references import symlinks
-from rerunner.repo.tree import Tree, parent
+from rerunner.repo.tree import Tree, join, parent
 
 AGENT = "codex"
+# Each folder, the extension that Codex reads there, and the fix for another.
+_FOLDERS = (
+    (
+        "agents",
+        ".toml",
+        "Write it as a `.toml` file with `name`, `description` and `developer_instructions`.",
+    ),
+    ("rules", ".rules", "Put prose in AGENTS.md, and `prefix_rule` calls in a `.rules` file."),
+)
 
 
 def present(tree: Tree) -> bool:
@@ -40,6 +51,12 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         *(item for item, _ in offered),
         *configuration.items,
     ]
+    roles = list(role_problems(tree, settings))
+    dropped = {problem.path for problem in roles}
+    items = [
+        item.never("Codex drops its file") if item.kind == "subagent" and item.path in dropped else item
+        for item in items
+    ]
     if configuration.fatal:
         why = f"Codex does not start while {configuration.fatal[0].path} is invalid"
         items = [item if item.when == "never" else item.never(why) for item in items]
@@ -52,12 +69,23 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         references=(*configuration.references, *symlinks(tree, filter(owns, named))),
         problems=(
             *configuration.problems,
+            *roles,
+            *_unread_files(tree, settings, items),
             *_problems_elsewhere(tree, settings),
             *(problem for _, problem in offered if problem),
             *instructions.size_problems(tree),
         ),
         folders=tuple(parent(item.path) for item, _ in offered if parent(item.path)),
     )
+
+
+def _unread_files(tree: Tree, settings: Settings, items: list[ContextItem]) -> Iterator[Problem]:
+    for home in (join(directory, DIRECTORY) for directory in settings.directories):
+        for folder, extension, fix in _FOLDERS:
+            # Teams keep documents here on purpose, and send Codex to them.
+            if not any(f"{DIRECTORY}/{folder}" in item.text for item in items if item.kind == "instructions"):
+                mistaken = (*MARKDOWN, ".rule", extension)
+                yield from unread_files(tree, items, "Codex", f"{home}/{folder}", extension, mistaken, fix)
 
 
 def _problems_elsewhere(tree: Tree, settings: Settings) -> Iterator[Problem]:

@@ -44,7 +44,7 @@ _SERVER = {
     **dict.fromkeys(("enabled", "required"), BOOLEAN),
     **dict.fromkeys(("startup_timeout_sec", "tool_timeout_sec"), _NUMBER),
 }
-_CONFIG = object_with(
+CONFIG = object_with(
     {
         **dict.fromkeys(("model", "model_reasoning_effort", "web_search"), STRING),
         **dict.fromkeys(("developer_instructions", SYSTEM_PROMPT_KEY), STRING),
@@ -83,7 +83,7 @@ def fatal_problems(settings: Settings) -> Iterator[Problem]:
 
 
 def _mismatches(settings: Settings) -> Iterator[Mismatch]:
-    yield from mismatches(settings.values, _CONFIG)
+    yield from mismatches(settings.values, CONFIG)
     for name, server in settings.table("mcp_servers").items():
         if isinstance(server, dict) and ("command" in server) == ("url" in server):
             has = "both `command` and `url`" if "url" in server else "neither `command` nor `url`"

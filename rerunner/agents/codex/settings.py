@@ -29,7 +29,7 @@ class Settings:
         self.directories = [*parents(cwd), cwd]
         # By the directory that each is for, weakest first.
         self.files = {
-            directory: _read(tree, path)
+            directory: read_toml(tree, path)
             for directory in self.directories
             if (path := tree.resolve_file(join(directory, CONFIG_FILE)))
         }
@@ -63,7 +63,7 @@ class Settings:
         return self._tree.resolve_file(target) if target else None
 
 
-def _read(tree: Tree, path: str) -> ConfigFile:
+def read_toml(tree: Tree, path: str) -> ConfigFile:
     try:
         return _parsed(path, read_text(tree, path))
     except Unreadable as error:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from rerunner.agents.cursor import problems
 from rerunner.agents.cursor.configuration import Configuration
 from rerunner.agents.cursor.rules import attachments, patterns, rule, scoped
+from rerunner.agents.extensions import unread_files
 from rerunner.agents.files import body_of, file_item
 from rerunner.context.load_order import unique_files
 from rerunner.context.model import Context, ContextItem, Problem, Reference
@@ -22,6 +23,7 @@ _AT_THE_ROOT = {
     "CLAUDE.md": "at the project's root",
     LEGACY_FILE: "a legacy file, which most reports say still loads",
 }
+_MISTAKEN_RULES = (".mdc", ".mdx", ".markdown", ".txt")
 _SKILL_HOMES = (DIRECTORY, ".agents")
 _SKILL_HOMES_AT_THE_ROOT = (".claude", ".codex")
 
@@ -80,6 +82,9 @@ class _ContextFiles:
             for name, path in self._walk(join(home, "skills")):
                 if name.endswith(f"/{SKILL_FILE}") and path not in self.skills:
                     self._add_skill(path, parent(home))
+        for folder in (join(home, "rules") for home in homes if home.endswith(DIRECTORY)):
+            # A `.md` file has its own warning.
+            self.problems += unread_files(tree, self.files, "Cursor", folder, ".mdc", _MISTAKEN_RULES)
 
     def _walk(self, folder: str) -> list[tuple[str, str]]:
         """Each file's name, and its real path."""

@@ -8,7 +8,8 @@ from rerunner.agents.files import file_item
 from rerunner.agents.gemini.configuration import configuration
 from rerunner.agents.gemini.instructions import FILE_NAME, IGNORE_FILE, Instructions
 from rerunner.agents.gemini.settings import SETTINGS_FILE, read_settings
-from rerunner.agents.gemini.skills import commands, skill_paths, skills, subagents
+from rerunner.agents.gemini.skills import commands, skill_paths, skills
+from rerunner.agents.gemini.subagents import subagents
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.context.files import is_utf16
 from rerunner.context.model import Context, ContextItem, Problem
@@ -42,7 +43,8 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     files = list(({prompt.path: prompt} | instructions.items if prompt else instructions.items).values())
     listed, skill_problems = skills(tree, cwd, settings)
     entries, scripts = configuration(tree, cwd, settings)
-    items = [*files, *listed, *subagents(tree, cwd), *commands(tree, cwd)]
+    agents, agent_problems = subagents(tree, cwd)
+    items = [*files, *listed, *agents, *commands(tree, cwd)]
     references = [*instructions.references, *scripts]
     named = [*instructions.named, join(cwd, SETTINGS_FILE), *skill_paths(tree, cwd)]
     references += symlinks(
@@ -61,6 +63,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         problems=(
             *settings.file.problems,
             *skill_problems,
+            *agent_problems,
             *_encoding_problems(files),
             *_size_problems(files),
         ),

@@ -1,4 +1,4 @@
-"""Finds Gemini CLI's skills, subagents and commands, all in the starting directory."""
+"""Finds Gemini CLI's skills and commands, all in the starting directory."""
 
 from __future__ import annotations
 
@@ -15,10 +15,6 @@ from rerunner.repo.tree import Tree, join
 # The later one wins a clash of names.
 SKILL_FOLDERS = (".gemini/skills", ".agents/skills")
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
-_SUBAGENT_FIELDS = {
-    *("kind", "name", "description", "display_name", "tools", "mcp_servers"),
-    *("model", "temperature", "max_turns", "timeout_mins"),
-}
 
 
 def skill_paths(tree: Tree, cwd: str) -> Iterator[str]:
@@ -80,30 +76,6 @@ def _unlisted(item: ContextItem, lack: str) -> Problem:
         certain_if_declared=True,
         identity="gemini skill unlisted",
     )
-
-
-def subagents(tree: Tree, cwd: str) -> Iterator[ContextItem]:
-    """Yields the subagents in `.gemini/agents`."""
-    folder = tree.resolve(join(cwd, ".gemini/agents"))
-    for name in tree.children(folder) if folder else ():
-        if name.endswith(".md") and not name.startswith("_") and tree.is_file(path := f"{folder}/{name}"):
-            item, header = read_skill(tree, path)
-            item = replace(item, kind="subagent", name=header.text("name") or name.removesuffix(".md"))
-            yield item.never(problem) if (problem := _subagent_problem(header)) else item
-
-
-def _subagent_problem(header: Frontmatter) -> str | None:
-    if header.broken_at:
-        return "its frontmatter is not a YAML mapping"
-    if not re.fullmatch("[a-z0-9_-]+", header.text("name")):
-        return "it needs a `name` of lower-case letters, digits, `-` and `_`"
-    if any(str(key).startswith("agent_card") for key in header.fields):
-        return None
-    if unknown := sorted(map(str, header.fields.keys() - _SUBAGENT_FIELDS)):
-        return f"`{unknown[0]}` is not a field of a subagent"
-    if not isinstance(header.fields.get("tools", []), list):
-        return "its `tools` is not a list"
-    return None if header.text("description") else "it has no `description`"
 
 
 def commands(tree: Tree, cwd: str) -> Iterator[ContextItem]:

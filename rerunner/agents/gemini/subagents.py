@@ -73,7 +73,9 @@ def _why_dropped(header: Frontmatter) -> tuple[str, str, str] | None:
         return "description", "it has no `description`", "Add one that says when to use the subagent."
     for mismatch in mismatches(fields, object_with(_FIELDS)):
         return str(mismatch.place[0]), mismatch.clause, mismatch.fix
-    if wrong := [name for name in fields.get("tools", []) if not (name in TOOLS or _OTHER_TOOL.fullmatch(name))]:
+    if wrong := [
+        name for name in fields.get("tools", []) if not (name in TOOLS or _OTHER_TOOL.fullmatch(name))
+    ]:
         own = {name: right for name in wrong if (right := own_tool_name(name, "gemini", TOOLS))}
         fix = respellings(own) if own else "Name its own tools, and a server's as `mcp_SERVER_TOOL`."
         return "tools", f"there is no tool named {quoted(wrong)}", fix

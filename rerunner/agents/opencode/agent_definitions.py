@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 
 from rerunner.agents.files import body_of, file_item
+from rerunner.agents.opencode.agent_problems import ignored_fields, unread_frontmatter
 from rerunner.agents.opencode.schema import AGENT, DIALECT
 from rerunner.agents.opencode.settings import FILE_REFERENCE, Settings, denies
 from rerunner.agents.opencode.skills import markdown_files, readable_header
@@ -30,11 +31,18 @@ class AgentDefinitions:
         self._files: dict[str, str] = {}
         self.problems: list[Problem] = []
         for name, path in markdown_files(tree, config, "agent"):
-            if header := readable_header(text_or_empty(tree, path)):
+            file = replace(file_item(tree, "subagent", path, ""), name=name)
+            if header := readable_header(file.text):
                 name = header.text("name") or name
                 self._files[name] = path
                 self._settings = merged(self._settings, {name: _well_formed(header.fields)})
                 self.problems += _problems(path, header.fields)
+                self.problems += ignored_fields(replace(file, name=name), header.fields)
+            else:
+                self.problems += unread_frontmatter(file)
+                if name not in self._settings:
+                    # It is still offered, without its fields.
+                    self._files[name], self._settings[name] = path, {}
 
     @property
     def models(self) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from rerunner.agents.extensions import unread_files
 from rerunner.agents.opencode import configuration, instructions, skills
 from rerunner.agents.opencode.agent_definitions import AgentDefinitions
 from rerunner.agents.opencode.instructions import FILE_NAMES
@@ -49,6 +50,9 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     if fatal := next((problem for problem in faults if problem.certain), None):
         why = f"OpenCode does not start, because {fatal.path} is invalid"
         items = [item if item.when == "never" else item.never(why) for item in items]
+
+    for folder in (f"{home}/{name}" for home in config.folders for name in ("agent", "agents")):
+        faults += unread_files(tree, files, "OpenCode", folder, ".md")
 
     loaded = [item.path for item in files if item.when == "start"]
     loaded += (path for touched in touch for path in _on_read(tree, files, touched))
