@@ -45,6 +45,8 @@ class RawFinding:
     # Tells it from the file's other faults, and stays the same when its line or its file moves.
     identity: str
     repairs: tuple[Repair, ...] = ()
+    # A file's faults that share one become one finding. Empty for a fault that stands alone.
+    cause: str = ""
 
 
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:

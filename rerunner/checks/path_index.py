@@ -14,7 +14,7 @@ from rerunner.common.masking import mask
 from rerunner.context.model import ContextItem, Reference
 from rerunner.context.references import DOCUMENTS, relative, repo_path
 from rerunner.repo.patterns import is_ignored
-from rerunner.repo.tree import parent
+from rerunner.repo.tree import parent, parents
 
 # Files in such folders are written for some other repository.
 SAMPLES = re.compile(r"(?:^|/)_*(?:templates?|fixtures?|evals|testdata|test[-_](?:data|fixtures))_*/")
@@ -88,6 +88,16 @@ class PathIndex:
                 whole = len(places) == 1 and 2 * count > len(files)
                 return Move(place, certain=whole and not before.tree.is_dir(place))
         return None
+
+    def why_missing(self, target: str, move: Move | None) -> str:
+        """What paths that went missing together share: their move, or the highest folder that is absent."""
+        if move is None:
+            absent = (folder for folder in parents(target) if folder and self.tree.resolve(folder) is None)
+            return next(absent, target)
+        old, new = target.split("/"), move.to.split("/")
+        while old and new and old[-1] == new[-1]:
+            del old[-1], new[-1]
+        return f"{'/'.join(old)} to {'/'.join(new)}"
 
     def in_other_case(self, target: str) -> str | None:
         return self._by_lower_case.get(target.lower())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -123,7 +124,15 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
         fix=mismatch.fix,
         certain=flaw.certain,
         identity=f"{dialect.name} {_stable_name(document.value, mismatch.place)} {mismatch.fix}",
+        cause=_cause(flaw),
     )
+
+
+def _cause(flaw: Flaw) -> str:
+    """The same for entries of one list that fail in one way, whichever names each of them holds."""
+    keys = [key for key in flaw.mismatch.place if isinstance(key, str)]
+    wording = re.sub("`[^`]*`", "", f"{flaw.mismatch.clause} {flaw.effect}")
+    return f"{keys} {wording}"
 
 
 def _stable_name(value: Any, place: JsonPath) -> str:

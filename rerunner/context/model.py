@@ -139,6 +139,8 @@ class Problem:
     certain: bool
     # Tells it from the file's other problems, and stays the same when its line moves.
     identity: str
+    # A file's problems that share one are reported together.
+    cause: str = ""
     # Certain as well, for a team that has declared this agent.
     certain_if_declared: bool = False
     # Advice that is given once, to the change that brings it about.

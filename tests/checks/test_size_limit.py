@@ -7,12 +7,10 @@ def findings(repo):
     return [(one["check"], one["blocking"]) for one in rerunner_in(repo, "check", "--json").json["findings"]]
 
 
-@pytest.mark.parametrize(
-    ("before", "after", "warns"), [(200, 201, True), (10, 200, False), (201, 400, False)]
-)
-def test_the_recommended_length_warns_only_when_crossed(repo, before, after, warns):
-    repo.pull_request({"CLAUDE.md": "A line.\n" * before}, {"CLAUDE.md": "A line.\n" * after})
-    assert findings(repo) == [("size-limit", False)] * warns
+def test_a_long_file_that_loads_whole_is_no_finding(repo):
+    long = {"CLAUDE.md": "A line.\n" * 600, ".cursor/rules/style.mdc": "A line.\n" * 600}
+    repo.pull_request({"CLAUDE.md": "A line.\n"}, long)
+    assert findings(repo) == []
 
 
 def test_settings_that_the_agent_will_not_read_block(repo):

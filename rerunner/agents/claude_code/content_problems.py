@@ -1,36 +1,12 @@
-"""Finds instruction files that are too long, cut short or unreadable for Claude Code."""
+"""Finds instruction files that are too large, cut short or unreadable for Claude Code."""
 
 from __future__ import annotations
-
-from collections.abc import Iterable, Iterator
 
 from rerunner.agents.claude_code.instruction_files import TOO_LARGE, UTF16, InstructionFile
 from rerunner.context.files import MAX_FILE_BYTES
 from rerunner.context.model import ContextItem, Problem
-from rerunner.repo.tree import Tree, join, parent
-
-RECOMMENDED_LINES = 200
-
 
 _LFS_POINTER = "version https://git-lfs.github.com/spec/"
-
-
-def length_problems(tree: Tree, files: Iterable[ContextItem]) -> Iterator[Problem]:
-    """Yields advice for each CLAUDE.md that is longer than recommended."""
-    for item in {item.path: item for item in files if item.when != "never"}.values():
-        lines = item.text.rstrip("\n").count("\n") + 1
-        if lines > RECOMMENDED_LINES and tree.resolve_file(join(parent(item.path), "CLAUDE.md")) == item.path:
-            yield Problem(
-                kind="size",
-                path=item.path,
-                line=RECOMMENDED_LINES + 1,
-                message=f"The file now has {lines:,} lines, past the {RECOMMENDED_LINES} "
-                "recommended for Claude Code. That alone loses nothing.",
-                fix="Move what only some tasks need into a skill, or into a rule with `paths`.",
-                certain=False,
-                only_when_new=True,
-                identity="recommended length",
-            )
 
 
 def content_problem(item: ContextItem, file: InstructionFile) -> Problem | None:

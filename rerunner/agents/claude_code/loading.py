@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rerunner.agents.claude_code.configuration import configuration
-from rerunner.agents.claude_code.content_problems import content_problem, length_problems
+from rerunner.agents.claude_code.content_problems import content_problem
 from rerunner.agents.claude_code.frontmatter_problems import rule_problem, skill_problem, subagent_problem
 from rerunner.agents.claude_code.instructions import Instructions
 from rerunner.agents.claude_code.lookalikes import lookalikes
@@ -79,7 +79,6 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             *style_problems,
             *subagent_problems(offered, catalogue.headers),
             *_unread_files(tree, own, [*files, *offered]),
-            *length_problems(tree, files),
         ),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )

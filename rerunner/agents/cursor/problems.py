@@ -9,28 +9,17 @@ from rerunner.context.model import ContextItem, Problem
 from rerunner.context.skill_files import Frontmatter
 from rerunner.repo.tree import parent
 
-ADVISED_RULE_LINES = 500
 MAX_DESCRIPTION_CHARACTERS = 1024
 
 
 def rule_problems(item: ContextItem, header: Frontmatter) -> Iterator[Problem]:
-    """Yields warnings about a rule's frontmatter and length."""
+    """Yields warnings about a rule's frontmatter."""
     if header.source is None and item.text.startswith("---"):
         message = "The frontmatter is never closed, so Cursor is reported to pass the rule by."
         yield _advice(item, "frontmatter", message, "End it with a line of `---`.")
     if not isinstance(header.fields.get("alwaysApply"), bool | None):
         message = "`alwaysApply` is not true or false, so Cursor is reported to take it for false."
         yield _advice(item, "alwaysApply", message, "Write `true` or `false`, without quotes.")
-    if item.when != "never" and (lines := len(item.text.splitlines())) > ADVISED_RULE_LINES:
-        yield Problem(
-            kind="size",
-            path=item.path,
-            message=f"The rule has {lines:,} lines. Cursor advises under {ADVISED_RULE_LINES}.",
-            fix="Split it into rules with their own `globs` or `description`.",
-            certain=False,
-            identity="long rule",
-            only_when_new=True,
-        )
 
 
 def ignored_rule_problem(item: ContextItem) -> Problem:

@@ -84,7 +84,8 @@ def _fault(path_index: PathIndex, reference: Reference, dead_end: BrokenReferenc
     blocking = dead_end.blocking and reference.certain
     finding = path_index.finding(CHECK, reference, message, fix, blocking, renamed_to)
     identity = f"{reference.kind} {posixpath.normpath(reference.written)} {dead_end.is_missing}"
-    return RawFinding(finding, identity, repairs)
+    cause = path_index.why_missing(target, move) if dead_end.is_missing else dead_end.clause
+    return RawFinding(finding, identity, repairs, f"{reference.kind} {cause}")
 
 
 def _move(path_index: PathIndex, reference: Reference) -> Move | None:

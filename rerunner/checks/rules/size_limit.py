@@ -1,4 +1,4 @@
-"""`size-limit`: context past an agent's own limit, or newly past a recommended length."""
+"""`size-limit`: context past an agent's own limit."""
 
 from __future__ import annotations
 
