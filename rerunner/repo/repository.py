@@ -8,6 +8,7 @@ import stat
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from operator import itemgetter
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
@@ -21,6 +22,7 @@ DEEPEN = (
     "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+_RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 _ROW = re.compile(r"(\d+) (?:blob |commit )?([0-9a-f]+)(?: \d)?\t([^\0]*)\0")
 
 
@@ -31,6 +33,8 @@ class Repository:
         self.root = root
         self._objects = Objects(root)
         self._closing = ExitStack()
+        # The index, as `working_tree` found it.
+        self._staged: dict[str, Entry] = {}
 
     @classmethod
     def open(cls, directory: Path) -> Repository:
@@ -89,6 +93,28 @@ class Repository:
             self.root, _entries(git(self.root, "ls-tree", "-r", "-z", sha)) if sha else {}, self._objects
         )
 
+    def differences(self, sha: str, other_sha: str | None) -> list[str]:
+        """Asks git where a commit differs from another, or with None, from the index. See `tree_near`."""
+        sides = ("diff-tree", sha, other_sha) if other_sha else ("diff-index", "--cached", sha)
+        return self._records(sides[0], *_RAW_DIFF, *sides[1:], "--")
+
+    def tree_near(self, other: Tree | None, differences: list[str]) -> Tree:
+        """Returns a commit's files from `other`'s, or with None, from the index that `working_tree` read.
+
+        In a big repository that is several times faster than listing them.
+        """
+        entries = dict(other.entries if other else self._staged)
+        is_sorted = True
+        for row, path in zip(differences[::2], differences[1::2], strict=True):
+            mode, _, oid, *_ = row[1:].split(" ")
+            if int(mode):
+                is_sorted = is_sorted and path in entries
+                entries[path] = Entry(mode, oid)
+            else:
+                entries.pop(path, None)
+        in_order = entries if is_sorted else dict(sorted(entries.items(), key=itemgetter(0)))
+        return Tree(self.root, in_order, self._objects)
+
     def tree_from(self, store: Path, sha: str) -> Tree:
         """Returns the files of a commit of another repository, whose objects are in `store`."""
         objects = Objects(self.root, store)
@@ -101,7 +127,8 @@ class Repository:
         with ThreadPoolExecutor(1) as pool:
             # git looks at every file on disk while we read the index.
             looking = pool.submit(self._records, *_STATUS)
-            entries = self._index()
+            self._staged = self._index()
+            entries = dict(self._staged)
             status = looking.result()
         # The second letter compares the disk with the index.
         on_disk = [record[3:] for record in status if record[1] != " "]

@@ -55,7 +55,10 @@ def find_sides(repository: Repository, base_ref: str | None, head_ref: str | Non
         else:
             base_ref = default_branch(repository) if base_ref is None else base_ref
             base_sha = _merge_base(repository, base_ref, head_ref or "HEAD", head_sha)
-            base = Side(base_ref, base_sha, repository.tree(base_sha))
+            differences = repository.differences(base_sha, None if head_ref is None else head_sha)
+            files = head.result().tree
+            tree = repository.tree_near(None if head_ref is None else files, differences)
+            base = Side(base_ref, base_sha, tree)
     return _compared(repository, base, head.result(), head_ref is not None)
 
 

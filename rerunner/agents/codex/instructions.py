@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -37,8 +38,13 @@ def instruction_items(tree: Tree, settings: Settings) -> list[ContextItem]:
         )
     for file in chain_files(tree, settings):
         items.setdefault(file.path, _item_within_limit(tree, file, settings.limit))
+    looked_at = set()
     for start in (settings, *_start_settings(tree)):
+        fallbacks = tuple(start.fallback_names)
         for directory in start.directories:
+            if (directory, fallbacks) in looked_at:
+                continue
+            looked_at.add((directory, fallbacks))
             paths = candidates(tree, directory, start)
             for path in (path for path in paths if path not in items):
                 if path != paths[0]:
@@ -47,7 +53,7 @@ def instruction_items(tree: Tree, settings: Settings) -> list[ContextItem]:
                     why = "it is empty"
                 else:
                     why = f"it loads only when Codex starts in {directory}/ or below"
-                items[path] = file_item(tree, "instructions", path, why).never(why)
+                items[path] = file_item(tree, "instructions", path, why, "never")
     return list(items.values())
 
 
@@ -91,6 +97,18 @@ def _start_settings(tree: Tree) -> list[Settings]:
     return [Settings(tree, directory) for directory in sorted(configured | holders)]
 
 
+def _may_pass_limit(tree: Tree) -> bool:
+    """A quick test, which rules out a tree with no settings and only short chains."""
+    if tree.named(DIRECTORY):
+        return True
+    sizes: Counter[str] = Counter()
+    for name in tree.named(*FILE_NAMES):
+        if path := tree.resolve_file(name):
+            sizes[parent(name)] += tree.size(path)
+    longest = max((directory.count("/") + 2 for directory in sizes), default=0)
+    return sum(size for _, size in sizes.most_common(longest)) > DEFAULT_LIMIT
+
+
 def size_problems(tree: Tree) -> Iterator[Problem]:
     """Each file that loses text to the limit, as from its worst starting directory.
 
@@ -98,7 +116,7 @@ def size_problems(tree: Tree) -> Iterator[Problem]:
     are old if either was: so a file that already lost text on base is no new fault, even after a move.
     """
     worst: dict[str, tuple[tuple[bool, bool, int], Problem]] = {}
-    for settings in _start_settings(tree):
+    for settings in _start_settings(tree) if _may_pass_limit(tree) else ():
         chain = chain_files(tree, settings)
         # A raised limit holds only for a developer who has trusted the project.
         is_advice = sum(file.size for file in chain) <= settings.limit
