@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import sys
 from collections.abc import Collection, Sequence
@@ -43,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # Listing a big repository makes many small objects and no garbage. By default each 700 start a search.
     gc.set_threshold(100_000)
+    # Nor is a last search worth its time, when the process is about to end.
+    atexit.register(gc.freeze)
     prepare_streams()
     try:
         args = _parse(words)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import sys
+from typing import TYPE_CHECKING
 
 from rerunner.cli.output import BLOCKED, PASSED, emit, takes_colour
-from rerunner.report.record import Report
 from rerunner.report.render.formats import render
+
+if TYPE_CHECKING:
+    from rerunner.report.record import Report
 
 
 def show(report: Report, as_json: bool) -> int:

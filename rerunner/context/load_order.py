@@ -15,6 +15,8 @@ def unique_files(files: Iterable[ContextItem]) -> list[ContextItem]:
     best: dict[str, ContextItem] = {}
     for item in files:
         known = best.setdefault(item.path, item)
+        if known is item and len(item.triggers) < 2:
+            continue
         if _SOONEST_FIRST.index(item.when) < _SOONEST_FIRST.index(known.when):
             best[item.path] = item
         elif item.when == known.when == "touch":

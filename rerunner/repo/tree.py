@@ -102,7 +102,7 @@ class Tree:
             raise _unreadable(path, error) from None
 
     def is_file(self, path: str) -> bool:
-        return self._mode(path) in (FILE, EXECUTABLE)
+        return (entry := self.entries.get(path)) is not None and entry.mode in (FILE, EXECUTABLE)
 
     def is_symlink(self, path: str) -> bool:
         return self._mode(path) == SYMLINK
@@ -170,6 +170,11 @@ class Tree:
 
     def resolve_file(self, path: str) -> str | None:
         """Like `resolve`, but None for anything that is not a file."""
+        if not self._has_symlinks:
+            if entry := self.entries.get(path):
+                return None if entry.mode == SUBMODULE else path
+            if _is_plain(path):
+                return None
         if path not in self._real_files:
             place, _ = self.follow(path)
             self._real_files[path] = place if place and self.is_file(place) else None
