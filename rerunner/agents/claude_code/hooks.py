@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.agents.claude_code.no_effect import dead_hook_flaws
 from rerunner.common.text import nearest
 from rerunner.common.values import Table, as_dict, as_dicts
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
@@ -65,7 +66,7 @@ def working_hooks(values: Table) -> dict[str, list[Table]]:
 
 
 def hook_flaws(values: Table) -> Iterator[Flaw]:
-    """Yields the misplaced, unknown and malformed hooks of a settings file."""
+    """Yields the misplaced, malformed and dead hooks of a settings file."""
     for event in _EVENTS:
         if values.get(event):
             stray = Mismatch((event,), f"`{event}` stands outside `hooks`", "Move it into `hooks`.")
@@ -76,14 +77,10 @@ def hook_flaws(values: Table) -> Iterator[Flaw]:
         for mismatch in mismatches(events, OBJECT, ("hooks",)):
             yield Flaw(mismatch, None if _holds_hooks(events) else "runs none of the file's hooks")
         return
-    for count, (event, groups) in enumerate(events.items()):
-        if event not in _EVENTS:
-            meant = nearest(event, _EVENTS) if count < MAX_PROBLEMS else None
-            fix = f"Did you mean `{meant}`?" if meant else "Check its name, unless a newer version has it."
-            unknown = Mismatch(("hooks", event), f"`{event}` is not a known hook event", fix)
-            yield Flaw(unknown, "may never run its hooks", certain=False)
-        elif groups is not None:
+    for event, groups in events.items():
+        if event in _EVENTS and groups is not None:
             yield from _event_flaws(event, groups)
+    yield from dead_hook_flaws(values, _EVENTS)
 
 
 def _event_flaws(event: str, groups: Any) -> Iterator[Flaw]:

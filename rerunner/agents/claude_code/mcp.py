@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from rerunner.context.config_file import Flaw
+from rerunner.context.ignored import misspelled_keys
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.mcp_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table
@@ -54,9 +57,13 @@ def _paths(cwd: str) -> list[str]:
 
 def mcp_files(tree: Tree, cwd: str) -> list[ConfigFile]:
     """Reads each `.mcp.json` from the root down to `cwd`."""
-    flaws = partial(server_file_flaws, entry_mismatches=entry_mismatches, effect="silently skips this server")
-    dialect = Dialect("Claude Code", "mcp", flaws, loss="silently starts none of its servers")
+    dialect = Dialect("Claude Code", "mcp", _flaws, loss="silently starts none of its servers")
     return [read_config(tree, path, dialect) for path in filter(None, map(tree.resolve_file, _paths(cwd)))]
+
+
+def _flaws(values: Table) -> Iterator[Flaw]:
+    yield from server_file_flaws(values, entry_mismatches, effect="silently skips this server")
+    yield from misspelled_keys(values, {f"{SERVERS}.*": (*_LOCAL.fields, *_REMOTE.fields)})
 
 
 def declared_servers(files: list[ConfigFile], settings: Table) -> list[McpServer]:

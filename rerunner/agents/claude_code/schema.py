@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.agents.claude_code.no_effect import dead_rules
+from rerunner.context.ignored import misspelled_keys
 from rerunner.agents.claude_code.hooks import hook_flaws
 from rerunner.common.values import Table, at
 from rerunner.context.config_file import Flaw
@@ -35,6 +37,7 @@ _STRING_KEYS = (
 _BOOLEAN_KEYS = (
     *("disableAllHooks", "enableAllProjectMcpServers", "includeCoAuthoredBy", "includeGitInstructions"),
     *("alwaysThinkingEnabled", "respectGitignore", "autoMemoryEnabled", "spinnerTipsEnabled"),
+    "disableBundledSkills",
 )
 _MODES = ("default", "manual", "acceptEdits", "plan", "auto", "dontAsk", "bypassPermissions")
 _PERMISSIONS = {
@@ -65,11 +68,22 @@ SETTINGS = object_with(
             lambda value: isinstance(value, bool | dict),
             {"commit": STRING, "pr": STRING},
         ),
-        "cleanupPeriodDays": Shape(
-            "a whole number of 1 or more", lambda value: POSITIVE.fits(value) and value % 1 == 0
+        "skillListingBudgetFraction": Shape(
+            "a number above 0 and at most 1", lambda value: POSITIVE.fits(value) and value <= 1
+        ),
+        **dict.fromkeys(
+            ("cleanupPeriodDays", "skillListingMaxDescChars"),
+            Shape("a whole number of 1 or more", lambda value: POSITIVE.fits(value) and value % 1 == 0),
         ),
     }
 )
+_KNOWN_KEYS = {
+    "": (*SETTINGS.fields, "hooks", "extraKnownMarketplaces", "effortLevel"),
+    "permissions": _PERMISSIONS,
+    "sandbox": (*_SANDBOX, "filesystem"),
+    "sandbox.network": ("allowedDomains", "deniedDomains"),
+    "sandbox.filesystem": ("allowRead", "allowWrite", "denyRead", "denyWrite"),
+}
 
 
 def settings_flaws(values: Table) -> Iterator[Flaw]:
@@ -78,6 +92,8 @@ def settings_flaws(values: Table) -> Iterator[Flaw]:
     yield from hook_flaws(values)
     yield from (Flaw(stray, "ignores it", certain=False) for stray in _stray_keys(values))
     yield from (Flaw(rule, "skips this rule", certain=False) for rule in _malformed_rules(values))
+    yield from misspelled_keys(values, _KNOWN_KEYS)
+    yield from dead_rules(values)
 
 
 def is_rule(rule: Any) -> bool:
@@ -86,22 +102,12 @@ def is_rule(rule: Any) -> bool:
 
 
 def _stray_keys(values: Table) -> Iterator[Mismatch]:
-    """Yields keys that are plainly misplaced or misspelled. Any other may be a newer agent's."""
-    known = {_normalized_key(key): key for key in (*SETTINGS.fields, "hooks")}
+    """Yields keys that are plainly misplaced. Any other may be a newer agent's."""
     for key in values:
         if key == "mcpServers":
-            fix = "Move the servers to `.mcp.json`."
+            yield Mismatch((key,), f"`{key}` is not a setting", "Move the servers to `.mcp.json`.")
         elif key in _PERMISSIONS:
-            fix = "Move it into `permissions`."
-        elif (meant := known.get(_normalized_key(key), key)) != key:
-            fix = f"Did you mean `{meant}`?"
-        else:
-            continue
-        yield Mismatch((key,), f"`{key}` is not a setting", fix)
-
-
-def _normalized_key(key: str) -> str:
-    return re.sub("[-_ ]", "", key).lower().removesuffix("s")
+            yield Mismatch((key,), f"`{key}` is not a setting", "Move it into `permissions`.")
 
 
 def _malformed_rules(values: Table) -> Iterator[Mismatch]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rerunner.agents.codex.no_effect import config_problems, hook_file_flaws
 from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.codex.roles import roles
 from rerunner.agents.codex.rules import rule_items
@@ -24,7 +25,7 @@ from rerunner.context.config_items import (
 from rerunner.context.model import Capability, ContextItem, Problem, Reference, estimate_tokens
 from rerunner.repo.tree import Tree, join
 
-_HOOKS = Dialect("Codex", "hooks.json", lambda values: (), "runs none of its hooks")
+_HOOKS = Dialect("Codex", "hooks.json", hook_file_flaws, "runs none of its hooks")
 _REFUSAL = "Codex takes it only from a user's own config"
 _CAPABILITIES = SettingCapabilities(
     {
@@ -65,6 +66,7 @@ class Configuration:
         self.problems = [
             *self.fatal,
             *(problem for file in files if not file.dropped for problem in file.problems),
+            *(problem for file in files for problem in config_problems(file)),
             *(problem for file in hook_files for problem in file.problems),
             *(
                 _refused_key_problem(file, key)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from rerunner.agents.gemini.no_effect import no_effect_flaws
 from rerunner.common.values import Table, as_texts, at
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.model import Problem
@@ -90,6 +91,7 @@ def read_settings(tree: Tree, cwd: str) -> Settings:
 def _flaws(values: Table) -> Iterator[Flaw]:
     for mismatch in mismatches(values, _SHAPE):
         yield Flaw(mismatch, "warns at every start, and may not apply it", certain=False)
+    yield from no_effect_flaws(values, HOOK_EVENTS)
 
 
 def _fatal(file: ConfigFile, cause: str, fix: str) -> ConfigFile:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rerunner.agents.opencode.no_effect import no_effect_flaws
 from rerunner.common.values import Table, as_dict, at
 from rerunner.context.config_file import Dialect, Flaw
 from rerunner.context.shapes import (
@@ -91,6 +92,7 @@ def _flaws(values: Table) -> Iterator[Flaw]:
     if "mcpServers" in values:
         slip = Mismatch(("mcpServers",), "`mcpServers` is another agent's key", "Move the servers to `mcp`.")
         yield Flaw(slip, "ignores it", certain=False)
+    yield from no_effect_flaws(values)
 
 
 def _server_mismatches(servers: Table) -> Iterator[Mismatch]:
