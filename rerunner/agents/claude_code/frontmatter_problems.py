@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from rerunner.agents.claude_code.frontmatter import Frontmatter
+from rerunner.common.text import near_miss
+from rerunner.context.ignored import code
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem, Problem
 from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
@@ -18,6 +21,13 @@ _SKILL_KEYS = (
     *("description", "when_to_use", "paths", "disable-model-invocation", "user-invocable"),
     *("allowed-tools", "model", "context", "agent", "hooks"),
 )
+# Short keys such as `paths` are left out: their neighbours are often an author's own notes.
+_MISSPELLED_EFFECTS = {
+    "when_to_use": "the model is not told when to use it",
+    "disable-model-invocation": "it does not decide whether the model may start it",
+    "user-invocable": "it does not decide whether people may start it",
+    "allowed-tools": "it approves none of these tools",
+}
 _SUBAGENT_KEYS = ("name", "description")
 _MAX_HEAD_CHARACTERS = 4096
 # Blank lines and comments, then dashes and lines that look like YAML.
@@ -49,7 +59,17 @@ def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
         keys, line, cause, fix = lost
         message = f"{cause}, so the {item.kind} loses {', '.join(f'`{key}`' for key in keys)}."
         return _problem(item, line, message, fix or _QUOTE, "fields lost")
-    return _unreadable(item, header, "No field that matters is lost.")
+    return _unreadable(item, header, "No field that matters is lost.") or _misspelled_field(item, header)
+
+
+def _misspelled_field(item: ContextItem, header: Frontmatter) -> Problem | None:
+    for key in header.fields if item.kind != "subagent" else ():
+        meant = near_miss(key, _MISSPELLED_EFFECTS)
+        if meant and meant not in header.fields:
+            message = f"Claude Code ignores {code(key)}, so {_MISSPELLED_EFFECTS[meant]}."
+            problem = _problem(item, _line_of(item, key), message, f"Write `{meant}`.", key, certain=False)
+            return replace(problem, kind="no-effect")
+    return None
 
 
 def subagent_problem(item: ContextItem, header: Frontmatter) -> Problem | None:

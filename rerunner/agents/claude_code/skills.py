@@ -35,8 +35,7 @@ class SkillCatalogue:
         self._overrides = as_dict(settings, "skillOverrides")
         invocable = self._invocable(directories)
         descriptions = {item.path: self._description(item) for item in invocable}
-        budget = limits_for(settings.get("model")).listing_budget
-        listed = list(listing.within_budget(invocable, descriptions, budget))
+        listed = list(listing.within_budget(invocable, descriptions, settings))
         subagents = [subagent for directory in self._chain for subagent in self._subagents(directory)]
         self.items = [*(item for item, _ in listed), *map(self._as_main_agent, _first_by_name(subagents))]
         self.problems: list[Problem] = [problem for _, problem in listed if problem]
