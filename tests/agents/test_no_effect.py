@@ -187,7 +187,9 @@ def test_gemini_skips_the_exclusions_hooks_and_keys_that_we_say(repo):
     live = ["run_shell_command", "shell", "Write|write_file"]
     excluded = ["run_shell_command(touch a)", "ShellTool(touch a)", "Bash", "WriteFile"]
     head = {
-        **{"excludeTools": ["write_file"], "coreTools": ["glob"], "hookConfig": {"enabled": False}},
+        "excludeTools": ["write_file"],
+        "coreTools": ["glob"],
+        "hookConfig": {"enabled": False},
         "tools": {"exclude": excluded, "excluded": ["write_file"]},
         "hooks": {"BeforeTool": marking(dead + live), "PreToolUse": [hook("touch b")], "AfterTol": []},
     }
@@ -220,11 +222,16 @@ def test_codex_skips_the_hooks_and_keys_that_we_say(repo):
     live = ["Bash", "Edit", "Write", "apply_patch"]
     hooks = {"PreToolUse": marking(dead + live), "postToolUse": [hook("touch b")]}
     base = {".codex/hooks.json": text({"$schema": "x", "hooks": hooks})}
-    head = {".codex/hooks.json": text({"description": "x", "hooks": hooks}), CODEX: 'sandbox_mod = "read-only"'}
+    head = {
+        ".codex/hooks.json": text({"description": "x", "hooks": hooks}),
+        CODEX: 'sandbox_mod = "read-only"',
+    }
     patch = {"tool": "apply_patch", "input": "*** Begin Patch\n*** Add File: w.txt\n+x\n*** End Patch"}
     base[CODEX] = 'sandbox_mode = "workspace-write"'
     head[CODEX] += f"\n{base[CODEX]}"
-    result = review(repo, "codex", base, head, {"steps": [patch, {"shell": "touch done"}]}, permissions="project")
+    result = review(
+        repo, "codex", base, head, {"steps": [patch, {"shell": "touch done"}]}, permissions="project"
+    )
     before, after = (fired(repo, each) for each in runs(result))
     assert before == {"w.txt", "done"}
     assert after == {*before, *(f"fired-{len(dead) + n}" for n in range(len(live)))}

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rerunner.agents.claude_code.no_effect import dead_hook_flaws
-from rerunner.common.text import nearest
 from rerunner.common.values import Table, as_dict, as_dicts
-from rerunner.context.config_file import MAX_PROBLEMS, Flaw
+from rerunner.context.config_file import Flaw
 from rerunner.context.json_document import JsonPath
 from rerunner.context.shapes import (
     BOOLEAN,

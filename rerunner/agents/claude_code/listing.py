@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.model_limits import limits_for
 from rerunner.agents.claude_code.settings import pinned_model
 from rerunner.common.values import Table, at
-from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem, Problem, estimate_tokens
 
@@ -46,7 +46,10 @@ def within_budget(
 
     Every name is listed. Descriptions follow in order, each one if it still fits.
     """
-    budget, longest = _budget(settings), int(settings.get("skillListingMaxDescChars", MAX_DESCRIPTION_CHARACTERS))
+    budget, longest = (
+        _budget(settings),
+        int(settings.get("skillListingMaxDescChars", MAX_DESCRIPTION_CHARACTERS)),
+    )
     costs = [
         len(": ") + min(len(text), longest) if item.when == "use" and (text := descriptions[item.path]) else 0
         for item in items

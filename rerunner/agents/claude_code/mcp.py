@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from rerunner.context.config_file import Flaw
-from rerunner.context.ignored import misspelled_keys
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.mcp_file import SERVERS, server_file_flaws
 from rerunner.common.values import Table
-from rerunner.context.config_file import ConfigFile, Dialect, read_config
+from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
+from rerunner.context.ignored import misspelled_keys
 from rerunner.context.json_document import JsonPath, dotted_name
 from rerunner.context.shapes import (
     BOOLEAN,

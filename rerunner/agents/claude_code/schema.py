@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from rerunner.agents.claude_code.no_effect import dead_rules
-from rerunner.context.ignored import misspelled_keys
 from rerunner.agents.claude_code.hooks import hook_flaws
+from rerunner.agents.claude_code.no_effect import dead_rules
 from rerunner.common.values import Table, at
 from rerunner.context.config_file import Flaw
+from rerunner.context.ignored import misspelled_keys
 from rerunner.context.json_document import dotted_name
 from rerunner.context.shapes import (
     BOOLEAN,

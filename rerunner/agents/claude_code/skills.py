@@ -9,7 +9,6 @@ from dataclasses import replace
 from rerunner.agents.claude_code import frontmatter, listing
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.imports import PUNCTUATED, find_imports
-from rerunner.agents.claude_code.model_limits import limits_for
 from rerunner.agents.claude_code.subagent_problems import why_dropped
 from rerunner.agents.files import body_of, file_item, files_under
 from rerunner.common.values import Table, as_dict, as_text

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from rerunner.agents.codex.no_effect import config_problems, hook_file_flaws
 from rerunner.agents.capabilities import SettingCapabilities
+from rerunner.agents.codex.no_effect import config_problems, hook_file_flaws
 from rerunner.agents.codex.roles import roles
 from rerunner.agents.codex.rules import rule_items
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, file_setting_key, line_of

@@ -17,7 +17,10 @@ _TOOLS = (
 )
 _FOREIGN_TOOLS = {
     **dict.fromkeys(("Bash", "Shell"), _SHELL),
-    **{"Read": "read_file", "Write": "write_file", "Edit": "replace", "Grep": "grep_search"},
+    "Read": "read_file",
+    "Write": "write_file",
+    "Edit": "replace",
+    "Grep": "grep_search",
     "WebSearch": "google_web_search",
 }
 _FOREIGN_EVENTS = {
@@ -53,7 +56,9 @@ def no_effect_flaws(values: Table, events: tuple[str, ...]) -> Iterator[Flaw]:
     yield from misspelled_keys(values, _KEYS)
     for key, place in _MOVED.items():
         if key in values and at(values, *place.split(".")) is None:
-            yield ignored((key,), f"`{key}` is an earlier version's key", "ignores it", f"Move it to `{place}`.")
+            yield ignored(
+                (key,), f"`{key}` is an earlier version's key", "ignores it", f"Move it to `{place}`."
+            )
     tool_events = ("BeforeTool", "AfterTool")
     names = HookNames(
         events, tool_events, _TOOLS, _FOREIGN_EVENTS, _FOREIGN_TOOLS, _HOOK_KEYS, exact_words=False
