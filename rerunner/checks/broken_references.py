@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from rerunner.checks.hedges import is_example
+from rerunner.checks.hedges import is_example, is_only_a_sample
 from rerunner.checks.path_index import PathIndex
+from rerunner.checks.supplied_files import is_supplied
 from rerunner.context.globs import glob_matches, is_glob
 from rerunner.context.model import Reference
 from rerunner.context.references import is_file_shaped, is_placeholder, relative, repo_path
@@ -46,6 +47,17 @@ class ReferenceChecker:
         )
 
     def dead_end(self, reference: Reference) -> BrokenReference | None:
+        found = self._dead_end(reference)
+        item, target = self.files.get(reference.path), reference.target
+        if not (found and found.is_missing and item and target) or reference.kind in ("symlink", "entry"):
+            return found
+        if is_supplied(item, target):
+            before = self.side.before
+            return replace(found, blocking=False) if before and before.tree.resolve(target) else None
+        is_sample = reference.kind != "import" and is_only_a_sample(reference, item.text)
+        return replace(found, blocking=False) if is_sample else found
+
+    def _dead_end(self, reference: Reference) -> BrokenReference | None:
         by_kind = {"import": self._import, "entry": self._entry, "link": self._link, "symlink": self._symlink}
         inspect = by_kind.get(reference.kind)
         return inspect(reference) if inspect and not self.path_index.is_sample(reference.path) else None

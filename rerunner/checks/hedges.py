@@ -51,6 +51,23 @@ _MADE_UP_NAME = re.compile(
     r"(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)",
     re.IGNORECASE,
 )
+# The rest are compiled on use, since few changes get as far as needing them.
+_SHOWS_A_SPELLING = (
+    r"(?i)\b(?:cit(?:e|ing)|quote|refer(?:ence)?|write|spell|give|include|show|mention|format|use|link|list|"
+    r"provide|prefer|specify)\b[^.`]{0,60}\b(?:(?:full|relative|absolute|exact|complete|file)[ -]?paths?|"
+    r"paths|citations?|line (?:numbers?|ranges?)|file references|this (?:way|form|format|style))\b"
+    r"[^.`]{0,40}[:(,\u2013\u2014-][\s*]*(?:`[^`]*`,? (?:not |or )?)*[`\[]*$"
+)
+_LABELS_A_SAMPLE = (
+    r"(?i)^[\W\d]*(?:good|bad|right|wrong|(?:in)?correct|do|don't|\u2705|\u274c|\u2713|\u2717)[\s*:]*[`\[]*$|"
+    r"""^[\W\d]*(?:user|you|input|prompt|output|assistant)\**:[\s*]*["\u201c][^"\u201d]*$"""
+)
+_INTRODUCES_SAMPLES = (
+    r"(?i)\b(?:examples?|e\.g\.|for instance|like (?:this|so)|"
+    r"samples?(?: (?:output|report|response|answer)s?)?|(?:output|report|response|citation) format)\W*$"
+)
+_LIST_ITEM = r"\s*(?:[-*+|]|\d+[.)] )|\s+\S|\s*$"
+_LONGEST_LIST = 60
 _CODE = re.compile(r"`[^`]*`|(?<!\S)[^\s/`]*/[^\s`]*")
 
 
@@ -66,6 +83,34 @@ def is_example(reference: Reference, line: str) -> bool:
     start = (reference.column or 1) - 1
     lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
     return bool(_INTRODUCES_EXAMPLE.search(lead) or _MADE_UP_NAME.search(reference.written))
+
+
+def is_only_a_sample(reference: Reference, text: str) -> bool:
+    """Whether the path shows how to write a path, or stands in a list of samples."""
+    if reference.line is None:
+        return False
+    line = "".join(_lines(text)[reference.line - 1 : reference.line])
+    start = (reference.column or 1) - 1
+    lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
+    if re.search(_SHOWS_A_SPELLING, lead) or re.search(_LABELS_A_SAMPLE, lead):
+        return True
+    # "For a worked example:" leads to a file that is meant to be read.
+    is_pointer = reference.kind == "link" or _ORDER.search(lead)
+    return not is_pointer and bool(re.search(_INTRODUCES_SAMPLES, lead_in(text, reference.line)))
+
+
+def lead_in(text: str, number: int) -> str:
+    """The end of the line that introduces the list or table that line `number` is in."""
+    *above, line = _lines(text)[max(0, number - _LONGEST_LIST) : number] or [""]
+    if not re.match(_LIST_ITEM, line):
+        return ""
+    plain = (other.replace("**", "") for other in reversed(above))
+    return next((other[-REACH:] for other in plain if not re.match(_LIST_ITEM, other)), "")
+
+
+@lru_cache(maxsize=4)
+def _lines(text: str) -> list[str]:
+    return text.split("\n")
 
 
 def is_a_place_to_put_things(mention: Mention, line: str) -> bool:

@@ -19,7 +19,7 @@ from rerunner.repo.tree import is_within, parent
 
 _CUSTOMARY_FOLDERS = ("references/", "reference/", "scripts/", "assets/")
 # A text on how to write a plugin or a skill is full of paths that are not its own.
-_TEACHES = re.compile(r"\b(?:plugin|hooks)\.json\b|\n(?:---|```\w*)\n(?:description|argument-hint|name): ")
+TEACHES = re.compile(r"\b(?:plugin|hooks)\.json\b|\n(?:---|```\w*)\n(?:description|argument-hint|name): ")
 _READ_OR_RUN = re.compile(r".*\.(?:md|sh|bash|py|[cm]?[jt]s|rb|pl|ps1)")
 _ORDER_TO_READ = re.compile(r"\b(?:see|read|follow|load|consult|refer to)\b[^.]{0,80}$", re.IGNORECASE)
 _HANDBOOKS = "|".join(agent.handbook.removesuffix(".md") for agent in AGENTS.values())
@@ -45,7 +45,7 @@ class PublishedReferenceChecker(ReferenceChecker):
         super().__init__(path_index)
         self.root = self.side.context.root or ""
 
-    def dead_end(self, reference: Reference) -> BrokenReference | None:
+    def _dead_end(self, reference: Reference) -> BrokenReference | None:
         target = reference.target
         if reference.kind == "symlink":
             found = self._symlink(reference)
@@ -134,7 +134,7 @@ class PublishedReferenceChecker(ReferenceChecker):
             is_pointer = not hedged or bool(_READ_OR_RUN.fullmatch(target))
             blocking = is_pointer and (not hedged or self.path_index.is_untouched(reference))
             return BrokenReference(_ABSENT, blocking, fix, is_missing=True)
-        if hedged or is_example(reference, line.text) or _TEACHES.search(text):
+        if hedged or is_example(reference, line.text) or TEACHES.search(text):
             return None
         # Any other file may be one that the skill writes for itself.
         if not _READ_OR_RUN.fullmatch(target):

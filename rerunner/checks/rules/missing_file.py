@@ -10,11 +10,14 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
 
-from rerunner.checks.hedges import is_a_place_to_put_things, is_hedged
+from rerunner.checks.bundled_files import uncommitted_files
+from rerunner.checks.hedges import is_a_place_to_put_things, is_hedged, is_only_a_sample
 from rerunner.checks.interface import CheckInput, RawFinding, Repair
 from rerunner.checks.path_index import SAMPLES, Move, PathIndex, respell
 from rerunner.checks.published_references import is_bundled
+from rerunner.checks.supplied_files import is_supplied
 from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
+from rerunner.common.text import listed
 from rerunner.context.commands import occurrences, with_position
 from rerunner.context.files import text_or_empty
 from rerunner.context.mentions import (
@@ -48,6 +51,7 @@ def find(side: CheckInput) -> Iterator[RawFinding]:
     path_index = PathIndex(side)
     yield from _lost_command_files(path_index)
     if side.before:
+        yield from _uncommitted_bundled_files(path_index)
         yield from _lost_paths(path_index, side.before)
         # What is published calls the scripts of its user's project.
         if side.context.root is None:
@@ -190,13 +194,29 @@ def _absent_paths(path_index: PathIndex) -> Iterator[RawFinding]:
                 continue
             if path_index.side.context.root is not None and not is_bundled(item, target):
                 continue
-            if not is_hedged(mention, path_index.line(reference)):
+            if not is_hedged(mention, path_index.line(reference)) and not is_supplied(item, target):
                 seen.add(path)
                 message = f"`{target}` is named here, but its folder has no such file."
                 fix = "Correct the path, or remove the instruction."
                 yield RawFinding(
                     path_index.finding(CHECK, reference, message, fix, False, None), f"absent {target}"
                 )
+
+
+def _uncommitted_bundled_files(path_index: PathIndex) -> Iterator[RawFinding]:
+    """One fault for each skill. It warns, since the path may be one of the project that the skill runs in."""
+    for item in path_index.own_files():
+        if not (missing := uncommitted_files(path_index, item)):
+            continue
+        target, mention = next(iter(missing.items()))
+        names = listed([each.path for each in missing.values()], 5)
+        message = f"This skill names {names}, which its folder does not have, so the agent cannot use "
+        message += "it." if len(missing) == 1 else "them."
+        fix = f"Commit what is missing to `{parent(item.path) or '.'}/`, or correct the path."
+        finding = path_index.finding(
+            CHECK, _reference_to(target, mention, item.path), message, fix, False, None
+        )
+        yield RawFinding(finding, f"uncommitted {target}")
 
 
 class _LossFinder:
@@ -229,14 +249,16 @@ class _LossFinder:
             return None
         if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
             return None
-        is_pointer = bool(exact) and untouched and not hedged
+        is_pointer = bool(exact) and untouched and not hedged and not is_only_a_sample(reference, item.text)
         is_pointer = is_pointer and (root is None or is_bundled(item, target))
         respelled = self._respelled(mention, item.path, target, move.to) if move else None
         return _Loss(
             reference,
             move,
             respelled,
-            blocking=is_pointer and self._meets_narrow_rule(item, mention, target, move),
+            blocking=is_pointer
+            and self._meets_narrow_rule(item, mention, target, move)
+            and not is_supplied(item, target),
             repairs=path_index.repairs(reference, respelled)
             if is_pointer and respelled and move and move.certain
             else (),
