@@ -181,6 +181,7 @@ def _inputs(sides: Sides, suite: Suite | None, context: ContextReview, request: 
         context.changes,
         context.relevant,
         context.published_changed,
+        context.opened,
     )
 
 

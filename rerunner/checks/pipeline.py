@@ -63,6 +63,11 @@ class ContextReview:
     # Changed files that reach the model only if the agent fetches them.
     on_demand: tuple[str, ...] = ()
     not_tested: tuple[NotTested, ...] = ()
+    # The sides with the files of the submodules that were read, if the runs will have those too.
+    opened: Sides | None = None
+    # How many published skills and plugins were checked.
+    skills_checked: int = 0
+    plugins_checked: int = 0
 
     @property
     def calls_for_runs(self) -> bool:
@@ -109,6 +114,9 @@ def review_context(
         on_demand=on_demand_files(sides, pairs, relevant, to_read),
         notes=tuple(submodules.notes(relevant)),
         not_tested=tuple(submodules.not_tested()),
+        opened=submodules.checked_out(),
+        skills_checked=published.skills,
+        plugins_checked=published.plugins,
     )
     must_check = review.not_tested or any(each.is_changed(sides, suite.ignore_paths) for each in projects)
     if to_read and not relevant:

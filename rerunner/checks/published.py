@@ -38,6 +38,9 @@ class PublishedReview:
     pairs: tuple[PublishedPair, ...] = ()
     # Only what differs: a repository may publish hundreds of skills.
     changes: tuple[Change, ...] = ()
+    # How many of each `pairs` hold.
+    skills: int = 0
+    plugins: int = 0
 
 
 def review_published(sides: Sides, suite: Suite) -> PublishedReview:
@@ -59,14 +62,18 @@ def review_published(sides: Sides, suite: Suite) -> PublishedReview:
     # An entry can lose its folder with no edit to the marketplace's file.
     listings = {each.items[0].path: each for each in base.marketplaces}
     pairs += (PublishedPair(listings.get(each.items[0].path, _NOTHING), each) for each in head.marketplaces)
+    skills = len({skill.path for each in new for skill in each.skills})
+    plugins = sum(each.plugin is not None for each in new)
     if sides.is_audit:
-        return PublishedReview(pairs=tuple(pairs))
+        return PublishedReview(pairs=tuple(pairs), skills=skills, plugins=plugins)
     roots = {each.items[0].path: each.root or "" for each in (*base.marketplaces, *head.marketplaces)}
     roots |= {
         item.path: each.path for each in (*old, *new) for item in each.context.items if item.path not in roots
     }
     rows = diff(sides, _joined(old, base.marketplaces), _joined(new, head.marketplaces))
-    return PublishedReview(changed, tuple(pairs), tuple(_changes(rows, [*old, *new], roots, changed)))
+    return PublishedReview(
+        changed, tuple(pairs), tuple(_changes(rows, [*old, *new], roots, changed)), skills, plugins
+    )
 
 
 def _eval_files(suite: Suite, paths: Collection[str]) -> frozenset[str]:

@@ -97,6 +97,11 @@ class OpenedSubmodules:
         steps = (step for path in paths for step in (path, *self.opened.intersection(parents(path))))
         return self._outer.changed.intersection(steps)
 
+    def checked_out(self) -> Sides | None:
+        """`sides`, if any submodule was opened and each has a checkout, without which a run lacks it."""
+        root = self._outer.repository.root
+        return self.sides if self.opened and all(_is_checkout(root / path) for path in self.opened) else None
+
     def unstaged(self) -> list[str]:
         """The opened submodules whose checkout is not what the working tree's index names."""
         head, root = self._outer.head, self._outer.repository.root

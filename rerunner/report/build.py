@@ -55,6 +55,8 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         head=Revision(sides.head.ref, sides.head.sha),
         covered_agents=tuple(context.contexts),
         context=runs.changes or context.changes,
+        skills_checked=context.skills_checked,
+        plugins_checked=context.plugins_checked,
         findings=tuple(findings),
         tasks=runs.tasks,
         expectations=runs.expectations,

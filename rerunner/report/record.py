@@ -82,6 +82,9 @@ class Report:
     # The agents whose context was compared.
     covered_agents: tuple[str, ...] = ()
     context: tuple[Change, ...] = ()
+    # How many published skills and plugins were checked. `context` lists only those that changed.
+    skills_checked: int = 0
+    plugins_checked: int = 0
     findings: tuple[Finding, ...] = ()
     tasks: tuple[TaskResult, ...] = ()
     # The suite-wide `expect` and `avoid` entries, for each agent.

@@ -73,12 +73,17 @@ def base_against_head(
     changes: tuple[Change, ...] = (),
     relevant: frozenset[str] = frozenset(),
     published_changed: frozenset[str] = frozenset(),
+    opened: Sides | None = None,
 ) -> ReviewInputs:
-    """Builds the comparison of two git revisions. A base with no valid suite takes head's model pins."""
+    """Builds the comparison of two git revisions. A base with no valid suite takes head's model pins.
+
+    `opened` is `sides` with the files of submodules in place.
+    """
+    old, new = (opened.base.tree, opened.head.tree) if opened else (None, None)
     return ReviewInputs(
         repository=sides.repository,
-        base=Variant("base", sides.base.tree, suite_in(sides.base.tree, suite.path) or suite),
-        head=Variant("head", sides.head.tree, suite),
+        base=Variant("base", sides.base.tree, suite_in(sides.base.tree, suite.path) or suite, opened=old),
+        head=Variant("head", sides.head.tree, suite, opened=new),
         suite=suite,
         agents=tuple(agents),
         base_commit=sides.base.sha,

@@ -58,7 +58,7 @@ class Arm:
 
     @property
     def tree(self) -> Tree:
-        return self.variant.tree
+        return self.variant.visible
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,7 +209,7 @@ def _with_install(
         raise BadPath(f"cwd is {task.cwd!r}, which is not a directory of its `workspace`.")
     fix = task.check_files_from and _commit(inputs, task, task.check_files_from)
     checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
-    in_project = [replace(variant, tree=tree) for variant in inputs.variants]
+    in_project = [replace(variant, tree=tree, opened=None) for variant in inputs.variants]
     models = _models(inputs, in_project, agents[0].name, task.cwd)
     skills, is_new = tested_skills(task, *(installs.packages(task, each.tree) for each in inputs.variants))
     base, head = (

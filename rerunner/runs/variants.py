@@ -31,14 +31,21 @@ class Variant:
     executables: Mapping[str, Path] = field(default_factory=dict)
     # Shown after the task's id in the progress display, such as "root cause".
     label: str | None = None
+    # `tree` with the files of the submodules that its context leads into. None if there are none.
+    opened: Tree | None = None
     _contexts: dict[tuple[str, str], Context] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def visible(self) -> Tree:
+        """The files as the agent finds them."""
+        return self.opened or self.tree
 
     def context(self, agent: str, cwd: str = "") -> Context:
         """Predicts the context that `agent` finds in these files when it starts in `cwd`."""
         if (agent, cwd) not in self._contexts:
-            self._contexts[agent, cwd] = agents.loader(agent).load(self.tree, cwd)
+            self._contexts[agent, cwd] = agents.loader(agent).load(self.visible, cwd)
         return self._contexts[agent, cwd]
 
     def loaded_after(self, agent: str, cwd: str, touched: Sequence[str]) -> tuple[str, ...]:
         """Predicts the files that `agent` has loaded once it has touched the paths in `touched`."""
-        return agents.loader(agent).load(self.tree, cwd, touched).loaded
+        return agents.loader(agent).load(self.visible, cwd, touched).loaded

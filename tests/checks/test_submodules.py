@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.support.repos import Repo
+from tests.support.suites import run, runs, script, suite
 
 LOCAL = ("-c", "protocol.file.allow=always")
 SKILL = "---\nname: ship\ndescription: Ships a release.\n---\nTag it.\n"
@@ -138,3 +139,16 @@ def test_personal_imports_are_listed_as_not_checked(repo):
     assert report["findings"] == []
     (note,) = report["notes"]
     assert note.startswith("Not checked") and note.split("`")[1::2] == ["mine.local.md", "~/.claude/mine.md"]
+
+
+def test_the_real_agent_loads_what_was_followed(repo, library):
+    (repo.path / ".claude").mkdir()
+    (repo.path / ".claude/skills").symlink_to("../shared/skills")
+    inside = {"style.md": "Always test.\n", "skills/ship/SKILL.md": SKILL}
+    files = {"CLAUDE.md": "@shared/style.md\n", "rerunner.toml": suite(agents=["claude-code"])}
+    mount(repo, library, inside, files)
+    bump(repo, library, {"style.md": "Never test.\n", "skills/ship/SKILL.md": SKILL + "Push it.\n"})
+    result = run(repo, script(repo, {"steps": [{"tool": "Skill", "input": {"skill": "ship"}}]}))
+    (head,) = runs(result, "head")
+    assert {file["path"] for file in head["loaded"]} == {"CLAUDE.md", *changed(result.json)}
+    assert len(changed(result.json)) == 2 and result.json["insights"]["not_loaded"] == []

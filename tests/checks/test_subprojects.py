@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.support.suites import propose, run, script, suite
+
 SETTINGS, BROKEN = "app/.claude/settings.json", '{"env": {},}'
 DENY = json.dumps({"permissions": {"deny": ["Read(.env)"]}})
 
@@ -86,3 +88,12 @@ def test_a_new_folder_only_warns_until_something_shows_that_it_is_a_project(repo
     assert found(check(repo)) == {(SETTINGS, False)}
     repo.commit({"app/package.json": "{}"})
     assert found(check(repo)) == {(SETTINGS, True)}
+
+
+def test_the_real_agent_reads_a_folders_settings_only_when_it_starts_there(repo):
+    settings = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch done"}]}]}}
+    ran = "test -f done -o -f app/done"
+    tasks = [{"id": "root", "check": ran}, {"id": "app", "cwd": "app", "check": ran}]
+    propose(repo, suite(agents=["claude-code"], tasks=tasks), {SETTINGS: json.dumps(settings)})
+    results = run(repo, script(repo)).json["tasks"]
+    assert {task["id"]: task["head"]["passed"] for task in results} == {"root": 0, "app": 1}

@@ -57,7 +57,7 @@ _COLUMNS = (
 
 
 def table_sections(report: Report) -> Iterator[Section]:
-    shown_in = TERMINAL | COMMENT if _has_context(report) else TERMINAL
+    shown_in = TERMINAL | COMMENT if _has_context(report) or _published_checked(report) else TERMINAL
     yield Section("Context", _table_blocks(report), hint=sides(report).replace("`", ""), shown_in=shown_in)
 
 
@@ -77,12 +77,23 @@ def _table_blocks(report: Report) -> Iterator[Block]:
     yield _table(listed)
     if folded:
         yield Paragraph(unchanged, "quiet", shown_in=TERMINAL)
-    if not report.context:
+    if checked := _published_checked(report):
+        yield Paragraph(checked, "quiet")
+    elif not report.context:
         yield Paragraph("No agent loads anything here.", "quiet")
     yield from (Paragraph(sentence, "quiet") for sentence in _start_tokens(report))
     yield Details(unchanged, [_table(folded)], shown_in=COMMENT)
     diffs = Repeated([Diff(change.name, change.patch)] for change in listed if change.patch)
     yield Details("What changed in the text", [diffs], shown_in=COMMENT)
+
+
+def _published_checked(report: Report) -> str | None:
+    """Counts the published skills and plugins that were checked, where no row shows them."""
+    counts = ((report.skills_checked, "published skill"), (report.plugins_checked, "published plugin"))
+    things = " and ".join(plural(count, noun) for count, noun in counts if count)
+    if not things or any(change.agent == PUBLISHED for change in report.context):
+        return None
+    return f"Checked {things}." + ("" if report.context else " An agent that starts here loads nothing.")
 
 
 def _table(changes: Sequence[Change]) -> Table:

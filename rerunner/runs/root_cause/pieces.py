@@ -13,6 +13,7 @@ from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem
 from rerunner.context.relevance import in_context
 from rerunner.context.sections import SectionSplit
+from rerunner.repo.submodules import pinned
 from rerunner.repo.tree import Entry, Tree, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
@@ -51,7 +52,9 @@ class ChangeSplit:
         """Builds a trial's variant and arm: head with `pieces` restored to base."""
         snapshot = self._snapshot(pieces) if pieces else self._head.snapshot
         model = (self._base if any(piece.pins_model for piece in pieces) else self._head).model
-        variant = replace(self._head.variant, tree=self._tree(snapshot), model=model, label="root cause")
+        variant = replace(
+            self._head.variant, tree=self._tree(snapshot), opened=None, model=model, label="root cause"
+        )
         return replace(self._head, variant=variant, snapshot=snapshot, model=model, folder=folder)
 
     def _snapshot(self, pieces: Sequence[Piece]) -> Snapshot:
@@ -82,6 +85,7 @@ class ChangeSplit:
         context = in_context(
             (inputs.base.tree, inputs.head.tree), agents.loader(self._agent), self._contexts, changed
         )
+        context |= inputs.relevant.intersection(path for path, _ in (*pinned(old), *pinned(new)))
         groups = self._groups(set(changed), context)
         wholes: dict[str, list[str]] = defaultdict(list)
         for path in changed:
