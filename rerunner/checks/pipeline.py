@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
+from rerunner.checks.causes import one_for_each_cause
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
 from rerunner.checks.out_of_sight import SubmoduleReview, personal_imports
@@ -135,7 +136,7 @@ def review_context(
     faults += (fault for each in projects for fault in each.faults(sides))
     faults = list(apply_policy(_merged(faults), suite, sides.head.tree))
     findings = sorted(
-        (fault.finding for fault in faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
+        one_for_each_cause(faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
     )
     own_heads = (*(pair.head for pair in pairs), *(each.pair.head for each in projects))
     heads = (*own_heads, *(pair.head for pair in published.pairs))
