@@ -44,6 +44,7 @@ CHECK = "missing-file"
 # `.tool/config.yaml` is as often the file of that name in any project that uses the tool.
 _TOOL_SETTINGS = re.compile(r"\.[\w-]+/[\w.-]+\.(?:json|jsonc|ya?ml|toml|ini)")
 _HAS_EXTENSION = re.compile(r".*\w\.[A-Za-z]\w{0,5}")
+_BRANCH = re.compile(r"(?:[├└]─+|[|`+]--) *$")
 _BUILT = re.compile(r"(?:^|/)(?:dist|build|out|target|node_modules|vendor|\.?venv)/")
 
 
@@ -244,6 +245,9 @@ class _LossFinder:
             return None
         reference = _reference_to(target, mention, item.path)
         line, move = path_index.line(reference), path_index.move(target)
+        # In a drawn tree, a name starts from the line above it.
+        if _BRANCH.search(line[: mention.column - 1]) and self.on_head(mention.path):
+            return None
         untouched, hedged = path_index.is_untouched(reference), is_hedged(mention, line)
         if not untouched and not self._was_overlooked(mention, old_file, line, move):
             return None
@@ -323,7 +327,10 @@ def _path_fault(path_index: PathIndex, losses: list[_Loss]) -> RawFinding:
     finding = path_index.finding(
         CHECK, first.reference, message, fix, first.blocking, move.to if move else None
     )
-    return RawFinding(finding, f"lost {target}", tuple(repair for loss in losses for repair in loss.repairs))
+    repairs = tuple(repair for loss in losses for repair in loss.repairs)
+    return RawFinding(
+        finding, f"lost {target}", repairs, f"lost {path_index.why_missing(target or '', move)}"
+    )
 
 
 # Scripts of a package.json.

@@ -1,0 +1,67 @@
+import json
+
+from tests.support.in_process import rerunner_in
+
+NAMES = ("cart", "stock", "price")
+
+
+def findings(repo, *flags):
+    return rerunner_in(repo, "check", "--json", *flags).json["findings"]
+
+
+def test_imports_that_are_passed_over_for_one_reason_are_one_warning(repo):
+    documents = {f"docs/{n}.mdc": f"Rule {n}\n" for n in range(14)}
+    repo.pull_request(
+        {"CLAUDE.md": "Shop\n", **documents}, {"CLAUDE.md": "".join(f"@{path}\n" for path in documents)}
+    )
+    (one,) = findings(repo)
+    assert (one["line"], one["target"], one["blocking"]) == (1, "docs/0.mdc", False)
+    assert "The same goes for `docs/1.mdc` (line 2), " in one["message"]
+    assert one["message"].endswith("`docs/10.mdc` (line 11) and 3 more.")
+
+
+def test_a_moved_folder_is_one_finding_and_fix_mends_every_line(repo):
+    text = "".join(f"Edit `src/{name}.py` with care.\n" for name in NAMES) + "Run `tools/seed.sh`.\n"
+    code = {name: f"def {name}(): ...\n" for name in NAMES}
+    repo.pull_request(
+        {"CLAUDE.md": text, "tools/seed.sh": "seed\n", **{f"src/{n}.py": code[n] for n in NAMES}},
+        {
+            "tools/seed.sh": None,
+            **{f"src/{n}.py": None for n in NAMES},
+            **{f"lib/{n}.py": code[n] for n in NAMES},
+        },
+    )
+    moved, deleted = findings(repo)
+    assert (moved["blocking"], moved["renamed_to"], deleted["target"]) == (
+        True,
+        "lib/cart.py",
+        "tools/seed.sh",
+    )
+    assert moved["message"].endswith("for `src/stock.py` (line 2), `src/price.py` (line 3).")
+    assert [one["target"] for one in findings(repo, "--fix")] == ["tools/seed.sh"]
+
+
+def test_neither_an_old_fault_nor_a_waived_one_hides_a_new_one_of_the_same_cause(repo):
+    old = "[a](guides/cart.md)\n"
+    waived = "[b](guides/stock.md) <!-- rerunner-waive broken-import: generated -->\n"
+    repo.pull_request(
+        {"CLAUDE.md": old}, {"CLAUDE.md": f"{old}{waived}[c](guides/price.md)\n[d](guides/tax.md)\n"}
+    )
+    found = [(one["line"], one["blocking"], one["new"]) for one in findings(repo)]
+    assert found == [(3, True, True), (2, False, True), (1, False, False)]
+
+
+def test_entries_of_a_list_that_fail_in_one_way_are_one_finding(repo):
+    rules = [f"Write({name}/**)" for name in NAMES]
+    settings = json.dumps({"permissions": {"deny": rules}}, indent=1)
+    repo.pull_request({"CLAUDE.md": "Shop\n"}, {".claude/settings.json": settings})
+    (one,) = findings(repo)
+    assert (one["check"], one["line"]) == ("no-effect", 4)
+    assert one["message"].endswith("The same goes for line 5, line 6.")
+
+
+def test_a_name_in_a_drawn_tree_may_stand_for_a_folder_further_down(repo):
+    drawing = "```\nsrc/\n├── hooks/\n└── legacy/\n```\n"
+    files = {"hooks/try.js": "a\n", "legacy/old.js": "b\n"}
+    repo.pull_request({"CLAUDE.md": drawing, "src/hooks/run.js": "c\n", **files}, dict.fromkeys(files))
+    assert [one["target"] for one in findings(repo)] == ["legacy"]
