@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
 from rerunner.checks.causes import one_for_each_cause
+from rerunner.checks.copies import drifted_copies
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
 from rerunner.checks.out_of_sight import SubmoduleReview, personal_imports
@@ -134,6 +135,7 @@ def review_context(
         for fault in run_checks(committed, pair.base, pair.head, pair.origins)
     )
     faults += (fault for each in projects for fault in each.faults(sides))
+    faults += drifted_copies(sides)
     faults = list(apply_policy(_merged(faults), suite, sides.head.tree))
     findings = sorted(
         one_for_each_cause(faults), key=lambda f: (not f.blocking, not f.new, f.path, f.line or 0)
