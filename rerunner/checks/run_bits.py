@@ -45,4 +45,5 @@ def _a_hook_may_set_it(side: CheckInput, script: str) -> bool:
     names = [posixpath.basename(path) for path in (script, parent(script)) if path]
     texts = (item.text for item in side.context.items if item.kind == "hook" and item.path != script)
     lines = (line for text in texts if "chmod" in text for line in text.split("\n") if "chmod " in line)
-    return any(re.search(rf"{re.escape(name)}(?!/\w)", line) for line in lines for name in names)
+    named = re.compile(rf"(?<![\w-])(?:{'|'.join(map(re.escape, names))})(?![\w-]|/\w)")
+    return any(map(named.search, lines))

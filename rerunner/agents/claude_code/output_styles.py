@@ -15,6 +15,7 @@ from rerunner.repo.tree import Tree, join, parents
 
 _KEY = "outputStyle"
 _FOLDER = ".claude/output-styles"
+# Unlike a file's name, these match in any letter case.
 BUILT_IN = ("default", "Concise", "Explanatory", "Learning", "Proactive")
 
 
@@ -34,8 +35,8 @@ def output_styles(tree: Tree, cwd: str, settings: Table) -> tuple[list[ContextIt
             items.append(item)
             names[path] = name
     # With a colon, it is a plugin's.
-    resolves = not selected or ":" in selected or selected in (*BUILT_IN, *names.values())
-    if resolves or selected.lower() == "default":
+    is_elsewhere = ":" in selected or selected.lower() in map(str.lower, BUILT_IN)
+    if not selected or is_elsewhere or selected in names.values():
         return items, []
     return items, [_unresolved(tree, cwd, selected, names)]
 
