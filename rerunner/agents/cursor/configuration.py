@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
 from rerunner.agents.mcp_file import SERVERS, server_file_flaws
-from rerunner.common.values import Table, as_dict, as_dicts
+from rerunner.common.text import near_miss
+from rerunner.common.values import Table, as_dict, as_dicts, at
 from rerunner.context.commands import command_references
-from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
+from rerunner.context.config_file import MAX_PROBLEMS, ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.config_items import (
     command_words,
     config_item,
@@ -20,6 +22,7 @@ from rerunner.context.config_items import (
     mcp_capabilities,
     setting_items,
 )
+from rerunner.context.ignored import code, ignored
 from rerunner.context.json_document import JsonPath
 from rerunner.context.model import Capability, ContextItem, Problem, Reference
 from rerunner.context.shapes import STRING, STRING_TABLE, STRINGS, Mismatch, mismatches, object_with
@@ -37,6 +40,12 @@ _SERVER = object_with(
     }
 )
 _PERMISSIONS = object_with({"permissions": object_with({"allow": STRINGS, "deny": STRINGS})})
+_FOREIGN_RULES = {"Bash": "Shell", "Edit": "Write"}
+_HOOK_EVENTS = (
+    *("preToolUse", "postToolUse", "beforeShellExecution", "afterShellExecution", "beforeMCPExecution"),
+    *("afterMCPExecution", "beforeReadFile", "afterFileEdit", "beforeSubmitPrompt", "sessionStart"),
+    *("sessionEnd", "subagentStart", "subagentStop", "preCompact", "stop"),
+)
 _CAPABILITIES = SettingCapabilities(
     {
         "permissions.allow": Capability("Allows"),
@@ -61,7 +70,7 @@ class Configuration:
         sandbox = self._read(".cursor/sandbox.json", _OTHER)
         self.items += setting_items([replace(sandbox, values={"sandbox": sandbox.values})], _CAPABILITIES)
         self._scripts = HookScripts(tree, "", "(?:CURSOR|CLAUDE)_PROJECT_DIR")
-        self._hooks(self._read(".cursor/hooks.json", _OTHER))
+        self._hooks(self._read(".cursor/hooks.json", _HOOKS))
         # Its faults are Claude Code's to report.
         if path := tree.resolve_file(CLAUDE_SETTINGS):
             self._hooks(read_config(tree, path, _OTHER))
@@ -130,6 +139,7 @@ def _server_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
 
 def _cli_flaws(values: Table) -> Iterator[Flaw]:
     yield from map(Flaw, mismatches(values, _PERMISSIONS))
+    yield from _foreign_rules(values)
     for key in values:
         if key not in ("permissions", "version", "$schema"):
             fix = "Move it to ~/.cursor/cli-config.json: a project may set only `permissions`."
@@ -138,7 +148,26 @@ def _cli_flaws(values: Table) -> Iterator[Flaw]:
             )
 
 
+def _foreign_rules(values: Table) -> Iterator[Flaw]:
+    for key in ("allow", "deny"):
+        rules = at(values, "permissions", key)
+        for index, rule in enumerate(rules[:MAX_PROBLEMS] if isinstance(rules, list) else ()):
+            tool, parenthesis, rest = str(rule).partition("(")
+            if parenthesis and (meant := _FOREIGN_RULES.get(tool)):
+                clause, fix = f"{code(rule)} is Claude Code's spelling", f"Write {code(f'{meant}({rest}')}."
+                yield ignored(("permissions", key, index), clause, "may never apply it", fix)
+
+
+def _hook_flaws(values: Table) -> Iterator[Flaw]:
+    for event in islice(as_dict(values, "hooks"), MAX_PROBLEMS):
+        # It also knows Claude Code's names, which start with a capital.
+        if meant := near_miss(event[:1].lower() + event[1:], _HOOK_EVENTS):
+            clause = f"{code(event)} is not a hook event"
+            yield ignored(("hooks", event), clause, "may never run its hooks", f"Did you mean `{meant}`?")
+
+
 _MCP_FLAWS = partial(server_file_flaws, entry_mismatches=_server_mismatches, effect="may skip this server")
 _MCP = Dialect("Cursor", "mcp", _MCP_FLAWS, loss="may start none of its servers")
 _CLI = Dialect("Cursor", "settings", _cli_flaws, loss="may ignore the whole file, its permissions included")
+_HOOKS = Dialect("Cursor", "settings", _hook_flaws, loss="may ignore the whole file")
 _OTHER = Dialect("Cursor", "settings", lambda _: (), loss="may ignore the whole file")
