@@ -60,7 +60,7 @@ class ReviewInputs:
         return self.base if side == "base" else self.head
 
     def tree(self, side: SideName) -> Tree:
-        return self.variant(side).tree
+        return self.variant(side).visible
 
     def context(self, agent: str, side: SideName, cwd: str = "") -> Context:
         return self.variant(side).context(agent, cwd)

@@ -152,7 +152,7 @@ def _reaches(inputs: ReviewInputs, task: Task, agent: str) -> bool:
     elsewhere, reached = set[str](), set[str]()
     for variant in inputs.variants:
         inside = [
-            path for path in variant.tree.entries if any(matches_from_root(p, path) for p in task.paths)
+            path for path in variant.visible.entries if any(matches_from_root(p, path) for p in task.paths)
         ]
         reached.update(inside, variant.loaded_after(agent, task.cwd, inside))
         for item in (*variant.context(agent).items, *variant.context(agent, task.cwd).items):
@@ -221,7 +221,7 @@ def _with_install(
             model,
             checks,
             f"{folder}/{variant.side}",
-            installation=installs.installation(task, inputs.tree(variant.side), agent),
+            installation=installs.installation(task, inputs.variant(variant.side).tree, agent),
             scaffold=installs.scaffold(task),
         )
         for variant, agent, model in zip(in_project, agents, models, strict=True)

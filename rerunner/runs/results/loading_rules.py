@@ -85,11 +85,7 @@ def _chance_explanation(
         is_there = on_head in arm.installation.files.values() or arm.tree.resolve_file(path)
         return "head has it too, and the agent chooses what to use" if is_there else None
     if not any(file.path == path for run in base for file in run.loaded or ()):
-        return (
-            "on base the agent opened it by itself"
-            if inputs.variant("head").visible.resolve_file(on_head)
-            else None
-        )
+        return "on base the agent opened it by itself" if inputs.tree("head").resolve_file(on_head) else None
     if on_head in inputs.context(arm.agent.loads_like, "head", arm.task.cwd).by_chance:
         return "the order in which the file system lists the rules decides whether it loads"
     before, after = _item(inputs, arm, "base", path), _item(inputs, arm, "head", on_head)
@@ -123,14 +119,14 @@ def _keeps_its_triggers(inputs: ReviewInputs, before: ContextItem, after: Contex
 
     if set(before.triggers) <= set(after.triggers):
         return True
-    now = (inputs.renames.get(p, p) for p in inputs.variant("base").visible.entries if fires(before, p))
-    kept = [path for path in now if path in inputs.variant("head").visible.entries]
+    now = (inputs.renames.get(p, p) for p in inputs.tree("base").entries if fires(before, p))
+    kept = [path for path in now if path in inputs.tree("head").entries]
     return bool(kept) and all(fires(after, path) for path in kept)
 
 
 def _item(inputs: ReviewInputs, arm: Arm, side: SideName, path: str) -> ContextItem | None:
     """Finds the context item by which a file is surest to load."""
-    real = inputs.variant(side).visible.resolve_file(path)
+    real = inputs.tree(side).resolve_file(path)
     items = [
         item for item in inputs.context(arm.agent.loads_like, side, arm.task.cwd).items if item.path == real
     ]
@@ -167,7 +163,7 @@ def _matching_files(
     inputs: ReviewInputs, arm: Arm, pattern: str, run: Run, in_full: bool = False
 ) -> list[str]:
     """Lists the files of `pattern` that reached the model. `in_full` leaves out those seen only in part."""
-    tree = inputs.variant(run.side).visible
+    tree = inputs.tree(run.side)
     left_out = (run.glimpsed or ()) if in_full else ()
     # A task with `install` also has a project of its own, whose paths are not the repository's.
     trees = (tree, arm.tree) if arm.task.install else (tree,)
@@ -178,5 +174,5 @@ def _matching_files(
 
 def _matcher(inputs: ReviewInputs, side: SideName, pattern: str) -> Callable[[str], bool]:
     """Returns a test of whether a loaded file matches `pattern`, which may name a symlink to it."""
-    real = inputs.variant(side).visible.resolve_file(pattern)
+    real = inputs.tree(side).resolve_file(pattern)
     return lambda path: path == real or matches_from_root(pattern, path)
