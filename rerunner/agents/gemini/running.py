@@ -15,7 +15,7 @@ from rerunner.agents.gemini import model_input, permissions, stream
 from rerunner.agents.gemini.installing import install
 from rerunner.agents.gemini.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.gemini.settings import Settings, read_settings
-from rerunner.agents.gemini.skills import subagents
+from rerunner.agents.gemini.subagents import subagents
 from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs, ModelAccess, RunPaths
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
@@ -116,7 +116,7 @@ def _accepted_subagents(spec: LaunchInputs) -> dict[str, dict[str, str]]:
     tree = spec.tree
     hashes = {
         item.name: hashlib.sha256(tree.read(item.path)).hexdigest()
-        for item in subagents(tree, spec.cwd)
+        for item in subagents(tree, spec.cwd)[0]
         if item.when != "never"
     }
     return {str(spec.run_paths.workspace / spec.cwd): hashes}
