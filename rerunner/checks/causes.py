@@ -1,4 +1,4 @@
-"""Folds the faults that one cause leaves on several lines of a file into one finding."""
+"""Folds the faults that one cause leaves on several lines or files into one finding."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ def one_for_each_cause(faults: Iterable[RawFinding]) -> Iterator[Finding]:
     for index, fault in enumerate(faults):
         one = fault.finding
         standing = (one.blocking, one.new, one.waived, one.agent)
-        groups[one.check, one.path, fault.cause or index, standing].append(one)
+        groups[one.check, fault.across_files or one.path, fault.cause or index, standing].append(one)
     for group in groups.values():
         # Two are quick to read, and so neither loses its own fix.
         if len(group) == 1 or (len(group) == 2 and group[0].fix != group[1].fix):
@@ -35,6 +35,8 @@ def _also(first: Finding, others: Sequence[Finding]) -> str:
 
 
 def _place(first: Finding, other: Finding) -> str:
+    if other.path != first.path:
+        return f"`{other.path}`"
     line = f"line {other.line}" if other.line else "another entry"
     if other.target and other.target != first.target:
         return f"`{other.target}` ({line})"

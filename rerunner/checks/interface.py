@@ -47,6 +47,7 @@ class RawFinding:
     repairs: tuple[Repair, ...] = ()
     # A file's faults that share one become one finding. Empty for a fault that stands alone.
     cause: str = ""
+    across_files: bool = False
 
 
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:

@@ -46,7 +46,7 @@ def faults(side: CheckInput, check: str, kind: str) -> Iterator[RawFinding]:
             column=problem.column,
             end_column=end_column,
         )
-        yield RawFinding(finding, problem.identity, cause=problem.cause)
+        yield RawFinding(finding, problem.identity, cause=problem.cause, across_files=problem.across_files)
 
 
 def _harmless_files(context: Context) -> set[str]:

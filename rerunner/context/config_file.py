@@ -115,6 +115,13 @@ def _flaws(document: JsonDocument, dialect: Dialect) -> list[Flaw]:
 def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) -> Problem:
     mismatch = flaw.mismatch
     line, column = document.position(mismatch.place)
+    # A dead matcher stays an old fault when its hook's command is edited.
+    quotes_its_value = flaw.kind == "no-effect"
+    name = (
+        re.sub(r"\[\d+\]", "", mismatch.clause)
+        if quotes_its_value
+        else _stable_name(document.value, mismatch.place)
+    )
     return Problem(
         kind=flaw.kind,
         path=path,
@@ -123,7 +130,7 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
         message=f"{mismatch.clause}, so {dialect.agent} {flaw.effect or dialect.loss}.",
         fix=mismatch.fix,
         certain=flaw.certain,
-        identity=f"{dialect.name} {_stable_name(document.value, mismatch.place)} {mismatch.fix}",
+        identity=f"{dialect.name} {name} {mismatch.fix}",
         cause=_cause(flaw),
     )
 

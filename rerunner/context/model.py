@@ -141,6 +141,8 @@ class Problem:
     identity: str
     # A file's problems that share one are reported together.
     cause: str = ""
+    # The cause is one for all files that have it, as a budget is that they share.
+    across_files: bool = False
     # Certain as well, for a team that has declared this agent.
     certain_if_declared: bool = False
     # Advice that is given once, to the change that brings it about.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from rerunner.checks.causes import MAX_NAMED_PLACES
 from tests.agents.test_permissions import CLAUDE, CODEX, GEMINI, hook, review
 from tests.support.provider import Provider
 from tests.support.repos import TOOLS, clean_env
@@ -51,8 +52,11 @@ def audit(repo):
 
 def flagged(repo, result):
     """The words of each line that has a warning. The files of these tests have one value a line."""
-    lines = [(repo.path / f["path"]).read_text().split("\n")[f["line"] - 1] for f in warnings(result)]
-    return {line.strip(" ,{[") for line in lines}
+    return {
+        (repo.path / each["path"]).read_text().split("\n")[int(number) - 1].strip(" ,{[")
+        for each in warnings(result)
+        for number in (each["line"], *re.findall(r"line (\d+)", each["message"]))
+    }
 
 
 def text(values):
@@ -171,7 +175,7 @@ def test_the_list_of_skills_has_the_descriptions_that_we_say(repo, settings):
     _, sent = claude(repo, "-p", "Go.")
     lost = 60 - len(re.findall(r"END\d\d", sent))
     (finding,) = warnings(audit(repo), "size-limit")
-    assert f"{lost - 1} more" in finding["message"]
+    assert f"and {lost - 1 - MAX_NAMED_PLACES} more" in finding["message"]
 
 
 def fired(repo, run):

@@ -108,6 +108,8 @@ def _name_only_problem(item: ContextItem, budget: int, remedy: str) -> Problem:
         f"or {remedy}.",
         certain=False,
         identity="listed by name only",
+        cause="the list is full",
+        across_files=True,
     )
 
 
@@ -121,4 +123,6 @@ def _truncation_problem(item: ContextItem, described: str, longest: int) -> Prob
         fix="Shorten it and move the detail into the body, or raise `skillListingMaxDescChars`.",
         certain=False,
         identity="description cut",
+        cause="descriptions are cut",
+        across_files=True,
     )
