@@ -1,5 +1,7 @@
 """`rerunner check` on both sides, beside two context linters on one. They install into .tools/peers.
 
+Then `rerunner check` alone, with ever more tasks.
+
 Usage: python benchmarks/check_speed.py [--repeats N] [--big REPOSITORY]
 """
 
@@ -72,6 +74,21 @@ def compare(label, root, env, repeats):
     print(f"{label:34}", "   ".join(cells), flush=True)
 
 
+def time_tasks(root, env, repeats):
+    """Five agents, and each task in a folder of its own that has a handbook. One has a new file."""
+    agents = "".join(f'[custom_agent.{name}]\ncommand = "true"\n' for name in "abcde")
+    for n in range(1000):
+        (root / f"p{n}").mkdir()
+        (root / f"p{n}/CLAUDE.md").write_text(f"Package {n}.\n")
+    subprocess.run(["git", "add", "."], cwd=root, env=env, check=True)
+    (root / "p0/main.py").write_text("print()\n")
+    for count in (10, 100, 1000):
+        tasks = (f'[[task]]\nid = "t{n}"\nprompt = "x"\ncheck = "true"\ncwd = "p{n}"\n' for n in range(count))
+        (root / "rerunner.toml").write_text(f"agents = {list('abcde')}\n{agents}{''.join(tasks)}")
+        times = [measure(COMMANDS["rerunner"], root, env)[0] for _ in range(repeats)]
+        print(f"{f'{count:,} tasks':34} rerunner {statistics.median(times):5.2f} s", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=5)
@@ -91,6 +108,7 @@ def main():
                     make_repository, Path(name, str(context_files)), files, context_files, env
                 )
             compare(f"{files:,} files, {context_files:,} nested context", root.result(), env, args.repeats)
+        time_tasks(make_repository(Path(name, "tasks"), 10, 0, env), env, args.repeats)
 
 
 if __name__ == "__main__":
