@@ -81,7 +81,7 @@ def _distinct_starts(
 
 def _may_point_out(tree: Tree, rules: Loader, folder: str) -> bool:
     """Whether `folder` has a symlink, configuration, or a text of the agent's that may hold an import."""
-    return not tree.is_dir(folder) or any(
+    return tree.follow(folder)[0] != folder or any(
         tree.is_symlink(path)
         or path == join(folder, ".env")
         or (rules.owns(path) and (not path.endswith(".md") or "@" in text_or_empty(tree, path)))
