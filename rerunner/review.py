@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rerunner.checks.pipeline import ContextReview, review_context
 from rerunner.common.errors import CannotRun
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides, find_sides, frozen, head_alone, staged_sides
-from rerunner.report.build import assemble
-from rerunner.report.record import Report
-from rerunner.runs.pairing import with_excerpts
-from rerunner.runs.records import RunsResult
-from rerunner.suite.fork_limits import left_out, with_base_limits
-from rerunner.suite.read import SuiteError, suite_in, suite_or_stand_in
-from rerunner.suite.records import SUITE_FILE, Suite, Task
 
+# The rest is imported where it is used, so that git can start first.
 if TYPE_CHECKING:
+    from rerunner.checks.pipeline import ContextReview
+    from rerunner.report.record import Report
     from rerunner.runs.inputs import ReviewInputs
     from rerunner.runs.options import RunOptions
+    from rerunner.suite.read import SuiteError
+    from rerunner.suite.records import Suite
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,12 @@ class Untested(CannotRun):
 def review(request: Request, options: RunOptions | None = None) -> Report:
     """Reviews a change. Without `options` it makes the context checks alone, and no runs."""
     with Repository.open(request.repo) as repository:
-        sides = _sides(repository, request)
+        with ThreadPoolExecutor(1) as pool:
+            # In a big repository, git takes about as long to look at the files as these imports do.
+            finding = pool.submit(_sides, repository, request)
+            from rerunner.report.build import assemble
+            from rerunner.runs.records import RunsResult
+        sides = finding.result()
         suite, error, context = _check_context(sides, request)
         if (
             options
@@ -89,6 +92,7 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
             if error:
                 raise error
             from rerunner.checks.judged.judge import with_judgment
+            from rerunner.runs.pairing import with_excerpts
             from rerunner.runs.pipeline import review_runs
 
             # Once for all shards, and never in a dry run.
@@ -110,8 +114,11 @@ def review(request: Request, options: RunOptions | None = None) -> Report:
 
 def preview(request: Request) -> Preview:
     """Makes the context checks, and works out what the runs would need without starting any."""
+    from rerunner.report.build import assemble
     from rerunner.runs.plan import reached
+    from rerunner.runs.records import RunsResult
     from rerunner.runs.trigger_plan import due_prompts
+    from rerunner.suite.records import SUITE_FILE, Task
 
     with Repository.open(request.repo) as repository:
         sides = _sides(repository, request)
@@ -161,6 +168,10 @@ def _sides(repository: Repository, request: Request) -> Sides:
 
 def _check_context(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:
     """Reads the suite and makes the context checks. An untrusted head gets base's limits."""
+    from rerunner.checks.pipeline import review_context
+    from rerunner.suite.fork_limits import left_out, with_base_limits
+    from rerunner.suite.read import suite_or_stand_in
+
     suite, error = suite_or_stand_in(sides.repository.root, sides.base.tree, sides.head.tree, request.suite)
     context = review_context(sides, suite, request.agents, error, request.paths)
     if suite and request.untrusted:
@@ -172,6 +183,7 @@ def _check_context(sides: Sides, request: Request) -> tuple[Suite | None, SuiteE
 def _inputs(sides: Sides, suite: Suite | None, context: ContextReview, request: Request) -> ReviewInputs:
     """Builds the two variants that the runs compare."""
     from rerunner.runs.inputs import base_against_head
+    from rerunner.suite.records import SUITE_FILE, Suite
 
     suite = suite or Suite(SUITE_FILE)
     return base_against_head(
@@ -187,5 +199,7 @@ def _inputs(sides: Sides, suite: Suite | None, context: ContextReview, request: 
 
 def _suite_at_tip(sides: Sides, path: str) -> Suite | None:
     """Reads the suite at the base branch's tip. The merge base, which the author picks, may allow more."""
+    from rerunner.suite.read import suite_in
+
     repository = sides.repository
     return suite_in(repository.tree(sides.base.sha and repository.commit(sides.base.ref)), path)
