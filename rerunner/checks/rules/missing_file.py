@@ -164,8 +164,7 @@ class _PathsByEnding:
 def _lost_paths(path_index: PathIndex, before: CheckInput) -> Iterator[RawFinding]:
     """One fault for each file and target, at the place that is most surely a pointer."""
     root = path_index.side.context.root
-    files = before.tree.under(root) if root else before.tree.entries
-    deleted = [path for path in files if path not in path_index.tree.entries]
+    deleted = [path for path in before.tree.not_in(path_index.tree) if is_within(path, root or "")]
     watch = NameFilter(place for path in deleted for place in deleted_paths(path_index.tree, path))
     finder = _LossFinder(path_index, before)
     for item in path_index.own_files():
