@@ -191,8 +191,10 @@ def _load_all(
     starts = {task.cwd for task in suite.tasks}
     while True:
         sides = submodules.sides
-        contexts = {name: _load(sides, rules, name, declared) for name, rules in loaders.items()}
-        pairs = [*contexts.values(), _load(sides, common_files, "", declared=False)]
+        # Custom agents that load alike share a loader.
+        loaded = {rules: _load(sides, rules) for rules in dict.fromkeys(loaders.values())}
+        contexts = {name: _named(loaded[rules], name, declared) for name, rules in loaders.items()}
+        pairs = [*contexts.values(), _load(sides, common_files)]
         projects = [
             project
             for name, rules in loaders.items()
@@ -204,11 +206,13 @@ def _load_all(
             return contexts, pairs, projects
 
 
-def _load(sides: Sides, rules: Loader, name: str, declared: bool) -> AgentContexts:
-    head = replace(rules.load(sides.head.tree), agent=name, declared=declared)
-    return AgentContexts(
-        head if sides.is_audit else replace(rules.load(sides.base.tree), agent=name, declared=declared), head
-    )
+def _load(sides: Sides, rules: Loader) -> AgentContexts:
+    head = rules.load(sides.head.tree)
+    return AgentContexts(head if sides.is_audit else rules.load(sides.base.tree), head)
+
+
+def _named(pair: AgentContexts, name: str, declared: bool) -> AgentContexts:
+    return AgentContexts(*(replace(side, agent=name, declared=declared) for side in (pair.base, pair.head)))
 
 
 def _merged(faults: Iterable[RawFinding]) -> list[RawFinding]:
