@@ -143,7 +143,7 @@ def _named(skills: Sequence[ContextItem], trigger: SkillTrigger) -> ContextItem 
 
 def _default_install(inputs: ReviewInputs, trigger: SkillTrigger) -> tuple[str, ...]:
     """The plugin that publishes the skill, or else the skill and its siblings, on either side."""
-    trees = [variant.visible for variant in reversed(inputs.variants)]
+    trees = [variant.tree for variant in reversed(inputs.variants)]
     found = [each for tree in trees for each in published.skills_named(tree, trigger.skill)]
     if not found:
         return ()

@@ -259,3 +259,9 @@ def test_a_plugin_blocks_just_when_claude_code_loses_part_of_it(repo, tmp_path):
     dead = re.findall(r"plugins\[(\d+)\].*Path not found", validated.stdout + validated.stderr)
     assert "sound" in whole
     assert blocked == (set(names) - whole) | {names[int(index)] for index in dead}
+
+
+def test_an_audit_says_what_it_checked_of_what_is_published(repo):
+    repo.commit({SWEEP: skill(), "skills/dust/SKILL.md": skill(), f"p/{MANIFEST}": '{"name": "p"}'})
+    said = repo.rerunner("check", "--audit").out
+    assert "Checked 2 published skills and 1 published plugin." in said and "No agent loads" not in said
