@@ -18,7 +18,7 @@ from rerunner.context.json_document import JsonPath
 
 _LONGEST_MATCHER = 2000
 _ALTERNATIVE = re.compile(r"(?:\([^()]*\)|[^|])+")
-_RULE = re.compile(r"(\w+)(?:\((.+)\)|:\*?(.+))")
+_RULE = re.compile(r"(\w+)(?:\((.+)\)|:\*?([^*].*))")
 _OPTIONAL = re.compile(r"(?:\\.|[^\\*])[*?]")
 # How a command or a path starts or ends, and the rest of a tool's name does not.
 _ARGUMENT = re.compile(r"[a-z*/~ ]|\\?\.[a-z/]|[\w-]+(?:/|\\?\.\w)")

@@ -14,8 +14,8 @@ from tests.support.provider import Provider
 from tests.support.repos import TOOLS, clean_env
 from tests.support.suites import kept, runs
 
-SERVER = """import json, sys
-open("variables", "w").write(" ".join(__import__("os").environ))
+SERVER = """import json, os, sys
+open("variables", "w").write(" ".join(os.environ))
 for request in map(json.loads, sys.stdin):
     result = {"protocolVersion": "2025-03-26", "serverInfo": {"name": "x", "version": "1"}, "content": []}
     result |= {"capabilities": {"tools": {}}, "tools": [{"name": "get", "inputSchema": {"type": "object"}}]}
@@ -83,7 +83,7 @@ LIVE_RULES = [
 ]
 ONLY_DEAD_IN = {
     "allow": ["*", "mcp__*", "mcp__docs__get(a:b)"],
-    "deny": ["Wirte", "Webfetch", "Shell(ls)", "Bash (pwd)", "Bash(command:rm *)", "Read(file_path:h)"],
+    "deny": ["Raed", "Webfetch", "Shell(ls)", "Bash (pwd)", "Bash(command:rm *)", "Read(file_path:h)"],
 }
 
 
@@ -170,10 +170,10 @@ def test_claude_code_ignores_a_misspelled_key_of_a_skill(repo):
     ],
 )
 def test_the_list_of_skills_has_the_descriptions_that_we_say(repo, settings):
-    files = {f".claude/skills/job-{n:02}/SKILL.md": skill(f"{'word ' * 180}END{n:02}") for n in range(60)}
+    files = {f".claude/skills/job-{n:02}/SKILL.md": skill(f"{'word ' * 180}END{n:02}") for n in range(70)}
     repo.commit({**files, CLAUDE: text(settings)})
     _, sent = claude(repo, "-p", "Go.")
-    lost = 60 - len(re.findall(r"END\d\d", sent))
+    lost = 70 - len(re.findall(r"END\d\d", sent))
     (finding,) = warnings(audit(repo), "size-limit")
     assert f"and {lost - 1 - MAX_NAMED_PLACES} more" in finding["message"]
 

@@ -73,18 +73,19 @@ def dead_rules(values: Table) -> Iterator[Flaw]:
             if parts and (fault := _rule_fault(parts[1], parts[2], key == "allow")):
                 cause, working = fault
                 tool = working.partition("(")[0]
-                if present.isdisjoint((working, tool, f"{tool}(*)", f"{tool}(**)")):
+                if present.isdisjoint({working, tool, f"{tool}(*)", f"{tool}(**)"} - {rule}):
+                    fix = f"Write {code(working)}." if working else "Name each tool, or `mcp__SERVER__*`."
                     clause = f"The {key} rule {code(rule)} {cause}"
-                    yield ignored(("permissions", key, index), clause, effect, f"Write {code(working)}.")
+                    yield ignored(("permissions", key, index), clause, effect, fix)
 
 
 def _rule_fault(tool: str, content: str | None, allows: bool) -> tuple[str, str] | None:
-    """Why a rule matches nothing, and the rule that does what it meant."""
+    """Why a rule matches nothing, and the rule that does what it meant, if there is one."""
     if tool.startswith("mcp__") and content is not None:
         names_parameter = not allows and "__" in tool[5:] and re.match(r"[^:]+:.", content)
         return None if names_parameter else ("has parentheses that an MCP tool does not take", tool)
     if allows and "*" in tool and not re.match(r"mcp__[^*]+__", tool):
-        return "is too wide a wildcard", "mcp__SERVER__*" if tool.startswith("mcp") else "TOOL"
+        return "is too wide a wildcard", ""
     # A name in lower case is a malformed rule, which is reported as one.
     is_name = "*" not in tool and (not tool[0].islower() or "_" in tool)
     if is_name and (meant := near_miss(tool, TOOLS) or _FOREIGN_TOOLS.get(tool)):
