@@ -1,5 +1,6 @@
 """Starts a real agent directly, against a provider on loopback, and returns the requests that it sent."""
 
+import hashlib
 import json
 import subprocess
 
@@ -46,6 +47,10 @@ def gemini(repo):
         "privacy": {"usageStatisticsEnabled": False},
     }
     repo.write({"../user-home/.gemini/settings.json": json.dumps(settings)})
+    # It offers only the subagents that the user has accepted.
+    files = repo.path.glob(".gemini/agents/*")
+    accepted = {str(repo.path): {file.stem: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}}
+    repo.write({"../user-home/.gemini/acknowledgments/agents.json": json.dumps(accepted)})
     with Provider(KEY, status=400) as provider:
         env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url}
         env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}

@@ -116,8 +116,8 @@ def _accepted_subagents(spec: LaunchInputs) -> dict[str, dict[str, str]]:
     tree = spec.tree
     hashes = {
         item.name: hashlib.sha256(tree.read(item.path)).hexdigest()
-        for item in subagents(tree, spec.cwd)[0]
-        if item.when != "never"
+        # Those that we expect it to drop too, since a newer version may not.
+        for item in sorted(subagents(tree, spec.cwd)[0], key=lambda item: item.when != "never")
     }
     return {str(spec.run_paths.workspace / spec.cwd): hashes}
 
