@@ -52,6 +52,8 @@ class Agent:
     prompt_tokens: int = 0
     # What it reads only when it starts in the folder that has them, or below. They make that a project.
     project_files: tuple[str, ...] = ()
+    # If given, a tree with none of these names has no file of its own, which spares importing its loader.
+    signs: tuple[str, ...] = ()
 
     def model_id(self, pin: str | None, environ: Mapping[str, str], key: str | None = None) -> str | None:
         """The model that it asks its provider for, given the variable of its key. None: only it knows."""
@@ -123,6 +125,7 @@ AGENTS = {
             ("auto", "auto-gemini-2.5", "auto-gemini-3", "pro", "flash", "flash-lite")
         ),
         prompt_tokens=12_400,
+        signs=(".gemini", "GEMINI.md"),
         project_files=(".gemini/settings.json", ".gemini/agents", ".gemini/commands", ".gemini/skills"),
     ),
     "opencode": Agent(
@@ -135,6 +138,7 @@ AGENTS = {
         usual_model="anthropic/claude-sonnet-4-6",
         names_provider=True,
         prompt_tokens=7_700,
+        signs=(".opencode", "opencode.json", "opencode.jsonc"),
         project_files=("opencode.json", "opencode.jsonc", ".opencode"),
     ),
     # The npm package `cursor-agent` is not Cursor's.
@@ -146,6 +150,7 @@ AGENTS = {
         None,
         "CURSOR_API_KEY",
         alias="agent",
+        signs=(".cursor", ".cursorrules"),
         installer="https://cursor.com/install",
     ),
 }

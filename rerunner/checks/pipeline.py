@@ -78,7 +78,12 @@ class ContextReview:
 
 def agents_in(*trees: Tree) -> list[str]:
     """The agents to cover when none is declared."""
-    return [name for name in AGENTS if any(map(loader(name).present, trees))] or [DEFAULT_AGENT]
+    likely = (
+        name
+        for name, agent in AGENTS.items()
+        if not agent.signs or any(tree.named(*agent.signs) for tree in trees)
+    )
+    return [name for name in likely if any(map(loader(name).present, trees))] or [DEFAULT_AGENT]
 
 
 def review_context(

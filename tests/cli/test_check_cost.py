@@ -18,10 +18,11 @@ print(json.dumps([code, sorted(set(sys.modules) - before)]))
 """
 # The parsers of what the repository below holds. Anything else belongs inside the function that needs it.
 LIBRARIES = {"rerunner", "markdown_it", "mdurl", "linkify_it", "uc_micro", "yaml", "cython_runtime"}
-ONLY_FOR_OTHER_COMMANDS = (
+NOT_NEEDED = (
     *("asyncio", "email", "http", "multiprocessing", "socket", "ssl", "statistics", "xml"),
     *(f"rerunner.{name}" for name in ("authoring", "ci", "forges", "model_client", "probe")),
     *(f"rerunner.runs.{name}" for name in ("engine", "pipeline", "plan", "scheduling", "worker")),
+    *(f"rerunner.agents.{name}" for name in ("cursor", "gemini", "opencode")),
     *("rerunner.agents.claude_code.running", "rerunner.gateway.server", "rerunner.grading.evidence"),
 )
 STATUS_LINE = {"type": "command", "command": "sh ../tools/x.sh"}
@@ -38,7 +39,7 @@ def test_check_imports_only_what_it_needs(repo):
     assert code == 1
     packages = {name.partition(".")[0] for name in modules if not name.startswith("_")}
     assert packages - sys.stdlib_module_names - LIBRARIES == set()
-    unwanted = tuple(f"{name}." for name in ONLY_FOR_OTHER_COMMANDS)
+    unwanted = tuple(f"{name}." for name in NOT_NEEDED)
     assert [name for name in modules if f"{name}.".startswith(unwanted)] == []
 
 
