@@ -29,10 +29,9 @@ def missing_run_bits(side: CheckInput, check: str) -> Iterator[RawFinding]:
         if side.tree.entries[script].mode != FILE or _a_hook_may_set_it(side, script):
             continue
         path_index = PathIndex(side)
-        message = (
-            f"A hook here starts `{script}`, which has no run bit. The script never runs, and the agent "
-            "goes on without it: a guard lets everything through."
-        )
+        effect = "refuses every call" if reference.fails_closed else "lets everything through"
+        message = f"A hook starts `{script}`, which has no run bit and so never runs."
+        message += f" A guard that cannot start {effect}."
         fix = f"Run `chmod +x {shlex.quote(script)}` and commit that, or put its interpreter before it."
         placed = with_position(reference, text_of(side.tree, reference.path))
         blocking = reference.certain and not SAMPLES.search(reference.path)

@@ -120,6 +120,8 @@ class Reference:
     optional: bool = False
     # For a hook's command: it starts the file by its path, with no interpreter.
     needs_run_bit: bool = False
+    # For a hook's command: the agent takes a failure to start for a refusal.
+    fails_closed: bool = False
     # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.
     certain: bool = True
 

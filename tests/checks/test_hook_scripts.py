@@ -64,7 +64,7 @@ def test_the_hooks_that_block_are_those_that_the_real_agent_cannot_start(repo, k
         for name in COMMANDS
     }
     started = " ".join(sorted(f"ran-{name}" for name, (_, starts) in COMMANDS.items() if starts))
-    task = {"check": f'echo ran-*; test "$(echo ran-*)" = "{started}" && ! find . | grep /ran-moved'}
+    task = {"check": f'test "$(echo ran-*)" = "{started}" && ! find . | grep /ran-moved'}
     task |= {"install": ["kit"]} if kind == "plugin" else {}
     base = {"rerunner.toml": suite(agents=[agent], model=MODELS[agent], task=task)}
     head = {path: settings(*map(hook, lines), event=event), **scripts}
@@ -72,10 +72,13 @@ def test_the_hooks_that_block_are_those_that_the_real_agent_cannot_start(repo, k
     dead = {name for name, (_, starts) in COMMANDS.items() if not starts}
     assert new_findings(report) == {("no-effect", f"{folder}/{name}.sh", True) for name in dead}
 
+    lets_through = all("lets everything through" in each["message"] for each in report["findings"])
+
     repo.git("branch", "-f", "main", "HEAD")
     repo.commit({path: head[path] + "\n"})
     result = run(repo, script(repo, {"steps": [{"shell": "touch done"}]}))
-    assert [each["outcome"] for each in runs(result, "head")] == ["passed"], result.out
+    assert [each["outcome"] for each in runs(result, "head")] == ["passed"]
+    assert (not runs(result, "head")[0]["denials"]) == lets_through
     assert not new_findings(result.json)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.gemini.settings import HOOK_EVENTS, Settings
@@ -72,7 +73,8 @@ def configuration(tree: Tree, cwd: str, settings: Settings) -> tuple[list[Contex
             file.path, command_words(entry), folder, "(?:GEMINI|CLAUDE)_PROJECT_DIR"
         )
     ]
-    return items + scripts.items, references + scripts.references
+    references += (replace(reference, fails_closed=True) for reference in scripts.references)
+    return items + scripts.items, references
 
 
 def _server_problem(name: str, entry: object, settings: Settings) -> str | None:
