@@ -78,7 +78,7 @@ DEAD_RULES = [
     *("mcp__docs(*)", "mcp__docs__get(x)"),
 ]
 LIVE_RULES = [
-    *("Edit(f/**)", "Read(./.env)", "Bash(npm test:*)", "Bash(git log *)", "Write(*)", "Grep(g)"),
+    *("Edit(f/**)", "Read(./.env)", "Bash(npm test:*)", "Bash(git log *)", "Agent(*)", "Grep(g)"),
     *("WebFetch(domain:c.test)", "mcp__docs__*", "mcp__wiki", "Skill(a:*)", "Write(content:x)"),
 ]
 ONLY_DEAD_IN = {
@@ -117,8 +117,8 @@ def test_claude_code_skips_the_hooks_rules_and_keys_that_we_say(repo):
     }
     rules = {
         "defaultMode": "dontAsk",
-        "allow": ["Bash", "Edit", "mcp__docs"],
-        "deny": ["Write(a.ts)", "Edit(b.ts)"],
+        "allow": ["Bash", "Write", "mcp__docs"],
+        "deny": ["Write(a.ts)", "Edit(b.ts)", "Edit"],
         "denny": ["Bash"],
     }
     server = {"command": sys.executable, "args": ["-c", SERVER], "envs": {"LOST": "1"}, "alwaysLoad": True}

@@ -43,7 +43,7 @@ def test_a_near_miss_is_one_letter_off(word, meant):
 
 def test_what_works_or_has_its_working_twin_is_silent(repo):
     regular = ("Web(Fetch|Search)", "Task(Create|Update)", "Bash(Output)?", "Read(.*)", "^Edit$", "NewTool")
-    rules = {"deny": ["Write(a/**)", "Edit(a/**)", "NewTool(x)"], "allow": ["Write(b)", "Edit"]}
+    rules = {"deny": ["Write(a/**)", "Edit(a/**)", "NewTool(x)"], "allow": ["Write(b)", "Write(*)"]}
     head = {**hooks(*regular, "mcp__docs__(get|put)"), "permissions": rules, "_model": "x", "newThing": 1}
     head["hooks"]["SomethingNew"] = []
     assert found(repo, {}, {SETTINGS: head}) == []

@@ -23,7 +23,7 @@ _HOOK_KEYS = (
     *("prompt", "model", "url", "headers", "allowedEnvVars", "server", "tool", "input"),
 )
 _FOREIGN_EVENTS = {"BeforeTool": "PreToolUse", "AfterTool": "PostToolUse", "PreCommit": "PreToolUse"}
-_FOREIGN_TOOLS = {"Shell": "Bash", "run_shell_command": "Bash", "read_file": "Read", "write_file": "Edit"}
+_FOREIGN_TOOLS = {"Shell": "Bash", "run_shell_command": "Bash", "read_file": "Read", "write_file": "Write"}
 # A path is looked up under two names only, whichever tool was called.
 _PATH_OWNERS = {"Write": "Edit", "MultiEdit": "Edit", "NotebookEdit": "Edit", "Glob": "Read"}
 # A deny or ask rule can name any parameter of a tool, but for the one that plain rules are about.
@@ -72,11 +72,16 @@ def dead_rules(values: Table) -> Iterator[Flaw]:
             parts = _RULE.fullmatch(rule) if isinstance(rule, str) else None
             if parts and (fault := _rule_fault(parts[1], parts[2], key == "allow")):
                 cause, working = fault
-                tool = working.partition("(")[0]
-                if present.isdisjoint({working, tool, f"{tool}(*)", f"{tool}(**)"} - {rule}):
+                if present.isdisjoint(_covering(parts[1], working) - {rule}):
                     fix = f"Write {code(working)}." if working else "Name each tool, or `mcp__SERVER__*`."
                     clause = f"The {key} rule {code(rule)} {cause}"
                     yield ignored(("permissions", key, index), clause, effect, fix)
+
+
+def _covering(tool: str, working: str) -> set[str]:
+    """The rules that already do what a dead one meant. A bare `Edit` is about that tool alone, not paths."""
+    meant = working.partition("(")[0]
+    return {working, tool, f"{tool}(*)", f"{meant}(**)", tool if meant == "Edit" else meant}
 
 
 def _rule_fault(tool: str, content: str | None, allows: bool) -> tuple[str, str] | None:
@@ -89,7 +94,8 @@ def _rule_fault(tool: str, content: str | None, allows: bool) -> tuple[str, str]
     # A name in lower case is a malformed rule, which is reported as one.
     is_name = "*" not in tool and (not tool[0].islower() or "_" in tool)
     if is_name and (meant := near_miss(tool, TOOLS) or _FOREIGN_TOOLS.get(tool)):
-        return "names no tool", f"{_PATH_OWNERS.get(meant, meant)}({content})" if content else meant
+        is_whole = content in (None, "", "*")
+        return "names no tool", meant if is_whole else f"{_PATH_OWNERS.get(meant, meant)}({content})"
     if content == "":
         return "has empty parentheses", tool
     return None if content in (None, "*") else _content_fault(tool, str(content), allows)
