@@ -103,7 +103,14 @@ CLAUDE_CODE = {
     "typo": ("tools: Read\nskills: plains", "Read", "Write `plain`"),
     "renamed": ("tools: Read\nskills: [before]", "Read", "without the skill `before`"),
 }
-IN_A_PLUGIN = ("right", "camel", "deny-key", "deny-name", "foreign", "partly", "map", "blank")
+IN_A_PLUGIN = {
+    **{
+        f"kit-{name}": CLAUDE_CODE[name]
+        for name in ("right", "camel", "deny-key", "deny-name", "foreign", "partly", "map", "blank")
+    },
+    "kit-preloads": ("tools: Read\nskills: [one, 'kit:two']", "Read", None),
+    "kit-hidden": ("tools: Read\nskills: ['kit:three']", "Read", "`disable-model-invocation`"),
+}
 
 
 def test_claude_code(repo):
@@ -135,10 +142,12 @@ def test_claude_code(repo):
             **{f".claude/rules/{name}": "RULE-unread.\n" for name in ("cursor.mdc", "upper.MD", "text.txt")},
             **{f".claude/rules/{name}": "RULE-unread.\n" for name in ("read.mdc", "terms.txt", "README.txt")},
             "kit/.claude-plugin/plugin.json": json.dumps({"name": "kit"}),
-            **{f"kit/agents/kit-{n}.md": subagent(f"kit-{n}", CLAUDE_CODE[n][0]) for n in IN_A_PLUGIN},
+            **{f"kit/agents/{name}.md": subagent(name, case[0]) for name, case in IN_A_PLUGIN.items()},
+            **{f"kit/skills/{name}/SKILL.md": skill(name) for name in ("one", "two")},
+            "kit/skills/three/SKILL.md": skill("three", skills["manual"]),
         },
     )
-    cases = CLAUDE_CODE | {f"kit-{name}": CLAUDE_CODE[name] for name in IN_A_PLUGIN}
+    cases = CLAUDE_CODE | IN_A_PLUGIN
     misnamed = dict.fromkeys(("agent", "command", "cursor", "upper", "text"), "reads only `.md`")
 
     assert_said(
@@ -152,7 +161,7 @@ def test_claude_code(repo):
         name: case[1] for name, case in cases.items()
     }
     preloaded = {name: marked("SKILL", body) for name, body in started.items() if marked("SKILL", body)}
-    assert preloaded == {"preloads": {"plain", "folder", "quiet", "land"}}
+    assert preloaded == {"preloads": {"plain", "folder", "quiet", "land"}, "kit-preloads": {"one", "two"}}
     assert marked("OFFERED", requests[0]) == cases.keys() - {"guard", "hook-list"}
     assert "OFFERED-a:b" not in json.dumps(requests[0])
     assert marked("RULE", requests[0]) == {"read"}

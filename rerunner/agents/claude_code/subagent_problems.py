@@ -7,12 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rerunner.agents.claude_code.frontmatter import Frontmatter
+from rerunner.agents.claude_code.frontmatter import Frontmatter, is_true, read
 from rerunner.agents.claude_code.hooks import hook_flaws
 from rerunner.agents.subagents import field_problem, own_tool_name, plain, quoted, respellings
 from rerunner.common.text import near_miss
 from rerunner.common.values import Table, as_text
 from rerunner.context.model import ContextItem, Problem
+from rerunner.repo.tree import Tree, parent
 
 _KEYS = (
     *("tools", "disallowedTools", "skills", "model", "permissionMode", "maxTurns", "mcpServers"),
@@ -58,14 +59,31 @@ def subagent_problems(items: Sequence[ContextItem], headers: Mapping[str, Frontm
     for item in {item.path: item for item in items if item.kind == "subagent"}.values():
         fields = headers[item.path].fields
         if item.when != "never":
-            yield from field_problems(item, fields)
-            yield from preload_problems(item, fields, skills)
+            yield from _field_problems(item, fields)
+            yield from _preload_problems(item, fields, skills)
         elif fields.get("description") and (dropped := why_dropped(fields)):
             key, cause, fix = dropped
             yield field_problem(item, key, f"Claude Code drops this subagent: {cause}.", fix, "dropped")
 
 
-def field_problems(item: ContextItem, fields: Table) -> Iterator[Problem]:
+def plugin_subagent_problems(tree: Tree, items: Sequence[ContextItem], plugin: str) -> Iterator[Problem]:
+    """Yields the problems of a plugin's subagents, which may name its skills with or without its name."""
+    subagents = [item for item in items if item.kind == "subagent"]
+    skills: dict[str, ContextItem] = {}
+    for item in items if subagents else ():
+        if item.kind in ("skill", "command"):
+            is_hidden = is_true(read(tree, item.path, item.text).fields.get("disable-model-invocation"))
+            skill = item.never("`disable-model-invocation` leaves it to the user") if is_hidden else item
+            folder = parent(item.path).rpartition("/")[2] if item.kind == "skill" else item.name
+            for name in (item.name, folder):
+                skills[name] = skills[f"{plugin}:{name}"] = skill
+    for item in subagents:
+        fields = read(tree, item.path, item.text).fields
+        yield from _field_problems(item, fields)
+        yield from _preload_problems(item, fields, skills)
+
+
+def _field_problems(item: ContextItem, fields: Table) -> Iterator[Problem]:
     """Yields the ignored keys and the wrong tool names of a project's or a plugin's subagent."""
     for key, value in fields.items():
         if key not in _KEYS and key not in _NOT_A_SLIP and value and (ignored := _ignored(key, fields)):
@@ -81,7 +99,7 @@ def field_problems(item: ContextItem, fields: Table) -> Iterator[Problem]:
             yield problem
 
 
-def preload_problems(
+def _preload_problems(
     item: ContextItem, fields: Table, skills: Mapping[str, ContextItem]
 ) -> Iterator[Problem]:
     """Yields each entry of `skills` that the subagent starts without."""

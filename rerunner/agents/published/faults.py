@@ -10,7 +10,7 @@ from itertools import islice
 
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.frontmatter_problems import skill_problem
-from rerunner.agents.claude_code.subagent_problems import field_problems
+from rerunner.agents.claude_code.subagent_problems import plugin_subagent_problems
 from rerunner.agents.hook_scripts import started_scripts
 from rerunner.agents.published import PLUGIN_ROOT, Manifest
 from rerunner.agents.published.manifest_faults import (
@@ -20,7 +20,7 @@ from rerunner.agents.published.manifest_faults import (
     marketplace_problems,
     plugin_problems,
 )
-from rerunner.common.values import as_dicts
+from rerunner.common.values import as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import command_words
 from rerunner.context.mentions import MAX_MENTIONS, lines
@@ -48,8 +48,10 @@ def with_faults(tree: Tree, context: Context, root: str, manifests: Sequence[Man
         elif item.kind == "skill" or (item.kind in ("command", "subagent") and for_claude_code):
             references += _bundled_files(item, root if manifests else None)
             problems += _frontmatter_problems(tree, item, for_claude_code or not manifests)
-            if item.kind == "subagent":
-                problems += field_problems(item, frontmatter.read(tree, item.path, item.text).fields)
+    for manifest in manifests:
+        if manifest.agent == CLAUDE_CODE:
+            problems += plugin_subagent_problems(tree, context.items, as_text(manifest.values, "name"))
+            break
     return replace(context, root=root, references=tuple(dict.fromkeys(references)), problems=tuple(problems))
 
 
