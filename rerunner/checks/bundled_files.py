@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from rerunner.checks.hedges import is_example, is_hedged, is_only_a_sample
+from rerunner.checks.hedges import is_example, is_only_a_sample, may_be_left_out
 from rerunner.checks.path_index import PathIndex
 from rerunner.checks.published_references import TEACHES
 from rerunner.checks.supplied_files import is_supplied
@@ -77,14 +77,21 @@ def _is_meant(path_index: PathIndex, item: ContextItem, mention: Mention, target
         is_own = False
     else:
         is_own = _is_own_folder(path_index, parent(item.path), mention.path.partition("/")[0])
-    if not is_own or is_placeholder(mention.written) or is_hedged(mention, line) or is_example(place, line):
+    if (
+        not is_own
+        or is_placeholder(mention.written)
+        or may_be_left_out(mention, line)
+        or is_example(place, line)
+    ):
         return False
     return not is_only_a_sample(place, item.text) and not is_supplied(item, target)
 
 
 def _is_own_folder(path_index: PathIndex, skill: str, name: str) -> bool:
-    """Any project has `scripts/`, so that takes a sibling. Few but skills have `references/`."""
     tree = path_index.tree
     if skill and tree.is_dir(join(skill, name)):
         return True
-    return name == "references" and (not skill or not tree.is_dir(name))
+    # A published skill may mean the `scripts/` of its user's project.
+    is_published = path_index.side.context.root is not None
+    customary = ("references",) if is_published else ("references", "scripts", "assets")
+    return name in customary and (not skill or not tree.is_dir(name))

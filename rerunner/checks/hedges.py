@@ -55,12 +55,15 @@ _MADE_UP_NAME = re.compile(
 _SHOWS_A_SPELLING = (
     r"(?i)\b(?:cit(?:e|ing)|quote|refer(?:ence)?|write|spell|give|include|show|mention|format|use|link|list|"
     r"provide|prefer|specify)\b[^.`]{0,60}\b(?:(?:full|relative|absolute|exact|complete|file)[ -]?paths?|"
-    r"paths|citations?|line (?:numbers?|ranges?)|file references|this (?:way|form|format|style))\b"
+    r"(?<!these )(?<!following )paths|citations?|line (?:numbers?|ranges?)|file references|"
+    r"this (?:way|form|format|style))\b"
     r"[^.`]{0,40}[:(,\u2013\u2014-][\s*]*(?:`[^`]*`,? (?:not |or )?)*[`\[]*$"
 )
 _LABELS_A_SAMPLE = (
     r"(?i)^[\W\d]*(?:good|bad|right|wrong|(?:in)?correct|do|don't|\u2705|\u274c|\u2713|\u2717)[\s*:]*[`\[]*$|"
-    r"""^[\W\d]*(?:user|you|input|prompt|output|assistant)\**:[\s*]*["\u201c][^"\u201d]*$"""
+    r"""^[\W\d]*(?:user|you|input|prompt|output|assistant)\**:[\s*]*["\u201c][^"\u201d]*$|"""
+    # A whole sentence in a code span is one to imitate.
+    r"(?:^|\s)`(?:see|cf\.|refer to|defined in|source:) +$"
 )
 _INTRODUCES_SAMPLES = (
     r"(?i)\b(?:examples?|e\.g\.|for instance|like (?:this|so)|"
@@ -111,6 +114,12 @@ def lead_in(text: str, number: int) -> str:
 @lru_cache(maxsize=4)
 def _lines(text: str) -> list[str]:
     return text.split("\n")
+
+
+def may_be_left_out(mention: Mention, line: str) -> bool:
+    """For a skill's own file, where words such as "create" speak of the skill's job and not of the file."""
+    doubt = rf"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|optional\w*|{_CONDITION})\b|{_UNSPACED}"
+    return bool(re.search(doubt, _words_around(mention, line)) or _HEDGED_SECTION.search(mention.section))
 
 
 def is_a_place_to_put_things(mention: Mention, line: str) -> bool:

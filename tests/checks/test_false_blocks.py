@@ -63,6 +63,8 @@ def test_a_path_that_is_only_a_sample_warns(repo):
     texts = {
         f"Refer to files by relative path (`{PAY}`).": "warns",
         f"Give line numbers: `{PAY}:12`": "warns",
+        f"Point at the code: `See {PAY}:45`": "warns",
+        f"Use these paths: `{PAY}`": "blocks",
         f"- Good: `{PAY}`": "warns",
         f'User: "Mend the bug in `{PAY}`"': "warns",
         f"Sample output:\n\n- `{PAY}` has no tests": "warns",
@@ -80,6 +82,7 @@ def test_a_new_skill_names_a_bundled_file_that_was_not_committed(repo):
         "Read `references/a.md` and `references/b.md`.": "warns",
         "```sh\npython scripts/fill.py\n```": "warns",
         "Run `${CLAUDE_SKILL_DIR}/bin/go.sh`.": "warns",
+        "The report is generated from `assets/report.html`.": "warns",
         "Run `tools/of_the_project.sh`.": None,
         "Save notes to `references/c.md`.\nRead `references/c.md`.": None,
         "Add one for each topic, e.g. `references/d.md`.": None,
