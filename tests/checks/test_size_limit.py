@@ -1,5 +1,7 @@
 import pytest
 
+from rerunner.checks.pipeline import agents_in
+from rerunner.repo.repository import Repository
 from tests.support.in_process import rerunner_in
 
 
@@ -33,3 +35,9 @@ def test_settings_that_the_agent_will_not_read_block(repo):
 def test_the_limit_of_codex_blocks_only_where_codex_is_set_up(repo, files, blocks):
     repo.pull_request({**files, "AGENTS.md": "A line.\n"}, {"AGENTS.md": "word " * 7000})
     assert findings(repo) == [("size-limit", blocks)]
+
+
+def test_a_stray_file_does_not_bring_codex_into_the_review(repo):
+    repo.pull_request({".codex": ""}, {"CLAUDE.md": "A line.\n"})
+    with Repository.open(repo.path) as repository:
+        assert agents_in(repository.tree(repository.commit("HEAD"))) == ["claude-code"]

@@ -32,7 +32,8 @@ _FOLDERS = (
 
 def present(tree: Tree) -> bool:
     """Whether the tree has any file of this agent's."""
-    return bool(tree.named(DIRECTORY, *instructions.FILE_NAMES))
+    has_folder = any(not tree.is_file(path) for path in tree.named(DIRECTORY))
+    return has_folder or bool(tree.named(*instructions.FILE_NAMES))
 
 
 def owns(path: str) -> bool:
