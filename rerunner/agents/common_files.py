@@ -5,6 +5,7 @@ This module is a `Loader`, but no agent: it has no place in `context` or in the 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,6 +16,16 @@ from rerunner.context.references import symlinks
 from rerunner.repo.tree import Tree, parent
 
 DIRECTORY = ".agents"
+# One in an agent's own folder belongs to the directory above.
+_HANDBOOKS = (
+    *(".github/copilot-instructions.md", ".claude/CLAUDE.md"),
+    *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursorrules"),
+)
+_HOMES = (".claude", ".agents", ".codex", ".gemini", ".opencode", ".cursor", ".github")
+_HANDBOOK = re.compile(rf"(|.*?/)(?:{'|'.join(map(re.escape, _HANDBOOKS))})")
+_MIRRORED = re.compile(
+    rf"(|.*?/)(?:{'|'.join(map(re.escape, _HOMES))})(/(?:skills|rules|commands|agents)/.+\.mdc?)"
+)
 
 
 def present(tree: Tree) -> bool:
@@ -43,6 +54,14 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         problems=tuple(size_problems(tree)),
         folders=tuple(parent(path) for path, item in items.items() if item.kind == "skill" and parent(path)),
     )
+
+
+def copy_places(path: str) -> dict[str, str]:
+    """Where each agent would look for the text at `path`, each with its handbook or folder."""
+    if found := _MIRRORED.fullmatch(path):
+        return {f"{found[1]}{home}{found[2]}": found[1] + home for home in _HOMES}
+    found = _HANDBOOK.fullmatch(path)
+    return {found[1] + name: found[1] + name for name in _HANDBOOKS} if found else {}
 
 
 def _item(tree: Tree, name: str, path: str) -> ContextItem:

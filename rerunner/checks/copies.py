@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from rerunner.agents.common_files import copy_places
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
 from rerunner.checks.path_index import SAMPLES
@@ -15,16 +16,6 @@ from rerunner.context.files import text_or_empty
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
 
-# Longest first, so that `.claude/CLAUDE.md` belongs to the folder above.
-_HANDBOOKS = (
-    *(".github/copilot-instructions.md", ".claude/CLAUDE.md"),
-    *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursorrules"),
-)
-_HOMES = (".claude", ".agents", ".codex", ".gemini", ".opencode", ".cursor", ".github")
-_HANDBOOK = re.compile(rf"(|.*?/)(?:{'|'.join(map(re.escape, _HANDBOOKS))})")
-_MIRRORED = re.compile(
-    rf"(|.*?/)(?:{'|'.join(map(re.escape, _HOMES))})(/(?:skills|rules|commands|agents)/.+\.mdc?)"
-)
 # One line that sends the agent to the real handbook. What is added below it is meant for one agent.
 _POINTER = re.compile(r"(?:#.*\n+)?.*\.md\b.*")
 
@@ -36,7 +27,7 @@ def drifted_copies(sides: Sides) -> Iterator[RawFinding]:
     drifts: dict[object, list[tuple[str, list[str]]]] = {}
     seen: set[str] = set()
     for path in sorted(sides.changed):
-        if path in seen or not (places := _places(path)) or SAMPLES.search(path):
+        if path in seen or not (places := copy_places(path)) or SAMPLES.search(path):
             continue
         copies = _copies(sides, path, places)
         now = _text(sides.head.tree, path) if copies else ""
@@ -44,8 +35,7 @@ def drifted_copies(sides: Sides) -> Iterator[RawFinding]:
             continue
         seen.update(copies)
         if behind := [copy for copy in copies if _has_drifted(sides, path, now, copy)]:
-            mirrored = _MIRRORED.fullmatch(path)
-            cause = tuple(each.removesuffix(mirrored[2]) for each in (path, *behind)) if mirrored else path
+            cause = tuple(places[each] for each in (path, *behind))
             drifts.setdefault(cause, []).append((path, behind))
     for (path, behind), *others in drifts.values():
         names = " and ".join(f"`{copy}`" for copy in behind)
@@ -58,15 +48,7 @@ def drifted_copies(sides: Sides) -> Iterator[RawFinding]:
         yield RawFinding(Finding(CHECK, path, None, mask(message), blocking=False, fix=fix), "copies")
 
 
-def _places(path: str) -> list[str]:
-    """Where other agents would look for the same text."""
-    if found := _MIRRORED.fullmatch(path):
-        return [f"{found[1]}{home}{found[2]}" for home in _HOMES]
-    found = _HANDBOOK.fullmatch(path)
-    return [found[1] + name for name in _HANDBOOKS] if found else []
-
-
-def _copies(sides: Sides, path: str, places: list[str]) -> list[str]:
+def _copies(sides: Sides, path: str, places: Iterable[str]) -> list[str]:
     """The other plain files that had this one's text on base, and that are still there."""
     base, head = sides.base.tree, sides.head.tree
     files = [each for each in places if all(tree.resolve_file(each) == each for tree in (base, head))]
