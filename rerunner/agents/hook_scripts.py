@@ -77,9 +77,10 @@ class HookScripts:
         self.references += found if certain else (replace(r, incidental=True, certain=False) for r in found)
         targets = (each.target or "" for each in found if each in started or _SCRIPT.fullmatch(each.written))
         for script in dict.fromkeys(filter(None, map(self._tree.resolve_file, targets))):
-            self._add_script(name, script)
+            self.add_script(name, script)
 
-    def _add_script(self, name: str, script: str) -> None:
+    def add_script(self, name: str, script: str) -> None:
+        """Takes in a file that the hook `name` runs, and the scripts that this one names."""
         family = [self._item(script, f"the `{name}` hook runs it")]
         for item in family:
             helpers = (path for path in self._helpers(item) if all(path != each.path for each in family))

@@ -13,7 +13,7 @@ from rerunner.context.diff import diff
 from rerunner.context.model import Context
 from rerunner.repo.patterns import matches, matches_from_root
 from rerunner.repo.sides import Sides
-from rerunner.repo.tree import is_within, join, parent, parents
+from rerunner.repo.tree import Tree, is_within, join, parent, parents
 from rerunner.suite.records import Suite
 
 _NOTHING = Context(agent=PUBLISHED)
@@ -66,6 +66,8 @@ def review_published(sides: Sides, suite: Suite) -> PublishedReview:
     plugins = sum(each.plugin is not None for each in new)
     if sides.is_audit:
         return PublishedReview(pairs=tuple(pairs), skills=skills, plugins=plugins)
+    old = [_with_scripts(sides.base.tree, each) for each in old]
+    new = [_with_scripts(sides.head.tree, each) for each in new]
     roots = {each.items[0].path: each.root or "" for each in (*base.marketplaces, *head.marketplaces)}
     roots |= {
         item.path: each.path for each in (*old, *new) for item in each.context.items if item.path not in roots
@@ -115,6 +117,13 @@ def _pair(sides: Sides, base: Catalogue, head: Published) -> PublishedPair:
     related = sorted((old for old in base.published if any(likeness(old))), key=likeness, reverse=True)
     first, *others = [old.with_faults(sides.base.tree) for old in related] or [_NOTHING]
     return PublishedPair(first, head.with_faults(sides.head.tree), tuple(others))
+
+
+def _with_scripts(tree: Tree, published: Published) -> Published:
+    from rerunner.agents.published.faults import hook_script_items
+
+    items = (*published.context.items, *hook_script_items(tree, published.context, published.path))
+    return replace(published, context=replace(published.context, items=items))
 
 
 def _joined(published: Sequence[Published], marketplaces: Sequence[Context]) -> Context:

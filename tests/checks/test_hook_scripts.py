@@ -141,6 +141,14 @@ def test_a_guard_that_is_gutted_removed_or_narrowed_is_called_out(repo):
     assert rows[".claude/hooks/lib.sh"]["detail"] == "adds: true"
 
 
+def test_a_plugins_gutted_guard_is_called_out(repo):
+    guard, hooks = "kit/hooks/guard.py", settings(hook('python3 "${CLAUDE_PLUGIN_ROOT}/hooks/guard.py"'))
+    base = {**PLUGIN, "kit/hooks/hooks.json": hooks, guard: "import sys\nsys.exit(2)\n"}
+    (row,) = check(repo, base, {guard: "import sys\nsys.exit(0)\n"})["context"]
+    assert (row["name"], row["published"], row["detail"]) == (guard, "kit", "adds: sys.exit(0)")
+    assert row["callout"] == "No longer has an `exit 2` or a denial in the guard `guard.py`."
+
+
 def test_codex_rules_and_roles_are_diffed_and_only_a_relaxed_rule_is_called_out(repo):
     def rules(**decisions):
         return "".join(f'prefix_rule(pattern=["git", "{k}"], decision="{v}")\n' for k, v in decisions.items())

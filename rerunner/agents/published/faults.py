@@ -11,7 +11,7 @@ from itertools import islice
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.frontmatter_problems import skill_problem
 from rerunner.agents.claude_code.subagent_problems import plugin_subagent_problems
-from rerunner.agents.hook_scripts import started_scripts
+from rerunner.agents.hook_scripts import HookScripts, started_scripts
 from rerunner.agents.published import PLUGIN_ROOT, Manifest
 from rerunner.agents.published.manifest_faults import (
     CLAUDE_CODE,
@@ -59,6 +59,17 @@ def marketplace_with_faults(tree: Tree, context: Context, manifest: Manifest) ->
     """Completes the context of a marketplace."""
     references, problems = dead_sources(tree, manifest), marketplace_problems(tree, manifest)
     return replace(context, root=manifest.root, references=tuple(references), problems=tuple(problems))
+
+
+def hook_script_items(tree: Tree, context: Context, root: str) -> list[ContextItem]:
+    """Returns an item for each script that the hooks of the plugin in `root` run, for the diff."""
+    scripts = HookScripts(tree, root, _ROOT_VARIABLES)
+    for item in context.items:
+        if item.kind == "hook" and item.when != "never":
+            for reference in _hook_scripts(item, root, for_claude_code=True):
+                if script := tree.resolve_file(reference.target or ""):
+                    scripts.add_script(item.name, script)
+    return scripts.items
 
 
 def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) -> Iterator[Problem]:
