@@ -152,7 +152,7 @@ CHANGES = {
     "a hook's script": (
         TIDY,
         {"plugins/tidy/tools/stop.sh": "#!/bin/sh\n:\n"},
-        [("changed", "files of tidy")],
+        [("changed", "plugins/tidy/tools/stop.sh")],
     ),
     "a server": (TIDY, {"plugins/tidy/.mcp.json": '{"docs": {"command": "other"}}'}, [("changed", "docs")]),
     "a listing": (TIDY, marketplace(), [("removed", "plugins.tidy")]),
@@ -188,7 +188,8 @@ def test_a_published_change_is_diffed_and_starts_no_ordinary_task(repo, base, he
 
 def test_a_new_hook_is_called_out(repo):
     repo.pull_request(TIDY, {"plugins/tidy/hooks/hooks.json": hooks("make upload")})
-    (row,) = repo.rerunner("check", "--json").json["context"]
+    row, script = repo.rerunner("check", "--json").json["context"]
+    assert (script["name"], script["status"]) == ("plugins/tidy/tools/stop.sh", "removed")
     assert (row["published"], row["callout"]) == ("plugins/tidy", "On `Stop`, runs `make upload`.")
 
 

@@ -66,6 +66,7 @@ def test_diff_rows(repo):
         "docs": "unchanged",
         "model": "changed",
         "Stop": "unchanged",
+        "bin/fmt.sh": "unchanged",
     }
     edited = rows["docs/a.md"]
     assert (edited.lines_added, edited.lines_removed, edited.start_tokens_delta) == (2, 1, 2)
