@@ -33,6 +33,8 @@ _BUNDLED = re.compile(rf"""\$\{{?({PLUGIN_ROOT}|CLAUDE_SKILL_DIR)\}}?"?/([^\s"'`
 _LITERAL = re.compile(r"[\w.@+/-]+", re.ASCII)
 _IN_COMMAND = re.compile(rf"""\$\{{?{PLUGIN_ROOT}\}}?["']?/""")
 _ROOT_VARIABLES = r"(?:CLAUDE_|CURSOR_)?PLUGIN_ROOT|extensionPath"
+# Such as `.factory/skills/`. How that tool reads frontmatter is not known.
+_FOR_ANOTHER_TOOL = re.compile(r"\.(?!claude)[\w-]+/skills/")
 _SHELL_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|[^\s"';&|])+""")
 
 
@@ -47,7 +49,8 @@ def with_faults(tree: Tree, context: Context, root: str, manifests: Sequence[Man
             references += _hook_scripts(item, root, for_claude_code) if item.kind == "hook" else ()
         elif item.kind == "skill" or (item.kind in ("command", "subagent") and for_claude_code):
             references += _bundled_files(item, root if manifests else None)
-            problems += _frontmatter_problems(tree, item, for_claude_code or not manifests)
+            if manifests or not _FOR_ANOTHER_TOOL.match(item.path):
+                problems += _frontmatter_problems(tree, item, for_claude_code or not manifests)
     for manifest in manifests:
         if manifest.agent == CLAUDE_CODE:
             problems += plugin_subagent_problems(tree, context.items, as_text(manifest.values, "name"))
