@@ -52,14 +52,20 @@ def make_repository(root, files, context_files, env):
 
 
 def measure(command, root, env):
-    """Seconds, peak memory in MB, and the exit code."""
+    """Seconds, peak memory in MB, the exit code, and seconds of CPU."""
     started = time.perf_counter()
     process = subprocess.Popen(
         command, cwd=root, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
-    return time.perf_counter() - started, usage.ru_maxrss / 1000, process.returncode
+    cpu = usage.ru_utime + usage.ru_stime
+    return time.perf_counter() - started, usage.ru_maxrss / 1000, process.returncode, cpu
+
+
+def cell(name, results):
+    seconds, memory, _, cpu = map(statistics.median, zip(*results, strict=True))
+    return f"{name} {seconds:5.2f} s ({cpu:4.2f} s CPU) {memory:3.0f} MB"
 
 
 def compare(label, root, env, repeats):
@@ -67,10 +73,7 @@ def compare(label, root, env, repeats):
     rounds = [{name: measure(c, root, env) for name, c in COMMANDS.items()} for _ in range(repeats + 1)][1:]
     if any(each["rerunner"][2] != 1 for each in rounds):
         sys.exit("rerunner did not block on the broken import")
-    cells = (
-        f"{name} {statistics.median(each[name][0] for each in rounds):5.2f} s {rounds[0][name][1]:3.0f} MB"
-        for name in COMMANDS
-    )
+    cells = (cell(name, [each[name] for each in rounds]) for name in COMMANDS)
     print(f"{label:34}", "   ".join(cells), flush=True)
 
 
@@ -85,8 +88,8 @@ def time_tasks(root, env, repeats):
     for count in (10, 100, 1000):
         tasks = (f'[[task]]\nid = "t{n}"\nprompt = "x"\ncheck = "true"\ncwd = "p{n}"\n' for n in range(count))
         (root / "rerunner.toml").write_text(f"agents = {list('abcde')}\n{agents}{''.join(tasks)}")
-        times = [measure(COMMANDS["rerunner"], root, env)[0] for _ in range(repeats)]
-        print(f"{f'{count:,} tasks':34} rerunner {statistics.median(times):5.2f} s", flush=True)
+        results = [measure(COMMANDS["rerunner"], root, env) for _ in range(repeats)]
+        print(f"{f'{count:,} tasks':34}", cell("rerunner", results), flush=True)
 
 
 def main():
