@@ -23,8 +23,9 @@ from rerunner.repo.tree import Tree, is_within, join, parents
 
 # A folder with one of these words in its name holds files for a test, or for some other repository.
 _SAMPLE_WORDS = re.compile(
-    r"(?<![a-z])(?:tests?|testing|testdata|testcases?|specs?|e2e|evals?|fixtures?|mocks?|snapshots?|golden"
+    r"(?<![a-z])(?:test[a-z]*|(?:unit|integration)tests?|specs?|e2e|evals?|fixtures?|mocks?|snapshots?|golden"
     r"|examples?|samples?|demos?|templates?|tmpl|scaffold(?:s|ing)?|skel(?:etons?)?|boilerplates?|starters?"
+    r"|assets|resources|tutorials?|exercises?|cookbooks?"
     r"|stubs?|presets?|blueprints?|archived?|vendor(?:ed)?|third.?party|node_modules)(?![a-z])|\{[{%]"
 )
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -98,7 +99,14 @@ def subprojects(
 
 
 def _folders(tree: Tree, files: Sequence[str]) -> set[str]:
-    return {path.removesuffix(name).rstrip("/") for name in files for path in tree.named(name)} - {""}
+    found = ((path.removesuffix(name).rstrip("/"), name) for name in files for path in tree.named(name))
+    return {folder for folder, name in found if folder and ("/" in name or not _is_plugin(tree, folder))}
+
+
+def _is_plugin(tree: Tree, folder: str) -> bool:
+    """A plugin needs no manifest, and its `.mcp.json` has another format than a project's."""
+    has_parts = tree.is_dir(join(folder, "skills")) or tree.is_file(join(folder, "hooks/hooks.json"))
+    return has_parts or "plugins" in folder.lower()
 
 
 def _is_touched(sides: Sides, folder: str, files: Sequence[str]) -> bool:

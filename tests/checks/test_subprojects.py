@@ -97,3 +97,11 @@ def test_the_real_agent_reads_a_folders_settings_only_when_it_starts_there(repo)
     propose(repo, suite(agents=["claude-code"], tasks=tasks), {SETTINGS: json.dumps(settings)})
     results = run(repo, script(repo)).json["tasks"]
     assert {task["id"]: task["head"]["passed"] for task in results} == {"root": 0, "app": 1}
+
+
+def test_a_plugin_with_no_manifest_is_no_project(repo):
+    servers = json.dumps({"docs": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}/server.js"]}})
+    repo.pull_request(
+        {"CLAUDE.md": "Text\n"}, {"plugins/docs/.mcp.json": servers, "plugins/docs/package.json": "{}"}
+    )
+    assert check(repo)["findings"] == []
