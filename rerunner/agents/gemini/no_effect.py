@@ -55,7 +55,7 @@ def no_effect_flaws(values: Table, events: tuple[str, ...]) -> Iterator[Flaw]:
     """Yields what a settings file says in vain."""
     yield from misspelled_keys(values, _KEYS)
     for key, place in _MOVED.items():
-        if key in values and at(values, *place.split(".")) is None:
+        if key in values and at(values, *place.split(".")) != values[key]:
             yield ignored(
                 (key,), f"`{key}` is an earlier version's key", "ignores it", f"Move it to `{place}`."
             )
