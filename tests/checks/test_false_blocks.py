@@ -130,7 +130,7 @@ def test_a_flaw_in_settings_stays_old_when_its_entry_is_edited(repo):
 
 
 def test_another_tools_copy_of_a_skill_is_not_held_to_claude_codes_parser(repo):
-    skill = '---\nname: plan\ndescription: Plans\nhooks: {Stop: "echo ---"}\n---\nPlan.\n'
+    skill = '---\nname: plan\ndescription: Plans\nx: "echo --- done"\nallowed-tools: Read\n---\nPlan.\n'
     copies = dict.fromkeys(["skills/plan/SKILL.md", ".factory/skills/plan/SKILL.md"], skill)
     repo.pull_request({"README.md": "A\n"}, copies)
     found = rerunner_in(repo, "check", "--json").json["findings"]

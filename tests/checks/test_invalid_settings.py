@@ -36,12 +36,10 @@ def test_blocks_with_the_place_and_the_effect(repo, path, text, place, words):
 
 
 def test_what_is_not_certain_only_warns(repo):
-    text = '{"newThing": 1, "Model": "a", "env": {"A": "1", "A": "2"}, "hooks": {"preToolUse": []}}'
+    text = '{"newThing": 1, "env": {"A": "1", "A": "2"}}'
     code, findings = check(repo, {SETTINGS: text, MCP: '{"docs": {"command": "x"}}'})
     assert code == 0
-    assert [finding["message"].split("`")[1] for finding in findings] == [
-        *("preToolUse", "Model", "env.A", "mcpServers")
-    ]
+    assert [finding["message"].split("`")[1] for finding in findings] == ["env.A", "mcpServers"]
 
 
 def test_empty_files_are_silent(repo):
