@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from rerunner.agents.claude_code import loading
+from rerunner.review import Request, preview
 from tests.support.in_process import rerunner_in
 
 LISTS_IMPORTS = """
@@ -66,6 +67,6 @@ def test_tasks_that_start_alike_share_their_loading(repo, monkeypatch):
         ({".claude/commands/go.md": "Follow @../notes/x.md\n"}, "notes/x.md"),
     ],
 )
-def test_a_file_that_only_a_lower_start_reaches_is_reviewed(repo, files, changed):
+def test_a_file_that_only_a_lower_start_reaches_calls_for_runs(repo, files, changed):
     repo.pull_request({**monorepo(10), **files, changed: "old\n"}, {changed: "new\n"})
-    assert rerunner_in(repo, "check", "--json").json["outcome"] == "passed"
+    assert preview(Request(repo.path)).calls_for_runs
