@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from rerunner.checks.hedges import REACH, lead_in
 from rerunner.context.mentions import MarkdownLine, lines
@@ -13,6 +14,8 @@ from rerunner.repo.tree import parents
 
 # Kinds of context that are steps to carry out, and not a description of the repository as it is.
 _PROCEDURES = ("skill", "command", "subagent")
+# A text that names one path more often than this is not read further.
+_MOST_PLACES = 500
 _PATH = r"[\w.@+/${}-]+"
 _START = r"^(?:\$\{?\w+\}?/|\.{0,2}/)+"
 _LINK_TEXT = r"\[[^\[\]]*\]\($"
@@ -64,16 +67,19 @@ def is_supplied(item: ContextItem | None, target: str) -> bool:
         return False
     folders = parents(target)[1:]
     names = {posixpath.basename(path) for path in (target, *folders)}
-    for line in lines(item.text):
-        if not any(name in line.text for name in names):
-            continue
-        for path, before, after in _paths(line):
-            if f"/{target}".endswith(f"/{path}"):
-                if _is_made_or_tested(before, after) or _is_a_listed_result(item.text, line, before):
-                    return True
-            elif path in folders and _fills_folder(before, after, target):
-                return True
-    return False
+    named = (line for line in lines(item.text) if any(name in line.text for name in names))
+    places = (
+        (line, path, before, after)
+        for line in named
+        for path, before, after in _paths(line)
+        if path in folders or f"/{target}".endswith(f"/{path}")
+    )
+    return any(
+        _fills_folder(before, after, target)
+        if path in folders
+        else _is_made_or_tested(before, after) or _is_a_listed_result(item.text, line, before)
+        for line, path, before, after in islice(places, _MOST_PLACES)
+    )
 
 
 def _paths(line: MarkdownLine) -> Iterator[tuple[str, str, str]]:
