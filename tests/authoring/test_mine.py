@@ -52,7 +52,7 @@ def quick(repo):
     """Variables under which the tests are a `grep`, for cases that are not about the proof."""
     folder = repo.path.parent / "bin"
     folder.mkdir()
-    (folder / "python3").write_text("#!/bin/sh\ngrep -q mean calc.py\n")
+    (folder / "python3").write_text("#!/bin/sh\ngrep -q mean calc.py && echo '1 passed in 0.01s'\n")
     (folder / "python3").chmod(0o755)
     return {"PATH": f"{folder}:{clean_env(repo.path.parent)['PATH']}"}
 

@@ -78,7 +78,8 @@ def _check(run_paths, data):
 
 
 def _suite(data):
-    return _strict_json(json_format.as_json(read_suite(data, "rerunner.toml")))
+    # The commands' lines are keyed by pairs, and are in no JSON.
+    return _strict_json(json_format.as_json(replace(read_suite(data, "rerunner.toml"), command_lines={})))
 
 
 def _stream(agent, data):
@@ -99,7 +100,9 @@ def _stream(agent, data):
         directory=directory,
     )
     seen = (custom if agent == "custom" else agents.runner(agent)).observe(output)
-    assert (seen.ending in ("finished", "limit")) == (seen.error is None)
+    # A custom agent that finished may still have written a result that cannot be read.
+    if seen.ending != "finished" or agent != "custom":
+        assert (seen.ending in ("finished", "limit")) == (seen.error is None)
     assert (seen.cost_usd or 0) >= 0 and (seen.turns or 0) >= 0
     for path in (*(file.path for file in seen.loaded or ()), *(seen.touched or ()), *(seen.opened or ())):
         assert b"\0" not in os.fsencode(path)
