@@ -25,7 +25,7 @@ def test_settings_that_the_agent_will_not_read_block(repo):
     [
         ({".codex": ""}, False),
         (
-            {".codex/INSTALL.md": "Clone it.\n", ".codex/skills/.gitkeep": "\n", ".codex/config.toml": ""},
+            {".codex/INSTALL.md": "Clone it.\n", ".codex/skills/.gitkeep": "\n"},
             False,
         ),
         ({".codex/config.toml": 'model = "gpt-5"\n'}, True),

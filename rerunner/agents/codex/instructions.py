@@ -183,5 +183,4 @@ def _is_set_up(tree: Tree, directory: str) -> bool:
     """Whether someone configured Codex here. A stray `.codex`, or one that holds only notes, is no sign."""
     places = (join(directory, f"{DIRECTORY}/{name}") for name in _OWN_ENTRIES)
     paths = (path for place in places for path in (place, *tree.walk(place)))
-    files = (tree.resolve_file(path) for path in paths if not path.rpartition("/")[2].startswith("."))
-    return any(tree.size(file) for file in files if file)
+    return any(tree.resolve_file(path) for path in paths if not path.rpartition("/")[2].startswith("."))
