@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from rerunner.agents import AGENTS
 from rerunner.agents.published import catalogue
 from rerunner.checks.interface import RawFinding
 from rerunner.checks.relevance import AgentContexts
@@ -31,7 +32,8 @@ _SAMPLE_WORDS = re.compile(
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # Beside the settings, any of these shows that people work in the folder.
 _SIGNS = (
-    *("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md", "package.json", "pyproject.toml", "go.mod"),
+    *dict.fromkeys(agent.handbook for agent in AGENTS.values()),
+    *("package.json", "pyproject.toml", "go.mod"),
     *("Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "Makefile"),
 )
 
