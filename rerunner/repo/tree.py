@@ -224,7 +224,7 @@ class Tree:
         for path in (join(folder, name) for folder in self._sight):
             if path in self.entries or path in self.directories:
                 yield path
-        # A hidden folder, such as `.claude`, counts as part of the folder that holds it.
+        # A hidden folder, where agents keep their files, counts as part of the folder that holds it.
         hidden = (self._between(join(folder, "."), join(folder, "/")) for folder in self._sight[:-1])
         for path in chain(*hidden, self.under(self._sight[-1])):
             framed, end = f"/{path}/", 0
