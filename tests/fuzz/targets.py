@@ -100,8 +100,8 @@ def _stream(agent, data):
         directory=directory,
     )
     seen = (custom if agent == "custom" else agents.runner(agent)).observe(output)
-    # A custom agent that finished may still have written a result that cannot be read.
-    if seen.ending != "finished" or agent != "custom":
+    # A custom agent that ended well may still have written a result that cannot be read.
+    if seen.ending not in ("finished", "limit") or agent != "custom":
         assert (seen.ending in ("finished", "limit")) == (seen.error is None)
     assert (seen.cost_usd or 0) >= 0 and (seen.turns or 0) >= 0
     for path in (*(file.path for file in seen.loaded or ()), *(seen.touched or ()), *(seen.opened or ())):
