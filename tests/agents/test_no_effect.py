@@ -108,6 +108,7 @@ def test_claude_code_skips_the_hooks_rules_and_keys_that_we_say(repo):
         {"hooks": [{"type": "command", "command": "touch inner-matcher", "matcher": "Glob"}]},
         {"matchers": "Glob", "hooks": [{"type": "command", "command": "touch misspelled-matcher"}]},
         hook("touch two-rules", "Bash", **{"if": "Bash(touch *)|Bash(rm *)"}),
+        hook("touch either", "tool == 'Glob' || tool == 'Grep'"),
         hook("touch one-rule", "Bash", **{"if": "Bash(touch *)"}),
     ]
     hooks = {
@@ -125,7 +126,7 @@ def test_claude_code_skips_the_hooks_rules_and_keys_that_we_say(repo):
     settings = {"hooks": hooks, "permissions": rules, "disableAllHook": True, "newThing": 1}
     repo.commit({CLAUDE: text(settings), ".mcp.json": text({"mcpServers": {"docs": server}})})
     assert flagged(repo, audit(repo)) == {
-        *matcher_lines([*dead, "Glob"]),
+        *matcher_lines([*dead, "Glob", "tool == 'Glob' || tool == 'Grep'"]),
         *('"if": "Bash(rm *)"', '"if": "Bash(*)"', '"if": "Bash(touch *)|Bash(rm *)"', '"matchers": "Glob"'),
         *('"PostToolUs":', '"AfterTool":', '"Write(a.ts)"', '"denny":', '"disableAllHook": true', '"envs":'),
     }
@@ -138,6 +139,7 @@ def test_claude_code_skips_the_hooks_rules_and_keys_that_we_say(repo):
     assert set(repo.git("ls-files", "--others").split()) == {
         *(f"fired-{len(dead) + number}" for number in range(len(live))),
         *("made", "a.ts", "group-if", "inner-matcher", "misspelled-matcher", "one-rule", "variables"),
+        "either",
     }
     assert "LOST" not in (repo.path / "variables").read_text()
 

@@ -73,9 +73,17 @@ def dead_rules(values: Table) -> Iterator[Flaw]:
             if parts and (fault := _rule_fault(parts[1], parts[2], key == "allow")):
                 cause, working = fault
                 if present.isdisjoint(_covering(parts[1], working) - {rule}):
-                    fix = f"Write {code(working)}." if working else "Name each tool, or `mcp__SERVER__*`."
+                    fix = _fix(rule, working)
                     clause = f"The {key} rule {code(rule)} {cause}"
                     yield ignored(("permissions", key, index), clause, effect, fix)
+
+
+def _fix(rule: str, working: str) -> str:
+    if not working:
+        return "Name each tool, or `mcp__SERVER__*`."
+    if "(" in rule and "(" not in working:
+        return f"Remove it, or write {code(working)} if it is meant for every call."
+    return f"Write {code(working)}."
 
 
 def _covering(tool: str, working: str) -> set[str]:
