@@ -8,12 +8,18 @@ from dataclasses import replace
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
+from rerunner.common.masking import mask
 
 MAX_NAMED_PLACES = 10
+MIN_FILES_TO_FOLD = 3
 
 
 def one_for_each_cause(faults: Iterable[RawFinding]) -> Iterator[Finding]:
     """Comes after the comparison with base and the waivers, which both go line by line."""
+    return _across_files(_within_files(faults))
+
+
+def _within_files(faults: Iterable[RawFinding]) -> Iterator[Finding]:
     groups: dict[Hashable, list[Finding]] = defaultdict(list)
     for index, fault in enumerate(faults):
         one = fault.finding
@@ -25,18 +31,34 @@ def one_for_each_cause(faults: Iterable[RawFinding]) -> Iterator[Finding]:
             yield from group
         else:
             first, *others = sorted(group, key=lambda one: (one.line or 0, one.column or 0))
-            yield replace(first, message=f"{first.message} {_also(first, others)}")
+            yield _folded(first, others)
 
 
-def _also(first: Finding, others: Sequence[Finding]) -> str:
-    places = [_place(first, other) for other in others[:MAX_NAMED_PLACES]]
-    rest = len(others) - len(places)
-    return f"The same goes for {', '.join(places)}{f' and {rest:,} more' if rest else ''}."
+def _across_files(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """One mistaken setting, copied from file to file. A skill keeps its own, for its row in the report."""
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
+    for one in findings:
+        if one.check == "no-effect" and not one.blocking and not one.path.endswith("SKILL.md"):
+            groups[one.message, one.fix, one.new, one.waived, one.agent].append(one)
+        else:
+            yield one
+    for group in groups.values():
+        if len({one.path for one in group}) < MIN_FILES_TO_FOLD:
+            yield from group
+        else:
+            first, *others = sorted(group, key=lambda one: one.path)
+            yield _folded(first, others)
+
+
+def _folded(first: Finding, others: Sequence[Finding]) -> Finding:
+    places = ", ".join(_place(first, other) for other in others[:MAX_NAMED_PLACES])
+    rest = f" and {len(others) - MAX_NAMED_PLACES:,} more" if len(others) > MAX_NAMED_PLACES else ""
+    return replace(first, message=f"{first.message} The same goes for {places}{rest}.")
 
 
 def _place(first: Finding, other: Finding) -> str:
     if other.path != first.path:
-        return f"`{other.path}`"
+        return mask(f"`{other.path}`")
     line = f"line {other.line}" if other.line else "another entry"
     if other.target and other.target != first.target:
         return f"`{other.target}` ({line})"

@@ -60,6 +60,14 @@ def test_entries_of_a_list_that_fail_in_one_way_are_one_finding(repo):
     assert one["message"].endswith("The same goes for line 5, line 6.")
 
 
+def test_one_mistake_copied_into_several_subagents_is_one_warning(repo):
+    text = "---\nname: {}\ndescription: Reviews\nallowed-tools: Read\n---\nReview.\n"
+    repo.pull_request({"CLAUDE.md": "Shop\n"}, {f".claude/agents/{n}.md": text.format(n) for n in NAMES})
+    (one,) = findings(repo)
+    assert one["path"] == ".claude/agents/cart.md"
+    assert one["message"].endswith("for `.claude/agents/price.md`, `.claude/agents/stock.md`.")
+
+
 def test_a_name_in_a_drawn_tree_may_stand_for_a_folder_further_down(repo):
     drawing = "```\nsrc/\n├── hooks/\n└── legacy/\n```\n"
     files = {"hooks/try.js": "a\n", "legacy/old.js": "b\n"}
