@@ -17,6 +17,8 @@ from rerunner.repo.tree import is_within, join, parent
 
 _FILE_IN_FOLDER = r".+/.*\w\.[A-Za-z]\w{0,5}"
 _RUNS = r"(?:^|\s)(?:python3?|bash|sh|node|bun|tsx|uv run|ruby) +$"
+# A line that is labelled as examples, or that says what a skill would have.
+_SUPPOSES = r"(?i)^\W*examples?\**:|\bwould\b"
 _SKILL_VARIABLE = r"SKILL_(?:DIR|ROOT)\}?/$"
 
 
@@ -82,6 +84,7 @@ def _is_meant(path_index: PathIndex, item: ContextItem, mention: Mention, target
         or is_placeholder(mention.written)
         or may_be_left_out(mention, line)
         or is_example(place, line)
+        or re.search(_SUPPOSES, line)
     ):
         return False
     return not is_only_a_sample(place, item.text) and not is_supplied(item, target)

@@ -135,3 +135,15 @@ def test_another_tools_copy_of_a_skill_is_not_held_to_claude_codes_parser(repo):
     repo.pull_request({"README.md": "A\n"}, copies)
     found = rerunner_in(repo, "check", "--json").json["findings"]
     assert [(one["path"], one["blocking"]) for one in found] == [("skills/plan/SKILL.md", True)]
+
+
+def test_a_skill_about_writing_skills_names_files_that_are_not_its_own(repo):
+    text = (
+        "---\nname: author\ndescription: Writes skills\n---\n"
+        "- **Examples**: `references/tax.md` for rates, `references/terms.md` for contracts\n"
+        "A `references/tables.md` would help there.\n"
+        "Read `references/steps.md` first.\n"
+    )
+    repo.pull_request({"README.md": "A\n"}, {".claude/skills/author/SKILL.md": text})
+    (one,) = rerunner_in(repo, "check", "--json").json["findings"]
+    assert one["message"].startswith("This skill names `references/steps.md`, which")
