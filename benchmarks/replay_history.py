@@ -55,7 +55,7 @@ def show(heading: str, findings: Sequence[Finding]) -> None:
         print(printable(f"    | {finding.excerpt or ''}"))
 
 
-def replay(path: Path, newest: int | None, agents: Sequence[str]) -> Counter[str]:
+def replay(path: Path, newest: int | None, agents: Sequence[str], show_warnings: bool) -> Counter[str]:
     tally: Counter[str] = Counter()
     limit = [f"--max-count={newest}"] if newest else []
     listing = git_text(path, "rev-list", "--first-parent", "--parents", "--reverse", *limit, "HEAD")
@@ -79,6 +79,8 @@ def replay(path: Path, newest: int | None, agents: Sequence[str]) -> Counter[str
                 show(f"BLOCK {path} {commit}", blocks)
             elif findings:
                 tally["warned"] += 1
+            if show_warnings and (warnings := [finding for finding in findings if not finding.blocking]):
+                show(f"WARN {path} {commit}", warnings)
     print(f"DONE {path} {dict(tally)}", flush=True)
     return tally
 
@@ -116,6 +118,7 @@ def main() -> int:
     parser.add_argument("repositories", nargs="+", metavar="REPO")
     parser.add_argument("--labels", type=Path, help="score this table instead of replaying history")
     parser.add_argument("--newest", type=int, help="replay only this many commits of each repository")
+    parser.add_argument("--warnings", action="store_true", help="print the warnings as well as the blocks")
     parser.add_argument("--agent", action="append", default=[], help="declare this agent; may be repeated")
     options = parser.parse_args()
     started = time.monotonic()
@@ -123,7 +126,10 @@ def main() -> int:
         tally = score(options.labels, options.repositories[0], options.agent)
     else:
         tally = sum(
-            (replay(Path(path).resolve(), options.newest, options.agent) for path in options.repositories),
+            (
+                replay(Path(path).resolve(), options.newest, options.agent, options.warnings)
+                for path in options.repositories
+            ),
             Counter(),
         )
     print(f"TOTAL {dict(sorted(tally.items()))} in {time.monotonic() - started:.0f} s")
