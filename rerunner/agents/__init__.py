@@ -141,6 +141,21 @@ AGENTS = {
         signs=(".opencode", "opencode.json", "opencode.jsonc"),
         project_files=("opencode.json", "opencode.jsonc", ".opencode"),
     ),
+    "copilot": Agent(
+        "Copilot CLI",
+        "copilot",
+        "copilot",
+        "@github/copilot",
+        "1.0.102",
+        "ANTHROPIC_API_KEY",
+        ".github/copilot-instructions.md",
+        usual_model="claude-sonnet-4-6",
+        signs=(
+            ".github/copilot-instructions.md",
+            *(f".github/{name}" for name in ("instructions", "skills", "agents", "prompts", "copilot")),
+            *(f".github/{name}" for name in ("hooks", "mcp.json")),
+        ),
+    ),
     # The npm package `cursor-agent` is not Cursor's.
     "cursor": Agent(
         "Cursor",

@@ -1,0 +1,1 @@
+"""Support for GitHub Copilot CLI: what it loads, and how to run it."""
