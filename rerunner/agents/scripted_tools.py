@@ -20,6 +20,7 @@ class ScriptedTools:
     # Those that the shell tool requires beside the command.
     shell_arguments: Mapping[str, str] = field(default_factory=dict)
     _: KW_ONLY
+    text_argument: str = "content"
     # The tool that loads a skill, and its argument for the skill's name.
     skill: tuple[str, str]
     # Takes the subagent's name and its prompt.
@@ -30,7 +31,8 @@ class ScriptedTools:
             return ScriptedCall(self.read, {self.path_argument: str(workspace / action.path)})
         if isinstance(action, Write):
             return ScriptedCall(
-                self.write, {self.path_argument: str(workspace / action.path), "content": action.text}
+                self.write,
+                {self.path_argument: str(workspace / action.path), self.text_argument: action.text},
             )
         if isinstance(action, UseSkill):
             tool, argument = self.skill

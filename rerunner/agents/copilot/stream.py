@@ -1,0 +1,95 @@
+"""Reads Copilot's event stream: one JSON object a line, the last of which is its `result`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account
+from rerunner.agents.observation import Observation, ending_for_status, normal_exit, timed_out_exit
+from rerunner.agents.output import AgentOutput, first_words
+from rerunner.agents.shell_reads import files_read
+from rerunner.common.values import (
+    Table,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_text,
+    distinct,
+    json_lines,
+    last_of_type,
+    of_type,
+)
+
+# The kinds of `session.error` that come of a model request, even one that got no status.
+_MODEL_ERRORS = ("authentication", "authorization", "quota", "rate_limit", "context_limit", "query")
+
+
+def observe(output: AgentOutput) -> Observation:
+    """Reads how the run ended and what the agent did. The gateway counts its tokens."""
+    events = list(json_lines(output.stdout))
+    # A subagent's events are in the same stream, under its id.
+    own = [event for event in events if not event.get("agentId")]
+    messages = _data(own, "assistant.message")
+    calls = _calls(events)
+    worked = [call for call in calls if call.worked]
+    seen = replace(
+        _ending(output, own, answered=bool(messages)),
+        used=distinct(map(_invoked, worked)),
+        touched=output.paths(call.argument("path", "view") for call in worked),
+        opened=output.paths(path for call in worked for path in _opens(call)),
+        turns=len(messages),
+        mcp_servers=_servers(own),
+    )
+    answer = next(filter(None, (as_text(message, "content") for message in reversed(messages))), "")
+    return with_account(seen, output, AgentAccount(calls, answer, _GUIDE))
+
+
+def _data(events: list[Table], kind: str) -> list[Table]:
+    return [as_dict(event, "data") for event in of_type(events, kind)]
+
+
+def _calls(events: list[Table]) -> list[Call]:
+    ends = _data(events, "tool.execution_complete")
+    worked = {as_text(end, "toolCallId") for end in ends if end.get("success") is True}
+    return [
+        Call(as_text(start, "toolName"), _arguments(start), as_text(start, "toolCallId") in worked)
+        for start in _data(events, "tool.execution_start")
+    ]
+
+
+def _arguments(start: Table) -> Table:
+    # `apply_patch` takes its patch as a bare text.
+    text = as_text(start, "arguments")
+    return {"input": text} if text else as_dict(start, "arguments")
+
+
+def _servers(events: list[Table]) -> dict[str, bool]:
+    servers = as_dicts(as_dict(last_of_type(events, "session.mcp_servers_loaded"), "data").get("servers"))
+    return {
+        as_text(server, "name"): server.get("status") == "connected"
+        for server in servers
+        if server.get("status") != "disabled"
+    }
+
+
+def _ending(output: AgentOutput, events: list[Table], answered: bool) -> Observation:
+    if output.exit_code is None:
+        return timed_out_exit(answered)
+    if not output.exit_code:
+        return normal_exit(answered)
+    error = as_dict(last_of_type(events, "session.error"), "data")
+    said = first_words(as_text(error, "message"))
+    if error.get("errorType") in _MODEL_ERRORS:
+        return Observation(ending_for_status(as_count(error.get("statusCode")), said), error=said)
+    return Observation("crashed", error=said or output.exit_message())
+
+
+def _opens(call: Call) -> list[str]:
+    return [call.argument("path", "view"), *files_read(call.argument("command", "bash"))]
+
+
+def _invoked(call: Call) -> str:
+    return call.argument("skill", "skill") or call.argument("agent_type", "task")
+
+
+_GUIDE = ToolGuide(script=lambda call: call.argument("command", "bash"), invoked=_invoked)
