@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 
 # A test that takes one of these as a parameter, and a repository, starts a program that `make test` lacks.
-HEAVY_PARAMETERS = ("codex", "gemini", "opencode", "bubblewrap", "user", "go", "cargo")
+HEAVY_PARAMETERS = ("codex", "gemini", "opencode", "copilot", "bubblewrap", "user", "go", "cargo")
 
 
 def pytest_configure():

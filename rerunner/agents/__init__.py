@@ -54,6 +54,10 @@ class Agent:
     project_files: tuple[str, ...] = ()
     # If given, a tree with none of these names has no file of its own, which spares importing its loader.
     signs: tuple[str, ...] = ()
+    # For a program that unpacks itself at its first start: the variable that says where.
+    unpack_variable: str = ""
+    # What makes it print its version, and do no more.
+    version_flag: str = "--version"
 
     def model_id(self, pin: str | None, environ: Mapping[str, str], key: str | None = None) -> str | None:
         """The model that it asks its provider for, given the variable of its key. None: only it knows."""
@@ -150,6 +154,8 @@ AGENTS = {
         "ANTHROPIC_API_KEY",
         ".github/copilot-instructions.md",
         usual_model="claude-sonnet-4-6",
+        unpack_variable="COPILOT_PKG_CACHE_HOME",
+        version_flag="--binary-version",
         signs=(
             ".github/copilot-instructions.md",
             *(f".github/{name}" for name in ("instructions", "skills", "agents", "prompts", "copilot")),

@@ -120,7 +120,7 @@ def _agent(name: str, search_path: str) -> Diagnosis:
     if not (executable := find_executable(name, search_path)):
         return Diagnosis("agent", "missing", f"{agent.title} is not installed.", how_to_install(name))
     try:
-        version = version_of(executable, search_path)
+        version = version_of(name, executable, search_path)
     except CannotRun as error:
         return _from_error("agent", error)
     detail = f"{agent.title} {version or 'of an unknown version'}, at {executable}."

@@ -31,6 +31,7 @@ from rerunner.runs.scheduling.budget import Budget
 from rerunner.runs.scheduling.pool import Worker, WorkerPool
 from rerunner.runs.scheduling.preparation import Preparation
 from rerunner.runs.scheduling.scheduler import Scheduler
+from rerunner.runs.unpacked import UnpackedPrograms
 from rerunner.runs.worker.workdir import WorkerConfig
 from rerunner.suite.records import Suite
 
@@ -46,6 +47,7 @@ class RunEngine:
     scratch: Path
     worker_config: WorkerConfig
     preparation: Preparation
+    _programs: UnpackedPrograms = field(repr=False)
     _gateway: Gateway = field(repr=False)
     _pool: WorkerPool = field(repr=False)
 
@@ -69,7 +71,8 @@ class RunEngine:
             run_paths = self.worker_config.sandbox.run_paths(worker.directory)
             listener = partial(on_request, pending.arm) if on_request else None
             attempt = Attempt(pending, self.inputs, self._gateway, options.script, run_paths, listener)
-            job = attempt.job(self.preparation.template(pending.arm), options.out)
+            program = self._programs.variables(pending.arm.agent, run_paths)
+            job = attempt.job(self.preparation.template(pending.arm), options.out, program)
             self._pool.start(worker, job, f"{pending.arm.task.id} {pending.arm.side} {pending.number}")
             return attempt
 
@@ -83,13 +86,15 @@ def open_engine(
 ) -> Iterator[RunEngine]:
     """Starts the sandbox, the gateway and the pool, and stops them on exit."""
     scratch = options.cleanup.make_scratch()
-    config = worker_config(inputs.suite, inputs.repository.root, agents, options, scratch, judge)
+    programs = UnpackedPrograms(agents, scratch, options.environ.get("PATH", ""))
+    root = inputs.repository.root
+    config = worker_config(inputs.suite, root, agents, options, scratch, judge, programs.folders)
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
     with Gateway() as gateway, WorkerPool(jobs, scratch, config, options.cleanup) as pool:
         preparation = Preparation(pool, options, scratch, agents, PackageCache(inputs, options), inputs.suite)
-        yield RunEngine(inputs, scratch, config, preparation, gateway, pool)
+        yield RunEngine(inputs, scratch, config, preparation, programs, gateway, pool)
 
 
 def worker_config(
@@ -99,6 +104,7 @@ def worker_config(
     options: RunOptions,
     scratch: Path,
     judge: Access | None,
+    unpacked: Sequence[Path] = (),
 ) -> WorkerConfig:
     """Chooses the workers' sandbox, their environment and the secrets that they must mask."""
     env = environment(options.environ, suite.pass_env, suite.setup_env)
@@ -108,7 +114,7 @@ def worker_config(
     installed = [str(Path(agent.command).parent) for agent in agents if agent.runner]
     search = {**env.every_step, "PATH": os.pathsep.join([env.every_step["PATH"], *installed])}
     toolchains = toolchain_paths(search, env.certificates, [*hidden, scratch])
-    view = Visibility(toolchains, hidden, nests=suite.permissions == "project")
+    view = Visibility((*toolchains, *unpacked), hidden, nests=suite.permissions == "project")
     secrets = (
         *env.secrets,
         *(secret for agent in agents for secret in agent.secrets),

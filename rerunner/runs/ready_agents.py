@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -94,7 +95,7 @@ def _find(name: str, variant: Variant, inputs: ReviewInputs, options: RunOptions
     # Head's model decides the provider for both sides, unless the variant names its own.
     model = variant.model or suite.model_for(name) or inputs.head.context(name).model
     access = None if options.script else runner.access(options.environ, model)
-    version = version_of(executable, options.environ.get("PATH", ""))
+    version = version_of(name, executable, options.environ.get("PATH", ""))
     return ReadyAgent(name, name, str(executable), runner, version, access)
 
 
@@ -105,23 +106,31 @@ def why_unscriptable(name: str) -> str | None:
     return f"{agents.find(name).title} has no base URL, so it cannot be aimed at a scripted model."
 
 
-def version_of(executable: Path, search_path: str) -> str | None:
-    """Asks an executable for its version, in an empty home. Raises CannotRun if it does not start."""
+def version_of(name: str, executable: Path, search_path: str) -> str | None:
+    """Asks an agent's executable for its version. Raises CannotRun if it does not start."""
+    said = ask_program(executable, agents.find(name).version_flag, {"PATH": search_path})
+    return next((word for word in said.split() if word[0].isdecimal()), None)
+
+
+def ask_program(executable: Path, flag: str, env: Mapping[str, str]) -> str:
+    """What an executable prints for one flag, in an empty home. Raises CannotRun if it does not start."""
     with tempfile.TemporaryDirectory() as home:
         try:
             said = subprocess.run(
-                [executable, "--version"],
+                [executable, flag],
                 cwd=home,
-                env={"PATH": search_path, "HOME": home},
+                env={**env, "HOME": home},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
                 errors="replace",
                 timeout=60,
+                # Ctrl-C must not look like a broken program.
+                start_new_session=True,
                 check=False,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise CannotRun(f"{executable} does not start ({error}). Install it again.") from None
     if said.returncode:
         raise CannotRun(f"{executable} does not start ({last_lines(said.stderr, 1)}). Install it again.")
-    return next((word for word in said.stdout.split() if word[0].isdecimal()), None)
+    return said.stdout

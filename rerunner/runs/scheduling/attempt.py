@@ -59,15 +59,17 @@ class Attempt:
         self._spec: LaunchInputs | None = None
         self._session = self._connect(script)
 
-    def job(self, template: WorkspaceTemplate, out: Path) -> WorkerJob:
+    def job(self, template: WorkspaceTemplate, out: Path, env: Mapping[str, str]) -> WorkerJob:
+        """Builds the worker's job. `env` is added to the agent's variables."""
         arm, runner = self.pending.arm, self.pending.arm.agent.runner
         copies = tuple(arm.installation.contents(self._run_paths)) if arm.installation else ()
+        launch = self._launch(runner)
         return partial(
             run_steps,
             task=arm.task,
             template=template,
             check_files=arm.check_files,
-            launch=replace(self._launch(runner), copies=copies),
+            launch=replace(launch, copies=copies, env={**launch.env, **env}),
             observe=runner.observe if runner else custom.observe,
             folder=out / self.pending.folder,
         )
