@@ -113,7 +113,7 @@ def test_a_suite_that_was_already_invalid_does_not_block(repo):
 
 @pytest.mark.parametrize(
     ("config", "code"),
-    [(None, 0), ('model = "gpt-5"\n', 1), ("project_doc_max_bytes = 65_536\n", 0)],
+    [(None, 0), ("", 1), ("project_doc_max_bytes = 65_536\n", 0)],
     ids=["none", "codex", "raised"],
 )
 def test_an_agents_md_chain_past_32_kib(repo, config, code):
