@@ -57,6 +57,8 @@ class ToolGuide:
     denial_openings: Mapping[str, DeniedBy | None] = field(default_factory=dict)
     # By tool, how its result begins when it worked. For protocols that do not mark a failed call.
     success_openings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # By tool, a regular expression for how its result begins when it failed, where success has no opening.
+    failure_patterns: Mapping[str, str] = field(default_factory=dict)
     # The graders of `claude plugin eval` name that agent's tools, and search its transcript.
     fits_plugin_evals: bool = False
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -172,6 +173,8 @@ def _gateway_calls(log: ModelLog, guide: ToolGuide) -> Iterator[_CallAndResult]:
         arguments = asked.arguments or ({"input": asked.input} if asked.input.strip("{} ") else {})
         success = guide.success_openings.get(asked.tool, "")
         worked = not result or (not result.failed and result.text.startswith(success))
+        if result and (failure := guide.failure_patterns.get(asked.tool)):
+            worked = worked and not re.match(failure, result.text)
         yield _CallAndResult(Call(asked.tool, arguments, worked), result.text if result else "")
 
 

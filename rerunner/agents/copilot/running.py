@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 
 from rerunner.agents.copilot.credentials import CREDENTIALS, SCRIPTED_PROTOCOL, access, connection
+from rerunner.agents.copilot.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
+from rerunner.agents.copilot.permissions import hidden_settings
 from rerunner.agents.copilot.stream import observe
 from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs
 from rerunner.agents.packages import SkillsFolder
@@ -41,8 +43,9 @@ RUNNER = AgentRunner(
     install=SkillsFolder("Copilot CLI", "home/.copilot/skills"),
     launch=launch,
     observe=observe,
-    loaded_in_request=lambda body, spec: (),
-    offered_in_request=lambda body: None,
+    loaded_in_request=loaded_in_request,
+    loaded_in_conversation=loaded_in_conversation,
+    offered_in_request=offered_in_request,
     tool_call=ScriptedTools(
         "view",
         "create",
@@ -53,5 +56,5 @@ RUNNER = AgentRunner(
         skill=("skill", "skill"),
         subagent=_subagent_call,
     ),
-    hidden_settings=lambda tree, context, cwd: (),
+    hidden_settings=hidden_settings,
 )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account
+from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account, with_denials
+from rerunner.agents.copilot import permissions
 from rerunner.agents.observation import Observation, ending_for_status, normal_exit, timed_out_exit
 from rerunner.agents.output import AgentOutput, first_words
 from rerunner.agents.shell_reads import files_read
@@ -30,7 +31,8 @@ def observe(output: AgentOutput) -> Observation:
     # A subagent's events are in the same stream, under its id.
     own = [event for event in events if not event.get("agentId")]
     messages = _data(own, "assistant.message")
-    calls = _calls(events)
+    ended = _calls(events)
+    calls = [call for call, _ in ended]
     worked = [call for call in calls if call.worked]
     seen = replace(
         _ending(output, own, answered=bool(messages)),
@@ -39,7 +41,9 @@ def observe(output: AgentOutput) -> Observation:
         opened=output.paths(path for call in worked for path in _opens(call)),
         turns=len(messages),
         mcp_servers=_servers(own),
+        failed_hooks=permissions.failed_hooks(output),
     )
+    seen = with_denials(seen, list(permissions.denials(output, ended)))
     answer = next(filter(None, (as_text(message, "content") for message in reversed(messages))), "")
     return with_account(seen, output, AgentAccount(calls, answer, _GUIDE))
 
@@ -48,13 +52,15 @@ def _data(events: list[Table], kind: str) -> list[Table]:
     return [as_dict(event, "data") for event in of_type(events, kind)]
 
 
-def _calls(events: list[Table]) -> list[Call]:
-    ends = _data(events, "tool.execution_complete")
-    worked = {as_text(end, "toolCallId") for end in ends if end.get("success") is True}
-    return [
-        Call(as_text(start, "toolName"), _arguments(start), as_text(start, "toolCallId") in worked)
-        for start in _data(events, "tool.execution_start")
-    ]
+def _calls(events: list[Table]) -> list[tuple[Call, Table]]:
+    """Each call, with the error that it ended in, if any."""
+    ends = {as_text(end, "toolCallId"): end for end in _data(events, "tool.execution_complete")}
+    calls = []
+    for start in _data(events, "tool.execution_start"):
+        end = ends.get(as_text(start, "toolCallId"), {})
+        call = Call(as_text(start, "toolName"), _arguments(start), end.get("success") is True)
+        calls.append((call, as_dict(end, "error")))
+    return calls
 
 
 def _arguments(start: Table) -> Table:
@@ -92,4 +98,12 @@ def _invoked(call: Call) -> str:
     return call.argument("skill", "skill") or call.argument("agent_type", "task")
 
 
-_GUIDE = ToolGuide(script=lambda call: call.argument("command", "bash"), invoked=_invoked)
+_GUIDE = ToolGuide(
+    script=lambda call: call.argument("command", "bash"),
+    invoked=_invoked,
+    denial_openings=permissions.DENIAL_OPENINGS,
+    failure_patterns={
+        "skill": r'(?!Skill ".*" loaded successfully)',
+        "task": r"Unknown agent_type: |Tool 'task' does not exist",
+    },
+)
