@@ -87,7 +87,7 @@ schema: .venv/.runtime
 	$(BIN)/python -c 'from rerunner.report.render.json_format import schema; print(schema(), end="")' > docs/schemas/report.schema.json
 
 agents: .venv/.runtime
-	@$(BIN)/rerunner install --dir .tools --agent claude-code --agent codex --agent gemini --agent opencode --agent copilot
+	@$(BIN)/rerunner install --dir .tools --agent all
 
 system-packages:
 	@.ci/system-packages bwrap:bubblewrap rg:ripgrep pg_ctlcluster:postgresql rsync:rsync go:golang-go cargo:cargo \

@@ -31,6 +31,11 @@ class Agent:
     key: str
     # The instruction file that it reads first.
     handbook: str = SHARED_HANDBOOK
+    # The folder of its settings and skills in a repository, and in HOME if that has another name.
+    folder: str = ""
+    home_folder: str = ""
+    # A regular expression for its own keys and addresses, beside `key` and the providers' usual ones.
+    private_variables: str = ""
     # A name that its program shares with others. That counts only where it is a link to `executable`.
     alias: str | None = None
     # Unless told otherwise, it shows the model only the names of skills.
@@ -83,6 +88,8 @@ AGENTS = {
         "2.1.358",
         "ANTHROPIC_API_KEY",
         "CLAUDE.md",
+        folder=".claude",
+        private_variables=r"CLAUDE_CODE_\w*TOKEN",
         usual_model="claude-opus-5-6",
         model_aliases={
             "opus": "claude-opus-5-6",
@@ -109,6 +116,8 @@ AGENTS = {
         "@openai/codex",
         "0.177.3",
         "OPENAI_API_KEY",
+        folder=".codex",
+        private_variables="CODEX_API_KEY",
         # Its own default has no known price, so a budget could not be held.
         usual_model="gpt-5.5",
         prompt_tokens=8_100,
@@ -123,6 +132,7 @@ AGENTS = {
         "0.72.0",
         "GEMINI_API_KEY",
         "GEMINI.md",
+        folder=".gemini",
         # With none named, a router picks one for each prompt, and the two sides could differ by chance.
         usual_model="gemini-2.5-pro",
         model_aliases=dict.fromkeys(
@@ -139,6 +149,8 @@ AGENTS = {
         "opencode-ai",
         "1.19.5",
         "ANTHROPIC_API_KEY",
+        folder=".opencode",
+        private_variables="OPENCODE_API_KEY",
         usual_model="anthropic/claude-sonnet-4-6",
         names_provider=True,
         prompt_tokens=7_700,
@@ -154,6 +166,9 @@ AGENTS = {
         "ANTHROPIC_API_KEY",
         ".github/copilot-instructions.md",
         usual_model="claude-sonnet-4-6",
+        folder=".github",
+        home_folder=".copilot",
+        private_variables=r"COPILOT_PROVIDER_\w*(KEY|TOKEN|HEADERS|BASE_URL)",
         unpack_variable="COPILOT_PKG_CACHE_HOME",
         version_flag="--binary-version",
         signs=(
@@ -170,6 +185,7 @@ AGENTS = {
         None,
         None,
         "CURSOR_API_KEY",
+        folder=".cursor",
         alias="agent",
         signs=(".cursor", ".cursorrules"),
         installer="https://cursor.com/install",

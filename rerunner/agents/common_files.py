@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rerunner.agents import AGENTS
 from rerunner.agents.codex.instructions import FILE_NAMES, size_problems
 from rerunner.agents.files import file_item
 from rerunner.context.model import Context, ContextItem, Trigger
@@ -18,10 +19,11 @@ from rerunner.repo.tree import Tree, parent
 DIRECTORY = ".agents"
 # One in an agent's own folder belongs to the directory above.
 _HANDBOOKS = (
-    *(".github/copilot-instructions.md", ".claude/CLAUDE.md"),
-    *("CLAUDE.md", "AGENTS.md", "GEMINI.md", ".cursorrules"),
+    ".claude/CLAUDE.md",
+    *dict.fromkeys(agent.handbook for agent in AGENTS.values()),
+    ".cursorrules",
 )
-_HOMES = (".claude", ".agents", ".codex", ".gemini", ".opencode", ".cursor", ".github")
+_HOMES = tuple(dict.fromkeys((".claude", DIRECTORY, *(agent.folder for agent in AGENTS.values()))))
 _HANDBOOK = re.compile(rf"(|.*?/)(?:{'|'.join(map(re.escape, _HANDBOOKS))})")
 _MIRRORED = re.compile(
     rf"(|.*?/)(?:{'|'.join(map(re.escape, _HOMES))})(/(?:skills|rules|commands|agents)/.+\.mdc?)"

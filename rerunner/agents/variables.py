@@ -1,14 +1,18 @@
 """The environment variables and folders that hold providers' credentials and addresses."""
 
-# A regular expression. No step of a suite may be given one of these.
-PROVIDER_VARIABLES = (
-    r"ANTHROPIC_\w*(KEY|TOKEN|HEADERS|BASE_URL)|CLAUDE_CODE_\w*TOKEN|AWS_BEARER_TOKEN_BEDROCK"
+from rerunner.agents import AGENTS
+
+_OF_PROVIDERS = (
+    r"ANTHROPIC_\w*(KEY|TOKEN|HEADERS|BASE_URL)|AWS_BEARER_TOKEN_BEDROCK"
     r"|(AZURE_)?OPENAI_\w*(KEY|TOKEN|BASE_URL)|GOOGLE_GEMINI_BASE_URL"
-    r"|(CODEX|GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|CURSOR|OPENCODE|OPENROUTER)_API_KEY"
+    r"|(GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI|OPENROUTER)_API_KEY"
     r"|AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN|WEB_IDENTITY_TOKEN_FILE|CONTAINER_\w+)"
     r"|GOOGLE_(APPLICATION_CREDENTIALS|GHA_CREDS_PATH)|CLOUDSDK_AUTH_\w+"
 )
+_OF_AGENTS = (each for agent in AGENTS.values() for each in (agent.key, agent.private_variables) if each)
+# A regular expression. No step of a suite may be given one of these.
+PROVIDER_VARIABLES = "|".join((_OF_PROVIDERS, *_OF_AGENTS))
 # Those that the action also takes as inputs.
 KEY_INPUTS = ("ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN")
 # Folders under HOME where an agent keeps its login beside its program.
-LOGIN_FOLDERS = (".claude", ".codex", ".gemini", ".opencode", ".cursor")
+LOGIN_FOLDERS = tuple(agent.home_folder or agent.folder for agent in AGENTS.values())

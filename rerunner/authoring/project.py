@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
+from rerunner.agents import runner as agent_runner
 from rerunner.agents.install import installable
 from rerunner.authoring.example_rules import ExampleRules, example_rules
 from rerunner.authoring.existing_evals import ExistingEvals, existing_evals
 from rerunner.authoring.setup_steps import SetupStep, node_manager, setup_steps
 from rerunner.authoring.smoke import smoke_command
 from rerunner.authoring.starter_tasks import StarterTask, starter_tasks
+from rerunner.common.errors import CannotRun
 from rerunner.proof.detection import Detection, detect, runner_of, test_command
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.node import Package
@@ -66,7 +69,9 @@ class Project:
     @property
     def keys(self) -> list[str]:
         """The variables that hold the running agents' keys."""
-        return list(dict.fromkeys(AGENTS[name].key for name in self.running if name in AGENTS))
+        return list(
+            dict.fromkeys(_key(name, self.models.get(name)) for name in self.running if name in AGENTS)
+        )
 
     @property
     def lacking_in_image(self) -> list[str]:
@@ -155,6 +160,16 @@ def _model(tree: Tree, agent: str) -> str | None:
     """Chooses the model that the team uses: the one in the agent's settings, or else the agent's default."""
     own = loader(agent).load(tree).model
     return own if own and _MODEL_NAME.fullmatch(own) else AGENTS[agent].usual_model
+
+
+def _key(agent: str, model: str | None) -> str:
+    """The variable for an agent's key. For one that serves several providers, the model decides."""
+    usual = AGENTS[agent].key
+    for variable in (usual, *(each.key for each in AGENTS.values())):
+        with suppress(CannotRun):
+            agent_runner(agent).access({variable: "stand-in-for-a-key"}, model)
+            return variable
+    return usual
 
 
 def _forge(tree: Tree) -> tuple[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -69,9 +69,9 @@ class RunEngine:
 
         def start_attempt(pending: PendingRun, worker: Worker) -> Attempt:
             run_paths = self.worker_config.sandbox.run_paths(worker.directory)
+            program = self._programs.variables(pending.arm.agent, run_paths)
             listener = partial(on_request, pending.arm) if on_request else None
             attempt = Attempt(pending, self.inputs, self._gateway, options.script, run_paths, listener)
-            program = self._programs.variables(pending.arm.agent, run_paths)
             job = attempt.job(self.preparation.template(pending.arm), options.out, program)
             self._pool.start(worker, job, f"{pending.arm.task.id} {pending.arm.side} {pending.number}")
             return attempt
@@ -88,7 +88,7 @@ def open_engine(
     scratch = options.cleanup.make_scratch()
     programs = UnpackedPrograms(agents, scratch, options.environ.get("PATH", ""))
     root = inputs.repository.root
-    config = worker_config(inputs.suite, root, agents, options, scratch, judge, programs.folders)
+    config = worker_config(inputs.suite, root, agents, options, scratch, judge, programs.folders.values())
     jobs = options.jobs or min(_MOST_DEFAULT_JOBS, os.cpu_count() or 1)
     # `after_run` can outlast the engine.
     options.cleanup.enter_context(config.sandbox.guard(scratch))
@@ -104,7 +104,7 @@ def worker_config(
     options: RunOptions,
     scratch: Path,
     judge: Access | None,
-    unpacked: Sequence[Path] = (),
+    unpacked: Iterable[Path] = (),
 ) -> WorkerConfig:
     """Chooses the workers' sandbox, their environment and the secrets that they must mask."""
     env = environment(options.environ, suite.pass_env, suite.setup_env)

@@ -47,6 +47,14 @@ def test_another_version_is_asked_of_npm(tmp_path):
     assert (tmp_path / "asked").read_text().split()[-1] == "@anthropic-ai/claude-code@2.0.1"
 
 
+def test_all_stands_for_every_agent_on_npm(tmp_path):
+    (tmp_path / "npm").write_text('#!/bin/sh\necho "$@" > asked\n')
+    (tmp_path / "npm").chmod(0o755)
+    install(tmp_path, "new", "--agent", "all")
+    asked = {word.rpartition("@")[0] for word in (tmp_path / "asked").read_text().split() if "@" in word}
+    assert asked == {agent.npm_package for agent in AGENTS.values()} - {None}
+
+
 def test_a_version_must_be_exact(tmp_path):
     result = install(tmp_path, "new", "--version", "latest")
     assert result.code == 2

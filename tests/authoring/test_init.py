@@ -185,11 +185,21 @@ def test_mining_is_not_advised_where_every_test_is_inside_a_source_file(repo):
         (["AGENTS.md", "CLAUDE.md", ".cursorrules", "tests/data/GEMINI.md"], ("claude-code",)),
         (["AGENTS.md", ".codex/config.toml"], ("codex",)),
         (["CLAUDE.md", "GEMINI.md"], ("claude-code", "gemini")),
+        (["AGENTS.md", ".github/copilot-instructions.md"], ("copilot",)),
+        ([".github/instructions/api.instructions.md"], ("copilot",)),
+        (["CLAUDE.md", ".claude/rules/api.md", ".github/workflows/ci.yml"], ("claude-code",)),
     ],
 )
 def test_only_an_agent_with_files_of_its_own_is_paid_for(repo, names, running):
     init(repo, dict.fromkeys(names, ""))
     assert suite_of(repo).running(()) == running
+
+
+def test_the_workflow_asks_for_the_key_of_the_pinned_models_provider(repo):
+    project, _ = init(repo, {"opencode.json": '{"model": "openai/gpt-5.5"}'})
+    step = yaml.safe_load((repo.path / WORKFLOW).read_text())["jobs"]["review"]["steps"][-1]
+    assert project.keys == list(step["env"]) == ["OPENAI_API_KEY"]
+    assert "anthropic-api-key" not in step["with"]
 
 
 @pytest.mark.heavy

@@ -41,6 +41,13 @@ def test_the_demo(image, user, isolation):
     assert [task["id"] for task in report["tasks"] if task["verdict"] == "REGRESSED"] == ["account-export"]
 
 
+def test_copilot_comes_with_its_licence_and_runs(image):
+    licence = run(image, "sh", "-c", "cat /opt/agents/node_modules/@github/copilot/LICENSE.md")
+    assert "GitHub Copilot CLI License" in licence
+    report = json.loads(run(image, "demo", "--agent=copilot", "--json"))
+    assert [task["id"] for task in report["tasks"] if task["verdict"] == "REGRESSED"] == ["account-export"]
+
+
 def test_gitlabs_shell_finds_the_tools_and_may_read_a_strangers_checkout(image, repo):
     sha = repo.commit({"CLAUDE.md": "Be brief.\n"})
     script = "rerunner --version && rg --version && npm --version && env -i git -C /builds/app rev-parse HEAD"

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from rerunner.agents import AGENTS
 from rerunner.agents.published import Catalogue, Manifest
 from rerunner.common.values import Table, as_text, json_object
 from rerunner.context.files import text_or_empty
@@ -31,7 +32,8 @@ PLUGINS = {
     "plugin.json": "copilot",
 }
 # A skill in one of these is for the repository's own sessions, unless a manifest names it.
-_AGENT_FOLDERS = {".claude", ".agents", ".codex", ".gemini", ".cursor", ".opencode"}
+# `.github` is no one agent's, and teams publish from it too.
+_AGENT_FOLDERS = {".agents", *(agent.folder for agent in AGENTS.values())} - {".github"}
 _NOT_PUBLISHED = {
     *("test", "tests", "__tests__", "e2e", "evals", "testdata", "test-data", "test_data"),
     *("fixture", "fixtures", "__fixtures__", "test-fixtures", "test_fixtures", "__mocks__", "__snapshots__"),

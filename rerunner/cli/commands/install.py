@@ -12,13 +12,14 @@ from rerunner.agents.install import (
     default_directory,
     how_to_install,
     install,
+    installable,
     is_installed,
 )
 from rerunner.cli.options import add_agents
 from rerunner.cli.output import PASSED, say
 from rerunner.common.errors import RerunnerError
 
-EXAMPLES = ("rerunner install", "rerunner install --dir .tools")
+EXAMPLES = ("rerunner install", "rerunner install --agent all --dir .tools")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     directory = (args.dir or default_directory()).absolute()
-    names = dict.fromkeys(args.agents or [DEFAULT_AGENT])
+    names = dict.fromkeys(
+        installable(args.agents) if args.agents == ["all"] else args.agents or [DEFAULT_AGENT]
+    )
     for name in names:
         if not find(name).npm_package:
             raise RerunnerError(how_to_install(name))
