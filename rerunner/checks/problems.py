@@ -33,13 +33,12 @@ def faults(side: CheckInput, check: str, kind: str) -> Iterator[RawFinding]:
         shown, end_column = None, None
         if problem.column and 0 < len(line) <= _LONGEST_QUOTED_LINE:
             shown, _, end_column = excerpt(line, problem.column, problem.column + 1)
-        is_certain = problem.certain or (problem.certain_if_declared and side.context.declared)
         finding = Finding(
             check=check,
             path=problem.path,
             line=problem.line,
             message=mask(problem.message),
-            blocking=is_certain and problem.path not in harmless,
+            blocking=side.context.is_sure_of(problem) and problem.path not in harmless,
             fix=mask(problem.fix),
             # Where masking or cutting moved the place, the true column is worth more than the line.
             excerpt=shown if end_column else None,

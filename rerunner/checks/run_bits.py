@@ -34,7 +34,7 @@ def missing_run_bits(side: CheckInput, check: str) -> Iterator[RawFinding]:
         message += f" A guard that cannot start {effect}."
         fix = f"Run `chmod +x {shlex.quote(script)}` and commit that, or put its interpreter before it."
         placed = with_position(reference, text_of(side.tree, reference.path))
-        blocking = reference.certain and not SAMPLES.search(reference.path)
+        blocking = side.context.is_sure_of(reference) and not SAMPLES.search(reference.path)
         finding = path_index.finding(check, placed, message, fix, blocking, None)
         yield RawFinding(finding, f"run bit {path_index.old_name(script)}")
 

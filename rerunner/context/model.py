@@ -124,6 +124,8 @@ class Reference:
     fails_closed: bool = False
     # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.
     certain: bool = True
+    # Certain as well, for a team that has declared this agent.
+    certain_if_declared: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -177,3 +179,7 @@ class Context:
     lookalikes: tuple[ContextItem, ...] = ()
     # Files that may or may not load, by something that no tree tells. `loaded` has one of the outcomes.
     by_chance: frozenset[str] = frozenset()
+
+    def is_sure_of(self, fault: Problem | Reference) -> bool:
+        """Whether `fault` may block, for this team."""
+        return fault.certain or (fault.certain_if_declared and self.declared)

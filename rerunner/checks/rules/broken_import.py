@@ -81,7 +81,7 @@ def _fault(path_index: PathIndex, reference: Reference, dead_end: BrokenReferenc
         message += f" `{twin}` differs only in letter case, which matters on Linux."
         fix = f"Change it to `{_respelled(reference, twin)}`."
     renamed_to = move.to if move and move.to != path_index.old_target(reference) else None
-    blocking = dead_end.blocking and reference.certain
+    blocking = dead_end.blocking and path_index.side.context.is_sure_of(reference)
     finding = path_index.finding(CHECK, reference, message, fix, blocking, renamed_to)
     identity = f"{reference.kind} {posixpath.normpath(reference.written)} {dead_end.is_missing}"
     cause = path_index.why_missing(target, move) if dead_end.is_missing else dead_end.clause
