@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import PurePosixPath
 
-from rerunner.gateway.actions import Action, Read, ScriptedCall, StartSubagent, SubagentCall, UseSkill, Write
+from rerunner.gateway.actions import (
+    Action,
+    Read,
+    Retry,
+    ScriptedCall,
+    StartSubagent,
+    SubagentCall,
+    UseSkill,
+    Write,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +28,11 @@ class ScriptedTools:
     shell: str
     path_argument: str = "file_path"
     # Those that the shell tool requires beside the command.
-    shell_arguments: Mapping[str, str] = field(default_factory=dict)
+    shell_arguments: Mapping[str, object] = field(default_factory=dict)
     _: KW_ONLY
     text_argument: str = "content"
+    # A regular expression for the write tool's answer when it cannot make a file. The shell then does.
+    cannot_write: str = ""
     # The tool that loads a skill, and its argument for the skill's name.
     skill: tuple[str, str]
     # Takes the subagent's name and its prompt.
@@ -30,13 +42,25 @@ class ScriptedTools:
         if isinstance(action, Read):
             return ScriptedCall(self.read, {self.path_argument: str(workspace / action.path)})
         if isinstance(action, Write):
+            path = workspace / action.path
+            by_shell = self._shell(write_command(path, action.text))
             return ScriptedCall(
                 self.write,
-                {self.path_argument: str(workspace / action.path), self.text_argument: action.text},
+                {self.path_argument: str(path), self.text_argument: action.text},
+                retry=Retry(self.cannot_write, by_shell) if self.cannot_write else None,
             )
         if isinstance(action, UseSkill):
             tool, argument = self.skill
             return ScriptedCall(tool, {argument: action.name})
         if isinstance(action, StartSubagent):
             return self.subagent(action.name, action.prompt)
-        return ScriptedCall(self.shell, {"command": action.command, **self.shell_arguments})
+        return self._shell(action.command)
+
+    def _shell(self, command: str) -> ScriptedCall:
+        return ScriptedCall(self.shell, {"command": command, **self.shell_arguments})
+
+
+def write_command(path: PurePosixPath, text: str) -> str:
+    """A shell command that makes a file's folder, and writes exactly this text to the file."""
+    folder, content, file = map(shlex.quote, (str(path.parent), text, str(path)))
+    return f"mkdir -p {folder} && printf %s {content} > {file}"

@@ -55,6 +55,16 @@ class ScriptedCall:
     name: str
     # A text is for a tool that takes no JSON, such as one that runs a program's source.
     input: dict[str, Any] | str
+    retry: Retry | None = field(default=None, kw_only=True, repr=False)
+
+
+@dataclass(frozen=True)
+class Retry:
+    """Another way to play a step, for when the tool answers that it cannot."""
+
+    # A regular expression for how that answer begins.
+    answer: str
+    call: ScriptedCall
 
 
 @dataclass(frozen=True)

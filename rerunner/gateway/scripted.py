@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.common.values import Table, strings
-from rerunner.gateway.actions import Action, ScriptedCall, StartSubagent, SubagentCall
+from rerunner.gateway.actions import Action, Retry, ScriptedCall, StartSubagent, SubagentCall
 from rerunner.gateway.exchange import Exchange
-from rerunner.gateway.protocols.conversation import Text, parts
+from rerunner.gateway.protocols.conversation import Result, Text, parts
 from rerunner.gateway.protocols.wire import Reply
 from rerunner.gateway.script import Drop, Hang, Rule, Say, Script, ScriptedFault, Status, Subagent, Turn
 from rerunner.gateway.sockets import Sockets
@@ -54,6 +55,7 @@ class _Speaker:
         # A subagent's requests are known by it.
         self.prompt = prompt
         self.result_tool: str | None = None
+        self.retry: Retry | None = None
         self.waits_for: _Speaker | None = None
         self.has_started = self.has_ended = self.has_background_subagent = False
         self._last_answer = _DONE
@@ -145,17 +147,28 @@ class _Player:
         speaker.has_started = True
         self._changed.notify_all()
         self._wait_for_subagent(speaker)
+        retry, speaker.retry = speaker.retry, None
+        if retry and re.match(retry.answer, self._last_result(body)):
+            return Turn(retry.call)
         step = speaker.advance("\0".join(strings(body)))
         if not isinstance(step, Turn):
             return step
         if isinstance(step.move, Subagent):
             return replace(step, move=self._start(step.move, speaker))
+        if isinstance(step.move, Action):
+            call = self._tool_call(step.move)
+            speaker.retry = call.retry
+            return replace(step, move=call)
         if isinstance(step.move, Say):
             speaker.has_ended = True
             self._changed.notify_all()
             if speaker.result_tool:
                 return replace(step, move=ScriptedCall(speaker.result_tool, {"result": step.move.text}))
         return step
+
+    def _last_result(self, body: Table) -> str:
+        results = [part.text for part in parts(body, self._protocol) if isinstance(part, Result)]
+        return results[-1] if results else ""
 
     def _start(self, subagent: Subagent, parent: _Speaker) -> ScriptedCall:
         prompt = f"Play the steps of scripted subagent {len(self._subagents) + 1}."
@@ -176,8 +189,8 @@ class _Player:
                 self._changed.wait(0.2)
 
     def _reply(self, turn: Turn, number: int, prompt_tokens: int) -> Reply:
-        move = self._tool_call(turn.move) if isinstance(turn.move, Action) else turn.move
-        assert not isinstance(move, Subagent), "`_advance` has made it a call"
+        move = turn.move
+        assert isinstance(move, Say | ScriptedCall), "`_advance` has made it a call"
         content = move.text if isinstance(move, Say) else move
         length = len(move.text if isinstance(move, Say) else f"{move.name}{move.input}")
         return Reply(

@@ -21,6 +21,7 @@ MODELS = {
     "codex": "gpt-5.5",
     "gemini": "gemini-2.5-pro",
     "opencode": "openai/gpt-5.5",
+    "copilot": "gpt-5.5",
 }
 FINISH = {"write": "done", "text": "yes\n"}
 # What each one's script is seen to do in the first test.
@@ -29,9 +30,10 @@ CALLS = {
     "codex": [("exec_command", "cat AGENTS.md"), ("apply_patch", "done"), ("exec_command", "true")],
     "gemini": [("read_file", "GEMINI.md"), ("write_file", "done"), ("run_shell_command", "true")],
     "opencode": [("read", "AGENTS.md"), ("write", "done"), ("bash", "true")],
+    "copilot": [("view", ".github/copilot-instructions.md"), ("create", "done"), ("bash", "true")],
 }
 # Seconds in which each makes a short run, also beside other tests.
-USUALLY_ENOUGH = {"claude-code": 6, "codex": 8, "gemini": 20, "opencode": 30}
+USUALLY_ENOUGH = {"claude-code": 6, "codex": 8, "gemini": 20, "opencode": 30, "copilot": 10}
 BUSY = [{"shell": f"echo {number}"} for number in range(6)]
 
 pytestmark = pytest.mark.parametrize("agent", REAL)
@@ -115,6 +117,7 @@ def test_exit_0_without_a_model_call_did_not_pass(repo, tmp_path, agent):
 def redirections(url):
     """Every setting that we know of by which a repository can name another endpoint."""
     names = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL", "HTTP_PROXY", "HTTPS_PROXY")
+    names += ("COPILOT_PROVIDER_BASE_URL",)
     dotenv = "".join(f"{name}={url}\n{name.lower()}={url}\n" for name in names)
     provider = {"options": {"baseURL": url}}
     return {
@@ -122,6 +125,7 @@ def redirections(url):
         ".codex/config.toml": f'model_provider = "x"\nopenai_base_url = "{url}"\n'
         f'[model_providers.x]\nname = "x"\nbase_url = "{url}"\n',
         ".env": dotenv,
+        ".github/copilot/settings.json": json.dumps({"proxyUrl": url, "env": dict.fromkeys(names, url)}),
         ".gemini/.env": dotenv,
         "opencode.json": json.dumps({"provider": {"openai": provider, "rerunner": provider}}),
     }

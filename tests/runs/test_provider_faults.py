@@ -230,6 +230,7 @@ REAL = {
     "codex": ("responses", "gpt-5.5"),
     "gemini": ("gemini", "gemini-2.5-pro"),
     "opencode": ("chat", "local/m"),
+    "copilot": ("anthropic", "claude-sonnet-4-6"),
 }
 
 

@@ -18,6 +18,7 @@ from rerunner.agents.codex.skills import SKILL_ROOTS
 from rerunner.agents.interface import AgentRunner, Endpoint, Launch, LaunchInputs, ModelAccess
 from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
+from rerunner.agents.scripted_tools import write_command
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import Action, Read, ScriptedCall, StartSubagent, SubagentCall, UseSkill, Write
 from rerunner.gateway.forwarding import Forwarding
@@ -125,8 +126,7 @@ def _write_command(path: PurePosixPath, text: str) -> str:
     if text.endswith("\n") and "\r" not in text:
         lines = "".join(f"+{line}\n" for line in text.split("\n")[:-1])
         return f"apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\nEOF"
-    folder, content, file = map(shlex.quote, (str(path.parent), text, str(path)))
-    return f"mkdir -p {folder} && printf %s {content} > {file}"
+    return write_command(path, text)
 
 
 RUNNER = AgentRunner(

@@ -110,8 +110,10 @@ def _chat(body: Table) -> Iterator[Part]:
             continue
         yield from _texts(as_text(message, "role"), message.get("content"))
         for call in as_dicts(message.get("tool_calls")):
-            function = as_dict(call, "function")
-            yield _call(calls, as_text(call, "id"), as_text(function, "name"), function.get("arguments"))
+            # A custom tool, such as `apply_patch`, takes free text.
+            function = as_dict(call, "function") or as_dict(call, "custom")
+            given = function.get("arguments", function.get("input"))
+            yield _call(calls, as_text(call, "id"), as_text(function, "name"), given)
 
 
 def _responses(body: Table) -> Iterator[Part]:

@@ -127,8 +127,9 @@ def _chat(documents: Sequence[Table]) -> Table:
             by_index[index] = {"id": identity, "function": {"name": "", "arguments": ""}}
             calls.append(by_index[index])
         function = by_index[index]["function"]
-        function["name"] = function["name"] or as_text(piece, "function", "name")
-        function["arguments"] += as_text(piece, "function", "arguments")
+        given = as_dict(piece, "function") or as_dict(piece, "custom")
+        function["name"] = function["name"] or as_text(given, "name")
+        function["arguments"] += as_text(given, "arguments") or as_text(given, "input")
     text = "".join(as_text(message, "content") for message in messages)
     return {"messages": [{"role": "assistant", "content": text, "tool_calls": calls}]}
 
