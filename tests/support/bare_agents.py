@@ -70,6 +70,16 @@ def opencode(repo, respond=None):
         return _start(repo, provider, command, env)
 
 
+def copilot(repo, calls=()):
+    with Provider(KEY, calls) as provider:
+        env = {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_ALLOW_ALL": "true"}
+        env |= {"COPILOT_PROVIDER_TYPE": "anthropic", "COPILOT_PROVIDER_API_KEY": KEY}
+        env |= {"COPILOT_PROVIDER_BASE_URL": provider.url}
+        return _start(
+            repo, provider, ["copilot", "--allow-all", "--model", "claude-sonnet-4.6", "-p", "go"], env
+        )
+
+
 def _start(repo, provider, command, env):
     done = subprocess.run(
         command,
