@@ -51,6 +51,8 @@ class Agent:
     alias_variable: str = ""
     # Its models are written provider/model, and its usual one depends on which key it has.
     names_provider: bool = False
+    # It writes Anthropic's models with a dot, as `claude-sonnet-4.6`, where Anthropic has a hyphen.
+    dots_versions: bool = False
     # Variables that hold a login which only the agent itself can use.
     own_logins: tuple[str, ...] = ()
     # Its own prompt and tools in a first request. See docs/performance.md.
@@ -73,6 +75,8 @@ class Agent:
             return None
         # It asks for the long context, and is no part of the name.
         name = name.removesuffix("[1m]")
+        if self.dots_versions and name.startswith("claude-") and key in (None, self.key):
+            return name.replace(".", "-")
         if name not in self.model_aliases:
             return name
         return environ.get(self.alias_variable.format(name.upper())) or self.model_aliases[name]
@@ -166,6 +170,8 @@ AGENTS = {
         "ANTHROPIC_API_KEY",
         ".github/copilot-instructions.md",
         usual_model="claude-sonnet-4-6",
+        model_variable="COPILOT_MODEL",
+        dots_versions=True,
         folder=".github",
         home_folder=".copilot",
         private_variables=r"COPILOT_PROVIDER_\w*(KEY|TOKEN|HEADERS|BASE_URL)",

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from urllib.parse import urlsplit
 
@@ -29,6 +30,9 @@ class Forwarding:
     # Send the key as `Authorization: Bearer`, as an OAuth token is sent.
     bearer: bool = False
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    # For an agent whose subagents name any provider's models. It takes a name other than the session's first,
+    # and gives this provider's name for it, or None to have the first model stand in.
+    served_as: Callable[[str], str | None] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if not _is_http_url(self.base_url):
@@ -42,7 +46,20 @@ class Forwarding:
 
     def start(self, sockets: Sockets) -> Callable[[Exchange], None]:
         """Returns the function that forwards one session's requests."""
-        return partial(self._forward, Upstream(sockets))
+        forward, served_as = partial(self._forward, Upstream(sockets)), self.served_as
+        if served_as is None:
+            return forward
+        first: dict[str, str] = {}
+
+        def rename_and_forward(exchange: Exchange) -> None:
+            request = exchange.request
+            if request.model != (main := first.setdefault("model", request.model)):
+                model = served_as(request.model) or main
+                exchange.request = replace(request, model=model, body=request.body | {"model": model})
+                exchange.data = json.dumps(exchange.request.body).encode()
+            forward(exchange)
+
+        return rename_and_forward
 
     def responds(self, within_s: float) -> bool:
         """Whether the server gives any response, of any status, to a request with no key and no cost."""

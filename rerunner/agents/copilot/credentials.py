@@ -7,16 +7,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 
 from rerunner.agents import AGENTS
 from rerunner.agents.interface import Endpoint, LaunchInputs, ModelAccess
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.forwarding import Forwarding
+from rerunner.gateway.prices import price_of
 
 SCRIPTED_PROTOCOL = "chat"
-CREDENTIALS = "(?:ANTHROPIC|OPENAI)_(?:API_KEY|BASE_URL)|COPILOT_PROVIDER_(?:BASE_URL|TYPE|WIRE_API|API_KEY|BEARER_TOKEN)"
+CREDENTIALS = (
+    "(?:ANTHROPIC|OPENAI)_(?:API_KEY|BASE_URL)"
+    "|COPILOT_(?:MODEL|PROVIDER_(?:BASE_URL|TYPE|WIRE_API|API_KEY|BEARER_TOKEN))"
+)
 
-_USUAL_MODEL = str(AGENTS["copilot"].usual_model)
+_AGENT = AGENTS["copilot"]
+_USUAL_MODEL = str(_AGENT.usual_model)
+_MODEL = _AGENT.model_variable
 _OWN_URL = "COPILOT_PROVIDER_BASE_URL"
 _OWN_KEYS = ("COPILOT_PROVIDER_BEARER_TOKEN", "COPILOT_PROVIDER_API_KEY")
 # For each of the gateway's protocols, Copilot's provider type and wire API.
@@ -31,42 +39,63 @@ _OPENAI_MODEL = re.compile(r"gpt-(?!oss)|o\d|codex-")
 def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
     """Finds the provider that Copilot's own variables name, or else the model's. Raises CannotRun."""
     given = {name: value.strip() for name, value in environ.items() if value.strip()}
-    if _OWN_URL in given:
-        return _own_provider(given)
-    name = model or _USUAL_MODEL
-    if name.startswith("claude-"):
-        variable, protocol = "ANTHROPIC_API_KEY", "anthropic"
-        url = _without_version(given.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com"))
-    elif _OPENAI_MODEL.match(name):
-        variable, protocol = "OPENAI_API_KEY", "responses"
-        url = given.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
-    elif "OPENAI_BASE_URL" in given:
-        variable, protocol, url = "OPENAI_API_KEY", "chat", given["OPENAI_BASE_URL"]
-    else:
-        raise _no_credentials(name, f"{_OWN_URL} to its provider's address, and {_OWN_KEYS[1]} to the key")
-    if variable not in given:
-        other = "" if model else ", or OPENAI_API_KEY with one of OpenAI's models as `model`"
-        raise _no_credentials(name, variable + other)
-    bearer = protocol != "anthropic"
-    return ModelAccess(
-        variable, Forwarding(protocol=protocol, base_url=url, key=given[variable], bearer=bearer)
-    )
+    env = {_MODEL: given[_MODEL]} if _MODEL in given else {}
+    found = _own_provider(given) if _OWN_URL in given else _provider_of(model or env.get(_MODEL), given)
+    return replace(found, env=env)
 
 
-def connection(spec: LaunchInputs, endpoint: Endpoint) -> dict[str, str]:
-    """Returns the variables that send every model request to the gateway."""
-    forwarding = spec.access.forwarding if spec.access else None
-    kind, wire = _WIRES[forwarding.protocol if forwarding else SCRIPTED_PROTOCOL]
-    model = spec.model or _USUAL_MODEL
+def connection(spec: LaunchInputs, endpoint: Endpoint, setting: str | None) -> dict[str, str]:
+    """Returns the variables that send every model request to the gateway. `setting` is the project's model."""
+    found = spec.access or ModelAccess(_AGENT.key)
+    kind, wire = _WIRES[found.forwarding.protocol if found.forwarding else SCRIPTED_PROTOCOL]
+    model = str(_AGENT.model_id(spec.model or setting, found.env, found.source))
     return {
         _OWN_URL: endpoint.url,
         "COPILOT_PROVIDER_API_KEY": endpoint.token,
         "COPILOT_PROVIDER_TYPE": kind,
         "COPILOT_PROVIDER_WIRE_API": wire,
         # Its tools depend on the model, and a script needs `create`. The request still names the pin.
-        "COPILOT_MODEL": model if forwarding else _USUAL_MODEL,
+        _MODEL: model if found.forwarding else _USUAL_MODEL,
         "COPILOT_PROVIDER_WIRE_MODEL": model,
     }
+
+
+def _provider_of(model: str | None, given: Mapping[str, str]) -> ModelAccess:
+    name = model or _USUAL_MODEL
+    protocol = _protocol_of(name)
+    if protocol == "anthropic":
+        variable = "ANTHROPIC_API_KEY"
+        url = _without_version(given.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com"))
+    elif protocol == "responses" or "OPENAI_BASE_URL" in given:
+        variable, url = "OPENAI_API_KEY", given.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
+    else:
+        raise _no_credentials(name, f"{_OWN_URL} to its provider's address, and {_OWN_KEYS[1]} to the key")
+    if variable not in given:
+        other = "" if model else ", or OPENAI_API_KEY with one of OpenAI's models as `model`"
+        raise _no_credentials(name, variable + other)
+    forwarding = Forwarding(
+        protocol=protocol,
+        base_url=url,
+        key=given[variable],
+        bearer=protocol != "anthropic",
+        served_as=partial(_served_as, protocol),
+    )
+    return ModelAccess(variable, forwarding)
+
+
+def _protocol_of(model: str) -> str:
+    if model.startswith("claude-"):
+        return "anthropic"
+    return "responses" if _OPENAI_MODEL.match(model) else "chat"
+
+
+def _served_as(protocol: str, pin: str) -> str | None:
+    """The provider's name for a subagent's model, which may be written as `Claude Haiku 4.5 (copilot)`.
+
+    None for another provider's, and for one without a price, which would escape the budget.
+    """
+    name = str(_AGENT.model_id("-".join(pin.partition("(")[0].lower().split()), {}))
+    return name if _protocol_of(name) == protocol != "chat" and price_of(name, {}) else None
 
 
 def _own_provider(given: Mapping[str, str]) -> ModelAccess:

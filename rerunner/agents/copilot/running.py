@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 
 from rerunner.agents.copilot.credentials import CREDENTIALS, SCRIPTED_PROTOCOL, access, connection
+from rerunner.agents.copilot.loading import load
 from rerunner.agents.copilot.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.copilot.permissions import hidden_settings
 from rerunner.agents.copilot.stream import observe
@@ -27,7 +28,8 @@ def launch(spec: LaunchInputs) -> Launch:
     # Hooks and MCP servers need trust. `--trust-folder` would leave out the root's when it starts below.
     config = {"trustedFolders": [str(run_paths.workspace)]}
     files = {run_paths.home / ".copilot/config.json": json.dumps(config)}
-    return Launch(argv, spec.prompt, _PINNED_ENV | connection(spec, endpoint), files)
+    env = _PINNED_ENV | connection(spec, endpoint, load(spec.tree, spec.cwd).model)
+    return Launch(argv, spec.prompt, env, files)
 
 
 def _subagent_call(name: str, prompt: str) -> SubagentCall:
