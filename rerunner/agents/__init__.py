@@ -172,6 +172,7 @@ AGENTS = {
         usual_model="claude-sonnet-4-6",
         model_variable="COPILOT_MODEL",
         dots_versions=True,
+        prompt_tokens=12_200,
         folder=".github",
         home_folder=".copilot",
         private_variables=r"COPILOT_PROVIDER_\w*(KEY|TOKEN|HEADERS|BASE_URL)",

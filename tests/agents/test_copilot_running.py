@@ -114,7 +114,7 @@ def test_copilots_own_variables_name_the_provider_and_the_model(repo):
 
 @pytest.mark.heavy
 def test_a_script_writes_any_file_and_a_server_left_running_does_not_hold_the_run(repo):
-    propose(repo, {"old": "before\n"}, timeout_s=90, task={"check": "grep -q after old && test -f a/b/new"})
+    propose(repo, {"old": "before\n"}, timeout_s=40, task={"check": "grep -q after old && test -f a/b/new"})
     server = {"command": "tail -f /dev/null", "description": "server", "mode": "async", "initial_wait": 1}
     steps = [
         {"write": "old", "text": "it's after\n"},

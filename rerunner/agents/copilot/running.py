@@ -8,7 +8,7 @@ from rerunner.agents.copilot.credentials import CREDENTIALS, SCRIPTED_PROTOCOL, 
 from rerunner.agents.copilot.loading import load
 from rerunner.agents.copilot.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.copilot.permissions import hidden_settings
-from rerunner.agents.copilot.stream import observe
+from rerunner.agents.copilot.stream import observe, only_waits
 from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs
 from rerunner.agents.packages import SkillsFolder
 from rerunner.agents.scripted_tools import ScriptedTools
@@ -29,7 +29,7 @@ def launch(spec: LaunchInputs) -> Launch:
     config = {"trustedFolders": [str(run_paths.workspace)]}
     files = {run_paths.home / ".copilot/config.json": json.dumps(config)}
     env = _PINNED_ENV | connection(spec, endpoint, load(spec.tree, spec.cwd).model)
-    return Launch(argv, spec.prompt, env, files)
+    return Launch(argv, spec.prompt, env, files, only_waits=only_waits)
 
 
 def _subagent_call(name: str, prompt: str) -> SubagentCall:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
 
 from rerunner.agents.calls import AgentAccount, Call, ToolGuide, with_account, with_denials
@@ -30,7 +31,8 @@ def observe(output: AgentOutput) -> Observation:
     events = list(json_lines(output.stdout))
     # A subagent's events are in the same stream, under its id.
     own = [event for event in events if not event.get("agentId")]
-    messages = _data(own, "assistant.message")
+    # It also writes messages of its own, which name no model, to fetch a background command's output.
+    messages = [message for message in _data(own, "assistant.message") if "model" in message]
     ended = _calls(events)
     calls = [call for call, _ in ended]
     worked = [call for call in calls if call.worked]
@@ -46,6 +48,17 @@ def observe(output: AgentOutput) -> Observation:
     seen = with_denials(seen, list(permissions.denials(output, ended)))
     answer = next(filter(None, (as_text(message, "content") for message in reversed(messages))), "")
     return with_account(seen, output, AgentAccount(calls, answer, _GUIDE))
+
+
+def only_waits(stdout: str) -> bool:
+    """Whether the agent has answered and no subagent is at work, so that only a shell can keep it alive."""
+    seen, is_idle = Counter[str](), False
+    for event in json_lines(stdout):
+        seen[kind := as_text(event, "type")] += 1
+        if kind in ("assistant.idle", "assistant.turn_start", "result") and not event.get("agentId"):
+            is_idle = kind == "assistant.idle"
+    has_subagent = seen["subagent.started"] > seen["subagent.completed"] + seen["subagent.failed"]
+    return is_idle and not has_subagent and seen["assistant.turn_start"] <= seen["assistant.turn_end"]
 
 
 def _data(events: list[Table], kind: str) -> list[Table]:
@@ -79,7 +92,7 @@ def _servers(events: list[Table]) -> dict[str, bool]:
 
 
 def _ending(output: AgentOutput, events: list[Table], answered: bool) -> Observation:
-    if output.exit_code is None:
+    if output.exit_code is None and not only_waits(output.stdout):
         return timed_out_exit(answered)
     if not output.exit_code:
         return normal_exit(answered)
