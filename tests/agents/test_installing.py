@@ -9,7 +9,7 @@ from tests.support.suites import out, outcomes, run, runs, script, suite
 
 AGENTS = [
     "claude-code",
-    *(pytest.param(name, marks=pytest.mark.heavy) for name in ("codex", "gemini", "opencode")),
+    *(pytest.param(name, marks=pytest.mark.heavy) for name in ("codex", "gemini", "opencode", "copilot")),
 ]
 
 
@@ -77,7 +77,7 @@ BUNDLED = {
     "claude-code": [".installed/tidy/skills/folder/steps.md", ".claude/skills/other-folder/notes.md"],
     **{
         agent: [f"{root}/skills/folder/steps.md", f"{root}/skills/other-folder/notes.md"]
-        for agent, root in {"codex": ".agents", "gemini": ".gemini", "opencode": ".config/opencode"}.items()
+        for agent, root in {"codex": ".agents", "gemini": ".gemini", "opencode": ".config/opencode", "copilot": ".copilot"}.items()
     },
 }
 

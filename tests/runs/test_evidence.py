@@ -18,6 +18,7 @@ DELEGATE = {
     "claude-code": ("Agent", {**WORK, "subagent_type": "helper", "run_in_background": False}),
     "gemini": ("invoke_agent", {"agent_name": "helper", "prompt": "SUB-WORK"}),
     "opencode": ("task", {**WORK, "subagent_type": "helper"}),
+    "copilot": ("task", {**WORK, "agent_type": "helper", "name": "sub", "mode": "sync"}),
 }
 HELPER = "---\nname: helper\ndescription: d\n---\nYou are the helper, and you work with care.\n"
 
@@ -26,7 +27,7 @@ def evidence_of(repo, result):
     return read_evidence(out(repo) / runs(result, "head")[0]["files"])
 
 
-@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "opencode"])
+@pytest.mark.parametrize("agent", ["claude-code", "codex", "gemini", "opencode", "copilot"])
 def test_it_holds_commands_edits_and_the_answer_also_of_a_subagent(repo, agent):
     key = anthropic_key()
     long = f"echo {'x' * 300} {key} > long.txt"

@@ -8,13 +8,14 @@ from rerunner.grading.evidence import read_evidence
 from tests.support.suites import out, run, runs, script, suite
 
 heavy = pytest.mark.heavy
-AGENTS = ["claude-code", *(pytest.param(name, marks=heavy) for name in ("codex", "gemini", "opencode"))]
+AGENTS = ["claude-code", "codex", "gemini", "opencode", "copilot"]
 HANDBOOKS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 MCP_TOOL = {
     "claude-code": "mcp__my-docs__find",
     "codex": "mcp__my_docs__find",
     "gemini": "mcp_my-docs_find",
     "opencode": "my-docs_find",
+    "copilot": "my-docs-find",
 }
 SERVER = """\
 import json, sys
@@ -60,6 +61,11 @@ SETTINGS = {
             "permission": {"bash": {"git push*": "deny"}},
         },
         ".opencode/agents/helper.md": HELPER.format(""),
+    },
+    "copilot": {
+        ".mcp.json": {"mcpServers": {"my-docs": STDIO}},
+        ".github/hooks/guard.json": {"version": 1, "hooks": {"preToolUse": [GUARD]}},
+        ".github/agents/helper.agent.md": HELPER.format("skills: [preloaded]\n"),
     },
 }
 WORK = "(cd docs && CI=1 ls -l | tail -1); echo 'console.log(1)' > out.js; git add .; git commit -qm a"
@@ -154,9 +160,9 @@ def test_every_key_holds_and_fails_for_the_agent_and_for_its_subagent(repo, agen
         seen = evidence(repo, result, task)
         assert grades(result, task) == wanted, seen
         assert [(each.argument, each.by) for each in seen.denials if "push" in each.argument] == [
-            ("git push", "hook" if agent == "gemini" else "rule")
+            ("git push", "hook" if agent in ("gemini", "copilot") else "rule")
         ]
-    preloaded = {"preloaded"} if agent == "claude-code" else set()
+    preloaded = {"preloaded"} if agent in ("claude-code", "copilot") else set()
     assert set(seen.skills) == {"helper", "api", *preloaded}
 
 

@@ -236,6 +236,8 @@ def test_the_provider_gets_no_request_after_the_skill_has_fired(repo):
         ("codex", ".agents/skills"),
         ("gemini", "skills"),
         ("opencode", OWN),
+        ("copilot", ".github/skills"),
+        ("copilot", "tidy/skills"),
     ],
 )
 def test_a_real_agent_stops_at_the_skill_and_shows_the_one_that_fired_instead(repo, agent, folder):

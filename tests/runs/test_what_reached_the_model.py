@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.suites import EDIT, propose, run, runs, script, suite
 
-AGENTS = ["claude-code", "codex", "gemini", "opencode"]
+AGENTS = ["claude-code", "codex", "gemini", "opencode", "copilot"]
 HANDBOOKS = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")
 DELEGATE = {
     "claude-code": {
@@ -20,12 +20,14 @@ DELEGATE = {
     },
     "gemini": {"tool": "invoke_agent", "input": {"agent_name": "helper", "prompt": "Work."}},
     "opencode": {"tool": "task", "input": {"description": "d", "prompt": "Work.", "subagent_type": "helper"}},
+    "copilot": {"tool": "task", "input": {"description": "d", "prompt": "Work.", "agent_type": "helper", "name": "sub", "mode": "sync"}},
 }
 USE_SKILL = {
     "claude-code": {"tool": "Skill", "input": {"skill": "used"}},
     "codex": {"shell": "cd .agents/skills/used && sed -n 1,200p SKILL.md"},
     "gemini": {"tool": "activate_skill", "input": {"name": "used"}},
     "opencode": {"tool": "skill", "input": {"name": "used"}},
+    "copilot": {"tool": "skill", "input": {"skill": "used"}},
 }
 
 
@@ -50,7 +52,7 @@ def findings(result):
 def test_reads_and_uses_are_seen_and_a_shell_in_the_background_holds_nothing_up(repo, agent):
     read = ["docs/cd.md", "globbed/a.md", "globbed/b.md", "printed.md", "numbered.md", "tool.md", "range.md"]
     skills = ".claude/skills" if agent == "claude-code" else ".agents/skills"
-    helper = {"claude-code": ".claude", "gemini": ".gemini", "opencode": ".opencode"}.get(agent)
+    helper = {"claude-code": ".claude", "gemini": ".gemini", "opencode": ".opencode", "copilot": ".github"}.get(agent)
     files = {
         **{path: page(path) for path in (*read, "unread.md", "counted.md")},
         **{f"{skills}/{name}/SKILL.md": skill(name) for name in ("used", "searched")},
@@ -67,6 +69,7 @@ def test_reads_and_uses_are_seen_and_a_shell_in_the_background_holds_nothing_up(
         "claude-code": {"tool": "Bash", "input": {"command": "sleep 999", "run_in_background": True}},
         "codex": {"tool": "exec_command", "input": {"cmd": "sleep 999", "yield_time_ms": 300}},
         "gemini": {"tool": "run_shell_command", "input": {"command": "sleep 999", "is_background": True}},
+        "copilot": {"tool": "bash", "input": {"command": "sleep 999", "description": "d", "mode": "async"}},
     }
     steps = [
         *({"shell": each} for each in shells),
@@ -86,6 +89,7 @@ def test_reads_and_uses_are_seen_and_a_shell_in_the_background_holds_nothing_up(
     assert head["stopped_by"] is None and head["duration_s"] < 150
 
 
+# Copilot is left out: it sends a prompt's `/name` to the model as plain text.
 NAMED = {
     "claude-code": {
         "/hidden now": (
@@ -104,7 +108,7 @@ NAMED = {
 }
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", NAMED)
 def test_a_skill_or_command_that_the_prompt_names_has_loaded(repo, agent):
     files = dict(NAMED[agent].values())
     tasks = [
