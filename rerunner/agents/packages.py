@@ -98,6 +98,11 @@ class Package:
         """The name of the skill in one of its folders."""
         return read_skill(self.tree, self.files[join(folder, SKILL_FILE)])[0].name or self.name
 
+    def is_listed(self, folder: str) -> bool:
+        """Whether the skill in one of its folders lets the model choose it, where an agent heeds that."""
+        fields = read_skill(self.tree, self.files[join(folder, SKILL_FILE)])[1].fields
+        return str(fields.get("disable-model-invocation")).lower() != "true"
+
 
 @dataclass(frozen=True)
 class InstalledSkill:

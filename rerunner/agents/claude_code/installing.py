@@ -17,7 +17,7 @@ from rerunner.agents.packages import (
 )
 from rerunner.agents.published import Published
 from rerunner.common.values import as_text, as_texts
-from rerunner.context.skill_files import SKILL_FILE, read_skill
+from rerunner.context.skill_files import SKILL_FILE
 from rerunner.repo.tree import join, parent
 
 # What a marketplace's entry may say in place of the plugin's own manifest.
@@ -32,7 +32,7 @@ def install(package: Package, installation: Installation) -> None:
     if plugins:
         return
     for folder, place in placed_skills(package, installation, "home/.claude/skills"):
-        installation.add_skill(package, folder, place, posixpath.basename(place), _is_listed(package, folder))
+        installation.add_skill(package, folder, place, posixpath.basename(place), package.is_listed(folder))
     note_left_out(package, installation, "Claude Code")
 
 
@@ -60,7 +60,7 @@ def _install_plugin(package: Package, plugin: Published, installation: Installat
         is_found = folder and parent(folder) in holders
         offered_as, alias = (f"{name}:{each}" for each in (names if is_found else names[::-1]))
         at = join(place, folder).rstrip("/")
-        installation.add_skill(package, folder, at, offered_as, _is_listed(package, folder), alias)
+        installation.add_skill(package, folder, at, offered_as, package.is_listed(folder), alias)
     installation.items += (
         replace(item, name=f"{name}:{item.name}")
         for item in plugin.context.items
@@ -73,8 +73,3 @@ def _joined(own: object, listed: object) -> object:
     if not (as_texts(own) and as_texts(listed)):
         return listed
     return list(dict.fromkeys([*as_texts(own), *as_texts(listed)]))
-
-
-def _is_listed(package: Package, folder: str) -> bool:
-    fields = read_skill(package.tree, package.files[join(folder, SKILL_FILE)])[1].fields
-    return str(fields.get("disable-model-invocation")).lower() != "true"

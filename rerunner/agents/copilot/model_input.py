@@ -55,10 +55,12 @@ def loaded_in_conversation(
             yield from _inside(map(html.unescape, touched), "touch", spec)
             yield from _inside(_without_imports(html.unescape(text))[1], "import", spec)
         for name, folder in _USED_SKILL.findall(text):
-            if "/.claude/commands/" in f"{folder}/":
+            # A command is sent as a skill too, with the folder that it shares with others.
+            path = in_workspace(f"{folder}/SKILL.md", spec.run_paths.workspace)
+            if path and spec.tree.resolve_file(path):
+                yield LoadedFile(path, "use")
+            elif path:
                 yield from uses.by_name([html.unescape(name)], uses.of_kind(items, "command"), [text])
-            else:
-                yield from _inside([f"{folder}/SKILL.md"], "use", spec)
     yield from uses.subagents(parts, items, uses.arguments_of(parts, "agent_type", "task"))
 
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from rerunner.agents.calls import Call, denial, from_workspace
-from rerunner.agents.hidden_settings import HiddenSetting, hidden_by_name, prompt_hooks
+from rerunner.agents.hidden_settings import HiddenSetting, prompt_hooks
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook
 from rerunner.agents.output import AgentOutput
 from rerunner.common.values import Table, as_dict, as_text, json_lines, of_type
@@ -24,13 +24,10 @@ DENIAL_OPENINGS: dict[str, DeniedBy | None] = {
 }
 # It names the file only of a hook that crashed.
 _HOOK_FILE = re.compile(r'Denied by preToolUse hook from "(.*)" \(')
-_NEEDS_PROJECT = r"(allowed|denied)Urls"
-_OVERRIDDEN = {"model": "a run names its own model"}
 
 
 def hidden_settings(tree: Tree, context: Context, cwd: str) -> Iterator[HiddenSetting]:
-    """Yields the settings whose effect a run may not show."""
-    yield from hidden_by_name(context, _NEEDS_PROJECT, _OVERRIDDEN)
+    """Yields the hooks that answer prompts. A repository has no allow rules or modes for Copilot."""
     yield from prompt_hooks(context, "permissionRequest", "PermissionRequest")
 
 

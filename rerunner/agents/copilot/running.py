@@ -6,11 +6,11 @@ import json
 
 from rerunner.agents.copilot.credentials import CREDENTIALS, SCRIPTED_PROTOCOL, access, connection
 from rerunner.agents.copilot.loading import load
+from rerunner.agents.copilot.installing import install
 from rerunner.agents.copilot.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.copilot.permissions import hidden_settings
 from rerunner.agents.copilot.stream import observe, only_waits
 from rerunner.agents.interface import AgentRunner, Launch, LaunchInputs
-from rerunner.agents.packages import SkillsFolder
 from rerunner.agents.scripted_tools import ScriptedTools
 from rerunner.common.errors import CannotRun
 from rerunner.gateway.actions import SubagentCall
@@ -25,6 +25,8 @@ def launch(spec: LaunchInputs) -> Launch:
     if endpoint is None:
         raise CannotRun("Copilot CLI reaches its model only through the gateway, and none was started.")
     argv = (spec.executable, "--output-format", "json", *(("--allow-all",) if spec.approves else ()))
+    plugins = spec.installation.plugins if spec.installation else ()
+    argv += tuple(f"--plugin-dir={run_paths.root / place}" for place in plugins)
     # Hooks and MCP servers need trust. `--trust-folder` would leave out the root's when it starts below.
     config = {"trustedFolders": [str(run_paths.workspace)]}
     files = {run_paths.home / ".copilot/config.json": json.dumps(config)}
@@ -42,7 +44,7 @@ RUNNER = AgentRunner(
     home_files=(".copilot", ".cache/copilot", ".agents", ".claude"),
     credentials=CREDENTIALS,
     access=access,
-    install=SkillsFolder("Copilot CLI", "home/.copilot/skills"),
+    install=install,
     launch=launch,
     observe=observe,
     loaded_in_request=loaded_in_request,
