@@ -32,14 +32,17 @@ class BrokenYaml(Exception):
 
 
 @lru_cache(maxsize=4096)
-def parse(source: str) -> Any:
-    """Parses the first document of `source`, or raises BrokenYaml. Callers share the value: change none."""
+def parse(source: str, like_libyaml: bool = False) -> Any:
+    """Parses the first document of `source`, or raises BrokenYaml. Callers share the value: change none.
+
+    With `like_libyaml`, a quoted text or a list may go on without indent, and no key may be repeated.
+    """
     import yaml
 
     source = _TAB_AFTER_DASH.sub(r"\1 ", _CONTROLS.sub(" ", source))
     try:
         events = yaml.parse(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        documents = _ValueBuilder(source, events).values(depth=0, indented=False)
+        documents = _ValueBuilder(source, events, like_libyaml).values(depth=0, indented=False)
     except yaml.MarkedYAMLError as error:
         # What was left open says more than the end of the text, where that came to light.
         left_open = "block" not in (error.context or "block")
@@ -53,8 +56,8 @@ def parse(source: str) -> Any:
 class _ValueBuilder:
     """Builds Python values from PyYAML's events."""
 
-    def __init__(self, source: str, events: Iterator[Any]) -> None:
-        self._lines, self._events = source.split("\n"), events
+    def __init__(self, source: str, events: Iterator[Any], like_libyaml: bool) -> None:
+        self._lines, self._events, self._like_libyaml = source.split("\n"), events, like_libyaml
         self._anchors: dict[str, Any] = {}
 
     def values(self, depth: int, indented: bool) -> list[Any]:
@@ -77,20 +80,28 @@ class _ValueBuilder:
             if kind == "ScalarEvent":
                 value = self._scalar(event)
             else:
-                inner = self.values(depth + 1, indented or (event.flow_style and mark.column > 0))
+                needs_indent = event.flow_style and mark.column > 0 and not self._like_libyaml
+                inner = self.values(depth + 1, indented or needs_indent)
+                if self._like_libyaml and kind == "MappingStartEvent" and _repeats_a_key(inner):
+                    raise BrokenYaml(mark.line)
                 value = inner if kind == "SequenceStartEvent" else _mapping(inner)
             self._anchors[event.anchor] = value
             found.append(value)
         return found
 
     def _scalar(self, event: Any) -> Any:
-        if event.style in ("'", '"'):
+        if event.style in ("'", '"') and not self._like_libyaml:
             following = self._lines[event.start_mark.line + 1 : event.end_mark.line + 1]
             if any(line[:1].strip() for line in following):
                 raise BrokenYaml(event.start_mark.line)
         if event.style:
             return event.value
         return float(event.value) if _NUMBER.fullmatch(event.value) else _WORDS.get(event.value, event.value)
+
+
+def _repeats_a_key(flat: list[Any]) -> bool:
+    keys = [key for key in flat[::2] if isinstance(key, str)]
+    return len(set(keys)) < len(keys)
 
 
 def _mapping(flat: list[Any]) -> dict[str, Any]:
