@@ -43,8 +43,12 @@ def build_example(
     _copy(example / "base", directory)
     patch = (example / "pull-request.patch").read_text(encoding="utf-8")
     if handbook:
-        (directory / handbook[0]).rename(directory / handbook[1])
-        patch = patch.replace(*handbook)
+        old, new = (directory / name for name in handbook)
+        # An import starts from the folder of the file that holds it.
+        imports = "@docs/", f"@{'../' * handbook[1].count('/')}docs/"
+        old.write_bytes(old.read_bytes().replace(*map(str.encode, imports)))
+        os.renames(old, new)
+        patch = patch.replace(*handbook).replace(*imports)
     if suite:
         shutil.copyfile(suite, directory / "rerunner.toml")
     with _own_git_environment():
