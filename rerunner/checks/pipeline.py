@@ -34,6 +34,7 @@ from rerunner.common.masking import mask
 from rerunner.context.change import Change, NotTested
 from rerunner.context.diff import diff
 from rerunner.context.loader import Loader
+from rerunner.repo.patterns import matches
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
 from rerunner.suite.read import SuiteError
@@ -126,6 +127,7 @@ def review_context(
         plugins_checked=published.plugins,
     )
     must_check = review.not_tested or any(each.is_changed(sides, suite.ignore_paths) for each in projects)
+    must_check = must_check or _documented_changed(sides, suite, pairs)
     if to_read and not relevant:
         note, not_tested = untested_reading(suite, to_read)
         review = replace(review, notes=(note, *review.notes), not_tested=(*not_tested, *review.not_tested))
@@ -165,6 +167,11 @@ def review_context(
             *_notes(suite, contexts, waivers),
         ),
     )
+
+
+def _documented_changed(sides: Sides, suite: Suite, pairs: Iterable[AgentContexts]) -> bool:
+    shown = (path for pair in pairs for path in pair.base.documented | pair.head.documented)
+    return any(path in sides.changed and not matches(suite.ignore_paths, path) for path in shown)
 
 
 def _loosened(

@@ -32,8 +32,7 @@ def run_checks(
         if faults and before:
             earlier = (before, *(CheckInput(before.tree, origin) for origin in origins))
             faults = marked_new_or_old(faults, (old for side in earlier for old in find(side)), sides, base)
+        agent = None if head.agent in ("", PUBLISHED) else head.agent
         for fault in faults:
-            yield replace(
-                fault,
-                finding=replace(fault.finding, agent=None if head.agent in ("", PUBLISHED) else head.agent),
-            )
+            blocking = fault.finding.blocking and fault.finding.path not in head.documented
+            yield replace(fault, finding=replace(fault.finding, agent=agent, blocking=blocking))

@@ -179,6 +179,8 @@ class Context:
     lookalikes: tuple[ContextItem, ...] = ()
     # Files that may or may not load, by something that no tree tells. `loaded` has one of the outcomes.
     by_chance: frozenset[str] = frozenset()
+    # Items that only a product which we cannot run reads. They are shown, start no run and never block.
+    documented: frozenset[str] = frozenset()
 
     def is_sure_of(self, fault: Problem | Reference) -> bool:
         """Whether `fault` may block, for this team."""

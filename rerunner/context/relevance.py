@@ -24,7 +24,9 @@ def in_context(
 
     A `published` path, such as a plugin's `.mcp.json`, does not count by its name alone.
     """
-    files = {item.path for context in contexts for item in context.items}
+    files = {
+        item.path for context in contexts for item in context.items if item.path not in context.documented
+    }
     folders = {folder for context in contexts for folder in context.folders}
     for reference in (reference for context in contexts for reference in context.references):
         files.add(reference.path)
