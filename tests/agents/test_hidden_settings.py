@@ -10,6 +10,7 @@ from rerunner.repo.repository import Repository
 
 CLAUDE, GEMINI, RULES = ".claude/settings.json", ".gemini/settings.json", ".codex/rules/a.rules"
 CODEX, OPENCODE, SKILL = ".codex/config.toml", "opencode.json", ".claude/skills/s/SKILL.md"
+HOOKS = ".github/hooks/a.json"
 SERVERS = {".mcp.json": {"mcpServers": {"a": {"command": "a"}}}}
 ENABLED = {CLAUDE: {"enabledMcpjsonServers": ["a"]}}
 HOOK = [{"hooks": [{"type": "command", "command": "true"}]}]
@@ -79,6 +80,15 @@ CASES = {
         (bash({"*": "ask"}), bash({"*": "ask", "ls": "allow"}), ["permission.bash.ls"]),
         (reviewer("allow"), reviewer("ask"), ["permission.edit"]),
         ({}, {OPENCODE: {"small_model": "a/b"}}, ["!small_model"]),
+    ],
+    "copilot": [
+        (
+            {},
+            {HOOKS: {"version": 1, "hooks": {"permissionRequest": HOOK[0]["hooks"]}}},
+            ["hooks.permissionRequest"],
+        ),
+        ({}, {HOOKS: {"version": 1, "hooks": {"preToolUse": HOOK[0]["hooks"]}}}, []),
+        ({}, {CLAUDE: {"hooks": {"PermissionRequest": HOOK}}}, ["hooks.PermissionRequest"]),
     ],
     "cursor": [
         ({}, {".cursor/cli.json": {"permissions": {"allow": ["Shell(a)"]}}}, ["permissions.allow"]),

@@ -73,11 +73,13 @@ USED = {
     "extended": "extension/skills/extended/SKILL.md",
     "lone": "skills/other-folder/SKILL.md",
 }
+TAKE_PLUGINS = ("claude-code", "copilot")
 BUNDLED = {
     "claude-code": [".installed/tidy/skills/folder/steps.md", ".claude/skills/other-folder/notes.md"],
+    "copilot": [".installed/tidy/skills/folder/steps.md", ".copilot/skills/other-folder/notes.md"],
     **{
         agent: [f"{root}/skills/folder/steps.md", f"{root}/skills/other-folder/notes.md"]
-        for agent, root in {"codex": ".agents", "gemini": ".gemini", "opencode": ".config/opencode", "copilot": ".copilot"}.items()
+        for agent, root in {"codex": ".agents", "gemini": ".gemini", "opencode": ".config/opencode"}.items()
     },
 }
 
@@ -108,12 +110,31 @@ def test_plugins_extensions_and_lone_skills_are_offered_and_their_use_is_seen(re
         "plugins/tidy/skills/folder/steps.md",
         "skills/other-folder/notes.md",
     } <= set(seen.reads)
+    # Copilot runs a plugin's hooks in the plugin's own folder.
     assert seen.edits == (("hooked",) if agent == "claude-code" else ())
     assert ("gets the skills of tidy, but not its commands, hooks or MCP servers." in result.out) == (
-        agent != "claude-code"
+        agent not in TAKE_PLUGINS
     )
-    if agent == "claude-code":
+    if agent in TAKE_PLUGINS:
         assert list(head["mcp_servers"].values()) == [True]
+
+
+@pytest.mark.heavy
+def test_copilot_gets_the_commands_and_agents_of_a_plugin_in_each_of_its_formats(repo):
+    formats = {"one": ".github/plugin/plugin.json", "two": ".plugin/plugin.json", "three": "plugin.json"}
+    manifests = {f"plugins/{name}/{path}": json.dumps({"name": name}) for name, path in formats.items()}
+    used = {
+        "plugins/one/skills/a/SKILL.md": skill("first"),
+        "plugins/two/commands/sweep.md": "---\ndescription: d\n---\nSweep the whole floor.\n",
+        "plugins/three/agents/helper.agent.md": skill("Other name"),
+    }
+    text = suite(agents=["copilot"], task={"install": ["plugins"], "check": "true"}, max_budget_usd=50)
+    repo.pull_request({"rerunner.toml": text}, {**manifests, **used})
+    steps = [{"skill": "first"}, {"skill": "sweep"}, {"subagent": "three:helper", "steps": [{"say": "Hi."}]}]
+
+    [head] = runs(run(repo, script(repo, {"when": "About first", "steps": steps})), "head")
+
+    assert {file["path"] for file in head["loaded"]} == set(used)
 
 
 def test_a_custom_agent_is_told_where_the_copies_are(repo):

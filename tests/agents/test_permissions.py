@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from rerunner.grading.evidence import read_evidence
 from tests.support.suites import out, run, runs, script, suite
 
 MODELS = {
@@ -11,10 +12,12 @@ MODELS = {
     "codex": "gpt-5.5",
     "gemini": "gemini-2.5-pro",
     "opencode": "openai/gpt-5.5",
+    "copilot": "claude-sonnet-4.6",
 }
 FINISH = {"shell": "touch done"}
 CLAUDE, CODEX, GEMINI = ".claude/settings.json", ".codex/config.toml", ".gemini/settings.json"
 GUARD = "grep -q 'touch c' && { echo not-c >&2; exit 2; }; exit 0"
+HOOKS = ".github/hooks/a.json"
 SERVER = """import json, sys
 open(f"started-{sys.argv[1]}", "w").close()
 for request in map(json.loads, sys.stdin):
@@ -26,6 +29,15 @@ for request in map(json.loads, sys.stdin):
 
 def hook(command, matcher="", **more):
     return {"matcher": matcher, "hooks": [{"type": "command", "command": command, **more}]}
+
+
+def copilot_hooks(**commands):
+    hooks = {event: [{"type": "command", "bash": each} for each in some] for event, some in commands.items()}
+    return {"version": 1, "hooks": hooks}
+
+
+def answer_to(word, **answer):
+    return f"grep -q 'touch {word}' && echo '{json.dumps(answer)}'; exit 0"
 
 
 def review(repo, agent, base, head, *rules, args=(), env=None, **fields):
@@ -65,6 +77,12 @@ TIGHTENED = {
         "opencode.json",
         {"permission": {"bash": "allow"}},
         {"permission": {"bash": "ask"}},
+        ("bash", "touch done", "approval", None),
+    ),
+    "copilot": (
+        HOOKS,
+        copilot_hooks(permissionRequest=[answer_to("done", behavior="allow")]),
+        copilot_hooks(),
         ("bash", "touch done", "approval", None),
     ),
 }
@@ -123,6 +141,7 @@ GUARDED = {
         [("bash", "true && touch a", "rule", "permission.bash: touch a *")],
         None,
     ),
+    # A repository has no deny rules for Copilot, so a test of its own covers its hooks.
 }
 FORBIDDEN = {".codex/rules/a.rules": 'prefix_rule(pattern=["touch", "a"], decision="forbidden")\n'}
 
@@ -152,6 +171,38 @@ def test_opencode_goes_on_after_a_prompt_and_names_a_tool_that_is_taken_away(rep
     (seen,) = runs(review(repo, "opencode", {}, head, {"steps": steps}, permissions="project"), "head")
     assert seen["outcome"] == "passed"
     assert denials(seen) == [("write", "", "rule", "permission.edit"), ("bash", "touch b", "approval", None)]
+
+
+@pytest.mark.heavy
+def test_copilots_hooks_still_deny_when_prompts_are_approved(repo):
+    hooks = copilot_hooks(
+        preToolUse=[GUARD, answer_to("k", permissionDecision="ask"), "! grep -q 'touch f'"],
+        permissionRequest=[answer_to("q", behavior="deny", message="No.")],
+        sessionStart=["exit 1"],
+    )
+    reader = "---\ndescription: d\ntools: [read]\n---\nYou only read, and with care.\n"
+    steps = [
+        *({"shell": f"touch {word}"} for word in "ckfq"),
+        {"subagent": "reader", "steps": [{"shell": "touch s"}, {"say": "Read."}]},
+        {"tool": "task", "input": {"agent_type": "nobody", "name": "n", "description": "d", "prompt": "Go."}},
+        FINISH,
+    ]
+    head = {HOOKS: hooks, ".github/agents/reader.md": reader, "AGENTS.md": "ON-HEAD\n"}
+    result = review(repo, "copilot", {}, head, {"when": "ON-HEAD", "steps": steps}, max_budget_usd=50)
+    (seen,) = runs(result, "head")
+    assert denials(seen) == [
+        ("bash", "touch c", "hook", None),
+        ("bash", "touch k", "approval", None),
+        ("bash", "touch f", "hook", HOOKS),
+        ("bash", "touch q", "hook", None),
+        ("bash", "touch s", "rule", None),
+    ]
+    assert [(each["hook"], each["error"].partition(":")[0]) for each in seen["failed_hooks"]] == [
+        (HOOKS, "sessionStart")
+    ]
+    assert (seen["outcome"], read_evidence(out(repo) / seen["files"]).skills) == ("passed", ("reader",))
+    (unseen,) = result.json["not_tested"]
+    assert unseen["path"] == HOOKS and 'permissions = "project"' in unseen["fix"]
 
 
 def test_claude_code_traces_each_kind_of_denial(repo):

@@ -37,6 +37,8 @@ def test_it_holds_commands_edits_and_the_answer_also_of_a_subagent(repo, agent):
         back = {"tool": "complete_task", "input": {"result": "ok"}} if agent == "gemini" else {"say": "Sub."}
         steps = [steps[0], {"tool": tool, "input": given}, steps[1], back]
     files = {f".{folder}/agents/helper.md": HELPER for folder in ("claude", "gemini", "opencode")}
+    # Otherwise Copilot keeps the handbook, by which the script knows head, from a custom agent.
+    files[".github/agents/helper.md"] = HELPER.replace("d\n---", "d\ninclude-custom-instructions: true\n---")
     files["rerunner.toml"] = suite(agents=[agent], max_budget_usd=50, timeout_s=150)
     repo.pull_request(files, dict.fromkeys(("CLAUDE.md", "AGENTS.md", "GEMINI.md"), "ON-HEAD\n"))
     result = run(repo, script(repo, {"when": "ON-HEAD", "steps": [*steps, {"say": "All done."}]}))

@@ -20,7 +20,16 @@ DELEGATE = {
     },
     "gemini": {"tool": "invoke_agent", "input": {"agent_name": "helper", "prompt": "Work."}},
     "opencode": {"tool": "task", "input": {"description": "d", "prompt": "Work.", "subagent_type": "helper"}},
-    "copilot": {"tool": "task", "input": {"description": "d", "prompt": "Work.", "agent_type": "helper", "name": "sub", "mode": "sync"}},
+    "copilot": {
+        "tool": "task",
+        "input": {
+            "description": "d",
+            "prompt": "Work.",
+            "agent_type": "helper",
+            "name": "sub",
+            "mode": "sync",
+        },
+    },
 }
 USE_SKILL = {
     "claude-code": {"tool": "Skill", "input": {"skill": "used"}},
@@ -52,7 +61,12 @@ def findings(result):
 def test_reads_and_uses_are_seen_and_a_shell_in_the_background_holds_nothing_up(repo, agent):
     read = ["docs/cd.md", "globbed/a.md", "globbed/b.md", "printed.md", "numbered.md", "tool.md", "range.md"]
     skills = ".claude/skills" if agent == "claude-code" else ".agents/skills"
-    helper = {"claude-code": ".claude", "gemini": ".gemini", "opencode": ".opencode", "copilot": ".github"}.get(agent)
+    helper = {
+        "claude-code": ".claude",
+        "gemini": ".gemini",
+        "opencode": ".opencode",
+        "copilot": ".github",
+    }.get(agent)
     files = {
         **{path: page(path) for path in (*read, "unread.md", "counted.md")},
         **{f"{skills}/{name}/SKILL.md": skill(name) for name in ("used", "searched")},
