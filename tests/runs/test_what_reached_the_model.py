@@ -67,10 +67,12 @@ def test_reads_and_uses_are_seen_and_a_shell_in_the_background_holds_nothing_up(
         "opencode": ".opencode",
         "copilot": ".github",
     }.get(agent)
+    # The script knows head by its handbook, which Copilot otherwise keeps from a custom agent.
+    fields = "include-custom-instructions: true\n" * (agent == "copilot")
     files = {
         **{path: page(path) for path in (*read, "unread.md", "counted.md")},
         **{f"{skills}/{name}/SKILL.md": skill(name) for name in ("used", "searched")},
-        f"{helper}/agents/helper.md": skill("helper").replace("$ARGUMENTS", "care"),
+        f"{helper}/agents/helper.md": skill("helper", fields).replace("$ARGUMENTS", "care"),
         "show.sh": "cat printed.md; cat -n numbered.md\n",
     }
     shells = [
