@@ -123,6 +123,8 @@ def test_plugins_extensions_and_lone_skills_are_offered_and_their_use_is_seen(re
 def test_copilot_gets_the_commands_and_agents_of_a_plugin_in_each_of_its_formats(repo):
     formats = {"one": ".github/plugin/plugin.json", "two": ".plugin/plugin.json", "three": "plugin.json"}
     manifests = {f"plugins/{name}/{path}": json.dumps({"name": name}) for name, path in formats.items()}
+    # A bare plugin.json counts as an agent's only beside a skill.
+    manifests["plugins/three/skills/b/SKILL.md"] = skill("unused")
     used = {
         "plugins/one/skills/a/SKILL.md": skill("first"),
         "plugins/two/commands/sweep.md": "---\ndescription: d\n---\nSweep the whole floor.\n",

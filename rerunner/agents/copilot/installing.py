@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from posixpath import basename
 
 from rerunner.agents.packages import STORE, Installation, Package, note_left_out, placed_skills
 from rerunner.agents.published import Published
@@ -31,9 +32,10 @@ def _install_plugin(package: Package, plugin: Published, installation: Installat
     for folder in package.skill_folders():
         at = join(place, folder).rstrip("/")
         installation.add_skill(package, folder, at, package.skill_name(folder), package.is_listed(folder))
-    # Only a custom agent has its plugin's name before its own.
-    installation.items += (
-        replace(item, name=f"{plugin.name}:{item.name}") if item.kind == "subagent" else item
-        for item in plugin.context.items
-        if item.kind in ("command", "subagent") and item.path.endswith(".md")
-    )
+    for item in plugin.context.items:
+        if item.kind == "subagent":
+            # It goes by its plugin and its file, whatever its `name` says.
+            stem = basename(item.path).removesuffix(".md").removesuffix(".agent")
+            installation.items.append(replace(item, name=f"{plugin.name}:{stem}"))
+        elif item.kind == "command" and item.path.endswith(".md"):
+            installation.items.append(item)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 
 from rerunner.agents.copilot.credentials import CREDENTIALS, SCRIPTED_PROTOCOL, access, connection
-from rerunner.agents.copilot.loading import load
 from rerunner.agents.copilot.installing import install
+from rerunner.agents.copilot.loading import load
 from rerunner.agents.copilot.model_input import loaded_in_conversation, loaded_in_request, offered_in_request
 from rerunner.agents.copilot.permissions import hidden_settings
 from rerunner.agents.copilot.stream import observe, only_waits
