@@ -9,6 +9,7 @@ from rerunner.agents.copilot.imports import find_imports
 from rerunner.agents.copilot.scopes import applies
 from rerunner.repo.repository import Repository
 from tests.agents.measured import cases, lay_out
+from tests.support.in_process import rerunner_in
 
 HANDBOOK = ".github/copilot-instructions.md"
 RULE = ".github/instructions/ts.instructions.md"
@@ -52,6 +53,23 @@ def test_one_file_imports_64_others_at_most(repo):
     assert [each.target for each in context.references if each.skipped] == names[64:]
 
 
+def test_a_copy_of_an_instruction_file_is_paid_for_once(repo):
+    repo.write({"AGENTS.md": "12345678", "CLAUDE.md": "12345678", "GEMINI.md": "1234"})
+    assert [item.start_tokens for item in load(repo).items] == [2, 0, 1]
+
+
+def test_nothing_above_the_nearest_git_entry_loads(repo):
+    repo.commit({HANDBOOK: "Outer.\n", "a/AGENTS.md": "Inner.\n"})
+    repo.write({"a/.git": "gitdir: ../.git\n"})
+    assert load(repo, "a").loaded == ("a/AGENTS.md",)
+
+
+def test_a_start_in_a_nested_repository_says_where_to_go(repo):
+    repo.commit({HANDBOOK: "Outer.\n"})
+    repo.write({"a/AGENTS.md": "Inner.\n", "a/.git": "gitdir: ../.git\n"})
+    assert "a repository of its own" in rerunner_in(repo, "context", "--cwd", "a").err
+
+
 def test_a_nested_rule_applies_anywhere_once_a_view_has_found_it(repo):
     repo.write({f"app/{RULE}": "---\napplyTo: '*.ts'\n---\nTypes.\n", "app/a.py": "", "b.ts": ""})
     assert load(repo, touch=["b.ts", "app/a.py"]).loaded == ()
@@ -87,9 +105,10 @@ def test_an_import_is_where_it_is_said_to_be(text):
         *((path, False) for path in (".github/workflows/ci.yml", ".github/prompts/review.md")),
     ],
 )
-def test_only_its_own_files_bring_it_into_a_check(repo, path, is_sign):
-    repo.pull_request({"CLAUDE.md": "Be brief.\n", path: "Old.\n"}, {"CLAUDE.md": "Be kind.\n"})
-    assert ("copilot" in repo.rerunner("check", "--json").json["agents"]) is is_sign
+def test_only_its_own_files_show_that_a_team_runs_it(repo, path, is_sign):
+    repo.commit({"CLAUDE.md": "Be brief.\n", path: "Text.\n"})
+    found = rerunner_in(repo, "context", "--json").json["agents"]
+    assert ("copilot" in [each["agent"] for each in found]) is is_sign
 
 
 @pytest.mark.parametrize(
@@ -100,4 +119,4 @@ def test_a_change_is_skipped_only_if_it_loads_none_of_it(repo, changed, skipped)
     repo.pull_request(
         {changed: "Old.\n", HANDBOOK: "@style.md\n", ".github/style.md": "A.\n"}, {changed: "New.\n"}
     )
-    assert (repo.rerunner("check", "--json").json["outcome"] == "skipped") is skipped
+    assert (rerunner_in(repo, "check", "--json").json["outcome"] == "skipped") is skipped

@@ -47,6 +47,19 @@ def project_chain(tree: Tree, cwd: str) -> list[str]:
     return chain[max(roots, default=0) :]
 
 
+def _without_repeats(sources: Iterable[_Source]) -> Iterator[_Source]:
+    """At start, a copy of an instruction file costs nothing: the text is sent once."""
+    firsts: dict[tuple[str, ...], str] = {}
+    for source in sources:
+        top = source.items[0]
+        if top.kind == "instructions" and top.when == "start" and top.text:
+            first = firsts.setdefault((top.text, *source.sent[1:]), top.path)
+            if first != top.path:
+                copy = replace(top, why=f"a copy of {first}, so the text is sent once", start_tokens=0)
+                source = _Source([copy, *source.items[1:]])
+        yield source
+
+
 class Instructions:
     """Walks a tree's instruction files and path-specific files in Copilot CLI's order."""
 
@@ -61,7 +74,7 @@ class Instructions:
         # Names that differ only in case, of which the file system's order picks one.
         self.by_chance: set[str] = set()
         self._spellings = self._other_spellings()
-        self._at_start = list(self._start_sources())
+        self._at_start = list(_without_repeats(self._start_sources()))
         self._nested = {
             directory: [*self._files(directory, _NESTED_FILES), *self._rules(directory)]
             for directory in self._directories()

@@ -261,7 +261,10 @@ def _title(name: str) -> str:
 
 
 def _starting_directory(tree: Tree, given: str) -> str:
-    place = tree.resolve(_in_repository(tree, "--cwd", given))
+    path = _in_repository(tree, "--cwd", given)
+    if tree.in_submodule(path):
+        raise RerunnerError(f"--cwd {given} is in a repository of its own. Run the command from inside that.")
+    place = tree.resolve(path)
     if place is None:
         raise RerunnerError(f"--cwd {given}: no such directory. {_from_the_root(tree, given)}")
     if not tree.is_dir(place):
