@@ -179,7 +179,8 @@ AGENTS = {
         unpack_variable="COPILOT_PKG_CACHE_HOME",
         version_flag="--binary-version",
         signs=(
-            ".github/copilot-instructions.md",
+            *(f".github/{name}.md" for name in ("copilot-instructions", "Copilot-Instructions")),
+            *(f".github/{name}.md" for name in ("Copilot-instructions", "COPILOT-INSTRUCTIONS")),
             *(f".github/{name}" for name in ("instructions", "skills", "agents", "prompts", "copilot")),
             *(f".github/{name}" for name in ("hooks", "mcp.json")),
         ),

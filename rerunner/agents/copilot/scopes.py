@@ -20,7 +20,7 @@ _KEYS = ("applyTo", "paths")
 _EVERYTHING = ("**", "**/*", "*")
 # The names of the cloud agent, which the CLI takes for its own.
 _OWN_NAMES = ("coding-agent", "cloud-agent")
-_BLOCK = re.compile(r"---[ \t]*\n(.*?)^---.*?(?:\n|\Z)", re.DOTALL | re.MULTILINE)
+_BLOCK = re.compile(r"---[ \t]*\n(.*?)^---(.*?)(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _BRACES = re.compile(r"\{([^{}]*)\}")
 _ESCAPE_OR_NEGATION = re.compile(r"\\(.)|\[\^")
 # `expand_braces` trims each choice, and the agent does not.
@@ -54,7 +54,8 @@ def read_scope(path: str, text: str) -> Scope:
     if not block or len(block[1]) > MAX_FRONTMATTER_CHARACTERS:
         return Scope((), text)
     try:
-        fields = parse(block[1], like_libyaml=True)
+        # After a closing line such as `----`, the agent does not try YAML.
+        fields = _plain_lines(block[1]) if block[2].strip() else parse(block[1], like_libyaml=True)
     except BrokenYaml:
         fields = _plain_lines(block[1])
     fields = fields if isinstance(fields, dict) else {}
