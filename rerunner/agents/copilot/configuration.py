@@ -132,7 +132,8 @@ class Configuration:
                     scripts.add(file.path, event, {**hook, "command": command}, certain=in_root)
                 self.items.append(config_item("hook", name, file.path, hook, capabilities, problem))
         self.items += scripts.items
-        self.references += scripts.references
+        # Unlike the other agents, this one starts a script that has no run bit.
+        self.references += (replace(each, needs_run_bit=False) for each in scripts.references)
 
     def _hook_files(self) -> Iterator[ConfigFile]:
         folder = join(self._chain[0], HOOKS_FOLDER)

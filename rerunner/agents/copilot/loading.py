@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from rerunner.agents import AGENTS
 from rerunner.agents.copilot.configuration import Configuration
 from rerunner.agents.copilot.instructions import Instructions, project_chain
+from rerunner.agents.copilot.problems import with_problems
 from rerunner.agents.copilot.settings import Settings
 from rerunner.agents.copilot.skills import Offers
 from rerunner.context.model import Context
@@ -53,7 +54,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     references = [*instructions.references, *configuration.references]
     named = [*instructions.named, *offers.named, *configuration.named]
     references += symlinks(tree, [*named, *(each.target for each in references if each.target)])
-    return Context(
+    context = Context(
         agent=AGENT,
         items=(*instructions.items.values(), *offers.items, *configuration.items),
         loaded=tuple(dict.fromkeys(instructions.loaded(touch))),
@@ -65,3 +66,4 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
         ),
         by_chance=frozenset(instructions.by_chance),
     )
+    return with_problems(tree, chain, context, offers.dropped)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from rerunner.agents.copilot import no_effect
 from rerunner.common.values import Table, as_dict
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.json_document import JsonPath
@@ -67,14 +68,17 @@ def server_mismatches(entry: Any, place: JsonPath) -> list[Mismatch]:
 
 
 def _settings_flaws(values: Table) -> Iterator[Flaw]:
-    return map(Flaw, mismatches(values, _SETTINGS))
+    yield from map(Flaw, mismatches(values, _SETTINGS))
+    yield from no_effect.settings_flaws(values)
 
 
 def _hook_file_flaws(values: Table) -> Iterator[Flaw]:
-    return map(Flaw, mismatches(values, _HOOK_FILE))
+    yield from map(Flaw, mismatches(values, _HOOK_FILE))
+    yield from no_effect.hook_flaws(values)
 
 
 def _server_flaws(values: Table) -> Iterator[Flaw]:
+    yield from no_effect.server_flaws(values)
     place, servers = servers_of(values)
     # Without the wrapper, a key may be another tool's and no server at all.
     for name, entry in servers.items() if place else ():

@@ -44,6 +44,8 @@ class Offers:
         self._tree, self._nearest_first = tree, chain[::-1]
         self._items: dict[tuple[str, str, str], ContextItem] = {}
         self._winners: dict[tuple[bool, str], str] = {}
+        # Those that a fault keeps out, with it as their `why`.
+        self.dropped: list[ContextItem] = []
         # Every place where one is looked for, links included.
         self.named: list[str] = []
         for folder in (*self._folders(*SKILL_FOLDERS), *more_folders):
@@ -118,6 +120,7 @@ class Offers:
         key = (item.kind, item.name, item.path)
         if header.fault:
             item = item.never(header.fault)
+            self.dropped.append(item)
         elif (
             winner := self._winners.setdefault((item.kind == "subagent", identity), item.path)
         ) != item.path:
