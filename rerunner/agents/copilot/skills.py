@@ -10,7 +10,7 @@ from rerunner.agents.copilot.frontmatter import STRING_OR_LIST, Header, read_hea
 from rerunner.agents.files import file_item
 from rerunner.context.change import ItemKind
 from rerunner.context.model import ContextItem, estimate_tokens
-from rerunner.context.shapes import BOOLEAN, STRING, STRINGS, Shape, table_of
+from rerunner.context.shapes import BOOLEAN, OBJECT, STRING, STRINGS, Shape, table_of
 from rerunner.context.skill_files import SKILL_FILE
 from rerunner.repo.tree import Tree, join, parent
 
@@ -22,7 +22,8 @@ MAX_DESCRIPTION_CHARACTERS = 1024
 _MANUAL = "disable-model-invocation"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9:._ -]{0,63}")
 _COMMON_FIELDS = {"name": STRING, "description": STRING, _MANUAL: BOOLEAN}
-_COMMAND_FIELDS = {**_COMMON_FIELDS, "argument-hint": STRING, "allowed-tools": STRING_OR_LIST}
+_HINT = Shape(STRING.expected, lambda value: value is None or STRING.fits(value))
+_COMMAND_FIELDS = {**_COMMON_FIELDS, "argument-hint": _HINT, "allowed-tools": STRING_OR_LIST}
 _SKILL_FIELDS = {**_COMMAND_FIELDS, "user-invocable": BOOLEAN}
 _SERVER = Shape(
     "an object with `command` and `args`, or with `url`",
@@ -30,7 +31,9 @@ _SERVER = Shape(
 )
 _AGENT_FIELDS = {
     **_COMMON_FIELDS,
-    **dict.fromkeys(("user-invocable", "infer"), BOOLEAN),
+    **dict.fromkeys(("user-invocable", "infer", "include-custom-instructions"), BOOLEAN),
+    "reasoning-effort": STRING,
+    "github": OBJECT,
     **dict.fromkeys(("tools", "model"), STRING_OR_LIST),
     "skills": STRINGS,
     "mcp-servers": table_of(_SERVER),
@@ -90,11 +93,11 @@ class Offers:
             return
         is_command = kind == "command"
         header = read_header(item.text, _COMMAND_FIELDS if is_command else _SKILL_FIELDS, is_command)
-        name = default_name if header.fault else header.fields.get("name", default_name)
+        name = default_name if header.fault else header.fields.get("name", default_name).strip()
         fault = header.fault
         if not fault and not _NAME.fullmatch(name):
             fault = "its name is not up to 64 letters, digits, spaces and `:._-`, led by a letter or digit"
-        if not fault and len(header.fields.get("description", "")) > MAX_DESCRIPTION_CHARACTERS:
+        if not fault and len(header.fields.get("description", "").strip()) > MAX_DESCRIPTION_CHARACTERS:
             fault = f"its description has over {MAX_DESCRIPTION_CHARACTERS:,} characters"
         item = replace(item, name="-".join(name.split()) or default_name)
         self._add(item, item.name.lower(), header._replace(fault=fault), header.fields.get(_MANUAL) is True)
