@@ -35,9 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     directory = (args.dir or default_directory()).absolute()
-    names = dict.fromkeys(
-        installable(args.agents) if args.agents == ["all"] else args.agents or [DEFAULT_AGENT]
-    )
+    asked = args.agents or [DEFAULT_AGENT]
+    names = dict.fromkeys(installable(asked) if asked == ["all"] else asked)
     for name in names:
         if not find(name).npm_package:
             raise RerunnerError(how_to_install(name))
