@@ -10,6 +10,7 @@ from rerunner.agents.copilot.scopes import applies
 from rerunner.repo.repository import Repository
 from tests.agents.measured import cases, lay_out
 from tests.support.in_process import rerunner_in
+from tests.support.repos import Link
 
 HANDBOOK = ".github/copilot-instructions.md"
 RULE = ".github/instructions/ts.instructions.md"
@@ -68,6 +69,20 @@ def test_a_start_in_a_nested_repository_says_where_to_go(repo):
     repo.commit({HANDBOOK: "Outer.\n"})
     repo.write({"a/AGENTS.md": "Inner.\n", "a/.git": "gitdir: ../.git\n"})
     assert "a repository of its own" in rerunner_in(repo, "context", "--cwd", "a").err
+
+
+def test_a_link_imports_from_its_own_folder_at_start_and_from_its_targets_on_a_view(repo):
+    texts = dict.fromkeys(("r/i.md", ".github/i.md", "c/i.md"), "Text.\n")
+    repo.write(
+        {**texts, "r/real.md": "@i.md\n", HANDBOOK: Link("../r/real.md"), "c/AGENTS.md": Link("../r/real.md")}
+    )
+    assert load(repo, touch=["c/i.md"]).loaded == ("r/real.md", ".github/i.md", "r/i.md")
+
+
+def test_an_import_that_works_under_one_of_a_files_names_is_not_broken(repo):
+    base = {"AGENTS.md": "Be brief.\n", "docs/a.md": "A.\n", HANDBOOK: Link("../AGENTS.md")}
+    repo.pull_request(base, {"AGENTS.md": "@docs/a.md\n"})
+    assert rerunner_in(repo, "check", "--json", "--agent", "copilot").json["findings"] == []
 
 
 def test_a_nested_rule_applies_anywhere_once_a_view_has_found_it(repo):

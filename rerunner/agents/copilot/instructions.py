@@ -89,7 +89,11 @@ class Instructions:
 
     @property
     def references(self) -> list[Reference]:
-        return [replace(reference, skipped=why) for reference, why in self._references.items()]
+        """A file that is read under two names may find an import under only one. That is no fault."""
+        found = [replace(reference, skipped=why) for reference, why in self._references.items()]
+        working = [each for each in found if each.target and self._tree.resolve_file(each.target)]
+        places, kept = {(each.path, each.line, each.column) for each in working}, set(working)
+        return [each for each in found if each in kept or (each.path, each.line, each.column) not in places]
 
     def loaded(self, touch: Iterable[str]) -> Iterator[str]:
         """Yields the files that load at start, and then those that viewing each of `touch` loads."""
@@ -160,7 +164,9 @@ class Instructions:
                 self.by_chance.update(paths)
             if paths:
                 item = self._item("instructions", paths[0], self._why(directory))
-                yield _Source([item] if name == "GEMINI.md" else list(self._with_imports(item)))
+                # At start a symlink imports from its own folder, and on a view from its target's.
+                folder = parent(usual if directory in self._chain else item.path)
+                yield _Source([item] if name == "GEMINI.md" else list(self._with_imports(item, folder)))
 
     def _why(self, directory: str) -> str:
         if directory in self._chain:
@@ -211,19 +217,20 @@ class Instructions:
                     triggers=(ViewTrigger(directory, source.patterns),),
                 )
 
-    def _with_imports(self, top: ContextItem) -> Iterator[ContextItem]:
+    def _with_imports(self, top: ContextItem, top_folder: str) -> Iterator[ContextItem]:
         """Yields a file and its imports in sending order, each once."""
         seen = {top.path}
 
         def expand(item: ContextItem, depth: int) -> Iterator[ContextItem]:
             yield item
+            folder = parent(item.path) if depth else top_folder
             for found in self._imports_of(item):
-                path, skipped = self._target(item.path, found.written), None
+                path, skipped = self._target(folder, found.written), None
                 if path and path not in seen and depth >= MAX_IMPORT_DEPTH:
                     skipped = f"imports stop after {MAX_IMPORT_DEPTH} levels"
                 elif path and path not in seen and len(seen) > MAX_IMPORTED_FILES:
                     skipped = f"one instruction file imports at most {MAX_IMPORTED_FILES} files"
-                self._note(item.path, found, skipped)
+                self._note(item.path, folder, found, skipped)
                 if not path or path in seen:
                     continue
                 imported = self._item("import", path, f"imported by {item.path}")
@@ -237,16 +244,16 @@ class Instructions:
         self._steps = 0
         return expand(top, 0)
 
-    def _target(self, importer: str, written: str) -> str | None:
+    def _target(self, folder: str, written: str) -> str | None:
         """The real file that an import names. Each folder on the way to it must exist."""
-        path = join(parent(importer), written)
+        path = join(folder, written)
         if written.startswith(("/", "~/")) or written.endswith("/"):
             return None
         if ".." in written and any(self._tree.resolve(step) is None for step in parents(path)):
             return None
         return self._tree.resolve_file(path)
 
-    def _note(self, path: str, found: Import, skipped: str | None) -> None:
+    def _note(self, path: str, folder: str, found: Import, skipped: str | None) -> None:
         self._steps += 1
         limit_imports(path, self._references, self._steps)
         reference = Reference(
@@ -256,7 +263,7 @@ class Instructions:
             column=found.column,
             end_column=found.column + len(found.written),
             written=found.written,
-            target=None if found.written.startswith("~/") else repo_path(parent(path), found.written),
+            target=None if found.written.startswith("~/") else repo_path(folder, found.written),
         )
         if self._references.get(reference, "unseen") is not None:
             self._references[reference] = skipped
