@@ -69,7 +69,7 @@ class _ValueBuilder:
                 break
             if kind.startswith(("Stream", "Document")):
                 continue
-            mark, tag = event.start_mark, getattr(event, "tag", None)
+            mark, tag = event.start_mark, None if self._like_libyaml else getattr(event, "tag", None)
             if depth > MAX_DEPTH or (indented and mark.column == 0) or (tag and not _TAG.match(tag)):
                 raise BrokenYaml(mark.line)
             if kind == "AliasEvent":

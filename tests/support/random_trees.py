@@ -110,7 +110,8 @@ def assert_the_probe_agrees(repo, agent, base, head, cwd, touch=()):
     place = ["--agent", agent, "--cwd", cwd or ".", *(f"--touch={path}" for path in touch)]
     (probed,) = repo.rerunner("probe", "--json", *place).json["agents"]
     for side in ("base", "head"):
-        assert (probed[side]["error"], probed[side]["disagreements"]) == (None, []), side
+        found = (probed[side]["error"], probed[side]["disagreements"])
+        assert found == (None, []), (side, found)
     return probed
 
 
