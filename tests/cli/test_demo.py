@@ -108,3 +108,9 @@ def test_the_demo_shows_a_regression_with_another_agent(tmp_path):
     assert (result.code, scores(result.json)) == (0, {"account-export": (5, 1, "REGRESSED")})
     assert rules(result.json) == [(6, 1, "REGRESSED"), (6, 6, "PASS")]
     assert dropped_habit(result.json) == (6, 0, "AGENTS.md:15")
+
+
+def test_the_example_keeps_its_import_in_a_handbook_below_the_root(tmp_path):
+    build_example(example := tmp_path / "example", ("CLAUDE.md", ".github/copilot-instructions.md"))
+    result = rerunner("check", "--agent=copilot", "--json", cwd=example, env=clean_env(tmp_path))
+    assert [each["check"] for each in result.json["findings"] if each["blocking"]] == ["broken-import"]

@@ -58,7 +58,7 @@ RUNNER = AgentRunner(
         # After its wait a command would be left running in the background.
         {"description": "scripted", "initial_wait": 600},
         text_argument="file_text",
-        cannot_write="Parent directory does not exist|Path .* already exists",
+        cannot_write="Parent directory .* does not exist|Path .* already exists",
         skill=("skill", "skill"),
         subagent=_subagent_call,
     ),
