@@ -142,6 +142,20 @@ def test_what_only_the_cli_is_known_to_lose_blocks_once_it_is_declared(repo, dec
     assert any("Write `@../docs/style.md`" in each["fix"] for each in result.json["findings"])
 
 
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [("@../docs/style.md\n", 1), ("<!--\n@../docs/style.md\n-->\n", 0), ("Ask (@../docs/style.md).\n", 0)],
+)
+def test_a_lost_import_blocks_an_undeclared_team_only_if_every_reader_misses_it(repo, text, code):
+    result = check(repo, {"docs/style.md": None}, base={**BASE, HANDBOOK: text})
+    assert (result.code, [each["check"] for each in result.json["findings"]]) == (code, ["broken-import"])
+
+
+def test_a_handbook_saved_as_utf_16_warns(repo):
+    result = check(repo, {HANDBOOK: "Be brief.\n".encode("utf-16")})
+    assert result.code == 0 and "Save it as UTF-8." in [each["fix"] for each in result.json["findings"]]
+
+
 def test_a_fault_that_base_had_does_not_block(repo):
     base = {**BASE, skill("colon"): FILES[skill("colon")]}
     result = check(repo, {skill("colon"): FILES[skill("colon")] + "More.\n"}, "--agent", "copilot", base=base)
@@ -161,6 +175,14 @@ def test_a_new_mcp_file_hides_the_other(repo):
     result = check(repo, {".mcp.json": json.dumps({"mcpServers": {"b": {"command": "b"}}})}, base=base)
     (finding,) = result.json["findings"]
     assert (result.code, finding["path"], finding["new"]) == (0, ".github/mcp.json", True)
+
+
+def test_the_editors_layout_and_settings_that_do_nothing_warn(repo):
+    head = {".github/mcp.json": {"servers": {"a": {"command": "a"}}}}
+    head[SETTINGS] = {"disabledSkills": ["a"], "disableAllHook": True, "newThing": 1}
+    result = check(repo, {path: json.dumps(value) for path, value in head.items()}, "--agent", "copilot")
+    named = sorted(each["message"].split("`")[1] for each in result.json["findings"])
+    assert (result.code, named) == (0, ["disableAllHook", "disabledSkills", "servers"])
 
 
 def test_other_readers_are_shown_as_from_documentation_and_never_block(repo):

@@ -12,7 +12,7 @@ from dataclasses import replace
 from rerunner.agents.copilot.documented import documented_files, documented_problems, with_audience
 from rerunner.agents.copilot.frontmatter_problems import drop_problem, frontmatter_problems
 from rerunner.agents.copilot.pattern_problems import pattern_problem
-from rerunner.context.files import text_or_empty
+from rerunner.context.files import is_utf16, text_or_empty
 from rerunner.context.model import Context, ContextItem, Problem, Reference
 from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, join, parent
@@ -36,6 +36,7 @@ def with_problems(
         found += (*frontmatter_problems(item), *documented_problems(item))
         if item.kind == "rule" and item.when == "touch":
             found += filter(None, [pattern_problem(tree, item)])
+    found += filter(None, map(_unreadable, context.items))
     found += (*_hidden_servers(tree, chain), *_misnamed_files(tree, context))
     known = {item.path for item in context.items}
     documented = {item.path: item for item in documented_files(tree) if item.path not in known}
@@ -56,12 +57,27 @@ def _blocking_if_declared(problem: Problem) -> Problem:
 
 
 def _as_sure_as_it_is(tree: Tree, reference: Reference) -> Reference:
-    """Elsewhere, `@docs/a.md` is a plain pointer, and one that works from the root."""
-    from_root = repo_path("", reference.written) if reference.kind == "import" else None
-    is_a_pointer = bool(from_root and from_root != reference.target and tree.resolve_file(from_root))
-    if reference.certain and is_a_pointer:
-        return replace(reference, certain=False, certain_if_declared=True)
-    return reference
+    """Only the CLI imports. To the other readers an `@path` is a pointer, which may start from the root."""
+    if reference.kind != "import" or not reference.certain or _is_dead_for_all(tree, reference):
+        return reference
+    return replace(reference, certain=False, certain_if_declared=True)
+
+
+def _is_dead_for_all(tree: Tree, reference: Reference) -> bool:
+    """Whether an import has a line to itself outside a comment, and names no file from any folder."""
+    places = (reference.target, repo_path("", reference.written))
+    if reference.target is None or any(place and tree.resolve(place) for place in places):
+        return False
+    above, alone, _ = f"\n{text_or_empty(tree, reference.path)}\n".partition(f"\n@{reference.written}\n")
+    return bool(alone) and above.rfind("<!--") <= above.rfind("-->")
+
+
+def _unreadable(item: ContextItem) -> Problem | None:
+    if item.kind not in ("instructions", "rule") or not is_utf16(item.text):
+        return None
+    message = "It is UTF-16. Copilot CLI reads it as UTF-8, so the model gets nothing readable."
+    fix = "Save it as UTF-8."
+    return Problem(kind="invalid", path=item.path, message=message, fix=fix, certain=False, identity="utf-16")
 
 
 def _hidden_servers(tree: Tree, chain: Sequence[str]) -> Iterator[Problem]:
