@@ -46,7 +46,7 @@ def build_example(
         old, new = (directory / name for name in handbook)
         # An import starts from the folder of the file that holds it.
         imports = "@docs/", f"@{'../' * handbook[1].count('/')}docs/"
-        old.write_bytes(old.read_bytes().replace(*map(str.encode, imports)))
+        old.write_bytes(old.read_bytes().replace(imports[0].encode(), imports[1].encode()))
         os.renames(old, new)
         patch = patch.replace(*handbook).replace(*imports)
     if suite:

@@ -72,7 +72,7 @@ def test_a_patch_over_chat_completions_is_read_as_a_call():
 def test_subagents_get_models_that_the_provider_has_and_no_secret_reaches_the_run(repo):
     pins = {"other": "gpt-5.5", "named": "Claude Haiku 4.5 (copilot)", "unknown": "claude-of-old"}
     files = {
-        f".github/agents/{name}.md": f"---\nname: {name}\ndescription: Helps.\nmodel: {pin}\n---\nI-AM-{name}\n"
+        f".github/agents/{name}.md": f"---\nname: {name}\ndescription: Aid\nmodel: {pin}\n---\nI-AM-{name}\n"
         for name, pin in pins.items()
     }
     propose(repo, files, model="claude-sonnet-4.6")

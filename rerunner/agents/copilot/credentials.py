@@ -45,7 +45,7 @@ def access(environ: Mapping[str, str], model: str | None = None) -> ModelAccess:
 
 
 def connection(spec: LaunchInputs, endpoint: Endpoint, setting: str | None) -> dict[str, str]:
-    """Returns the variables that send every model request to the gateway. `setting` is the project's model."""
+    """Returns the variables that send every model request to the gateway. `setting`: the project's model."""
     found = spec.access or ModelAccess(_AGENT.key)
     kind, wire = _WIRES[found.forwarding.protocol if found.forwarding else SCRIPTED_PROTOCOL]
     model = str(_AGENT.model_id(spec.model or setting, found.env, found.source))
