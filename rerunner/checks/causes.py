@@ -26,12 +26,16 @@ def _within_files(faults: Iterable[RawFinding]) -> Iterator[Finding]:
         standing = (one.blocking, one.new, one.waived, one.agent)
         groups[one.check, fault.across_files or one.path, fault.cause or index, standing].append(one)
     for group in groups.values():
-        # Two are quick to read, and so neither loses its own fix.
-        if len(group) == 1 or (len(group) == 2 and group[0].fix != group[1].fix):
+        if len(group) == 1 or (len(group) == 2 and _differ(*group)):
             yield from group
         else:
             first, *others = sorted(group, key=lambda one: (one.line or 0, one.column or 0))
             yield _folded(first, others)
+
+
+def _differ(one: Finding, other: Finding) -> bool:
+    """Two findings are quick to read, so each keeps its own fix, and each path that blocks its own line."""
+    return one.fix != other.fix or (one.blocking and one.target != other.target)
 
 
 def _across_files(findings: Iterable[Finding]) -> Iterator[Finding]:

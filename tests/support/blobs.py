@@ -15,6 +15,9 @@ class _Blobs(dict):
     def size(self, oid):
         return len(self[oid])
 
+    def read_ahead(self, oids):
+        pass
+
 
 def tree_of(files):
     """`files` has bytes by path."""
