@@ -120,6 +120,8 @@ def test_what_works_or_is_meant_for_another_reader_is_silent(repo):
     others = {
         ".github/agents/README.md": "Our agents.\n",
         ".github/instructions/README.md": "Our rules.\n",
+        ".gitignore": ".notes/\n",
+        rule("notes"): "---\napplyTo: '**/.notes/plans/**'\n---\nBe brief.\n",
         agent("editor"): "---\ntarget: vscode\n---\nBody.\n",
         skill("manual"): "---\nname: manual\ndescription: By hand.\ndisable-model-invocation: true\n---\n",
     }

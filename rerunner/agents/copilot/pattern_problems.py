@@ -12,6 +12,7 @@ from rerunner.context.globs import is_glob
 from rerunner.context.ignored import code
 from rerunner.context.model import ContextItem, Problem
 from rerunner.context.skill_files import read_frontmatter
+from rerunner.repo.patterns import is_ignored
 from rerunner.repo.tree import Tree
 
 # Past these we say nothing, since a match may lie among the rest.
@@ -22,6 +23,9 @@ def pattern_problem(tree: Tree, item: ContextItem) -> Problem | None:
     """Warns if no file would load `item`. It never blocks: the files may be built, or still to come."""
     patterns = _patterns(item)
     if not 0 < len(patterns) <= MAX_PATTERNS or any(_may_match(tree, each) for each in patterns):
+        return None
+    # An agent also views what git ignores, such as its own notes.
+    if any(is_ignored(tree, _sample_path(each)) for each in patterns):
         return None
     fields = read_frontmatter(item.text).fields
     key = "applyTo" if "applyTo" in fields else "paths"
@@ -45,6 +49,11 @@ def _fixed_start(pattern: str) -> str:
     """The path that every match starts with. A pattern with no slash matches a name anywhere."""
     parts = pattern.removeprefix("./").split("/") if "/" in pattern.removeprefix("./") else []
     return "/".join(takewhile(lambda part: part and not is_glob(part) and "\\" not in part, parts))
+
+
+def _sample_path(pattern: str) -> str:
+    """A path that a simple pattern matches."""
+    return re.sub(r"\*+", "x", pattern.removeprefix("./").replace("**/", "")).strip("/") or "x"
 
 
 def _may_match(tree: Tree, pattern: str) -> bool:
