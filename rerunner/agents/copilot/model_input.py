@@ -16,6 +16,7 @@ from rerunner.agents.observation import LoadedFile, Offer, server_key
 from rerunner.agents.output import in_workspace
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, as_texts, at, distinct, strings
 from rerunner.context.model import ContextItem
+from rerunner.context.references import repo_path
 from rerunner.gateway.protocols.conversation import Part
 from rerunner.repo.tree import Tree, join, parents
 
@@ -36,11 +37,14 @@ _NAMED_SKILLS = re.compile(r"^Additional skills available \(invoke by name\): (.
 def loaded_in_request(body: Table, spec: LaunchInputs) -> Iterator[LoadedFile]:
     """Yields the instruction files that one request shows to have loaded."""
     system, imported = _without_imports(_system_text(body))
+    blocks: set[str] = set()
     for path, sent in _start_files(spec.tree, spec.cwd):
-        # Each stretch of the prompt counts for one file, as two can hold the same text.
+        # Each stretch of the prompt counts for one file, but for a handbook's copy, which is not sent again.
         before, found, after = system.partition(sent)
         if found:
             system = f"{before}\n{after}"
+            blocks |= {sent} if sent.startswith("<") else set()
+        if found or sent in blocks:
             yield LoadedFile(path, "start")
     yield from _inside(imported, "import", spec)
 
@@ -52,8 +56,10 @@ def loaded_in_conversation(
     # What a tool prints is no evidence of loading. Copilot adds these as messages of the user's.
     for text in uses.texts_of(parts, "user"):
         if touched := _ON_TOUCH.findall(text):
-            yield from _inside(map(html.unescape, touched), "touch", spec)
-            yield from _inside(_without_imports(html.unescape(text))[1], "import", spec)
+            sent, imported = _without_imports(html.unescape(text))
+            for label in map(html.unescape, touched):
+                yield from (LoadedFile(path, "touch") for path in _files_called(label, sent, spec))
+            yield from _inside(imported, "import", spec)
         for name, folder in _USED_SKILL.findall(text):
             # A command is sent as a skill too, with the folder that it shares with others.
             path = in_workspace(f"{folder}/SKILL.md", spec.run_paths.workspace)
@@ -83,6 +89,16 @@ def offered_in_request(body: Table) -> Offer | None:
             described = servers.setdefault(server_key(name[: joint.start()]), {})
             described[name[joint.end() :]] = as_text(tools[name], "description")
     return Offer(distinct([*map(html.unescape, skills), *subagents]), servers)
+
+
+def _files_called(label: str, sent: str, spec: LaunchInputs) -> list[str]:
+    """A path-specific file of the starting directory is named from there, so its text must tell which."""
+    from_root = in_workspace(label, spec.run_paths.workspace)
+    known = _texts(spec.tree, filter(None, (from_root, repo_path(spec.cwd, label))))
+    if not known:
+        return [from_root] if from_root else []
+    told = [(path, text) for path, text in known if text.strip() in sent] or known[:1]
+    return [path for path, text in told if text.strip()]
 
 
 def _system_text(body: Table) -> str:
@@ -117,9 +133,9 @@ def _start_files(tree: Tree, cwd: str) -> list[tuple[str, str]]:
     spellings: dict[str, list[str]] = {}
     for named in (*tree.entries, *(path for each in folders for path in tree.walk(join(each, ".github")))):
         spellings.setdefault(named.lower(), []).append(named)
-    handbooks = (
-        path for each in folders for name in _NAMES for path in spellings.get(join(each, name).lower(), ())
-    )
+    places = [join(each, name) for each in folders for name in _NAMES]
+    places += (join(each, ".claude/claude.md") for each in parents(cwd)[1:])
+    handbooks = (path for place in places for path in spellings.get(place.lower(), ()))
     rules = (
         path
         for each in folders
@@ -130,7 +146,7 @@ def _start_files(tree: Tree, cwd: str) -> list[tuple[str, str]]:
     # One rule's text can be a part of another's.
     longest_first = sorted(_texts(tree, rules), key=lambda rule: -len(rule[1]))
     return [
-        *((path, _BLOCK.format(text)) for path, text in _texts(tree, handbooks)),
+        *((path, _BLOCK.format(text)) for path, text in _texts(tree, handbooks) if text.strip()),
         *((path, f"\n{text}\n") for path, text in longest_first if text.strip()),
     ]
 
