@@ -69,7 +69,8 @@ def _provider_of(model: str | None, given: Mapping[str, str]) -> ModelAccess:
     elif protocol == "responses" or "OPENAI_BASE_URL" in given:
         variable, url = "OPENAI_API_KEY", given.get("OPENAI_BASE_URL", "https://api.openai.com/v1")
     else:
-        raise _no_credentials(name, f"{_OWN_URL} to its provider's address, and {_OWN_KEYS[1]} to the key")
+        remedy = f"{_OWN_URL} to its provider's address and {_OWN_KEYS[1]} to the key"
+        raise _no_credentials(name, f"{remedy}, or the suite's `model` to one of Anthropic's or OpenAI's")
     if variable not in given:
         other = "" if model else ", or OPENAI_API_KEY with one of OpenAI's models as `model`"
         raise _no_credentials(name, variable + other)
