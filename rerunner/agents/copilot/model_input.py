@@ -27,6 +27,8 @@ _BLOCK = "<custom_instruction>\n{}\n</custom_instruction>"
 _IMPORT_MARK = re.compile(
     r'\n\n<imported_custom_instruction source="(?P<path>/[^\n]{1,4096})">\n|\n</imported_custom_instruction>'
 )
+# What stands for an import that is not sent again, or lies too deep.
+_SKIPPED_IMPORT = re.compile(r'\n\n<imported_custom_instruction source="[^"\n]{1,4096}" skipped="[^"\n]*" />')
 _ON_TOUCH = re.compile(r"<system_reminder>\nCustom instructions from (.{1,4096})\. Apply these to any code ")
 _USED_SKILL = re.compile(r'<skill-context name="(.{1,1024})">\nBase directory for this skill: (/.{1,4096})')
 _LISTED_SKILL = re.compile(r"<skill>\n\s*<name>(.*)</name>")
@@ -114,6 +116,7 @@ def _inside(paths: Iterable[str], why: str, spec: LaunchInputs) -> Iterator[Load
 
 def _without_imports(text: str) -> tuple[str, list[str]]:
     """Takes the imported texts back out of the files that name them, and lists their paths."""
+    text = _SKIPPED_IMPORT.sub("", text)
     kept, paths, depth, start = [], [], 0, 0
     for mark in _IMPORT_MARK.finditer(text):
         if mark["path"]:
