@@ -52,6 +52,7 @@ _TASK = task("t", 0, 0)
 _LOGS = {
     "claude-code": ("notes/loaded.jsonl", "home/.claude/projects/p/s.jsonl"),
     "gemini": ("home/.gemini/tmp/p/chats/s.jsonl",),
+    "copilot": ("home/.copilot/session-state/s/events.jsonl",),
     "custom": ("notes/result.json",),
 }
 
