@@ -104,7 +104,8 @@ class OpenedSubmodules:
 
     def unstaged(self) -> list[str]:
         """The opened submodules whose checkout is not what the working tree's index names."""
-        head, root = self._outer.head, self._outer.repository.root
+        head = self._outer.head
+        root = head.tree.root
         staged = submodules_of(head.tree) if head.ref == WORKING_TREE else ()
         found = []
         for path in sorted(self.opened.intersection(staged)):

@@ -48,7 +48,7 @@ def test_neither_an_old_fault_nor_a_waived_one_hides_a_new_one_of_the_same_cause
         {"CLAUDE.md": old}, {"CLAUDE.md": f"{old}{waived}[c](guides/price.md)\n[d](guides/tax.md)\n"}
     )
     found = [(one["line"], one["blocking"], one["new"]) for one in findings(repo)]
-    assert found == [(3, True, True), (2, False, True), (1, False, False)]
+    assert found == [(3, True, True), (4, True, True), (2, False, True), (1, False, False)]
 
 
 def test_entries_of_a_list_that_fail_in_one_way_are_one_finding(repo):
