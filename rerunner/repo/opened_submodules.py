@@ -99,7 +99,7 @@ class OpenedSubmodules:
 
     def checked_out(self) -> Sides | None:
         """`sides`, if any submodule was opened and each has a checkout, without which a run lacks it."""
-        root = self._outer.repository.root
+        root = self._outer.head.tree.root
         return self.sides if self.opened and all(_is_checkout(root / path) for path in self.opened) else None
 
     def unstaged(self) -> list[str]:
@@ -144,7 +144,7 @@ class OpenedSubmodules:
 
     def _git_directories(self, path: str) -> Iterator[Path]:
         """Where git may keep the submodule: behind its checkout, or in `modules` once that is gone."""
-        root = self._outer.repository.root
+        root = self._outer.head.tree.root
         if _is_checkout(root / path) and (own := _answer(root / path, "rev-parse", "--git-common-dir")):
             yield root / path / own
         above = max((folder for folder in self.opened - {path} if is_within(path, folder)), default="")
