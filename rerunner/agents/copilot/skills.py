@@ -111,7 +111,7 @@ class Offers:
             header = header._replace(fault="its frontmatter has no `description`")
         name = fields.get("name") if not header.fault else None
         is_manual = fields.get(_MANUAL, fields.get("infer") is False) is True
-        self._add(replace(item, name=name or identity.rpartition("/")[2]), identity, header, is_manual)
+        self._add(replace(item, name=name or identity.replace("/", "--")), identity, header, is_manual)
 
     def _file(self, kind: ItemKind, named: str) -> ContextItem | None:
         self.named.append(named)
