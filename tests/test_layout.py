@@ -64,4 +64,4 @@ def test_what_ships_beside_the_package_keeps_no_list_of_agents():
     ],
 )
 def test_an_agents_own_key_is_kept_from_the_suites_steps(variable):
-    assert why_refused(variable)
+    assert why_refused(variable, AGENTS)

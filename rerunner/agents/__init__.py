@@ -200,6 +200,9 @@ AGENTS = {
     ),
 }
 DEFAULT_AGENT = "claude-code"
+# No suite could ever use these agents' names or variables. The list never grows: a suite may already use
+# those of a later agent.
+RESERVED_AGENTS = ("claude-code", "codex", "gemini", "opencode", "cursor")
 
 
 def find(name: str) -> Agent:

@@ -42,6 +42,8 @@ class Project:
     other_agents: tuple[str, ...]
     # Those that will do the tasks: an existing suite's choice comes first.
     running: tuple[str, ...]
+    # Those of them that are not custom agents.
+    built_in: tuple[str, ...]
     # The model to pin for each of those, where one is known.
     models: Mapping[str, str]
     runners: tuple[str, ...]
@@ -70,7 +72,7 @@ class Project:
     def keys(self) -> list[str]:
         """The variables that hold the running agents' keys."""
         return list(
-            dict.fromkeys(_key(name, self.models.get(name)) for name in self.running if name in AGENTS)
+            dict.fromkeys(_key(name, self.models.get(name)) for name in self.built_in)
         )
 
     @property
@@ -91,7 +93,9 @@ def examine(tree: Tree, forge: str | None) -> Project:
     runners = tuple(each.id for each in found)
     at_root = _startable_from_root(tree, paths, found)
     agents = _agents_in_use(tree)
-    running = (suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE, agents=agents)).running(())
+    suite = suite_in(tree, SUITE_FILE) or Suite(SUITE_FILE, agents=agents)
+    running = suite.running(())
+    built_in = tuple(name for name in running if name not in suite.custom_agents)
     forge, evidence = (forge, "--forge") if forge else _forge(tree)
     evals = existing_evals(tree)
     # With evals and no handbook, the skills are all there is to test, and none of it needs the code.
@@ -102,7 +106,8 @@ def examine(tree: Tree, forge: str | None) -> Project:
         agents=agents,
         other_agents=tuple(name for name in AGENTS if name not in running and loader(name).present(tree)),
         running=running,
-        models={name: model for name in running if name in AGENTS and (model := _model(tree, name))},
+        built_in=built_in,
+        models={name: model for name in built_in if (model := _model(tree, name))},
         runners=runners,
         has_test_files=any(map(runner_of, paths)),
         example_check=_all_tests(tree, at_root[0]) if at_root else _ANY_CHECK,

@@ -117,7 +117,7 @@ def _next_steps(tree: Tree, project: Project, left: tuple[str, ...]) -> Iterator
         yield f"Turn your instructions' rules into `expect` and `avoid` entries in {SUITE_FILE}."
     if project.tasks and project.has_test_files:
         yield "Get tasks with tests from your history: `rerunner mine`, then `rerunner mine --review`."
-    for agent in (AGENTS[name] for name in project.running if name in AGENTS):
+    for agent in (AGENTS[name] for name in project.built_in):
         if not agent.npm_package:
             yield f"Our image lacks {agent.title}. Install it for CI from {agent.installer}."
     keys, dockerfile = " and ".join(project.keys), _DOCKERFILES[project.forge]

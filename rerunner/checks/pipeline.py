@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
@@ -77,12 +77,12 @@ class ContextReview:
         return bool(self.relevant or (self.published_changed and self.tests_published))
 
 
-def agents_in(*trees: Tree) -> list[str]:
-    """The agents to cover when none is declared."""
+def agents_in(*trees: Tree, custom: Container[str] = ()) -> list[str]:
+    """The agents to cover when none is declared. A name in `custom` no longer means the built-in agent."""
     likely = (
         name
         for name, agent in AGENTS.items()
-        if not agent.signs or any(tree.named(*agent.signs) for tree in trees)
+        if name not in custom and (not agent.signs or any(tree.named(*agent.signs) for tree in trees))
     )
     return [name for name in likely if any(map(loader(name).present, trees))] or [DEFAULT_AGENT]
 
@@ -99,7 +99,7 @@ def review_context(
     With a `suite_error`, `suite` stands in for head's.
     """
     suite = suite or Suite(path=SUITE_FILE)
-    names = agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
+    names = agents or suite.agents or agents_in(sides.base.tree, sides.head.tree, custom=suite.custom_agents)
     loaders = {name: loader(suite.loads_like(name)) for name in names}
     published = review_published(sides, suite)
     submodules = SubmoduleReview(sides, loaders.values(), suite.ignore_paths)

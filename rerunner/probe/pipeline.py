@@ -25,6 +25,7 @@ from rerunner.runs.records import SIDES
 from rerunner.runs.server_tools import with_tool_changes
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
+from rerunner.suite.variables import why_refused
 
 _OFFERED_KINDS = ("skill", "command", "subagent")
 
@@ -36,9 +37,10 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
         if cwd and not (sides.base.tree.is_dir(cwd) and sides.head.tree.is_dir(cwd)):
             raise RerunnerError(f"--cwd {cwd} must be a directory on both sides.")
         suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)
-        declared = request.agents or suite.agents or agents_in(sides.base.tree, sides.head.tree)
+        trees = sides.base.tree, sides.head.tree
+        declared = request.agents or suite.agents or agents_in(*trees, custom=suite.custom_agents)
         names, notes = _probed(list(dict.fromkeys(map(suite.loads_like, declared))), bool(request.agents))
-        inputs = base_against_head(sides, suite, names)
+        inputs = base_against_head(sides, _for_built_in(suite, names), names)
         finder = ready_agents.AgentFinder(inputs, options)
         task = probe_task(cwd, _setup(inputs, cwd), len(touch))
         comparisons = list(plan.comparisons(inputs, [(task, name) for name in names], finder.ready))
@@ -63,6 +65,15 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
             agents=tuple(probes),
             notes=notes,
         )
+
+
+def _for_built_in(suite: Suite, names: Sequence[str]) -> Suite:
+    """A probe starts built-in agents alone, and with a scripted model they need none of their keys."""
+    passed, for_setup = (
+        tuple(variable for variable in variables if not why_refused(variable, names))
+        for variables in (suite.pass_env, suite.setup_env)
+    )
+    return replace(suite, custom_agents={}, pass_env=passed, setup_env=for_setup)
 
 
 def _probed(names: Sequence[str], asked_for: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:

@@ -16,6 +16,7 @@ from rerunner.common.text import last_lines
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.options import RunOptions
 from rerunner.runs.variants import Variant
+from rerunner.suite.variables import why_refused
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class AgentFinder:
         key = name, variant.executables.get(name), variant.model
         if key not in self._found:
             try:
+                _refuse_passed_keys(self._inputs)
                 self._found[key] = _find(name, variant, self._inputs, self._options)
             except CannotRun as obstacle:
                 if not self._options.dry_run:
@@ -71,12 +73,27 @@ class AgentFinder:
 
     def _without_key(self, name: str, variant: Variant) -> ReadyAgent:
         """The agent as it will be once its usual key is set, so that a dry run finds its cached runs."""
+        if name in self._inputs.suite.custom_agents:
+            return _find(name, variant, self._inputs, self._options)
         environ = {**self._options.environ, agents.find(name).key: "stand-in-for-a-key"}
         try:
             found = _find(name, variant, self._inputs, replace(self._options, environ=environ))
         except CannotRun:
             return ReadyAgent(name, name, "")
         return replace(found, lacks_key=True)
+
+
+def _refuse_passed_keys(inputs: ReviewInputs) -> None:
+    """Raises CannotRun if the suite hands its steps the key of a built-in agent that this review runs."""
+    suite = inputs.suite
+    for agent in (name for name in inputs.agents if name not in suite.custom_agents):
+        for field, variables in (("pass_env", suite.pass_env), ("setup_env", suite.setup_env)):
+            for variable in variables:
+                if why := why_refused(variable, [agent]):
+                    raise CannotRun(
+                        f"{suite.path}: `{variable}` cannot be passed while the built-in `{agent}` runs: "
+                        f"it {why}. Remove it from `{field}`."
+                    )
 
 
 def _find(name: str, variant: Variant, inputs: ReviewInputs, options: RunOptions) -> ReadyAgent:

@@ -23,6 +23,10 @@ from rerunner.suite.records import Suite, Task
 from rerunner.suite.triggers import SkillTrigger, TriggerPrompt
 
 _NONE_INSTALLED = "The change reaches no task: nothing that one installs or loads has changed."
+_DESCRIPTIONS_ON = (
+    "The triggers of installed skills turn on descriptions in `{}`. "
+    "By default it shows the model only their names, which was not tested."
+)
 _NONE_DUE = "No trigger was due: no skill's name or description changed, and no trigger's prompts did."
 # The frontmatter that a model is shown of a skill, or that decides whether it is shown.
 _LISTING = ("description", "when_to_use", "disable-model-invocation", "paths")
@@ -65,6 +69,8 @@ def due_prompts(
                     path = subject.on_head.path if subject.on_head else None
                     groups.setdefault((trigger.skill, path, agent), {}).setdefault(task.id, task)
                 notes += _caveats(trigger, agent, subject, [name for name in subjects if name not in found])
+                if subject.install and _omits_descriptions(inputs.suite, agent):
+                    notes.append(_DESCRIPTIONS_ON.format(agent))
     pairs = [(task, agent) for (_, _, agent), tasks in groups.items() for task in tasks.values()]
     return pairs, list(dict.fromkeys(notes))
 
@@ -75,11 +81,10 @@ def _caveats(trigger: SkillTrigger, agent: str, subject: _Subject, lacking: Sequ
         yield f"The trigger of `{trigger.skill}` skips {listed(lacking)}, for which there is no such skill."
     if subject.on_head and subject.on_head.hides_description:
         yield f"As this repository sets it up, `{agent}` shows the model no skill's description to choose by."
-    if subject.install and agent in AGENTS and AGENTS[agent].omits_descriptions:
-        yield (
-            f"The triggers of installed skills turn on descriptions in `{agent}`. "
-            "By default it shows the model only their names, which was not tested."
-        )
+
+
+def _omits_descriptions(suite: Suite, agent: str) -> bool:
+    return agent not in suite.custom_agents and AGENTS[agent].omits_descriptions
 
 
 def why_nothing_is_due(suite: Suite) -> str:

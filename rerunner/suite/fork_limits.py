@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from rerunner.agents import AGENTS
 from rerunner.common.text import listed, plural
 from rerunner.suite.fields import Fork, declared
 
@@ -120,7 +121,9 @@ def shared_agents(head: Suite, base: Suite) -> tuple[str, ...]:
 
 
 def both_sides_agents(head: Suite, base: Suite) -> dict[str, CustomAgent]:
-    return base.custom_agents | head.custom_agents
+    # A fork may not put a command of its own in the place of a built-in agent.
+    taken = AGENTS.keys() - base.custom_agents.keys()
+    return base.custom_agents | {name: own for name, own in head.custom_agents.items() if name not in taken}
 
 
 def total_budget(_head: Suite, base: Suite) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 
-from rerunner.agents import AGENTS
+from rerunner.agents import RESERVED_AGENTS
 from rerunner.repo.patterns import MAX_DOUBLE_STARS, MAX_STARS_IN_A_NAME, is_too_intricate
 from rerunner.suite import kinds
 from rerunner.suite.kinds import Field, Invalid, amount, choice, list_of, quoted, refined, text
@@ -86,7 +86,7 @@ def _shell(command: str | None, place: TomlPath) -> str | None:
 
 
 def _custom_name(name: str, place: TomlPath) -> str:
-    if name in AGENTS:
+    if name in RESERVED_AGENTS:
         raise Invalid(place, f"`{name}` is a built-in agent. Give yours another name.")
     if not re.match(_AGENT_NAME, name):
         raise Invalid(place, "an agent's name may hold only letters, digits, `.`, `_` and `-`.")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
-from rerunner.agents.variables import PROVIDER_VARIABLES
+from rerunner.agents.variables import provider_variables
 
+_OF_A_PROVIDER = "is a model provider's key or address, which the code under test must not have"
 _REFUSED = {
-    "is a model provider's key or address, which the code under test must not have": PROVIDER_VARIABLES,
     "is a forge's token. Give the step a token of its own, with fewer rights, under another name": (
         r"(GITHUB|GH)_(ENTERPRISE_)?TOKEN|(GITLAB|GL|GLAB)_((API|ACCESS|PRIVATE)_)?TOKEN|RERUNNER_\w*TOKEN"
         r"|CI_(JOB_TOKEN|JOB_JWT\w*|REPOSITORY_URL|(REGISTRY|DEPLOY|DEPENDENCY_PROXY)_PASSWORD)"
@@ -19,5 +20,7 @@ _REFUSED = {
 }
 
 
-def why_refused(name: str) -> str | None:
-    return next((why for why, names in _REFUSED.items() if re.fullmatch(names, name.upper())), None)
+def why_refused(name: str, running: Iterable[str] = ()) -> str | None:
+    """Says why no step may get a variable: in any review, or in one that runs these built-in agents."""
+    refused = {_OF_A_PROVIDER: provider_variables(running), **_REFUSED}
+    return next((why for why, names in refused.items() if re.fullmatch(names, name.upper())), None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from rerunner.agents import AGENTS
 from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.common.errors import RerunnerError
 from rerunner.common.text import last_lines
@@ -70,7 +71,7 @@ class Prover:
 
     def _repro(self, candidate: Candidate, tree: Tree) -> Repro:
         # A run gets no key or token either. A test that has one could spend it, and pass only here.
-        keys = frozenset(filter(why_refused, self.environ)) - {"HOME"}
+        keys = frozenset(name for name in self.environ if why_refused(name, AGENTS)) - {"HOME"}
         change, setup = candidate.change, self.setup or None
         return Repro(
             tree.root, change.before, change.commit, setup=setup, timeout_s=self.timeout_s, withheld=keys

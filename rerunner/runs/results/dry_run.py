@@ -121,7 +121,9 @@ def _planned(
 
 def _model(arm: Arm, options: RunOptions) -> str | None:
     """The model that an arm's runs would ask for. None for a custom agent."""
-    agent = agents.AGENTS.get(arm.agent.name)
+    # One that a dry run did not find has no command either.
+    is_custom = arm.agent.command and not arm.agent.runner
+    agent = None if is_custom else agents.find(arm.agent.name)
     key = arm.agent.access.source if arm.agent.access else None
     return agent.model_id(arm.model, options.environ, key) if agent else None
 
