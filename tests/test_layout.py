@@ -36,10 +36,12 @@ from rerunner.agents.common_files import copy_places
 from rerunner.agents.install import installable
 from rerunner.agents.published.discovery import _AGENT_FOLDERS
 from rerunner.agents.variables import LOGIN_FOLDERS
+from rerunner.suite.values import CUSTOM_NAME
 from rerunner.suite.variables import why_refused
 
 assert "new" in installable(["all"])
-assert why_refused("NEW_KEY")
+assert why_refused("NEW_KEY", ["new"]) and not why_refused("NEW_KEY")
+assert CUSTOM_NAME.read("new", ()) == "new"
 assert ".new" in LOGIN_FOLDERS and ".new" in _AGENT_FOLDERS
 assert "NEW.md" in copy_places("AGENTS.md") and ".new/rules/a.md" in copy_places(".claude/rules/a.md")
 """

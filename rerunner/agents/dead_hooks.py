@@ -13,7 +13,7 @@ from itertools import islice
 from rerunner.common.text import near_miss
 from rerunner.common.values import Table, as_dict, as_text
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
-from rerunner.context.ignored import code, ignored, misspelled_keys, tables_at
+from rerunner.context.ignored import code, ignored, misspelled, misspelled_keys, tables_at
 from rerunner.context.json_document import JsonPath
 
 _LONGEST_MATCHER = 2000
@@ -51,7 +51,7 @@ def dead_hooks(values: Table, names: HookNames) -> Iterator[Flaw]:
     for event in islice(as_dict(values, "hooks"), MAX_PROBLEMS):
         if meant := near_miss(event, names.events) or names.foreign_events.get(event):
             clause = f"{code(event)} is not a hook event"
-            yield ignored(("hooks", event), clause, "never runs its hooks", f"Did you mean `{meant}`?")
+            yield misspelled(("hooks", event), clause, "never runs its hooks", f"Did you mean `{meant}`?")
     groups = [each for each in tables_at(values, "hooks.*.*") if each[0][1] in names.events]
     for place, group in groups:
         matcher = as_text(group, "matcher")

@@ -71,9 +71,7 @@ class Project:
     @property
     def keys(self) -> list[str]:
         """The variables that hold the running agents' keys."""
-        return list(
-            dict.fromkeys(_key(name, self.models.get(name)) for name in self.built_in)
-        )
+        return list(dict.fromkeys(_key(name, self.models.get(name)) for name in self.built_in))
 
     @property
     def lacking_in_image(self) -> list[str]:

@@ -48,6 +48,8 @@ class RawFinding:
     # A file's faults that share one become one finding. Empty for a fault that stands alone.
     cause: str = ""
     across_files: bool = False
+    # Another check whose waivers cover it too, and whose level does if its own check has none.
+    also_under: str | None = None
 
 
 def excerpt(line: str, column: int | None, end_column: int | None) -> tuple[str, int | None, int | None]:

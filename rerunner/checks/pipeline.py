@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
-from rerunner.agents import AGENTS, DEFAULT_AGENT, common_files, loader
+from rerunner.agents import AGENTS, DEFAULT_AGENT, RESERVED_AGENTS, common_files, loader
 from rerunner.checks.causes import one_for_each_cause
 from rerunner.checks.copies import drifted_copies
 from rerunner.checks.finding import Finding
@@ -24,6 +25,7 @@ from rerunner.checks.relevance import (
     files_to_read,
     on_demand_files,
     relevant_and_named,
+    untested_for_others,
     untested_reading,
 )
 from rerunner.checks.rules.invalid_settings import suite_fault
@@ -105,17 +107,22 @@ def review_context(
     submodules = SubmoduleReview(sides, loaders.values(), suite.ignore_paths)
     contexts, pairs, projects = _load_all(submodules, suite, loaders, bool(agents or suite.agents))
     committed, sides = sides, submodules.sides
-    relevant, named = relevant_and_named(
+    among = partial(
+        relevant_and_named,
         sides,
         replace(suite, paths=(*suite.paths, *more_paths)),
-        zip((*loaders.values(), common_files), pairs, strict=True),
-        published.changed | submodules.foreign(),
+        published=published.changed | submodules.foreign(),
     )
+    loaded = list(zip((*loaders.values(), common_files), pairs, strict=True))
+    relevant, named = among(loaded)
+    for_runs = relevant
+    if idle := _idle_agents(suite, agents, names):
+        for_runs, _ = among((rules, pair) for rules, pair in loaded if pair.head.agent not in idle)
     faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
     to_read = files_to_read(sides, suite, pairs)
     review = ContextReview(
         contexts,
-        submodules.as_committed(relevant),
+        submodules.as_committed(for_runs),
         named,
         published.changed,
         bool(suite.triggers) or any(task.install for task in suite.tasks),
@@ -126,6 +133,9 @@ def review_context(
         skills_checked=published.skills,
         plugins_checked=published.plugins,
     )
+    if not review.calls_for_runs and (unseen := relevant - for_runs):
+        note, not_tested = untested_for_others(suite, sorted(unseen), idle)
+        review = replace(review, notes=(note, *review.notes), not_tested=(*not_tested, *review.not_tested))
     must_check = review.not_tested or any(each.is_changed(sides, suite.ignore_paths) for each in projects)
     must_check = must_check or _documented_changed(sides, suite, pairs)
     if to_read and not relevant:
@@ -167,6 +177,12 @@ def review_context(
             *_notes(suite, contexts, waivers),
         ),
     )
+
+
+def _idle_agents(suite: Suite, asked_for: Sequence[str], covered: Iterable[str]) -> list[str]:
+    """The later agents that are checked and do no task. Their files alone must not start paid runs."""
+    heeded = (*suite.running(asked_for), *RESERVED_AGENTS)
+    return [name for name in covered if name not in heeded] if suite.has_runs else []
 
 
 def _documented_changed(sides: Sides, suite: Suite, pairs: Iterable[AgentContexts]) -> bool:

@@ -57,11 +57,15 @@ def apply_policy(faults: Iterable[RawFinding], suite: Suite, head: Tree) -> Iter
 
     for fault in faults:
         finding = fault.finding
-        level = suite.checks.get(finding.check, "block")
+        checks = (finding.check, *filter(None, [fault.also_under]))
+        level = next((suite.checks[check] for check in checks if check in suite.checks), "block")
         if level == "off":
             continue
-        in_suite = (mask(waiver.reason) for waiver in suite.waivers if _covers(waiver, finding))
-        if reason := reasons_in(finding.path).get((finding.check, finding.line)) or next(in_suite, None):
+        inline = (reasons_in(finding.path).get((check, finding.line)) for check in checks)
+        in_suite = (
+            mask(each.reason) for each in suite.waivers if each.check in checks and _covers(each, finding)
+        )
+        if reason := next(filter(None, inline), None) or next(in_suite, None):
             yield replace(fault, finding=replace(finding, blocking=False, waived=reason), repairs=())
         else:
             counts = level == "block" and (finding.new or suite.block == "all")
@@ -69,8 +73,7 @@ def apply_policy(faults: Iterable[RawFinding], suite: Suite, head: Tree) -> Iter
 
 
 def _covers(waiver: Waiver, finding: Finding) -> bool:
-    is_about = waiver.check == finding.check and waiver.target in (None, finding.target)
-    return is_about and matches_from_root(waiver.path, finding.path)
+    return waiver.target in (None, finding.target) and matches_from_root(waiver.path, finding.path)
 
 
 def inline_waivers(tree: Tree, path: str) -> list[InlineWaiver]:

@@ -45,7 +45,14 @@ def faults(side: CheckInput, check: str, kind: str) -> Iterator[RawFinding]:
             column=problem.column,
             end_column=end_column,
         )
-        yield RawFinding(finding, problem.identity, cause=problem.cause, across_files=problem.across_files)
+        yield RawFinding(
+            finding,
+            problem.identity,
+            cause=problem.cause,
+            across_files=problem.across_files,
+            # The first release reported these there, and suites name it.
+            also_under="invalid-settings" if problem.misspelled else None,
+        )
 
 
 def _harmless_files(context: Context) -> set[str]:

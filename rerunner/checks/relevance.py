@@ -124,3 +124,14 @@ def untested_reading(suite: Suite, to_read: dict[str, str]) -> tuple[str, tuple[
     # With no task, no run would have been due.
     unseen = (NotTested(mask(path), mask(f"`{to_read[path]}` tells the agent to read it")) for path in paths)
     return note, tuple(unseen) if suite.tasks else ()
+
+
+def untested_for_others(
+    suite: Suite, paths: Sequence[str], others: Sequence[str]
+) -> tuple[str, tuple[NotTested, ...]]:
+    """Says that changed files start no runs, since only agents that do no task read them."""
+    running = suite.running(())
+    why = f"it reaches only {listed(others)}, and the tasks are done by {listed(running)}"
+    fix = f"Add `agents = {json.dumps([*running, *others])}` at the top of `{suite.path}`."
+    note = mask(f"No runs are due for {listed(paths, 3)}: the change reaches no agent that does the tasks.")
+    return note, tuple(NotTested(mask(path), why, fix) for path in paths)

@@ -29,6 +29,7 @@ class Flaw:
     effect: str | None = None
     certain: bool = True
     kind: Literal["invalid", "no-effect"] = "invalid"
+    misspelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
         certain=flaw.certain,
         identity=f"{dialect.name} {name} {mismatch.fix}",
         cause=_cause(flaw),
+        misspelled=flaw.misspelled,
     )
 
 

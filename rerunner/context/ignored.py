@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -18,6 +19,11 @@ _LONGEST_QUOTE = 120
 def ignored(place: JsonPath, clause: str, effect: str, fix: str) -> Flaw:
     """Builds a `no-effect` warning. It reads "`clause`, so the agent `effect`"."""
     return Flaw(Mismatch(place, clause, fix), effect, certain=False, kind="no-effect")
+
+
+def misspelled(place: JsonPath, clause: str, effect: str, fix: str) -> Flaw:
+    """Builds the warning for a misspelled key or hook event."""
+    return replace(ignored(place, clause, effect, fix), misspelled=True)
 
 
 def code(text: str) -> str:
@@ -37,7 +43,7 @@ def misspelled_keys(values: Any, known: Mapping[str, Collection[str]]) -> Iterat
                 if meant := near_miss(key, keys):
                     clause = f"{code(dotted_name((*place, key)))} is not a setting"
                     fix = f"Merge it into `{meant}`." if meant in table else f"Did you mean `{meant}`?"
-                    yield ignored((*place, key), clause, "ignores it", fix)
+                    yield misspelled((*place, key), clause, "ignores it", fix)
 
 
 def tables_at(values: Any, path: str) -> list[tuple[JsonPath, dict[str, Any]]]:

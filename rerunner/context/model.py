@@ -124,6 +124,8 @@ class Reference:
     fails_closed: bool = False
     # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.
     certain: bool = True
+    # A misspelled key or hook event.
+    misspelled: bool = False
     # Certain as well, for a team that has declared this agent.
     certain_if_declared: bool = False
 

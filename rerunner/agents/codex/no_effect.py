@@ -61,4 +61,5 @@ def config_problems(file: ConfigFile) -> Iterator[Problem]:
             fix=flaw.mismatch.fix,
             certain=False,
             identity=message,
+            misspelled=flaw.misspelled,
         )
