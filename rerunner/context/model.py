@@ -124,8 +124,6 @@ class Reference:
     fails_closed: bool = False
     # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.
     certain: bool = True
-    # A misspelled key or hook event.
-    misspelled: bool = False
     # Certain as well, for a team that has declared this agent.
     certain_if_declared: bool = False
 
@@ -151,6 +149,8 @@ class Problem:
     across_files: bool = False
     # Certain as well, for a team that has declared this agent.
     certain_if_declared: bool = False
+    # A misspelled key or hook event.
+    misspelled: bool = False
     # Advice that is given once, to the change that brings it about.
     only_when_new: bool = False
     # With `only_when_new`: a name that base's file must have held as well, so that it worked there.

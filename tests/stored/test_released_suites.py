@@ -4,8 +4,11 @@ import json
 
 import pytest
 
+from rerunner.suite.fork_limits import with_base_limits
+from rerunner.suite.read import read_suite
 from tests.ci.test_gate import in_container
 from tests.ci.test_job import Job
+from tests.support.forge import GitHub
 from tests.support.suites import propose, run, runs, suite
 
 KEY = "COPILOT_PROVIDER_API_KEY"
@@ -27,10 +30,11 @@ def test_a_custom_agent_keeps_a_later_agents_name_its_key_and_its_cache(repo, tm
         assert [(each["outcome"], each["cached"]) for each in runs(result)] == [("passed", cached)] * 2
 
 
-def test_the_container_gets_that_key_for_a_custom_agent(repo, github):
+def test_the_container_gets_that_key_for_a_custom_agent(repo):
     propose(repo, custom())
-    job = Job(repo, github)
-    result = job.run(**in_container(job), **WITH_KEY)
+    with GitHub() as github:
+        job = Job(repo, github)
+        result = job.run(**in_container(job), **WITH_KEY)
     assert [each["outcome"] for each in job.report["tasks"][0]["runs"]] == ["passed"] * 2, result.err
 
 
@@ -41,8 +45,15 @@ def test_the_container_gets_that_key_for_a_custom_agent(repo, github):
 def test_no_step_starts_with_the_key_of_a_built_in_agent_that_runs(repo, fields, flags):
     propose(repo, suite("touch done", **fields))
     result = run(repo, *flags, env=WITH_KEY)
-    assert (result.code, result.json["tasks"]) == (2, [])
-    assert f"`{KEY}` cannot be passed" in result.json["reason"]
+    assert result.code == 2 and f"`{KEY}` cannot be passed while the built-in `copilot` runs" in result.err
+
+
+def test_a_fork_cannot_put_its_own_command_in_a_built_in_agents_place():
+    base, head = (
+        read_suite(text.encode(), "rerunner.toml") for text in (suite(agents=["copilot"]), custom())
+    )
+    assert with_base_limits(head, base).custom_agents == {}
+    assert list(with_base_limits(head, head).custom_agents) == ["copilot"]
 
 
 def test_a_change_for_a_later_agent_that_does_no_task_costs_nothing_and_is_not_tested(repo):
