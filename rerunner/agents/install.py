@@ -1,22 +1,42 @@
-"""Installs the tested versions of agents from npm, and finds an agent's program."""
+"""Installs agents from npm, as tested or at several versions side by side, and finds an agent's program."""
 
 from __future__ import annotations
 
 import os
 import re
 import shutil
-from collections.abc import Sequence
-from dataclasses import replace
+import subprocess
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rerunner.agents import AGENTS, Agent, find
 from rerunner.common.errors import RerunnerError
-from rerunner.common.files import user_cache
+from rerunner.common.files import remove, user_cache
 from rerunner.common.text import last_lines
 from rerunner.common.values import as_text, json_object
 from rerunner.common.waits import waiting_for
 
 _NPM_TIMEOUT_S = 900
+_LOOKUP_TIMEOUT_S = 120
+# npm would also take a tag, a range, a path or a URL.
+_EXACT = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}([-+][0-9A-Za-z.+-]{1,99})?")
+# Words that stand for a version: the newest on npm, and the one that Rerunner is tested with.
+LATEST, TESTED = "latest", "tested"
+
+
+@dataclass(frozen=True)
+class Installed:
+    """One exact version of an agent, in a folder of its own."""
+
+    agent: str
+    version: str
+    executable: Path
+
+    @property
+    def title(self) -> str:
+        return f"{find(self.agent).title} {self.version}"
 
 
 def default_directory() -> Path:
@@ -59,8 +79,7 @@ def at_version(agents: Sequence[Agent], version: str | None) -> list[Agent]:
     agents = [agent for agent in agents if agent.npm_package]
     if version is None:
         return list(agents)
-    # npm would also take a tag, a range, a path or a URL here.
-    if not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+([-+][0-9A-Za-z.+-]+)?", version):
+    if not _EXACT.fullmatch(version):
         raise RerunnerError(f"an agent's version must be exact, such as 2.1.0, not {version[:60]!r}.")
     if not agents:
         raise RerunnerError("a version is only for an agent that Rerunner installs from npm.")
@@ -85,11 +104,7 @@ def install(agents: Sequence[Agent], directory: Path) -> None:
     """Installs the agents' pinned versions into `directory` with npm."""
     from rerunner.common.processes import Command, execute
 
-    npm = shutil.which("npm")
-    if not npm:
-        raise RerunnerError(
-            "agents come from npm, which is not on PATH. Install Node.js 20 or later, then try again."
-        )
+    npm = _npm()
     packages = [f"{agent.npm_package}@{agent.tested_version}" for agent in agents]
     # An agent's native binary is an optional dependency, which a user's npm config may leave out.
     options = ["--prefix", str(directory), "--save-exact", "--include=optional", "--no-audit", "--no-fund"]
@@ -108,3 +123,90 @@ def install(agents: Sequence[Agent], directory: Path) -> None:
         raise RerunnerError(f"npm took over {_NPM_TIMEOUT_S} s. Check that its registry answers.")
     if done.exit_code or not all(is_installed(agent, directory) for agent in agents):
         raise RerunnerError(f"npm did not install {' '.join(packages)}:\n{last_lines(done.stdout, 12)}")
+
+
+def exact_versions(agent_names: Sequence[str], versions: Sequence[str]) -> list[Agent]:
+    """The only agent from npm among `agent_names`, once at each version. `latest` is looked up on npm."""
+    for version in versions:
+        if version not in (LATEST, TESTED) and not _EXACT.fullmatch(version):
+            raise RerunnerError(
+                f"an agent's version must be exact, such as 2.1.0, or `{LATEST}` or `{TESTED}`, "
+                f"not {version[:60]!r}."
+            )
+    if len(agent_names) != 1:
+        raise RerunnerError(
+            f"a version is for one agent, not for {', '.join(agent_names) or 'none'}. "
+            "Name one with `--agent`, or in CI with the input `agents`."
+        )
+    agent = AGENTS.get(agent_names[0])
+    if not (agent and agent.npm_package):
+        raise RerunnerError(f"a version is only for an agent from npm, which `{agent_names[0]}` is not.")
+    named = {TESTED: agent.tested_version, LATEST: _latest(agent) if LATEST in versions else None}
+    return [replace(agent, tested_version=named.get(version, version)) for version in versions]
+
+
+def install_versions(
+    agent_names: Sequence[str], versions: Sequence[str], say: Callable[[str], None] = lambda _: None
+) -> list[Installed]:
+    """Installs each version of one agent beside the others, unless an earlier call has."""
+    installed = []
+    for agent in exact_versions(agent_names, versions):
+        name, version = agent_names[0], str(agent.tested_version)
+        directory = user_cache("agent-versions", f"{name}-{version}")
+        if not is_installed(agent, directory):
+            say(f"Installing {agent.title} {version} with npm")
+            _install_whole(agent, directory)
+        installed.append(Installed(name, version, bin_directory(directory) / agent.executable))
+    return installed
+
+
+def _install_whole(agent: Agent, directory: Path) -> None:
+    """Installs under another name and then renames, so that half an install is never taken for one."""
+    draft = directory.with_name(f"{directory.name}.{os.getpid()}.partial")
+    try:
+        draft.mkdir(parents=True, exist_ok=True)
+        install([agent], draft)
+        # Another process may have finished first, and be running its copy.
+        if not is_installed(agent, directory):
+            remove(directory)
+            draft.rename(directory)
+    except OSError as error:
+        if not is_installed(agent, directory):
+            raise RerunnerError(
+                f"cannot install into {directory}: {error.strerror}. Set XDG_CACHE_HOME to another folder."
+            ) from None
+    finally:
+        remove(draft)
+
+
+def _latest(agent: Agent) -> str:
+    """Asks npm which version a new user of the agent gets."""
+    advice = "Check that its registry answers, or give an exact version."
+    # In the repository, its .npmrc would choose the registry.
+    with tempfile.TemporaryDirectory() as empty, waiting_for(f"asking npm for the newest {agent.title}"):
+        try:
+            said = subprocess.run(
+                [_npm(), "view", "--prefix", empty, "--json=false", f"{agent.npm_package}@latest", "version"],
+                cwd=empty,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=_LOOKUP_TIMEOUT_S,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired):
+            raise RerunnerError(f"npm gave no answer on the newest {agent.title}. {advice}") from None
+    if said.returncode or not _EXACT.fullmatch(said.stdout.strip()):
+        raise RerunnerError(
+            f"npm did not name the newest {agent.title}. {advice}\n{last_lines(said.stderr, 8)}"
+        )
+    return said.stdout.strip()
+
+
+def _npm() -> str:
+    if not (npm := shutil.which("npm")):
+        raise RerunnerError(
+            "agents come from npm, which is not on PATH. Install Node.js 20 or later, then try again."
+        )
+    return npm
