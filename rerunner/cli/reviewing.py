@@ -1,7 +1,8 @@
-"""What `run` and `demo` share: review with progress shown, save the report, print it, then clean up."""
+"""What the commands that make runs share: show progress, save the report, print it, then clean up."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
@@ -16,18 +17,25 @@ from rerunner.report.store import FolderInUse, replacing_output, save
 from rerunner.review import Request, Untested, review
 from rerunner.runs.options import RunOptions
 
+Reviewer = Callable[[Request, RunOptions], Report]
+
 
 def review_and_show(
-    request: Request, options: RunOptions, as_json: bool, owner: Path | None, out_is_default: bool
+    request: Request,
+    options: RunOptions,
+    as_json: bool,
+    owner: Path | None,
+    out_is_default: bool,
+    reviewer: Reviewer = review,
 ) -> tuple[int, Report]:
     """`view` finds the report again in the repository `owner`, or with None, anywhere."""
     options.cleanup.say = say
     with options.cleanup, ExitStack() as stack:
         if options.dry_run:
-            report = review(request, options)
+            report = reviewer(request, options)
             return show(report, as_json), report
         options = replace(options, out=_claim_folder(options.out, out_is_default, stack))
-        report, refusal = _review(request, options)
+        report, refusal = _review(reviewer, request, options)
         try:
             save(report, options.out)
             remember(options.out, owner)
@@ -54,10 +62,10 @@ def _claim_folder(out: Path, is_default: bool, stack: ExitStack) -> Path:
             return folder
 
 
-def _review(request: Request, options: RunOptions) -> tuple[Report, Untested | None]:
+def _review(reviewer: Reviewer, request: Request, options: RunOptions) -> tuple[Report, Untested | None]:
     with progress_display() as progress:
         try:
-            return review(request, replace(options, progress=progress)), None
+            return reviewer(request, replace(options, progress=progress)), None
         except Untested as stop:
             shard = stop.report.shard and replace(stop.report.shard, refused=True)
             return replace(stop.report, shard=shard), stop

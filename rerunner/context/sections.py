@@ -73,6 +73,16 @@ class SectionSplit:
         return (joined + last).replace("\n", self._newline).encode(errors="surrogateescape")
 
 
+def sections_of(data: bytes) -> dict[str, str]:
+    """A file's sections by title. Each runs to the next heading of any level."""
+    return SectionSplit("", b"", data)._head
+
+
+def without_sections(data: bytes, titles: Collection[str]) -> bytes:
+    """Returns a file's text less the sections with these titles."""
+    return SectionSplit("", b"", data).restore(titles)
+
+
 def _ended(text: str, following: str) -> str:
     """Ends a section with the line breaks that the following heading needs."""
     ending = "\n" if _HASHED.match(following) else "\n\n"

@@ -153,20 +153,14 @@ class Repository:
 
         Call it at most once.
         """
-        import tempfile
-
         if not (paths := on_disk_only(tree)):
             return tree
         try:
-            store = Path(self._closing.enter_context(tempfile.TemporaryDirectory(prefix="rerunner-files-")))
-            stored = _entries(store_files(tree, self._index(), store))
+            stored = _entries(store_files(tree, self._index(), self._scratch_store()))
         except OSError as error:
             raise RerunnerError(
                 f"cannot copy the uncommitted files ({error}). Set TMPDIR to another directory."
             ) from None
-        # Trees that were made before go on using the reader that they have.
-        self._closing.callback(self._objects.close)
-        self._objects = Objects(self.root, store)
         entries = dict(tree.entries)
         for path in paths:
             if path in stored:
@@ -174,6 +168,33 @@ class Repository:
             else:
                 del entries[path]
         return Tree(self.root, entries, self._objects)
+
+    def edited(self, tree: Tree, contents: Mapping[str, bytes | None]) -> Tree:
+        """Returns `tree` with other contents in some of its files, and without those given as None."""
+        entries = dict(tree.entries)
+        for path, content in contents.items():
+            if content is None:
+                del entries[path]
+            else:
+                env = reading(self._scratch_store())
+                oid = git_text(self.root, "hash-object", "-w", "--stdin", stdin=content, env=env)
+                entries[path] = Entry(entries[path].mode, oid)
+        return Tree(self.root, entries, self._objects)
+
+    def _scratch_store(self) -> Path:
+        """A place for new objects, from which git also finds the repository's own."""
+        import tempfile
+
+        if self.store:
+            return self.store
+        store = Path(self._closing.enter_context(tempfile.TemporaryDirectory(prefix="rerunner-files-")))
+        (store / "info").mkdir()
+        objects = self.root / git_text(self.root, "rev-parse", "--git-path", "objects")
+        (store / "info" / "alternates").write_bytes(os.fsencode(objects) + b"\n")
+        # Trees that were made before go on using the reader that they have.
+        self._closing.callback(self._objects.close)
+        self._objects = Objects(self.root, store)
+        return store
 
     def staged_tree(self) -> Tree:
         """Returns the files of the index. `git commit -a` gives its hooks an index of its own."""
@@ -224,9 +245,6 @@ def store_files(tree: Tree, index: Mapping[str, Entry], store: Path) -> bytes:
         given = os.fsencode("".join(f"{line}\0" for line in lines))
         git(root, *_OPTIONS, "update-index", "-z", *args, stdin=given, env=env)
 
-    (store / "info").mkdir()
-    objects = root / git_text(root, "rev-parse", "--git-path", "objects")
-    (store / "info" / "alternates").write_bytes(os.fsencode(objects) + b"\n")
     # What the index holds decides whether line ends are converted, and the mode where the disk keeps none.
     known = [f"{mode} {oid}\t{path}" for path, (mode, oid) in index.items() if path in tree.entries]
     try:

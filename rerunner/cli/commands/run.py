@@ -25,17 +25,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_agents(parser)
     options.add_suite(parser)
     parser.add_argument(
-        "--task",
-        action="append",
-        default=[],
-        dest="tasks",
-        metavar="ID",
-        help="only this task, or trigger:SKILL; may be repeated",
-    )
-    parser.add_argument(
-        "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"
-    )
-    parser.add_argument(
         "--path",
         action="append",
         default=[],
@@ -47,6 +36,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--untrusted",
         action="store_true",
         help="take variables and budgets from base's suite; require a sandbox",
+    )
+    add_run_flags(parser)
+
+
+def add_run_flags(parser: argparse.ArgumentParser) -> None:
+    """The flags that `read_run_flags` reads."""
+    parser.add_argument(
+        "--task",
+        action="append",
+        default=[],
+        dest="tasks",
+        metavar="ID",
+        help="only this task, or trigger:SKILL; may be repeated",
+    )
+    parser.add_argument(
+        "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"
     )
     parser.add_argument("--root-cause", action="store_true", help="find the edit behind each regression")
     parser.add_argument("--no-cache", action="store_true", help="reuse no earlier run, and keep none")
@@ -65,22 +70,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_json(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def read_run_flags(args: argparse.Namespace, untrusted: bool = False) -> RunOptions:
     kinds = options.isolation_kinds(args)
-    if args.untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
+    if untrusted and not (kinds := tuple(kind for kind in kinds if kind != "process")):
         raise RerunnerError("--untrusted needs a sandbox, which `--isolation process` is not.")
     if args.try_model and not args.dry_run:
         raise RerunnerError("--try-model goes with --dry-run. A real run tries the model anyway.")
-    request = Request(
-        repo=args.repo,
-        base=args.base,
-        head=args.head,
-        agents=tuple(args.agents),
-        suite=args.suite,
-        paths=tuple(args.paths),
-        untrusted=args.untrusted,
-    )
-    run_options = RunOptions(
+    return RunOptions(
         out=(args.out or default_out(args.repo)).absolute(),
         environ=os.environ,
         task_ids=tuple(args.tasks),
@@ -93,6 +89,19 @@ def run(args: argparse.Namespace) -> int:
         dry_run=args.dry_run,
         try_model=args.try_model,
         script=read_script(args.script) if args.script else None,
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    run_options = read_run_flags(args, args.untrusted)
+    request = Request(
+        repo=args.repo,
+        base=args.base,
+        head=args.head,
+        agents=tuple(args.agents),
+        suite=args.suite,
+        paths=tuple(args.paths),
+        untrusted=args.untrusted,
     )
     code, _ = review_and_show(request, run_options, args.json, owner=args.repo, out_is_default=not args.out)
     return code
