@@ -61,6 +61,8 @@ def assemble(sides: Sides, context: ContextReview, runs: RunsResult) -> Report:
         tasks=runs.tasks,
         expectations=runs.expectations,
         triggers=runs.triggers,
+        ablation=runs.ablation,
+        ablation_runs=runs.ablation_runs,
         cost_usd=runs.cost_usd,
         reason=_reason(context, runs),
         stop_reason=runs.stop_reason,

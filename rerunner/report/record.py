@@ -9,6 +9,7 @@ from rerunner import __version__
 from rerunner.checks.finding import Finding
 from rerunner.context.change import Change, NotTested
 from rerunner.runs.records import (
+    Ablated,
     AgentUsed,
     Behaviour,
     BehaviourMention,
@@ -129,4 +130,7 @@ class Report:
     audit: bool = False
     # None when no task has counted runs on both sides.
     insights: Insights | None = None
+    # Only from `ablate`: each piece of the handbook, and how many runs stand behind them all.
+    ablation: tuple[Ablated, ...] = ()
+    ablation_runs: int = 0
     rerunner_version: str = __version__

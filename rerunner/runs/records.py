@@ -11,6 +11,7 @@ from rerunner.context.change import Change, NotTested
 from rerunner.grading.behaviour import BehaviourKind
 from rerunner.grading.interface import Grade
 from rerunner.proof.triage import Triage
+from rerunner.stats.ablation import Contrast, Status, WhyNotReached
 from rerunner.stats.verdict import Verdict
 
 SideName = Literal["base", "head"]
@@ -361,6 +362,27 @@ class Shard:
     refused: bool = False
 
 
+@dataclass(frozen=True)
+class Ablated:
+    """What removing one piece of the handbook did."""
+
+    # A file, a skill or `FILE §Section`.
+    piece: str
+    tokens: int
+    status: Status
+    # The tasks and expectations that fell without it.
+    needed_by: tuple[str, ...] = ()
+    # For needed-together: any one of these pieces stands in for it.
+    together_with: tuple[str, ...] = ()
+    # For no-effect-seen: the largest drop in a pass rate, from 0 to 1, that the runs do not rule out.
+    missed_drop: float | None = None
+    # The confirmations on fresh runs, or the runs behind `missed_drop`.
+    evidence: tuple[Contrast, ...] = ()
+    why_not_reached: WhyNotReached | None = None
+    # A sentence that says more than `why_not_reached`.
+    reason: str | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunsResult:
     """The runs' part of the report. Most fields are copied into `Report`."""
@@ -388,6 +410,8 @@ class RunsResult:
     forecast: Forecast | None = None
     shard: Shard | None = None
     cost_usd: float | None = 0.0
+    ablation: tuple[Ablated, ...] = ()
+    ablation_runs: int = 0
 
 
 @dataclass(frozen=True)
