@@ -66,6 +66,14 @@ class SuiteFile:
         del tasks[[task["id"] for task in tasks].index(task_id)]
         self._write(_with_line_ends_of(text, first_line + document.as_string()))
 
+    def document(self) -> tomlkit.TOMLDocument:
+        """Returns the file for editing, comments included."""
+        return _parsed(self.text())
+
+    def save(self, document: tomlkit.TOMLDocument, first_line: str = "") -> None:
+        """Writes an edited `document`, and puts `first_line` at the top of the file."""
+        self._write(_with_line_ends_of(self.text(), first_line + document.as_string()))
+
     def _write(self, text: str) -> None:
         mark, encoding = encoding_of(self.file.read_bytes() if self.file.exists() else b"")
         data = mark + text.encode(encoding)

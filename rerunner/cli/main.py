@@ -22,6 +22,7 @@ COMMANDS = {
     "init": "write a suite and a workflow to start from",
     "doctor": "check that this machine has what a run needs",
     "mine": "propose tasks from merged pull requests",
+    "draft": "propose tests from the handbook's own rules",
     "context": "show what an agent loads, when and why",
     "check": "diff the context of two sides and check it (no model, no network)",
     "run": "check, then run the suite's tasks with the real agent on both sides",

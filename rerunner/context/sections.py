@@ -22,6 +22,29 @@ class _Heading(NamedTuple):
     title: str
 
 
+class PlacedSection(NamedTuple):
+    """A section, the number of its first line, and the titles above it with its own last."""
+
+    name: str
+    line: int
+    text: str
+    headings: tuple[str, ...]
+
+
+def placed_sections(path: str, text: str) -> Iterator[PlacedSection]:
+    """Yields the sections of a text with "\\n" line ends, less the blank ones."""
+    outline = list(_headings(text))
+    repeated = [title for title, n in Counter(h.title for h in outline).items() if n > 1]
+    line, above = 1, list[_Heading]()
+    for heading, (title, part) in zip([None, *outline], _cut(text, outline, repeated).items(), strict=True):
+        if heading:
+            above = [*(parent for parent in above if parent.level < heading.level), heading]
+        if part.strip():
+            name = f"{path} §{title}" if outline else path
+            yield PlacedSection(name, line, part, tuple(each.title for each in above))
+        line += part.count("\n")
+
+
 class SectionSplit:
     """Both sides of a Markdown file by section. `names` holds the sections that changed."""
 

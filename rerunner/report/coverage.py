@@ -81,7 +81,7 @@ def untested_sections(report: Report, sides: Sides, suite: Suite) -> tuple[str, 
         return ()
     ids = {task.id for task in ran}
     tasks = [task for task in suite.tasks if task.id in ids]
-    listed = {_behind_links(name, sides.head.tree) for task in tasks for name in task.covers}
+    listed = {behind_links(name, sides.head.tree) for task in tasks for name in task.covers}
     known = _known_grades(ran)
     written = (*suite.entries, *(entry for task in tasks for entry in task.entries))
     entries = {entry for entry in written if entry.name in known}
@@ -94,7 +94,7 @@ def untested_sections(report: Report, sides: Sides, suite: Suite) -> tuple[str, 
     return tuple(dict.fromkeys(untested))
 
 
-def _behind_links(name: str, tree: Tree) -> str:
+def behind_links(name: str, tree: Tree) -> str:
     """A section goes by its real file, and `covers` may name a symlink to that."""
     path, mark, title = name.partition(" §")
     return f"{tree.resolve_file(path) or path}{mark}{title}"

@@ -1,0 +1,1 @@
+"""Proposes tests from the handbook itself: `rerunner draft`."""
