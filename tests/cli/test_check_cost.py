@@ -23,7 +23,7 @@ NOT_NEEDED = (
     *("asyncio", "email", "http", "multiprocessing", "socket", "ssl", "statistics", "xml"),
     *(f"rerunner.{name}" for name in ("authoring", "ci", "forges", "model_client", "probe")),
     *(f"rerunner.runs.{name}" for name in ("engine", "pipeline", "plan", "scheduling", "worker")),
-    *(f"rerunner.agents.{name}" for name in ("cursor", "gemini", "opencode")),
+    *(f"rerunner.agents.{name}" for name in ("copilot", "cursor", "gemini", "opencode")),
     *("rerunner.agents.claude_code.running", "rerunner.gateway.server", "rerunner.grading.evidence"),
 )
 STATUS_LINE = {"type": "command", "command": "sh ../tools/x.sh"}
