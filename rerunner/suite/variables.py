@@ -16,7 +16,7 @@ _REFUSED = {
     ),
     "is how the CI runner passes an action its inputs, keys included": r"INPUT_\w*(KEY|TOKEN)",
     "would let a step steer the CI job": r"GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)",
-    "is set by Rerunner for each run": r"HOME|RERUNNER_(TASK|RUN|RUN_ID|RESULT|INSTALL|EVIDENCE|START)",
+    "is set by Rerunner for each run": r"HOME|RERUNNER_(TASK|RUN|RUN_ID|RESULT)",
 }
 
 
