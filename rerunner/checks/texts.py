@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import islice
 
 from rerunner.agents.published import EVALS
@@ -22,13 +23,21 @@ def scan(
     """`faults_in` takes a file's path and its text."""
     for path in context_files(side.tree, side.context):
         text = text_of(side.tree, path)
-        faults = faults_in(path, text)
-        yield from islice(faults, MAX_FAULTS_PER_FILE)
-        if unlisted := next(faults, None):
+        faults = _faults_once(faults_in, path, text)
+        yield from faults[:MAX_FAULTS_PER_FILE]
+        for unlisted in faults[MAX_FAULTS_PER_FILE:]:
             message = f"The check stopped here, after {MAX_FAULTS_PER_FILE:,} findings in this file."
             fix = "Mend those, and check again."
             finding = Finding(check, path, unlisted.finding.line, message, False, fix=fix)
             yield RawFinding(finding, f"stopped in {len(text)} characters")
+
+
+@lru_cache(maxsize=8192)
+def _faults_once(
+    faults_in: Callable[[str, str], Iterator[RawFinding]], path: str, text: str
+) -> tuple[RawFinding, ...]:
+    """Most files are the same on both sides, and many belong to several agents."""
+    return tuple(islice(faults_in(path, text), MAX_FAULTS_PER_FILE + 1))
 
 
 def context_files(tree: Tree, context: Context) -> list[str]:
