@@ -16,7 +16,7 @@ from rerunner.repo.sides import Sides, head_alone
 from rerunner.report.build import assemble
 from rerunner.report.record import Report
 from rerunner.review import Request, Untested
-from rerunner.runs.inputs import setup_against_setup
+from rerunner.runs.inputs import base_against_head, setup_against_setup
 from rerunner.runs.options import RunOptions
 from rerunner.runs.pairing import with_excerpts
 from rerunner.runs.pipeline import review_runs
@@ -62,18 +62,13 @@ def compare(request: Request, options: RunOptions, setups: Setups) -> Report:
             sides = replace(sides, head=cut, changed=frozenset(p for each in pieces for p in each.paths))
         installed = _install(agents, setups.agent_versions, options)
         context = review_context(sides, suite, request.agents)
-        inputs = setup_against_setup(
-            sides,
-            suite,
-            agents,
-            models=setups.models,
-            executables=[{each.agent: each.executable} for each in installed],
-            changes=context.changes,
-            # A file that was asked about is tested even if no agent is known to load it.
-            relevant=context.relevant | (sides.changed - context.published_changed),
-            published_changed=context.published_changed,
-            opened=context.opened,
+        # A file that was asked about is tested even if no agent is known to load it.
+        relevant = context.relevant | (sides.changed - context.published_changed)
+        files = base_against_head(
+            sides, suite, agents, context.changes, relevant, context.published_changed, context.opened
         )
+        programs = [{each.agent: each.executable} for each in installed]
+        inputs = setup_against_setup(files, setups.models, programs)
         is_same = not (pieces or inputs.affects_every_task)
         runs = RunsResult() if is_same else with_excerpts(review_runs(inputs, options), options.out)
         if not (is_same or runs.due or runs.reason):

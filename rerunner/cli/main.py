@@ -26,6 +26,7 @@ COMMANDS = {
     "context": "show what an agent loads, when and why",
     "check": "diff the context of two sides and check it (no model, no network)",
     "run": "check, then run the suite's tasks with the real agent on both sides",
+    "compare": "run the suite under two models or agent versions, or without a piece",
     "probe": "ask the real agent what it loads on both sides (no key)",
     "demo": "review the worked example with a scripted model (no key)",
     "ci": "review the pull request of a GitHub or GitLab job, and post the result",

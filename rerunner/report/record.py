@@ -128,6 +128,8 @@ class Report:
     scripted: bool = False
     # Head was judged alone; `base` is head too.
     audit: bool = False
+    # Only from `compare`: the short names of the two setups, which stand for base and head.
+    setups: tuple[str, str] | None = None
     # None when no task has counted runs on both sides.
     insights: Insights | None = None
     # Only from `ablate`: each piece of the handbook, and how many runs stand behind them all.

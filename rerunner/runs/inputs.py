@@ -6,7 +6,8 @@ A new kind of comparison is one more builder, whose result goes to `pipeline.rev
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from rerunner.context.change import Change
 from rerunner.context.model import Context
@@ -40,6 +41,13 @@ class ReviewInputs:
     relevant: frozenset[str]
     # The changed paths of published skills and plugins. They matter only to a task that installs them.
     published_changed: frozenset[str] = frozenset()
+    # Two setups on one commit, and no change that someone proposes.
+    compares_setups: bool = False
+
+    @property
+    def task_files(self) -> Tree:
+        """Where tasks' check files and projects come from. They may lie in a skill that a setup lacks."""
+        return (self.base if self.compares_setups else self.head).tree
 
     @property
     def variants(self) -> tuple[Variant, Variant]:
@@ -93,3 +101,16 @@ def base_against_head(
         relevant=relevant,
         published_changed=published_changed,
     )
+
+
+def setup_against_setup(
+    same: ReviewInputs, models: Sequence[str] | None, executables: Sequence[Mapping[str, Path]]
+) -> ReviewInputs:
+    """Builds the comparison of two setups from that of their files, which differ at most by some pieces."""
+    base, head = (
+        replace(variant, suite=same.suite, model=model, executables=programs)
+        for variant, model, programs in zip(
+            same.variants, models or (None, None), executables or ({}, {}), strict=True
+        )
+    )
+    return replace(same, base=base, head=head, compares_setups=True)

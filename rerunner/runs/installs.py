@@ -38,7 +38,7 @@ class Installs:
     """Gives tasks their packages and projects. Tasks that name the same files share them."""
 
     def __init__(self, inputs: ReviewInputs) -> None:
-        self._inputs, self._head = inputs, inputs.head.tree
+        self._inputs, self._head = inputs, inputs.task_files
         self._evals = EvalFiles(inputs)
         self._package = cache(self._read_package)
         self._has_changed = cache(self._differs)

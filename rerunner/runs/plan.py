@@ -181,7 +181,7 @@ def comparisons(
             raise _bad_task(inputs, task, f"cwd is {task.cwd!r}, which is not a directory on head.")
         start, fix = (ref and _commit(inputs, task, ref) for ref in (task.start_from, task.check_files_from))
         solution = solution_files(inputs, start, fix) if start and fix else frozenset()
-        checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
+        checks = pack(task, inputs.repository.tree(fix) if fix else inputs.task_files, inputs.suite.path)
         models = _models(inputs, inputs.variants, name, task.cwd)
         base, head = (
             Arm(
@@ -208,7 +208,7 @@ def _with_install(
     if task.cwd and not (tree.is_dir(task.cwd) or task.scaffold or task.setup):
         raise BadPath(f"cwd is {task.cwd!r}, which is not a directory of its `workspace`.")
     fix = task.check_files_from and _commit(inputs, task, task.check_files_from)
-    checks = pack(task, inputs.repository.tree(fix) if fix else inputs.head.tree, inputs.suite.path)
+    checks = pack(task, inputs.repository.tree(fix) if fix else inputs.task_files, inputs.suite.path)
     in_project = [replace(variant, tree=tree, opened=None) for variant in inputs.variants]
     models = _models(inputs, in_project, agents[0].name, task.cwd)
     skills, is_new = tested_skills(task, *(installs.packages(task, each.tree) for each in inputs.variants))

@@ -293,6 +293,8 @@ class AgentUsed:
     connection: Literal["gateway", "scripted", "direct"] | None
     # The suite's `permissions`. None for a custom agent, whose command decides.
     permissions: Literal["approve", "project"] | None = None
+    # `version` is head's. They differ only in `compare --agent-version`.
+    base_version: str | None = None
 
 
 @dataclass(frozen=True)

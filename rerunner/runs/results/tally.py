@@ -117,7 +117,10 @@ def agent_used(comparison: Comparison, scripted: bool, permissions: Permissions)
     if not agent.runner:
         return AgentUsed(*used, None)
     return AgentUsed(
-        *used, "scripted" if scripted else "direct" if agent.connects_directly else "gateway", permissions
+        *used,
+        "scripted" if scripted else "direct" if agent.connects_directly else "gateway",
+        permissions,
+        comparison.base.agent.version,
     )
 
 

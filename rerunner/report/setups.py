@@ -1,0 +1,98 @@
+"""Calls the sides by their setups' names, in the report of a `compare`.
+
+Sentences are written once, of base and head. Only the phrases below are reworded, and never inside a name
+or a quotation, so that "the base class" in a judge's reason stays as it is.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from rerunner.report.blocks import (
+    Block,
+    Bullets,
+    Details,
+    Findings,
+    Heading,
+    Paragraph,
+    Repeated,
+    Row,
+    Section,
+    Table,
+)
+
+# The short names of the two setups. None in a review, whose sides are base and head.
+Names = tuple[str, str] | None
+
+_SIDE = "(?:[Bb]ase|[Hh]ead)"
+_PHRASE = re.compile(
+    rf"""`[^`]*`|"[^"]*"|“[^”]*”
+    |\b(?P<counted>{_SIDE})\ (?P<runs>runs?\b|(?=and\ [\d,]+\ head\ run))
+    |(?P<alone>^{_SIDE}(?=$|\ \d)
+      |(?:(?<=\b[Oo]n\ )|(?<=\bv\ )|(?<=→\ )|(?<=\bminus\ )|(?<=\banswered\ )|(?<=`\ )){_SIDE}(?![\w-])
+      |\b{_SIDE}(?=\ (?:v\ head|→|minus\ base|is\ lower|ran\ with|passed\ \d|has\ it|varied|with\ this)))""",
+    re.VERBOSE,
+)
+
+
+def side_name(side: str, names: Names) -> str:
+    return names[side.lower() == "head"] if names else side
+
+
+def reworded(text: str, names: Names) -> str:
+    """Puts the setups' names where one of our sentences has base or head."""
+
+    def swap(found: re.Match[str]) -> str:
+        if side := found["counted"]:
+            name = side_name(side, names)
+            return f"{found['runs']} on {name}" if found["runs"] else f"runs on {name} "
+        return side_name(found["alone"], names) if found["alone"] else found[0]
+
+    return _PHRASE.sub(swap, text) if names else text
+
+
+def reworded_section(section: Section, names: Names) -> Section:
+    if not names:
+        return section
+    return replace(section, hint=reworded(section.hint, names), blocks=_blocks(section.blocks, names))
+
+
+def _blocks(blocks: Iterable[Block], names: Names) -> list[Block]:
+    return [_block(block, names) for block in blocks]
+
+
+def _block(block: Block, names: Names) -> Block:
+    match block:
+        case Paragraph():
+            lines = [reworded(line, names) for line in block.lines]
+            return replace(block, text=lines[0] if isinstance(block.text, str) else lines)
+        case Bullets():
+            return replace(block, items=[reworded(item, names) for item in block.items])
+        case Heading():
+            return replace(block, hint=reworded(block.hint, names))
+        case Findings():
+            return replace(block, cards=[replace(c, message=reworded(c.message, names)) for c in block.cards])
+        case Details():
+            return replace(block, blocks=_blocks(block.blocks, names))
+        case Repeated():
+            return replace(block, groups=[_blocks(group, names) for group in block.groups])
+        case Table():
+            return _table(block, names)
+    return block
+
+
+def _table(table: Table, names: Names) -> Table:
+    def row(old: Row) -> Row:
+        cells = (
+            cell if column.kind == "name" else replace(cell, text=reworded(cell.text, names))
+            for column, cell in zip(table.columns, old.cells, strict=True)
+        )
+        return Row(*cells, notes=[reworded(note, names) for note in old.notes], urgent=old.urgent)
+
+    columns = [
+        each if each.heading_is_name else replace(each, heading=reworded(each.heading, names))
+        for each in table.columns
+    ]
+    return replace(table, columns=columns, rows=list(map(row, table.rows)))
