@@ -13,7 +13,7 @@ from rerunner.authoring.suite_file import SuiteFile, save_file
 from rerunner.common.errors import RerunnerError
 
 PROPOSALS_FILE = "rerunner.proposed.toml"
-_HEADING = "# Tasks that `rerunner mine` proposes. Edit them here; `rerunner mine --review` accepts them.\n"
+_HEADING = "# What `rerunner mine` and `draft` propose. Edit it here; `rerunner mine --review` accepts it.\n"
 _SUITE_HEADING = "# The tasks that Rerunner gives the agent on both sides of a change to its context.\n"
 _DECLINED = "# declined: "
 
@@ -38,13 +38,21 @@ class Proposals:
         return list(self.waiting.values().get("task", ()))
 
     def declined(self) -> list[str]:
-        """The commits whose tasks were turned down in a review."""
+        """The commits whose tasks were turned down in a review, and the ids of such tasks that have none."""
         return re.findall(rf"(?m)^{_DECLINED}(\S+)", self.waiting.text())
 
     def add(self, task: Mapping[str, Any], receipt: Mapping[str, object]) -> None:
         """Saves a new proposal and its receipt."""
         save_file(self.receipts / f"{task['id']}.json", f"{json.dumps(receipt, indent=2)}\n".encode())
         self.waiting.append(task)
+
+    def receipt(self, task_id: str) -> dict[str, Any]:
+        """What was saved beside a proposal. Empty if that is gone or damaged: a review does without it."""
+        try:
+            receipt = json.loads((self.receipts / f"{task_id}.json").read_bytes())
+        except (OSError, ValueError):
+            return {}
+        return receipt if isinstance(receipt, dict) else {}
 
     def accept(self, task: Mapping[str, Any]) -> None:
         """Moves a task from the proposals to the suite."""
@@ -54,6 +62,5 @@ class Proposals:
         self.waiting.remove(task["id"])
 
     def decline(self, task: Mapping[str, Any]) -> None:
-        """Removes a proposal, and notes its commit so that it is not proposed again."""
-        commit = task.get("check_files_from")
-        self.waiting.remove(task["id"], f"{_DECLINED}{commit}\n" if commit else "")
+        """Removes a proposal, and notes its commit, or else its id, so that it is not proposed again."""
+        self.waiting.remove(task["id"], f"{_DECLINED}{task.get('check_files_from') or task['id']}\n")

@@ -8,7 +8,9 @@ import signal
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
+from rerunner.authoring.drafting.entries import EntryProposals
 from rerunner.authoring.mining.history import merged_changes
 from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
@@ -21,6 +23,7 @@ from rerunner.common.text import plural, printable
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
+from rerunner.suite.expectations import Entry
 from rerunner.suite.records import SUITE_FILE
 
 EXAMPLES = ("rerunner mine --limit 5 --setup 'npm ci'", "rerunner mine --review")
@@ -35,28 +38,48 @@ _ANSWERS = {
 
 def review_proposals(proposals: Proposals, as_json: bool) -> int:
     if not proposals.waiting.file.exists():
-        raise RerunnerError(f"there is no {proposals.waiting.file} to review. Run `rerunner mine` first.")
+        raise RerunnerError(
+            f"there is no {proposals.waiting.file} to review. Run `rerunner mine` first, or `rerunner draft`."
+        )
     # A fault in the suite is told before the first question.
     proposals.accepted.suite()
-    tasks = proposals.tasks()
+    entries = EntryProposals(proposals)
+    waiting: list[Entry | dict[str, Any]] = [*entries.waiting(), *proposals.tasks()]
     done: dict[str, list[str]] = {"accepted": [], "declined": []}
-    for number, shown in enumerate(tasks, 1):
-        say(f"\nProposal {number} of {len(tasks)}\n{task_text(shown)}")
+    added = Counter[str]()
+    for number, shown in enumerate(waiting, 1):
+        text = entries.shown(shown) if isinstance(shown, Entry) else _task_shown(shown, proposals)
+        say(f"\nProposal {number} of {len(waiting)}\n{text}")
         answer = _ask()
         if answer == "quit":
             break
-        # Read again: the prompt may have been edited while the question waited.
-        task = next((each for each in proposals.tasks() if each["id"] == shown["id"]), None)
-        if task and answer in done:
+        if answer not in done:
+            continue
+        # Read again: the file may have been edited while the question waited.
+        if isinstance(shown, Entry):
+            if shown in entries.waiting():
+                (entries.accept if answer == "accepted" else entries.decline)(shown)
+                done[answer].append(shown.name)
+                added["expectation"] += answer == "accepted"
+        elif task := next((each for each in proposals.tasks() if each["id"] == shown["id"]), None):
             (proposals.accept if answer == "accepted" else proposals.decline)(task)
             done[answer].append(task["id"])
-    left = [task["id"] for task in proposals.tasks()]
+            added["task"] += answer == "accepted"
+    left = [*(entry.name for entry in entries.waiting()), *(task["id"] for task in proposals.tasks())]
     if as_json:
         emit_json({**done, "left": left})
     else:
-        added = f"Added {plural(len(done['accepted']), 'task')} to {proposals.accepted.file}"
-        emit(printable(f"{added}, declined {len(done['declined'])}, {len(left)} left to review."))
+        counts = " and ".join(plural(count, noun) for noun, count in added.items() if count) or "0 tasks"
+        rest = f"declined {len(done['declined'])}, {len(left)} left to review"
+        emit(printable(f"Added {counts} to {proposals.accepted.file}, {rest}."))
     return PASSED
+
+
+def _task_shown(task: dict[str, Any], proposals: Proposals) -> str:
+    """A proposed task, below what its receipt says of it."""
+    receipt = proposals.receipt(task["id"])
+    lines = [f"# {receipt.get('section')}: {receipt['quote']}"] if "quote" in receipt else []
+    return "\n".join([*(" ".join(line.split()) for line in lines), task_text(task)])
 
 
 def _ask() -> str:
