@@ -14,6 +14,7 @@ from rerunner.report.grades import every_grade, unknown_sentences
 from rerunner.report.headline import Tone, headline, open_questions, title, tone
 from rerunner.report.record import Report
 from rerunner.report.sections import SECTIONS, skills
+from rerunner.report.setups import reworded, reworded_section
 from rerunner.report.wording import (
     dollars,
     first_clauses,
@@ -56,10 +57,10 @@ def document(report: Report, medium: Medium) -> Document:
         headline=headline(report),
         tone=tone(report),
         banner=SCRIPTED if report.scripted else None,
-        notes=_notes(report),
+        notes=[reworded(note, report.setups) for note in _notes(report)],
         alerts=alerts,
         brief=report.outcome == "skipped",
-        sections=_sections(report, medium),
+        sections=[reworded_section(each, report.setups) for each in _sections(report, medium)],
         sides=sides(report),
         facts=_facts(report),
         version=report.rerunner_version,
@@ -102,7 +103,7 @@ def _alerts(report: Report) -> list[tuple[str, list[str]]]:
         ("Installed, but not offered to the model", _not_offered(report)),
         ("Some grades could not be known", unknown_sentences(report)),
         ("This change loosens its own review", list(report.loosened)),
-        ("This change lets the agent do more", list(callouts)),
+        (f"{'The second setup' if report.setups else 'This change'} lets the agent do more", list(callouts)),
     )
     return [(heading, sentences) for heading, sentences in groups if sentences]
 
@@ -148,9 +149,12 @@ def _saving(cached: list[Run]) -> str:
 
 def _agent(report: Report, agent: AgentUsed) -> str:
     parts = [f"{agent.name} {agent.version}" if agent.version else agent.name]
+    if agent.base_version not in (None, agent.version):
+        parts = [f"{agent.name} {agent.base_version} and {agent.version}"]
     if agent.base_model != agent.head_model:
         before, after = agent.base_model or "default", agent.head_model or "default"
-        parts.append(f"pinned to `{before}` on base and `{after}` on head")
+        on_base, on_head = ("", "") if report.setups else (" on base", " on head")
+        parts.append(f"pinned to `{before}`{on_base} and `{after}`{on_head}")
     runs = _runs(report, agent.name)
     models = ", ".join(f"`{name}`" for name in sorted({name for run in runs for name in run.models or ()}))
     if models:

@@ -14,7 +14,8 @@ from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_
 from rerunner.report.record import Report
 from rerunner.report.sections import SECTIONS, plan, skills, triggers
 from rerunner.report.sections.findings import place
-from rerunner.report.wording import first_clauses
+from rerunner.report.setups import reworded
+from rerunner.report.wording import as_name, first_clauses
 from rerunner.runs.records import SIDES
 
 Tone = Literal["bad", "warn", "unsettled", "good"]
@@ -30,6 +31,10 @@ _SENTENCE_END = re.compile(r"\. (?=[A-Z][^`]*(?:`[^`]*`[^`]*)*$)")
 def headline(report: Report) -> str:
     """Plain text, in which `backticks` mark names."""
     sentence = "; ".join(_clauses(report))
+    if report.setups and report.outcome != "skipped":
+        return (
+            f"{as_name(report.base.ref)} → {as_name(report.head.ref)}: {reworded(sentence, report.setups)}."
+        )
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 
@@ -84,7 +89,10 @@ def _clauses(report: Report) -> Iterator[str]:
     if report.untested and not doubts:
         yield unsettled.because("the agent was not tested", report.reason)
     if says_so and not blockers:
-        yield _all_clear(report)
+        # A comparison of setups is not about the context checks.
+        yield from () if report.setups else [_all_clear(report)]
+    elif not count and report.setups:
+        yield f"{'otherwise ' if unknown else ''}{_all_clear(report)}"
     elif not count:
         yield f"{'otherwise ' if unknown else ''}passed: {_all_clear(report)}"
     # A green tick keeps every caveat. Beside graver news they are left to their sections.
@@ -93,7 +101,7 @@ def _clauses(report: Report) -> Iterator[str]:
     if report.loosened:
         yield "the change loosens its own review"
     # A job may still fail for runs that are missing.
-    if alerts and not (blockers or doubts or report.runs_required):
+    if alerts and not (blockers or doubts or report.runs_required or report.setups):
         yield "nothing blocks the merge"
 
 
@@ -131,7 +139,7 @@ def _blocked(blockers: Sequence[Finding], in_full: bool) -> str:
 def _all_clear(report: Report) -> str:
     ran = [task for task in report.tasks if has_pass_rates(task)]
     runs = sum(task.base.counted + task.head.counted for task in ran)
-    found = "no context check blocks"
+    found = "nothing was compared" if report.setups else "no context check blocks"
     lists = triggers.lists_of(report.triggers)
     runs += sum(each.result.base.counted + each.result.head.counted for each in lists)
     tested = ((len(ran), "task"), (sum(len(each.prompts) for each in lists), "trigger prompt"))

@@ -123,6 +123,7 @@ def _require_alike(parts: Sequence[ShardReport]) -> None:
         differences = {
             "the number of shards": first.shard.of != part.shard.of,
             "their commits": (ours.base.sha, ours.head.sha) != (theirs.base.sha, theirs.head.sha),
+            "their setups": ours.setups != theirs.setups,
             "Rerunner's version": ours.rerunner_version != theirs.rerunner_version,
             "their files, suite, agents or options": part.shard.plan not in ("", first.shard.plan),
         }

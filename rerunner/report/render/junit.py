@@ -16,6 +16,7 @@ from rerunner.report.record import Report
 from rerunner.report.sections import triggers
 from rerunner.report.sections.findings import finding_line, place
 from rerunner.report.sections.tasks import has_regression, task_notes
+from rerunner.report.setups import reworded
 from rerunner.report.unsettled import task_doubt
 from rerunner.report.wording import p_value, score
 from rerunner.runs.records import TaskResult
@@ -30,7 +31,7 @@ class _Case(NamedTuple):
 
 
 def render(report: Report) -> str:
-    cases = list(_cases(report))
+    cases = [case._replace(message=reworded(case.message, report.setups)) for case in _cases(report)]
     results = Counter(case.result for case in cases)
     counts = {"tests": len(cases), "failures": results["failure"], "errors": 0, "skipped": results["skipped"]}
     attributes = {"name": "rerunner", **{name: str(count) for name, count in counts.items()}}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
-from functools import cache
+from functools import lru_cache, partial
 
 from jinja2 import Environment
 from markupsafe import Markup, escape
@@ -17,14 +17,15 @@ from rerunner.report.blocks import PAGE, Drawing
 from rerunner.report.document import document
 from rerunner.report.record import Report
 from rerunner.report.render import listing
+from rerunner.report.setups import Names, reworded, side_name
 
 
 def render(report: Report) -> str:
-    return _environment().get_template("page.html.j2").render(page=document(report, PAGE))
+    return _environment(report.setups).get_template("page.html.j2").render(page=document(report, PAGE))
 
 
-def _drawn(drawing: Drawing) -> Markup:
-    return Markup(_environment().get_template(drawing.template).render(drawing.variables()))
+def _drawn(drawing: Drawing, names: Names) -> Markup:
+    return Markup(_environment(names).get_template(drawing.template).render(drawing.variables()))
 
 
 def _anchor(title: str) -> str:
@@ -41,15 +42,17 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))
 
 
-@cache
-def _environment() -> Environment:
+@lru_cache(maxsize=4)
+def _environment(names: Names) -> Environment:
     environment = template_environment(autoescape=True, finalize=_shown)
     style = resource("templates", "page.css").read_text(encoding="utf-8")
     environment.filters.update(
-        prose=_prose,
+        prose=lambda text: _prose(reworded(text, names)),
+        side=partial(side_name, names=names),
+        reworded=partial(reworded, names=names),
         plural=plural,
         lines=listing.lines,
-        drawn=_drawn,
+        drawn=partial(_drawn, names=names),
         anchor=_anchor,
         kind=lambda block: type(block).__name__,
         sentence_case=lambda text: text[:1].upper() + text[1:],

@@ -93,7 +93,8 @@ def _sentences(report: Report, group: Sequence[Behaviour]) -> str:
         for row in named
     ]
     clause = _clause(report, group)
-    edited = f" This pull request {_joined(list(dict.fromkeys(edits)))}." if edits else ""
+    editor = "The second setup" if report.setups else "This pull request"
+    edited = f" {editor} {_joined(list(dict.fromkeys(edits)))}." if edits else ""
     return f"{clause[0].upper()}{clause[1:]}.{edited}"
 
 

@@ -16,7 +16,7 @@ from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.installs import Installs
 from rerunner.runs.plan import Arm, Comparison
-from rerunner.runs.root_cause.pieces import Piece
+from rerunner.runs.root_cause.pieces import Piece, restored_agent, version_pieces
 
 
 class InstalledSplit:
@@ -31,6 +31,7 @@ class InstalledSplit:
         self.pieces = list(self._pieces())
         if self._base.model != self._head.model:
             self.pieces.append(Piece("the model pin", (), pins_model=True))
+        self.pieces += version_pieces(comparison)
 
     def arm(self, pieces: Sequence[Piece], folder: str) -> Arm:
         """Builds a trial's arm: head with `pieces` restored to base."""
@@ -46,6 +47,7 @@ class InstalledSplit:
         model = (self._base if any(piece.pins_model for piece in pieces) else self._head).model
         return replace(
             self._head,
+            agent=restored_agent(self._base, self._head, pieces),
             variant=replace(self._head.variant, model=model, label="root cause"),
             installation=self._installs.installation(self._head.task, tree, self._head.agent),
             model=model,

@@ -18,6 +18,7 @@ from rerunner.repo.tree import Entry, Tree, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm, Comparison
+from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SIDES, Run
 from rerunner.runs.root_cause.settings import SettingsSplit
 
@@ -32,6 +33,21 @@ class Piece:
     key: str | None = None
     # Restoring it gives the run base's model.
     pins_model: bool = False
+    # Restoring it gives the run base's version of the agent.
+    pins_version: bool = False
+
+
+def version_pieces(comparison: Comparison) -> list[Piece]:
+    """One piece if the sides run different versions of the agent."""
+    differs = comparison.base.agent.command != comparison.head.agent.command
+    return [Piece("the agent's version", (), pins_version=True)] if differs else []
+
+
+def restored_agent(base: Arm, head: Arm, pieces: Sequence[Piece]) -> ReadyAgent:
+    """A trial's agent. A model that is restored brings its own provider."""
+    program = base if any(piece.pins_version for piece in pieces) else head
+    provider = base if any(piece.pins_model for piece in pieces) else head
+    return replace(program.agent, access=provider.agent.access)
 
 
 class ChangeSplit:
@@ -47,6 +63,7 @@ class ChangeSplit:
             self.items[item.path].append(item)
         self._cut_files: dict[str, SectionSplit | SettingsSplit] = {}
         self.pieces = self._with_model(_with_unique_names(list(self._pieces())))
+        self.pieces += version_pieces(comparison)
 
     def arm(self, pieces: Sequence[Piece], folder: str) -> Arm:
         """Builds a trial's variant and arm: head with `pieces` restored to base."""
@@ -55,7 +72,10 @@ class ChangeSplit:
         variant = replace(
             self._head.variant, tree=self._tree(snapshot), opened=None, model=model, label="root cause"
         )
-        return replace(self._head, variant=variant, snapshot=snapshot, model=model, folder=folder)
+        agent = restored_agent(self._base, self._head, pieces)
+        return replace(
+            self._head, agent=agent, variant=variant, snapshot=snapshot, model=model, folder=folder
+        )
 
     def _snapshot(self, pieces: Sequence[Piece]) -> Snapshot:
         """Builds head's workspace with `pieces` restored to base."""
@@ -147,7 +167,7 @@ class ChangeSplit:
         if self._base.model == self._head.model:
             return pieces
         base_pin, head_pin = (variant.suite.model_for(self._agent) for variant in self._inputs.variants)
-        if base_pin == head_pin:
+        if base_pin == head_pin and not self._inputs.head.model:
             pieces = [replace(piece, pins_model=self._sets_model(piece)) for piece in pieces]
         if any(piece.pins_model for piece in pieces):
             return pieces

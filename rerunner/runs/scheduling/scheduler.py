@@ -285,7 +285,8 @@ def _retry(attempt: Attempt, run: Run) -> PendingRun:
 
 def _refusal_advice(base: Arm) -> str:
     """Says what to do when the provider refuses base."""
-    if not (base.model and base.replaced_by):
+    # A variant names its own model only in `compare`, where there is nothing to merge.
+    if base.variant.model or not (base.model and base.replaced_by):
         return f"Check the model, the provider's address and {_key(base)}."
     return (
         f"If `{base.model}` is retired, there is nothing to compare with: merge the move to "
