@@ -18,6 +18,8 @@ from rerunner.common.text import last_lines
 from rerunner.common.values import as_text, json_object
 from rerunner.common.waits import waiting_for
 
+# Set by our Dockerfile.
+IN_IMAGE = "RERUNNER_IN_IMAGE"
 _NPM_TIMEOUT_S = 900
 _LOOKUP_TIMEOUT_S = 120
 # npm would also take a tag, a range, a path or a URL.
@@ -152,12 +154,19 @@ def install_versions(
     installed = []
     for agent in exact_versions(agent_names, versions):
         name, version = agent_names[0], str(agent.tested_version)
-        directory = user_cache("agent-versions", f"{name}-{version}")
+        directory = _versions_directory() / f"{name}-{version}"
         if not is_installed(agent, directory):
             say(f"Installing {agent.title} {version} with npm")
             _install_whole(agent, directory)
         installed.append(Installed(name, version, bin_directory(directory) / agent.executable))
     return installed
+
+
+def _versions_directory() -> Path:
+    # In our image, root gives each run a user of its own, who cannot enter root's home.
+    if os.environ.get(IN_IMAGE) and os.geteuid() == 0:
+        return Path("/opt/agent-versions")
+    return user_cache("agent-versions")
 
 
 def _install_whole(agent: Agent, directory: Path) -> None:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import replace
 
 from rerunner import agents
+from rerunner.agents.install import install_versions
 from rerunner.checks.pipeline import agents_in
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.context.diff import diff
-from rerunner.probe.record import AgentProbe, Disagreement, Probe, ServerSeen, SideProbe
+from rerunner.probe.record import AgentProbe, Difference, Disagreement, Probe, ServerSeen, SideProbe
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import find_sides, frozen
+from rerunner.repo.sides import Sides, find_sides, frozen, head_alone
 from rerunner.report.record import Revision
 from rerunner.review import Request
 from rerunner.runs import plan, ready_agents
@@ -30,10 +31,20 @@ from rerunner.suite.variables import why_refused
 _OFFERED_KINDS = ("skill", "command", "subagent")
 
 
-def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions) -> Probe:
-    """Probes each agent on both sides, starting in `cwd` and reading the files in `touch`."""
+def probe(
+    request: Request,
+    cwd: str,
+    touch: Sequence[str],
+    options: RunOptions,
+    versions: Sequence[str] = (),
+    say: Callable[[str], None] = lambda _: None,
+) -> Probe:
+    """Probes each agent on both sides, starting in `cwd` and reading the files in `touch`.
+
+    With two `versions`, the sides are those versions of one agent, and both have head's files.
+    """
     with Repository.open(request.repo) as repository:
-        sides = frozen(find_sides(repository, request.base, request.head))
+        sides = _sides(repository, request, bool(versions))
         if cwd and not (sides.base.tree.is_dir(cwd) and sides.head.tree.is_dir(cwd)):
             raise RerunnerError(f"--cwd {cwd} must be a directory on both sides.")
         suite = load_suite(repository.root, sides.head.tree, request.suite) or Suite(SUITE_FILE)
@@ -41,6 +52,15 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
         declared = request.agents or suite.agents or agents_in(*trees, custom=suite.custom_agents)
         names, notes = _probed(list(dict.fromkeys(map(suite.loads_like, declared))), bool(request.agents))
         inputs = base_against_head(sides, _for_built_in(suite, names), names)
+        refs = sides.base.ref, sides.head.ref
+        if versions:
+            old, new = install_versions(names, versions, say)
+            refs = old.title, new.title
+            inputs = replace(
+                inputs,
+                base=replace(inputs.base, executables={old.agent: old.executable}),
+                head=replace(inputs.head, executables={new.agent: new.executable}),
+            )
         finder = ready_agents.AgentFinder(inputs, options)
         task = probe_task(cwd, _setup(inputs, cwd), len(touch))
         comparisons = list(plan.comparisons(inputs, [(task, name) for name in names], finder.ready))
@@ -53,18 +73,42 @@ def probe(request: Request, cwd: str, touch: Sequence[str], options: RunOptions)
             base, head = (_side(arm, seen[arm], touch, secrets) for arm in each.arms)
             rows = diff(sides, *(inputs.context(name, side, cwd) for side in SIDES))
             changes = tuple(with_tool_changes(row, seen[each.base], seen[each.head], secrets) for row in rows)
-            probes.append(
-                AgentProbe(
-                    name, each.head.agent.version, agents.find(name).tested_version, base, head, changes
-                )
+            differences = (
+                _between(base, head, inputs.context(name, "head", cwd).by_chance) if versions else None
             )
+            tested = agents.find(name).tested_version
+            probes.append(AgentProbe(name, head.version, tested, base, head, changes, differences))
         return Probe(
-            base=Revision(sides.base.ref, sides.base.sha),
-            head=Revision(sides.head.ref, sides.head.sha),
+            base=Revision(refs[0], sides.base.sha),
+            head=Revision(refs[1], sides.head.sha),
             isolation=engine.worker_config.sandbox.name,
             agents=tuple(probes),
             notes=notes,
         )
+
+
+def _sides(repository: Repository, request: Request, head_only: bool) -> Sides:
+    if not head_only:
+        return frozen(find_sides(repository, request.base, request.head))
+    head = frozen(head_alone(repository, request.head)).head
+    return Sides(repository, head, head, frozenset(), {})
+
+
+def _between(base: SideProbe, head: SideProbe, by_chance: Set[str]) -> tuple[Difference, ...] | None:
+    """Lists what only one version put before the model, but no file that loads by chance."""
+
+    def seen(side: SideProbe) -> set[tuple[str, str]]:
+        return {
+            *(("file", path) for path in side.loaded if path not in by_chance),
+            *(("offer", name) for name in side.offered),
+            *(("server", server.name) for server in side.mcp_servers if server.connected),
+            *(("tool", f"{server.name} / {tool}") for server in side.mcp_servers for tool in server.tools),
+        }
+
+    if base.error or head.error:
+        return None
+    old, new = seen(base), seen(head)
+    return tuple(Difference(*each, "base" if each in old else "head") for each in sorted(old ^ new))
 
 
 def _for_built_in(suite: Suite, names: Sequence[str]) -> Suite:
@@ -119,7 +163,15 @@ def _side(arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[s
         *_differences("file", set(predicted) - context.by_chance, set(loaded) - context.by_chance),
         *_differences("offer", expected, set(offered)),
     )
-    result = SideProbe(tuple(loaded), tuple(sorted(predicted)), tuple(offered), servers, disagreements, None)
+    result = SideProbe(
+        tuple(loaded),
+        tuple(sorted(predicted)),
+        tuple(offered),
+        servers,
+        disagreements,
+        None,
+        arm.agent.version,
+    )
     return replace(result, disagreements=(), error=mask(seen.error, secrets)) if seen.error else result
 
 

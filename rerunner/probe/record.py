@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rerunner.context.change import Change
 from rerunner.report.record import SCHEMA_VERSION, Revision
+from rerunner.runs.records import SideName
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,17 @@ class SideProbe:
     disagreements: tuple[Disagreement, ...]
     # Why the agent never reached the model.
     error: str | None
+    version: str | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Something that reached the model under only one of two versions."""
+
+    # "file" and "offer" as in a Disagreement, "server" for an MCP server, "tool" for one of its tools.
+    kind: str
+    name: str
+    only_on: SideName
 
 
 @dataclass(frozen=True)
@@ -53,6 +65,8 @@ class AgentProbe:
     head: SideProbe
     # The context diff, with what the servers said.
     context: tuple[Change, ...]
+    # Only between two versions, and None if either reached no model.
+    differences: tuple[Difference, ...] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,15 +8,36 @@ from rerunner.common.text import plural, printable
 from rerunner.probe.record import AgentProbe, Probe, SideProbe
 
 _MOST_DESCRIPTION = 200
+_VERBS = {
+    "file": "loads",
+    "offer": "offers",
+    "server": "connects to the MCP server",
+    "tool": "offers the tool",
+}
 
 
 def render(probe: Probe) -> str:
     """Renders the whole probe."""
     lines = [f"What reached the (scripted) model: base is {probe.base.ref}, head is {probe.head.ref}."]
     for agent in probe.agents:
-        lines += ["", f"{agent.agent} {agent.version}", *_agent(agent)]
+        versions = " and ".join(dict.fromkeys(str(side.version) for side in (agent.base, agent.head)))
+        lines += ["", f"{agent.agent} {versions}", *_agent(agent)]
+        if agent.differences is not None:
+            lines += ["", *between_versions(agent)]
     lines += (line for note in probe.notes for line in ("", note))
     return "".join(printable(line).rstrip() + "\n" for line in lines)
+
+
+def between_versions(agent: AgentProbe) -> list[str]:
+    """Says in sentences what only one of two versions put before the model."""
+    sides = {"base": agent.base, "head": agent.head}
+    if agent.differences is None:
+        return [
+            f"Version {side.version} reached no model: {side.error}" for side in sides.values() if side.error
+        ]
+    return [
+        f"Only {sides[each.only_on].version} {_VERBS[each.kind]} `{each.name}`." for each in agent.differences
+    ] or ["No difference was seen in which files load, or in which skills and MCP tools are on offer."]
 
 
 def _agent(agent: AgentProbe) -> Iterator[str]:
@@ -40,7 +61,7 @@ def _agent(agent: AgentProbe) -> Iterator[str]:
             else "was predicted, but did not arrive"
         )
         yield f"    {name}: {each.name} {how}"
-    if agent.version != agent.tested_version:
+    if {base.version, head.version} != {agent.tested_version}:
         yield f"  The prediction follows version {agent.tested_version}."
 
 

@@ -6,7 +6,7 @@ import argparse
 import os
 
 from rerunner.cli import options
-from rerunner.cli.output import PASSED, emit
+from rerunner.cli.output import PASSED, emit, say
 from rerunner.cli.progress import progress_display
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
@@ -20,13 +20,20 @@ from rerunner.report.render.json_format import as_json
 from rerunner.review import Request
 from rerunner.runs.options import RunOptions
 
-EXAMPLES = ("rerunner probe --touch src/api/health.ts",)
+EXAMPLES = ("rerunner probe --touch src/api/health.ts", "rerunner probe --agent-version 2.1.293 latest")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_repo(parser)
     options.add_sides(parser)
     options.add_agents(parser)
+    parser.add_argument(
+        "--agent-version",
+        nargs=2,
+        default=(),
+        metavar=("A", "B"),
+        help="compare two versions of the agent on head's files: exact, `tested` or `latest`",
+    )
     options.add_suite(parser)
     options.add_start(parser)
     options.add_isolation(parser)
@@ -34,6 +41,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.agent_version and args.base:
+        raise RerunnerError(
+            "--agent-version compares on one commit. Leave out --base, and name it with --head."
+        )
+    cwd, touch = _inside(args.cwd), list(map(_inside, args.touch))
     request = Request(
         repo=args.repo, base=args.base, head=args.head, agents=tuple(args.agents), suite=args.suite
     )
@@ -47,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         )
         with run_options.cleanup:
             try:
-                found = probe(request, _inside(args.cwd), list(map(_inside, args.touch)), run_options)
+                found = probe(request, cwd, touch, run_options, args.agent_version, say)
             except Cancelled:
                 raise KeyboardInterrupt from None
     # A key may stand in a file's name.
