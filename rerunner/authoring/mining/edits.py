@@ -26,6 +26,16 @@ _MEMBER = re.compile(
     r"\s+(?:(?:pub|async|static|readonly) )*(\w+)(?:\??: |\(.*\).*\{$)"
     r"|\s+(?:self|this)\.(\w+) *[=:]|\s+([A-Z]\w*)(?:,$| +[=\w*\[])"
 )
+_FUNCTION = re.compile(
+    r"^[ \t]*(?:export (?:default )?)?class (?P<owner>\w+)"
+    r"|\b(?:def|fn|func(?: \([^)\n]*\))?|function\*?) +(\w+) ?(?:<[^(\n]*>|\[[^(\n]*\])?\("
+    r"|\b(\w+) ?[=:] (?:async )?(?:function ?\(|\((?=[^()]{0,500}\)[^=\n]{0,80}=>))"
+    r"|^[ \t]+(?:(?:async|static|public) )*(?!(?:if|for|while|switch|catch)\b)(\w+) ?"
+    r"\((?=[^()'\"]{0,500}\)(?:: [^{\n]{1,80})? ?\{)",
+    re.MULTILINE,
+)
+_TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:#|//) .*|[\s\S]""")
+_LONGEST_LIST = 2000
 _CODE = tuple(extension for runner in RUNNERS.values() for extension in runner.extensions)
 _LITERAL = re.compile(r"""(["'])((?:(?!\1)[^\\`]){3,80})\1""")
 _NOT_LOGIC = re.compile(r"(?:import|from|use|package)\b|#|//|/?\*|[\"']")
@@ -39,6 +49,11 @@ class FileEdit:
     old: str
     # The lines that the old file has nowhere.
     added: tuple[str, ...]
+    new: str = ""
+
+    @property
+    def is_code(self) -> bool:
+        return self.path.endswith(_CODE)
 
 
 @dataclass(frozen=True)
@@ -60,9 +75,18 @@ class MergedEdits:
 
     @cached_property
     def names(self) -> tuple[str, ...]:
+        """As many of `all_names` as a prompt lists."""
+        return self.all_names[:_MOST_NAMES]
+
+    @cached_property
+    def all_names(self) -> tuple[str, ...]:
         """What the tests use and only the solution brings, each as a phrase."""
-        found = (phrase for edit in self.solution for phrase in self._names_tests_need(edit))
-        return tuple(dict.fromkeys(found))[:_MOST_NAMES]
+        found = (
+            phrase
+            for edit in self.solution
+            for phrase in (*self._names_tests_need(edit), *self._signatures_tests_need(edit))
+        )
+        return tuple(dict.fromkeys(found))
 
     def quoted_in(self, text: str) -> bool:
         """Whether `text` holds a line of the solution's logic."""
@@ -100,18 +124,18 @@ class MergedEdits:
 
     def _names_tests_need(self, edit: FileEdit) -> Iterator[str]:
         """Yields a phrase for each file, name and text that this edit adds and the tests use."""
-        tested = _words(self.test_text)
-        fresh = tested - _words(edit.old)
+        tested = words_of(self.test_text)
+        fresh = tested - words_of(edit.old)
         as_member = set(re.findall(r"(?:\.|::)(\w+)", self.test_text))
         as_keyword = set(re.findall(r"[(,{]\s*(\w+)\s*[=:](?!=)", self.test_text))
         if edit.added and not edit.old and edit.path.rpartition("/")[2].partition(".")[0] in tested:
             yield f"the new file `{edit.path}`"
-        for line in edit.added if edit.path.endswith(_CODE) else ():
+        for line in edit.added if edit.is_code else ():
             if definition := _DEFINITION.search(line):
                 name = next(filter(None, definition.groups()))
                 if name in fresh:
                     yield f"`{name}` in `{edit.path}`"
-                parameters = _words(line[definition.end() :].partition(")")[0])
+                parameters = words_of(line[definition.end() :].partition(")")[0])
                 for parameter in sorted(parameters & as_keyword & fresh):
                     yield f"the parameter `{parameter}` of `{name}`"
             elif member := _MEMBER.match(line):
@@ -121,6 +145,43 @@ class MergedEdits:
             for _, literal in _LITERAL.findall(line):
                 if literal not in edit.old and re.search(f"[\"']{re.escape(literal)}[\"']", self.test_text):
                     yield f"the text `{literal}`"
+
+    def _signatures_tests_need(self, edit: FileEdit) -> Iterator[str]:
+        """Yields a phrase for each new or changed function whose order of parameters the tests rely on."""
+        before = set(_signatures(edit.old))
+        for name, parameters in _signatures(edit.new or "\n".join(edit.added)) if edit.is_code else ():
+            if (name, parameters) in before:
+                continue
+            calls = re.finditer(rf"\b{name}\(", self.test_text)
+            arguments = (_in_brackets(self.test_text, call.end()) for call in calls)
+            if any(sum(not re.match(r"\w+\s*=(?![=>])", each) for each in given) > 1 for given in arguments):
+                yield f"the signature `{name}({', '.join(parameters)})`"
+
+
+def _signatures(text: str) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Yields the name and the parameters of each function. A constructor goes by its class."""
+    owner = ""
+    for found in _FUNCTION.finditer(text):
+        if found["owner"]:
+            owner = found["owner"]
+            continue
+        name = next(filter(None, found.groups()))
+        parameters = (each for each in _in_brackets(text, found.end()) if each not in ("self", "cls"))
+        yield (owner or name) if name in ("__init__", "constructor") else name, tuple(parameters)
+
+
+def _in_brackets(text: str, start: int) -> list[str]:
+    """Splits at its commas the list whose bracket opens just before `start`."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(text[start : start + _LONGEST_LIST]):
+        depth += (token in "([{") - (token in ")]}")
+        if depth < 0:
+            break
+        if token == "," and not depth:
+            parts.append("")
+        elif not token.startswith(("#", "//")):
+            parts[-1] += token
+    return [" ".join(part.split()) for part in parts if part.strip()]
 
 
 def text_of(tree: Tree, path: str) -> str:
@@ -134,13 +195,13 @@ def text_of(tree: Tree, path: str) -> str:
 def _edits(paths: Sequence[str], before: Tree, after: Tree) -> tuple[FileEdit, ...]:
     edits = []
     for path in paths:
-        old = text_of(before, path)
+        old, new = text_of(before, path), text_of(after, path)
         known = set(old.splitlines())
         # A minified line would only slow the patterns down.
-        added = tuple(line[:500] for line in text_of(after, path).splitlines() if line not in known)
-        edits.append(FileEdit(path, old, added))
+        added = tuple(line[:500] for line in new.splitlines() if line not in known)
+        edits.append(FileEdit(path, old, added, new))
     return tuple(edits)
 
 
-def _words(text: str) -> set[str]:
+def words_of(text: str) -> set[str]:
     return set(re.findall(r"[A-Za-z_]\w*", text))

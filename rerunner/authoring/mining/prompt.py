@@ -56,6 +56,11 @@ class PromptWriter:
         ]
         self._warn = warn
 
+    @property
+    def uses_model(self) -> bool:
+        """Whether writing a prompt costs money."""
+        return self._model is not None
+
     def write(self, story: Story, edits: MergedEdits) -> str:
         """Returns the prompt, with the names that the tests need at its end."""
         parts = (
