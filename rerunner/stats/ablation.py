@@ -20,16 +20,20 @@ WhyNotReached = Literal["never-loaded", "budget", "unsettled", "dry-run"]
 
 # The runs a side behind "no effect seen".
 CLEARING_RUNS = 10
-_FEWEST_WHOLE_RUNS, _FEWEST_GROUP_RUNS = 5, 3
-_FEWEST_CONFIRMING_RUNS, _MOST_CONFIRMING_RUNS = 4, 14
+_FEWEST_WHOLE_RUNS, _FEWEST_GROUP_RUNS = 5, 2
+_FEWEST_CONFIRMING_RUNS, _MOST_CONFIRMING_RUNS = 3, 12
+# The side that keeps the piece runs this much more, since the confirmations share it.
+_SPARE_RUNS = 2
 # A measure's search ends after this many candidates fail, which caps the tries that chance gets.
 _MOST_MISSES = 3
 # A rule said more often than this is left unsettled.
 _MOST_TOGETHER = 4
 # A group is split at once if its drop is this unlikely by chance, and at ALPHA after CLEARING_RUNS.
-_PLAIN_DROP = Fraction(1, 40)
+_PLAIN_DROP = Fraction(1, 20)
 _SURE_OF_PLACE = 0.9
-_RUNS_A_STEP, _MOST_STEPS = 2, 20
+# Log odds at which a few pieces are taken to bring the drop, or not to. Adding one takes more evidence.
+_LIKELY, _UNLIKELY = log(4), -log(100)
+_MOST_STEPS = 40
 _NO_RUNS = Score(0, 0)
 
 
@@ -40,6 +44,8 @@ class Trial(NamedTuple):
     # 0 during the search. Each other number is a batch of runs that no other trial shares.
     fresh: int = 0
 
+
+_WHOLE = Trial(frozenset())
 
 # Brings each trial up to this many runs, and scores its first so many by measure: a task or an expectation.
 Play = Callable[[Sequence[Trial], int], Sequence[Mapping[str, Score]]]
@@ -81,22 +87,16 @@ def search(count: int, play: Play, searches: int = 1) -> list[Effect]:
     runs = _Runs(play)
     measures: list[_MeasureSearch] = []
     with suppress(OutOfRuns):
-        everything = Trial(frozenset(range(count)))
-        runs.make([Trial(frozenset())], _FEWEST_WHOLE_RUNS)
+        runs.make([_WHOLE], _FEWEST_WHOLE_RUNS)
         measures = [_MeasureSearch(name, count, runs) for name in runs.measures()]
-        runs.make([everything], _FEWEST_GROUP_RUNS)
         moved = [measure for measure in measures if measure.rest_matters()]
         for measure in moved:
             measure.split(ALPHA / (_MOST_MISSES * searches * len(moved)))
     # A measure that never passes has nothing to lose, so it says nothing of any piece.
     telling = [measure for measure in measures if measure.can_tell()]
-    if measures and not telling:
-        return [Effect("no-effect-seen", missed_drop=1.0)] * count
-    return (
-        [combine([measure.effects[piece] for measure in telling]) for piece in range(count)]
-        if telling
-        else [_UNTRIED] * count
-    )
+    if not telling:
+        return [Effect("no-effect-seen", missed_drop=1.0) if measures else _UNTRIED] * count
+    return [combine([measure.effects[piece] for measure in telling]) for piece in range(count)]
 
 
 def combine(effects: Sequence[Effect]) -> Effect:
@@ -119,8 +119,8 @@ def combine(effects: Sequence[Effect]) -> Effect:
 def expected_runs(count: int, needed: int) -> int:
     """About how many runs one task takes, if `needed` of `count` pieces each have a large effect."""
     needed = min(needed, count)
-    each = 3 * log2(max(count / max(needed, 1), 1)) + 12
-    return 2 * CLEARING_RUNS + round(needed * each) + (8 if needed else 0) if count else 0
+    each = 2.5 * log2(max(count / max(needed, 1), 1)) + 13
+    return 2 * CLEARING_RUNS + round(needed * each) if count else 0
 
 
 _UNTRIED = Effect("not-reached", why_not_reached="budget")
@@ -143,7 +143,7 @@ class _Runs:
         return self._scores.get(trial, {}).get(measure, _NO_RUNS)
 
     def measures(self) -> list[str]:
-        return list(self._scores[Trial(frozenset())])
+        return list(self._scores[_WHOLE])
 
 
 class _MeasureSearch:
@@ -152,21 +152,29 @@ class _MeasureSearch:
     def __init__(self, measure: str, count: int, runs: _Runs) -> None:
         self._measure, self._runs = measure, runs
         self._rest = list(range(count))
-        self._misses = 0
+        self._misses, self._batch = 0, 1
         self.effects = [_UNTRIED] * count
 
     def can_tell(self) -> bool:
-        return bool(self._score(()).passed) or self._runs.made[Trial(frozenset())] < CLEARING_RUNS
+        return bool(self._score(()).passed) or self._runs.made[_WHOLE] < CLEARING_RUNS
 
     def rest_matters(self) -> bool:
         """Whether removing all the rest lowers the measure. If not, they end as no effect seen."""
         if not self._rest:
             return False
-        sides = Trial(frozenset()), Trial(frozenset(self._rest))
-        for runs in (_FEWEST_GROUP_RUNS, _FEWEST_WHOLE_RUNS, 7, CLEARING_RUNS):
-            self._runs.make(sides, runs)
+        for runs in range(_FEWEST_GROUP_RUNS, CLEARING_RUNS + 1):
+            # Where the first runs show no drop, the confirmations' runs of the whole handbook count too.
+            borrowed = Trial(frozenset(), self._batch)
+            spare = self._runs.made.get(borrowed, 0) if runs > _FEWEST_WHOLE_RUNS else 0
+            self._runs.make([Trial(frozenset(self._rest))], runs)
+            self._runs.make([_WHOLE], runs - spare)
             whole, without = self._score(()), self._score(self._rest)
+            if spare:
+                more = self._runs.score(borrowed, self._measure)
+                whole = Score(whole.passed + more.passed, whole.runs + more.runs)
             if p_lower(*without, *whole) < (ALPHA if runs == CLEARING_RUNS else _PLAIN_DROP):
+                # Runs that led the search on are no longer fresh.
+                self._batch += bool(spare)
                 return True
         if whole.runs and without.runs:
             missed = min(1.0, max(0.0, drop_not_ruled_out(*whole, *without)))
@@ -181,8 +189,9 @@ class _MeasureSearch:
         while self._misses < _MOST_MISSES:
             if not self._confirm(self._candidate(), level):
                 self._misses += 1
+                self._batch += 1
                 # The drop itself may have been chance.
-                self._runs.make([Trial(frozenset()), Trial(frozenset(self._rest))], CLEARING_RUNS)
+                self._runs.make([_WHOLE, Trial(frozenset(self._rest))], CLEARING_RUNS)
             if not self.rest_matters():
                 return
         self._end_rest(Effect("not-reached", why_not_reached="unsettled"))
@@ -213,7 +222,7 @@ class _MeasureSearch:
             weights = [exp(each - best) for each in odds]
             total = sum(weights)
             # After a miss, the same runs would only name the same piece.
-            is_sure = total * _SURE_OF_PLACE <= 1 and step >= 2 * self._misses
+            is_sure = total * _SURE_OF_PLACE <= 1 and step >= 4 * self._misses
             if not groups or is_sure or step == _MOST_STEPS:
                 break
             gaps = [abs(share - total / 2) for share in accumulate(weights[:-1])]
@@ -222,18 +231,16 @@ class _MeasureSearch:
 
     def _drops(self, removed: Pieces) -> bool:
         """Whether the measure seems to fall with just these pieces removed."""
-        # One piece is the likelier cause, so it takes more to look further.
-        while -log(100) < self._evidence(removed) < log(10) and self._made(removed) < CLEARING_RUNS:
+        while _UNLIKELY < self._evidence(removed) < _LIKELY and self._made(removed) < CLEARING_RUNS:
             self._run_more(removed)
         return self._evidence(removed) > -log(3)
 
     def _confirm(self, members: Pieces, level: Fraction) -> bool:
         """Tests on fresh runs that putting back any one of `members` beats having none of them."""
-        batch = self._misses + 1
-        without = Trial(members, batch)
+        without = Trial(members, self._batch)
         contrasts = {}
         for piece in sorted(members):
-            kept = Trial(members - {piece}, batch)
+            kept = Trial(members - {piece}, self._batch)
             if not self._beats(kept, without, level):
                 return False
             scores = (self._runs.score(trial, self._measure) for trial in (kept, without))
@@ -246,13 +253,14 @@ class _MeasureSearch:
         return True
 
     def _beats(self, kept: Trial, without: Trial, level: Fraction) -> bool:
-        for runs in range(_FEWEST_CONFIRMING_RUNS, _MOST_CONFIRMING_RUNS + 1, _RUNS_A_STEP):
-            self._runs.make([kept, without], runs)
+        for runs in range(_FEWEST_CONFIRMING_RUNS, _MOST_CONFIRMING_RUNS + 1):
+            self._runs.make([kept], runs + _SPARE_RUNS)
+            self._runs.make([without], runs)
             high, low = (self._runs.score(trial, self._measure) for trial in (kept, without))
-            # Half the level pays for looking more than once.
-            if p_lower(*low, *high) < level / 2:
+            if (p := p_lower(*low, *high)) < level:
                 return True
-            if low.passed * high.runs >= high.passed * low.runs or p_lower(*low, *high) > 2 / runs:
+            # Too little of a gap for more runs to be worth their cost.
+            if p > 2.5 / runs:
                 break
         return False
 
@@ -270,7 +278,7 @@ class _MeasureSearch:
         return self._runs.made.get(Trial(removed), 0)
 
     def _run_more(self, removed: Pieces) -> None:
-        self._runs.make([Trial(removed)], self._made(removed) + _RUNS_A_STEP)
+        self._runs.make([Trial(removed)], self._made(removed) + 1)
 
     def _end_rest(self, effect: Effect) -> None:
         for piece in self._rest:
