@@ -18,6 +18,10 @@ inputs:
     description: The agents to test, separated by commas, in place of the suite's.
   agent-version:
     description: The agent's version, in place of the tested one.
+  compare-agent-version:
+    description: In a scheduled job, the version to test against agent-version, such as latest. No pull request is reviewed.
+  fail-on-regression:
+    description: With compare-agent-version, whether a regression fails the job, true or false.
   runs:
     description: Runs per task and side, in place of the suite's.
   jobs:
@@ -101,6 +105,8 @@ runs:
         RERUNNER_SUITE: ${{ inputs.suite }}
         RERUNNER_AGENTS: ${{ inputs.agents }}
         RERUNNER_AGENT_VERSION: ${{ inputs.agent-version }}
+        RERUNNER_COMPARE_AGENT_VERSION: ${{ inputs.compare-agent-version }}
+        RERUNNER_FAIL_ON_REGRESSION: ${{ inputs.fail-on-regression }}
         RERUNNER_RUNS: ${{ inputs.runs }}
         RERUNNER_JOBS: ${{ inputs.jobs }}
         RERUNNER_PATHS: ${{ inputs.paths }}

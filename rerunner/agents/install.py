@@ -154,7 +154,7 @@ def install_versions(
     installed = []
     for agent in exact_versions(agent_names, versions):
         name, version = agent_names[0], str(agent.tested_version)
-        directory = _versions_directory() / f"{name}-{version}"
+        directory = reachable_directory("agent-versions") / f"{name}-{version}"
         if not is_installed(agent, directory):
             say(f"Installing {agent.title} {version} with npm")
             _install_whole(agent, directory)
@@ -162,11 +162,12 @@ def install_versions(
     return installed
 
 
-def _versions_directory() -> Path:
+def reachable_directory(name: str) -> Path:
+    """Returns a folder to install agents into, which their runs can reach."""
     # In our image, root gives each run a user of its own, who cannot enter root's home.
     if os.environ.get(IN_IMAGE) and os.geteuid() == 0:
-        return Path("/opt/agent-versions")
-    return user_cache("agent-versions")
+        return Path("/opt", f"rerunner-{name}")
+    return user_cache(name)
 
 
 def _install_whole(agent: Agent, directory: Path) -> None:

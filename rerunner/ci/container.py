@@ -47,16 +47,18 @@ class ContainerJob:
     commits: tuple[str, ...]
     base_sha: str
     head_sha: str
-    # For `rerunner run`, beside --repo, --base, --head and --out.
+    # Beside --repo, --out and the commits.
     arguments: tuple[str, ...]
     # Names only. The values are those of `Inputs.environ`.
     variables: tuple[str, ...]
     agents: tuple[str, ...]
     trusted: bool
+    # The command and its commits, if it is not `run` on base and head.
+    command: tuple[str, ...] = ()
 
 
 def run_in_container(inputs: Inputs, job: ContainerJob, say: Callable[[str], None]) -> Report:
-    """Runs `rerunner run` in a container, on a clean copy of the commits, and returns its report."""
+    """Runs Rerunner in a container, on a clean copy of the commits, and returns its report."""
     (inputs.out / "report.json").unlink(missing_ok=True)
     with open_docker(inputs.environ, say) as docker, Repository.open(job.repository_root) as repository:
         scratch = Path(tempfile.mkdtemp(prefix="rerunner-", dir=inputs.environ.get("RUNNER_TEMP") or None))
@@ -166,7 +168,8 @@ def _run(
     # Docker's own client must not be handed paths that exist only in the container, and they are no secret.
     paths = {key: value for key, value in env.items() if value != inputs.environ.get(key)}
     variables = [f"--env={key}={paths[key]}" if key in paths else f"--env={key}" for key in env]
-    review = ["run", "--repo", f"{_PRIVATE}/repo", "--base", job.base_sha, "--head", job.head_sha]
+    command, *sides = job.command or ("run", "--base", job.base_sha, "--head", job.head_sha)
+    review = [command, "--repo", f"{_PRIVATE}/repo", *sides]
     ending = docker.call(
         *(*as_root, *options, *variables),
         *(f"--name={name}", "--init", "--network=host", "--entrypoint=rerunner", image),

@@ -31,6 +31,9 @@ class Inputs:
     suite: Path | None
     agents: tuple[str, ...]
     agent_version: str | None
+    # Set in the job that tests this version against `agent_version`, and reviews no pull request.
+    compare_agent_version: str | None
+    fail_on_regression: bool
     runs: int | None
     jobs: int | None
     paths: tuple[str, ...]
@@ -78,6 +81,11 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
     shard, merge = text("shard"), text("merge")
     if shard and merge:
         raise RerunnerError("the inputs `shard` and `merge` belong to different jobs. Give only one.")
+    other_version = matching("compare-agent-version", r"\w[\w.+-]*", "`latest` or a version such as 2.1.0")
+    if other_version and (shard or merge):
+        raise RerunnerError(
+            "the input `compare-agent-version` is for one job. Leave out `shard` and `merge`."
+        )
     # Braces hold commas of their own.
     paths = re.findall(r"(?:\{[^{}\n]*\}|[^,\n])+", text("paths") or "")
     return Inputs(
@@ -88,6 +96,8 @@ def read_inputs(environ: Mapping[str, str], repo: Path | None, out: Path | None)
         suite=root / suite if (suite := text("suite")) and suite != SUITE_FILE else None,
         agents=tuple((text("agents") or "").replace(",", " ").split()),
         agent_version=matching("agent-version", r"\w[\w.+-]*", "a version such as 2.1.0"),
+        compare_agent_version=other_version,
+        fail_on_regression=flag("fail-on-regression", False),
         runs=count("runs"),
         jobs=count("jobs"),
         paths=tuple(filter(None, map(str.strip, paths))),

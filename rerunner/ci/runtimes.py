@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rerunner import agents
-from rerunner.agents.install import at_version, bin_directory, find_executable, install, is_installed
+from rerunner.agents.install import (
+    IN_IMAGE,
+    at_version,
+    bin_directory,
+    find_executable,
+    install,
+    is_installed,
+    reachable_directory,
+)
 from rerunner.ci.inputs import Inputs
-from rerunner.common.files import user_cache
 from rerunner.report.record import Report
 from rerunner.report.store import replacing_output
 from rerunner.review import Preview, Request, Untested, review
@@ -19,9 +26,8 @@ from rerunner.runs.isolation import KINDS
 from rerunner.runs.judging.access import judge_variables
 from rerunner.runs.options import RunOptions
 from rerunner.runs.records import Progress
+from rerunner.suite.records import Suite
 
-# Set by our Dockerfile.
-_IN_IMAGE = "RERUNNER_IN_IMAGE"
 _LACKS_A_TOOL = (
     "The image lacks a tool that the suite needs. Either set `image` to a Dockerfile that adds it to ours, "
     "or set `runtime: host` to use the runner's own toolchain. On GitLab, change the job's image."
@@ -41,20 +47,14 @@ def on_host(
 ) -> Report:
     """Makes the runs on the runner itself."""
     cleanup.enter_context(replacing_output(inputs.out))
-    in_image = bool(inputs.environ.get(_IN_IMAGE))
+    in_image = bool(inputs.environ.get(IN_IMAGE))
     # A stranger's code gets a sandbox, and `user` is one only with a container around it.
     kinds = KINDS if not request.untrusted else ("bubblewrap", "user") if in_image else ("bubblewrap",)
-    options = RunOptions(
-        out=inputs.out,
+    options = replace(
+        run_options(inputs, cleanup, watcher),
         environ={**inputs.environ, "PATH": _path_with_agents(preview, inputs, watcher)},
-        runs=inputs.runs,
-        jobs=inputs.jobs,
         isolation=kinds,
         root_cause=inputs.root_cause,
-        cache=inputs.cache,
-        shard=inputs.shard,
-        cleanup=cleanup,
-        progress=watcher.progress,
     )
     try:
         report = review(request, options)
@@ -67,13 +67,10 @@ def in_container(
     request: Request, preview: Preview, inputs: Inputs, cleanup: CleanupScope, watcher: Watcher
 ) -> Report:
     """Makes the runs in a container."""
-    from rerunner.ci.container import ContainerJob, credential_variables, run_in_container
+    from rerunner.ci.container import ContainerJob, run_in_container
 
     assert preview.suite and request.base and request.head
-    flags = {"runs": [inputs.runs], "jobs": [inputs.jobs], "agent": request.agents, "path": request.paths}
-    arguments = [f"--{flag}={value}" for flag, values in flags.items() for value in values if value]
-    if request.suite:
-        arguments.append(f"--suite={preview.suite.path}")
+    arguments = list(run_arguments(request, preview.suite, inputs))
     if request.untrusted:
         arguments.append("--untrusted")
     if inputs.root_cause:
@@ -86,12 +83,7 @@ def in_container(
         base_sha=request.base,
         head_sha=request.head,
         arguments=tuple(arguments),
-        variables=(
-            *credential_variables(preview.built_in_agents, inputs.environ),
-            *judge_variables(preview.suite, inputs.environ),
-            *preview.suite.pass_env,
-            *preview.suite.setup_env,
-        ),
+        variables=run_variables(preview.built_in_agents, preview.suite, inputs),
         agents=tuple(preview.built_in_agents),
         trusted=not request.untrusted,
     )
@@ -99,6 +91,39 @@ def in_container(
 
 
 RUNTIMES = {"host": on_host, "container": in_container}
+
+
+def run_options(inputs: Inputs, cleanup: CleanupScope, watcher: Watcher) -> RunOptions:
+    """The options that the inputs give to any runs on the runner."""
+    return RunOptions(
+        out=inputs.out,
+        environ=inputs.environ,
+        runs=inputs.runs,
+        jobs=inputs.jobs,
+        cache=inputs.cache,
+        shard=inputs.shard,
+        cleanup=cleanup,
+        progress=watcher.progress,
+    )
+
+
+def run_arguments(request: Request, suite: Suite, inputs: Inputs) -> tuple[str, ...]:
+    """The flags that the inputs give to any runs in a container."""
+    flags = {"runs": [inputs.runs], "jobs": [inputs.jobs], "agent": request.agents, "path": request.paths}
+    arguments = tuple(f"--{flag}={value}" for flag, values in flags.items() for value in values if value)
+    return (*arguments, f"--suite={suite.path}") if request.suite else arguments
+
+
+def run_variables(agent_names: Iterable[str], suite: Suite, inputs: Inputs) -> tuple[str, ...]:
+    """Names the variables that runs in a container need."""
+    from rerunner.ci.container import credential_variables
+
+    return (
+        *credential_variables(agent_names, inputs.environ),
+        *judge_variables(suite, inputs.environ),
+        *suite.pass_env,
+        *suite.setup_env,
+    )
 
 
 def _path_with_agents(preview: Preview, inputs: Inputs, watcher: Watcher) -> str:
@@ -109,7 +134,7 @@ def _path_with_agents(preview: Preview, inputs: Inputs, watcher: Watcher) -> str
     if not wanted:
         return search_path
     temporary = inputs.environ.get("RUNNER_TEMP")
-    directory = Path(temporary, "rerunner-agents") if temporary else user_cache("agents")
+    directory = Path(temporary, "rerunner-agents") if temporary else reachable_directory("agents")
     if missing := [agent for agent in wanted if not is_installed(agent, directory)]:
         watcher.say(f"Installing {', '.join(agent.title for agent in missing)}")
         install(missing, directory)

@@ -50,6 +50,9 @@ class Forge(Protocol):
     job_is_status: bool
     # A sentence that says how to start a draft's runs.
     draft_advice: str
+    # A schedule, a push or a maintainer started the job on `branch`, and no pull request did.
+    is_branch_job: bool
+    branch: str
 
     def pull_request(self, number: str | None, sha: str | None) -> PullRequest | None:
         """Returns the pull request that the job is about, or None if its event has none.

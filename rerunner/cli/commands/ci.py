@@ -12,7 +12,7 @@ from rerunner.ci.cache import with_trusted_cache
 from rerunner.ci.cancellation import Cancellation
 from rerunner.ci.inputs import Inputs, read_inputs
 from rerunner.ci.runtimes import Watcher
-from rerunner.cli.output import CANNOT_START, INTERRUPTED, PASSED, emit, say
+from rerunner.cli.output import BLOCKED, CANNOT_START, INTERRUPTED, PASSED, emit, say
 from rerunner.cli.progress import progress_display
 from rerunner.cli.show import show
 from rerunner.common.errors import RerunnerError
@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
     if not args.plan:
         inputs = with_trusted_cache(inputs, _warn)
     forge = _connect(inputs)
+    if inputs.compare_agent_version:
+        return _test_upgrade(inputs, forge, cancellation, args.plan)
     pull_request = job.find_pull_request(inputs, forge)
     if args.plan:
         planned = job.plan(pull_request, inputs, forge)
@@ -65,6 +67,28 @@ def run(args: argparse.Namespace) -> int:
         say(f"error: this job fails so that the draft cannot merge untested. {forge.draft_advice}")
         return CANNOT_START
     return code
+
+
+def _test_upgrade(inputs: Inputs, forge: Forge, cancellation: Cancellation, only_plan: bool) -> int:
+    from rerunner.ci import upgrade
+
+    planned = upgrade.plan(inputs, forge)
+    if only_plan:
+        emit(upgrade.what_is_due(planned, inputs))
+        return PASSED
+    with progress_display() as progress:
+        report = upgrade.run_job(planned, inputs, forge, Watcher(say, progress), cancellation)
+    show(report, as_json=False)
+    if report.stop_reason == "interrupted":
+        return INTERRUPTED
+    if inputs.fail_on_regression and upgrade.has_regressed(report):
+        say("error: something regressed, and `fail-on-regression` is on.")
+        return BLOCKED
+    # Nobody reads the summary of a scheduled job that is green.
+    if report.stop_reason in ("refused", "cannot-run") or (report.untested and inputs.require_runs):
+        say(f"error: the versions were not compared. {report.reason or ''}".rstrip())
+        return CANNOT_START
+    return PASSED
 
 
 def _warn(message: str) -> None:

@@ -81,6 +81,8 @@ class GitHub:
         url = environ.get("GITHUB_API_URL") or "https://api.github.com"
         self._api = Api(url, self._token, headers, _ACCESS_ADVICE)
         self._has_begun = False
+        self.is_branch_job = environ.get("GITHUB_EVENT_NAME") in ("schedule", "push", "workflow_dispatch")
+        self.branch = environ.get("GITHUB_REF_NAME", "")
 
     def pull_request(self, number: str | None, sha: str | None) -> PullRequest | None:
         return events.read_pull_request(self._environ, self._api, number, sha)

@@ -40,6 +40,8 @@ class GitLab:
         self._token = environ.get("RERUNNER_GITLAB_TOKEN", "").strip()
         url = environ.get("CI_API_V4_URL", "")
         self._api = Api(url, self._token, {"PRIVATE-TOKEN": self._token}, _ACCESS_ADVICE)
+        self.is_branch_job = environ.get("CI_PIPELINE_SOURCE") in ("schedule", "push", "web", "api")
+        self.branch = environ.get("CI_COMMIT_REF_NAME", "")
 
     def pull_request(self, number: str | None, sha: str | None) -> PullRequest | None:
         pull_request = read_pull_request(self._environ, number, sha)
