@@ -16,11 +16,11 @@ from rerunner.stats.verdict import ALPHA, p_lower
 
 Status = Literal["needed", "needed-together", "no-effect-seen", "not-reached"]
 # "unsettled": a group's removal lowered a rate, and no piece of it could be confirmed as the cause.
-WhyNotReached = Literal["never-loaded", "budget", "unsettled", "dry-run"]
+WhyNotReached = Literal["never-loaded", "never-passed", "budget", "unsettled", "dry-run"]
 
 # The runs a side behind "no effect seen".
 CLEARING_RUNS = 10
-_FEWEST_WHOLE_RUNS, _FEWEST_GROUP_RUNS = 5, 2
+FIRST_RUNS, _FEWEST_GROUP_RUNS = 5, 2
 _FEWEST_CONFIRMING_RUNS, _MOST_CONFIRMING_RUNS = 3, 12
 # The side that keeps the piece runs this much more, since the confirmations share it.
 _SPARE_RUNS = 2
@@ -46,6 +46,8 @@ class Trial(NamedTuple):
 
 
 _WHOLE = Trial(frozenset())
+# Every search starts with FIRST_RUNS of each: the whole handbook, to search by and to confirm against.
+FIRST_TRIALS = _WHOLE, Trial(frozenset(), 1)
 
 # Brings each trial up to this many runs, and scores its first so many by measure: a task or an expectation.
 Play = Callable[[Sequence[Trial], int], Sequence[Mapping[str, Score]]]
@@ -87,16 +89,18 @@ def search(count: int, play: Play, searches: int = 1) -> list[Effect]:
     runs = _Runs(play)
     measures: list[_MeasureSearch] = []
     with suppress(OutOfRuns):
-        runs.make([_WHOLE], _FEWEST_WHOLE_RUNS)
+        runs.make(FIRST_TRIALS, FIRST_RUNS)
         measures = [_MeasureSearch(name, count, runs) for name in runs.measures()]
+        # A measure that never passes has nothing to lose, so it says nothing of any piece.
+        measures = [measure for measure in measures if measure.can_tell()]
+        if not measures:
+            return [Effect("not-reached", why_not_reached="never-passed")] * count
         moved = [measure for measure in measures if measure.rest_matters()]
         for measure in moved:
             measure.split(ALPHA / (_MOST_MISSES * searches * len(moved)))
-    # A measure that never passes has nothing to lose, so it says nothing of any piece.
-    telling = [measure for measure in measures if measure.can_tell()]
-    if not telling:
-        return [Effect("no-effect-seen", missed_drop=1.0) if measures else _UNTRIED] * count
-    return [combine([measure.effects[piece] for measure in telling]) for piece in range(count)]
+    if not measures:
+        return [_UNTRIED] * count
+    return [combine([measure.effects[piece] for measure in measures]) for piece in range(count)]
 
 
 def combine(effects: Sequence[Effect]) -> Effect:
@@ -119,7 +123,7 @@ def combine(effects: Sequence[Effect]) -> Effect:
 def expected_runs(count: int, needed: int) -> int:
     """About how many runs one task takes, if `needed` of `count` pieces each have a large effect."""
     needed = min(needed, count)
-    each = 2.5 * log2(max(count / max(needed, 1), 1)) + 13
+    each = 2.5 * log2(max(count / max(needed, 1), 1)) + 12
     return 2 * CLEARING_RUNS + round(needed * each) if count else 0
 
 
@@ -156,7 +160,7 @@ class _MeasureSearch:
         self.effects = [_UNTRIED] * count
 
     def can_tell(self) -> bool:
-        return bool(self._score(()).passed) or self._runs.made[_WHOLE] < CLEARING_RUNS
+        return any(self._runs.score(trial, self._measure).passed for trial in FIRST_TRIALS)
 
     def rest_matters(self) -> bool:
         """Whether removing all the rest lowers the measure. If not, they end as no effect seen."""
@@ -165,7 +169,7 @@ class _MeasureSearch:
         for runs in range(_FEWEST_GROUP_RUNS, CLEARING_RUNS + 1):
             # Where the first runs show no drop, the confirmations' runs of the whole handbook count too.
             borrowed = Trial(frozenset(), self._batch)
-            spare = self._runs.made.get(borrowed, 0) if runs > _FEWEST_WHOLE_RUNS else 0
+            spare = self._runs.made.get(borrowed, 0) if runs > FIRST_RUNS else 0
             self._runs.make([Trial(frozenset(self._rest))], runs)
             self._runs.make([_WHOLE], runs - spare)
             whole, without = self._score(()), self._score(self._rest)
@@ -187,7 +191,8 @@ class _MeasureSearch:
     def split(self, level: Fraction) -> None:
         """Finds the pieces behind a drop. Each must be confirmed at `level`."""
         while self._misses < _MOST_MISSES:
-            if not self._confirm(self._candidate(), level):
+            likeliest = frozenset({self._rest[self._locate(self._rest, frozenset())]})
+            if not (self._confirm(likeliest, level) or self._confirm(self._candidate(), level)):
                 self._misses += 1
                 self._batch += 1
                 # The drop itself may have been chance.
