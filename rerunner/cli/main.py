@@ -27,6 +27,7 @@ COMMANDS = {
     "check": "diff the context of two sides and check it (no model, no network)",
     "run": "check, then run the suite's tasks with the real agent on both sides",
     "compare": "run the suite under two models or agent versions, or without a piece",
+    "ablate": "find which sections of the handbook the suite's tasks need",
     "probe": "ask the real agent what it loads on both sides (no key)",
     "demo": "review the worked example with a scripted model (no key)",
     "ci": "review the pull request of a GitHub or GitLab job, and post the result",

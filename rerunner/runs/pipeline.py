@@ -25,7 +25,7 @@ from rerunner.runs.records import INTERRUPTED, NO_TASKS, SIDES, Progress, Run, R
 from rerunner.runs.results import loading_rules, tally
 from rerunner.runs.results.dry_run import dry_run
 from rerunner.runs.results.grade_verdicts import needing_fresh_base, with_grade_verdicts
-from rerunner.runs.results.run_file import masked
+from rerunner.runs.results.run_file import masked_for_cache
 from rerunner.runs.results.summary import summarise
 from rerunner.runs.results.trigger_verdicts import prompts_needing_fresh_base, trigger_results
 from rerunner.runs.scheduling.budget import Budget
@@ -72,7 +72,7 @@ def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOp
     comparisons = list(plan.comparisons(inputs, pairs, finder.ready))
     cap_usd = inputs.suite.max_total_usd and inputs.suite.max_total_usd / (options.shard or (1, 1))[1]
     root_cause = options.root_cause or inputs.suite.root_cause
-    access, key_obstacles, unjudged = _judge_access(inputs, pairs, options)
+    access, key_obstacles, unjudged = judge_for(inputs, pairs, options)
     with open_engine(inputs, plan.agents_of(comparisons), options, access) as engine:
         budget = Budget(cap_usd)
         source = (options.script or access) if any(task.rubric for task, _ in pairs) else None
@@ -163,7 +163,7 @@ def _with_triggers_apart(whole: RunsResult, tasks: Sequence[Task]) -> RunsResult
     return replace(whole, tasks=own, triggers=trigger_results(made))
 
 
-def _judge_access(
+def judge_for(
     inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions
 ) -> tuple[Access | None, tuple[str, ...], tuple[str, ...]]:
     """The access that the rubrics need, what would stop the review, and a note if cases go unjudged.
@@ -270,13 +270,8 @@ def _make_runs(
     test_of = {arm: test for test in first_runs for arm in test.comparison.arms}
 
     def follow_up(arm: Arm, run: Run) -> list[PendingRun]:
-        shown = masked(run, engine.secrets)
-        # With a path masked, it would later seem that the file had not loaded.
-        if (shown.loaded, shown.opened, shown.glimpsed) == (
-            run.loaded,
-            run.opened,
-            run.glimpsed,
-        ) and _key_is_current(test_of[arm], engine, options):
+        shown = masked_for_cache(run, engine.secrets)
+        if shown and _key_is_current(test_of[arm], engine, options):
             test_of[arm].cache.keep(shown, options.out)
         return test_of[arm].record(run)
 

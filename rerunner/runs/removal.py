@@ -57,7 +57,7 @@ def find_piece(tree: Tree, contexts: Iterable[Context], name: str) -> Removal:
         kinds = sorted({f"{item.kind} {item.name}" for item in named})
         if kinds[1:]:
             raise RerunnerError(f"{name!r} could be {listed(kinds)}. Write one of those.")
-        return Removal(kinds[0], tuple(sorted({file for item in named for file in _files(tree, item)})))
+        return Removal(kinds[0], tuple(sorted({file for item in named for file in files_of(tree, item)})))
     if path and (paths := [path] if path in tree.entries else tree.under(path)):
         return Removal(path, tuple(paths))
     guess = nearest(name, [*(item.name for item in items), *(p for p in tree.entries if p.endswith(".md"))])
@@ -74,7 +74,7 @@ def _place(tree: Tree, written: str) -> str | None:
     return None if real is None else f"{real}/{name}".lstrip("/")
 
 
-def _files(tree: Tree, item: ContextItem) -> list[str]:
+def files_of(tree: Tree, item: ContextItem) -> list[str]:
     """A skill goes with its folder, unless that is the whole repository."""
     folder = parent(item.path)
     if item.path == f"{folder}/{SKILL_FILE}":

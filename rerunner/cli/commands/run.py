@@ -40,20 +40,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_run_flags(parser)
 
 
-def add_run_flags(parser: argparse.ArgumentParser) -> None:
-    """The flags that `read_run_flags` reads."""
+def add_run_flags(parser: argparse.ArgumentParser, has_verdicts: bool = True) -> None:
+    """The flags that `read_run_flags` reads. Some are only for a command that judges head against base."""
     parser.add_argument(
         "--task",
         action="append",
         default=[],
         dest="tasks",
         metavar="ID",
-        help="only this task, or trigger:SKILL; may be repeated",
+        help=f"only this task{', or trigger:SKILL' if has_verdicts else ''}; may be repeated",
     )
-    parser.add_argument(
-        "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"
-    )
-    parser.add_argument("--root-cause", action="store_true", help="find the edit behind each regression")
+    parser.set_defaults(runs=None, root_cause=False, shard=None)
+    if has_verdicts:
+        parser.add_argument(
+            "--runs", type=options.positive, metavar="N", help="runs per task and side (default: the suite's)"
+        )
+        parser.add_argument("--root-cause", action="store_true", help="find the edit behind each regression")
+        parser.add_argument("--shard", metavar="I/N", help="run one of N parts, for `merge` to join")
     parser.add_argument("--no-cache", action="store_true", help="reuse no earlier run, and keep none")
     parser.add_argument(
         "--cache-dir", type=Path, metavar="DIR", help="for reusable runs (default: in your cache folder)"
@@ -64,7 +67,6 @@ def add_run_flags(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="with --dry-run: send each model one tiny request with the key",
     )
-    parser.add_argument("--shard", metavar="I/N", help="run one of N parts, for `merge` to join")
     options.add_running(parser)
     parser.add_argument("--script", type=Path, metavar="FILE", help="play the model from this rule file")
     options.add_json(parser)

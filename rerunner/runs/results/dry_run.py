@@ -36,31 +36,57 @@ def dry_run(
     obstacles: Sequence[str],
 ) -> RunsResult:
     """`prepared` are the comparisons that need a workspace. `obstacles` are those already found."""
+    suite, is_settled = engine.inputs.suite, not any(first_runs.values())
+    return forecast(
+        engine,
+        options,
+        [_planned_test(test, pending, is_settled, suite, options) for test, pending in first_runs.items()],
+        [pending for each in first_runs.values() for pending in each],
+        [arm for test in first_runs for arm in test.comparison.arms],
+        [arm for test in prepared for arm in test.comparison.arms],
+        cap_usd=cap_usd,
+        judge=judge,
+        cached_judgments=cached_judgments,
+        obstacles=obstacles,
+    )
+
+
+def forecast(
+    engine: RunEngine,
+    options: RunOptions,
+    plan: Sequence[Planned],
+    fewest_runs: Sequence[PendingRun],
+    arms: Sequence[Arm],
+    prepared: Sequence[Arm],
+    *,
+    cap_usd: float | None,
+    judge: Access | None,
+    cached_judgments: int,
+    obstacles: Sequence[str],
+) -> RunsResult:
+    """Adds to a plan's rows what holds for them all. `prepared` are those of `arms` that need a workspace."""
     inputs, suite = engine.inputs, engine.inputs.suite
-    is_settled = not any(first_runs.values())
-    plan = tuple(_planned(test, pending, is_settled, suite, options) for test, pending in first_runs.items())
-    arms = [arm for test in prepared for arm in test.comparison.arms]
-    pairs = [(arm.task, arm.agent.name) for arm in arms]
+    pairs = [(arm.task, arm.agent.name) for arm in prepared]
     problems = program_problems(suite, pairs, inputs.head.tree, engine.worker_config, engine.scratch)
     found = [(each.is_certain, f"{each.detail} {each.fix}") for each in problems]
     if options.try_model:
-        trials = _trials([arm for test in first_runs for arm in test.comparison.arms], judge)
+        trials = _trials(arms, judge)
         found += [(each.outcome == "refused", f"{each.detail} {each.fix or ''}".strip()) for each in trials]
     found = [(stops, mask(text, engine.secrets)) for stops, text in (*((True, o) for o in obstacles), *found)]
-    forecast = Forecast(
+    whole = Forecast(
         due_to=tuple(sorted(inputs.relevant)),
-        set_ups=len({(arm.snapshot, arm.task.setup, arm.scaffold) for arm in arms if arm.task.setup}),
+        set_ups=len({(arm.snapshot, arm.task.setup, arm.scaffold) for arm in prepared if arm.task.setup}),
         cap_usd=cap_usd,
-        judge=_judge(first_runs, cached_judgments, suite, judge),
+        judge=_judge(arms, fewest_runs, cached_judgments, suite, judge),
         obstacles=tuple(text for stops, text in found if stops),
     )
     notes = [
         *(f"The review would fail: {text}" if stops else text for stops, text in found),
-        *_notes(suite, options, forecast, plan),
+        *_notes(suite, options, whole, plan),
     ]
     most = plural(sum(row.most_runs for row in plan), "run")
     reason = f"This is a dry run, of at most {most}."
-    return RunsResult(reason=reason, plan=plan, forecast=forecast, notes=tuple(notes))
+    return RunsResult(reason=reason, plan=tuple(plan), forecast=whole, notes=tuple(notes))
 
 
 def _notes(suite: Suite, options: RunOptions, forecast: Forecast, plan: Sequence[Planned]) -> Iterator[str]:
@@ -85,7 +111,7 @@ def _trials(arms: Sequence[Arm], judge: Access | None) -> Iterator[ModelTrial]:
         yield try_judge_model(judge)
 
 
-def _planned(
+def _planned_test(
     test: SequentialTest,
     pending: Sequence[PendingRun],
     is_review_settled: bool,
@@ -93,7 +119,7 @@ def _planned(
     options: RunOptions,
 ) -> Planned:
     """Estimates the fewest and the most runs of one comparison, and their cost."""
-    base, arm = test.comparison.arms
+    arm = test.comparison.head
     least = len(pending)
     own = [run for side in SIDES for run in test.cache.own(side).values() if run.number <= test.most]
     cached = [*own, *test.cache.earlier_base()[: test.most]]
@@ -102,6 +128,19 @@ def _planned(
     has_grades = has_own or (arm.suite_entries and arm.task.inherit)
     may_refresh = has_grades and not is_review_settled and test.rests_on_earlier_base()
     most = (1 if test.is_head_only else 2) * test.most - len(own) if least or may_refresh else 0
+    return planned(test.comparison.arms, pending, most, cached, suite, options)
+
+
+def planned(
+    arms: tuple[Arm, Arm],
+    pending: Sequence[PendingRun],
+    most: int,
+    cached: Sequence[Run],
+    suite: Suite,
+    options: RunOptions,
+) -> Planned:
+    """Prices a plan's row, whose fewest runs are `pending`."""
+    (base, arm), least = arms, len(pending)
     costs = [run.cost_usd for run in cached if run.cost_usd is not None]
     row = Planned(
         task=arm.task.id,
@@ -154,12 +193,12 @@ def _with_likely_cost(
 
 
 def _judge(
-    first_runs: FirstRuns, for_cached: int, suite: Suite, access: Access | None
+    arms: Sequence[Arm], pending: Sequence[PendingRun], for_cached: int, suite: Suite, access: Access | None
 ) -> JudgeForecast | None:
     """What the rubrics add: one judgment for each statement and run. None if no task has one."""
-    if not any(test.comparison.head.task.rubric for test in first_runs):
+    if not any(arm.task.rubric for arm in arms):
         return None
-    count = for_cached + sum(len(each.arm.task.rubric) for runs in first_runs.values() for each in runs)
+    count = for_cached + sum(len(each.arm.task.rubric) for each in pending)
     model = access.model if access else suite.judge_model or PROVIDERS[DEFAULT_PROVIDER].default_model
     price = price_of(model, suite.prices)
     likely = round(count * price.of(pricing.JUDGMENT), 6) if price else None if count else 0.0

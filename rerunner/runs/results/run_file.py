@@ -36,3 +36,10 @@ def masked(run: Run, secrets: Sequence[str]) -> Run:
         opened=run.opened and tuple(map(hide, run.opened)),
         glimpsed=run.glimpsed and tuple(map(hide, run.glimpsed)),
     )
+
+
+def masked_for_cache(run: Run, secrets: Sequence[str]) -> Run | None:
+    """The run as it may be cached. None if a path is masked: the file would later seem not to have loaded."""
+    shown = masked(run, secrets)
+    is_intact = (shown.loaded, shown.opened, shown.glimpsed) == (run.loaded, run.opened, run.glimpsed)
+    return shown if is_intact else None
