@@ -222,7 +222,9 @@ def _estimate(
     if fewest:
         count = max(len(search.tried) for search in searches)
         each = expected_runs(count, 1) - expected_runs(count, 0)
-        notes.append(f"The fewest runs are for a task that needs no piece. One that it needs adds about {each}.")
+        notes.append(
+            f"The fewest runs are for a task that needs no piece. One that it needs adds about {each}."
+        )
     if any(run.arm.task.setup for run in fewest):
         notes.append("`setup` runs once more for each group of pieces that is removed.")
     return replace(
