@@ -123,13 +123,13 @@ def _runs(report: Report, agent: str | None = None) -> list[Run]:
 def _facts(report: Report) -> list[tuple[str, str]]:
     """How the runs were made, as labels and values."""
     runs = _runs(report)
-    if not runs:
+    if not (runs or report.ablation_runs):
         return []
     rows = [("Agent", _agent(report, agent)) for agent in report.agents]
     if report.isolation:
         rows.append(("Isolation", report.isolation))
     cached = [run for run in runs if run.cached]
-    cost = f"{dollars(report.cost_usd)} for {plural(len(runs) - len(cached), 'run')}"
+    cost = f"{dollars(report.cost_usd)} for {plural(report.ablation_runs or len(runs) - len(cached), 'run')}"
     searches = [*(task.root_cause for task in report.tasks), *(g.root_cause for g, _ in every_grade(report))]
     if report.cost_usd and any(piece.runs for pieces in searches for piece in pieces):
         cost += " and the root-cause search"

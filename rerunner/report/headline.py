@@ -12,7 +12,7 @@ from rerunner.common.text import as_clause, plural
 from rerunner.report import grades, unsettled
 from rerunner.report.insights import finished_runs, has_pass_rates, ran_on_both_sides
 from rerunner.report.record import Report
-from rerunner.report.sections import SECTIONS, plan, skills, triggers
+from rerunner.report.sections import SECTIONS, ablation, plan, skills, triggers
 from rerunner.report.sections.findings import place
 from rerunner.report.setups import reworded
 from rerunner.report.wording import as_name, first_clauses
@@ -40,7 +40,7 @@ def headline(report: Report) -> str:
 
 def open_questions(report: Report) -> list[str]:
     """The doubts that the headline only counts, as clauses."""
-    return [] if report.outcome == "skipped" else _doubts(report)[_named(report)[1] :]
+    return [] if report.outcome == "skipped" or report.ablation else _doubts(report)[_named(report)[1] :]
 
 
 def tone(report: Report) -> Tone:
@@ -48,6 +48,8 @@ def tone(report: Report) -> Tone:
         return "bad"
     if _alerts(report):
         return "warn"
+    if report.ablation and not ablation.is_settled(report):
+        return "unsettled"
     return "unsettled" if _doubts(report) or skills.not_offered(report) else "good"
 
 
@@ -57,6 +59,8 @@ def title(report: Report, needs_a_look: bool) -> str:
         return report.outcome.capitalize()
     if report.untested:
         return "The agent was not tested"
+    if report.ablation:
+        return "Ablation" if tone(report) == "good" else "Ablation, not settled"
     if tone(report) == "warn" and not _alerts_of(report, verdicts=True):
         return "Behaviour changed"
     passed = "Passed, but needs a look" if needs_a_look else "Passed"
@@ -66,6 +70,10 @@ def title(report: Report, needs_a_look: bool) -> str:
 def _clauses(report: Report) -> Iterator[str]:
     if report.outcome == "skipped":
         yield unsettled.because("skipped", report.reason or "nothing relevant changed")
+        return
+    if report.ablation:
+        yield from unsettled.reasons(report)
+        yield plan.clause(report) if report.plan else ablation.summary(report)
         return
     blockers = _blockers(report)
     alerts, doubts = _alerts(report), _doubts(report)

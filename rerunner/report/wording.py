@@ -12,6 +12,8 @@ LIMIT_NAMES = {"turns": "turn limit", "budget": "budget", "timeout": "time limit
 
 
 def sides(report: Report) -> str:
+    if report.ablation:
+        return f"ablation of {_revision(report.head)}"
     if report.audit:
         return f"audit of {_revision(report.head)}"
     return f"{_revision(report.base)} → {_revision(report.head)}"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rerunner.report.blocks import Section
 from rerunner.report.record import Report
 from rerunner.report.sections import (
+    ablation,
     behaviour,
     context,
     expectations,
@@ -45,6 +46,7 @@ SECTIONS = (
     SectionEntry(setups.sections, remarks=setups.remarks),
     SectionEntry(behaviour.sections, alerts=behaviour.alerts, remarks=behaviour.remarks),
     SectionEntry(context.tree_sections),
+    SectionEntry(ablation.sections),
     SectionEntry(plan.sections),
     SectionEntry(
         triggers.sections,

@@ -29,7 +29,7 @@ def sections(report: Report) -> Iterator[Section]:
             Table(_COLUMNS, _rows(plan), total=_row("in all", plan)),
             Paragraph([*_basis(plan), *_judge(forecast.judge)] if forecast else None),
         ],
-        hint="both sides together",
+        hint="" if report.ablation else "both sides together",
     )
 
 
@@ -50,19 +50,19 @@ def _rows(plan: Sequence[Planned]) -> list[Row]:
 
 def clause(report: Report) -> str:
     plan, forecast = report.plan, report.forecast or Forecast((), 0)
-    runs = _runs(plan)
+    runs, subject = _runs(plan), "a real ablation" if report.ablation else "a real review"
     made = f"would make {runs} run{'' if runs == '1' else 's'}"
     if forecast.obstacles:
         made = f"would fail as things stand, and once that is mended {made}"
     likely = _total([_likely(plan), forecast.judge.likely_usd if forecast.judge else 0])
     ceiling = min(sum(row.most_usd for row in plan), forecast.cap_usd or float("inf"))
     if likely is None:
-        return f"a real review {made} at an unknown price, with budgets of {dollars(ceiling)}"
+        return f"{subject} {made} at an unknown price, with budgets of {dollars(ceiling)}"
     if not (likely or ceiling):
-        return f"a real review {made} and cost nothing"
+        return f"{subject} {made} and cost nothing"
     judged = " plus the judge" if forecast.judge else ""
     likely = min(likely, forecast.cap_usd or likely)
-    return f"a real review {made}, likely for {dollars(likely)} (ceiling {dollars(ceiling)}{judged})"
+    return f"{subject} {made}, likely for {dollars(likely)} (ceiling {dollars(ceiling)}{judged})"
 
 
 def _row(name: str, rows: Sequence[Planned]) -> Row:
