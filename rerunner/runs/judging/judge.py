@@ -7,19 +7,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NoReturn
 
 from rerunner.common.masking import mask
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.script import Script
-from rerunner.gateway.scripted import Scripted
 from rerunner.gateway.server import Gateway
 from rerunner.gateway.sockets import Sockets
 from rerunner.grading.evidence import GRADED_ENDINGS, Judgment, RunEvidence, read_evidence, write_evidence
 from rerunner.grading.judge_prompt import INSTRUCTIONS, REPLY_SCHEMA, parts_of, question, read_reply
 from rerunner.model_client.client import ModelClient, NoAnswer
 from rerunner.model_client.protocols import ModelAnswer
-from rerunner.model_client.providers import PROVIDERS, Access, loopback_access
+from rerunner.model_client.providers import PROVIDERS, Access
+from rerunner.model_client.scripted import scripted_client
 from rerunner.suite.records import Suite, Task
 
 # A reasoning model's thinking counts towards it.
@@ -156,20 +155,10 @@ class Judge:
         if not isinstance(self._source, Script):
             yield ModelClient(self._source, self._sockets)
             return
-        backend = Scripted(
-            script=Script(self._source.judge_rules),
-            tool_call=_no_tools,
-            task=case.task.id,
-            run=case.number,
-            attempt=1,
-            needs_tools=False,
-        )
-        session = self._gateway.open(backend)
-        try:
-            access = loopback_access(session.url, session.token, self.model)
-            yield ModelClient(access, self._sockets, uses_proxy=False)
-        finally:
-            self._gateway.close(session)
+        with scripted_client(
+            self._gateway, self._source, self.model, case.task.id, case.number, self._sockets
+        ) as client:
+            yield client
 
     def _cost(self, answer: ModelAnswer) -> float | None:
         # An alias has no price, but the model that answered for it may.
@@ -181,10 +170,6 @@ class Judge:
 
     def _mask(self, text: str) -> str:
         return mask(text, self._secrets)
-
-
-def _no_tools(action: object) -> NoReturn:
-    raise AssertionError("`read_script` refuses a judge's rule that calls a tool")
 
 
 def _diff(folder: Path) -> str | None:
