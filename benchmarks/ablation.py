@@ -19,15 +19,17 @@ CASES = [
     ("1", 0.95, 0.15, (1,), 0),
     ("2 that say one rule", 0.95, 0.15, (2,), 0),
     ("3, beside 5 idle expectations", 0.95, 0.15, (1, 1, 1), 5),
+    ("1", 0.9, 0.4, (1,), 0),
     ("3", 0.9, 0.4, (1, 1, 1), 0),
-    *(("None", rate, rate, (), 0) for rate in (0.95, 0.7, 0.5)),
+    ("3", 0.7, 0.3, (1, 1, 1), 0),
+    *(("None", rate, rate, (), 0) for rate in (0.95, 0.5)),
     ("None, beside 5 idle expectations", 0.5, 0.5, (), 5),
 ]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ablations", type=int, default=2000)
+    parser.add_argument("--ablations", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=7001)
     args = parser.parse_args()
     print(

@@ -115,15 +115,16 @@ def combine(effects: Sequence[Effect]) -> Effect:
                 together_with=tuple(sorted({piece for effect in found for piece in effect.together_with})),
                 evidence=tuple(contrast for effect in found for contrast in effect.evidence),
             )
-    if open_ended := [effect for effect in effects if effect.status == "not-reached"]:
+    telling = [effect for effect in effects if effect.why_not_reached != "never-passed"] or effects
+    if open_ended := [effect for effect in telling if effect.status == "not-reached"]:
         return open_ended[0]
-    return max(effects, key=lambda effect: (bool(effect.evidence), effect.missed_drop or 0))
+    return max(telling, key=lambda effect: effect.missed_drop or 0)
 
 
 def expected_runs(count: int, needed: int) -> int:
     """About how many runs one task takes, if `needed` of `count` pieces each have a large effect."""
     needed = min(needed, count)
-    each = 2.5 * log2(max(count / max(needed, 1), 1)) + 12
+    each = 2.5 * log2(max(count / max(needed, 1), 1)) + 12.5
     return 2 * CLEARING_RUNS + round(needed * each) if count else 0
 
 
@@ -223,6 +224,8 @@ class _MeasureSearch:
         groups = [also.union(pieces[: end + 1]) for end in range(len(pieces) - 1)]
         for step in range(_MOST_STEPS + 1):
             odds = [*accumulate(map(self._evidence, reversed(groups)), initial=0.0)][::-1]
+            # Where several pieces matter, the first of them tends to come early.
+            odds = [each + log(len(pieces) - place) for place, each in enumerate(odds)]
             best = max(odds)
             weights = [exp(each - best) for each in odds]
             total = sum(weights)
