@@ -126,7 +126,7 @@ def _tested(
         return replace(upgrade.report(reason), outcome="skipped")
     if upgrade.obstacle:
         notes = _probed(upgrade, inputs, watcher, cleanup)
-        return replace(upgrade.report(upgrade.obstacle), untested=True, notes=notes)
+        return replace(upgrade.report(upgrade.obstacle), untested=True, runs_due=True, notes=notes)
     commits = _fetch(upgrade, forge)
     if inputs.runtime == "container":
         return _in_container(upgrade, commits, inputs, watcher)
