@@ -9,7 +9,7 @@ from rerunner.authoring.drafting.records import HandbookSection
 from rerunner.context.sections import placed_sections
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
-from rerunner.report.coverage import behind_links
+from rerunner.report.coverage import behind_links, section_names
 from rerunner.suite.records import Suite
 
 _KINDS = ("instructions", "import", "rule")
@@ -40,6 +40,12 @@ def changed_sections(
 
 
 def unlisted(sections: Iterable[HandbookSection], suite: Suite, tree: Tree) -> Iterator[HandbookSection]:
-    """The sections that no task of the suite has in its `covers`."""
+    """The sections that are in no task's `covers`, and name nothing that an expectation names."""
     listed = {behind_links(name, tree) for task in suite.tasks for name in task.covers}
-    return (section for section in sections if listed.isdisjoint((section.name, section.path)))
+    entries = {*suite.entries, *(entry for task in suite.tasks for entry in task.entries)}
+    return (
+        section
+        for section in sections
+        if listed.isdisjoint((section.name, section.path))
+        and not any(section_names(section.text, section.path, entry) for entry in entries)
+    )

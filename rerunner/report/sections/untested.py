@@ -11,7 +11,8 @@ from rerunner.report.wording import as_name, shortened
 _MOST_NAMED, _LONGEST_NAME = 2, 100
 _ADVICE = (
     "Loading a file does not test its sections. List one in the `covers` of a task that tests it, "
-    "or add an expectation for a command, path or skill that it names."
+    "or add an expectation for a command, path or skill that it names. "
+    "Run `rerunner draft` to have tests proposed for these sections."
 )
 
 
