@@ -55,7 +55,8 @@ def test_each_piece_has_its_status_and_what_stands_behind_it(form, tmp_path, cap
         "$8.40 for 84 runs",
     ):
         assert words in text
-    assert not re.search(r"\b(safe|delete|useless|regression|merge)\b", text, re.IGNORECASE)
+    assert "****" not in text
+    assert not re.search(r"\b(safe|delete|useless|regression|merge|No agent loads)\b", text, re.IGNORECASE)
 
 
 def test_the_picture_is_to_scale_and_keeps_names_as_text(tmp_path, capsys):

@@ -113,7 +113,9 @@ class _Draft:
             *(_table_line(self._cells(row, table)) for row in rows[:limit]),
         ]
         if table.total:
-            lines.append(_table_line(f"**{prose(_sentence_case(c.plain))}**" for c in table.total.cells))
+            lines.append(
+                _table_line(c.plain and f"**{prose(_sentence_case(c.plain))}**" for c in table.total.cells)
+            )
         yield "\n".join(lines)
         yield from self._more(rows, limit, table.tally)
 

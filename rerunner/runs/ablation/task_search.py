@@ -11,13 +11,11 @@ from rerunner.runs.ablation.trials import AblationTrials, TrialRuns
 from rerunner.runs.plan import Arm, PendingRun
 from rerunner.runs.records import Run
 from rerunner.runs.root_cause.explain import Target
-from rerunner.stats.ablation import CLEARING_RUNS, Effect, OutOfRuns, Trial, expected_runs, search
+from rerunner.stats.ablation import FIRST_RUNS, FIRST_TRIALS, Effect, OutOfRuns, Trial, expected_runs, search
 from rerunner.stats.cause_search import Score
 
 # Beyond what a search takes if every piece is needed: room for candidates that are not confirmed.
 _SPARE_RUNS = 120
-_FIRST_LOOK = 5
-_WHOLE = Trial(frozenset())
 
 
 class TaskSearch:
@@ -60,15 +58,11 @@ class TaskSearch:
 
     def _measure_whole(self) -> None:
         """Learns from the runs with the whole handbook which pieces load, and what can be measured."""
-        # It takes more runs to say that a piece never loads, or that something never passes.
-        for count in (_FIRST_LOOK, CLEARING_RUNS):
-            (runs,) = self._runs_of([_WHOLE], count)
-            ended = [run for run in runs if run.counted and run.outcome != "errored"]
-            targets = _targets(self.task.id, ended)
-            scores = {name: target.score(runs) for name, target in targets.items()}
-            loaded = [p for p in self.removable if not ended or p.may_have_loaded(ended, self._tree)]
-            if scores and loaded == self.removable and all(score.passed for score in scores.values()):
-                break
+        runs = [run for made in self._runs_of(FIRST_TRIALS, FIRST_RUNS) for run in made]
+        ended = [run for run in runs if run.counted and run.outcome != "errored"]
+        targets = _targets(self.task.id, ended)
+        scores = {name: target.score(runs) for name, target in targets.items()}
+        loaded = [p for p in self.removable if not ended or p.may_have_loaded(ended, self._tree)]
         self.baseline, self.tried = scores, loaded
         # What never passes has nothing to lose, so more runs would tell nothing.
         self._targets = {name: target for name, target in targets.items() if scores[name].passed}
