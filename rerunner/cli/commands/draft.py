@@ -179,7 +179,7 @@ def _summary(
     if not handbook:
         return "Nothing to draft from: no instruction file or rule loads here. See `rerunner context`."
     if not sections:
-        return "The change leaves no section uncovered. For the whole handbook: rerunner draft --all"
+        return "The change adds or rewords no section that is uncovered. For the whole handbook: rerunner draft --all"
     read = plural(len(sections), "section" if args.all else "changed section")
     if not entries and not tasks:
         return f"Read {read}, and found no new rule that plainly orders or forbids a command or a path."
