@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import datetime, timezone
 
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
 from rerunner.proof.planning import check_request, plan
-from rerunner.proof.records import CommandOutcome, CommandRun, Proof, ProofVerdict, Repro, SideResult
+from rerunner.proof.records import CommandOutcome, CommandRun, Proof, ProofPlan, ProofVerdict, Repro, SideResult
 from rerunner.proof.reports import Status
 from rerunner.proof.side import run_side
 from rerunner.repo.repository import Repository
@@ -36,9 +37,14 @@ def prove(repro: Repro, cancelled: Callable[[], bool] = lambda: False) -> Proof:
         planned = plan(repro, head_tree, repository.working_tree())
     base = run_side(repro, planned, repro.base, base_sha, base_tree, cancelled)
     head = run_side(repro, planned, repro.head, head_sha, head_tree, cancelled)
+    return proof_of(replace(repro, repo=repository.root), planned, base, head)
+
+
+def proof_of(repro: Repro, planned: ProofPlan, base: SideResult, head: SideResult) -> Proof:
+    """Gives the verdict on two sides' results."""
     verdict, detail = _decide(base, head)
     return Proof(
-        repo=repository.root,
+        repo=repro.repo,
         command=mask(planned.command),
         detection=planned.detection,
         test_file=planned.test_file,

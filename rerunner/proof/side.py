@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner.common.processes import Command, Finished, execute, shell, with_venv
@@ -24,46 +25,78 @@ from rerunner.repo.tree import EXECUTABLE, FILE, Entry, Tree
 from rerunner.repo.workspace import Snapshot, build_workspace, overlay
 
 
+class Checkout:
+    """A commit's files in a scratch folder, and the commands that run there."""
+
+    def __init__(self, repro: Repro, scratch: Path, cancelled: Callable[[], bool]) -> None:
+        self.folder = scratch / "checkout" / (repro.repo.name or "repo")
+        self.setup: Finished | None = None
+        # What the log calls the files that it holds.
+        self.label = ""
+        self._repro = repro
+        self._scratch = scratch
+        self._cancelled = cancelled
+        self._env: dict[str, str] = {}
+
+    def prepare(self, label: str, tree: Tree, files: Mapping[str, bytes]) -> None:
+        """Checks out `tree` with `files` laid over it, and runs the setup."""
+        repro, self.label = self._repro, label
+        with Repository(tree.root) as repository:
+            # Base's on both sides, so that only the files differ.
+            names = names_at(repository, repro.base)
+        with waiting_for(f"on {label}, building the workspace"):
+            build_workspace(_snapshot(tree, files, names), self.folder)
+        self._env = _environment(tree.root, self.folder, self._scratch, repro.withheld)
+        if repro.setup:
+            self._env["PATH"] = with_venv(self._env.get("PATH", os.defpath), self.folder)
+            # A server that the setup starts lives as long as the checkout.
+            self.setup = self.run("setup", repro.setup, end_group=False)
+
+    @property
+    def setup_failed(self) -> bool:
+        return self.setup is not None and self.setup.exit_code != 0
+
+    def run(self, name: str, script: str, *, end_group: bool = True) -> Finished:
+        """Runs a shell command at the root. `name` is what the log calls it."""
+        with waiting_for(f"on {self.label}, {name}") as wait:
+            return execute(
+                Command(shell(script), self.folder),
+                self._env,
+                self._repro.timeout_s,
+                self._cancelled,
+                limit=MAX_REPORT_BYTES,
+                end_group=end_group,
+                on_output=wait.hear,
+            )
+
+    def test(self, command: str, repeats: int, *, until_pass: bool = False) -> tuple[CommandRun, ...]:
+        """Runs the test `repeats` times, or until the repeats disagree."""
+        timeout_s = self._repro.timeout_s
+        if self.setup and self.setup_failed:
+            return (failed_setup(self.setup, timeout_s),)
+        attempts: list[CommandRun] = []
+        while _should_repeat(attempts, repeats):
+            reporting = with_reports(command, Path(tempfile.mkdtemp(dir=self._scratch)))
+            attempts.append(read_test_result(command, self.run("test", reporting.script), timeout_s, reporting))
+            if until_pass and attempts[-1].outcome == "pass":
+                break
+        return tuple(attempts)
+
+    def result(self, ref: str, sha: str, attempts: tuple[CommandRun, ...], started: float) -> SideResult:
+        """The record of a side whose work began at the monotonic time `started`."""
+        duration_ms = round((time.monotonic() - started) * 1000)
+        return SideResult(ref, sha, attempts, self.setup.exit_code if self.setup else None, duration_ms)
+
+
 def run_side(
     repro: Repro, plan: ProofPlan, ref: str, sha: str, tree: Tree, cancelled: Callable[[], bool]
 ) -> SideResult:
     """Checks out one commit, runs the setup, and runs the test as often as asked."""
-    with Repository(tree.root) as repository:
-        # Base's on both sides, so that only the files differ.
-        names = names_at(repository, repro.base)
     with scratch_folder() as scratch:
-        checkout = scratch / "checkout" / (tree.root.name or "repo")
-        with waiting_for(f"on {sha[:7]}, building the workspace"):
-            build_workspace(_snapshot(tree, plan.files, names), checkout)
-        env = _environment(tree.root, checkout, scratch, repro.withheld)
-        if repro.setup:
-            env["PATH"] = with_venv(env.get("PATH", os.defpath), checkout)
-
-        def run(name: str, script: str, *, end_group: bool) -> Finished:
-            command = Command(shell(script), checkout)
-            with waiting_for(f"on {sha[:7]}, {name}") as wait:
-                return execute(
-                    command,
-                    env,
-                    repro.timeout_s,
-                    cancelled,
-                    limit=MAX_REPORT_BYTES,
-                    end_group=end_group,
-                    on_output=wait.hear,
-                )
-
         started = time.monotonic()
-        attempts: list[CommandRun] = []
-        # A server that the setup starts lives until the side is done.
-        setup = run("setup", repro.setup, end_group=False) if repro.setup else None
-        if setup and setup.exit_code != 0:
-            attempts.append(failed_setup(setup, repro.timeout_s))
-        while _should_repeat(attempts, repro.repeats):
-            reporting = with_reports(plan.command, Path(tempfile.mkdtemp(dir=scratch)))
-            finished = run("test", reporting.script, end_group=True)
-            attempts.append(read_test_result(plan.command, finished, repro.timeout_s, reporting))
-        duration_ms = round((time.monotonic() - started) * 1000)
-        return SideResult(ref, sha, tuple(attempts), setup.exit_code if setup else None, duration_ms)
+        checkout = Checkout(replace(repro, repo=tree.root), scratch, cancelled)
+        checkout.prepare(sha[:7], tree, plan.files)
+        return checkout.result(ref, sha, checkout.test(plan.command, repro.repeats), started)
 
 
 def _should_repeat(attempts: list[CommandRun], repeats: int) -> bool:

@@ -26,6 +26,11 @@ _TEST_SUPPORT = re.compile(
     r"(?:^|/)(?:conftest\.py$|test[_-]?(?:helper|util)s?[./]|(?:testdata|__(?:snapshots|mocks|fixtures)__)/)"
 )
 _TEST_FOLDER = re.compile(r"(?:^|/)(?:tests?|testing|specs?|__tests__|e2e)$")
+_UPKEEP = re.compile(
+    r"(?:build|chore|ci|docs|perf|refactor|style|tests?)(?:\([^)]*\))?:"
+    r"|(?:bump|refactor|(?:re)?format|lint|clean ?up)\b",
+    re.IGNORECASE,
+)
 _INLINE = "its tests are inside source files, so they cannot be held back from an agent"
 
 
@@ -77,9 +82,16 @@ def candidate_from(repository: Repository, change: MergedChange) -> Candidate:
 
 
 def small_and_recent_first(newest_first: list[Candidate]) -> list[Candidate]:
-    """Ranks candidates by size and age. Being ten candidates older counts like being twice the size."""
-    ranked = sorted(enumerate(newest_first), key=lambda pair: (pair[1].solution_lines + 20) * (10 + pair[0]))
-    return [candidate for _, candidate in ranked]
+    """Ranks candidates by size and age. Being ten candidates older counts like being twice the size.
+
+    Upkeep comes last, since its tests mostly pass before it too.
+    """
+
+    def rank(pair: tuple[int, Candidate]) -> tuple[bool, int]:
+        age, candidate = pair
+        return bool(_UPKEEP.match(candidate.change.subject)), (candidate.solution_lines + 20) * (10 + age)
+
+    return [candidate for _, candidate in sorted(enumerate(newest_first), key=rank)]
 
 
 def _changed_lines(repository: Repository, change: MergedChange) -> dict[str, int]:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent import futures
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,13 +18,15 @@ from rerunner.authoring.mining.forge_text import find_forge
 from rerunner.authoring.mining.history import MergedChange, story_of
 from rerunner.authoring.mining.prompt import PromptWriter
 from rerunner.authoring.mining.proposals import Proposals
-from rerunner.authoring.mining.proving import Prover
+from rerunner.authoring.mining.proving import Prover, Trial
+from rerunner.authoring.mining.receipts import described, receipt_of
+from rerunner.authoring.mining.rules import HandbookRules, Touch, most_telling_first
+from rerunner.common.waits import Wait, waiting_for
 from rerunner.authoring.suite_file import SuiteFile
 from rerunner.common.masking import mask
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import head_alone
-from rerunner.repo.tree import Tree
 from rerunner.runs.inputs import base_against_head
 from rerunner.runs.snapshots import context_test
 from rerunner.suite.read import SuiteError
@@ -59,11 +65,16 @@ class Funnel:
 
     changes: int = 0
     candidates: int = 0
+    # The candidates that touch a section or a scoped rule of the handbook.
+    touching: int = 0
     tried: int = 0
     # By commit: the task's id, or the reason.
     proposed: dict[str, str] = field(default_factory=dict)
     proposed_earlier: dict[str, str] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
+
+    def so_far(self) -> str:
+        return f"{self.changes} read, {self.tried} of {self.candidates} tried, {len(self.proposed)} proposed"
 
 
 class Miner:
@@ -78,30 +89,71 @@ class Miner:
         self._proposals = proposals
         self._prover = prover
         self._tell = tell
+        self._suite_setup = proposals.accepted.values().get("setup")
         self._leaks = LeakDetector(repository, suite)
         self._forge = find_forge(repository, prover.environ, tell)
         self._writer = PromptWriter(suite, prover.environ, tell)
+        self._rules = HandbookRules(repository, suite)
+        self._touches: dict[str, list[Touch]] = {}
+        self._started: deque[tuple[Candidate, Future[Trial]]] = deque()
+        self._has_tried_smoke_today = False
+        # How the suite's `smoke` fails on today's files, once that has been seen.
+        self.smoke_failure: str | None = None
 
     def mine(self, changes: Sequence[MergedChange], limit: int) -> None:
         """Tries the candidates, best first, until `limit` tasks are proposed."""
-        funnel = self.funnel
+        funnel, prover = self.funnel, self._prover
         funnel.changes = len(changes)
-        candidates = small_and_recent_first(self._find_candidates(changes))
-        funnel.candidates = len(candidates)
-        for candidate in candidates:
-            if len(funnel.proposed) >= limit or self._prover.is_hopeless:
-                return
-            change = candidate.change
-            self._tell(f"[{funnel.tried + 1}/{len(candidates)}] {change.commit[:7]} {change.subject}")
+        with waiting_for("reading the changes") as wait:
+            found = small_and_recent_first(self._find_candidates(changes, wait))
+            self._touches = {each.change.commit: self._rules.touched_by(each) for each in found}
+        candidates = most_telling_first(found, self._touches)
+        funnel.candidates, funnel.touching = len(found), sum(map(bool, self._touches.values()))
+        self._tell(f"{len(found)} with both tests and code, of which {funnel.touching} touch the handbook.")
+        with closing(prover.checkouts), ThreadPoolExecutor(prover.jobs) as threads:
             try:
-                funnel.proposed[change.commit] = self._propose(candidate)
-                self._tell(f"  proposed as {funnel.proposed[change.commit]}")
+                self._work_through(deque(candidates), limit, threads)
+            finally:
+                prover.stopping.set()
+                threads.shutdown(cancel_futures=True)
+
+    def _work_through(self, waiting: deque[Candidate], limit: int, threads: ThreadPoolExecutor) -> None:
+        """Proves several at once, and takes the results in order, so that timing decides no proposal."""
+        funnel = self.funnel
+        while (waiting or self._started) and len(funnel.proposed) < limit and not self._prover.is_hopeless:
+            while waiting and len(self._started) < min(limit - len(funnel.proposed), 2 * self._prover.jobs):
+                candidate = waiting.popleft()
+                self._started.append((candidate, self._start(candidate, threads)))
+            candidate, trial = self._started.popleft()
+            change = candidate.change
+            self._tell(f"[{funnel.tried + 1}/{funnel.candidates}] {change.commit[:7]} {change.subject}")
+            try:
+                with waiting_for(funnel.so_far()):
+                    task_id = self._propose(candidate, trial.result())
+                funnel.proposed[change.commit] = task_id
             except (Unfit, GitError) as obstacle:
                 self._reject(change, obstacle)
                 self._tell(f"  rejected: {obstacle}".replace("\n", "\n    | "))
             funnel.tried += 1
 
-    def _find_candidates(self, changes: Sequence[MergedChange]) -> list[Candidate]:
+    def _start(self, candidate: Candidate, threads: ThreadPoolExecutor) -> Future[Trial]:
+        """Starts a candidate's proof, unless it can be turned away without one."""
+        try:
+            self._leaks.refuse_leak(candidate, self._edits(candidate))
+        except (Unfit, GitError) as obstacle:
+            refused: Future[Trial] = Future()
+            refused.set_exception(obstacle)
+            return refused
+        return threads.submit(self._prover.try_candidate, self._repository, candidate)
+
+    def _edits(self, candidate: Candidate) -> MergedEdits:
+        change, tree = candidate.change, self._repository.tree
+        return MergedEdits.of(candidate, tree(change.before), tree(change.commit))
+
+    def _let_others_finish(self) -> None:
+        futures.wait([trial for _, trial in self._started])
+
+    def _find_candidates(self, changes: Sequence[MergedChange], wait: Wait) -> list[Candidate]:
         """Finds the changes that may become tasks, without running anything."""
         accepted, waiting = (
             self._tasks_by_commit(self._proposals.accepted),
@@ -109,7 +161,8 @@ class Miner:
         )
         declined = self._proposals.declined()
         rejected, candidates = self.funnel.rejected, []
-        for change in changes:
+        for number, change in enumerate(changes):
+            wait.last_line = f"{number} of {len(changes)} read, {len(candidates)} with both tests and code"
             if change.commit in accepted:
                 rejected[change.commit] = f"it is in the suite already, as {accepted[change.commit]}"
             elif change.commit in waiting:
@@ -137,39 +190,41 @@ class Miner:
         prefix = "git cannot read it: " if isinstance(obstacle, GitError) else ""
         self.funnel.rejected[change.commit] = mask(f"{prefix}{obstacle}")
 
-    def _propose(self, candidate: Candidate) -> str:
-        """Proves a candidate, writes its task to the proposals, and returns the task's id."""
+    def _propose(self, candidate: Candidate, trial: Trial) -> str:
+        """Writes a proved candidate's task to the proposals, and returns the task's id."""
         repository, change, setup = self._repository, candidate.change, self._prover.setup
-        before, after = repository.tree(change.before), repository.tree(change.commit)
-        edits = MergedEdits.of(candidate, before, after)
-        self._leaks.refuse_leak(candidate, edits)
-        check, receipt = self._prover.prove_check(candidate, after)
+        if trial.found_port_taken and self._prover.jobs > 1:
+            self._let_others_finish()
+            trial = self._prover.try_candidate(repository, candidate)
+        self._prover.judge(trial)
+        edits = self._edits(candidate)
         story = (self._forge and self._forge.story(change)) or story_of(repository, change)
         words = re.findall("[a-z0-9]+", self._writer.without_spoilers(story.title, edits).lower())[:5]
         task_id = "-".join([*(word[:20] for word in words or ["change"]), change.commit[:7]])
         task: dict[str, Any] = {
             "id": task_id,
             "prompt": self._writer.write(story, edits),
-            **({} if setup is None else {"setup": setup}),
-            **({} if self._smoke_passes(candidate, before) else {"smoke": "true"}),
-            "check": check,
+            **({} if setup in (None, self._suite_setup) else {"setup": setup}),
+            **({"smoke": "true"} if trial.smoke_fails and self._smoke_passes_today() else {}),
+            "check": trial.proof.command,
             "start_from": change.before,
             "check_files": list(candidate.check_files),
             "check_files_from": change.commit,
         }
+        receipt = receipt_of(trial, self._touches[change.commit])
         try:
             self._proposals.add(task, receipt)
         except (SuiteError, UnicodeEncodeError) as error:
             raise Unfit(f"a suite cannot hold its task: {error}") from None
+        self._tell("\n    ".join([f"  proposed as {task_id}", *described(receipt)]))
+        if "smoke" in task:
+            self._tell("    The suite's `smoke` fails before this change, so the task goes without it.")
         return task_id
 
-    def _smoke_passes(self, candidate: Candidate, before: Tree) -> bool:
-        """Whether the suite's `smoke` passes before the change.
-
-        One that fails at a task's old commit stops every review. The proof did without it.
-        """
-        smoke = self._proposals.accepted.values().get("smoke")
-        if not smoke or self._prover.passes_before(smoke, candidate, before):
-            return True
-        self._tell("  the suite's `smoke` fails before this change, so the task goes without it")
-        return False
+    def _smoke_passes_today(self) -> bool:
+        """A `smoke` that fails only at a task's old commit would stop every review for no fault of its own."""
+        if not self._has_tried_smoke_today:
+            self._has_tried_smoke_today = True
+            self._let_others_finish()
+            self.smoke_failure = self._prover.smoke_failure_today(self._repository)
+        return self.smoke_failure is None
