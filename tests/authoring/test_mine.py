@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import subprocess
 from dataclasses import dataclass, field
@@ -6,6 +7,7 @@ from dataclasses import dataclass, field
 import pytest
 import tomli
 
+from rerunner.authoring.mining.checkouts import shares_the_machine
 from tests.support import suites
 from tests.support.forge import NOT_FOUND, FakeForge
 from tests.support.history import FIX, SOLUTION, START, TRUE_FIX, make_fix, make_history, merge
@@ -102,7 +104,7 @@ def test_review_keeps_the_suites_bytes_and_nothing_is_proposed_twice(repo, quick
             fix
         ]
     [task] = tasks(repo)
-    assert task["setup"] == "true" and "smoke" not in task
+    assert "setup" not in task and "smoke" not in task
     assert "Added 1 task" in review(repo, "what?\ny\n").stdout
     written = (repo.path / "rerunner.toml").read_bytes()
     assert written.startswith(original) and written.count(b"\n") == written.count(b"\r\n")
@@ -124,15 +126,16 @@ def test_review_accepts_declines_and_leaves_the_rest(repo, existing):
 
 def test_ctrl_c_keeps_what_was_found(repo, quick, tmp_path):
     fix = make_fix(repo)
+    repo.commit({"requirements.txt": "slow\n"})
     merge(repo, 2, {"slow.py": "x = 1\n" * 200, "tests/test_slow.py": "def test_it(): pass\n"}, "Slow")
     waiting, scratch = tmp_path / "waiting", tmp_path / "scratch"
     scratch.mkdir()
-    setup = f"if [ -f tests/test_slow.py -o -f slow.py ]; then touch {waiting}; sleep 600; fi"
+    setup = f"if [ -f requirements.txt ]; then touch {waiting}; sleep 600; fi"
     env = clean_env(tmp_path, TMPDIR=str(scratch), **quick)
     with subprocess.Popen(
         command("mine", "--json", "--setup", setup), cwd=repo.path, env=env, stdout=subprocess.PIPE
     ) as process:
-        suites.wait_until(waiting.exists)
+        suites.wait_until(lambda: waiting.exists() and (repo.path / PROPOSED).exists())
         process.send_signal(signal.SIGINT)
         out, _ = process.communicate(timeout=60)
     assert process.returncode == 130
@@ -157,6 +160,111 @@ def test_old_code_gets_no_key_and_a_smoke_that_it_fails_is_left_off_the_task(rep
     repo.write({"rerunner.toml": suites.toml({"setup": setup, "smoke": "test -f tests/test_mean.py"})})
     repo.rerunner("mine", env=quick | {"OPENAI_API_KEY": "k", "GH_TOKEN": "t", "DATABASE": "there"})
     assert [task["smoke"] for task in tasks(repo)] == ["true"]
+
+
+def test_a_smoke_that_fails_today_too_is_told_and_not_hidden(repo, quick):
+    make_fix(repo)
+    repo.write({"rerunner.toml": suites.toml({"smoke": "echo no such module; exit 4"})})
+    result = repo.rerunner("mine", env=quick)
+    assert "`smoke` fails on today's files too" in result.out and "no such module" in result.out
+    assert ["smoke" in task for task in tasks(repo)] == [False]
+
+
+def test_a_smoke_may_need_a_file_that_is_not_committed_yet(repo, quick):
+    make_fix(repo)
+    repo.write({"rerunner.toml": suites.toml({"smoke": "sh smoke.sh"}), "smoke.sh": "true\n"})
+    assert "today" not in repo.rerunner("mine", env=quick).out
+    assert [task["smoke"] for task in tasks(repo)] == ["true"]
+
+
+def add_feature(repo, name, more=None, path=None):
+    """Lands a change whose test, under `greps`, passes once its source file says `done`."""
+    path = path or f"src/{name}.py"
+    files = {path: "done\n", f"tests/test_{name}.py": f"{path}\n", **(more or {})}
+    return repo.commit(files, f"Add {name}")
+
+
+@pytest.fixture
+def greps(repo, quick):
+    """Variables under which a test file holds the path of a file that must say `done`."""
+    script = "for word; do case $word in tests/*) file=$word;; esac; done\n"
+    script += "grep -qs done $(cat $file) && echo '1 passed in 0.01s'\n"
+    (repo.path.parent / "bin/python3").write_text(f"#!/bin/sh\n{script}")
+    return quick
+
+
+def test_changes_that_touch_the_handbook_come_first_and_the_review_says_how(repo, greps):
+    handbook = "# Layout\nCode is in `src/`.\n# Errors\nRaise `AppError`.\n# Money\nNo floats in `src/pay.py`.\n"
+    rule = "---\npaths: ['src/db/**']\n---\n# Queries\nBind every parameter.\n"
+    repo.commit({"CLAUDE.md": handbook, ".claude/rules/db.md": rule})
+    scoped, by_path = add_feature(repo, "query", path="src/db/query.py"), add_feature(repo, "pay")
+    by_name = add_feature(repo, "fail", {"src/errors.py": "raise AppError\n"})
+    add_feature(repo, "plain")
+    add_feature(repo, "tool", path="tool.py")
+    first = repo.rerunner("mine", "--json", "--limit", "3", env=greps).json
+    assert {each["commit"]: first["touches"][each["id"]] for each in first["proposed"]} == {
+        scoped: [".claude/rules/db.md", "CLAUDE.md §Layout"],
+        by_path: ["CLAUDE.md §Layout", "CLAUDE.md §Money"],
+        by_name: ["CLAUDE.md §Layout", "CLAUDE.md §Errors"],
+    }
+    repo.rerunner("mine", env=greps)
+    assert [task["id"].split("-")[1] for task in tasks(repo)[3:]] == ["plain", "tool"]
+    shown = review(repo, "s\n" * 5).stderr
+    assert re.search(rf"fails at {scoped[:7]} and passes at {by_path[:7]}, twice each. It took \d", shown)
+    assert "db.md: it loads for src/db/query.py\n  | Bind every parameter." in shown
+    assert "| No floats in `src/pay.py`." in shown and "Touches no section" in shown
+
+
+def test_one_setup_serves_every_change_with_the_same_dependencies(repo, greps, tmp_path):
+    repo.commit({"requirements.txt": "a\n"})
+    for name in "abc":
+        add_feature(repo, name)
+    repo.commit({"requirements.txt": "b\n"})
+    add_feature(repo, "d")
+    setup = f"cat requirements.txt >> {tmp_path}/setups"
+    repo.rerunner("mine", "--setup", setup, "--jobs", "1", env=greps)
+    assert [task["setup"] for task in tasks(repo)] == [setup] * 4
+    assert (tmp_path / "setups").read_text().split() == ["b", "a"]
+
+
+def test_a_build_is_never_shared_and_its_tasks_carry_a_warning(repo, greps):
+    repo.commit({"src/old.py": "", ".gitignore": "dist/\n"})
+    for name in "ab":
+        add_feature(repo, name, {f"tests/test_{name}.py": f"dist/{name}.py\n"})
+    result = repo.rerunner("mine", "--setup", "cp -r src dist", "--jobs", "1", env=greps)
+    assert len(tasks(repo)) == result.err.count("Add the build or the install to `check`") == 2
+
+
+def test_proofs_run_side_by_side(repo, greps, tmp_path):
+    repo.commit({"src/old.py": ""})
+    for name in "ab":
+        add_feature(repo, name)
+    meet = f"echo >> {tmp_path}/met; until [ $(wc -l < {tmp_path}/met) -ge 2 ]; do sleep 0.1; done"
+    repo.rerunner("mine", "--setup", meet, "--timeout", "30", env=greps)
+    assert len(tasks(repo)) == 2
+
+
+def test_a_proof_that_found_its_port_taken_is_made_again(repo, greps, tmp_path):
+    repo.commit({"src/a.py": "done\n"})
+    commit = add_feature(repo, "a", {"src/b.py": "1\n"})
+    runner = repo.path.parent / "bin/python3"
+    busy = f"echo >> {tmp_path}/n; [ $(wc -l < {tmp_path}/n) -gt 2 ] || {{ echo EADDRINUSE; exit 1; }}\n"
+    runner.write_text(runner.read_text().replace("for word", f"{busy}for word"))
+    assert "passed before" in reasons(repo.rerunner("mine", "--json", env=greps))[commit]
+
+
+@pytest.mark.parametrize(
+    ("setup", "shares"),
+    [
+        ("pip install -e .", True),
+        ("docker compose up -d db", True),
+        ("npm ci; npm start &", True),
+        ("python3 -m venv .venv && pip install -e .", False),
+        ("npm ci 2>&1 && uv sync", False),
+    ],
+)
+def test_setups_that_cannot_run_side_by_side(setup, shares):
+    assert shares_the_machine(setup) == shares
 
 
 def test_the_search_stops_when_no_test_ever_passes(repo, quick):

@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Trial
 from rerunner.authoring.mining.rules import Touch
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
-from rerunner.common.values import as_dicts
+from rerunner.common.values import as_dicts, json_object
 
 _MOST_SHOWN = 3
 
@@ -24,6 +25,19 @@ def receipt_of(trial: Trial, touches: Sequence[Touch]) -> dict[str, Any]:
         "needsSetupAgain": trial.needs_setup_again,
         "touches": [asdict(touch) for touch in touches],
     }
+
+
+def read_receipt(proposals: Proposals, task_id: str) -> Mapping[str, Any]:
+    """A proposal's receipt. It is empty for one that was written or renamed by hand."""
+    try:
+        return json_object((proposals.receipts / f"{task_id}.json").read_bytes()) or {}
+    except OSError:
+        return {}
+
+
+def touched_sections(receipt: Mapping[str, Any]) -> list[str]:
+    """Names the sections and scoped rules that a mined task touches."""
+    return [str(touch.get("section")) for touch in as_dicts(receipt.get("touches"))]
 
 
 def described(receipt: Mapping[str, Any]) -> list[str]:
@@ -45,8 +59,8 @@ def described(receipt: Mapping[str, Any]) -> list[str]:
     for touch in touches[:_MOST_SHOWN]:
         lines.append(f"Touches {touch.get('section')}: {touch.get('why')}")
         lines += [f"  | {touch['quote']}"] if touch.get("quote") else []
-    if others := touches[_MOST_SHOWN:]:
-        lines.append(f"Also touches {listed([str(touch.get('section')) for touch in others])}")
+    if others := touched_sections(receipt)[_MOST_SHOWN:]:
+        lines.append(f"Also touches {listed(others)}")
     if receipt.get("touches") == []:
         lines.append("Touches no section or scoped rule of the handbook.")
     return lines
