@@ -10,7 +10,15 @@ from datetime import datetime, timezone
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
 from rerunner.proof.planning import check_request, plan
-from rerunner.proof.records import CommandOutcome, CommandRun, Proof, ProofPlan, ProofVerdict, Repro, SideResult
+from rerunner.proof.records import (
+    CommandOutcome,
+    CommandRun,
+    Proof,
+    ProofPlan,
+    ProofVerdict,
+    Repro,
+    SideResult,
+)
 from rerunner.proof.reports import Status
 from rerunner.proof.side import run_side
 from rerunner.repo.repository import Repository

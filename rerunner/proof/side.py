@@ -77,7 +77,9 @@ class Checkout:
         attempts: list[CommandRun] = []
         while _should_repeat(attempts, repeats):
             reporting = with_reports(command, Path(tempfile.mkdtemp(dir=self._scratch)))
-            attempts.append(read_test_result(command, self.run("test", reporting.script), timeout_s, reporting))
+            attempts.append(
+                read_test_result(command, self.run("test", reporting.script), timeout_s, reporting)
+            )
             if until_pass and attempts[-1].outcome == "pass":
                 break
         return tuple(attempts)

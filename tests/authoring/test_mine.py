@@ -194,7 +194,9 @@ def greps(repo, quick):
 
 
 def test_changes_that_touch_the_handbook_come_first_and_the_review_says_how(repo, greps):
-    handbook = "# Layout\nCode is in `src/`.\n# Errors\nRaise `AppError`.\n# Money\nNo floats in `src/pay.py`.\n"
+    handbook = (
+        "# Layout\nCode is in `src/`.\n# Errors\nRaise `AppError`.\n# Money\nNo floats in `src/pay.py`.\n"
+    )
     rule = "---\npaths: ['src/db/**']\n---\n# Queries\nBind every parameter.\n"
     repo.commit({"CLAUDE.md": handbook, ".claude/rules/db.md": rule})
     scoped, by_path = add_feature(repo, "query", path="src/db/query.py"), add_feature(repo, "pay")

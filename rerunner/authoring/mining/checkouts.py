@@ -42,7 +42,9 @@ def shares_the_machine(setup: str) -> bool:
 def dependencies_of(tree: Tree, setup: str = "") -> dict[str, Entry]:
     """The files that decide what a setup installs: manifests, lock files, and any that `setup` names."""
     named = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", setup)}
-    return {path: entry for path, entry in tree.entries.items() if path in named or _DEPENDENCY_FILE.search(path)}
+    return {
+        path: entry for path, entry in tree.entries.items() if path in named or _DEPENDENCY_FILE.search(path)
+    }
 
 
 class SharedCheckout:
@@ -55,7 +57,9 @@ class SharedCheckout:
         with ExitStack() as stack:
             self._scratch = stack.enter_context(scratch_folder())
             self.checkout = Checkout(repro, self._scratch, cancelled)
-            uncommitted = [path for path, entry in tree.entries.items() if not entry.oid and tree.is_file(path)]
+            uncommitted = [
+                path for path, entry in tree.entries.items() if not entry.oid and tree.is_file(path)
+            ]
             self.checkout.prepare(label, tree, {path: tree.read(path) for path in uncommitted})
             self._from_setup = self._untracked()
             self.close = stack.pop_all().close

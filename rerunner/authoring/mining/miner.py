@@ -21,9 +21,9 @@ from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Prover, Trial
 from rerunner.authoring.mining.receipts import described, receipt_of
 from rerunner.authoring.mining.rules import HandbookRules, Touch, most_telling_first
-from rerunner.common.waits import Wait, waiting_for
 from rerunner.authoring.suite_file import SuiteFile
 from rerunner.common.masking import mask
+from rerunner.common.waits import Wait, waiting_for
 from rerunner.repo.git import GitError
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import head_alone

@@ -47,7 +47,9 @@ def described(receipt: Mapping[str, Any]) -> list[str]:
     if len(times) != 2 or receipt.get("verified") is not True:
         return []
     red, green = (str(side.get("sha"))[:7] for side in sides)
-    lines = [f"Proof: the check fails at {red} and passes at {green}, twice each. It took {sum(times):.1f} s."]
+    lines = [
+        f"Proof: the check fails at {red} and passes at {green}, twice each. It took {sum(times):.1f} s."
+    ]
     if isinstance(failed := receipt.get("failedBefore"), list) and failed:
         lines.append(f"Failed before: {listed([str(name) for name in failed], _MOST_SHOWN)}")
     if receipt.get("needsSetupAgain"):

@@ -79,15 +79,21 @@ class HandbookRules:
             if match := next(_matches(section, paths, code), None):
                 found.append(Touch(section.name, *match))
         by_section = {touch.section: touch for touch in found}
-        return [Touch(mask(t.section), mask(t.why), mask(t.quote)[:_MOST_QUOTED]) for t in by_section.values()]
+        return [
+            Touch(mask(t.section), mask(t.why), mask(t.quote)[:_MOST_QUOTED]) for t in by_section.values()
+        ]
 
     def _changed_code(self, candidate: Candidate) -> str:
         change = candidate.change
-        patch = git(self._root, "diff-tree", "-p", "-U0", change.before, change.commit, "--", *candidate.solution)
+        patch = git(
+            self._root, "diff-tree", "-p", "-U0", change.before, change.commit, "--", *candidate.solution
+        )
         return "\n".join(re.findall(r"(?m)^(?!\+\+\+ |--- )[-+](.*)", patch.decode(errors="replace")))
 
 
-def most_telling_first(candidates: Sequence[Candidate], touches: Mapping[str, Sequence[Touch]]) -> list[Candidate]:
+def most_telling_first(
+    candidates: Sequence[Candidate], touches: Mapping[str, Sequence[Touch]]
+) -> list[Candidate]:
     """Puts first the candidates that touch the handbook, and otherwise keeps their order.
 
     A section that few changes touch counts for more than one, such as a list of folders, that all do.
@@ -95,7 +101,9 @@ def most_telling_first(candidates: Sequence[Candidate], touches: Mapping[str, Se
     changes = Counter(touch.section for found in touches.values() for touch in found)
     return sorted(
         candidates,
-        key=lambda each: min((changes[t.section] for t in touches[each.change.commit]), default=len(touches) + 1),
+        key=lambda each: min(
+            (changes[t.section] for t in touches[each.change.commit]), default=len(touches) + 1
+        ),
     )
 
 
@@ -111,7 +119,11 @@ def _sections(item: ContextItem) -> Iterator[_Section]:
                 for mention in reversed(list(mentions(text)))
                 for path in possible_targets(mention, item.path)
             },
-            {span: line for span, line in spans.items() if is_glob(span) and re.search(r"\w", span) and "*" in span},
+            {
+                span: line
+                for span, line in spans.items()
+                if is_glob(span) and re.search(r"\w", span) and "*" in span
+            },
             {name[1]: line for span, line in spans.items() if (name := _CODE_NAME.fullmatch(span))},
         )
 

@@ -11,10 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from rerunner.authoring.drafting.entries import EntryProposals
+from rerunner.authoring.mining.checkouts import shares_the_machine
 from rerunner.authoring.mining.history import merged_changes
 from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
 from rerunner.authoring.mining.proving import Prover
+from rerunner.authoring.mining.receipts import read_receipt, touched_sections
 from rerunner.authoring.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.output import INTERRUPTED, PASSED, emit, emit_json, say
@@ -100,6 +102,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--base", metavar="REF", help="the branch to mine (default: the default branch)")
     add("--setup", metavar="CMD", help="prepares each checkout (default: the suite's)")
     add("--timeout", type=options.positive, default=300, metavar="S", help="for each command (default: 300)")
+    add("--jobs", type=options.positive, metavar="N", help="proofs at once (default: 2 to 4, by the cores)")
     add("--out", type=Path, metavar="FILE", help=f"for the proposals (default: {PROPOSALS_FILE})")
     options.add_suite(parser)
     add("--review", action="store_true", help="walk through the proposals, and add some to the suite")
@@ -119,8 +122,9 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
         raise RerunnerError("this branch has no commits, so there is no history to mine.")
     branch = args.base or default_branch(repository)
     changes = merged_changes(repository, repository.commit(branch), args.since)
-    setup = proposals.accepted.values().get("setup") if args.setup is None else args.setup
-    prover = Prover(setup, args.timeout, os.environ)
+    suite = proposals.accepted.values()
+    setup = suite.get("setup") if args.setup is None else args.setup
+    prover = Prover(setup, suite.get("smoke"), args.timeout, os.environ, args.jobs or _usual_jobs(setup))
     miner = Miner(repository, proposals, prover, say)
     say(f"Reading {plural(len(changes), 'change')} on {branch}.")
     if repository.is_shallow():
@@ -132,13 +136,15 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
         say("interrupted: the proposals found so far are kept")
         code = INTERRUPTED
     funnel = miner.funnel
-    summary = "\n".join(map(printable, [*_funnel_lines(funnel), _advice(funnel, prover, proposals)]))
+    lines = [*_funnel_lines(funnel), *_smoke_lines(miner, proposals), _advice(funnel, prover, proposals)]
+    summary = "\n".join(map(printable, lines))
     if args.json:
         say(summary)
         proposed = funnel.proposed_earlier | funnel.proposed
         document = {
             "proposed": [{"id": name, "commit": commit} for commit, name in proposed.items()],
             "rejected": [{"commit": commit, "reason": reason} for commit, reason in funnel.rejected.items()],
+            "touches": {name: touched_sections(read_receipt(proposals, name)) for name in proposed.values()},
         }
         emit_json(document)
     else:
@@ -146,10 +152,28 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
     return code
 
 
+def _usual_jobs(setup: str | None) -> int:
+    if setup and shares_the_machine(setup):
+        say(
+            "The set-up seems to reach outside its checkout, so proofs run one at a time. --jobs overrides that."
+        )
+        return 1
+    return min(max(os.cpu_count() or 1, 2), 4)
+
+
+def _smoke_lines(miner: Miner, proposals: Proposals) -> list[str]:
+    if miner.smoke_failure is None:
+        return []
+    how, *output = miner.smoke_failure.split("\n")
+    fault = f"`smoke` fails on today's files too ({how}), and would stop every review."
+    return [f"Warning: {fault} Mend it in {proposals.accepted.file}.", *(f"  | {line}" for line in output)]
+
+
 def _funnel_lines(funnel: Funnel) -> list[str]:
     steps = {
         "read": funnel.changes,
         "new, small enough, and with both tests and code": funnel.candidates,
+        "touching a section or a scoped rule of the handbook": funnel.touching,
         "tried": funnel.tried,
         "proposed": len(funnel.proposed),
     }
