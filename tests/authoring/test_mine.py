@@ -213,8 +213,18 @@ def test_changes_that_touch_the_handbook_come_first_and_the_review_says_how(repo
     assert [task["id"].split("-")[1] for task in tasks(repo)[3:]] == ["plain", "tool"]
     shown = review(repo, "s\n" * 5).stderr
     assert re.search(rf"fails at {scoped[:7]} and passes at {by_path[:7]}, twice each. It took \d", shown)
-    assert "db.md: it loads for src/db/query.py\n  | Bind every parameter." in shown
+    assert "db.md: it loads for src/db/query.py\n# | Bind every parameter." in shown
     assert "| No floats in `src/pay.py`." in shown and "Touches no section" in shown
+
+
+def test_a_task_that_cannot_be_passed_from_its_prompt_is_rejected_before_any_setup(repo, tmp_path):
+    repo.commit(START)
+    code = "def add(a, b):\n    raise ValueError(f'cannot add {a} to a number of another kind')\n"
+    test = "def test_it(error):\n    assert 'to a number of another kind' in error\n"
+    commit = repo.commit({"calc.py": code, "tests/test_kind.py": test}, "Refuse mixed operands")
+    result = repo.rerunner("mine", "--json", "--setup", f"touch {tmp_path}/set-up")
+    assert "its prompt does not give" in reasons(result)[commit]
+    assert not (tmp_path / "set-up").exists()
 
 
 def test_one_setup_serves_every_change_with_the_same_dependencies(repo, greps, tmp_path):

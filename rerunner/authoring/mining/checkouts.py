@@ -29,7 +29,8 @@ _DEPENDENCY_FILE = re.compile(
 _INSTALLS_PYTHON = re.compile(r"\bpip[\d.]* install\b|\bsetup\.py\b")
 _OWN_ENVIRONMENT = re.compile(r"venv\b|\bvirtualenv\b")
 _REACHES_OUTSIDE = re.compile(
-    r"\b(?:docker|podman|conda|mamba|apt(?:-get)?|npm link)\b| --(?:system|user|global)\b| -g\b|(?<![&>|])&(?![&>])"
+    r"\b(?:docker|podman|conda|mamba|apt(?:-get)?|npm link)\b| --(?:system|user|global)\b| -g\b"
+    r"|(?<![&>|])&(?![&>])"
 )
 
 

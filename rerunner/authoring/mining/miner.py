@@ -16,6 +16,7 @@ from rerunner.authoring.mining.candidates import Candidate, Unfit, candidate_fro
 from rerunner.authoring.mining.edits import MergedEdits, text_of
 from rerunner.authoring.mining.forge_text import find_forge
 from rerunner.authoring.mining.history import MergedChange, story_of
+from rerunner.authoring.mining.needs import refuse_unstated
 from rerunner.authoring.mining.prompt import PromptWriter
 from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Prover, Trial
@@ -95,6 +96,7 @@ class Miner:
         self._writer = PromptWriter(suite, prover.environ, tell)
         self._rules = HandbookRules(repository, suite)
         self._touches: dict[str, list[Touch]] = {}
+        self._worded: dict[str, tuple[str, str]] = {}
         self._started: deque[tuple[Candidate, Future[Trial]]] = deque()
         self._has_tried_smoke_today = False
         # How the suite's `smoke` fails on today's files, once that has been seen.
@@ -140,6 +142,9 @@ class Miner:
         """Starts a candidate's proof, unless it can be turned away without one."""
         try:
             self._leaks.refuse_leak(candidate, self._edits(candidate))
+            # A prompt that costs money is written only for a proved change.
+            if not self._writer.uses_model:
+                self._id_and_prompt(candidate)
         except (Unfit, GitError) as obstacle:
             refused: Future[Trial] = Future()
             refused.set_exception(obstacle)
@@ -149,6 +154,19 @@ class Miner:
     def _edits(self, candidate: Candidate) -> MergedEdits:
         change, tree = candidate.change, self._repository.tree
         return MergedEdits.of(candidate, tree(change.before), tree(change.commit))
+
+    def _id_and_prompt(self, candidate: Candidate) -> tuple[str, str]:
+        """Words a candidate's task, once. Raises Unfit if its tests cannot be passed from those words."""
+        change = candidate.change
+        if change.commit not in self._worded:
+            edits = self._edits(candidate)
+            story = (self._forge and self._forge.story(change)) or story_of(self._repository, change)
+            words = re.findall("[a-z0-9]+", self._writer.without_spoilers(story.title, edits).lower())[:5]
+            task_id = "-".join([*(word[:20] for word in words or ["change"]), change.commit[:7]])
+            prompt = self._writer.write(story, edits)
+            refuse_unstated(prompt, edits)
+            self._worded[change.commit] = task_id, prompt
+        return self._worded[change.commit]
 
     def _let_others_finish(self) -> None:
         futures.wait([trial for _, trial in self._started])
@@ -197,13 +215,10 @@ class Miner:
             self._let_others_finish()
             trial = self._prover.try_candidate(repository, candidate)
         self._prover.judge(trial)
-        edits = self._edits(candidate)
-        story = (self._forge and self._forge.story(change)) or story_of(repository, change)
-        words = re.findall("[a-z0-9]+", self._writer.without_spoilers(story.title, edits).lower())[:5]
-        task_id = "-".join([*(word[:20] for word in words or ["change"]), change.commit[:7]])
+        task_id, prompt = self._id_and_prompt(candidate)
         task: dict[str, Any] = {
             "id": task_id,
-            "prompt": self._writer.write(story, edits),
+            "prompt": prompt,
             **({} if setup in (None, self._suite_setup) else {"setup": setup}),
             **({"smoke": "true"} if trial.smoke_fails and self._smoke_passes_today() else {}),
             "check": trial.proof.command,
@@ -222,7 +237,7 @@ class Miner:
         return task_id
 
     def _smoke_passes_today(self) -> bool:
-        """A `smoke` that fails only at a task's old commit would stop every review for no fault of its own."""
+        """Only then may a task go without `smoke`: otherwise that would hide a fault of the suite."""
         if not self._has_tried_smoke_today:
             self._has_tried_smoke_today = True
             self._let_others_finish()

@@ -6,33 +6,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Trial
 from rerunner.authoring.mining.rules import Touch
 from rerunner.common.masking import mask
 from rerunner.common.text import listed
-from rerunner.common.values import as_dicts, json_object
+from rerunner.common.values import as_dicts
 
 _MOST_SHOWN = 3
 
 
 def receipt_of(trial: Trial, touches: Sequence[Touch]) -> dict[str, Any]:
     """The proof's own receipt, with what mining knows besides."""
-    runs = trial.proof.base.last.cases
+    cases = trial.proof.base.last.cases
     return {
         **trial.proof.receipt(),
-        "failedBefore": list(dict.fromkeys(mask(c.name) for c in runs if c.name and c.status == "failed")),
+        "failedBefore": list(dict.fromkeys(mask(c.name) for c in cases if c.name and c.status == "failed")),
         "needsSetupAgain": trial.needs_setup_again,
         "touches": [asdict(touch) for touch in touches],
     }
-
-
-def read_receipt(proposals: Proposals, task_id: str) -> Mapping[str, Any]:
-    """A proposal's receipt. It is empty for one that was written or renamed by hand."""
-    try:
-        return json_object((proposals.receipts / f"{task_id}.json").read_bytes()) or {}
-    except OSError:
-        return {}
 
 
 def touched_sections(receipt: Mapping[str, Any]) -> list[str]:

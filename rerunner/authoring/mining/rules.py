@@ -13,7 +13,7 @@ from rerunner.common.masking import mask
 from rerunner.context.globs import is_glob, scope_matches
 from rerunner.context.mentions import mentions, possible_targets
 from rerunner.context.model import ContextItem
-from rerunner.context.sections import sections_of
+from rerunner.context.sections import placed_sections
 from rerunner.repo.git import git
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import is_within
@@ -108,12 +108,12 @@ def most_telling_first(
 
 
 def _sections(item: ContextItem) -> Iterator[_Section]:
-    by_title = sections_of(item.text.encode(errors="replace"))
-    for title, text in by_title.items():
+    for placed in placed_sections(item.path, item.text):
+        text = placed.text
         lines = text.split("\n")
         spans = {span: line.strip() for line in reversed(lines) for span in _SPAN.findall(line)}
         yield _Section(
-            f"{item.path} §{title}" if len(by_title) > 1 else item.path,
+            placed.name,
             {
                 path: lines[mention.line - 1].strip()
                 for mention in reversed(list(mentions(text)))

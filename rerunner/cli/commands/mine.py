@@ -16,7 +16,7 @@ from rerunner.authoring.mining.history import merged_changes
 from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
 from rerunner.authoring.mining.proving import Prover
-from rerunner.authoring.mining.receipts import read_receipt, touched_sections
+from rerunner.authoring.mining.receipts import touched_sections
 from rerunner.authoring.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.output import INTERRUPTED, PASSED, emit, emit_json, say
@@ -81,6 +81,7 @@ def _task_shown(task: dict[str, Any], proposals: Proposals) -> str:
     """A proposed task, below what its receipt says of it."""
     receipt = proposals.receipt(task["id"])
     lines = [f"# {receipt.get('section')}: {receipt['quote']}"] if "quote" in receipt else []
+    lines += [f"# {line}" for line in described(receipt)]
     return "\n".join([*(" ".join(line.split()) for line in lines), task_text(task)])
 
 
@@ -144,7 +145,7 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
         document = {
             "proposed": [{"id": name, "commit": commit} for commit, name in proposed.items()],
             "rejected": [{"commit": commit, "reason": reason} for commit, reason in funnel.rejected.items()],
-            "touches": {name: touched_sections(read_receipt(proposals, name)) for name in proposed.values()},
+            "touches": {name: touched_sections(proposals.receipt(name)) for name in proposed.values()},
         }
         emit_json(document)
     else:
@@ -154,9 +155,7 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
 
 def _usual_jobs(setup: str | None) -> int:
     if setup and shares_the_machine(setup):
-        say(
-            "The set-up seems to reach outside its checkout, so proofs run one at a time. --jobs overrides that."
-        )
+        say("The set-up seems to reach outside its checkout, so proofs run one at a time (see --jobs).")
         return 1
     return min(max(os.cpu_count() or 1, 2), 4)
 
