@@ -16,7 +16,7 @@ from rerunner.authoring.mining.history import merged_changes
 from rerunner.authoring.mining.miner import Funnel, Miner
 from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
 from rerunner.authoring.mining.proving import Prover
-from rerunner.authoring.mining.receipts import touched_sections
+from rerunner.authoring.mining.receipts import described, touched_sections
 from rerunner.authoring.suite_file import task_text
 from rerunner.cli import options
 from rerunner.cli.output import INTERRUPTED, PASSED, emit, emit_json, say
