@@ -22,7 +22,7 @@ from rerunner.suite.records import Suite
 _KINDS = ("instructions", "import", "rule")
 _SPAN = re.compile(r"`([^`\s]{3,100})`")
 # `AppError`, `get_db` or `log.info()`. A plain word would be found in any change.
-_CODE_NAME = re.compile(r"((?=.*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\w\.\w|\(\)$))[A-Za-z_][\w.]*)(?:\(\))?")
+_CODE_NAME = re.compile(r"((?=.*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\w\.\w|^__|\(\)$))[A-Za-z_][\w.]*)(?:\(\))?")
 _MOST_QUOTED = 200
 
 
