@@ -50,14 +50,16 @@ def test_a_dry_run_a_spent_budget_and_a_resume_end_at_the_needed_section(repo):
     }
     paid = stopped.json["cost_usd"] + resumed.json["cost_usd"]
     assert paid == pytest.approx(0.1 * resumed.json["ablation_runs"])
-    trials = json.loads((out(repo) / "runs/t/mine/trials.json").read_text())
-    assert {"without": ["CLAUDE.md §Finish"], "confirms": True} in trials.values()
+    trials = [json.loads(file.read_text()) for file in out(repo).glob("runs/t/mine/*/trial.json")]
+    assert {"without": ["CLAUDE.md §Finish"], "confirms": True} in trials
+    assert len(trials) == resumed.json["ablation_runs"]
 
     for again in (ablate(repo), ablate(repo, "--dry-run")):
         assert (again.json["ablation"], again.json["cost_usd"]) == (resumed.json["ablation"], 0)
     assert (repo.path / "CLAUDE.md").read_text() == files["CLAUDE.md"]
 
 
+@pytest.mark.heavy
 def test_a_rule_said_twice_is_needed_together_and_a_task_that_never_passes_clears_nothing(repo):
     tasks = [{}, {"id": "broken", "check": "false"}]
     commit(repo, suite(OBEYS, tasks=tasks), {"CLAUDE.md": "# A\nWrite DONE.\n\n# B\nDONE, I said.\n"})
@@ -100,4 +102,16 @@ def test_claude_code_needs_a_section_for_an_expectation_and_never_loads_a_scoped
         "CLAUDE.md §Check": ("needed", "expect commands git status"),
         "rule .claude/rules/db.md": ("not-reached",),
         "skill ship": ("not-reached",),
+    }
+
+
+@pytest.mark.heavy
+def test_an_installed_skill_is_cut_into_sections_and_keeps_its_frontmatter(repo):
+    skill = "---\nname: fmt\ndescription: Formats.\n---\n# How\nWrite DONE.\n\n# Why\nHabit.\n"
+    obeys = 'grep -Rq DONE "$RERUNNER_INSTALL" && touch done; true'
+    commit(repo, suite(obeys, task={"install": ["skills/fmt"]}), {"skills/fmt/SKILL.md": skill})
+    assert statuses(ablate(repo)) == {
+        "skills/fmt/SKILL.md §(top)": ("not-reached",),
+        "skills/fmt/SKILL.md §How": ("needed", "t"),
+        "skills/fmt/SKILL.md §Why": ("no-effect-seen",),
     }

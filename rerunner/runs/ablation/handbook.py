@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rerunner.context.config_file import MAX_CONFIG_BYTES
-from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem, estimate_tokens
 from rerunner.context.sections import sections_of
 from rerunner.repo.tree import Tree
@@ -15,6 +14,9 @@ from rerunner.runs.records import Run
 from rerunner.runs.removal import Removal, files_of
 
 _PROSE = (".md", ".mdx", ".mdc", ".markdown", ".rst", ".adoc")
+# Without `package.json` a task would fail whatever the agent was told.
+_PROJECT_FILE = "The project may need this file, so it is tested only through the section that imports it."
+_FRONTMATTER = "It holds the frontmatter, without which the skill would not be offered."
 
 
 @dataclass(frozen=True)
@@ -58,20 +60,20 @@ def _split(item: ContextItem, tree: Tree, is_installed: bool) -> Iterator[Handbo
     path, at_start = item.path, item.when == "start"
     never = f"The agent never loads it: {item.why}." if item.when == "never" else None
     is_text = item.kind in ("instructions", "import")
+    may_cut = is_text or (is_installed and item.kind == "skill")
+    sections = sections_of(tree.read(path)) if may_cut and tree.size(path) <= MAX_CONFIG_BYTES else {}
+    has_headings = len(sections) > 1
     if item.kind == "import" and not path.lower().endswith(_PROSE):
-        # Without `package.json` a task would fail whatever the agent was told.
-        stays = "The project may need this file, so it is tested only through the section that imports it."
-        yield HandbookPiece(Removal(path, (path,)), item.tokens, at_start, never, stays)
-    elif (is_text or (is_installed and item.kind == "skill")) and tree.size(path) <= MAX_CONFIG_BYTES:
-        sections, offset = sections_of(tree.read(path)), 0
-        for title, text in sections.items():
+        yield HandbookPiece(Removal(path, (path,)), item.tokens, at_start, never, _PROJECT_FILE)
+    elif has_headings or (sections and is_text):
+        offset = 0
+        for place, (title, text) in enumerate(sections.items()):
             is_cut_off = item.cut_at is not None and offset >= item.cut_at
             why = never or ("It lies past the agent's size limit." if is_cut_off else None)
-            # Without its frontmatter a skill is not offered at all.
-            is_frontmatter = not is_text and not offset and split_frontmatter(text)[0] is not None
-            if text.strip() and not is_frontmatter:
-                name = f"{path} §{title}" if len(sections) > 1 else path
-                yield HandbookPiece(Removal(name, (path,), title), estimate_tokens(text), at_start, why)
+            stays = None if is_text or place else _FRONTMATTER
+            if text.strip():
+                removal = Removal(f"{path} §{title}" if has_headings else path, (path,), title)
+                yield HandbookPiece(removal, estimate_tokens(text), at_start, why, stays)
             offset += len(text)
     else:
         name = path if is_text else f"rule {path}" if item.kind == "rule" else f"{item.kind} {item.name}"

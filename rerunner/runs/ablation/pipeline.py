@@ -94,8 +94,7 @@ def _run(inputs: ReviewInputs, tasks: Sequence[Task], options: RunOptions) -> Ru
             _make_runs(engine, scheduler, searches, trials)
         except Cancelled:
             scheduler.log.stop("interrupted", INTERRUPTED)
-        for search in searches:
-            trials.write_down(search.whole)
+        trials.write_down()
     notes += judging.notes() if judging else ()
     return _result(engine, options, comparisons, searches, scheduler, notes)
 

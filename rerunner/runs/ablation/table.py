@@ -11,7 +11,7 @@ from rerunner.runs.ablation.handbook import HandbookPiece
 from rerunner.runs.ablation.task_search import TaskSearch
 from rerunner.runs.records import Ablated
 from rerunner.runs.removal import Removal
-from rerunner.stats.ablation import CLEARING_RUNS, Effect, combine
+from rerunner.stats.ablation import Effect, combine
 
 
 def ablation_table(
@@ -25,18 +25,16 @@ def ablation_table(
     names = [mask(_name(removal, list(found)), secrets) for removal in found]
     effects: dict[Removal, list[Effect]] = defaultdict(list)
     for search in searches:
-        # A task in which nothing passes has no effects.
-        for piece, effect in zip(search.tried, search.effects, strict=False):
+        for piece, effect in zip(search.tried, search.effects, strict=True):
             others = tuple(places[search.tried[place].removal] for place in effect.together_with)
             effects[piece.removal].append(replace(effect, together_with=others))
-    loaded = {piece.removal for search in searches for piece in search.tried}
 
     def row(removal: Removal) -> Ablated:
         effect, reason = combine(effects[removal]), None
         why = "dry-run" if is_dry_run and effect.why_not_reached == "budget" else effect.why_not_reached
         if not effects[removal]:
-            reason = _why_untried(found[removal], removal in loaded)
-            if removal in loaded or any(piece.stays and not piece.never_loads for piece in found[removal]):
+            reason = _why_untried(found[removal])
+            if any(piece.stays and not piece.never_loads for piece in found[removal]):
                 why = None
         return Ablated(
             piece=names[places[removal]],
@@ -59,10 +57,8 @@ def _name(removal: Removal, everything: Sequence[Removal]) -> str:
     return f"{removal.name} in {removal.paths[0]}" if is_shared else removal.name
 
 
-def _why_untried(pieces: Sequence[HandbookPiece], has_loaded: bool) -> str | None:
+def _why_untried(pieces: Sequence[HandbookPiece]) -> str | None:
     """Says why no task removed a piece. `pieces` has it as each task found it."""
-    if has_loaded:
-        return "Nothing passed with the whole handbook in the tasks that load it."
     if not (loading := [piece for piece in pieces if not piece.never_loads]):
         return pieces[0].never_loads
-    return loading[0].stays or f"Its text loaded in none of each task's first {CLEARING_RUNS} runs."
+    return loading[0].stays or "Its text loaded in none of the first runs with the whole handbook."

@@ -67,7 +67,7 @@ class TaskSearch:
         # What never passes has nothing to lose, so more runs would tell nothing.
         self._targets = {name: target for name, target in targets.items() if scores[name].passed}
         if not self._targets:
-            self.effects = []
+            self.effects = [Effect("not-reached", why_not_reached="never-passed")] * len(self.tried)
             raise OutOfRuns
 
     def _play(self, trials: Sequence[Trial], count: int) -> list[dict[str, Score]]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from posixpath import basename, dirname
+from posixpath import dirname
 
 from rerunner.common.masking import mask
 from rerunner.grading.evidence import read_evidence
@@ -63,9 +63,10 @@ class AblationTrials:
     def get(self, whole: Arm, removed: frozenset[Removal], batch: int) -> TrialRuns:
         """The trial of `whole`'s task without `removed`, with what the cache has of it."""
         if (whole, removed, batch) not in self._trials:
+            number = 1 + sum(arm is whole for arm, *_ in self._trials)
             arm = replace(
                 self._without(whole, removed) if removed else whole,
-                folder=f"{dirname(whole.folder)}/trial{len(self._of(whole)) + 1}",
+                folder=f"{dirname(whole.folder)}/trial{number}",
             )
             cache = self._cache(arm, batch)
             trial = TrialRuns(arm, removed, batch, cache, self._cached_runs(arm, cache))
@@ -83,19 +84,18 @@ class AblationTrials:
             trial.cache.keep(shown, self._options.out)
         return ()
 
-    def write_down(self, whole: Arm) -> None:
-        """Puts a task's cached runs beside its fresh ones, with a list of what each trial lacked."""
-        out, listing = self._options.out, {}
-        for trial in self._of(whole):
-            for run in (run for run in trial.runs.values() if run.cached):
-                copy_cached_files(run, out, PendingRun(trial.arm, run.number).folder)
+    def write_down(self) -> None:
+        """Puts the cached runs beside the fresh ones, and says in each run's folder what it lacked."""
+        out = self._options.out
+        for trial in self._trials.values():
             names = sorted(mask(each.name, self._engine.secrets) for each in trial.removed)
-            listing[basename(trial.arm.folder)] = {"without": names, "confirms": bool(trial.batch)}
-        with suppress(OSError):  # a full disk must not cost the report too
-            (out / dirname(whole.folder) / "trials.json").write_text(json.dumps(listing, indent=1))
-
-    def _of(self, whole: Arm) -> list[TrialRuns]:
-        return [trial for (arm, *_), trial in self._trials.items() if arm is whole]
+            text = json.dumps({"without": names, "confirms": bool(trial.batch)}, indent=1)
+            for run in trial.runs.values():
+                folder = PendingRun(trial.arm, run.number).folder
+                if run.cached:
+                    copy_cached_files(run, out, folder)
+                with suppress(OSError):  # a full disk must not cost the report too
+                    (out / folder / "trial.json").write_text(text)
 
     def _without(self, whole: Arm, removed: frozenset[Removal]) -> Arm:
         inputs, task = self._engine.inputs, whole.task
