@@ -99,7 +99,7 @@ def test_claude_code_needs_a_section_for_an_expectation_and_never_loads_a_scoped
     result = ablate(repo, script(repo, {"when": "the status command", "steps": [{"shell": "git status"}]}))
     assert statuses(result) == {
         "CLAUDE.md §Style": ("no-effect-seen",),
-        "CLAUDE.md §Check": ("needed", "expect commands git status"),
+        "CLAUDE.md §Check": ("needed", "expect.commands: git status"),
         "rule .claude/rules/db.md": ("not-reached",),
         "skill ship": ("not-reached",),
     }
