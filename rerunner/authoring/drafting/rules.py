@@ -44,7 +44,11 @@ def plain_rules(sections: Sequence[HandbookSection], tree: Tree) -> list[Drafted
         if wanted.key == banned.key and f"{wanted.pattern} ".startswith(f"{banned.pattern} ")
         for entry in (wanted, banned)
     }
-    return [rule for rule in found if rule.entry not in clashing]
+    # A list's item may be read both alone and with its lead.
+    once: dict[tuple[Entry, str], DraftedEntry] = {}
+    for rule in found:
+        once.setdefault((rule.entry, rule.section), rule)
+    return [rule for rule in once.values() if rule.entry not in clashing]
 
 
 def _in_section(section: HandbookSection, tree: Tree) -> Iterator[DraftedEntry]:
@@ -64,16 +68,19 @@ def _in_section(section: HandbookSection, tree: Tree) -> Iterator[DraftedEntry]:
 def _demands(statement: Statement, headings: Sequence[str]) -> Iterator[tuple[Reading, str]]:
     """Yields what a statement demands of every run, each with the words that say so."""
     leads = [wording.plain(lead) for lead in statement.leads]
-    if any(wording.limits_the_rules_below(lead) for lead in leads):
+    if any(map(wording.limits_the_rules_below, leads)):
         return
-    lead = (leads or headings or [""])[-1].rstrip(": ")
+    titles = [*headings, *(each for each in leads if not wording.only_points_below(each))]
+    lead = statement.remark if wording.is_checklist(statement.remark) else (titles or [""])[-1].rstrip(":. ")
     text = _as_span(statement) if statement.is_code else wording.plain(statement.text)
     said = wording.sentences(text)
     label = ""
     for place, whole in enumerate(said):
         own_label, sentence = wording.labelled(whole)
         label = own_label or label
-        is_limited = wording.limits_the_rules_below(label) or any(map(wording.sets_the_scene, said[:place]))
+        is_limited = wording.limits_the_rules_below(label) or (
+            place and wording.sets_the_scene(said[place - 1])
+        )
         if is_limited or any(map(wording.makes_an_exception, said[place + 1 : place + 3])):
             return
         is_general = all(map(wording.is_general, filter(None, (label, *leads, *headings[1:][-1:]))))
@@ -83,8 +90,8 @@ def _demands(statement: Statement, headings: Sequence[str]) -> Iterator[tuple[Re
             if not is_order or is_timed or (reading.is_firm and is_general):
                 yield reading, whole
         if place == 0:
-            listed = _as_listed(sentence, lead) or _as_listed(sentence, label)
-            yield from ((reading, f"{lead}: {whole}") for reading in listed)
+            yield from ((reading, f"{lead}: {whole}") for reading in _as_listed(sentence, lead))
+            yield from ((reading, whole) for reading in _as_listed(sentence, label))
 
 
 def _as_listed(item: str, lead: str) -> list[Reading]:

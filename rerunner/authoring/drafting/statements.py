@@ -42,8 +42,11 @@ def _all(section: HandbookSection) -> Iterator[Statement]:
     # What the next statement may stand under, each with its indentation. A paragraph's is -1.
     above: list[tuple[int, str]] = []
     after_code = False
+    paragraph = ""
     for indent, statement in _pieces(section):
         if statement.is_code:
+            # The paragraph right above a block introduces it, with or without a colon.
+            above = [*above, (-1, paragraph)] if paragraph else above
             above = [each for each in above if each[0] < indent]
         elif indent < 0:
             # A paragraph right below "If it fails:" is still under that condition.
@@ -53,8 +56,11 @@ def _all(section: HandbookSection) -> Iterator[Statement]:
             above = [each for each in above if each[0] < indent]
         yield replace(statement, leads=tuple(text for _, text in above))
         after_code = statement.is_code
-        if not after_code and (indent >= 0 or _LEAD.fullmatch(statement.text)):
-            above.append((indent, statement.text[-MAX_STATEMENT_CHARACTERS:]))
+        text = statement.text[-MAX_STATEMENT_CHARACTERS:]
+        is_lead = not after_code and (indent >= 0 or _LEAD.fullmatch(text))
+        paragraph = "" if after_code or is_lead else text
+        if is_lead:
+            above.append((indent, text))
 
 
 def _pieces(section: HandbookSection) -> Iterator[tuple[int, Statement]]:

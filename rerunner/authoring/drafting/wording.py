@@ -43,7 +43,8 @@ _FILLER = (
 _MOMENT = (
     rf"(?:(?:before|prior to) (?:(?:{_FILLER}) ){{0,5}}(?:{_ENDING})(?:[ /](?:{_FILLER}|{_ENDING})){{0,6}}"
     r"|after (?:(?:you|making|make|finishing|every|each|any|all|an?|your|code) ){0,4}"
-    r"(?:changes?|edits?|editing|(?:editing|changing|modifying|change|edit) (?:any |the )?(?:code|files?)"
+    r"(?:changes?|edits?|editing|(?:editing|changing|modifying|change|edit) (?:any |the )?(?:source )?"
+    r"(?:code|files?)"
     r"|modifications?|task)"
     r"|when (?:you are |you're )?(?:done|finished)(?: making(?: code)? changes)?"
     r"|before (?:you )?(?:start(?:ing)?|begin(?:ning)?)(?: any| a)?(?: work| task)?"
@@ -61,11 +62,12 @@ _PURPOSE = (
 )
 _EDIT = r"(?:hand-)?(?:edit(?:ing)?|modify(?:ing)?|chang(?:e|ing)|touch(?:ing)?|alter|write to)"
 _FILES = (
-    r"(?:(?:the|any|generated|vendored) ){0,2}(?:(?:files?|anything|code|contents?) (?:in|under|inside"
+    r"(?:(?:the|any|generated|vendored) ){0,2}(?:(?:files?|anything|code|contents?|(?:translated "
+    r"|generated )?docs) (?:in|under|inside"
     r"|of) )?(?:the )?"
 )
 _PLACE = r"(?: (?:folders?|director(?:y|ies)|files?))?"
-_BAN_END = rf"(?: (?:{_BY_HAND}|{_HERE})){{0,2}}{_REASON}"
+_BAN_END = rf"(?:,? (?:{_BY_HAND}|{_HERE})){{0,2}}{_REASON}"
 _GENERATED = rf"(?:auto-?)?generated(?: (?:code|files?|output))?(?: (?:by|from) (?:{_CODE}|[\w ]{{1,40}}?))?"
 
 _ORDER = _pattern(
@@ -128,6 +130,7 @@ _CONDITION = _pattern(
     r"\b(?:if|when(?:ever)?|unless|except|exceptions?|until|while|during|otherwise|optional(?:ly)?|in case"
     r"|only (?:for|in|on|after)|as needed|where|without|alternatively|usually|e\.g|examples?|for instance"
     r"|(?:before|after) \w+|not (?:required|needed|necessary)|no need)\b"
+    r"|\((?:on|in|to|for|from|against) |\bonly\)"
 )
 # A title under which rules hold only for some work, or for someone else.
 _OCCASION = _pattern(
@@ -140,32 +143,42 @@ _GENERAL = _pattern(
     r"|conventions?|guidelines?|instructions|quality|test(?:s|ing)?|lint\w*|format\w*|style|development"
     r"|verif\w+|validation|commit\w*|git|tool\w+|build\w*|handbook|practices|checklist|done)\b"
 )
+_THESE = (
+    r"(?: (?:all|of|these|this|the|following|full|quality|checks?|commands?|steps|locally|run|pass"
+    r"|in order|in sequence|you have)){0,6}"
+)
+_RUN_THESE = rf"{_YOU}{_FIRM}{{0,2}}(?:run|ensure|make sure){_THESE}"
 _CHECKLIST = _pattern(
-    rf"(?:(?:{_YOU}{_FIRM}{{0,2}}run|required|mandatory|checks|checklist|quality gates)"
-    r"(?: (?:all|of|these|this|the|following|full|quality|checks?|commands?|steps|locally|run)){0,6} )?"
-    rf"{_MOMENT}(?: {_YOU}{_FIRM}{{0,2}}(?:run|ensure|make sure|verify)"
-    r"(?: (?:all|of|these|this|the|following|checks?|commands?|locally|pass|in order|you have)){0,6})?"
-    r"|pre-(?:commit|push|pr) (?:checklist|requirements)"
+    rf"(?:(?:{_RUN_THESE}|(?:required|mandatory|checks|checklist|quality(?: gates?)?){_THESE}) )?"
+    rf"{_MOMENT}(?: {_RUN_THESE}(?: {_MOMENT})?)?"
+    r"|pre-(?:commit|push|pr) (?:checklist|requirements|gate)"
 )
 _EXCEPTION = _pattern(
     r"\b(?:unless|except|exceptions?|does not apply|only (?:if|when)|is (?:fine|ok|allowed)|skip)\b"
 )
-_MANAGER = _pattern(r"(?<![\w.-])(?:npm|npx|yarn|pnpm|bun|pip|poetry|conda)(?: install)?(?![\w-]|\.\w)")
+# What is plainly a command or a folder, even with no backticks.
+_UNMARKED = _pattern(
+    r"(?<![\w.-])(?:(?:npm|npx|yarn|pnpm|bun|pip|poetry|conda)(?: install)?|git push)(?![\w-]|\.\w)"
+)
+_FOLDER = re.compile(r"(?<= )(?:[\w.-]+/)+(?=[ ,.]|$)")
 _PAIR = _pattern(rf"[(,] ?{_CODE},? not ({_CODE})(?=[,)])")
 _LABEL = re.compile(r"([^`:]{1,60}): +(.+)")
 
 
 def plain(text: str) -> str:
-    """Drops the emphasis and signs outside code spans, and marks a package manager's name as code."""
+    """Drops the emphasis and signs outside code spans, and marks as code what is plainly a command or a folder."""
     parts = re.split(f"({_CODE})", re.sub(r"\[([^\[\]]+)\]\([^()]*\)", r"\1", text))
     for place in range(0, len(parts), 2):
         bare = re.sub(r"\*+|\b_+|_+\b|[\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]", "", parts[place])
-        parts[place] = _MANAGER.sub(lambda name: f"`{name[0].lower()}`", bare.replace("\u2019", "'"))
+        parts[place] = _UNMARKED.sub(lambda name: f"`{name[0].lower()}`", bare.replace("\u2019", "'"))
+        if "`" not in parts[place]:
+            parts[place] = _FOLDER.sub(r"`\g<0>`", parts[place])
     return " ".join("".join(parts).replace("`/`", "` / `").split())
 
 
 def sentences(text: str) -> list[str]:
     """Splits plain text at full stops and semicolons outside code spans."""
+    text = re.sub(r"(?i),? and (?=(?:never|do not|don't) (?:run|edit) `)", "; ", text)
     found = re.findall(rf"(?:{_CODE}|e\.g\.|i\.e\.|[^.;!?]|[.;!?](?=\S))+\??", text)
     said: list[str] = []
     for each in filter(None, map(str.strip, found)):
@@ -224,6 +237,11 @@ def is_checklist(title: str) -> bool:
     """Whether a title orders what is listed below it, as "Before committing, run:" does."""
     last = labelled((sentences(title) or [""])[-1])[1]
     return bool(_CHECKLIST.fullmatch(" ".join(re.sub(r"[,:()]|^\d+ ", " ", last).split())))
+
+
+def only_points_below(lead: str) -> bool:
+    """Whether a lead adds nothing to its heading, as "Run these in order:" does."""
+    return bool(re.fullmatch(f"(?i){_RUN_THESE}", lead.rstrip(": ")))
 
 
 def makes_an_exception(sentence: str) -> bool:
