@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 
 from rerunner.agents import loader
 from rerunner.agents.install import Installed, install_versions
-from rerunner.checks.pipeline import agents_in, review_context
+from rerunner.checks.pipeline import ContextReview, agents_in, review_context
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides, head_alone
 from rerunner.report.build import assemble
+from rerunner.report.coverage import untested_sections
+from rerunner.report.headline import tone
 from rerunner.report.record import Report
 from rerunner.review import Request, Untested
 from rerunner.runs.inputs import base_against_head, setup_against_setup
@@ -69,25 +71,34 @@ def compare(request: Request, options: RunOptions, setups: Setups) -> Report:
         )
         programs = [{each.agent: each.executable} for each in installed]
         inputs = setup_against_setup(files, setups.models, programs)
-        is_same = not (pieces or inputs.affects_every_task)
-        runs = RunsResult() if is_same else with_excerpts(review_runs(inputs, options), options.out)
-        if not (is_same or runs.due or runs.reason):
-            runs = replace(runs, reason="No task installs what is left out, and no trigger tests it.")
-        (base, head), short_names = _names(setups.models, installed, pieces)
-        named = replace(sides, base=replace(sides.base, ref=base), head=replace(sides.head, ref=head))
-        context = replace(
-            context,
-            skipped=is_same,
-            named=frozenset(),
-            findings=tuple(replace(each, blocking=False) for each in context.findings if each.new),
-            loosened=(),
-            notes=(f"Both setups are {base}, so there is nothing to compare.",) if is_same else context.notes,
-        )
-        runs = replace(runs, findings=tuple(replace(each, blocking=False) for each in runs.findings))
-        report = replace(assemble(named, context, runs), setups=short_names)
+        runs = with_excerpts(review_runs(inputs, options), options.out)
+        report = _report(sides, context, runs, *_names(setups.models, installed, pieces))
+        # After a regression, what was left out has plainly been tested.
+        if pieces and tone(report) != "warn":
+            report = replace(report, untested_sections=untested_sections(report, sides, suite))
     if runs.refused:
         raise Untested(report)
     return report
+
+
+def _report(
+    sides: Sides, context: ContextReview, runs: RunsResult, names: tuple[str, str], short: tuple[str, str]
+) -> Report:
+    """Builds a report whose findings only warn. With no run due it is skipped, since nothing was compared."""
+    named = replace(sides, base=replace(sides.base, ref=names[0]), head=replace(sides.head, ref=names[1]))
+    why = "No task or trigger is reached by what is left out."
+    if names[0] == names[1]:
+        why = f"Both setups are {names[0]}, so there is nothing to compare."
+    context = replace(
+        context,
+        skipped=not runs.due,
+        named=frozenset(),
+        findings=tuple(replace(each, blocking=False) for each in context.findings if each.new),
+        loosened=(),
+        notes=context.notes if runs.due else (why,),
+    )
+    runs = replace(runs, findings=tuple(replace(each, blocking=False) for each in runs.findings))
+    return replace(assemble(named, context, runs), setups=short)
 
 
 def _check(setups: Setups, suite: Suite, agents: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from dataclasses import replace
 from rerunner.report.blocks import (
     Block,
     Bullets,
+    Column,
     Details,
     Findings,
     Heading,
@@ -22,6 +23,7 @@ from rerunner.report.blocks import (
     Section,
     Table,
 )
+from rerunner.runs.records import SIDES
 
 # The short names of the two setups. None in a review, whose sides are base and head.
 Names = tuple[str, str] | None
@@ -29,9 +31,10 @@ Names = tuple[str, str] | None
 _SIDE = "(?:[Bb]ase|[Hh]ead)"
 _PHRASE = re.compile(
     rf"""`[^`]*`|"[^"]*"|“[^”]*”
-    |\b(?P<counted>{_SIDE})\ (?P<runs>runs?\b|(?=and\ [\d,]+\ head\ run))
+    |\b(?P<number>[\d,]+)\ base(?=\ and\ [\d,]+\ head\ run)
+    |\b(?P<counted>{_SIDE})\ (?P<runs>runs?(?:\ \d+)?\b)
     |(?P<alone>^{_SIDE}(?=$|\ \d)
-      |(?:(?<=\b[Oo]n\ )|(?<=\bv\ )|(?<=→\ )|(?<=\bminus\ )|(?<=\banswered\ )|(?<=`\ )){_SIDE}(?![\w-])
+      |(?:(?<=\b[Oo]n\ )|(?<=\bv\ )|(?<=→\ )|(?<=\bminus\ )){_SIDE}(?![\w-])
       |\b{_SIDE}(?=\ (?:v\ head|→|minus\ base|is\ lower|ran\ with|passed\ \d|has\ it|varied|with\ this)))""",
     re.VERBOSE,
 )
@@ -45,9 +48,10 @@ def reworded(text: str, names: Names) -> str:
     """Puts the setups' names where one of our sentences has base or head."""
 
     def swap(found: re.Match[str]) -> str:
+        if number := found["number"]:
+            return f"{number} {'run' if number == '1' else 'runs'} on {side_name('base', names)}"
         if side := found["counted"]:
-            name = side_name(side, names)
-            return f"{found['runs']} on {name}" if found["runs"] else f"runs on {name} "
+            return f"{found['runs']} on {side_name(side, names)}"
         return side_name(found["alone"], names) if found["alone"] else found[0]
 
     return _PHRASE.sub(swap, text) if names else text
@@ -91,8 +95,8 @@ def _table(table: Table, names: Names) -> Table:
         )
         return Row(*cells, notes=[reworded(note, names) for note in old.notes], urgent=old.urgent)
 
-    columns = [
-        each if each.heading_is_name else replace(each, heading=reworded(each.heading, names))
-        for each in table.columns
-    ]
-    return replace(table, columns=columns, rows=list(map(row, table.rows)))
+    def column(old: Column) -> Column:
+        heading = old.heading if old.heading_is_name else reworded(old.heading, names)
+        return replace(old, heading=heading, heading_is_name=old.heading_is_name or old.heading in SIDES)
+
+    return replace(table, columns=list(map(column, table.columns)), rows=list(map(row, table.rows)))

@@ -115,6 +115,12 @@ def test_a_published_skill_is_left_out_of_its_task_and_its_trigger(repo):
     )
 
 
+def test_a_piece_that_no_task_tests_is_not_passed_in_silence(repo):
+    commit(repo, {"skills/sweep/SKILL.md": SKILL, "rerunner.toml": suite(FOLLOWS)})
+    assert compare(repo, "--without=sweep").json["outcome"] == "skipped"
+    assert compare(repo, "--without=CLAUDE.md §Style").json["untested_sections"] == ["CLAUDE.md §Style"]
+
+
 def test_a_new_model_is_planned_for_tasks_that_install_and_for_triggers(repo):
     trigger = "[[trigger]]\n" + toml({"skill": "sweep", "should": ["Cut it."]})
     text = suite(task={"install": ["skills/sweep"]}) + trigger

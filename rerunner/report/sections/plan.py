@@ -25,7 +25,11 @@ def sections(report: Report) -> Iterator[Section]:
     yield Section(
         "Plan",
         [
-            Paragraph([*_why(forecast), *_models(plan), _set_ups(forecast)] if forecast else None),
+            Paragraph(
+                [*_why(forecast), *_models(plan, bool(report.setups)), _set_ups(forecast)]
+                if forecast
+                else None
+            ),
             Table(_COLUMNS, _rows(plan), total=_row("in all", plan)),
             Paragraph([*_basis(plan), *_judge(forecast.judge)] if forecast else None),
         ],
@@ -92,13 +96,14 @@ def _why(forecast: Forecast) -> Iterator[str]:
         yield f"The runs are due because {listed(forecast.due_to, 5)} changed."
 
 
-def _models(plan: Sequence[Planned]) -> Iterator[str]:
+def _models(plan: Sequence[Planned], of_setups: bool) -> Iterator[str]:
     for agent, base, head, is_pinned in dict.fromkeys(
         (row.agent, row.base_model, row.head_model, row.model_pinned) for row in plan
     ):
         if base != head:
             before, after = (f"`{model}`" if model else "its own choice" for model in (base, head))
-            yield f"`{agent}` uses {before} on base and {after} on head."
+            on_base, on_head = ("", "") if of_setups else (" on base", " on head")
+            yield f"`{agent}` uses {before}{on_base} and {after}{on_head}."
         elif head:
             yield f"`{agent}` uses `{head}`{'' if is_pinned else ', since the suite pins no `model`'}."
         else:

@@ -151,7 +151,14 @@ def notes(
         )
     base, head = ({model for run in runs if run.side == side for model in run.models or ()} for side in SIDES)
     if base and head and not base & head and comparison.base.model == comparison.head.model:
-        yield f"Under one pin, {_listed(sorted(base))} answered base and {_listed(sorted(head))} head."
+        first, second = _listed(sorted(base)), _listed(sorted(head))
+        if inputs.compares_setups:
+            yield (
+                f"The model differs too: {first} answered on base and {second} on head. "
+                "To rule that out, give the suite's `model` an exact name."
+            )
+        else:
+            yield f"Under one pin, {first} answered base and {second} head."
 
 
 def cost_notes(results: Sequence[TaskResult], custom_agents: Collection[str]) -> Iterator[str]:
