@@ -24,16 +24,16 @@ FIRST_RUNS, _FEWEST_GROUP_RUNS = 5, 2
 _FEWEST_CONFIRMING_RUNS, _MOST_CONFIRMING_RUNS = 3, 12
 # The side that keeps the piece runs this much more, since the confirmations share it.
 _SPARE_RUNS = 2
-# A measure's search ends after this many candidates fail, which caps the tries that chance gets.
+# A measure's search ends after this many rounds confirm nothing, which caps the tries that chance gets.
 _MOST_MISSES = 3
 # A rule said more often than this is left unsettled.
 _MOST_TOGETHER = 4
 # A group is split at once if its drop is this unlikely by chance, and at ALPHA after CLEARING_RUNS.
 _PLAIN_DROP = Fraction(1, 20)
-_SURE_OF_PLACE = 0.9
+# Halving ends when one place holds this share of the likelihood, or after this many runs.
+_SURE_OF_PLACE, _MOST_STEPS = 0.9, 40
 # Log odds at which a few pieces are taken to bring the drop, or not to. Adding one takes more evidence.
 _LIKELY, _UNLIKELY = log(4), -log(100)
-_MOST_STEPS = 40
 _NO_RUNS = Score(0, 0)
 
 

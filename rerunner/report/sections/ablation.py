@@ -56,6 +56,7 @@ def sections(report: Report) -> Iterator[Section]:
     if not (pieces := report.ablation):
         return
     seen = {piece.status for piece in pieces}
+    rows = [_row(piece) for status in _STYLES for piece in pieces if piece.status == status]
     total = Row("in all", f"{sum(piece.tokens for piece in pieces):,}", "", "")
     tally = ", ".join(f"{share.pieces:,} {_words(share.status)}" for share in _shares(pieces))
     meanings = [meaning for status, meaning in _MEANINGS.items() if status in seen]
@@ -63,7 +64,7 @@ def sections(report: Report) -> Iterator[Section]:
         "What each piece earns",
         [
             Drawing("page-ablation.html.j2", partial(_picture, pieces)),
-            Table(_COLUMNS, list(map(_row, pieces)), total=total, essential=True, tally=tally),
+            Table(_COLUMNS, rows, total=total, essential=True, tally=tally),
             Paragraph([*meanings, "Token counts are estimates."], "quiet"),
         ],
     )

@@ -57,8 +57,8 @@ _COLUMNS = (
 
 
 def table_sections(report: Report) -> Iterator[Section]:
-    # Setups with the same files have no context diff.
-    if report.setups and not report.context:
+    # Setups with the same files have no context diff, nor has an ablation.
+    if report.ablation or (report.setups and not report.context):
         return
     shown_in = TERMINAL | COMMENT if _has_context(report) or _published_checked(report) else TERMINAL
     yield Section("Context", _table_blocks(report), hint=sides(report).replace("`", ""), shown_in=shown_in)
