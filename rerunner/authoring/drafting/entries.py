@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 import tomlkit
 
 from rerunner.authoring.drafting.records import DraftedEntry
 from rerunner.authoring.mining.proposals import Proposals
-from rerunner.authoring.suite_file import SuiteFile, readable
+from rerunner.authoring.suite_file import readable
 from rerunner.common.masking import mask
 from rerunner.common.text import printable
 from rerunner.suite.expectations import Entry
@@ -27,16 +28,25 @@ class EntryProposals:
     def waiting(self) -> list[Entry]:
         return list(self._waiting.suite().entries)
 
-    def is_declined(self, entry: Entry) -> bool:
-        return _declined_line(entry).strip() in self._waiting.text().splitlines()
-
-    def add(self, drafted: DraftedEntry) -> None:
-        _append(self._waiting, drafted.entry, printable(mask(f"{drafted.at}: {drafted.quote}")))
+    def add(self, rules: Iterable[DraftedEntry]) -> list[DraftedEntry]:
+        """Saves and returns the entries that are not in the suite, waiting or declined."""
+        known = {*self._accepted.suite().entries, *self.waiting()}
+        notes = set(self._waiting.text().splitlines())
+        document, saved = self._waiting.document(), []
+        for rule in rules:
+            if rule.entry not in known and _declined_line(rule.entry).strip() not in notes:
+                _append(document, rule.entry, printable(mask(f"{rule.at}: {rule.quote}")))
+                known.add(rule.entry)
+                saved.append(rule)
+        if saved:
+            self._waiting.save(document)
+        return saved
 
     def rule(self, entry: Entry) -> str:
         """The comment beside an entry. Empty if it has none."""
-        written = self._waiting.document()[entry.table][entry.key]  # type: ignore[index]
-        value = next((each for each in written if each == entry.pattern), None)  # type: ignore[union-attr]
+        document: Any = self._waiting.document()
+        written = document.get(entry.table, {}).get(entry.key, ())
+        value = next((each for each in written if each == entry.pattern), None)
         found = value and re.search(rf"{re.escape(value.as_string())},? *# (.*)", written.as_string())
         return found[1].strip() if found else ""
 
@@ -49,7 +59,10 @@ class EntryProposals:
         """Moves an entry from the proposals to the suite."""
         if entry not in self._accepted.suite().entries:
             # A line's number goes stale in a file that is kept.
-            _append(self._accepted, entry, re.sub(r":\d+: ", ": ", self.rule(entry), count=1))
+            comment = re.sub(r":\d+: ", ": ", self.rule(entry), count=1)
+            document = self._accepted.document()
+            _append(document, entry, comment)
+            self._accepted.save(document)
         self._remove(entry)
 
     def decline(self, entry: Entry) -> None:
@@ -72,8 +85,7 @@ def _declined_line(entry: Entry) -> str:
     return f"{_DECLINED}{json.dumps(entry.name)}\n"
 
 
-def _append(file: SuiteFile, entry: Entry, comment: str) -> None:
-    document: Any = file.document()
+def _append(document: Any, entry: Entry, comment: str) -> None:
     if entry.table not in document:
         document[entry.table] = tomlkit.table()
     if entry.key not in document[entry.table]:
@@ -81,4 +93,3 @@ def _append(file: SuiteFile, entry: Entry, comment: str) -> None:
     written = document[entry.table][entry.key]
     written.add_line(readable(entry.pattern), comment=comment or None)
     written.multiline(True)
-    file.save(document)

@@ -159,20 +159,20 @@ _EXCEPTION = _pattern(
 # What is plainly a command or a folder, even with no backticks.
 _UNMARKED = _pattern(
     r"(?<![\w.-])(?:(?:npm|npx|yarn|pnpm|bun|pip|poetry|conda)(?: install)?|git push)(?![\w-]|\.\w)"
+    r"|(?<= )(?P<folder>(?:[\w.-]+/)+)(?=[ ,.]|$)"
 )
-_FOLDER = re.compile(r"(?<= )(?:[\w.-]+/)+(?=[ ,.]|$)")
 _PAIR = _pattern(rf"[(,] ?{_CODE},? not ({_CODE})(?=[,)])")
 _LABEL = re.compile(r"([^`:]{1,60}): +(.+)")
 
 
 def plain(text: str) -> str:
-    """Drops the emphasis and signs outside code spans, and marks as code what is plainly a command or a folder."""
+    """Drops the emphasis and signs outside code spans, and puts a plain command or folder in one."""
     parts = re.split(f"({_CODE})", re.sub(r"\[([^\[\]]+)\]\([^()]*\)", r"\1", text))
     for place in range(0, len(parts), 2):
         bare = re.sub(r"\*+|\b_+|_+\b|[\u2600-\u27bf\ufe0f\U0001f000-\U0001faff]", "", parts[place])
-        parts[place] = _UNMARKED.sub(lambda name: f"`{name[0].lower()}`", bare.replace("\u2019", "'"))
-        if "`" not in parts[place]:
-            parts[place] = _FOLDER.sub(r"`\g<0>`", parts[place])
+        parts[place] = _UNMARKED.sub(
+            lambda name: f"`{name['folder'] or name[0].lower()}`", bare.replace("\u2019", "'")
+        )
     return " ".join("".join(parts).replace("`/`", "` / `").split())
 
 

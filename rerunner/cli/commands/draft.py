@@ -74,7 +74,10 @@ def run(args: argparse.Namespace) -> int:
         sections = handbook = handbook_sections(tree, agents)
         if not args.all:
             sections = list(unlisted(changed_sections(handbook, sides, agents), suite, tree))
-        entries = _save_entries(plain_rules(handbook, tree), sections, proposals)
+        names = {section.name for section in sections}
+        # The whole handbook is read, since another section may contradict one of these.
+        rules = (rule for rule in plain_rules(handbook, tree) if rule.section in names)
+        entries = EntryProposals(proposals).add(rules)
         try:
             if drafter:
                 drafter.draft(sections, tree, args.max_usd, say)
@@ -98,21 +101,6 @@ def run(args: argparse.Namespace) -> int:
         )
         return CANNOT_START
     return code
-
-
-def _save_entries(
-    rules: Iterable[DraftedEntry], sections: Sequence[HandbookSection], proposals: Proposals
-) -> list[DraftedEntry]:
-    """Saves the entries of these sections that are new, and returns them."""
-    file, names = EntryProposals(proposals), {section.name for section in sections}
-    known = {*proposals.accepted.suite().entries, *file.waiting()}
-    saved = []
-    for rule in rules:
-        if rule.section in names and rule.entry not in known and not file.is_declined(rule.entry):
-            file.add(rule)
-            known.add(rule.entry)
-            saved.append(rule)
-    return saved
 
 
 def _document(
@@ -179,7 +167,7 @@ def _summary(
     if not handbook:
         return "Nothing to draft from: no instruction file or rule loads here. See `rerunner context`."
     if not sections:
-        return "The change adds or rewords no section that is uncovered. For the whole handbook: rerunner draft --all"
+        return "The change adds or rewords no uncovered section. For every section: rerunner draft --all"
     read = plural(len(sections), "section" if args.all else "changed section")
     if not entries and not tasks:
         return f"Read {read}, and found no new rule that plainly orders or forbids a command or a path."
