@@ -85,7 +85,7 @@ class Prover:
             # A repository's reader of objects serves one thread.
             with Repository(source.root) as repository:
                 return self._try(repository, candidate)
-        except RerunnerError as error:
+        except (RerunnerError, OSError) as error:
             raise Unfit(f"{_REASONS['ERROR']}: {error}") from None
 
     def _try(self, repository: Repository, candidate: Candidate) -> Trial:

@@ -137,7 +137,10 @@ def _mine(repository: Repository, proposals: Proposals, args: argparse.Namespace
         say("interrupted: the proposals found so far are kept")
         code = INTERRUPTED
     funnel = miner.funnel
-    lines = [*_funnel_lines(funnel), *_smoke_lines(miner, proposals), _advice(funnel, prover, proposals)]
+    lines = [*_funnel_lines(funnel), *_smoke_lines(miner, proposals)]
+    # A search that was cut short cannot say why there is nothing to propose.
+    if code == PASSED or proposals.tasks():
+        lines.append(_advice(funnel, prover, proposals))
     summary = "\n".join(map(printable, lines))
     if args.json:
         say(summary)
