@@ -120,7 +120,7 @@ def task_in(answer: str, section: HandbookSection, task_id: str) -> DraftedTask 
     filled = {name: {key: each for key, each in table.items() if each} for name, table in tables.items()}
     if any(key not in _KEYS for table in filled.values() for key in table):
         raise Dropped("the answer was not in the form asked for")
-    task = {"id": task_id, "prompt": prompt, "covers": [section.name]}
+    task: dict[str, Any] = {"id": task_id, "prompt": prompt, "covers": [section.name]}
     task |= {name: table for name, table in filled.items() if table}
     _check_entries(_entries(task), section, prompt)
     return DraftedTask(task, section.name, quote)
