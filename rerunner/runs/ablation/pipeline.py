@@ -142,9 +142,7 @@ def _result(
     log, spent, suite = scheduler.log, scheduler.budget.spent_usd, engine.inputs.suite
     runs = [run for search in searches for run in search.runs]
     reasons = [log.stopped] if log.stopped else []
-    if log.stopped and options.cache and not log.refused:
-        reasons.append("The same command goes on from the cached runs.")
-    elif not log.stopped and (lost := [run for run in runs if not run.counted]):
+    if not log.stopped and (lost := [run for run in runs if not run.counted]):
         reasons.append(f"Infrastructure failed {len(lost)} of {plural(len(runs), 'run')}: {lost[-1].error}")
     reasons += (
         f"`{each.task.id}` reached its limit of {each.most_runs} runs."
@@ -153,6 +151,8 @@ def _result(
     )
     counted = sum(run.counted for run in runs)
     notes = [*notes, *log.warnings, *_notes(searches)]
+    if log.stopped and options.cache and counted:
+        notes.append("The same command goes on from the cached runs.")
     return RunsResult(
         state="complete" if not reasons else "partial" if counted else "not-run",
         reason=mask(" ".join(reasons), engine.secrets) or None,
