@@ -33,7 +33,8 @@ def main():
     parser.add_argument("--seed", type=int, default=7001)
     args = parser.parse_args()
     print(
-        "| Sections that matter | Pass rate | Finds all | Calls an idle one needed | Sees no effect of one that matters | Mean runs |"
+        "| Sections that matter | Pass rate | Finds all | Calls an idle one needed "
+        "| Sees no effect of one that matters | Mean runs |"
     )
     print("|---" * 6 + "|")
     missed = False
