@@ -19,8 +19,7 @@ from rerunner.repo.tree import Tree, is_within, join, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.ready_agents import ReadyAgent
-from rerunner.runs.worker.archive import archive
-from rerunner.runs.worker.template import Scaffold
+from rerunner.runs.worker.archive import Scaffold, archive
 from rerunner.suite.records import SUITE_FILE, Task
 
 # Links to folders can multiply a few files without end.

@@ -20,8 +20,8 @@ from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import SideName
 from rerunner.runs.snapshots import snapshot, solution_files
 from rerunner.runs.variants import Variant
+from rerunner.runs.worker.archive import Scaffold
 from rerunner.runs.worker.check_files import CheckFiles, pack
-from rerunner.runs.worker.template import Scaffold
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
 from rerunner.suite.expectations import Entry
 from rerunner.suite.records import Suite, Task

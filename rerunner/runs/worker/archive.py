@@ -6,10 +6,19 @@ import io
 import os
 import tarfile
 from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from rerunner.repo.tree import SYMLINK
 
 UNPACK = "tar -xmof -"
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    """An eval case's script that prepares its workspace, packed with the files beside it."""
+
+    script: str
+    archive: bytes = field(repr=False)
 
 
 def archive(files: Iterable[tuple[str, str, bytes]]) -> bytes:

@@ -7,7 +7,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.common.errors import CannotRun, MissingCommand
@@ -17,7 +17,7 @@ from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
 from rerunner.runs.worker import downloads
-from rerunner.runs.worker.archive import UNPACK
+from rerunner.runs.worker.archive import UNPACK, Scaffold
 from rerunner.runs.worker.workdir import Workdir
 
 COMMAND_NOT_FOUND = 127
@@ -27,14 +27,6 @@ _SITE_PACKAGES = "lib/python*/site-packages"
 BASELINE_INDEX, BASELINE_TREE = ".git/start-index", ".git/start-tree"
 BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELINE_INDEX}
 git add -A; git write-tree > {BASELINE_TREE}"""
-
-
-@dataclass(frozen=True)
-class Scaffold:
-    """An eval case's script that prepares its workspace, packed with the files beside it."""
-
-    script: str
-    archive: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
