@@ -13,7 +13,6 @@ from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun, RerunnerError
 from rerunner.common.files import user_cache
 from rerunner.common.masking import mask
-from rerunner.common.processes import Cancelled
 from rerunner.forges.forge import Forge
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.names import learn_from_origin
@@ -96,7 +95,7 @@ def run_job(
             report = stop.report
         except RerunnerError as obstacle:
             report = replace(stopped, stop_reason="cannot-run", reason=str(obstacle))
-        except (KeyboardInterrupt, Cancelled):
+        except KeyboardInterrupt:
             report, cancellation.requested = stopped, True
         if hurry := cancellation.requested or cleanup.interrupted:
             cancellation.ignore()
@@ -155,6 +154,7 @@ def _probed(
     upgrade: Upgrade, inputs: Inputs, watcher: runtimes.Watcher, cleanup: CleanupScope
 ) -> tuple[str, ...]:
     """Says what the two versions load differently, which takes no key."""
+    from rerunner.common.processes import Cancelled
     from rerunner.gateway.script import Script
     from rerunner.probe.pipeline import probe
     from rerunner.probe.text import between_versions
@@ -162,7 +162,10 @@ def _probed(
     options = replace(
         runtimes.run_options(inputs, cleanup, watcher), out=user_cache(), cache=None, script=Script()
     )
-    (seen,) = probe(upgrade.request, "", (), options, upgrade.versions, watcher.say).agents
+    try:
+        (seen,) = probe(upgrade.request, "", (), options, upgrade.versions, watcher.say).agents
+    except Cancelled:
+        raise KeyboardInterrupt from None
     # A key may stand in a file's name.
     sentences = tuple(map(mask, between_versions(seen)))
     if seen.differences is None:

@@ -94,7 +94,12 @@ def test_the_job_finds_a_regression_and_posts_nothing(repo, github, registry, tm
 def test_a_pin_that_is_the_newest_installs_nothing_on_either_forge(repo, github, registry, tmp_path):
     repo.commit(FILES)
     env = scheduled(repo, github, "workflow_dispatch", RERUNNER_AGENT_VERSION="1.1.0")
-    assert (repo.rerunner("ci", env=env).code, outputs(env)["outcome"]) == (0, "skipped")
+    result = repo.rerunner(
+        "ci", env=env | {"PYTHONPROFILEIMPORTTIME": "1", "RERUNNER_ANTHROPIC_API_KEY": KEY}
+    )
+    assert (result.code, outputs(env)["outcome"]) == (0, "skipped")
+    # The action plans the job before it has installed these.
+    assert not {"anthropic", "git", "mcp", "psutil", "pydantic", "scipy"} & set(result.err.split())
 
     template = yaml.safe_load((PROJECT / "templates/gitlab/rerunner-upgrade.yml").read_text())
     pipeline = {"GITLAB_CI": "true", "CI_PIPELINE_SOURCE": "schedule", "RERUNNER_AGENT_VERSION": "1.1.0"}

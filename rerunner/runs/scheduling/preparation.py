@@ -20,9 +20,10 @@ from rerunner.runs.plan import Arm
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.records import Progress
 from rerunner.runs.scheduling.pool import Worker, WorkerJob, WorkerPool
+from rerunner.runs.worker.archive import Scaffold
 from rerunner.runs.worker.loop import JobDone, JobFailed
 from rerunner.runs.worker.steps import trial
-from rerunner.runs.worker.template import COMMAND_NOT_FOUND, Scaffold, WorkspaceTemplate, build, smoke_test
+from rerunner.runs.worker.template import COMMAND_NOT_FOUND, WorkspaceTemplate, build, smoke_test
 from rerunner.suite.records import Suite, Task
 
 _Key = tuple[Snapshot, str | None, Scaffold | None]
