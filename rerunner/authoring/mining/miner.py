@@ -115,6 +115,11 @@ class Miner:
         with closing(prover.checkouts), ThreadPoolExecutor(prover.jobs) as threads:
             try:
                 self._work_through(deque(candidates), limit, threads)
+            except KeyboardInterrupt:
+                # It may come between the writing of a proposal and its counting.
+                written = self._tasks_by_commit(self._proposals.waiting)
+                funnel.proposed |= {each: written[each] for each in self._touches if each in written}
+                raise
             finally:
                 prover.stopping.set()
                 threads.shutdown(cancel_futures=True)
