@@ -183,7 +183,7 @@ class Miner:
             self._tasks_by_commit(self._proposals.waiting),
         )
         declined = self._proposals.declined()
-        rejected, candidates = self.funnel.rejected, []
+        rejected, candidates = self.funnel.rejected, list[Candidate]()
         for number, change in enumerate(changes):
             wait.last_line = f"{number} of {len(changes)} read, {len(candidates)} with both tests and code"
             if change.commit in accepted:
