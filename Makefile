@@ -73,6 +73,7 @@ benchmarks: .venv/.dev agents system-packages
 	$(BIN)/python benchmarks/false_flags.py
 	$(BIN)/python benchmarks/behaviour_speed.py
 	$(BIN)/python benchmarks/behaviour_power.py
+	$(BIN)/python benchmarks/ablation.py
 
 soak: .venv/.dev system-packages
 	$(BIN)/python benchmarks/soak.py
