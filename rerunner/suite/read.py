@@ -72,16 +72,17 @@ def suite_in(tree: Tree, path: str) -> Suite | None:
     return suite and _with_evals(suite, tree, skip_faulty=True)
 
 
-def fault_in(tree: Tree, path: str) -> SuiteError | None:
+def fault_in(tree: Tree, path: str, file: str) -> SuiteError | None:
+    """The fault of the suite at `path`. Of several in its eval files, the one in `file` if that has one."""
     try:
         if suite := _from_tree(tree, path):
-            _with_evals(suite, tree)
+            _with_evals(suite, tree, first=file)
     except SuiteError as error:
         return error
     return None
 
 
-def _with_evals(suite: Suite, tree: Tree, *, skip_faulty: bool = False) -> Suite:
+def _with_evals(suite: Suite, tree: Tree, *, skip_faulty: bool = False, first: str = "") -> Suite:
     """Adds the cases and trigger lists of the eval files that the suite names."""
     if not suite.evals:
         return suite
@@ -89,7 +90,8 @@ def _with_evals(suite: Suite, tree: Tree, *, skip_faulty: bool = False) -> Suite
 
     whole, faults = with_evals(suite, tree)
     if faults and not skip_faulty:
-        raise SuiteError(faults[0].path, faults[0].line, faults[0].problem, suite.path)
+        fault = next((each for each in faults if each.path == first), faults[0])
+        raise SuiteError(fault.path, fault.line, fault.problem, suite.path)
     return whole
 
 

@@ -143,6 +143,15 @@ def test_a_broken_file_blocks_only_the_change_that_breaks_it(repo):
     assert rerunner_in(repo, "check", "--base", "HEAD~1").code == 0
 
 
+def test_mending_one_of_two_broken_files_does_not_block(repo):
+    other = "skills/wash/evals/evals.json"
+    base = {**SUITE, **skill("tidy"), **skill("wash"), FILE: '{"evals": [\n{},\n]}', other: "{"}
+    repo.pull_request(base, {FILE: evals(CASE)})
+    result = rerunner_in(repo, "check", "--json")
+    assert [(each["path"], each["new"]) for each in result.json["findings"]] == [(other, False)]
+    assert result.code == 0
+
+
 def test_a_pattern_that_matches_nothing_fails_only_validate(repo):
     repo.pull_request({**SUITE, **skill("tidy"), FILE: evals(CASE)}, {FILE: None})
     assert "rerunner.toml:1: `skills/*/evals` in `evals` matches no" in rerunner_in(repo, "validate").err

@@ -21,7 +21,7 @@ def find(side: CheckInput) -> Iterator[RawFinding]:
 
 def suite_fault(error: SuiteError, base: Tree | None) -> RawFinding:
     """The finding for an invalid suite or eval file. It is old if `base` has the same error."""
-    old = fault_in(base, error.suite) if base else None
+    old = fault_in(base, error.suite, error.path) if base else None
     what = "suite" if error.path == error.suite else "eval file"
     finding = Finding(
         CHECK,
