@@ -16,7 +16,7 @@ from rerunner.context.files import text_or_empty
 from rerunner.context.model import ContextItem
 from rerunner.context.skill_files import SKILL_FILE, read_skill
 from rerunner.gateway.actions import Action, UseSkill
-from rerunner.repo.tree import SYMLINK, Tree, is_within, join, parent, parents
+from rerunner.repo.tree import FILE, SYMLINK, Tree, is_within, join, parent, parents
 
 if TYPE_CHECKING:
     from rerunner.agents.interface import AgentRunner, RunPaths
@@ -207,7 +207,7 @@ class Installation:
             if self.tree and place not in self.written:
                 yield place, self.tree.entries[path].mode, self.tree.read(path)
         for place, text in self.written.items():
-            yield place, "100644", text.encode(errors="replace")
+            yield place, FILE, text.encode(errors="replace")
         for place, target in self.links.items():
             yield place, SYMLINK, bytes(run_paths.root / target)
 

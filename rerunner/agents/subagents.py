@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Literal, NamedTuple
 
-from rerunner.common.text import near_miss
+from rerunner.common.text import listed, near_miss
 from rerunner.context.model import ContextItem, Problem
 
 _MAX_NAMED = 5
@@ -54,9 +54,7 @@ def own_tool_name(
 
 def quoted(names: Iterable[str]) -> str:
     """Lists the first few names as code."""
-    shown = [f"`{name[:60]}`" for name in dict.fromkeys(names)]
-    more = f" and {len(shown) - _MAX_NAMED} more" if len(shown) > _MAX_NAMED else ""
-    return ", ".join(shown[:_MAX_NAMED]) + more
+    return listed([name[:60] for name in dict.fromkeys(names)], _MAX_NAMED)
 
 
 def respellings(meant: dict[str, str]) -> str:

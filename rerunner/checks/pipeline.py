@@ -125,7 +125,7 @@ def review_context(
         submodules.as_committed(for_runs),
         named,
         published.changed,
-        bool(suite.triggers) or any(task.install for task in suite.tasks),
+        suite.tests_published,
         on_demand=on_demand_files(sides, pairs, relevant, to_read),
         notes=tuple(submodules.notes(relevant)),
         not_tested=tuple(submodules.not_tested()),

@@ -61,8 +61,8 @@ class ReviewInputs:
     @property
     def calls_for_runs(self) -> bool:
         """Whether the variants differ in anything that can change what an agent does."""
-        tests_published = self.suite.triggers or any(task.install for task in self.suite.tasks)
-        return bool(self.relevant or (self.published_changed and tests_published)) or self.affects_every_task
+        reaches_published = self.published_changed and self.suite.tests_published
+        return bool(self.relevant or reaches_published) or self.affects_every_task
 
     def variant(self, side: SideName) -> Variant:
         return self.base if side == "base" else self.head

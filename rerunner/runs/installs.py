@@ -20,13 +20,13 @@ from rerunner.repo.workspace import Snapshot, SnapshotTree
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.worker.archive import Scaffold, archive
+from rerunner.suite.evals.plugin_cases import CASE_FILES
 from rerunner.suite.records import SUITE_FILE, Task
 
 # Links to folders can multiply a few files without end.
 MAX_FILES = 50_000
 _LEADS_OUT = "is behind a symlink that loops or leaves the repository. Put the files themselves there."
 _DEFINING_NAMES = (SUITE_FILE, "rerunner.proposed.toml", "evals.json")
-_CASE_FILES = ("prompt.md", "case.yaml")
 
 
 class BadPath(RerunnerError):
@@ -189,7 +189,7 @@ class EvalFiles:
         }
         trees = [variant.tree for variant in inputs.variants]
         self._files = named | {real for tree in trees for path in named if (real := tree.resolve_file(path))}
-        self._cases = {parent(path) for path in named if posixpath.basename(path) in _CASE_FILES}
+        self._cases = {parent(path) for path in named if posixpath.basename(path) in CASE_FILES}
         self._patterns = {pattern for suite in suites for pattern in suite.evals}
         self._named_folders = cache(self._find_named_folders)
 
@@ -199,7 +199,7 @@ class EvalFiles:
         return (
             path in self._files
             or name in _DEFINING_NAMES
-            or (folder in self._cases and name in _CASE_FILES)
+            or (folder in self._cases and name in CASE_FILES)
             or (parent(folder) in self._cases and posixpath.basename(folder) == "graders")
         )
 

@@ -707,6 +707,11 @@ class Suite:
         return bool(self.tasks or self.triggers)
 
     @property
+    def tests_published(self) -> bool:
+        """Whether it has a task or a trigger that a change to a published skill or plugin could reach."""
+        return bool(self.triggers) or any(task.install for task in self.tasks)
+
+    @property
     def entries(self) -> tuple[Entry, ...]:
         """The entries of the suite-wide `expect` and `avoid`."""
         return tuple(entries_of(self.expect, self.avoid))

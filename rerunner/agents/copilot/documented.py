@@ -55,5 +55,4 @@ def documented_problems(item: ContextItem) -> Iterator[Problem]:
 def _excluded(item: ContextItem) -> list[str]:
     if item.kind != "rule" or "excludeAgent" not in item.text:
         return []
-    value = read_frontmatter(item.text).fields.get("excludeAgent")
-    return [value] if isinstance(value, str) else as_texts(value)
+    return as_texts(read_frontmatter(item.text).fields.get("excludeAgent"))

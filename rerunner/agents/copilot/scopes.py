@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from glob import escape
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rerunner.agents.limits import limit_patterns
+from rerunner.common.values import as_texts
 from rerunner.context.globs import expand_braces, glob_matches, split_commas
 from rerunner.context.model import Trigger
 from rerunner.context.skill_files import MAX_FRONTMATTER_CHARACTERS
@@ -60,13 +61,13 @@ def read_scope(path: str, text: str) -> Scope:
         fields = _plain_lines(block[1])
     fields = fields if isinstance(fields, dict) else {}
     given = next((fields[key] for key in _KEYS if key in fields), None)
-    patterns = split_commas(given) if isinstance(given, str) else _strings(given)
+    patterns = split_commas(given) if isinstance(given, str) else as_texts(given)
     limit_patterns(path, [glob for pattern in patterns for glob in _globs(pattern, path)])
     description = fields.get("description")
     return Scope(
         () if all(pattern in _EVERYTHING for pattern in patterns) else tuple(patterns),
         text[block.end() :],
-        any(name in _OWN_NAMES for name in _strings(fields.get("excludeAgent"))),
+        any(name in _OWN_NAMES for name in as_texts(fields.get("excludeAgent"))),
         description if isinstance(description, str) else "",
     )
 
@@ -101,7 +102,3 @@ def _plain_lines(source: str) -> dict[str, str]:
             value = line[1].partition(" #")[0].strip()
             fields[key] = re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
     return fields
-
-
-def _strings(value: Any) -> list[str]:
-    return [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)]

@@ -103,12 +103,6 @@ def find(tree: Tree) -> tuple[Published, ...]:
     return catalogue(tree).published
 
 
-def holding(tree: Tree, path: str) -> Published | None:
-    """The plugin or lone skill that `path` belongs to: the innermost, and one that uses it before another."""
-    around = (each for each in find(tree) if is_within(path, each.path))
-    return max(around, key=lambda each: (each.holds(path), len(each.path)), default=None)
-
-
 def skills_named(tree: Tree, name: str) -> list[tuple[Published, ContextItem]]:
     """The skills called `name`, or in a folder of that name. `PLUGIN:NAME` picks one plugin's."""
     return [

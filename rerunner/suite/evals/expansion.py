@@ -27,7 +27,6 @@ _KINDS = {name: field.kind for name, field in declared(Task).items()} | {
     # An `expected_output` may be a whole model answer.
     "rubric": distinct_list(text(20_000))
 }
-_CASE_FILES = ("prompt.md", "case.yaml")
 # Below an eval folder, these hold what cases are given or have written.
 _NOT_EVALS = re.compile(r"files|fixtures?|inputs?|outputs?|results?|mocks|node_modules|.*workspaces?")
 _NO_EVALS = "it holds no cases or trigger prompts in a format that Rerunner reads"
@@ -51,7 +50,7 @@ def _matching(tree: Tree, pattern: str) -> Iterator[tuple[str, str]]:
     is_literal = tree.follow(plain)[0] is None or tree.resolve(plain) is not None
     start = plain if is_literal else re.split(r"[*?\[]", plain)[0].rpartition("/")[0]
     for path in tree.walk(start) if tree.is_dir(tree.resolve(start) or start) else [start]:
-        if not (path.endswith(".json") or posixpath.basename(path) in _CASE_FILES):
+        if not (path.endswith(".json") or posixpath.basename(path) in plugin_cases.CASE_FILES):
             continue
         if is_literal:
             yield path, plain

@@ -27,6 +27,7 @@ from rerunner.suite.kinds import quoted
 from rerunner.suite.records import LeftOut
 
 PROMPT_FILE, CASE_FILE = "prompt.md", "case.yaml"
+CASE_FILES = (PROMPT_FILE, CASE_FILE)
 MAX_GRADERS = 200
 _MANIFESTS = (".claude-plugin/plugin.json", "plugin.json")
 _FOR_PEOPLE = ("schema_version", "name", "description", "tags", "expected_outcome")
@@ -45,9 +46,9 @@ class _Grader(NamedTuple):
 
 def case_folders(tree: Tree, path: str) -> list[str]:
     """The cases at or under `path`, which is a folder or a case's file. What lies in a case is its own."""
-    if posixpath.basename(path) in (PROMPT_FILE, CASE_FILE):
+    if posixpath.basename(path) in CASE_FILES:
         return [parent(path)] if path in tree.entries else []
-    files = (file for file in tree.named(PROMPT_FILE, CASE_FILE) if file in tree.entries)
+    files = (file for file in tree.named(*CASE_FILES) if file in tree.entries)
     folders = {parent(file) for file in files if is_within(file, path)}
     if not path:
         # Many a `prompt.md` is no eval.
