@@ -9,6 +9,7 @@ from rerunner.repo.repository import Repository
 from rerunner.suite.fork_limits import with_base_limits
 from rerunner.suite.read import load_suite
 from tests.support.in_process import rerunner_in
+from tests.support.keys import anthropic_key
 from tests.support.repos import Link
 
 FILE = "skills/tidy/evals/evals.json"
@@ -197,3 +198,10 @@ def test_init_names_the_evals_that_it_finds(repo):
     assert (result["tasks"], result["triggers"]) == (["tidy/1"], ["tidy"])
     repo.write({"rerunner.toml": "runs = 2\n"})
     assert 'Add `evals = ["evals/triggers/*.json"' in rerunner_in(repo, "init").out
+
+
+def test_validate_masks_a_key_in_the_name_of_a_case(repo):
+    key = anthropic_key()
+    repo.write({**SUITE, **skill("tidy"), FILE: evals(CASE, {"id": key})})
+    result = repo.rerunner("validate", "--json")
+    assert len(result.json["left_out"]) == 1 and key[20:50] not in result.out

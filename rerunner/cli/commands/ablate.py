@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import math
 from functools import partial
 
 from rerunner.ablate import ablate
@@ -21,18 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_agents(parser)
     options.add_suite(parser)
     parser.add_argument(
-        "--max-total-usd", type=_dollars, metavar="USD", help="the most to spend (default: the suite's)"
+        "--max-total-usd", type=options.amount, metavar="USD", help="the most to spend (default: the suite's)"
     )
     add_run_flags(parser, has_verdicts=False)
-
-
-def _dollars(word: str) -> float:
-    try:
-        if 0 < float(word) < math.inf:
-            return float(word)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{word!r} is not a number above 0")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-import math
 import os
 import signal
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from rerunner.authoring.drafting.entries import EntryProposals
@@ -42,16 +40,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_suite(parser)
     add("--model", metavar="NAME", help="writes the tasks (default: the suite's `judge_model`, or the key's)")
     add("--no-model", action="store_true", help="ask no model, even if a key is set")
-    add("--max-usd", type=_amount, default=_BUDGET_USD, metavar="USD", help="to spend at most (default: 1)")
+    add(
+        "--max-usd",
+        type=options.amount,
+        default=_BUDGET_USD,
+        metavar="USD",
+        help="to spend at most (default: 1)",
+    )
     add("--script", type=Path, metavar="FILE", help="play the model from this rule file")
     options.add_json(parser)
-
-
-def _amount(word: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(word) < math.inf:
-            return float(word)
-    raise argparse.ArgumentTypeError(f"{word!r} is not an amount above 0, such as 2.50")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -109,7 +106,12 @@ def _document(
     return {
         "sections": [mask(section.name) for section in sections],
         "entries": [
-            {"name": each.entry.name, "section": mask(each.section), "at": each.at, "quote": mask(each.quote)}
+            {
+                "name": each.entry.name,
+                "section": mask(each.section),
+                "at": mask(each.at),
+                "quote": mask(each.quote),
+            }
             for each in entries
         ],
         "tasks": [

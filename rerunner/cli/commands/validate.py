@@ -83,10 +83,16 @@ def _load(directory: Path, file: Path | None) -> Suite:
     return suite
 
 
+def _masked(left_out: LeftOut) -> dict[str, object]:
+    return {
+        name: mask(value) if isinstance(value, str) else value for name, value in asdict(left_out).items()
+    }
+
+
 def _emit_result(path: str, suite: Suite | None, errors: list[dict[str, str | int | None]]) -> None:
     found = {
-        "tasks": suite and [task.id for task in suite.tasks],
-        "triggers": suite and [trigger.skill for trigger in suite.triggers],
-        "left_out": suite and [asdict(each) | {"why": mask(each.why)} for each in suite.left_out],
+        "tasks": suite and [mask(task.id) for task in suite.tasks],
+        "triggers": suite and [mask(trigger.skill) for trigger in suite.triggers],
+        "left_out": suite and [_masked(each) for each in suite.left_out],
     }
     emit_json({"schema_version": 1, "valid": not errors, "path": path, **found, "errors": errors})
