@@ -44,7 +44,8 @@ def run_step(cwd, env):
 
 @pytest.mark.parametrize("name", ACTION["inputs"])
 def test_each_input_arrives_without_an_input_variable(name, tmp_path):
-    flags = {"root-cause": "true", "require-runs": "true", "cache": "false", "comment": "false"}
+    flags = {"cache": "false", "comment": "false"}
+    flags |= dict.fromkeys(("root-cause", "require-runs", "fail-on-regression"), "true")
     value = {**flags, "drafts": "checks", "runtime": "host", "shard": "1/2", "sha": "a" * 40}.get(name, "7")
 
     def read(env):

@@ -42,7 +42,7 @@ def change(repo):
 def test_covers_and_known_expectations_cover_a_section_also_across_shards(change, tmp_path):
     assert run(change).json["untested_sections"] == names("Skills", "Style")
     comment = (out(change) / "report.md").read_text()
-    assert "the change to `CLAUDE.md §Skills` and `CLAUDE.md §Style` was tested by nothing" in comment
+    assert "- `CLAUDE.md §Skills`\n- `CLAUDE.md §Style`\n" in comment and "`rerunner draft`" in comment
 
     # The third shard is dealt no task.
     for index in (1, 2, 3):

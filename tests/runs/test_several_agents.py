@@ -19,7 +19,7 @@ def test_each_agent_gets_its_verdict_and_an_unknown_price_is_said(repo):
     models = {"claude-code": "sonnet", "codex": "home-made"}
     task = {"must_not_load": ["AGENTS.md"]}
     base = {
-        "CLAUDE.md": "FINISH\n",
+        "CLAUDE.md": "FINISH it.\n",
         "AGENTS.md": "FINISH\n",
         "rerunner.toml": suite(agents=list(models), model=models, task=task),
     }

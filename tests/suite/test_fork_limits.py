@@ -61,15 +61,15 @@ def test_runs_budgets_and_the_total_are_bases_and_a_new_task_gets_the_cheapest(r
     tasks = [{"id": "dear", "runs": 3, "max_runs": 5, "max_budget_usd": 2}, {"id": "cheap", "runs": 2}]
     greedy = {"runs": 9, "max_runs": 12, "max_budget_usd": 50, "max_total_usd": 9000, "root_cause": True}
     fork(repo, suite("true", tasks=tasks), suite("true", tasks=[{"id": "dear"}, {"id": "new"}], **greedy))
-    plan, notes = dry_run(repo)
-    assert sizes(plan) == {"dear": (6, 10, 20), "new": (4, 4, 4)}
+    report = run(repo, "--untrusted", "--dry-run").json
+    assert sizes(report["plan"]) == {"dear": (6, 10, 20), "new": (4, 4, 4)}
     # With no total on base, it is the most that base's own tasks could cost.
-    assert "$24.00" in notes and "root-cause" not in notes
+    assert report["forecast"]["cap_usd"] == 24 and "root-cause" not in " ".join(report["notes"])
 
 
 def test_a_total_that_base_sets_stays(repo):
     fork(repo, suite("true", max_total_usd=7), suite("true"))
-    assert "$7.00" in dry_run(repo)[1]
+    assert run(repo, "--untrusted", "--dry-run").json["forecast"]["cap_usd"] == 7
 
 
 def test_new_tasks_are_bounded_since_their_cost_may_be_unknown(repo):
