@@ -156,7 +156,7 @@ def test_a_refused_key_ends_the_asking(repo):
 
 @pytest.mark.parametrize(
     ("flags", "said"),
-    [(("--model", "gpt-5"), "no key"), (("--max-usd", "nan"), "not an amount")],
+    [(("--model", "gpt-5"), "no key"), (("--max-usd", "nan"), "not a number above 0")],
 )
 def test_flags_that_cannot_work_are_refused(repo, flags, said):
     handbook(repo, ["One"])
