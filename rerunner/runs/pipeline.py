@@ -52,18 +52,23 @@ def review_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
             try:
                 result = _run(inputs, ours, replace(options, cache=open_cache(options.cache)))
             except CannotRun as obstacle:
-                result = RunsResult(
-                    reason=str(obstacle),
-                    stop_reason="cannot-run",
-                    untested=True,
-                    refused=True,
-                    command_missing=isinstance(obstacle, MissingCommand),
-                )
+                result = not_started(obstacle)
         elif not wanted:
             result = RunsResult(reason=trigger_plan.why_nothing_is_due(inputs.suite))
         notes += eval_cases.left_out_notes(inputs, [task for task, _ in wanted])
         result = replace(result, due=bool(wanted), notes=(*result.notes, *notes))
     return replace(result, shard=shards.shard(inputs, options, len(wanted)))
+
+
+def not_started(obstacle: CannotRun) -> RunsResult:
+    """The result of runs that could not start, for a cause that the user must mend."""
+    return RunsResult(
+        reason=str(obstacle),
+        stop_reason="cannot-run",
+        untested=True,
+        refused=True,
+        command_missing=isinstance(obstacle, MissingCommand),
+    )
 
 
 def _run(inputs: ReviewInputs, pairs: Sequence[tuple[Task, str]], options: RunOptions) -> RunsResult:

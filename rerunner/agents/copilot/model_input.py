@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from rerunner.agents import uses
+from rerunner.agents.copilot.instructions import RULE_FOLDERS
 from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.observation import LoadedFile, Offer, server_key
 from rerunner.agents.output import in_workspace
@@ -22,7 +23,6 @@ from rerunner.repo.tree import Tree, join, parents
 
 # In the order in which it sends them, and in any letter case.
 _NAMES = (".github/copilot-instructions.md", "agents.md", "claude.md", "gemini.md")
-_PATH_SPECIFIC = {".github/instructions": ".instructions.md", ".claude/rules": ".md"}
 _BLOCK = "<custom_instruction>\n{}\n</custom_instruction>"
 _IMPORT_MARK = re.compile(
     r'\n\n<imported_custom_instruction source="(?P<path>/[^\n]{1,4096})">\n|\n</imported_custom_instruction>'
@@ -142,7 +142,7 @@ def _start_files(tree: Tree, cwd: str) -> list[tuple[str, str]]:
     rules = (
         path
         for each in folders
-        for inner, ending in _PATH_SPECIFIC.items()
+        for inner, ending in RULE_FOLDERS.items()
         for path in tree.walk(join(each, inner))
         if path.lower().endswith(ending)
     )

@@ -19,7 +19,7 @@ from rerunner.runs.engine import RunEngine, open_engine
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.judging.queue import JudgeQueue
 from rerunner.runs.options import RunOptions
-from rerunner.runs.pipeline import judge_for
+from rerunner.runs.pipeline import judge_for, not_started
 from rerunner.runs.plan import Comparison, PendingRun
 from rerunner.runs.ready_agents import AgentFinder
 from rerunner.runs.records import INTERRUPTED, Planned, RunsResult
@@ -37,13 +37,7 @@ def ablation_runs(inputs: ReviewInputs, options: RunOptions) -> RunsResult:
     try:
         result = _run(inputs, tasks, replace(options, cache=open_cache(options.cache)))
     except CannotRun as obstacle:
-        result = RunsResult(
-            reason=str(obstacle),
-            stop_reason="cannot-run",
-            untested=True,
-            refused=True,
-            command_missing=isinstance(obstacle, MissingCommand),
-        )
+        result = not_started(obstacle)
     return replace(result, due=True, notes=(*notes, *result.notes))
 
 
