@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rerunner.common.errors import CannotRun
+from rerunner.common.errors import CannotRun, RerunnerError
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import Sides, find_sides, frozen, head_alone, staged_sides
+from rerunner.repo.sides import (
+    Sides,
+    find_sides,
+    frozen,
+    head_alone,
+    staged_sides,
+    stored_sides,
+    with_changes_on_disk,
+)
 
 # The rest is imported where it is used, so that git can start first.
 if TYPE_CHECKING:
@@ -19,6 +29,8 @@ if TYPE_CHECKING:
     from rerunner.runs.options import RunOptions
     from rerunner.suite.read import SuiteError
     from rerunner.suite.records import Suite
+
+    _Checked = tuple[Suite | None, SuiteError | None, ContextReview]
 
 
 @dataclass(frozen=True)
@@ -70,13 +82,10 @@ class Untested(CannotRun):
 def review(request: Request, options: RunOptions | None = None) -> Report:
     """Reviews a change. Without `options` it makes the context checks alone, and no runs."""
     with Repository.open(request.repo) as repository:
-        with ThreadPoolExecutor(1) as pool:
-            # In a big repository, git takes about as long to look at the files as these imports do.
-            finding = pool.submit(_sides, repository, request)
-            from rerunner.report.build import assemble
-            from rerunner.runs.records import RunsResult
-        sides = finding.result()
-        suite, error, context = _check_context(sides, request)
+        sides, (suite, error, context) = _checked_sides(repository, request)
+        from rerunner.report.build import assemble
+        from rerunner.runs.records import RunsResult
+
         if (
             options
             and suite
@@ -166,7 +175,29 @@ def _sides(repository: Repository, request: Request) -> Sides:
     return staged_sides(repository) if request.staged else find_sides(repository, request.base, request.head)
 
 
-def _check_context(sides: Sides, request: Request) -> tuple[Suite | None, SuiteError | None, ContextReview]:
+def _checked_sides(repository: Repository, request: Request) -> tuple[Sides, _Checked]:
+    """Finds the sides and checks their context, and never just waits for git.
+
+    In a big fresh checkout, git takes longer to compare the disk with the index than all else takes.
+    Meanwhile the index is checked, which is the result unless the disk turns out to differ.
+    """
+    with ThreadPoolExecutor(2) as pool:
+        if request.audit or request.staged or request.head is not None:
+            looking, finding = None, pool.submit(_sides, repository, request)
+        else:
+            looking = pool.submit(repository.changes_on_disk)
+            finding = pool.submit(stored_sides, repository, request.base, None)
+        import_module("rerunner.report.build")
+        stored, early = finding.result(), None
+        if looking and not looking.done():
+            # The disk may have mended what is wrong in the index.
+            with suppress(RerunnerError):
+                early = _check_context(stored, request)
+        sides = with_changes_on_disk(stored, looking.result()) if looking else stored
+    return sides, early if early and sides is stored else _check_context(sides, request)
+
+
+def _check_context(sides: Sides, request: Request) -> _Checked:
     """Reads the suite and makes the context checks. An untrusted head gets base's limits."""
     from rerunner.checks.pipeline import review_context
     from rerunner.suite.fork_limits import left_out, with_base_limits

@@ -16,7 +16,8 @@ from rerunner.context.files import text_or_empty
 from rerunner.context.model import ContextItem
 from rerunner.context.skill_files import SKILL_FILE, read_skill
 from rerunner.gateway.actions import Action, UseSkill
-from rerunner.repo.tree import FILE, SYMLINK, Tree, is_within, join, parent, parents
+from rerunner.repo.listing import FILE, SYMLINK
+from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 if TYPE_CHECKING:
     from rerunner.agents.interface import AgentRunner, RunPaths

@@ -11,7 +11,8 @@ from rerunner.checks.interface import CheckInput, RawFinding
 from rerunner.checks.path_index import SAMPLES, PathIndex
 from rerunner.checks.texts import text_of
 from rerunner.context.commands import with_position
-from rerunner.repo.tree import FILE, parent
+from rerunner.repo.listing import FILE
+from rerunner.repo.tree import parent
 
 # Windows has no run bit.
 _FOR_WINDOWS = (".bat", ".exe", ".ps1")

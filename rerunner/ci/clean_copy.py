@@ -10,9 +10,9 @@ from pathlib import Path
 
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.git import GitError, git, git_text
+from rerunner.repo.listing import SUBMODULE
 from rerunner.repo.names import names_at, record
 from rerunner.repo.repository import Repository
-from rerunner.repo.tree import SUBMODULE
 
 _NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
 

@@ -19,9 +19,10 @@ from rerunner.proof.reporting import with_reports
 from rerunner.proof.reports import MAX_REPORT_BYTES
 from rerunner.proof.scratch import MARK, scratch_folder
 from rerunner.repo.git import git_text
+from rerunner.repo.listing import EXECUTABLE, FILE, Entry
 from rerunner.repo.names import Names, names_at
 from rerunner.repo.repository import Repository
-from rerunner.repo.tree import EXECUTABLE, FILE, Entry, Tree
+from rerunner.repo.tree import Tree
 from rerunner.repo.workspace import Snapshot, build_workspace, overlay
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from rerunner.repo.git import GitError, git_text
+from rerunner.repo.listing import SUBMODULE, links_in
 from rerunner.repo.objects import reading
 from rerunner.repo.sides import WORKING_TREE, Sides
-from rerunner.repo.tree import SUBMODULE, Tree, is_within, join, parents
+from rerunner.repo.tree import Tree, is_within, join, parents
 
 
 class OpenedTree(Tree):
@@ -158,7 +159,7 @@ class OpenedSubmodules:
 
 def submodules_of(tree: Tree) -> list[str]:
     """Lists the paths of a tree's submodules."""
-    return [path for path, entry in tree.entries.items() if entry[0] == SUBMODULE]
+    return links_in(tree.entries, SUBMODULE)
 
 
 def _names(tree: Tree, folder: str, path: str) -> Iterator[str]:

@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from rerunner.repo.git import GitError, git, git_text
-from rerunner.repo.tree import SUBMODULE, Tree
+from rerunner.repo.listing import SUBMODULE
+from rerunner.repo.tree import Tree
 
 # Past this many candidates on each side, git pairs only files that kept their content or their name.
 MAX_RENAME_CANDIDATES = 2000
@@ -16,13 +17,16 @@ _FIND = ("-z", "--name-status", "--diff-filter=R", "-M", f"-l{MAX_RENAME_CANDIDA
 _UNSPLIT = ("-c", "core.splitIndex=false")
 
 
-def between_commits(root: Path, base_sha: str, head_sha: str) -> dict[str, str]:
-    """Returns the renames between two commits, from old path to new."""
+def into_stored(root: Path, base_sha: str, head_sha: str | None) -> dict[str, str]:
+    """Returns the renames from a commit to another, or with None to the index, from old path to new."""
+    command, *sides = (
+        ("diff-tree", "-r", base_sha, head_sha) if head_sha else ("diff-index", "--cached", base_sha)
+    )
     try:
-        return _pairs(git(root, "diff-tree", "-r", *_FIND, base_sha, head_sha))
+        return _pairs(git(root, command, *_FIND, *sides, "--"))
     except GitError:
         # A partial clone may lack a large file. Exact renames need no content.
-        return _pairs(git(root, "diff-tree", "-r", *_FIND, "-M100%", base_sha, head_sha))
+        return _pairs(git(root, command, *_FIND, "-M100%", *sides, "--"))
 
 
 def into_working_tree(

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 import stat
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from operator import itemgetter
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
 from rerunner.repo.git import GitError, git, git_text
+from rerunner.repo.listing import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Listing, with_changes
 from rerunner.repo.objects import Objects, reading
-from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Entry, Tree
+from rerunner.repo.tree import Tree
 
 DEEPEN = (
     "Fetch the history of both branches: "
@@ -23,7 +22,6 @@ DEEPEN = (
 )
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
 _RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
-_ROW = re.compile(r"(\d+) (?:blob |commit )?([0-9a-f]+)(?: \d)?\t([^\0]*)\0")
 
 
 class Repository:
@@ -33,8 +31,6 @@ class Repository:
         self.root = root
         self._objects = Objects(root)
         self._closing = ExitStack()
-        # The index, as `working_tree` found it.
-        self._staged: dict[str, Entry] = {}
 
     @classmethod
     def open(cls, directory: Path) -> Repository:
@@ -89,64 +85,51 @@ class Repository:
 
     def tree(self, sha: str | None) -> Tree:
         """Returns the files of a commit, and no files for None."""
-        return Tree(
-            self.root, _entries(git(self.root, "ls-tree", "-r", "-z", sha)) if sha else {}, self._objects
-        )
+        listing = Listing(git(self.root, "ls-tree", "-r", "-z", sha) if sha else b"")
+        return Tree(self.root, listing, self._objects)
 
-    def differences(self, sha: str, other_sha: str | None) -> list[str]:
-        """Asks git where a commit differs from another, or with None, from the index. See `tree_near`."""
-        sides = ("diff-tree", sha, other_sha) if other_sha else ("diff-index", "--cached", sha)
-        return self._records(sides[0], *_RAW_DIFF, *sides[1:], "--")
-
-    def tree_near(self, other: Tree | None, differences: list[str]) -> Tree:
-        """Returns a commit's files from `other`'s, or with None, from the index that `working_tree` read.
+    def changes_back(self, sha: str, other_sha: str | None) -> dict[str, Entry | None]:
+        """Finds what turns another commit's files, or with None the index's, into those of `sha`.
 
         In a big repository that is several times faster than listing them.
         """
-        entries = dict(other.entries if other else self._staged)
-        is_sorted = True
-        for row, path in zip(differences[::2], differences[1::2], strict=True):
+        command, *sides = ("diff-tree", sha, other_sha) if other_sha else ("diff-index", "--cached", sha)
+        records = self._records(command, *_RAW_DIFF, *sides, "--")
+        changes: dict[str, Entry | None] = {}
+        for row, path in zip(records[::2], records[1::2], strict=True):
             mode, _, oid, *_ = row[1:].split(" ")
-            if int(mode):
-                is_sorted = is_sorted and path in entries
-                entries[path] = Entry(mode, oid)
-            else:
-                entries.pop(path, None)
-        in_order = entries if is_sorted else dict(sorted(entries.items(), key=itemgetter(0)))
-        return Tree(self.root, in_order, self._objects)
+            changes[path] = Entry(mode, oid) if int(mode) else None
+        return changes
 
     def tree_from(self, store: Path, sha: str) -> Tree:
         """Returns the files of a commit of another repository, whose objects are in `store`."""
         objects = Objects(self.root, store)
         self._closing.callback(objects.close)
         listing = git(self.root, "ls-tree", "-r", "-z", sha, env=reading(store))
-        return Tree(self.root, _entries(listing), objects)
+        return Tree(self.root, Listing(listing), objects)
 
     def working_tree(self, ignored: bool = False) -> Tree:
         """What is on disk now: tracked and untracked files, and ignored ones if asked for."""
         with ThreadPoolExecutor(1) as pool:
             # git looks at every file on disk while we read the index.
-            looking = pool.submit(self._records, *_STATUS)
-            self._staged = self._index()
-            entries = dict(self._staged)
-            status = looking.result()
+            looking = pool.submit(self.changes_on_disk, ignored)
+            return self.index().with_changes(looking.result())
+
+    def changes_on_disk(self, ignored: bool = False) -> dict[str, Entry | None]:
+        """Finds what turns the index's files into those on disk."""
+        status = self._records(*_STATUS)
         # The second letter compares the disk with the index.
         on_disk = [record[3:] for record in status if record[1] != " "]
         if ignored:
             on_disk += self._records("ls-files", "--others", "--ignored", "--exclude-standard", "-z")
+        changes: dict[str, Entry | None] = {}
         for path in on_disk:
             # Only a nested repository is listed with a slash.
-            if path.endswith("/"):
-                entries[path[:-1]] = Entry(SUBMODULE, None)
-            elif disk_mode := self._mode_on_disk(path):
-                entries[path] = Entry(disk_mode, None)
-            else:
-                entries.pop(path, None)
-        for record in status:
-            # Also gone: a file whose folder became a symlink, through which it can still be reached.
-            if record[:2] in (" D", "MD", "AD", "TD"):
-                entries.pop(record[3:], None)
-        return Tree(self.root, entries, self._objects)
+            mode = SUBMODULE if path.endswith("/") else self._mode_on_disk(path)
+            changes[path.removesuffix("/")] = Entry(mode, None) if mode else None
+        # Also gone: a file whose folder became a symlink, through which it can still be reached.
+        gone = (record[3:] for record in status if record[:2] in (" D", "MD", "AD", "TD"))
+        return changes | dict.fromkeys(gone)
 
     def frozen(self, tree: Tree) -> Tree:
         """Copies the working tree as a commit would, so that no later edit reaches it.
@@ -156,18 +139,14 @@ class Repository:
         if not (paths := on_disk_only(tree)):
             return tree
         try:
-            stored = _entries(store_files(tree, self._index(), self._scratch_store()))
+            stored = Listing(store_files(tree, self.index().entries, self._scratch_store()))
         except OSError as error:
             raise RerunnerError(
                 f"cannot copy the uncommitted files ({error}). Set TMPDIR to another directory."
             ) from None
-        entries = dict(tree.entries)
-        for path in paths:
-            if path in stored:
-                entries[path] = stored[path]
-            else:
-                del entries[path]
-        return Tree(self.root, entries, self._objects)
+        return Tree(
+            self.root, with_changes(tree.entries, {path: stored.get(path) for path in paths}), self._objects
+        )
 
     def edited(self, tree: Tree, contents: Mapping[str, bytes | None]) -> Tree:
         """Returns `tree` with other contents in some of its files, and without those given as None."""
@@ -197,13 +176,14 @@ class Repository:
         return store
 
     def staged_tree(self) -> Tree:
-        """Returns the files of the index. `git commit -a` gives its hooks an index of its own."""
+        """Returns the files of the commit being made. `git commit -a` gives its hooks an index of its own."""
         index = os.environ.get("GIT_INDEX_FILE")
         env = {"GIT_INDEX_FILE": os.path.abspath(index)} if index else None
-        return Tree(self.root, self._index(env), self._objects)
+        return self.index(env)
 
-    def _index(self, env: dict[str, str] | None = None) -> dict[str, Entry]:
-        return _entries(git(self.root, "ls-files", "--stage", "-z", env=env))
+    def index(self, env: dict[str, str] | None = None) -> Tree:
+        """Returns the files of the index."""
+        return Tree(self.root, Listing(git(self.root, "ls-files", "--stage", "-z", env=env)), self._objects)
 
     def _mode_on_disk(self, path: str) -> str | None:
         try:
@@ -217,11 +197,6 @@ class Repository:
     def _records(self, *args: str) -> list[str]:
         """Runs git, and splits its output at each NUL."""
         return os.fsdecode(git(self.root, *args)).split("\0")[:-1]
-
-
-def _entries(listing: bytes) -> dict[str, Entry]:
-    """Reads `ls-tree` or `ls-files --stage`. `Entry(...)` itself would take as long as all the rest."""
-    return {row[2]: tuple.__new__(Entry, row[:2]) for row in _ROW.findall(os.fsdecode(listing))}
 
 
 # A split index would leave its shared half in the user's .git, and `safecrlf` would refuse mixed line ends.

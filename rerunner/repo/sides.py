@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from rerunner.common.errors import RerunnerError
 from rerunner.repo import renames
 from rerunner.repo.git import GitError, git_text
+from rerunner.repo.listing import Entry, differing
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.tree import Tree
 
@@ -46,25 +47,46 @@ def find_sides(repository: Repository, base_ref: str | None, head_ref: str | Non
 
     Head is `head_ref` or the working tree. Base is where it left `base_ref` or the default branch.
     """
+    if head_ref is not None:
+        return stored_sides(repository, base_ref, head_ref)
+    with ThreadPoolExecutor(1) as pool:
+        looking = pool.submit(repository.changes_on_disk)
+        return with_changes_on_disk(stored_sides(repository, base_ref, None), looking.result())
+
+
+def stored_sides(repository: Repository, base_ref: str | None, head_ref: str | None) -> Sides:
+    """Like `find_sides`, but takes the index's word for what the working tree holds."""
     head_sha = _head_sha(repository, head_ref)
+    commit = None if head_ref is None else head_sha
     with ThreadPoolExecutor(1) as pool:
         # Each side is mostly a wait for git.
-        head = pool.submit(_head, repository, head_ref, head_sha)
+        files = pool.submit(repository.tree, commit) if commit else pool.submit(repository.index)
         if head_sha is None and base_ref is None:
             base = Side("no commit", None, repository.tree(None))
         else:
             base_ref = default_branch(repository) if base_ref is None else base_ref
             base_sha = _merge_base(repository, base_ref, head_ref or "HEAD", head_sha)
-            differences = repository.differences(base_sha, None if head_ref is None else head_sha)
-            files = head.result().tree
-            tree = repository.tree_near(None if head_ref is None else files, differences)
-            base = Side(base_ref, base_sha, tree)
-    return _compared(repository, base, head.result(), head_ref is not None)
+            back = repository.changes_back(base_sha, commit)
+            base = Side(base_ref, base_sha, files.result().with_changes(back))
+    head = Side(WORKING_TREE if head_ref is None else head_ref, head_sha, files.result())
+    return _compared(repository, base, head, is_stored=True)
+
+
+def with_changes_on_disk(stored: Sides, changes: Mapping[str, Entry | None]) -> Sides:
+    """Lays the changes on disk over `stored_sides`' head. With none, it returns `stored` itself."""
+    if not changes:
+        return stored
+    head = replace(stored.head, tree=stored.head.tree.with_changes(changes))
+    return _compared(stored.repository, stored.base, head)
 
 
 def head_alone(repository: Repository, head_ref: str | None) -> Sides:
     """Returns head as both sides, for an audit that has no base."""
-    head = _head(repository, head_ref, _head_sha(repository, head_ref))
+    sha = _head_sha(repository, head_ref)
+    if head_ref is None:
+        head = Side(WORKING_TREE, sha, repository.working_tree())
+    else:
+        head = Side(head_ref, sha, repository.tree(sha))
     return Sides(repository, head, head, frozenset(), {}, is_audit=True)
 
 
@@ -72,7 +94,7 @@ def staged_sides(repository: Repository) -> Sides:
     """Returns the index as head and the last commit as base, for a pre-commit hook."""
     sha = repository.find_commit("HEAD")
     base = Side("HEAD" if sha else "no commit", sha, repository.tree(sha))
-    return _compared(repository, base, Side("index", sha, repository.staged_tree()), head_is_commit=False)
+    return _compared(repository, base, Side("index", sha, repository.staged_tree()))
 
 
 def frozen(sides: Sides) -> Sides:
@@ -83,12 +105,11 @@ def frozen(sides: Sides) -> Sides:
     tree = sides.repository.frozen(sides.head.tree)
     if tree is sides.head.tree:
         return sides
-    old, new = sides.base.tree.entries, tree.entries
     return replace(
         sides,
         head=replace(sides.head, tree=tree),
-        changed=frozenset(path for path in old.keys() | new.keys() if old.get(path) != new.get(path)),
-        renames={source: target for source, target in sides.renames.items() if target in new},
+        changed=frozenset(differing(sides.base.tree.entries, tree.entries)),
+        renames={source: target for source, target in sides.renames.items() if target in tree.entries},
     )
 
 
@@ -96,28 +117,20 @@ def _head_sha(repository: Repository, head_ref: str | None) -> str | None:
     return repository.find_commit("HEAD") if head_ref is None else repository.commit(head_ref)
 
 
-def _head(repository: Repository, ref: str | None, sha: str | None) -> Side:
-    if ref is None:
-        return Side(WORKING_TREE, sha, repository.working_tree())
-    return Side(ref, sha, repository.tree(sha))
-
-
-def _compared(repository: Repository, base: Side, head: Side, head_is_commit: bool) -> Sides:
-    """Finds the changed and renamed paths between two sides."""
-    old, new = base.tree.entries, head.tree.entries
-    deleted, added = set(base.tree.not_in(head.tree)), set(head.tree.not_in(base.tree))
-    base.tree.share_searches(head.tree)
+def _compared(repository: Repository, base: Side, head: Side, *, is_stored: bool = False) -> Sides:
+    """Finds the changed and renamed paths. `is_stored`: git has all of head, in its commit or the index."""
+    old, new = base.tree, head.tree
+    deleted, added = set(old.not_in(new)), set(new.not_in(old))
+    old.share_searches(new)
     edited = {
-        path
-        for path, entry in new.items()
-        if old.get(path, entry) != entry and _differs(base.tree, head.tree, path)
+        path for path in differing(old.entries, new.entries) - deleted - added if _differs(old, new, path)
     }
     if not (deleted and added and base.sha):
         moved = {}
-    elif head_is_commit and head.sha:
-        moved = renames.between_commits(repository.root, base.sha, head.sha)
+    elif is_stored:
+        moved = renames.into_stored(repository.root, base.sha, None if head.ref == WORKING_TREE else head.sha)
     else:
-        moved = renames.into_working_tree(base.tree, head.tree, deleted, added)
+        moved = renames.into_working_tree(old, new, deleted, added)
     return Sides(repository, base, head, frozenset(deleted | added | edited), moved)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rerunner.repo.git import GitError, git_text
-from rerunner.repo.tree import SUBMODULE, Entry
+from rerunner.repo.listing import SUBMODULE, Entry
 
 Entries = Mapping[str, Entry]
 # By path from the top repository's root, and commit. A submodule that is not here stays empty.

@@ -7,25 +7,25 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from functools import cached_property
-from itertools import accumulate, chain, filterfalse
-from operator import itemgetter
+from itertools import accumulate, chain
 from pathlib import Path
-from typing import NamedTuple
 
 from rerunner.common.errors import RerunnerError
+from rerunner.repo.listing import (
+    EXECUTABLE,
+    FILE,
+    SUBMODULE,
+    SYMLINK,
+    Entry,
+    links_in,
+    only_in,
+    paths_in,
+    with_changes,
+)
 from rerunner.repo.objects import MAX_KEPT_OBJECT_BYTES, Objects
 
-FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 # Linux gives up at the same count.
 MAX_SYMLINK_HOPS = 40
-
-
-class Entry(NamedTuple):
-    """A file's git mode and object id."""
-
-    mode: str
-    # None when the content is on disk only: untracked, or edited since git last saw it.
-    oid: str | None
 
 
 class Tree:
@@ -34,6 +34,7 @@ class Tree:
     def __init__(self, root: Path, entries: Mapping[str, Entry], objects: Objects) -> None:
         self.root = root
         self.entries = entries
+        self._paths = paths_in(entries)
         self._objects = objects
         # Every loader asks for much the same names and files.
         self._real_files: dict[str, str | None] = {}
@@ -81,10 +82,14 @@ class Tree:
         """Returns a tree of these entries alone."""
         return Tree(self.root, {path: self.entries[path] for path in paths}, self._objects)
 
+    def with_changes(self, changes: Mapping[str, Entry | None]) -> Tree:
+        """Returns a tree with these entries, and without those given as None."""
+        return Tree(self.root, with_changes(self.entries, changes), self._objects)
+
     def not_in(self, other: Tree) -> list[str]:
         """Lists the entries that `other` lacks."""
         if other not in self._lacking:
-            self._lacking[other] = list(filterfalse(other.entries.__contains__, self.entries))
+            self._lacking[other] = only_in(self.entries, other.entries)
         return self._lacking[other]
 
     def share_searches(self, twin: Tree) -> None:
@@ -166,7 +171,7 @@ class Tree:
     def resolve(self, path: str) -> str | None:
         """The real path of the file or directory at `path`; None if the repository has none there."""
         place, _ = self.follow(path)
-        return place if place is not None and (place in self.entries or self.is_dir(place)) else None
+        return place if place is not None and (place in self._paths or self.is_dir(place)) else None
 
     def resolve_file(self, path: str) -> str | None:
         """Like `resolve`, but None for anything that is not a file."""
@@ -204,25 +209,25 @@ class Tree:
             twin, rest = self._twin
             doubtful = twin.only(twin.not_in(self)).directories
             return twin.directories - {each for each in doubtful if not self.under(each)} | rest.directories
-        holders = {path.rpartition("/")[0] for path in self.entries}
+        holders = {path.rpartition("/")[0] for path in self._paths}
         return frozenset(holders.union(*map(parents, holders)) - {""})
 
     @cached_property
     def _has_symlinks(self) -> bool:
-        return SYMLINK in map(itemgetter(0), self.entries.values())
+        return bool(links_in(self.entries, SYMLINK))
 
     @cached_property
     def _listing(self) -> str:
         """Every path in one string, which is searched many times faster than a list."""
-        return "\0/".join(("", *self.entries, *self.directories)) + "\0"
+        return "\0/".join(("", *self._paths, *self.directories)) + "\0"
 
     @cached_property
     def _sorted(self) -> list[str]:
-        return sorted(self.entries)
+        return sorted(self._paths)
 
     def _in_sight(self, name: str) -> Iterator[str]:
         for path in (join(folder, name) for folder in self._sight):
-            if path in self.entries or path in self.directories:
+            if path in self._paths or path in self.directories:
                 yield path
         # A hidden folder, where agents keep their files, counts as part of the folder that holds it.
         hidden = (self._between(join(folder, "."), join(folder, "/")) for folder in self._sight[:-1])
@@ -238,7 +243,7 @@ class Tree:
     def _search(self, name: str) -> Iterator[str]:
         if self._twin:
             found = (path for tree in self._twin for path in tree.named(name))
-            yield from (path for path in found if path in self.entries or path in self.directories)
+            yield from (path for path in found if path in self._paths or path in self.directories)
             return
         end = 0
         while (start := self._listing.find(f"/{name}\0", end)) >= 0:

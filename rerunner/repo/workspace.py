@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rerunner.repo.git import GitError, git, git_text
+from rerunner.repo.listing import EXECUTABLE, FILE, SUBMODULE, Entry
 from rerunner.repo.names import USUAL_BRANCH, Names
 from rerunner.repo.objects import reading
 from rerunner.repo.submodules import Entries, Submodules, find_submodules, pinned
-from rerunner.repo.tree import EXECUTABLE, FILE, SUBMODULE, Entry, Tree, parents
+from rerunner.repo.tree import Tree, parents
 
 _TIME = 1_700_000_000
 _NAME, _EMAIL = "Developer", "developer@example.invalid"

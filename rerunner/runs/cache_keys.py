@@ -14,7 +14,7 @@ from pathlib import Path
 
 from rerunner.agents.packages import Installation
 from rerunner.gateway.prices import Price
-from rerunner.repo.tree import SUBMODULE, SYMLINK, Entry
+from rerunner.repo.listing import SUBMODULE, SYMLINK, Entry
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.options import RunOptions

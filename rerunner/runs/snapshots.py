@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 
 from rerunner import agents
 from rerunner.repo import renames
+from rerunner.repo.listing import Entry
 from rerunner.repo.names import names_at
 from rerunner.repo.submodules import find_submodules, pinned, states
-from rerunner.repo.tree import Entry, is_within
+from rerunner.repo.tree import is_within
 from rerunner.repo.workspace import Snapshot, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.records import SIDES
@@ -77,7 +78,7 @@ def solution_files(inputs: ReviewInputs, start: str, fix: str) -> frozenset[str]
     repository, base = inputs.repository, inputs.base_commit
     before, after = (repository.tree(commit).entries for commit in (start, fix))
     paths = {path for path in before.keys() | after.keys() if before.get(path) != after.get(path)}
-    until_base = renames.between_commits(repository.root, fix, base) if base else {}
+    until_base = renames.into_stored(repository.root, fix, base) if base else {}
     for moved in (until_base, inputs.renames):
         paths |= {moved[path] for path in paths & moved.keys()}
     is_context, is_agents = context_test(inputs), _agents_own_test(inputs)

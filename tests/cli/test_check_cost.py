@@ -1,12 +1,14 @@
 """What `check` imports and how often it loads, which is most of what it costs."""
 
 import json
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from rerunner.agents.claude_code import loading
+from rerunner.checks import pipeline
 from rerunner.review import Request, preview
 from tests.support.in_process import rerunner_in
 
@@ -70,3 +72,40 @@ def test_tasks_that_start_alike_share_their_loading(repo, monkeypatch):
 def test_a_file_that_only_a_lower_start_reaches_calls_for_runs(repo, files, changed):
     repo.pull_request({**monorepo(10), **files, changed: "old\n"}, {changed: "new\n"})
     assert preview(Request(repo.path)).calls_for_runs
+
+
+SLOW_GIT = """#!/bin/sh
+case " $* " in *" status "*) until [ -e "$0.checked" ]; do sleep 0.02; done;; esac
+exec {git} "$@"
+"""
+
+
+@pytest.mark.parametrize(
+    ("staged", "on_disk", "code", "passes"),
+    [
+        ("@b.md\n", "@b.md\n", 1, 1),
+        ("@b.md\n", "Mended.\n", 0, 2),
+        ("Sound.\n", "@b.md\n", 1, 2),
+        ("".join(f"@{n}.md\n" for n in range(4000)), "Mended.\n", 0, 2),
+    ],
+    ids=["same", "mended", "broken", "refused"],
+)
+def test_the_index_checked_while_git_is_slow_counts_only_if_the_disk_agrees(
+    repo, tmp_path, monkeypatch, staged, on_disk, code, passes
+):
+    repo.pull_request({"CLAUDE.md": "@b.md\n", "b.md": "B.\n"}, {"CLAUDE.md": staged, "b.md": None})
+    repo.write({"CLAUDE.md": on_disk})
+    slow = tmp_path / "bin" / "git"
+    slow.parent.mkdir()
+    slow.write_text(SLOW_GIT.format(git=shutil.which("git")))
+    slow.chmod(0o755)
+    monkeypatch.setenv("PATH", str(slow.parent), prepend=":")
+    made, review_context = [], pipeline.review_context
+
+    def counted(*args):
+        made.append(args)
+        slow.with_suffix(".checked").touch()
+        return review_context(*args)
+
+    monkeypatch.setattr(pipeline, "review_context", counted)
+    assert (rerunner_in(repo, "check").code, len(made)) == (code, passes)

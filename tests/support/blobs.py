@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from rerunner.repo.tree import FILE, Entry, Tree
+from rerunner.repo.listing import FILE, Entry
+from rerunner.repo.tree import Tree
 
 ROOT = Path("/repo")
 

@@ -17,7 +17,8 @@ from rerunner.proof.records import Repro
 from rerunner.proof.scratch import scratch_folder
 from rerunner.proof.side import Checkout
 from rerunner.repo.git import git
-from rerunner.repo.tree import Entry, Tree, parents
+from rerunner.repo.listing import Entry
+from rerunner.repo.tree import Tree, parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace, overlay
 
 _DEPENDENCY_FILE = re.compile(

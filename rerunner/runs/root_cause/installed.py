@@ -11,7 +11,8 @@ from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.model import ContextItem
 from rerunner.context.sections import SectionSplit
 from rerunner.context.skill_files import SKILL_FILE
-from rerunner.repo.tree import Entry, is_within, parent, parents
+from rerunner.repo.listing import Entry
+from rerunner.repo.tree import is_within, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.installs import Installs

@@ -13,8 +13,9 @@ from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem
 from rerunner.context.relevance import in_context
 from rerunner.context.sections import SectionSplit
+from rerunner.repo.listing import Entry
 from rerunner.repo.submodules import pinned
-from rerunner.repo.tree import Entry, Tree, parent, parents
+from rerunner.repo.tree import Tree, parent, parents
 from rerunner.repo.workspace import Snapshot, SnapshotTree, overlay
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.plan import Arm, Comparison

@@ -8,7 +8,7 @@ import tarfile
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rerunner.repo.tree import SYMLINK
+from rerunner.repo.listing import SYMLINK
 
 UNPACK = "tar -xmof -"
 

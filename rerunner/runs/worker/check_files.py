@@ -7,8 +7,9 @@ import shlex
 from dataclasses import dataclass, field
 
 from rerunner.common.errors import RerunnerError
+from rerunner.repo.listing import SUBMODULE
 from rerunner.repo.patterns import matches_from_root
-from rerunner.repo.tree import SUBMODULE, Tree, is_within, parents
+from rerunner.repo.tree import Tree, is_within, parents
 from rerunner.runs.worker.archive import archive
 from rerunner.suite.records import Task
 

@@ -27,7 +27,7 @@ from rerunner.common.processes import (
 )
 from rerunner.common.text import last_lines
 from rerunner.common.waits import last_line
-from rerunner.repo.tree import FILE
+from rerunner.repo.listing import FILE
 from rerunner.runs.environment import Environment
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir
