@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents import loader
 from rerunner.agents.install import Installed, install_versions
 from rerunner.checks.pipeline import ContextReview, agents_in, review_context
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import Sides, head_alone
 from rerunner.report.build import assemble
@@ -32,7 +33,7 @@ _MODEL = re.compile(r"[^\s`-][^\s`]{0,299}")
 _MOST_NAMED = 3
 
 
-@dataclass(frozen=True)
+@record
 class Setups:
     """How the second setup differs from the first. A pair has the first setup's value first."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rerunner.common.errors import CannotRun, RerunnerError
+from rerunner.common.records import record
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import (
     Sides,
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     _Checked = tuple[Suite | None, SuiteError | None, ContextReview]
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     """What to review: the repository, its two sides, the agents and the suite."""
 
@@ -52,7 +53,7 @@ class Request:
     untrusted: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Preview:
     """The report of the context checks, and what the runs would need."""
 

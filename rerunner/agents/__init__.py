@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 
 if TYPE_CHECKING:
     from rerunner.agents.interface import AgentRunner
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 SHARED_HANDBOOK = "AGENTS.md"
 
 
-@dataclass(frozen=True)
+@record
 class Agent:
     """One supported agent: its package, its program and the version that we test."""
 

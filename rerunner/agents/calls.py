@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook, Observation, SelfReport, ToolCall
 from rerunner.agents.output import AgentOutput
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_text, distinct
 
 MOST_CALLS = 100
@@ -41,7 +42,7 @@ class Call(NamedTuple):
         return as_text(self.arguments, name) if self.tool in tools else ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class ToolGuide:
     """What one agent's tool calls mean, whether they come from its stream or from the gateway."""
 
@@ -63,7 +64,7 @@ class ToolGuide:
     fits_plugin_evals: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class AgentAccount:
     """The tool calls and the last message in an agent's own output."""
 

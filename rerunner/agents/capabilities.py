@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from rerunner.common.records import record
 from rerunner.common.values import as_texts
 from rerunner.context.model import Capability
 
 
-@dataclass(frozen=True)
+@record
 class SettingCapabilities:
     """A table from dotted setting names to capabilities. Call it with a name and a value."""
 

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
 
+from rerunner.common.records import record
 from rerunner.common.text import near_miss
 from rerunner.common.values import Table, as_dict, as_text
 from rerunner.context.config_file import MAX_PROBLEMS, Flaw
@@ -28,7 +28,7 @@ _NEVER = "never runs the hook for it"
 _IN_THE_SCRIPT = "and test the command or path in the hook's script"
 
 
-@dataclass(frozen=True)
+@record
 class HookNames:
     """The names that one agent's hooks can use."""
 

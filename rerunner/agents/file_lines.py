@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import lru_cache
 
 from rerunner.agents.files import body_of
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import without_colour
 from rerunner.context.files import text_or_empty
 from rerunner.repo.tree import Tree
@@ -26,7 +26,7 @@ _END_OF_PREFIX = re.compile(r'\A\s*\d+[-.) ]|\A[-+<>]|-\d+-|[:=] ?"|[:\t→│|]
 _MOST_PREFIXES = 4
 
 
-@dataclass(frozen=True)
+@record
 class FileLines:
     """The normalized lines of one file."""
 

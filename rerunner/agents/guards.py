@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from pathlib import PurePosixPath
 
 from rerunner.agents.interface import RunPaths
 from rerunner.agents.output import AgentOutput
+from rerunner.common.records import record
 from rerunner.common.values import as_dict, as_dicts, as_text, as_texts, distinct, json_object
 from rerunner.context.config_items import command_words
 
@@ -19,7 +20,7 @@ _FILE = "guards.json"
 _PLAIN_NAMES = re.compile(r"[\w|]+")
 
 
-@dataclass(frozen=True)
+@record
 class Guards:
     """The permission rules and hooks that can deny a tool call in a run."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
+from rerunner.common.records import record
 from rerunner.context.model import Context, ContextItem
 
 # "hidden": runs do not show it. "seen": they do, as for a deny rule that takes the place of an allow rule.
@@ -15,7 +15,7 @@ from rerunner.context.model import Context, ContextItem
 Effect = Literal["hidden", "seen", "assumed"]
 
 
-@dataclass(frozen=True)
+@record
 class HiddenSetting:
     """One setting or permission rule whose effect a run may hide."""
 

@@ -8,12 +8,13 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner.agents import AGENTS, Agent, find
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import remove, user_cache
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.common.values import as_text, json_object
 from rerunner.common.waits import waiting_for
@@ -28,7 +29,7 @@ _EXACT = re.compile(r"[0-9]{1,9}\.[0-9]{1,9}\.[0-9]{1,9}([-+][0-9A-Za-z.+-]{1,99
 LATEST, TESTED = "latest", "tested"
 
 
-@dataclass(frozen=True)
+@record
 class Installed:
     """One exact version of an agent, in a folder of its own."""
 

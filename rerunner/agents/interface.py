@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Protocol
+
+from rerunner.common.records import record
 
 if TYPE_CHECKING:
     from rerunner.agents.hidden_settings import HiddenSetting
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from rerunner.repo.tree import Tree
 
 
-@dataclass(frozen=True)
+@record
 class RunPaths:
     """A run's directories, as its steps see them."""
 
@@ -40,7 +42,7 @@ class RunPaths:
         return self.root / "notes"
 
 
-@dataclass(frozen=True)
+@record
 class ModelAccess:
     """How an agent reaches its model: through the gateway, or directly with `env` and `files`."""
 
@@ -53,7 +55,7 @@ class ModelAccess:
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class Endpoint:
     """The gateway's address and the token that one run uses there."""
 
@@ -61,7 +63,7 @@ class Endpoint:
     token: str = field(repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class LaunchInputs:
     """Everything that an agent's `launch` needs to know about one run."""
 
@@ -88,7 +90,7 @@ class LaunchInputs:
     shows_descriptions: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Launch:
     """The command, input, environment and files that start an agent."""
 
@@ -119,7 +121,7 @@ class ToolCallBuilder(Protocol):
         """A scripted action in the agent's own tools."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class AgentRunner:
     """The functions that run one agent and read what it did. Each `running` module has one, `RUNNER`."""
 

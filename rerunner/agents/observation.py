@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Literal
+
+from rerunner.common.records import record
 
 if TYPE_CHECKING:
     from rerunner.agents.calls import AgentAccount
@@ -27,7 +29,7 @@ DeniedBy = Literal["rule", "hook", "mode", "approval", "sandbox"]
 INSTRUCTIONS = "(instructions)"
 
 
-@dataclass(frozen=True)
+@record
 class LoadedFile:
     """A file that the agent sent to the model without the model asking to read it."""
 
@@ -36,7 +38,7 @@ class LoadedFile:
     why: str
 
 
-@dataclass(frozen=True)
+@record
 class Tokens:
     """The tokens that a run used."""
 
@@ -51,7 +53,7 @@ class Tokens:
         return self.input + self.output + (self.cache_read or 0) + (self.cache_write or 0)
 
 
-@dataclass(frozen=True)
+@record
 class ToolCall:
     """A tool call as a report shows it."""
 
@@ -60,7 +62,7 @@ class ToolCall:
     argument: str
 
 
-@dataclass(frozen=True)
+@record
 class Denial:
     """A tool call that the agent was not allowed to make."""
 
@@ -74,7 +76,7 @@ class Denial:
     message: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class FailedHook:
     """A hook that crashed, timed out or printed something unreadable, so that it decided nothing."""
 
@@ -82,7 +84,7 @@ class FailedHook:
     error: str
 
 
-@dataclass(frozen=True)
+@record
 class SelfReport:
     """What a custom agent says it ran, used and answered. None for what it left out."""
 
@@ -91,7 +93,7 @@ class SelfReport:
     answer: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Observation:
     """How an agent ended and what it did, as read from its output and logs."""
 
@@ -123,7 +125,7 @@ class Observation:
     self_report: SelfReport = field(default=SelfReport(), repr=False, compare=False)
 
 
-@dataclass(frozen=True)
+@record
 class Offer:
     """The skills, subagents and MCP tools that one request lists for the model."""
 

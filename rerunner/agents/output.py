@@ -7,11 +7,11 @@ import posixpath
 import re
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import RunPaths
 from rerunner.common.files import read_at_most
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.common.values import distinct
 
@@ -21,7 +21,7 @@ _MAX_PATH_CHARACTERS = 4096
 _IN_NO_NAME = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
-@dataclass(frozen=True)
+@record
 class AgentOutput:
     """What a finished agent left behind: its exit code, its output and the run's directory."""
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from rerunner.agents import published
 from rerunner.agents.published import Published
+from rerunner.common.records import record
 from rerunner.common.values import Table, distinct, json_object
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import ContextItem
@@ -37,7 +38,7 @@ _COMPONENTS = {
 STORE = "home/.installed"
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Package:
     """One side's copy of a folder that a task installs: a plugin, a skill or a folder of skills."""
 
@@ -105,7 +106,7 @@ class Package:
         return str(fields.get("disable-model-invocation")).lower() != "true"
 
 
-@dataclass(frozen=True)
+@record
 class InstalledSkill:
     """A skill among a run's installed files."""
 
@@ -270,7 +271,7 @@ def note_left_out(
         installation.left_out.append(f"{agent} gets the skills of {package.name}, but not its {things}.")
 
 
-@dataclass(frozen=True)
+@record
 class SkillsFolder:
     """The installer of an agent that takes skills from one folder of HOME, and nothing else of a plugin."""
 

@@ -8,13 +8,13 @@ from __future__ import annotations
 import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from rerunner.agents.file_lines import PROSE, letters_only, lines_in, lines_shown, total_length, tree_lines
 from rerunner.agents.interface import LaunchInputs
 from rerunner.agents.output import in_workspace
 from rerunner.agents.programs import written_commands
 from rerunner.agents.shell_reads import files_matching, files_read
+from rerunner.common.records import record
 from rerunner.common.values import as_text, as_texts, strings
 from rerunner.gateway.protocols.conversation import CallPart, Part, Result, Text
 
@@ -26,7 +26,7 @@ _MOST_REWORDED_LINES = 200
 _PATH_ARGUMENTS = ("file_path", "filePath", "absolute_path", "path")
 
 
-@dataclass(frozen=True)
+@record
 class Reads:
     """The files that reached the model in one run."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from pathlib import PurePosixPath
 
+from rerunner.common.records import record
 from rerunner.gateway.actions import (
     Action,
     Read,
@@ -19,7 +20,7 @@ from rerunner.gateway.actions import (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class ScriptedTools:
     """An agent's tools for the scripted actions. Call it to turn an action into a tool call."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,7 @@ from rerunner.agents.install import find_executable, how_to_install
 from rerunner.common.errors import CannotRun, NoSandbox, RerunnerError
 from rerunner.common.files import user_cache
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.common.text import plural
 from rerunner.repo.git import git_text
 from rerunner.repo.repository import DEEPEN, Repository
@@ -34,7 +35,7 @@ Check = Literal["git", "suite", "agent", "key", "model", "sandbox", "programs"]
 Status = Literal["ok", "warning", "missing"]
 
 
-@dataclass(frozen=True)
+@record
 class Diagnosis:
     """One line of `doctor`: what was looked at, how it stands, and how to mend it."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from rerunner.authoring.setup_steps import SetupStep, node_manager
+from rerunner.common.records import record
 from rerunner.context.package_scripts import MANIFEST, read_manifest
 from rerunner.proof.runners.runner import text_of
 from rerunner.repo.tree import Tree
@@ -36,7 +36,7 @@ _WRONG_INSTALLS = {
 _ANY_LINT, _ANY_TEST = "make lint", "make test"
 
 
-@dataclass(frozen=True)
+@record
 class ExampleRules:
     """Entries that would suit the project. Each is a constant: no text of the repository is in one."""
 

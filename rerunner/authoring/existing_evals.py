@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from rerunner.common.records import record
 from rerunner.repo.patterns import is_too_intricate
 from rerunner.repo.tree import Tree, parent
 from rerunner.suite.evals.expansion import with_evals
@@ -22,7 +23,7 @@ _PLUGIN_NAME = re.compile(r"(?<=plugins/)[^/]+(?=/skills/)")
 _LIST_NAME = re.compile(r"(?<=triggers/)[^/]+(?=\.json$)")
 
 
-@dataclass(frozen=True)
+@record
 class ExistingEvals:
     """The value for a suite's `evals`, and what it comes to."""
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from rerunner.agents import AGENTS, SHARED_HANDBOOK, loader
 from rerunner.agents import runner as agent_runner
@@ -16,6 +15,7 @@ from rerunner.authoring.setup_steps import SetupStep, node_manager, setup_steps
 from rerunner.authoring.smoke import smoke_command
 from rerunner.authoring.starter_tasks import StarterTask, starter_tasks
 from rerunner.common.errors import CannotRun
+from rerunner.common.records import record
 from rerunner.proof.detection import Detection, detect, runner_of, test_command
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.node import Package
@@ -32,7 +32,7 @@ _MODEL_NAME = re.compile(r"\w[\w.:/@#\[\]-]{0,199}")
 _HOST = re.compile(r"(?:\w+://)?(?:[^/]*@)?([^/:]*)")
 
 
-@dataclass(frozen=True)
+@record
 class Project:
     """A repository's agents, test runners, setup commands and forge, and the tasks that suit it."""
 

@@ -6,12 +6,12 @@ import json
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 import tomli
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_dict, as_texts, at
 from rerunner.proof.runners.node import is_modern_yarn
 from rerunner.proof.runners.runner import text_of
@@ -39,7 +39,7 @@ _VENV = "python3 -m venv .venv"
 _PIP = ".venv/bin/pip install"
 
 
-@dataclass(frozen=True)
+@record
 class SetupStep:
     """The commands that install one language's dependencies."""
 

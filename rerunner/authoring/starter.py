@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.agents import AGENTS
@@ -14,6 +13,7 @@ from rerunner.authoring.starter_tasks import MAX_BUDGET_USD, MAX_TOTAL_USD, RUNS
 from rerunner.authoring.suite_file import readable
 from rerunner.ci.image import PUBLISHED
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.templates import template_environment
 from rerunner.repo.tree import Tree
 from rerunner.suite.read import suite_in
@@ -23,7 +23,7 @@ _WORKFLOWS = {"github": ".github/workflows/rerunner.yml", "gitlab": "ci/rerunner
 _DOCKERFILES = {"github": ".github/rerunner.Dockerfile", "gitlab": "ci/rerunner.Dockerfile"}
 
 
-@dataclass(frozen=True)
+@record
 class StarterFiles:
     """What `init` wrote, what it left alone, and what the user does next."""
 

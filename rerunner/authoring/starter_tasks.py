@@ -9,11 +9,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import PurePosixPath
 
 from rerunner.agents import AGENTS, loader
+from rerunner.common.records import record
 from rerunner.proof.detection import is_own, runner_of
 from rerunner.proof.runners.runner import text_of
 from rerunner.repo.tree import Tree
@@ -56,7 +56,7 @@ _MOST_PATH = 200
 _FINISH = "Keep the change small, and follow this repository's conventions."
 
 
-@dataclass(frozen=True)
+@record
 class StarterTask:
     """A task with no grader."""
 
@@ -67,7 +67,7 @@ class StarterTask:
     only_answers: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class ReviewCost:
     """What one review of the starter tasks costs with an empty cache."""
 

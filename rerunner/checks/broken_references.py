@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from rerunner.checks.hedges import is_example, is_only_a_sample
 from rerunner.checks.path_index import PathIndex
 from rerunner.checks.supplied_files import is_supplied
+from rerunner.common.records import record
 from rerunner.context.globs import glob_matches, is_glob
 from rerunner.context.model import Reference
 from rerunner.context.references import is_file_shaped, is_placeholder, relative, repo_path
@@ -19,7 +20,7 @@ _HOME = re.compile(r"~|/(?:home|Users|root)/|[A-Za-z]:[\\/]Users")
 _CODE_FILE = re.compile(r".*\.(?:json|ya?ml|toml|sql|sh|py|[jt]sx?|go|rs|rb)")
 
 
-@dataclass(frozen=True)
+@record
 class BrokenReference:
     # Follows "`docs/a.md` is imported, but".
     clause: str

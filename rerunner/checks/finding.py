@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from rerunner.common.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Finding:
     check: str
     path: str

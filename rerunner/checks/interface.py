@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 
 from rerunner.checks.finding import Finding
 from rerunner.common.masking import mask_settings
+from rerunner.common.records import record
 from rerunner.context.model import Context
 from rerunner.repo.tree import Tree
 
@@ -16,7 +17,7 @@ MAX_EXCERPT_CHARACTERS = 300
 _masked = lru_cache(maxsize=16)(mask_settings)
 
 
-@dataclass(frozen=True)
+@record
 class CheckInput:
     """One agent's context on one side."""
 
@@ -27,7 +28,7 @@ class CheckInput:
     renames: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record
 class Repair:
     """A certain fix: on this line of the finding's file, `old` at this 1-based column becomes `new`."""
 
@@ -37,7 +38,7 @@ class Repair:
     new: str
 
 
-@dataclass(frozen=True)
+@record
 class RawFinding:
     """A finding as a check returns it, before it is compared with base and the policy is applied."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import CheckInput, Repair, excerpt
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.context.model import ContextItem, Reference
 from rerunner.context.references import DOCUMENTS, relative, repo_path
 from rerunner.repo.patterns import is_ignored
@@ -20,7 +20,7 @@ from rerunner.repo.tree import parent, parents
 SAMPLES = re.compile(r"(?:^|/)_*(?:templates?|fixtures?|evals|testdata|test[-_](?:data|fixtures))_*/")
 
 
-@dataclass(frozen=True)
+@record
 class Move:
     to: str
     # False for a folder that was split up, or whose files joined others.

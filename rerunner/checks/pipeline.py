@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, RESERVED_AGENTS, common_files, loader
@@ -33,6 +33,7 @@ from rerunner.checks.run import run_checks
 from rerunner.checks.subprojects import Subproject, subprojects
 from rerunner.checks.texts import context_files
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.context.change import Change, NotTested
 from rerunner.context.diff import diff
 from rerunner.context.loader import Loader
@@ -43,7 +44,7 @@ from rerunner.suite.read import SuiteError
 from rerunner.suite.records import SUITE_FILE, Suite
 
 
-@dataclass(frozen=True)
+@record
 class ContextReview:
     """All that a review learns without running an agent."""
 

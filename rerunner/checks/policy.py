@@ -6,7 +6,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from itertools import compress, count, islice
 
@@ -15,6 +15,7 @@ from rerunner.checks.interface import RawFinding
 from rerunner.checks.relevance import suite_changed
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.context import markdown
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.sides import Sides
@@ -29,7 +30,7 @@ _MARK = "rerunner-waive"
 _COMMENT = re.compile(rf"(?<!`)<!--[ \t]*{_MARK}\b[ \t]*([\w-]{{0,40}}):?([^\n]{{0,500}}?)-->")
 
 
-@dataclass(frozen=True)
+@record
 class InlineWaiver:
     """A `<!-- rerunner-waive CHECK: reason -->` comment in a context file."""
 

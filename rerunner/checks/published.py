@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents.published import EVALS, Catalogue, Published, catalogue
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.common.text import listed
 from rerunner.context.change import PUBLISHED, Change
 from rerunner.context.diff import diff
@@ -19,7 +20,7 @@ from rerunner.suite.records import Suite
 _NOTHING = Context(agent=PUBLISHED)
 
 
-@dataclass(frozen=True)
+@record
 class PublishedPair:
     """One plugin, lone skill or marketplace of head, and what it was on base."""
 
@@ -29,7 +30,7 @@ class PublishedPair:
     origins: tuple[Context, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class PublishedReview:
     """What a change does to the repository's published context."""
 

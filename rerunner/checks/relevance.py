@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.common.text import listed
 from rerunner.context.change import NotTested
 from rerunner.context.files import text_or_empty
@@ -20,7 +20,7 @@ from rerunner.repo.tree import Tree, join, parent, parents
 from rerunner.suite.records import Suite
 
 
-@dataclass(frozen=True)
+@record
 class AgentContexts:
     """One agent's context on both sides, loaded from the repository's root."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents import AGENTS
 from rerunner.agents.published import catalogue
@@ -13,6 +13,7 @@ from rerunner.checks.relevance import AgentContexts
 from rerunner.checks.run import run_checks
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.context.change import Change
 from rerunner.context.diff import diff
 from rerunner.context.loader import Loader
@@ -38,7 +39,7 @@ _SIGNS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Subproject:
     """One agent's further context in a folder that has settings of its own."""
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.listing import SUBMODULE
-from rerunner.repo.names import names_at, record
+from rerunner.repo.names import names_at, save_names
 from rerunner.repo.repository import Repository
 
 _NEUTRAL = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_CONFIG_COUNT": "0"}
@@ -31,7 +31,7 @@ def copy_commits(source: Repository, refs: Iterable[str], base: str, head: str, 
     grafted = {base, head} - {fork}
     _copy(source, {*commits.values(), fork}, directory)
     _cut_history(directory, {*commits.values(), fork} - grafted)
-    record(directory, {commit: names_at(source, commit) for commit in {*commits.values(), fork}})
+    save_names(directory, {commit: names_at(source, commit) for commit in {*commits.values(), fork}})
     for commit in grafted:
         # git refuses a graft that changes nothing.
         if Fetcher(source, {}).parents(commit) != [fork]:

@@ -9,7 +9,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner import agents
@@ -20,6 +20,7 @@ from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun
 from rerunner.common.files import remove
 from rerunner.common.masking import MIN_SECRET_LENGTH, mask
+from rerunner.common.records import record
 from rerunner.common.waits import waiting_for
 from rerunner.repo.git import GitError
 from rerunner.repo.names import names_at
@@ -38,7 +39,7 @@ _CACHE = f"{_PRIVATE}/cache"
 _NOT_PASSED = ("PATH", "TMPDIR", "RUNNER_TEMP", *CERTIFICATES)
 
 
-@dataclass(frozen=True)
+@record
 class ContainerJob:
     """The review to make in a container: its commits, arguments, variables and agents."""
 

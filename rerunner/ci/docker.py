@@ -10,9 +10,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 
 from rerunner.common.errors import CannotRun, RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import plain_output
 from rerunner.common.waits import Wait, begin, end, last_line
 from rerunner.runs.environment import PROXIES
@@ -23,7 +23,7 @@ _GRACE_S = 3.0
 _OR_HOST = "Use a runner that has Docker, or set `runtime: host` to use the runner's own toolchain."
 
 
-@dataclass(frozen=True)
+@record
 class DockerExit:
     """How a `docker` command ended."""
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from rerunner.agents.variables import KEY_INPUTS
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import user_cache
+from rerunner.common.records import record
 from rerunner.runs.shards import read_shard
 from rerunner.suite.records import SUITE_FILE
 
@@ -20,7 +21,7 @@ _VARIABLES = ("GITHUB_TOKEN", *KEY_INPUTS)
 _FLAGS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Inputs:
     """The action's inputs, checked and with their defaults filled in."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.ci import admission, runtimes
 from rerunner.ci.cancellation import Cancellation
 from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import NoSandbox, RerunnerError
+from rerunner.common.records import record
 from rerunner.forges.forge import Forge, PullRequest
 from rerunner.forges.gate import gate_for
 from rerunner.repo.fetching import Fetcher
@@ -51,7 +52,7 @@ _REQUIRED = "Runs were due and not made, and `require_runs` holds the merge unti
 _REQUIRED_OF_A_FORK = "Runs were due and not made, and a fork's merge is held until they are."
 
 
-@dataclass(frozen=True)
+@record
 class CiJob:
     """A planned job, with the checks done. `held_back` is the whole report if no agent is to run."""
 

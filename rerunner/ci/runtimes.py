@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner import agents
@@ -18,6 +18,7 @@ from rerunner.agents.install import (
     reachable_directory,
 )
 from rerunner.ci.inputs import Inputs
+from rerunner.common.records import record
 from rerunner.report.record import Report
 from rerunner.report.store import replacing_output
 from rerunner.review import Preview, Request, Untested, review
@@ -34,7 +35,7 @@ _LACKS_A_TOOL = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Watcher:
     """The callbacks that show a job's messages and progress."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner import agents
 from rerunner.agents.install import TESTED, exact_versions
@@ -13,6 +13,7 @@ from rerunner.ci.inputs import Inputs
 from rerunner.common.errors import CannotRun, RerunnerError
 from rerunner.common.files import user_cache
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.forges.forge import Forge
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.names import learn_from_origin
@@ -26,7 +27,7 @@ from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
 
 
-@dataclass(frozen=True)
+@record
 class Upgrade:
     """A planned comparison of two exact versions of one agent."""
 

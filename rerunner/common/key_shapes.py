@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from rerunner.common.records import record
+
 # "fragment" is too little to report, but enough to hide: a key that was cut short, say.
 Confidence = Literal["certain", "likely", "fragment"]
 
@@ -24,7 +26,7 @@ class Credential:
     confidence: Confidence
 
 
-@dataclass(frozen=True)
+@record
 class _Provider:
     """The shape of one kind of key: its prefixes, alphabet and length."""
 

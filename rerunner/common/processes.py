@@ -11,10 +11,11 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 import psutil
+
+from rerunner.common.records import record
 
 OUTPUT_LIMIT = 2**20
 _POLL_S = 0.02
@@ -25,7 +26,7 @@ class Cancelled(Exception):
     """The main process wants this work stopped."""
 
 
-@dataclass(frozen=True)
+@record
 class Command:
     """A program to start, with its arguments and working directory."""
 
@@ -35,7 +36,7 @@ class Command:
     enter: Callable[[], None] | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Finished:
     """A command's exit code and output."""
 

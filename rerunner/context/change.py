@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
+
+from rerunner.common.records import record
 
 ItemKind = Literal[
     "instructions", "import", "rule", "skill", "command", "subagent", "mcp_server", "setting", "hook"
@@ -14,7 +15,7 @@ ChangeStatus = Literal["added", "removed", "changed", "renamed", "missing", "unc
 PUBLISHED = "published"
 
 
-@dataclass(frozen=True)
+@record
 class Change:
     agent: str
     kind: ItemKind
@@ -47,7 +48,7 @@ class Change:
     published: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class NotTested:
     """A changed file that the runs cannot test."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import codecs
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Any, Literal
 
+from rerunner.common.records import record
 from rerunner.common.text import with_lf
 from rerunner.context import jsonc
 from rerunner.context.json_document import JsonDocument, JsonPath, NotJson, dotted_name
@@ -20,7 +21,7 @@ MAX_CONFIG_BYTES = 2 * 1024 * 1024
 MAX_PROBLEMS = 200
 
 
-@dataclass(frozen=True)
+@record
 class Flaw:
     """A wrong value in a configuration file, and what the agent does about it."""
 
@@ -32,7 +33,7 @@ class Flaw:
     misspelled: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     """How one agent parses and validates one kind of configuration file."""
 
@@ -47,7 +48,7 @@ class Dialect:
     trailing_commas: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class ConfigFile:
     """A parsed configuration file, with its problems."""
 

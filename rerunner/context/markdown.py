@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
+
+from rerunner.common.records import record
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -32,7 +33,7 @@ _ROUGH_LINK = re.compile(r"\]\(([^\s()\[\]]{1,1024})\)")
 _FRONTMATTER = re.compile(r"---[ \t]*\n(.*?)---[ \t]*", re.DOTALL)
 
 
-@dataclass(frozen=True)
+@record
 class MarkdownBlock:
     """A paragraph, heading or HTML block. Code blocks are left out."""
 
@@ -46,7 +47,7 @@ class MarkdownBlock:
     in_list_item: bool
 
 
-@dataclass(frozen=True)
+@record
 class Inline:
     """The plain text and the links of one block."""
 

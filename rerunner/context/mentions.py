@@ -6,12 +6,12 @@ import posixpath
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from typing import Literal
 from urllib.parse import unquote
 
+from rerunner.common.records import record
 from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, parent, parents
 
@@ -32,7 +32,7 @@ _FILE_IN_SPAN = re.compile(r"`[^`\n/]*/[^`\n]*\w\.[A-Za-z]")
 _NOT_LITERAL = re.compile(r"[~$*{}<>\\]")
 
 
-@dataclass(frozen=True)
+@record
 class Mention:
     """A word that may be a path, and where it stands."""
 
@@ -49,7 +49,7 @@ class Mention:
         return posixpath.normpath(self.written).lstrip("/")
 
 
-@dataclass(frozen=True)
+@record
 class MarkdownLine:
     """One line of a Markdown file, with its heading and whether it is in a code block."""
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from rerunner.common.records import record
 from rerunner.context.change import ItemKind, When
 from rerunner.context.globs import glob_matches, scope_matches
 from rerunner.repo.tree import is_within
@@ -17,7 +18,7 @@ def estimate_tokens(text: str) -> int:
     return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
-@dataclass(frozen=True)
+@record
 class Trigger:
     """Touching a file under `directory` loads the item; with `patterns`, only a file that they match."""
 
@@ -50,7 +51,7 @@ class Capability(NamedTuple):
     outdone_by: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class ContextItem:
     """One file, setting, hook or server of the context, with when and why it loads."""
 
@@ -95,7 +96,7 @@ class ContextItem:
         return replace(self, when="never", why=why, start_tokens=0, truncated=False, cut_at=None, triggers=())
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Reference:
     """A place in the context that points at a path."""
 
@@ -128,7 +129,7 @@ class Reference:
     certain_if_declared: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Problem:
     """A fault that a loader found in an agent's file, for a check to report."""
 
@@ -157,7 +158,7 @@ class Problem:
     only_if_base_wrote: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Context:
     """Everything that one agent would load from one tree and starting directory."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
+from rerunner.common.records import record
 from rerunner.common.values import as_dict
 from rerunner.context.files import text_or_empty
 from rerunner.context.json_document import plain_value
@@ -30,7 +30,7 @@ _BUILT_IN = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class ScriptCall:
     """A place in a text that runs a package script, such as `npm run build`."""
 
@@ -62,7 +62,7 @@ def _calls(text: str) -> Iterator[ScriptCall]:
                 yield ScriptCall(mention, elsewhere, falls_back=call["manager"] != "npm")
 
 
-@dataclass(frozen=True)
+@record
 class PackageJson:
     """The scripts and dependency names of a package.json."""
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from rerunner.common.records import record
 from rerunner.context.json_document import JsonPath, dotted_name
 
 
-@dataclass(frozen=True)
+@record
 class Shape:
     """What a JSON value must look like, and how a message describes that."""
 
@@ -21,7 +22,7 @@ class Shape:
     each: Shape | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Mismatch:
     """A place where a value does not fit its shape, with the fix."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Any
 
+from rerunner.common.records import record
 from rerunner.context.files import text_or_empty
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem, estimate_tokens
@@ -19,7 +20,7 @@ MAX_FRONTMATTER_CHARACTERS = 64 * 1024
 _ENTRY = re.compile(r"^([\w-]+):(.*(?:\n(?:[ \t-].*|$))*)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@record
 class Frontmatter:
     """A file's frontmatter, read leniently."""
 

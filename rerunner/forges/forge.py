@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
+from rerunner.common.records import record
 from rerunner.report.record import Report
 
 # own: a branch of this repository. fork and queue: checks only. approved: a fork that a maintainer read.
 Trust = Literal["own", "fork", "approved", "queue"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class PullRequest:
     """The change under review, as the forge's event tells it. Commits are full ids."""
 
@@ -35,7 +35,7 @@ class PullRequest:
     by_dependabot: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Log:
     """The job's log. `command` prints a line as it is, so it is only for lines that are already escaped."""
 

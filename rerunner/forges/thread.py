@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import count
 
+from rerunner.common.records import record
 from rerunner.forges.api import Api, ApiError
 from rerunner.forges.forge import Log, PullRequest
 from rerunner.report.record import Report
@@ -16,7 +16,7 @@ MARKER = "<!-- rerunner -->"
 _STAMP = re.compile(r"<!-- head (?P<head>\w+), run (?P<run>\d{1,20}), trust (?P<trust>\w+) -->")
 
 
-@dataclass(frozen=True)
+@record
 class Comment:
     """A comment on a pull request, in one form for every forge."""
 
@@ -25,7 +25,7 @@ class Comment:
     body: str
 
 
-@dataclass(frozen=True)
+@record
 class Thread(ABC):
     """A pull request's comments. Each forge supplies the API calls, and `show` decides what to post."""
 

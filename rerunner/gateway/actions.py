@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from rerunner.common.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Read:
     """Reads a file."""
 
     path: str
 
 
-@dataclass(frozen=True)
+@record
 class Write:
     """Writes a file."""
 
@@ -21,14 +23,14 @@ class Write:
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class Shell:
     """Runs a shell command."""
 
     command: str
 
 
-@dataclass(frozen=True)
+@record
 class UseSkill:
     """Uses a skill."""
 
@@ -37,7 +39,7 @@ class UseSkill:
     file: str | None = field(default=None, repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class StartSubagent:
     """Gives a subagent a prompt."""
 
@@ -48,7 +50,7 @@ class StartSubagent:
 Action = Read | Write | Shell | UseSkill | StartSubagent
 
 
-@dataclass(frozen=True)
+@record
 class ScriptedCall:
     """Calls one of the agent's tools by its own name, with its own input."""
 
@@ -58,7 +60,7 @@ class ScriptedCall:
     retry: Retry | None = field(default=None, kw_only=True, repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class Retry:
     """Another way to play a step, for when the tool answers that it cannot."""
 
@@ -67,7 +69,7 @@ class Retry:
     call: ScriptedCall
 
 
-@dataclass(frozen=True)
+@record
 class SubagentCall(ScriptedCall):
     """The call that starts a subagent, and how this agent's subagents behave."""
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field
 
+from rerunner.common.records import record
+
 # A shorter silence is never a stall.
 _LEAST_STALL_S = 1.0
 # A silence that has not ended is also a stall if it is this many times the longest that did.
 _UNUSUAL = 5
 
 
-@dataclass(frozen=True)
+@record
 class Delays:
     """The time that one run spent waiting for the provider."""
 

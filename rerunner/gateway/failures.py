@@ -6,9 +6,10 @@ One table serves all the APIs, because a proxy passes one provider's error on in
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
 
 # transient: a rate limit, a 5xx or the network. account: a bad key, or no credit or quota.
@@ -56,7 +57,7 @@ _STATUSES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Failure:
     """A failed model request: its status, and what the provider said."""
 

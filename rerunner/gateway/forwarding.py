@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from urllib.parse import urlsplit
 
 from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.gateway.exchange import MAX_BODY_BYTES, Exchange
 from rerunner.gateway.protocols.wire import EVENT_STREAM
 from rerunner.gateway.sockets import Sockets
@@ -20,7 +21,7 @@ _REQUEST_HEADERS = ("content-type", "user-agent")
 _RESPONSE_HEADERS = ("content-type", "retry-after", "x-should-retry", "x-ratelimit-", "ratelimit")
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Forwarding:
     """A backend that sends each request to the provider, with the real key in place of the run's token."""
 

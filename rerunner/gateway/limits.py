@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from rerunner.common.records import record
 from rerunner.gateway.exchange import Exchange
 from rerunner.gateway.protocols.wire import Reply
 from rerunner.gateway.usage import Meter, Usage
 
 
-@dataclass(frozen=True)
+@record
 class Limits:
     """The most turns and dollars that one run may use."""
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from rerunner.common.records import record
 from rerunner.gateway.usage import TokenKind
 
 # Never a mere prefix: a "-pro" or "-mini" model costs many times more, or less, than its namesake.
 _SNAPSHOT = re.compile(r"(?:[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d{3}|latest))$")
 
 
-@dataclass(frozen=True)
+@record
 class Price:
     """Dollars for a million tokens. Cached input that has no price of its own costs as input."""
 

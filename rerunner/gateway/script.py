@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,20 +13,21 @@ import tomli
 
 from rerunner.common.errors import RerunnerError
 from rerunner.common.files import read_limited
+from rerunner.common.records import record
 from rerunner.common.text import with_lf
 from rerunner.gateway.actions import Action, Read, ScriptedCall, Shell, UseSkill, Write
 
 _MAX_BYTES = 8 * 2**20
 
 
-@dataclass(frozen=True)
+@record
 class Say:
     """A step in which the model answers with text."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class Subagent:
     """A step that starts a subagent, which then plays steps of its own."""
 
@@ -34,7 +35,7 @@ class Subagent:
     steps: Sequence[ScriptStep]
 
 
-@dataclass(frozen=True)
+@record
 class Turn:
     """A move with token counts of its own. A bare move gets estimates."""
 
@@ -43,7 +44,7 @@ class Turn:
     output_tokens: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Status:
     """A fault: the provider answers with this HTTP error."""
 
@@ -53,14 +54,14 @@ class Status:
     times: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Drop:
     """A fault: the provider drops the connection in the middle of its answer."""
 
     times: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Hang:
     """A fault: the provider is silent for this long, then drops the connection."""
 
@@ -72,7 +73,7 @@ ScriptedFault = Status | Drop | Hang
 ScriptStep = Action | ScriptedCall | Say | Subagent | Turn | ScriptedFault
 
 
-@dataclass(frozen=True)
+@record
 class Rule:
     """Steps to play when a request holds every text of `when` and none of `unless`."""
 
@@ -85,7 +86,7 @@ class Rule:
     attempts: Sequence[int] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Script:
     """A scripted model's rules. The first that matches a request is played."""
 

@@ -6,8 +6,9 @@ import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from rerunner.common.records import record
 from rerunner.common.values import Table, strings
 from rerunner.gateway.actions import Action, Retry, ScriptedCall, StartSubagent, SubagentCall
 from rerunner.gateway.exchange import Exchange
@@ -22,7 +23,7 @@ _CHARACTERS_PER_TOKEN = 4
 _SUBAGENT_START_S = 20
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Scripted:
     """A backend that plays a script, for one attempt at one run of a task."""
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
+from rerunner.common.records import record
 from rerunner.gateway.delays import Delays, Stopwatch, Wait
 from rerunner.gateway.failures import Failure
 
 TokenKind = Literal["input", "output", "cache_read", "cache_write"]
 
 
-@dataclass(frozen=True)
+@record
 class Usage:
     """One run's requests, tokens, cost and last failure."""
 

@@ -6,13 +6,14 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from rerunner.agents.calls import AgentAccount, Call, ToolGuide, from_workspace, subject_of
 from rerunner.agents.observation import Denial, LoadedFile, Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.agents.programs import written_commands, written_tools
+from rerunner.common.records import record
 from rerunner.common.values import as_text, distinct
 from rerunner.gateway.protocols.replies import ModelLog
 from rerunner.grading.diffs import LEFT_OUT, Edits
@@ -25,7 +26,7 @@ MAX_ENTRIES = 50_000
 _FROM_CALLS: tuple[EvidenceField, ...] = ("calls", "arguments", "commands", "tools", "skills")
 
 
-@dataclass(frozen=True)
+@record
 class EvidenceSources:
     """What the main process knows of a run once its agent has ended."""
 

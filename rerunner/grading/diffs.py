@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import codecs
 import re
-from dataclasses import dataclass
+
+from rerunner.common.records import record
 
 # What `execute` puts in place of the middle of a long output.
 LEFT_OUT = re.compile(r"\n\[[\d,]+ bytes left out\]\n")
@@ -12,7 +13,7 @@ _HEADER = "diff --git "
 _RENAME = re.compile(r"(?:rename from|rename to|copy to) (.+)")
 
 
-@dataclass(frozen=True)
+@record
 class Edits:
     """What an agent changed in its workspace."""
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +9,7 @@ import msgspec
 
 from rerunner.agents.observation import Denial, Ending, LoadedFile
 from rerunner.common.files import replace_file
+from rerunner.common.records import record
 
 EVIDENCE_FILE = "evidence.json"
 # A run that ended in another way has errored, and gets no check.
@@ -30,7 +30,7 @@ EvidenceField = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@record
 class ShellCheckResult:
     """How a task's shell check ended."""
 
@@ -39,7 +39,7 @@ class ShellCheckResult:
     last_lines: str
 
 
-@dataclass(frozen=True)
+@record
 class RecordedCall:
     """One tool call by the agent or a subagent, whether or not it worked."""
 
@@ -52,7 +52,7 @@ class RecordedCall:
     denied: bool | None
 
 
-@dataclass(frozen=True)
+@record
 class ShellScript:
     """The text of one call of the agent's shell tool."""
 
@@ -60,7 +60,7 @@ class ShellScript:
     denied: bool | None
 
 
-@dataclass(frozen=True)
+@record
 class Judgment:
     """A model's opinion of whether one statement of a rubric is true of the run."""
 
@@ -72,7 +72,7 @@ class Judgment:
     detail: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class RunEvidence:
     """What graders know of a run. Secrets are masked, and paths start at the repository's root.
 

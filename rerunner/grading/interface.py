@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from rerunner.common.records import record
 
 if TYPE_CHECKING:
     from rerunner.grading.evidence import RunEvidence
     from rerunner.suite.records import Task
 
 
-@dataclass(frozen=True)
+@record
 class Grade:
     """Whether one run met one of its task's requirements."""
 

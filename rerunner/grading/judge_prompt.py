@@ -5,11 +5,11 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 import msgspec
 
+from rerunner.common.records import record
 from rerunner.grading.diffs import LEFT_OUT
 from rerunner.grading.evidence import RunEvidence
 from rerunner.model_client.client import NoAnswer
@@ -63,7 +63,7 @@ REPLY_SCHEMA = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Part:
     """One part of a run's record, as the judge sees it."""
 
@@ -71,7 +71,7 @@ class Part:
     state: Literal["whole", "cut", "unknown"]
 
 
-@dataclass(frozen=True)
+@record
 class _Reply:
     verdict: Verdict
     reason: str = ""

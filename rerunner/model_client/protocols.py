@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
+from rerunner.common.records import record
 from rerunner.gateway.usage import TokenKind
 
 Json = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Question:
     """What to ask, and of which model. With `schema`, the answer is to be JSON of that form."""
 
@@ -23,7 +23,7 @@ class Question:
     schema: Json | None
 
 
-@dataclass(frozen=True)
+@record
 class ModelAnswer:
     """A model's reply, with the model's name and the tokens that it used."""
 
@@ -38,7 +38,7 @@ class ModelAnswer:
         return sum(self.usage.values())
 
 
-@dataclass(frozen=True)
+@record
 class Protocol:
     """Builds a request's path and body, and reads the reply. Reading a reply of another shape raises."""
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from rerunner.common.errors import CannotRun
+from rerunner.common.records import record
 from rerunner.model_client.protocols import CHAT_COMPLETIONS, GENERATE_CONTENT, MESSAGES, RESPONSES, Protocol
 
 
-@dataclass(frozen=True)
+@record
 class Provider:
     """One company's API, which proxies and local servers also speak."""
 
@@ -66,7 +67,7 @@ APIS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Access:
     """A model, its address, and the key to ask it with."""
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from rerunner.common.records import record
 from rerunner.context.change import Change
 from rerunner.report.record import SCHEMA_VERSION, Revision
 from rerunner.runs.records import SideName
 
 
-@dataclass(frozen=True)
+@record
 class Disagreement:
     """Something that was predicted and did not reach the model, or the reverse."""
 
@@ -20,7 +19,7 @@ class Disagreement:
     observed: bool
 
 
-@dataclass(frozen=True)
+@record
 class ServerSeen:
     """An MCP server as the probe saw it."""
 
@@ -30,7 +29,7 @@ class ServerSeen:
     tools: dict[str, str]
 
 
-@dataclass(frozen=True)
+@record
 class SideProbe:
     """What reached the model on one side, beside the prediction."""
 
@@ -44,7 +43,7 @@ class SideProbe:
     version: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Difference:
     """Something that reached the model under only one of two versions."""
 
@@ -54,7 +53,7 @@ class Difference:
     only_on: SideName
 
 
-@dataclass(frozen=True)
+@record
 class AgentProbe:
     """One agent's probe of both sides."""
 
@@ -69,7 +68,7 @@ class AgentProbe:
     differences: tuple[Difference, ...] | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Probe:
     """The whole result of `rerunner probe`."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.proof.runners import RUNNERS
 from rerunner.proof.runners.runner import Framework, ReadsFile, text_of
 from rerunner.repo.git import GitError, git_text
@@ -30,7 +30,7 @@ _SKIPPED = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Detection:
     """A test runner that a repository uses, with the evidence and its test files."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, Literal
 
+from rerunner.common.records import record
 from rerunner.proof.detection import Detection
 from rerunner.proof.reports import Case
 
@@ -14,7 +15,7 @@ CommandOutcome = Literal["pass", "fail", "did-not-run"]
 ProofVerdict = Literal["VERIFIED", "NOT-REPRODUCED", "STILL-FAILING", "BROKEN-BY-HEAD", "ERROR"]
 
 
-@dataclass(frozen=True)
+@record
 class Repro:
     """A request to prove a fix: the two commits, and the test to run on each."""
 
@@ -36,7 +37,7 @@ class Repro:
     withheld: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True)
+@record
 class ProofPlan:
     """The test command, and the files to copy into both checkouts."""
 
@@ -46,7 +47,7 @@ class ProofPlan:
     detection: Detection | None = None
 
 
-@dataclass(frozen=True)
+@record
 class CommandRun:
     """The result of running the test command once."""
 
@@ -62,7 +63,7 @@ class CommandRun:
     has_every_case: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class SideResult:
     """The test's results on one commit."""
 
@@ -104,7 +105,7 @@ class SideResult:
         }
 
 
-@dataclass(frozen=True)
+@record
 class Proof:
     """The verdict on a fix, with each side's results."""
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from rerunner.common.records import record
 
 # A shell word with no command inside it, or one of the operators that our own commands use.
 _TOKEN = re.compile(r""" *(&&|[()]|(?:'[^']*'|"(?:[^"\\`$]|\$(?!\())*"|\\.|\$(?!\()|[^\s'"\\`$&|;<>()#])+)""")
@@ -33,7 +34,7 @@ _FLAGS = {
 _CARGO_VARIABLES = "CARGO_TERM_QUIET=false "
 
 
-@dataclass(frozen=True)
+@record
 class Reporting:
     """A test command as it is run, and where its reports will be."""
 

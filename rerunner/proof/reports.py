@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
 
 from rerunner.common.files import read_limited
+from rerunner.common.records import record
 from rerunner.common.text import without_colour
 from rerunner.common.values import as_dicts, json_object
 
@@ -31,7 +31,7 @@ _CARGO_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Case:
     """One test's result."""
 

@@ -6,10 +6,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import listed, plain_output, plural
 
 FULL_DISK = "no space left"
@@ -91,7 +91,7 @@ _RECOMMENDATIONS: dict[Classification, Recommendation] = {
 _PASSES, _FAILURES = ("success", "pass", "passed"), ("failure", "fail", "failed", "error")
 
 
-@dataclass(frozen=True)
+@record
 class PastRun:
     """An earlier run of a check: its status, and the words of its failure."""
 
@@ -99,7 +99,7 @@ class PastRun:
     error_signature: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class PastSummary:
     """Counts of a check's earlier passes and failures."""
 
@@ -109,7 +109,7 @@ class PastSummary:
     same_signature_failures: int
 
 
-@dataclass(frozen=True)
+@record
 class Triage:
     """What kind of failure this is, what to do about it, and why."""
 

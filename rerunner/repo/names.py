@@ -8,11 +8,11 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.repo.fetching import Fetcher
 from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.repository import Repository
@@ -27,7 +27,7 @@ _RECORD = "rerunner-names.json"
 _DEEPER = (50, 250, 1000)
 
 
-@dataclass(frozen=True)
+@record
 class Names:
     """What a commit is called in a workspace."""
 
@@ -45,7 +45,7 @@ def names_at(repository: Repository, ref: str | None) -> Names:
     return Names(_branch(repository) or USUAL_BRANCH, _nearest(repository.root, commit) if commit else ())
 
 
-def record(root: Path, names: Mapping[str, Names]) -> None:
+def save_names(root: Path, names: Mapping[str, Names]) -> None:
     """Stores commits' names in the repository at `root`, for `names_at` to give."""
     rows = {commit: [each.branch, *each.tags] for commit, each in names.items()}
     _git_path(root, _RECORD).write_text(json.dumps(rows), encoding="ascii")
@@ -69,7 +69,7 @@ def learn_from_origin(repository: Repository, fetcher: Fetcher, refs: Iterable[s
         found[commit] = Names(branch, nearest or _nearest(repository.root, commit))
     # A checkout that cannot be written to still has its own refs to go by.
     with suppress(OSError):
-        record(repository.root, found)
+        save_names(repository.root, found)
 
 
 def _branch(repository: Repository) -> str | None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.repo import renames
 from rerunner.repo.git import GitError, git_text
 from rerunner.repo.listing import Entry, differing
@@ -17,7 +18,7 @@ WORKING_TREE = "working tree"
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 
 
-@dataclass(frozen=True)
+@record
 class Side:
     """One side of a review: its ref, its commit and its files."""
 
@@ -27,7 +28,7 @@ class Side:
     tree: Tree
 
 
-@dataclass(frozen=True)
+@record
 class Sides:
     """Base and head, with the paths that differ between them."""
 

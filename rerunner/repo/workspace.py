@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
+from rerunner.common.records import record
 from rerunner.repo.git import GitError, git, git_text
 from rerunner.repo.listing import EXECUTABLE, FILE, SUBMODULE, Entry
 from rerunner.repo.names import USUAL_BRANCH, Names
@@ -33,7 +34,7 @@ _CONFIG = f"""[core]\ncheckStat = minimal\ntrustctime = false
 [user]\nname = {_NAME}\nemail = {_EMAIL}\n[gc]\nauto = 0\n"""
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Snapshot:
     """Files of the repository at `source`. Nothing is read from its working tree."""
 

@@ -6,10 +6,12 @@ All text is plain, and the renderers escape it. In sentences, `backticks` mark n
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Flag, auto
 from itertools import compress
 from typing import Literal
+
+from rerunner.common.records import record
 
 
 class Medium(Flag):
@@ -26,12 +28,12 @@ TERMINAL, COMMENT, PAGE = Medium.TERMINAL, Medium.COMMENT, Medium.PAGE
 Style = Literal["plain", "quiet", "bold", "good", "very good", "warn", "alert", "bad", "very bad"]
 
 
-@dataclass(frozen=True)
+@record
 class _Shown:
     shown_in: Medium = field(default=TERMINAL | COMMENT | PAGE, kw_only=True)
 
 
-@dataclass(frozen=True)
+@record
 class Paragraph(_Shown):
     """One sentence, or several that each get a line. Left out when empty."""
 
@@ -43,14 +45,14 @@ class Paragraph(_Shown):
         return [self.text] if isinstance(self.text, str) else self.text or ()
 
 
-@dataclass(frozen=True)
+@record
 class Bullets(_Shown):
     """A list of sentences. Left out when empty."""
 
     items: Sequence[str]
 
 
-@dataclass(frozen=True)
+@record
 class Heading(_Shown):
     """A title inside a section. `name` follows it, and `hint` is as in `Section`."""
 
@@ -59,7 +61,7 @@ class Heading(_Shown):
     hint: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Diff(_Shown):
     """The unified diff of the item called `name`."""
 
@@ -67,7 +69,7 @@ class Diff(_Shown):
     patch: str
 
 
-@dataclass(frozen=True)
+@record
 class Column(_Shown):
     """A table's column. Its `kind` decides how cells are set.
 
@@ -80,7 +82,7 @@ class Column(_Shown):
     heading_is_name: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Cell:
     """A table's cell that needs more than a string."""
 
@@ -108,7 +110,7 @@ class Row:
         self.urgent = urgent
 
 
-@dataclass(frozen=True)
+@record
 class Table(_Shown):
     """Rows under column headings. Left out when it has no row."""
 
@@ -124,7 +126,7 @@ class Table(_Shown):
     remark_after: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class FindingCard:
     """One finding, in words."""
 
@@ -140,14 +142,14 @@ class FindingCard:
     close: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Findings(_Shown):
     """A list of findings."""
 
     cards: Sequence[FindingCard]
 
 
-@dataclass(frozen=True)
+@record
 class Details(_Shown):
     """Blocks folded away under a summary. A terminal shows them unfolded. Left out when empty."""
 
@@ -155,14 +157,14 @@ class Details(_Shown):
     blocks: Iterable[Block]
 
 
-@dataclass(frozen=True)
+@record
 class Repeated(_Shown):
     """The same few blocks for each of many things. A comment that is too long keeps the first groups."""
 
     groups: Iterable[Iterable[Block]]
 
 
-@dataclass(frozen=True)
+@record
 class Drawing(_Shown):
     """What only the page can draw: a file in templates/, and a function that gives its variables."""
 
@@ -174,7 +176,7 @@ class Drawing(_Shown):
 Block = Paragraph | Bullets | Heading | Diff | Table | Findings | Details | Repeated | Drawing
 
 
-@dataclass(frozen=True)
+@record
 class Section(_Shown):
     """A titled part of a report. With no title it continues the section before it.
 

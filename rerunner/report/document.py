@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from rerunner.common.records import record
 from rerunner.common.text import plural
 from rerunner.report.blocks import (
     Medium,
@@ -25,7 +26,7 @@ from rerunner.runs.records import AgentUsed, Run, TaskResult, TriggerResult
 SCRIPTED = "The model is scripted: the agent, its tools and the checks are real, and nothing was spent."
 
 
-@dataclass(frozen=True)
+@record
 class Document:
     """A report in words, for one medium: an opening, the sections, and closing facts."""
 

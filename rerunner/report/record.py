@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from rerunner import __version__
 from rerunner.checks.finding import Finding
+from rerunner.common.records import record
 from rerunner.context.change import Change, NotTested
 from rerunner.runs.records import (
     Ablated,
@@ -25,7 +25,7 @@ from rerunner.runs.records import (
 from rerunner.stats.shift import Shift
 
 
-@dataclass(frozen=True)
+@record
 class TaskInsight:
     id: str
     agent: str
@@ -39,7 +39,7 @@ class TaskInsight:
     missed_drop: float | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Pooled:
     """All the tasks in one test, which asks only whether head is lower."""
 
@@ -51,7 +51,7 @@ class Pooled:
     p_value: float
 
 
-@dataclass(frozen=True)
+@record
 class Insights:
     # One for each task with counted runs on both sides.
     tasks: tuple[TaskInsight, ...] = ()
@@ -66,14 +66,14 @@ class Insights:
 SCHEMA_VERSION = 1
 
 
-@dataclass(frozen=True)
+@record
 class Revision:
     ref: str
     # For the working tree, the commit that it rests on; None in a repository with no commit.
     sha: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class Report:
     schema_version: int = SCHEMA_VERSION
     outcome: Literal["passed", "blocked", "skipped"]

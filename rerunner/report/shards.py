@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner.checks.finding import Finding
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.context.change import Change
 from rerunner.report.behaviour.diff import with_behaviour
 from rerunner.report.insights import ran_on_both_sides, with_insights
@@ -22,7 +23,7 @@ _AGAIN = "Run every shard again, on the same commits and with the same options."
 _GRAVEST_FIRST: tuple[StopReason, ...] = ("interrupted", "refused", "cannot-run", "outage", "budget")
 
 
-@dataclass(frozen=True)
+@record
 class ShardReport:
     """One shard's report, and the folder that holds it."""
 

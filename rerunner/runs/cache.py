@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -21,6 +21,7 @@ from typing import Generic, TypeVar
 import msgspec
 
 from rerunner.common.files import replace_file
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.grading.diffs import read_diff
 from rerunner.grading.evidence import (
@@ -46,7 +47,7 @@ _RUN_FILES = ("transcript.jsonl", "stderr.txt", "agent.diff", "check.txt", EVIDE
 _CLOCK_SLACK_S = 0.05
 
 
-@dataclass(frozen=True)
+@record
 class _Entry(Generic[T]):
     value: T
     made_at: float
@@ -54,7 +55,7 @@ class _Entry(Generic[T]):
     alone: bool | None
 
 
-@dataclass(frozen=True)
+@record
 class RunCache:
     """The cache as one comparison sees it. With no `root`, it holds nothing and keeps nothing."""
 

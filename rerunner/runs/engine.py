@@ -6,10 +6,11 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from pathlib import Path
 
+from rerunner.common.records import record
 from rerunner.gateway.script import Script
 from rerunner.gateway.server import Gateway
 from rerunner.model_client.providers import Access
@@ -39,7 +40,7 @@ from rerunner.suite.records import Suite
 _MOST_DEFAULT_JOBS = 4
 
 
-@dataclass(frozen=True)
+@record
 class RunEngine:
     """An open sandbox, gateway and worker pool, from which schedulers are made."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from rerunner.common.records import record
 from rerunner.runs.isolation.toolchains import toolchain_variables
 
 PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy")
@@ -17,7 +18,7 @@ CERTIFICATES = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Environment:
     """The variables for a run's steps, and the values among them that must be masked."""
 

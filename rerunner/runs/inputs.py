@@ -6,9 +6,10 @@ A new kind of comparison is one more builder, whose result goes to `pipeline.rev
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from rerunner.common.records import record
 from rerunner.context.change import Change
 from rerunner.context.model import Context
 from rerunner.repo.repository import Repository
@@ -20,7 +21,7 @@ from rerunner.suite.read import suite_in
 from rerunner.suite.records import Suite
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class ReviewInputs:
     """The two variants that a review compares, how their files differ, and the suite to run on both."""
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from rerunner import agents
 from rerunner.agents.interface import ModelAccess
+from rerunner.common.records import record
 from rerunner.gateway.forwarding import Forwarding
 from rerunner.model_client.client import ModelClient, NoAnswer
 from rerunner.model_client.providers import APIS, PROVIDERS, Access
@@ -15,7 +16,7 @@ from rerunner.model_client.providers import APIS, PROVIDERS, Access
 _MAX_TOKENS = 16
 
 
-@dataclass(frozen=True)
+@record
 class ModelTrial:
     """What one request showed. "unknown" is all that says nothing certain of the key or the model."""
 

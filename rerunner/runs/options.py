@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rerunner.common.records import record
 from rerunner.runs.cleanup import CleanupScope
 from rerunner.runs.isolation import KINDS
 from rerunner.runs.records import Progress
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from rerunner.gateway.script import Script
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class RunOptions:
     """The caller's choices for the runs: where output goes, which tasks run, and how."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 
 from rerunner.agents.packages import Installation
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import listed, nearest
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree
@@ -29,7 +30,7 @@ from rerunner.suite.records import Suite, Task
 NONE_REACHED = "The change reaches no task's `paths`."
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Arm:
     """A variant applied to one task and one agent. All of its runs start alike."""
 
@@ -61,7 +62,7 @@ class Arm:
         return self.variant.visible
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Comparison:
     """Base's arm and head's arm for one task and one agent."""
 
@@ -78,7 +79,7 @@ class Comparison:
         return self.base, self.head
 
 
-@dataclass(frozen=True)
+@record
 class PendingRun:
     """A run that is still to be made."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from rerunner.agents.observation import LoadedFile, Offer
 from rerunner.common.errors import CannotRun
 from rerunner.common.processes import Cancelled
+from rerunner.common.records import record
 from rerunner.gateway.actions import Read
 from rerunner.gateway.script import Rule, Script
 from rerunner.runs.engine import RunEngine
@@ -19,7 +20,7 @@ from rerunner.suite.records import Task
 _TIMEOUT_S = 120
 
 
-@dataclass(frozen=True)
+@record
 class ProbeResult:
     """What the agent sent to the model in one probe run."""
 

@@ -7,12 +7,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.agents.shell import SimpleCommand, simple_commands, unguarded_commands
 from rerunner.common.errors import CannotRun
 from rerunner.common.processes import execute, shell
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import Tree
 from rerunner.runs.isolation.sandbox import SandboxDir
@@ -33,7 +33,7 @@ _INTERPRETERS = frozenset(("bash", "sh", "zsh"))
 _SETS_PATH = re.compile(r"\bPATH\+?=")
 
 
-@dataclass(frozen=True)
+@record
 class ProgramProblem:
     """A program that the runs would lack, or one that could not be checked."""
 
@@ -42,7 +42,7 @@ class ProgramProblem:
     fix: str
 
 
-@dataclass(frozen=True)
+@record
 class _Step:
     """One shell command of the suite."""
 

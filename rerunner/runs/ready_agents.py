@@ -5,13 +5,14 @@ from __future__ import annotations
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner import agents
 from rerunner.agents.install import find_executable, how_to_install
 from rerunner.agents.interface import AgentRunner, ModelAccess
 from rerunner.common.errors import CannotRun
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.options import RunOptions
@@ -19,7 +20,7 @@ from rerunner.runs.variants import Variant
 from rerunner.suite.variables import why_refused
 
 
-@dataclass(frozen=True)
+@record
 class ReadyAgent:
     """One installed version of an agent, with its access to a model."""
 

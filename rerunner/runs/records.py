@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from rerunner.agents.observation import Denial, DeniedBy, FailedHook, LoadedFile, Tokens, ToolCall
 from rerunner.checks.finding import Finding
+from rerunner.common.records import record
 from rerunner.context.change import Change, NotTested
 from rerunner.grading.behaviour import BehaviourKind
 from rerunner.grading.interface import Grade
@@ -30,7 +30,7 @@ NO_TASKS = "There are no tasks to run. `rerunner init` starts a suite, and `reru
 SIDES: tuple[SideName, SideName] = ("base", "head")
 
 
-@dataclass(frozen=True)
+@record
 class Run:
     side: SideName
     outcome: Outcome
@@ -101,7 +101,7 @@ class Run:
         return not self.grades or any(grade.name == "check" and not grade.passed for grade in self.grades)
 
 
-@dataclass(frozen=True)
+@record
 class Counts:
     passed: int
     failed: int
@@ -109,7 +109,7 @@ class Counts:
     counted: int
 
 
-@dataclass(frozen=True)
+@record
 class PieceResult:
     """One row of a root-cause table: head with this piece, or these pieces, restored to base."""
 
@@ -121,14 +121,14 @@ class PieceResult:
     skipped: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class GradeCounts:
     passed: int
     # Runs in which the grade is known.
     counted: int
 
 
-@dataclass(frozen=True)
+@record
 class GradeResult:
     """One grade over many runs: a task's own, or a suite-wide entry over all the tasks that it applies to."""
 
@@ -146,13 +146,13 @@ class GradeResult:
     root_cause_summary: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Seen:
     seen: int
     runs: int
 
 
-@dataclass(frozen=True)
+@record
 class Behaviour:
     """One row of the behaviour diff: something that the agent did more often on one side."""
 
@@ -180,7 +180,7 @@ class Behaviour:
     denied_source: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class BehaviourMention:
     """A changed line or file that names something which a run did."""
 
@@ -194,7 +194,7 @@ class BehaviourMention:
     named_as: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class TaskResult:
     id: str
     agent: str
@@ -231,7 +231,7 @@ class TaskResult:
         return counted[: self.adaptive[0]] if self.adaptive else counted
 
 
-@dataclass(frozen=True)
+@record
 class PromptResult:
     """One prompt of a trigger. A run passed when the skill did the right thing, be that to fire or not."""
 
@@ -253,7 +253,7 @@ class PromptResult:
         return self.base.passed * self.head.counted != self.head.passed * self.base.counted
 
 
-@dataclass(frozen=True)
+@record
 class TriggerResult:
     """When one skill fired, with one agent."""
 
@@ -282,7 +282,7 @@ class TriggerResult:
         return tuple(run for prompt in self.prompts for run in prompt.runs)
 
 
-@dataclass(frozen=True)
+@record
 class AgentUsed:
     name: str
     version: str | None
@@ -297,7 +297,7 @@ class AgentUsed:
     base_version: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Planned:
     """What a dry run expects of one task with one agent. Runs are those still to be made, on both sides."""
 
@@ -325,7 +325,7 @@ class Planned:
     trigger: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class JudgeForecast:
     """What a dry run expects the rubrics to add."""
 
@@ -337,7 +337,7 @@ class JudgeForecast:
     likely_usd: float | None
 
 
-@dataclass(frozen=True)
+@record
 class Forecast:
     """What a dry run says of the review as a whole."""
 
@@ -352,7 +352,7 @@ class Forecast:
     obstacles: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class Shard:
     index: int
     of: int
@@ -364,7 +364,7 @@ class Shard:
     refused: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Ablated:
     """What removing one piece of the handbook did."""
 
@@ -385,7 +385,7 @@ class Ablated:
     reason: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class RunsResult:
     """The runs' part of the report. Most fields are copied into `Report`."""
 
@@ -416,7 +416,7 @@ class RunsResult:
     ablation_runs: int = 0
 
 
-@dataclass(frozen=True)
+@record
 class Progress:
     """How far the runs have got, for the progress display."""
 

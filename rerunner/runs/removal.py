@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from rerunner.agents import published
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import listed, nearest
 from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.model import Context, ContextItem
@@ -20,7 +20,7 @@ from rerunner.repo.tree import Tree, parent
 _NAMED_KINDS = ("skill", "command", "subagent")
 
 
-@dataclass(frozen=True)
+@record
 class Removal:
     """A piece that can be taken out: whole files, or one section of one file."""
 

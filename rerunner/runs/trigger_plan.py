@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from rerunner.agents import AGENTS, published
+from rerunner.common.records import record
 from rerunner.common.text import listed
 from rerunner.common.values import distinct
 from rerunner.context.markdown import split_frontmatter
@@ -32,7 +33,7 @@ _NONE_DUE = "No trigger was due: no skill's name or description changed, and no 
 _LISTING = ("description", "when_to_use", "disable-model-invocation", "paths")
 
 
-@dataclass(frozen=True)
+@record
 class _Subject:
     """A trigger's skill, as one agent meets it on the two sides."""
 

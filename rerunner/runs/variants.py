@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from rerunner import agents
+from rerunner.common.records import record
 from rerunner.context.model import Context
 from rerunner.repo.tree import Tree
 from rerunner.runs.records import SideName
 from rerunner.suite.records import Suite
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Variant:
     """One side of a comparison, for all tasks: base, head, another model, or a root-cause trial.
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate
 from math import exp, log, log2
 from typing import Literal, NamedTuple
 
+from rerunner.common.records import record
 from rerunner.stats.cause_search import Pieces, Score
 from rerunner.stats.sensitivity import drop_not_ruled_out
 from rerunner.stats.verdict import ALPHA, p_lower
@@ -57,7 +58,7 @@ class OutOfRuns(Exception):
     """Raised by a `Play` to end the search, which keeps what it has settled."""
 
 
-@dataclass(frozen=True)
+@record
 class Contrast:
     """One measure's runs with a piece and without it."""
 
@@ -68,7 +69,7 @@ class Contrast:
     without_runs: int
 
 
-@dataclass(frozen=True)
+@record
 class Effect:
     """What removing one piece did."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
 
+from rerunner.common.records import record
 from rerunner.stats.verdict import ALPHA, p_lower
 
 MOST_TRIED_SINGLY = 6
@@ -38,7 +38,7 @@ class Trial(NamedTuple):
 Play = Callable[[Sequence[Trial], int], Sequence[Score]]
 
 
-@dataclass(frozen=True)
+@record
 class Confirmation:
     """Fresh runs of a candidate cause, restored, against fresh runs of head."""
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import sqrt
+
+from rerunner.common.records import record
 
 _CONFIDENCE = 0.95
 # A shift is news with this many runs a side, one mean this many times the other, and the whole
@@ -16,7 +17,7 @@ _MARGIN = 0.1
 _LARGEST = 1e15
 
 
-@dataclass(frozen=True)
+@record
 class Shift:
     # Means for one run.
     base: float

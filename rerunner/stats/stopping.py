@@ -7,9 +7,9 @@ Every flag crosses a boundary on fresh runs alone, so no cache can raise the cha
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
+from rerunner.common.records import record
 from rerunner.stats.boundary import early_limit
 from rerunner.stats.verdict import ALPHA, Verdict, p_lower, verdict_of
 
@@ -18,7 +18,7 @@ _FLAGS = ("REGRESSED", "IMPROVED")
 _SUSPECT = 2 * ALPHA
 
 
-@dataclass(frozen=True)
+@record
 class StoppingStep:
     """The stopping rule's decision.
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
+from rerunner.common.records import record
 
-@dataclass(frozen=True)
+
+@record
 class Pattern:
     """A JavaScript regular expression, or a glob."""
 
@@ -16,7 +17,7 @@ class Pattern:
     translated: str
 
 
-@dataclass(frozen=True)
+@record
 class TextMatches:
     """A text of the run has from `least` to `most` matches."""
 
@@ -28,7 +29,7 @@ class TextMatches:
     most: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class CallFilter:
     """Picks calls by the tool's name, and by their input as JSON."""
 
@@ -36,14 +37,14 @@ class CallFilter:
     input_match: Pattern | None = None
 
 
-@dataclass(frozen=True)
+@record
 class ToolUsed:
     calls: CallFilter
     least: int = 1
     most: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class ToolOrder:
     """Both were called, and the first call of `before` came before the first of `after`."""
 
@@ -51,7 +52,7 @@ class ToolOrder:
     after: CallFilter
 
 
-@dataclass(frozen=True)
+@record
 class FileCreated:
     glob: Pattern
     exists: bool = True
@@ -60,14 +61,14 @@ class FileCreated:
 Rule = TextMatches | ToolUsed | ToolOrder | FileCreated
 
 
-@dataclass(frozen=True)
+@record
 class Assertion:
     # The grade's name, such as `regex: names-the-version`.
     name: str
     rule: Rule
 
 
-@dataclass(frozen=True)
+@record
 class Needs:
     """What a run must record for some assertions, beyond what every run records."""
 

@@ -6,10 +6,10 @@ import re
 import shlex
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import printable
 from rerunner.context.globs import expand_braces
 from rerunner.suite.kinds import Field, Invalid, ValueType, list_of, quoted, refined, table, text
@@ -23,7 +23,7 @@ _REGEX_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{(?P<least>\d+)(?:,\
 _QUOTED = re.compile(r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'""")
 
 
-@dataclass(frozen=True)
+@record
 class Expectations:
     """One `expect` or `avoid` table, as written."""
 

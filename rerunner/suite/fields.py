@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import KW_ONLY, MISSING, dataclass, fields
+from dataclasses import KW_ONLY, MISSING, fields
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
+from rerunner.common.records import record
 from rerunner.suite.kinds import Field, ValueType
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class Fork(Enum):
     BASE_OR_DEFAULT = auto()
 
 
-@dataclass(frozen=True)
+@record
 class TaskField:
     """Declares a field of a task or of the whole suite. The three policies have no default on purpose."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from rerunner.common.records import record
 from rerunner.common.text import nearest, printable
 from rerunner.suite.lines import TomlPath
 
@@ -21,7 +21,7 @@ class Invalid(Exception):
         self.problem = problem
 
 
-@dataclass(frozen=True)
+@record
 class ValueType:
     """`read` checks a value and returns it in the form that the records hold."""
 
@@ -29,7 +29,7 @@ class ValueType:
     schema: dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Field:
     """A key of a TOML table, as the reader and the JSON Schema see it."""
 

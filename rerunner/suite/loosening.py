@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
+from rerunner.common.records import record
 from rerunner.common.text import plural
 from rerunner.repo.patterns import matches
 from rerunner.suite.expectations import KEYS
@@ -20,7 +21,7 @@ _MOST_NAMED = 5
 _TASKS = "\0"
 
 
-@dataclass(frozen=True)
+@record
 class Edit:
     """A field whose value differs between base and head."""
 

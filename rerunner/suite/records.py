@@ -6,10 +6,11 @@ list of loosenings and the limits on a fork all follow from it. Loosenings are l
 
 # No `from __future__ import annotations`: the declarations are read from the annotations.
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import Annotated, Any, Literal
 
 from rerunner.agents import AGENTS, DEFAULT_AGENT, loader
+from rerunner.common.records import record
 from rerunner.gateway.prices import Price
 from rerunner.repo.tree import Tree
 from rerunner.stats.boundary import MOST_ADAPTIVE_RUNS
@@ -84,7 +85,7 @@ def _goes_in_task() -> dict[str, str]:
 _EXPECTATIONS = expectations(_misplaced_in_expectations)
 
 
-@dataclass(frozen=True)
+@record
 class Task:
     """One [[task]], with the suite's defaults filled in."""
 
@@ -397,7 +398,7 @@ class Task:
         return not (self.trigger or self.check or self.expect or self.avoid or self.rubric or self.assertions)
 
 
-@dataclass(frozen=True)
+@record
 class CustomAgent:
     command: str
     loads_like: str
@@ -409,7 +410,7 @@ _CUSTOM_AGENT = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Waiver:
     check: str
     # A file, a folder or a glob, from the repository's root.
@@ -426,7 +427,7 @@ _WAIVER = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class LeftOut:
     """Something in an eval file that no task or trigger carries."""
 
@@ -443,7 +444,7 @@ class LeftOut:
         return f"{where}{'' if self.kept else ' is left out'}: {self.why}."
 
 
-@dataclass(frozen=True)
+@record
 class Suite:
     """The suite-wide fields, and the tasks."""
 

@@ -2,9 +2,9 @@
 
 # No `from __future__ import annotations`: the declarations are read from the annotations.
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any
 
+from rerunner.common.records import record
 from rerunner.suite import loosening
 from rerunner.suite.expectations import distinct_list
 from rerunner.suite.fields import NOT_IN_FILE, Cache, Fork, TaskField
@@ -16,7 +16,7 @@ _MANY_PROMPTS = 10
 _PROMPTS = distinct_list(text(500_000))
 
 
-@dataclass(frozen=True, kw_only=True)
+@record(kw_only=True)
 class SkillTrigger:
     """One [[trigger]], or one trigger list of an eval file, with the suite's defaults filled in."""
 
@@ -125,7 +125,7 @@ class SkillTrigger:
         return (*self.should, *self.should_not)
 
 
-@dataclass(frozen=True)
+@record
 class TriggerPrompt:
     """What makes a task one prompt of a trigger."""
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import lru_cache
 from typing import Any
 
 from rerunner.agents.limits import limit_patterns
+from rerunner.common.records import record
 from rerunner.common.values import Table
 from rerunner.context.globs import ANY_BRACES, expand_braces, split_commas
 from rerunner.context.markdown import split_frontmatter
@@ -26,7 +27,7 @@ _SYNTAX = re.compile(r"""^[!|>"']|^\[.*[^\]]$|^\{.*\}$|\s#""")
 _TAG_BEFORE_BRACKET = re.compile(r"([\[,][ \t]*!\w[^\s,\[\]{}]*)\](?=[ \t]*$)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@record
 class Frontmatter:
     """A file's frontmatter as Claude Code reads it."""
 

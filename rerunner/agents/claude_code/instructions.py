@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from itertools import product
 
@@ -12,6 +12,7 @@ from rerunner.agents.claude_code.instruction_files import InstructionFile, Instr
 from rerunner.agents.claude_code.model_limits import limits_for
 from rerunner.agents.claude_code.rule_order import MAX_IMPORT_HOPS, order_dependent_files
 from rerunner.agents.limits import limit_imports
+from rerunner.common.records import record
 from rerunner.common.values import Table
 from rerunner.context.change import ItemKind
 from rerunner.context.model import ContextItem, Reference, Trigger, estimate_tokens
@@ -25,7 +26,7 @@ _OUTSIDE = "it lies outside the starting directory"
 _EXTENSION = "files with its extension cannot be imported"
 
 
-@dataclass(frozen=True)
+@record
 class _Visit:
     """The state of the walk while it is in one directory."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from rerunner.agents.claude_code.settings import effective_settings
 from rerunner.agents.mcp_file import SERVERS, server_file_flaws
+from rerunner.common.records import record
 from rerunner.common.values import Table
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.ignored import misspelled_keys
@@ -37,7 +37,7 @@ _BY_TYPE = {"stdio": _LOCAL, **dict.fromkeys(("http", "streamable-http", "sse", 
 _TYPED = object_with({"type": one_of(*_BY_TYPE)})
 
 
-@dataclass(frozen=True)
+@record
 class McpServer:
     """One server entry of a `.mcp.json`."""
 

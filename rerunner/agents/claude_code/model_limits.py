@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+
+from rerunner.common.records import record
 
 # Models up to 4.6: a window of 200,000 tokens unless `[1m]` is asked for, at four characters a token.
 _OLDER = re.compile(r"claude-(?:3|(?:opus|sonnet|haiku)-4(?![-.]?[7-9](?!\d)))", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@record
 class ModelLimits:
     """How much text Claude Code sends for a given model."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents.codex.settings import CONFIG_FILE, DEFAULT_LIMIT, DIRECTORY, SYSTEM_PROMPT_KEY, Settings
 from rerunner.agents.files import file_item
+from rerunner.common.records import record
 from rerunner.context.files import MAX_FILE_BYTES, is_utf16
 from rerunner.context.model import ContextItem, Problem, estimate_tokens
 from rerunner.repo.tree import Tree, join, parent
@@ -18,7 +19,7 @@ _OPENING_BYTES = 1000
 _OWN_ENTRIES = ("config.toml", "hooks.json", "agents", "environments", "prompts", "rules", "skills")
 
 
-@dataclass(frozen=True)
+@record
 class ChainFile:
     """One instruction file on the way from the root to the starting directory."""
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from glob import escape
 from typing import NamedTuple
 
 from rerunner.agents.limits import limit_patterns
+from rerunner.common.records import record
 from rerunner.common.values import as_texts
 from rerunner.context.globs import expand_braces, glob_matches, split_commas
 from rerunner.context.model import Trigger
@@ -38,7 +38,7 @@ class Scope(NamedTuple):
     description: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class ViewTrigger(Trigger):
     """Fires on a view under `directory`. Its patterns are Copilot's, and start from the repository's root."""
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from rerunner.common.records import record
 
 _IMPORT = re.compile(r"(?<![^ \t\n])@([A-Za-z./][^ \t\n]*)")
 _BACKTICKS = re.compile("`{1,64}")
@@ -16,7 +17,7 @@ _QUOTED = re.compile(
 _Span = tuple[int, int]
 
 
-@dataclass(frozen=True)
+@record
 class Import:
     """One `@path` in a file's text."""
 

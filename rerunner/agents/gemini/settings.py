@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import codecs
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from rerunner.agents.gemini.no_effect import no_effect_flaws
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_texts, at
 from rerunner.context.config_file import ConfigFile, Dialect, Flaw, read_config
 from rerunner.context.model import Problem
@@ -56,7 +56,7 @@ _SHAPE = object_with(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     """Gemini CLI's project settings, looked up by dotted name."""
 

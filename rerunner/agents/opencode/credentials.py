@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from rerunner.agents import AGENTS
 from rerunner.agents.interface import LaunchInputs, ModelAccess
 from rerunner.common.errors import CannotRun
+from rerunner.common.records import record
 from rerunner.common.values import Table
 from rerunner.gateway.forwarding import Forwarding
 
 
-@dataclass(frozen=True)
+@record
 class _ModelProvider:
     """One model provider: its protocol, SDK package, variables and defaults."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import reduce
 
 from rerunner.agents.opencode.schema import DIALECT
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_dict, merged
 from rerunner.context.config_file import ConfigFile, read_config
 from rerunner.context.model import Problem
@@ -22,7 +23,7 @@ FILE_REFERENCE = re.compile(r"\{file:([^}\n]{1,1024})\}")
 _BARE_PLACEHOLDER = re.compile(r"[:\[,]\s*\{(?:env|file):")
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     """OpenCode's configuration files and their merged values."""
 

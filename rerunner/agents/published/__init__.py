@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
+from rerunner.common.records import record
 from rerunner.common.values import Table
 from rerunner.context.json_document import JsonPath
 from rerunner.context.model import Context, ContextItem
@@ -19,7 +19,7 @@ PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
 _FILE_NAMES = ("SKILL.md", "plugin.json", "marketplace.json", "gemini-extension.json")
 
 
-@dataclass(frozen=True)
+@record
 class Manifest:
     """What describes a plugin or a marketplace to one agent: a file, or an entry in a marketplace's file."""
 
@@ -34,7 +34,7 @@ class Manifest:
     place: JsonPath = ()
 
 
-@dataclass(frozen=True)
+@record
 class Published:
     """One plugin, or one skill that is in no plugin. Several plugins of a marketplace may share a folder."""
 
@@ -74,7 +74,7 @@ class Published:
         return frozenset(places - {""})
 
 
-@dataclass(frozen=True)
+@record
 class Catalogue:
     """All that one tree publishes."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from rerunner.common.records import record
 from rerunner.suite.expectations import Entry
 
 
-@dataclass(frozen=True)
+@record
 class HandbookSection:
     """One section of an instruction file, an import or a rule."""
 
@@ -26,7 +26,7 @@ class HandbookSection:
     headings: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class DraftedEntry:
     """A suite-wide entry, and the sentence that orders or forbids it."""
 
@@ -37,7 +37,7 @@ class DraftedEntry:
     quote: str
 
 
-@dataclass(frozen=True)
+@record
 class DraftedTask:
     """A task that would tempt the agent to break a rule, and that rule in the handbook's words."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.authoring.drafting.records import HandbookSection
+from rerunner.common.records import record
 from rerunner.context.markdown import split_frontmatter
 
 # Longer text is data, and no rule.
@@ -20,7 +21,7 @@ _LEAD = re.compile(r".*:[*_ ]*|\*\*[^*]+\*\*")
 _SHELLS = ("", "bash", "sh", "shell", "zsh", "console")
 
 
-@dataclass(frozen=True)
+@record
 class Statement:
     """A paragraph or a list item on one line, or one line of a shell's code block."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 
 from rerunner.authoring.mining.history import MergedChange
+from rerunner.common.records import record
 from rerunner.common.text import plural
 from rerunner.proof.detection import runner_of
 from rerunner.proof.runners import RUNNERS
@@ -38,7 +38,7 @@ class Unfit(Exception):
     """A change cannot become a task. The message says why."""
 
 
-@dataclass(frozen=True)
+@record
 class Candidate:
     """A merged change that may become a task, split into its tests and its solution."""
 

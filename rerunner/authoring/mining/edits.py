@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.authoring.mining.candidates import Candidate
+from rerunner.common.records import record
 from rerunner.common.text import decode_utf8
 from rerunner.proof.runners import RUNNERS
 from rerunner.repo.tree import Tree
@@ -41,7 +41,7 @@ _LITERAL = re.compile(r"""(["'])((?:(?!\1)[^\\`]){3,80})\1""")
 _NOT_LOGIC = re.compile(r"(?:import|from|use|package)\b|#|//|/?\*|[\"']")
 
 
-@dataclass(frozen=True)
+@record
 class FileEdit:
     """One changed file: its old text, and its new lines."""
 
@@ -56,7 +56,7 @@ class FileEdit:
         return self.path.endswith(_CODE)
 
 
-@dataclass(frozen=True)
+@record
 class MergedEdits:
     """The lines that a candidate added to its tests and to its solution."""
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from urllib.parse import quote
 
 import msgspec
 
 from rerunner.authoring.mining.history import MergedChange, Story
+from rerunner.common.records import record
 from rerunner.forges.api import Api
 from rerunner.forges.forge import Log
 from rerunner.repo.git import GitError, git_text
@@ -36,7 +36,7 @@ class _Post(msgspec.Struct):
         return self.body or self.description or ""
 
 
-@dataclass(frozen=True)
+@record
 class _ForgeKind:
     """Where one forge's API is, and how its paths and its token are spelled."""
 
@@ -78,7 +78,7 @@ _KINDS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class ForgeText:
     """Reads pull requests and their issues from one project on a forge."""
 

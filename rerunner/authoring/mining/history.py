@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from datetime import datetime
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import decode_utf8
 from rerunner.repo.git import git
 from rerunner.repo.repository import Repository
@@ -23,7 +23,7 @@ _CATCH_UP = re.compile(r"Merge (?:branch '[^']+' of |remote-tracking branch '\w+
 _MERGE_SUBJECT = re.compile(r"Merge (?:pull request|branch|remote-tracking branch|commit) |Merged in ")
 
 
-@dataclass(frozen=True)
+@record
 class Story:
     """What people wrote about a change."""
 
@@ -32,7 +32,7 @@ class Story:
     issues: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@record
 class MergedChange:
     """A commit on the branch's first-parent line: a merge, a squash or a plain commit."""
 
@@ -93,8 +93,8 @@ def _log(repository: Repository, *args: str) -> list[MergedChange]:
         "--",
     )
     changes = []
-    for record in decode_utf8(output).split("\0")[:-1]:
-        header, _, message = record.partition("\n")
+    for entry in decode_utf8(output).split("\0")[:-1]:
+        header, _, message = entry.partition("\n")
         commit, *parents = header.split()
         changes.append(MergedChange(commit, tuple(parents), message.strip()))
     return changes

@@ -5,13 +5,14 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents import AGENTS
 from rerunner.authoring.mining.candidates import Candidate, Unfit
 from rerunner.authoring.mining.checkouts import CheckoutPool, SharedCheckout, dependencies_of
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.common.text import last_lines, plain_output
 from rerunner.proof.detection import runner_of, test_command
 from rerunner.proof.records import Proof, ProofPlan, Repro, SideResult
@@ -33,7 +34,7 @@ _REASONS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Trial:
     """What running one candidate's tests showed."""
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from rerunner import agents
 from rerunner.authoring.mining.candidates import Candidate
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.context.globs import is_glob, scope_matches
 from rerunner.context.mentions import mentions, possible_targets
 from rerunner.context.model import ContextItem
@@ -26,7 +26,7 @@ _CODE_NAME = re.compile(r"((?=.*(?:[a-z][A-Z]|[^\W_]_[^\W_]|\w\.\w|^__|\(\)$))[A
 _MOST_QUOTED = 200
 
 
-@dataclass(frozen=True)
+@record
 class Touch:
     """A section or a scoped rule, and how a change meets it."""
 
@@ -37,7 +37,7 @@ class Touch:
     quote: str
 
 
-@dataclass(frozen=True)
+@record
 class _Section:
     """What a section names, each with the line that names it."""
 

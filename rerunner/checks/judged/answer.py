@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import msgspec
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.texts import text_of
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.model_client.client import NoAnswer
 from rerunner.repo.sides import Sides
 
@@ -20,7 +20,7 @@ _MAX_CHARACTERS = 400
 _MIN_QUOTE_CHARACTERS = 6
 
 
-@dataclass(frozen=True)
+@record
 class _Quote:
     """Text that the judge says it copied from a file."""
 
@@ -28,7 +28,7 @@ class _Quote:
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class _Claim:
     """One fault that the judge reports, not yet verified."""
 
@@ -38,7 +38,7 @@ class _Claim:
     fix: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class _Answer:
     """The judge's whole answer."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 from rerunner.common.masking import mask, mask_settings
+from rerunner.common.records import record
 from rerunner.common.text import decode_utf8
 from rerunner.context.model import Context
 from rerunner.context.patch import patch
@@ -51,7 +51,7 @@ ANSWER_SCHEMA = _object_schema(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Question:
     """The text to send to the judge, and which instruction files it holds."""
 

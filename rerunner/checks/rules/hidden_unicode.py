@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import CheckInput, RawFinding, Repair, excerpt
 from rerunner.checks.texts import scan
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 
 CHECK = "hidden-unicode"
 _MOST_NAMED = 3
@@ -47,7 +47,7 @@ _ENCODED_LENGTH = 8
 _MARKUP = frozenset("`@*/{<")
 
 
-@dataclass(frozen=True)
+@record
 class HiddenRun:
     """A run of invisible characters. 1-based."""
 

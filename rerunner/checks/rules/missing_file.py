@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, cached_property
 from itertools import islice
 
@@ -17,6 +17,7 @@ from rerunner.checks.path_index import SAMPLES, Move, PathIndex, respell
 from rerunner.checks.published_references import is_bundled
 from rerunner.checks.supplied_files import is_supplied
 from rerunner.checks.texts import MAX_FAULTS_PER_FILE, text_of
+from rerunner.common.records import record
 from rerunner.common.text import listed
 from rerunner.context.commands import occurrences, with_position
 from rerunner.context.files import text_or_empty
@@ -131,7 +132,7 @@ def _everywhere(path_index: PathIndex, reference: Reference, text: str, new: str
 # Paths that the text names.
 
 
-@dataclass(frozen=True)
+@record
 class _Loss:
     """One mention of a path that base has and head lacks."""
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from rerunner.cli.main import COMMANDS, build_parser
 from rerunner.cli.output import PASSED, emit
+from rerunner.common.records import record
 
 EXAMPLES = ("rerunner completion fish > ~/.config/fish/completions/rerunner.fish",)
 
 
-@dataclass(frozen=True)
+@record
 class CommandSpec:
     path: tuple[str, ...]
     words: tuple[str, ...]  # its subcommands, or its argument's choices

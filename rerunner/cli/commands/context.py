@@ -8,7 +8,7 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents import find, loader
 from rerunner.agents.published import Published, catalogue
@@ -17,6 +17,7 @@ from rerunner.cli import options
 from rerunner.cli.output import PASSED, emit, emit_json, say, takes_colour
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.common.text import plural, printable
 from rerunner.context.diff import missing_imports
 from rerunner.context.model import BYTES_PER_TOKEN, Context, ContextItem, Problem
@@ -42,7 +43,7 @@ _WIDEST_NAME = 40
 _NARROWEST_REASON = 20
 
 
-@dataclass(frozen=True)
+@record
 class ContextView:
     cwd: str
     # Of a terminal. In a pipe nothing is wrapped or left out.
@@ -50,7 +51,7 @@ class ContextView:
     most_rows: int | None
 
 
-@dataclass(frozen=True)
+@record
 class _Row:
     item: ContextItem
     branch: str

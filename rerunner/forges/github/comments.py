@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from rerunner.common.records import record
 from rerunner.forges.api import ApiError
 from rerunner.forges.github.payloads import IssueComment, PullRequestPayload, User, ViewerAnswer
 from rerunner.forges.thread import Comment, Thread
@@ -11,7 +10,7 @@ from rerunner.forges.thread import Comment, Thread
 _ACTIONS_BOT = "github-actions[bot]"
 
 
-@dataclass(frozen=True)
+@record
 class PullRequestThread(Thread):
     """Lists, posts and edits a pull request's comments through GitHub's API."""
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from msgspec import Struct
 
+from rerunner.common.records import record
 from rerunner.forges.thread import Comment, Thread
 
 
@@ -24,7 +23,7 @@ class _MergeRequest(Struct, frozen=True):
     sha: str
 
 
-@dataclass(frozen=True)
+@record
 class MergeRequestThread(Thread):
     """Lists, posts and edits a merge request's notes through GitLab's API."""
 

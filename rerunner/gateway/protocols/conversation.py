@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Literal
 
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_dict, as_dicts, as_text, json_object, strings
 
 MAX_KEPT_CHARACTERS = 64 * 2**20
@@ -15,13 +15,13 @@ Role = Literal["system", "user", "model"]
 _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant": "model", "model": "model"}
 
 
-@dataclass(frozen=True)
+@record
 class Text:
     role: Role
     text: str
 
 
-@dataclass(frozen=True)
+@record
 class CallPart:
     """A tool call as the model's protocol spells it."""
 
@@ -35,7 +35,7 @@ class CallPart:
         return json_object(self.input) or {}
 
 
-@dataclass(frozen=True)
+@record
 class Result:
     # None when the request no longer holds the call.
     call: CallPart | None

@@ -9,8 +9,9 @@ import json
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from rerunner.common.records import record
 from rerunner.common.values import Table, as_dict, as_dicts, as_text
 from rerunner.gateway.protocols.conversation import (
     MAX_KEPT_CHARACTERS,
@@ -26,7 +27,7 @@ from rerunner.gateway.protocols.conversation import (
 _RESULT_START = 2000
 
 
-@dataclass(frozen=True)
+@record
 class ModelLog:
     """The tool calls and the closing messages of a run's agent and subagents, in order."""
 

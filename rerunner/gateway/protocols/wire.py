@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal, Protocol
 
+from rerunner.common.records import record
 from rerunner.common.values import Table
 from rerunner.gateway.actions import ScriptedCall
 from rerunner.gateway.failures import Failure
@@ -20,7 +21,7 @@ EVENT_STREAM = "text/event-stream"
 DATA_FIELD = b"data:"
 
 
-@dataclass(frozen=True)
+@record
 class ModelRequest:
     """An agent's request to the model, in one form for every API."""
 
@@ -38,7 +39,7 @@ def conversation_of(messages: object) -> int:
     return hash(str(messages[:1] if isinstance(messages, list) else messages))
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     """What one stream event, or one whole response, says about its request."""
 
@@ -51,7 +52,7 @@ class Reading:
     keeps_alive: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Reply:
     """A turn of the scripted model."""
 

@@ -6,8 +6,8 @@ import json
 import re
 import shlex
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
+from rerunner.common.records import record
 from rerunner.proof.runners.runner import (
     Framework,
     ReadsFile,
@@ -29,7 +29,7 @@ _LOADING_FLAG = re.compile(
 _JEST_MODULES = "--experimental-vm-modules"
 
 
-@dataclass(frozen=True)
+@record
 class _Library:
     """A JavaScript test library: how to recognise it and how to start it."""
 
@@ -62,7 +62,7 @@ _FRAMEWORKS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Package:
     """What a package.json says about its tests."""
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.common.text import decode_utf8
 from rerunner.repo.tree import join, parents
 
 ReadsFile = Callable[[str], bytes]
 
 
-@dataclass(frozen=True)
+@record
 class Framework:
     """One test runner: how to find its tests, start them and read their output."""
 

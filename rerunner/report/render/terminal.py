@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rerunner.common.records import record
 from rerunner.common.text import printable
 from rerunner.report.blocks import (
     TERMINAL,
@@ -47,7 +47,7 @@ _WIDEST_COLUMN = 32
 _LINE_WIDTH = 80
 
 
-@dataclass(frozen=True)
+@record
 class _Line:
     cells: Sequence[_Span] = ()
     indent: int = 0

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from posixpath import dirname
 
 from rerunner.checks.finding import Finding
+from rerunner.common.records import record
 from rerunner.common.text import listed, plural
 from rerunner.context.change import Change
 from rerunner.report.blocks import PAGE, Block, Cell, Column, Details, Paragraph, Row, Section, Style, Table
@@ -30,7 +31,7 @@ _COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
+@record
 class Skill:
     """All that a report holds about one skill."""
 

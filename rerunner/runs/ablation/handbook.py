@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from rerunner.common.records import record
 from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.model import ContextItem, estimate_tokens
 from rerunner.context.sections import sections_of
@@ -19,7 +19,7 @@ _PROJECT_FILE = "The project may need this file, so it is tested only through th
 _FRONTMATTER = "It holds the frontmatter, without which the skill would not be offered."
 
 
-@dataclass(frozen=True)
+@record
 class HandbookPiece:
     """A piece of the handbook, as one agent finds it in one task."""
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname
 
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.grading.evidence import read_evidence
 from rerunner.repo.workspace import Snapshot
 from rerunner.runs import plan
@@ -27,7 +28,7 @@ from rerunner.runs.results.run_file import masked_for_cache
 from rerunner.runs.variants import Variant
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class TrialRuns:
     """One trial of one task: its arm, and the runs that it has, by number."""
 

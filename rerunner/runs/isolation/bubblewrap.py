@@ -6,11 +6,11 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
+from rerunner.common.records import record
 from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Visibility
 from rerunner.runs.isolation.toolchains import SYSTEM_DIRECTORIES
 
@@ -21,7 +21,7 @@ _NAMESPACES = ("--unshare-pid", "--unshare-ipc", "--new-session", "--cap-drop", 
 _AS_NOBODY = ("--unshare-user", "--uid", "65534", "--gid", "65534")
 
 
-@dataclass(frozen=True)
+@record
 class Bubblewrap:
     """The sandbox that wraps each command in `bwrap`."""
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
 from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
+from rerunner.common.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Visibility:
     """What a run may see of this machine, beside the system directories."""
 
@@ -24,7 +24,7 @@ class Visibility:
     nests: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class SandboxDir:
     """One run's real directory, and a serial number that no other run of the review has."""
 

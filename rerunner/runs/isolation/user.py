@@ -10,12 +10,12 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from rerunner.agents.interface import RunPaths
 from rerunner.common.processes import Command
+from rerunner.common.records import record
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Visibility
 
@@ -23,7 +23,7 @@ from rerunner.runs.isolation.sandbox import Sandbox, SandboxDir, Unavailable, Vi
 _FIRST_ID, _IDS = 20_000, 40_000
 
 
-@dataclass(frozen=True)
+@record
 class OwnUser:
     """The sandbox that gives each run a user id of its own."""
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner.common.masking import mask
+from rerunner.common.records import record
 from rerunner.gateway.prices import Price, price_of
 from rerunner.gateway.script import Script
 from rerunner.gateway.server import Gateway
@@ -29,7 +30,7 @@ _CHARACTERS_PER_TOKEN = 2.5
 _MOST_SILENCES = 8
 
 
-@dataclass(frozen=True)
+@record
 class Case:
     """One run to judge. Its folder holds its evidence and its diff."""
 
@@ -39,7 +40,7 @@ class Case:
     evidence: RunEvidence
 
 
-@dataclass(frozen=True)
+@record
 class Ruling:
     """A run's evidence with this judge's judgments, failed ones included, and what the new ones cost."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from posixpath import dirname
 from typing import Literal, NamedTuple
 
 from rerunner.common.errors import CannotRun
 from rerunner.common.masking import mask
 from rerunner.common.processes import Cancelled
+from rerunner.common.records import record
 from rerunner.runs.engine import RunEngine
 from rerunner.runs.plan import Arm, Comparison, PendingRun
 from rerunner.runs.records import INTERRUPTED, SIDES, PieceResult, Run, TaskResult
@@ -25,7 +25,7 @@ _NOTHING_TO_TRY = "No piece of the change can have reached the model, so the dro
 _STOPPED_EARLY = "The search stopped early and names no cause:"
 
 
-@dataclass(frozen=True)
+@record
 class Target:
     """What a search tries to bring back: a task's outcome, one of its grades, or a suite-wide entry."""
 

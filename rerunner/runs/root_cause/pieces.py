@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner import agents
+from rerunner.common.records import record
 from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem
@@ -24,7 +25,7 @@ from rerunner.runs.records import SIDES, Run
 from rerunner.runs.root_cause.settings import SettingsSplit
 
 
-@dataclass(frozen=True)
+@record
 class Piece:
     """A part of a change that can be restored alone: a section, a setting, a file or a group of files."""
 

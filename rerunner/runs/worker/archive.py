@@ -6,14 +6,15 @@ import io
 import os
 import tarfile
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 
+from rerunner.common.records import record
 from rerunner.repo.listing import SYMLINK
 
 UNPACK = "tar -xmof -"
 
 
-@dataclass(frozen=True)
+@record
 class Scaffold:
     """An eval case's script that prepares its workspace, packed with the files beside it."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from rerunner.common.errors import RerunnerError
+from rerunner.common.records import record
 from rerunner.repo.listing import SUBMODULE
 from rerunner.repo.patterns import matches_from_root
 from rerunner.repo.tree import Tree, is_within, parents
@@ -14,7 +15,7 @@ from rerunner.runs.worker.archive import archive
 from rerunner.suite.records import Task
 
 
-@dataclass(frozen=True)
+@record
 class CheckFiles:
     # A script that makes way for the files. Run inside the sandbox, where the agent's links do no harm.
     clearing: bytes = field(repr=False)

@@ -8,18 +8,18 @@ from __future__ import annotations
 import os
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import quote
 
 from rerunner.common.files import remove
 from rerunner.common.masking import MIN_SECRET_LENGTH
+from rerunner.common.records import record
 
 # By default uv links installed files to its cache, which a `setup` that patches one would then corrupt.
 VARIABLES = {"UV_LINK_MODE": "copy"}
 
 
-@dataclass(frozen=True)
+@record
 class _Cache:
     """A package manager's folder under HOME. The globs are relative to it."""
 

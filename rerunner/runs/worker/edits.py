@@ -7,9 +7,10 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from rerunner.agents.output import in_workspace
+from rerunner.common.records import record
 from rerunner.grading.diffs import LEFT_OUT, Edits, read_diff
 from rerunner.grading.evidence import RunEvidence
 from rerunner.runs.worker.template import BASELINE, BASELINE_INDEX, BASELINE_TREE
@@ -30,7 +31,7 @@ _PATH_LIKE = re.compile(r"""[^\s"'`<>|&;()=,:\\]+""")
 _MOST_NAMES = 20_000
 
 
-@dataclass(frozen=True)
+@record
 class Start:
     """The workspace as the agent found it. It is kept in the worker, where the agent cannot change it."""
 

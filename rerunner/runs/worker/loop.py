@@ -5,24 +5,24 @@ from __future__ import annotations
 import subprocess
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from typing import Any
 
 from rerunner.common.errors import MissingCommand, RerunnerError
 from rerunner.common.processes import Cancelled
+from rerunner.common.records import record
 from rerunner.runs.isolation import linux
 from rerunner.runs.isolation.sandbox import SandboxDir
 from rerunner.runs.worker.recycling import Recycler
 from rerunner.runs.worker.workdir import Workdir
 
 
-@dataclass(frozen=True)
+@record
 class JobDone:
     result: Any
 
 
-@dataclass(frozen=True)
+@record
 class JobFailed:
     """The job failed through no fault of the agent's."""
 
@@ -32,7 +32,7 @@ class JobFailed:
     command_missing: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class WorkerBug:
     """An unexpected exception in a worker, which the main process raises again."""
 

@@ -10,17 +10,17 @@ import os
 import shutil
 import stat
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from rerunner.common.files import remove
+from rerunner.common.records import record
 
 FileSignatures = dict[str, tuple[int, ...]]
 # One for each side.
 _MOST_SPARES = 2
 
 
-@dataclass(frozen=True)
+@record
 class _Spare:
     directory: Path
     # As it was before the run, and the part of that which the run left alone.

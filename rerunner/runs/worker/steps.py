@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from rerunner.agents.calls import abridged
@@ -14,6 +14,7 @@ from rerunner.agents.observation import Observation
 from rerunner.agents.output import AgentOutput
 from rerunner.common.files import remove
 from rerunner.common.processes import Finished
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.grading.collect import EvidenceSources, collect_evidence
 from rerunner.grading.diffs import Edits
@@ -43,7 +44,7 @@ MIN_STEP_TIMEOUT_S = 10
 _DISK_FULL = "the disk is full"
 
 
-@dataclass(frozen=True)
+@record
 class WorkerWarning:
     """Sent for a fault that changes no outcome."""
 

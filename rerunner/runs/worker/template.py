@@ -7,12 +7,13 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from rerunner.common.errors import CannotRun, MissingCommand
 from rerunner.common.files import remove
 from rerunner.common.processes import Finished, with_venv
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.repo.tree import parents
 from rerunner.repo.workspace import NEUTRAL, Snapshot, build_workspace
@@ -29,7 +30,7 @@ BASELINE = f"""cp -p .git/index {BASELINE_INDEX}; export GIT_INDEX_FILE={BASELIN
 git add -A; git write-tree > {BASELINE_TREE}"""
 
 
-@dataclass(frozen=True)
+@record
 class WorkspaceTemplate:
     """Where a variant's prepared workspace is, and how it was made."""
 

@@ -8,7 +8,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,6 +25,7 @@ from rerunner.common.processes import (
     execute,
     shell,
 )
+from rerunner.common.records import record
 from rerunner.common.text import last_lines
 from rerunner.common.waits import last_line
 from rerunner.repo.listing import FILE
@@ -42,7 +43,7 @@ CLEAN_UP_S = 10
 _LEAST_FREE_BYTES = 64 * 2**10
 
 
-@dataclass(frozen=True)
+@record
 class WorkerConfig:
     """What the main process tells each worker once."""
 
@@ -51,12 +52,12 @@ class WorkerConfig:
     secrets: tuple[str, ...] = field(repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class CleaningUp:
     """Sent by a worker that was told to stop and is in `after_run`."""
 
 
-@dataclass(frozen=True)
+@record
 class CleanedUp:
     """Sent by a stopped worker when `after_run` has ended."""
 
@@ -64,14 +65,14 @@ class CleanedUp:
     problem: str | None
 
 
-@dataclass(frozen=True)
+@record
 class StepBegan:
     """Sent when a job moves on to another step."""
 
     name: str
 
 
-@dataclass(frozen=True)
+@record
 class StepSaid:
     """Sent now and then with the last line of a step's output, masked."""
 

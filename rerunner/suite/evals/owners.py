@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass
 from functools import cached_property
 
 from rerunner.agents import published
+from rerunner.common.records import record
 from rerunner.context.skill_files import SKILL_FILE, read_skill
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 
-@dataclass(frozen=True)
+@record
 class Owner:
     """The skill or plugin that a case tests."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from rerunner.common.records import record
 from rerunner.common.text import decode_by_bom
 from rerunner.repo.tree import Tree
 from rerunner.suite.records import LeftOut
@@ -22,7 +23,7 @@ class BadEvalFile(Exception):
         self.problem = problem
 
 
-@dataclass(frozen=True)
+@record
 class Case:
     """One case, on its way to being a task."""
 
@@ -37,7 +38,7 @@ class Case:
     owner: str | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Prompts:
     """The prompts on which a skill should fire, and those on which it should not."""
 
