@@ -6,7 +6,7 @@ import argparse
 import atexit
 import gc
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from importlib import import_module
 
 from rerunner import __version__
@@ -73,7 +73,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parse(words: list[str]) -> argparse.Namespace:
     if words[:1] == ["help"]:
         words = [*words[1:], "--help"]
-    parser = build_parser([word for word in words if not word.startswith("-")][:1])
+    chosen = [word for word in words if not word.startswith("-")][:1]
+    parser = build_parser(chosen, chosen if words and words[0] in COMMANDS else COMMANDS)
     if not words:
         parser.exit(CANNOT_START, parser.format_help())
     if words[0] not in COMMANDS and not words[0].startswith("-"):
@@ -86,8 +87,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
     return args
 
 
-def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
-    """Lists every command, and knows the arguments of the chosen ones."""
+def build_parser(chosen: Collection[str], listed: Iterable[str] = COMMANDS) -> argparse.ArgumentParser:
+    """Builds a parser for the listed commands, which knows the arguments of the chosen ones."""
     parser = argparse.ArgumentParser(
         prog="rerunner",
         description="CI for a coding agent's handbook: will the agent behave differently?",
@@ -95,9 +96,9 @@ def build_parser(chosen: Collection[str]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"rerunner {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name in listed:
         module = import_module(f"rerunner.cli.commands.{name}") if name in chosen else None
-        command = add_command(commands, name, summary, module.EXAMPLES if module else ())
+        command = add_command(commands, name, COMMANDS[name], module.EXAMPLES if module else ())
         if module:
             module.configure(command)
             command.set_defaults(run=module.run)

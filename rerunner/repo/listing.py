@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, ItemsView, Iterator, Mapping
 from functools import cached_property
 from itertools import filterfalse
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 FILE, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
 
@@ -42,6 +42,9 @@ class Listing(Mapping[str, Entry]):
             mode, second, third = row.partition("\t")[0].split(" ")
             row = self._rows[path] = Entry(mode, third if second == "blob" else second)
         return row
+
+    def get(self, path: str, default: Any = None) -> Any:
+        return self[path] if path in self._rows else default
 
     def __contains__(self, path: object) -> bool:
         return path in self._rows

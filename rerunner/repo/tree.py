@@ -73,7 +73,7 @@ class Tree:
     def seen_from(self, directory: str) -> Tree:
         """Returns the same files, of which `named` finds none in a folder beside the way to `directory`."""
         # Made now, so that all such views share them.
-        _ = self._sorted, self._has_symlinks, self.directories
+        _ = self._sorted, self._has_symlinks
         view = copy(self)
         view._sight, view._by_name = [*parents(directory), directory], {}
         return view
@@ -93,7 +93,7 @@ class Tree:
         return self._lacking[other]
 
     def share_searches(self, twin: Tree) -> None:
-        """From now on it looks names and folders up in `twin`, and itself searches only what that lacks."""
+        """From now on it looks names up in `twin`, and itself searches only what that lacks."""
         self._twin = twin, self.only(self.not_in(twin))
 
     def size(self, path: str) -> int:
@@ -113,7 +113,8 @@ class Tree:
         return self._mode(path) == SYMLINK
 
     def is_dir(self, path: str) -> bool:
-        return not path or path in self.directories
+        at = bisect_left(self._sorted, f"{path}/")
+        return not path or (at < len(self._sorted) and self._sorted[at].startswith(f"{path}/"))
 
     def in_submodule(self, path: str) -> bool:
         """Whether `path` is, or lies in, another repository, whose files we cannot see."""
@@ -133,10 +134,7 @@ class Tree:
 
     def named(self, *names: str) -> list[str]:
         """Every entry and directory with one of these names, at any depth, sorted."""
-        for name in names:
-            if name not in self._by_name:
-                self._by_name[name] = list(self._in_sight(name) if self._sight else self._search(name))
-        return sorted({path for name in names for path in self._by_name[name]})
+        return sorted({path for name in names for path in self._named(name)})
 
     def follow(self, path: str) -> tuple[str | None, tuple[str, ...]]:
         """Where `path` leads, whether or not anything is there, and the symlinks on the way.
@@ -171,7 +169,7 @@ class Tree:
     def resolve(self, path: str) -> str | None:
         """The real path of the file or directory at `path`; None if the repository has none there."""
         place, _ = self.follow(path)
-        return place if place is not None and (place in self._paths or self.is_dir(place)) else None
+        return place if place is not None and self._has(place) else None
 
     def resolve_file(self, path: str) -> str | None:
         """Like `resolve`, but None for anything that is not a file."""
@@ -197,7 +195,7 @@ class Tree:
             seen.add(real)
             for path in self.under(real):
                 name = join(named, path[len(real) :].lstrip("/"))
-                if self.is_symlink(path) and self.resolve(path) in self.directories:
+                if self.is_symlink(path) and (target := self.resolve(path)) and self.is_dir(target):
                     pending.append(name)
                 else:
                     yield name
@@ -205,10 +203,6 @@ class Tree:
     @cached_property
     def directories(self) -> frozenset[str]:
         """Every directory but the root."""
-        if self._twin:
-            twin, rest = self._twin
-            doubtful = twin.only(twin.not_in(self)).directories
-            return twin.directories - {each for each in doubtful if not self.under(each)} | rest.directories
         holders = {path.rpartition("/")[0] for path in self._paths}
         return frozenset(holders.union(*map(parents, holders)) - {""})
 
@@ -219,7 +213,7 @@ class Tree:
     @cached_property
     def _listing(self) -> str:
         """Every path in one string, which is searched many times faster than a list."""
-        return "\0/".join(("", *self._paths, *self.directories)) + "\0"
+        return "/\0/".join(("", *self._paths, ""))
 
     @cached_property
     def _sorted(self) -> list[str]:
@@ -227,7 +221,7 @@ class Tree:
 
     def _in_sight(self, name: str) -> Iterator[str]:
         for path in (join(folder, name) for folder in self._sight):
-            if path in self._paths or path in self.directories:
+            if self._has(path):
                 yield path
         # A hidden folder, where agents keep their files, counts as part of the folder that holds it.
         hidden = (self._between(join(folder, "."), join(folder, "/")) for folder in self._sight[:-1])
@@ -240,15 +234,29 @@ class Tree:
     def _between(self, first: str, end: str) -> list[str]:
         return self._sorted[bisect_left(self._sorted, first) : bisect_left(self._sorted, end)]
 
+    def _named(self, name: str) -> list[str]:
+        if name not in self._by_name:
+            self._by_name[name] = list(self._in_sight(name) if self._sight else self._search(name))
+        return self._by_name[name]
+
     def _search(self, name: str) -> Iterator[str]:
-        if self._twin:
-            found = (path for tree in self._twin for path in tree.named(name))
-            yield from (path for path in found if path in self._paths or path in self.directories)
-            return
-        end = 0
-        while (start := self._listing.find(f"/{name}\0", end)) >= 0:
+        first, _, rest = name.partition("/")
+        if rest:
+            yield from filter(self._has, (f"{folder}/{rest}" for folder in self._named(first)))
+        elif self._twin:
+            yield from filter(self._has, (path for tree in self._twin for path in tree._named(name)))
+        else:
+            yield from filter(self._has, dict.fromkeys(self._scan(name)))
+
+    def _scan(self, name: str) -> Iterator[str]:
+        """Yields each entry of this name, and each folder once for every entry below it."""
+        listing, end = self._listing, 0
+        while (start := listing.find(f"/{name}/", end)) >= 0:
             end = start + len(name) + 1
-            yield self._listing[self._listing.rfind("\0", 0, start) + 2 : end]
+            yield listing[listing.rfind("\0", 0, start) + 2 : end]
+
+    def _has(self, path: str) -> bool:
+        return path in self._paths or self.is_dir(path)
 
     def _mode(self, path: str) -> str | None:
         entry = self.entries.get(path)

@@ -43,7 +43,11 @@ class Settings:
 def read_settings(tree: Tree, cwd: str) -> Settings:
     """Reads the configuration that applies in `cwd`."""
     chain = (cwd, *reversed(parents(cwd)))
-    folders = [folder for step in chain if tree.resolve(folder := join(step, DIRECTORY)) in tree.directories]
+    folders = [
+        folder
+        for step in chain
+        if (real := tree.resolve(folder := join(step, DIRECTORY))) and tree.is_dir(real)
+    ]
     origins = {
         path: folder
         for folder in (*reversed(chain), *folders)
