@@ -188,7 +188,8 @@ def _checked_sides(repository: Repository, request: Request) -> tuple[Sides, _Ch
         else:
             looking = pool.submit(repository.changes_on_disk)
             finding = pool.submit(stored_sides, repository, request.base, None)
-        import_module("rerunner.report.build")
+        for module in ("build", "document"):
+            import_module(f"rerunner.report.{module}")
         stored, early = finding.result(), None
         if looking and not looking.done():
             # The disk may have mended what is wrong in the index.

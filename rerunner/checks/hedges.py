@@ -10,6 +10,7 @@ from rerunner.context.model import Reference
 
 # How far from the path, in characters, a word still speaks of it.
 REACH = 160
+# Patterns are compiled on use, since few changes get as far as needing them.
 _EXAMPLE = r"e\.g\b|examples?|for instance|such as|like|sample|suppose|imagine|z\. ?b\b|ejemplo|exemple"
 _HISTORY = (
     r"remov(?:e[ds]?|al|ing)|delet(?:e[ds]?|ion|ing)|renamed|replace[ds]|moved|migrated|dropped|retired|"
@@ -25,33 +26,29 @@ _MAY_BE_ABSENT = (
     r"(?:your|their|user'?s?'?|target|consumer|downstream|upstream|other) (?:own )?(?:project|repo|app)\w*"
 )
 _UNSPACED = "例如|示例|比如|例え|例[:：]|예시|删除|移除|废弃|削除|廃止|旧|如果|若|存在|生成|创建|作成"  # noqa: RUF001
-_HEDGE = re.compile(rf"\b(?:{_EXAMPLE}|{_HISTORY}|{_MAY_BE_ABSENT})\b|{_UNSPACED}", re.IGNORECASE)
+_HEDGE = rf"(?i)\b(?:{_EXAMPLE}|{_HISTORY}|{_MAY_BE_ABSENT})\b|{_UNSPACED}"
 # After a plain order, "to create the tables" or "like CI does" says nothing against the path.
-_ORDER = re.compile(r"\b(?:run|execute|read|see|follow|use):? +`[^`]*$", re.IGNORECASE)
-_TAKES_BACK_ORDER = re.compile(
-    rf"\b(?:e\.g|example|not|never|no longer|used to|previously|formerly|optional\w*|{_CONDITION})\b|n't\b",
-    re.IGNORECASE,
+_ORDER = r"(?i)\b(?:run|execute|read|see|follow|use):? +`[^`]*$"
+_TAKES_BACK_ORDER = (
+    r"(?i)\b(?:e\.g|example|not|never|no longer|used to|previously|formerly|optional\w*|"
+    rf"{_CONDITION})\b|n't\b"
 )
-_HEDGED_SECTION = re.compile(
-    r"\b(?:examples?|change ?log|history|recent (?:changes|updates)|removed|deleted|migration from)\b"
-    "|示例|变更记录",
-    re.IGNORECASE,
+_HEDGED_SECTION = (
+    r"(?i)\b(?:examples?|change ?log|history|recent (?:changes|updates)|removed|deleted|migration from)\b"
+    "|示例|变更记录"
 )
-_PUTS_THINGS_THERE = re.compile(
-    r"\b(?:go(?:es)?|put|place[ds]?|move[ds]?|save[ds]?|store[ds]?|write|written|drop|create[ds]?|add|archive)\b",
-    re.IGNORECASE,
+_PUTS_THINGS_THERE = (
+    r"(?i)\b(?:go(?:es)?|put|place[ds]?|move[ds]?|save[ds]?|store[ds]?|write|written|drop|create[ds]?|add|"
+    r"archive)\b"
 )
-_INTRODUCES_EXAMPLE = re.compile(
-    r"(?:\b(?:e\.g\.?|for example|for instance|such as|(?:example|format|syntax)\**:)|例如|比如|例えば)"
-    r"[^.;]{0,60}$",
-    re.IGNORECASE,
+_INTRODUCES_EXAMPLE = (
+    r"(?i)(?:\b(?:e\.g\.?|for example|for instance|such as|(?:example|format|syntax)\**:)|例如|比如|例えば)"
+    r"[^.;]{0,60}$"
 )
-_MADE_UP_NAME = re.compile(
-    r"(?:^|/)(?:foo|bar|file|filename|path|link|url|image|"
-    r"(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)",
-    re.IGNORECASE,
+_MADE_UP_NAME = (
+    r"(?i)(?:^|/)(?:foo|bar|file|filename|path|link|url|image|"
+    r"(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)"
 )
-# The rest are compiled on use, since few changes get as far as needing them.
 _SHOWS_A_SPELLING = (
     r"(?i)\b(?:cit(?:e|ing)|quote|refer(?:ence)?|write|spell|give|include|show|mention|format|use|link|list|"
     r"provide|prefer|specify)\b[^.`]{0,60}\b(?:(?:full|relative|absolute|exact|complete|file)[ -]?paths?|"
@@ -71,21 +68,21 @@ _INTRODUCES_SAMPLES = (
 )
 _LIST_ITEM = r"\s*(?:[-*+|]|\d+[.)] )|\s+\S|\s*$"
 _LONGEST_LIST = 60
-_CODE = re.compile(r"`[^`]*`|(?<!\S)[^\s/`]*/[^\s`]*")
+_CODE = r"`[^`]*`|(?<!\S)[^\s/`]*/[^\s`]*"
 
 
 def is_hedged(mention: Mention, line: str) -> bool:
     """An example, a piece of history, a file that may be absent, or one in another project."""
-    is_order = _ORDER.search(line[max(0, mention.column - REACH) : mention.column - 1])
+    is_order = re.search(_ORDER, line[max(0, mention.column - REACH) : mention.column - 1])
     doubt = _TAKES_BACK_ORDER if is_order else _HEDGE
-    return bool(doubt.search(_words_around(mention, line)) or _HEDGED_SECTION.search(mention.section))
+    return bool(re.search(doubt, _words_around(mention, line)) or re.search(_HEDGED_SECTION, mention.section))
 
 
 def is_example(reference: Reference, line: str) -> bool:
     """For an import or a link, whose syntax says that it is meant, so that it takes more to doubt it."""
     start = (reference.column or 1) - 1
     lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
-    return bool(_INTRODUCES_EXAMPLE.search(lead) or _MADE_UP_NAME.search(reference.written))
+    return bool(re.search(_INTRODUCES_EXAMPLE, lead) or re.search(_MADE_UP_NAME, reference.written))
 
 
 def is_only_a_sample(reference: Reference, text: str) -> bool:
@@ -98,7 +95,7 @@ def is_only_a_sample(reference: Reference, text: str) -> bool:
     if re.search(_SHOWS_A_SPELLING, lead) or re.search(_LABELS_A_SAMPLE, lead):
         return True
     # "For a worked example:" leads to a file that is meant to be read.
-    is_pointer = reference.kind == "link" or _ORDER.search(lead)
+    is_pointer = reference.kind == "link" or re.search(_ORDER, lead)
     return not is_pointer and bool(re.search(_INTRODUCES_SAMPLES, lead_in(text, reference.line)))
 
 
@@ -119,11 +116,11 @@ def _lines(text: str) -> list[str]:
 def may_be_left_out(mention: Mention, line: str) -> bool:
     """For a skill's own file, where words such as "create" speak of the skill's job and not of the file."""
     doubt = rf"(?i)\b(?:e\.g|for (?:example|instance)|such as|like|optional\w*|{_CONDITION})\b|{_UNSPACED}"
-    return bool(re.search(doubt, _words_around(mention, line)) or _HEDGED_SECTION.search(mention.section))
+    return bool(re.search(doubt, _words_around(mention, line)) or re.search(_HEDGED_SECTION, mention.section))
 
 
 def is_a_place_to_put_things(mention: Mention, line: str) -> bool:
-    return bool(_PUTS_THINGS_THERE.search(_words_around(mention, line)))
+    return bool(re.search(_PUTS_THINGS_THERE, _words_around(mention, line)))
 
 
 def _words_around(mention: Mention, line: str) -> str:
@@ -132,4 +129,4 @@ def _words_around(mention: Mention, line: str) -> str:
 
 @lru_cache(maxsize=16)
 def _without_code(line: str) -> str:
-    return _CODE.sub(lambda code: " " * len(code[0]), line)
+    return re.sub(_CODE, lambda code: " " * len(code[0]), line)

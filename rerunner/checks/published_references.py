@@ -20,13 +20,12 @@ from rerunner.repo.tree import is_within, parent
 _CUSTOMARY_FOLDERS = ("references/", "reference/", "scripts/", "assets/")
 # A text on how to write a plugin or a skill is full of paths that are not its own.
 TEACHES = re.compile(r"\b(?:plugin|hooks)\.json\b|\n(?:---|```\w*)\n(?:description|argument-hint|name): ")
-_READ_OR_RUN = re.compile(r".*\.(?:md|sh|bash|py|[cm]?[jt]s|rb|pl|ps1)")
-_ORDER_TO_READ = re.compile(r"\b(?:see|read|follow|load|consult|refer to)\b[^.]{0,80}$", re.IGNORECASE)
+_READ_OR_RUN = r".*\.(?:md|sh|bash|py|[cm]?[jt]s|rb|pl|ps1)"
+_ORDER_TO_READ = r"(?i)\b(?:see|read|follow|load|consult|refer to)\b[^.]{0,80}$"
 _HANDBOOKS = "|".join(agent.handbook.removesuffix(".md") for agent in AGENTS.values())
-_ANY_PROJECTS = re.compile(
-    r"(?:README|CONTRIBUTING|CHANGELOG|LICEN[CS]E|SECURITY|CODE_OF_CONDUCT|ARCHITECTURE|DESIGN|"
-    rf"ROADMAP|TODO|PLAN|SPEC|CONTEXT|{_HANDBOOKS})\b",
-    re.IGNORECASE,
+_ANY_PROJECTS = (
+    r"(?i)(?:README|CONTRIBUTING|CHANGELOG|LICEN[CS]E|SECURITY|CODE_OF_CONDUCT|ARCHITECTURE|DESIGN|"
+    rf"ROADMAP|TODO|PLAN|SPEC|CONTEXT|{_HANDBOOKS})\b"
 )
 _ABSENT = "it does not exist"
 
@@ -115,9 +114,9 @@ class PublishedReferenceChecker(ReferenceChecker):
         if "/" in inside:
             return inside.startswith(_CUSTOMARY_FOLDERS) or self.tree.is_dir(parent(target))
         line, column = self.path_index.line(link), link.column or 1
-        is_order = _ORDER_TO_READ.search(line[: column - 1]) is not None
+        is_order = re.search(_ORDER_TO_READ, line[: column - 1]) is not None
         is_doubted = is_hedged(Mention(link.written, link.line or 1, column, "prose", ""), line)
-        return is_order and not is_doubted and inside.endswith(".md") and not _ANY_PROJECTS.match(inside)
+        return is_order and not is_doubted and inside.endswith(".md") and not re.match(_ANY_PROJECTS, inside)
 
     def _lay_in_its_folders(self, target: str) -> bool:
         before = self.side.before
@@ -131,13 +130,13 @@ class PublishedReferenceChecker(ReferenceChecker):
         hedged = is_hedged(mention, line.text)
         fix = "Add the file, correct the path, or remove the instruction."
         if self._was_there(target):
-            is_pointer = not hedged or bool(_READ_OR_RUN.fullmatch(target))
+            is_pointer = not hedged or bool(re.fullmatch(_READ_OR_RUN, target))
             blocking = is_pointer and (not hedged or self.path_index.is_untouched(reference))
             return BrokenReference(_ABSENT, blocking, fix, is_missing=True)
         if hedged or is_example(reference, line.text) or TEACHES.search(text):
             return None
         # Any other file may be one that the skill writes for itself.
-        if not _READ_OR_RUN.fullmatch(target):
+        if not re.fullmatch(_READ_OR_RUN, target):
             return None
         is_written = re.search(r"(?:>|-o|--out\w*|\btee|\btouch)[ =]*\S*$", line.text[: column - 1])
         return None if is_written else BrokenReference(_ABSENT, self.tree.is_dir(parent(target)), fix, True)

@@ -24,13 +24,13 @@ from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree, is_within, join, parents
 
 # A folder with one of these words in its name holds files for a test, or for some other repository.
-_SAMPLE_WORDS = re.compile(
+_SAMPLE_WORDS = (
     r"(?<![a-z])(?:test[a-z]*|(?:unit|integration)tests?|specs?|e2e|evals?|fixtures?|mocks?|snapshots?|golden"
     r"|examples?|samples?|demos?|templates?|tmpl|scaffold(?:s|ing)?|skel(?:etons?)?|boilerplates?|starters?"
     r"|assets|resources|tutorials?|exercises?|cookbooks?"
     r"|stubs?|presets?|blueprints?|archived?|vendor(?:ed)?|third.?party|node_modules)(?![a-z])|\{[{%]"
 )
-_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD_START = r"(?<=[a-z])(?=[A-Z])"
 # Beside the settings, any of these shows that people work in the folder.
 _SIGNS = (
     *dict.fromkeys(agent.handbook for agent in AGENTS.values()),
@@ -124,7 +124,7 @@ def _is_touched(sides: Sides, folder: str, files: Sequence[str]) -> bool:
 
 def _is_sample(tree: Tree, folder: str) -> bool:
     """Whether the folder is test data, a template, or part of a skill, a plugin or a tool's own folder."""
-    if "/." in f"/{folder}" or _SAMPLE_WORDS.search(_WORD_START.sub("-", folder).lower()):
+    if "/." in f"/{folder}" or re.search(_SAMPLE_WORDS, re.sub(_WORD_START, "-", folder).lower()):
         return True
     return any(each.path and is_within(folder, each.path) for each in catalogue(tree).published)
 

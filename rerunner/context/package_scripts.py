@@ -17,13 +17,13 @@ from rerunner.repo.tree import Tree
 MANIFEST = "package.json"
 _MANAGER = re.compile(r"\b(?:p?npm|yarn|bun) ")
 _OPTION = r"(?:(?:--filter|-F|--prefix|-C|--dir|--cwd|--workspace|workspace|-w)[ =]\S+ |-[\w-]+ ){0,5}"
-_CALL = re.compile(
+_CALL = (
     rf"(?<![\w./-])(?P<manager>p?npm|yarn|bun) {_OPTION}(?P<run>run(?:-script)? {_OPTION})?"
     r"(?P<name>\w(?:[\w:.-]{0,100}\w)?)(?![\w/*<{]|[:.-]+[\w*<{$\[])"
 )
-_ELSEWHERE = re.compile(r"\bcd |--(?:filter|prefix|dir|cwd|workspace|recursive)|workspace | -[FCwr] ")
+_ELSEWHERE = r"\bcd |--(?:filter|prefix|dir|cwd|workspace|recursive)|workspace | -[FCwr] "
 # Without `run`, these are the package manager's own commands.
-_BUILT_IN = re.compile(
+_BUILT_IN = (
     "add|audit|bin|cache|ci|clean|config|create|dedupe|deploy|dlx|doctor|env|exec|help|i|import|info|init|"
     "install|licenses|link|list|outdated|pack|patch|prune|publish|rebuild|remove|run|setup|update|upgrade|"
     "version|why|x"
@@ -54,8 +54,8 @@ def _calls(text: str) -> Iterator[ScriptCall]:
     for line in lines(text) if _MANAGER.search(text) else ():
         if not _MANAGER.search(line.text):
             continue
-        elsewhere = bool(_ELSEWHERE.search(line.text))
-        for call in _CALL.finditer(line.text):
+        elsewhere = bool(re.search(_ELSEWHERE, line.text))
+        for call in re.finditer(_CALL, line.text):
             if _runs_a_script(call) and "--if-present" not in line.text:
                 start = call.start("name")
                 mention = Mention(call["name"], line.number, start + 1, line.markup(start), line.section)
@@ -90,7 +90,7 @@ def _runs_a_script(call: re.Match[str]) -> bool:
     if call["manager"] == "npm":
         return call["name"] in ("test", "start", "stop")
     is_buns_own = call["manager"] == "bun" and call["name"] in ("test", "build")
-    return not is_buns_own and not _BUILT_IN.fullmatch(call["name"])
+    return not is_buns_own and not re.fullmatch(_BUILT_IN, call["name"])
 
 
 @lru_cache(maxsize=256)

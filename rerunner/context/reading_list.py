@@ -11,17 +11,15 @@ from rerunner.context.model import ContextItem
 from rerunner.context.references import DOCUMENTS, links
 from rerunner.repo.tree import Tree
 
-_ORDERS_READING = re.compile(r"\b(?:read|consult|study)\b(?!-only)", re.IGNORECASE)
-_POINTS = re.compile(r"\b(?:see|follow|refer|check|review|look)\b", re.IGNORECASE)
-_ORDERS_WRITING = re.compile(
-    r"\b(?:update|add|append|edit|write|modify|bump|(?:re)?generate)\b", re.IGNORECASE
-)
+_ORDERS_READING = r"(?i)\b(?:read|consult|study)\b(?!-only)"
+_POINTS = r"(?i)\b(?:see|follow|refer|check|review|look)\b"
+_ORDERS_WRITING = r"(?i)\b(?:update|add|append|edit|write|modify|bump|(?:re)?generate)\b"
 # "When you add a route, ..." is no order to add anything to the file that follows.
-_OCCASION = re.compile(r"\A\W*(?:when|whenever|before|after|if|to)\b[^,]*,", re.IGNORECASE)
+_OCCASION = r"(?i)\A\W*(?:when|whenever|before|after|if|to)\b[^,]*,"
 # Handbooks name these without making them rules, and ordinary changes edit them all the time.
-_CHANGELOG = re.compile(r"(?:^|/)(?:change_?log|changes|history|news|release[-_]?notes)\.\w+$", re.IGNORECASE)
-_README = re.compile(r"(?:^|/)readme\.\w+$", re.IGNORECASE)
-_FORBIDS = re.compile(r"(?:\bnever|\bnot|n['\u2019]t)\W+(?:\w+\W+){0,2}?(?:read|open|load)\b", re.IGNORECASE)
+_CHANGELOG = r"(?i)(?:^|/)(?:change_?log|changes|history|news|release[-_]?notes)\.\w+$"
+_README = r"(?i)(?:^|/)readme\.\w+$"
+_FORBIDS = r"(?i)(?:\bnever|\bnot|n['\u2019]t)\W+(?:\w+\W+){0,2}?(?:read|open|load)\b"
 
 
 def told_to_read(tree: Tree, items: Iterable[ContextItem], paths: Collection[str]) -> dict[str, str]:
@@ -49,11 +47,13 @@ def _named_files(tree: Tree, item: ContextItem, watch: NameFilter) -> Iterator[t
 
 def _asks_to_read(line: str, path: str) -> bool:
     """Whether a line that names `path` asks the agent to read it. Code and changelogs need an order."""
-    if _FORBIDS.search(line):
+    if re.search(_FORBIDS, line):
         return False
-    if _ORDERS_READING.search(line):
+    if re.search(_ORDERS_READING, line):
         return True
-    if not path.endswith(DOCUMENTS) or _CHANGELOG.search(path):
+    if not path.endswith(DOCUMENTS) or re.search(_CHANGELOG, path):
         return False
-    order = _OCCASION.sub("", line.partition(basename(path))[0])
-    return bool(_POINTS.search(line) or not (_ORDERS_WRITING.search(order) or _README.search(path)))
+    order = re.sub(_OCCASION, "", line.partition(basename(path))[0])
+    return bool(
+        re.search(_POINTS, line) or not (re.search(_ORDERS_WRITING, order) or re.search(_README, path))
+    )

@@ -19,9 +19,8 @@ Cause = Literal["transient", "account", "overflow", "rejected"]
 _MAX_MESSAGE_LENGTH = 500
 # 499 is Google's CANCELLED.
 _TRANSIENT_STATUSES = (408, 409, 425, 429, 499)
-_ACCOUNT = re.compile(
-    # Anthropic gives a spending limit a 400, and the tier's monthly cap a 429.
-    r"credit balance is too low|reached your specified (?:workspace )?API usage limits"
+_ACCOUNT = (
+    r"(?i)credit balance is too low|reached your specified (?:workspace )?API usage limits"
     r"|enforced_spend_limit_reached"
     # OpenAI gives all of these a 429, as it does a rate limit.
     r"|insufficient_quota|credit_balance_exhausted|(?:organization|project)_(?:spend|usage)_limit_exceeded"
@@ -29,19 +28,16 @@ _ACCOUNT = re.compile(
     # Google gives a bad key a 400. A quota's id tells the day's from the minute's.
     r"|API_KEY_INVALID|API key (?:not valid|expired)|location is not supported|(?-i:[a-z]PerDay)"
     # LiteLLM.
-    r"|budget_exceeded|token_not_found_in_db",
-    re.IGNORECASE,
+    r"|budget_exceeded|token_not_found_in_db"
 )
-_OVERFLOW = re.compile(
-    # Anthropic, and Bedrock.
-    r"prompt is too long|exceed context limit|input is too long for requested model"
+_OVERFLOW = (
+    r"(?i)prompt is too long|exceed context limit|input is too long for requested model"
     # OpenAI, and the servers that copy it.
     r"|context_length_exceeded|maximum context length is|exceeds the context window"
     # Google.
     r"|input token count.{0,20} exceeds the maximum"
     # llama.cpp, and LiteLLM.
-    r"|exceed_context_size_error|exceeds the available context size|ContextWindowExceededError",
-    re.IGNORECASE,
+    r"|exceed_context_size_error|exceeds the available context size|ContextWindowExceededError"
 )
 # An error inside a stream has no status, only a type or a code.
 _STATUSES = {
@@ -78,9 +74,9 @@ class Failure:
 
 def cause_of(status: int | None, said: str) -> Cause:
     """Classifies a failure by its status and words. No status means that the network failed."""
-    if status in (401, 402) or _ACCOUNT.search(said):
+    if status in (401, 402) or re.search(_ACCOUNT, said):
         return "account"
-    if status != 429 and _OVERFLOW.search(said):
+    if status != 429 and re.search(_OVERFLOW, said):
         return "overflow"
     if status is None or status in _TRANSIENT_STATUSES or status >= 500:
         return "transient"

@@ -6,9 +6,12 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rerunner.common.records import record
-from rerunner.gateway.usage import TokenKind
+
+if TYPE_CHECKING:
+    from rerunner.gateway.usage import TokenKind
 
 # Never a mere prefix: a "-pro" or "-mini" model costs many times more, or less, than its namesake.
 _SNAPSHOT = re.compile(r"(?:[-@](?:\d{8}|\d{4}-\d\d-\d\d|\d{3}|latest))$")

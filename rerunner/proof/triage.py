@@ -38,32 +38,30 @@ _PATTERNS = {
     "connection refused": None,
     FULL_DISK: r"no space left on device|\benospc\b|disk quota exceeded",
 }
-_TEST_NAME = re.compile(
+_TEST_NAME = (
     r"(?<![A-Za-z])[Tt]est[_A-Z]|_test\b|\.(?:test|spec)\.|(?<![\w.-])(?:__)?tests?(?:__)?/"
     # `a.py::B` and `module::case` are tests, but `Errno::ECONNREFUSED` is an error.
     r"|\.\w+::\w|Tests?::|\w::[a-z_]\w*(?![\w]|::)"
 )
-_WORKFLOW_COMMAND = re.compile(r"^ *::(?:error|warning|notice)(?: [^\n]*?)?::", re.MULTILINE)
-_ERROR_LINE = re.compile(
-    r"error|\berr\b|exception|fail|fatal|panic|timed out|(?-i:\bE[A-Z_]{6,}\b)", re.IGNORECASE
-)
+_WORKFLOW_COMMAND = r"(?m)^ *::(?:error|warning|notice)(?: [^\n]*?)?::"
+_ERROR_LINE = r"(?i)error|\berr\b|exception|fail|fatal|panic|timed out|(?-i:\bE[A-Z_]{6,}\b)"
 # A test that passed, or a fault that the job went on from.
-_HARMLESS_LINE = re.compile(
-    r"^\s*(?:[✓✔√]|ok\b|(?:--- )?PASS)|\bPASSED\b|\.\.\. ok$|(?i:\bwarn(?:ing)?\b|\bretrying\b)"
-)
+_HARMLESS_LINE = r"^\s*(?:[✓✔√]|ok\b|(?:--- )?PASS)|\bPASSED\b|\.\.\. ok$|(?i:\bwarn(?:ing)?\b|\bretrying\b)"
 _LAST_LINES = 20
 _SEARCHED_CHARACTERS = 2**20
 
 
 def infrastructure_pattern(signature: str) -> str | None:
     """The first pattern that `signature` holds. A test's name, such as `test_network`, is no evidence."""
-    words = " ".join(word for word in _comparable(signature).split() if not _TEST_NAME.search(word)).lower()
+    words = " ".join(
+        word for word in _comparable(signature).split() if not re.search(_TEST_NAME, word)
+    ).lower()
     return next((name for name, pattern in _PATTERNS.items() if re.search(pattern or name, words)), None)
 
 
 def _comparable(signature: str) -> str:
     """A failure's words, without what a terminal, a CI, an operating system or a full stop does to them."""
-    plain = _WORKFLOW_COMMAND.sub("", plain_output(signature)).replace("##[error]", "")
+    plain = re.sub(_WORKFLOW_COMMAND, "", plain_output(signature)).replace("##[error]", "")
     words = unicodedata.normalize("NFKC", plain).replace("\\", "/").replace("\0", "").split()
     return " ".join(words).rstrip(". ")
 
@@ -76,7 +74,7 @@ def _failure_in(log: str) -> str:
     return "\n".join(
         line
         for at, line in enumerate(lines[:end])
-        if (at >= end - _LAST_LINES or _ERROR_LINE.search(line)) and not _HARMLESS_LINE.search(line)
+        if (at >= end - _LAST_LINES or re.search(_ERROR_LINE, line)) and not re.search(_HARMLESS_LINE, line)
     )
 
 

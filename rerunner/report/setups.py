@@ -29,15 +29,12 @@ from rerunner.runs.records import SIDES
 Names = tuple[str, str] | None
 
 _SIDE = "(?:[Bb]ase|[Hh]ead)"
-_PHRASE = re.compile(
-    rf"""`[^`]*`|"[^"]*"|“[^”]*”
+_PHRASE = rf"""(?x)`[^`]*`|"[^"]*"|“[^”]*”
     |\b(?P<number>[\d,]+)\ base(?=\ and\ [\d,]+\ head\ run)
     |\b(?P<counted>{_SIDE})\ (?P<runs>runs?(?:\ \d+)?\b)
     |(?P<alone>^{_SIDE}(?=$|\ \d)
       |(?:(?<=\b[Oo]n\ )|(?<=\bv\ )|(?<=→\ )|(?<=\bminus\ )){_SIDE}(?![\w-])
-      |\b{_SIDE}(?=\ (?:v\ head|→|minus\ base|is\ lower|ran\ with|passed\ \d|has\ it|varied|with\ this)))""",
-    re.VERBOSE,
-)
+      |\b{_SIDE}(?=\ (?:v\ head|→|minus\ base|is\ lower|ran\ with|passed\ \d|has\ it|varied|with\ this)))"""
 
 
 def side_name(side: str, names: Names) -> str:
@@ -54,7 +51,7 @@ def reworded(text: str, names: Names) -> str:
             return f"{found['runs']} on {side_name(side, names)}"
         return side_name(found["alone"], names) if found["alone"] else found[0]
 
-    return _PHRASE.sub(swap, text) if names else text
+    return re.sub(_PHRASE, swap, text) if names else text
 
 
 def reworded_section(section: Section, names: Names) -> Section:
