@@ -50,7 +50,8 @@ def git(directory: Path, *args: str, stdin: bytes = b"", env: Mapping[str, str] 
             process.kill()
             raise
     if process.returncode:
-        raise GitError(f"git {args[0]}: {err.decode(errors='replace').strip()}")
+        command = next(word for word in args if word != "-c" and "=" not in word)
+        raise GitError(f"git {command}: {err.decode(errors='replace').strip()}")
     return out
 
 

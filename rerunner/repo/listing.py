@@ -31,7 +31,12 @@ class Listing(Mapping[str, Entry]):
         text = os.fsdecode(b"\0" + output).replace(f"\0{SUBMODULE} commit ", f"\0{SUBMODULE} blob ")
         column = text.find("\t")
         self._rows: dict[str, str | Entry] = {row[column:]: row for row in text.split("\0")[1:-1]}
-        self._listed_links = re.findall(f"\0(?:{SYMLINK}|{SUBMODULE})[^\t]*\t([^\0]*)", text)
+        self._listed_links = [
+            path
+            for start in (f"\0{SYMLINK} ", f"\0{SUBMODULE} ")
+            if start in text
+            for path in re.findall(f"{start}[^\t]*\t([^\0]*)", text)
+        ]
         self._changed: frozenset[str] = frozenset()
         # Shared by the listings that are changes to one output.
         self._origin = object()

@@ -21,6 +21,8 @@ DEEPEN = (
     "or `fetch-depth: 0` in actions/checkout, or `GIT_DEPTH: 0` on GitLab."
 )
 _STATUS = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames", "--ignore-submodules=all")
+# With no core to spare, git's threads only take ours, and they look at a fresh checkout's files twice.
+_THREADS = ("-c", "core.preloadIndex=false") if (os.cpu_count() or 1) <= 2 else ()
 _RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
 
 
@@ -117,7 +119,7 @@ class Repository:
 
     def changes_on_disk(self, ignored: bool = False) -> dict[str, Entry | None]:
         """Finds what turns the index's files into those on disk."""
-        status = self._records(*_STATUS)
+        status = self._records(*_THREADS, *_STATUS)
         # The second letter compares the disk with the index.
         on_disk = [record[3:] for record in status if record[1] != " "]
         if ignored:

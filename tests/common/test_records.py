@@ -32,8 +32,39 @@ def test_it_compares_hashes_and_copies_as_a_frozen_dataclass_does():
     assert login not in (replace(login, key="j"), Admin("a", "k", 1), ("a", "k"))
     assert dataclasses.asdict(login) == {"name": "a", "key": "k", "seen": 1}
     assert Handle(name="a") != Handle(name="a")
-    with pytest.raises(TypeError):
-        Handle("a")
+
+
+@record
+class Basket:
+    owner: str
+    things: list = field(default_factory=list)
+
+    def __post_init__(self):
+        self.things.append(self.owner)
+
+
+def test_each_has_its_own_default_and_is_finished_by_its_class():
+    assert [Basket("a").things, Basket(owner="b").things, Basket("c", ["x"]).things] == [
+        ["a"],
+        ["b"],
+        ["x", "c"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("kind", "args", "named"),
+    [
+        (Login, (), {"key": "secret"}),
+        (Login, ("a", "secret", 1, 2), {}),
+        (Login, ("a",), {"name": "secret"}),
+        (Login, ("a",), {"kye": "secret"}),
+        (Handle, ("secret",), {}),
+    ],
+)
+def test_wrong_arguments_are_refused_and_not_shown(kind, args, named):
+    with pytest.raises(TypeError) as refusal:
+        kind(*args, **named)
+    assert "secret" not in str(refusal.value)
 
 
 def test_a_secret_field_is_not_shown():
