@@ -45,8 +45,10 @@ def body_of(text: str) -> str:
 
 def files_under(tree: Tree, folder: str, ending: str) -> Iterator[tuple[str, str]]:
     """Each file's name from `folder`, without `ending`, and its real path."""
-    for named in tree.walk(folder):
-        if named.endswith(ending) and (path := tree.resolve_file(named)):
+    names = [named for named in tree.walk(folder) if named.endswith(ending)]
+    tree.read_ahead(names)
+    for named in names:
+        if path := tree.resolve_file(named):
             yield named[len(folder) + 1 :].removesuffix(ending), path
 
 

@@ -15,13 +15,17 @@ from rerunner.context.model import Context
 from rerunner.repo.tree import Tree, join, parents
 
 MAX_FAULTS_PER_FILE = 1000
+# Never asked of git: a partial clone would have to download them first.
+_MEDIA = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".mp3", ".mp4", ".mov", ".wav", ".ttf", ".otf", ".woff2")
 
 
 def scan(
     side: CheckInput, check: str, faults_in: Callable[[str, str], Iterator[RawFinding]]
 ) -> Iterator[RawFinding]:
     """`faults_in` takes a file's path and its text."""
-    for path in context_files(side.tree, side.context):
+    paths = context_files(side.tree, side.context)
+    side.tree.read_ahead(path for path in paths if not path.lower().endswith(_MEDIA))
+    for path in paths:
         text = text_of(side.tree, path)
         faults = _faults_once(faults_in, path, text)
         yield from faults[:MAX_FAULTS_PER_FILE]
@@ -56,7 +60,7 @@ def context_files(tree: Tree, context: Context) -> list[str]:
 
 def text_of(tree: Tree, path: str) -> str:
     """With no BOM and "\\n" line ends. Empty for a binary file, and for one past the size limit."""
-    if not tree.is_file(path) or tree.size(path) > MAX_FILE_BYTES:
+    if path.lower().endswith(_MEDIA) or not tree.is_file(path) or tree.size(path) > MAX_FILE_BYTES:
         return ""
     text = decode_by_bom(tree.read(path))
     # An agent reads a Markdown file whatever it holds.

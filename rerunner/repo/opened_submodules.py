@@ -33,6 +33,9 @@ class OpenedTree(Tree):
         tree, name = self._source(path)
         return tree.size(name)
 
+    def read_ahead(self, paths: Iterable[str]) -> None:
+        self._outer.read_ahead(paths)
+
     def named(self, *names: str) -> list[str]:
         """Leaves out what lies wholly in a submodule: its own handbook is another project's."""
         search = super().named

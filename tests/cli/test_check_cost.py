@@ -109,3 +109,12 @@ def test_the_index_checked_while_git_is_slow_counts_only_if_the_disk_agrees(
 
     monkeypatch.setattr(pipeline, "review_context", counted)
     assert (rerunner_in(repo, "check").code, len(made)) == (code, passes)
+
+
+def test_a_skills_pictures_are_not_needed(repo):
+    skill = "---\ndescription: Use to draw.\n---\nDraw it.\n"
+    files = {".claude/skills/draw/SKILL.md": skill, ".claude/skills/draw/Logo.PNG": b"\x89PNG\0"}
+    repo.pull_request(files, {".claude/skills/draw/SKILL.md": f"{skill}Well.\n"})
+    oid = repo.git("rev-parse", "HEAD:.claude/skills/draw/Logo.PNG")
+    (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
+    assert repo.rerunner("check", "--head", "HEAD", "--json").json["outcome"] == "passed"

@@ -65,6 +65,7 @@ def discover(tree: Tree, candidates: Sequence[str]) -> Catalogue:
         return Catalogue()
     from rerunner.agents.published import contents
 
+    tree.read_ahead(skills)
     published = [contents.plugin(tree, each.root, each.name, tuple(each.manifests)) for each in plugins]
     taken = {item.path for each in published for item in each.context.items}
     published += (contents.lone_skill(tree, path) for path in dict.fromkeys(skills) if path not in taken)
