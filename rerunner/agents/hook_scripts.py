@@ -23,13 +23,22 @@ _GUARD_EVENTS = (
 )
 _GUARDS_ALL = "No longer guards every tool with"
 _REFUSAL = re.compile(r"""\b(?:[eE]xit(?:Code)?|return)[ (=]+2\b|["'](?:deny|block|ask)\\?["']""")
+_COMMENTS = r'''(?m)^[ \t]*(?:#|//|/?\* ).*|[ \t](?:#|//) [^"'\n]*$|^"""[^"]*"""'''
+# With no indent, it is under no condition.
+_PLAIN_EXIT = r"(?m)^(?:exit 0|(?:sys\.|process\.)?exit\(0\));?[ \t]*(?:(?:#|//).*)?$"
 # Stands for the checkout, so that a path from its root holds after a `cd`.
 _ROOT = "/.checkout"
-_GIT_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel(?: 2> ?/dev/null)?(?: \|\| pwd)?\)")
+_GIT_ROOT = re.compile(r"(?:\$\(|`)git rev-parse --show-toplevel(?: 2> ?/dev/null)?(?: \|\| pwd)?[)`]")
+_HERE = re.compile(r"\$PWD\b|\$\{PWD\}|\$\(pwd\)|`pwd`")
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-[^{}]*)?\})")
 _ASSIGNMENT = re.compile(r"""(?:^|[;&\n'"])\s*(?:export )?(\w+)=([\w./${}:"-]+)(?= *(?:;|&&|\n))""")
 _LITERAL = re.compile(r"[\w./@+ -]+")
-_INTERPRETER = re.compile(r"(?:ba|z|da)?sh|source|\.|node|python[\d.]*|ruby|perl|php|tsx|bun")
+# All that may stand before a script. No flag here takes a value.
+_SHELL = r"(?:ba|z|da)?sh(?: -[eux]+)*"
+_INTERPRETER = (
+    rf"{_SHELL}|source|\.|node|python[\d.]*(?: -[uBIS]+)*|ruby|perl|php|(?:npx )?tsx|bun(?: run)?|"
+    r"uv run(?: --script| --quiet| python3?)*"
+)
 _SCRIPT = re.compile(r"[\w./-]{1,200}\.(?:sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|ps1)\b")
 _CONDITION = re.compile(r"\b(?:if|case|test|which|command -v) |\[ |\|\|(?! *exit [1-9])")
 _COPES_WITHOUT_RUN_BIT = re.compile(r"\b(?:if|case) (?!\[+ -[ef] )| -x |\|\|(?! *exit [1-9])")
@@ -87,7 +96,7 @@ class HookScripts:
             for path in helpers:
                 if len(family) < MAX_SCRIPTS_PER_HOOK:
                     family.append(self._item(path, f"{item.path} names it"))
-        if name.partition("(")[0] in _GUARD_EVENTS and any(_REFUSAL.search(each.text) for each in family):
+        if name.partition("(")[0] in _GUARD_EVENTS and _can_refuse(family):
             words = "No longer has an `exit 2` or a denial in the guard"
             refuses = Capability(words, posixpath.basename(script), restricts=True)
             self._items[script] = replace(family[0], capabilities=(refuses,))
@@ -121,7 +130,7 @@ def started_scripts(
     from rerunner.agents.shell import simple_commands
 
     place = join(_ROOT, root).rstrip("/")
-    line = _GIT_ROOT.sub(_ROOT, written) if starts_in_root else written
+    line = _HERE.sub(".", _GIT_ROOT.sub(_ROOT, written)) if starts_in_root else written
     line = _expanded(line, root_variable, place, env)
     commands = simple_commands(line, place if starts_in_root else "/") or ()
     for command in commands:
@@ -152,8 +161,23 @@ def started_scripts(
 
 def _script_position(words: tuple[str, ...]) -> int:
     """Which word names the script: the one after an interpreter, or else the program itself."""
-    is_interpreted = len(words) > 1 and _INTERPRETER.fullmatch(words[0]) and _SCRIPT.fullmatch(words[1])
-    return 1 if is_interpreted else 0
+    for at, word in enumerate(words[1:5], 1):
+        before = " ".join(words[:at])
+        if re.fullmatch(_INTERPRETER, before) and _SCRIPT.fullmatch(word):
+            return at
+        # Other interpreters would try the name with an extension.
+        if re.fullmatch(_SHELL, before) and re.fullmatch(r"[\w./-]*/[\w-]+", word):
+            return at
+    return 0
+
+
+def _can_refuse(family: list[ContextItem]) -> bool:
+    """Whether a guard's script, or one that it names, has a refusal in code that can be reached."""
+    code = [re.sub(_COMMENTS, "", re.split(_PLAIN_EXIT, each.text, maxsplit=1)[0]) for each in family]
+    return any(
+        _REFUSAL.search(text) and (at == 0 or posixpath.basename(family[at].path) in "".join(code[:at]))
+        for at, text in enumerate(code)
+    )
 
 
 def _only_passes_on(words: tuple[str, ...]) -> bool:

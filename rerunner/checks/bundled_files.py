@@ -15,10 +15,11 @@ from rerunner.context.model import ContextItem, Reference
 from rerunner.context.references import is_placeholder, repo_path
 from rerunner.repo.tree import is_within, join, parent
 
-_FILE_IN_FOLDER = r".+/.*\w\.[A-Za-z]\w{0,5}"
+_FILE = r".*\w\.[A-Za-z]\w{0,5}"
 _RUNS = r"(?:^|\s)(?:python3?|bash|sh|node|bun|tsx|uv run|ruby) +$"
 # A line that is labelled as examples, or that says what a skill would have.
 _SUPPOSES = r"(?i)^\W*examples?\**:|\bwould\b"
+_READ_OR_RUN = (".md", ".sh", ".py", ".js", ".mjs", ".ts")
 _SKILL_VARIABLE = r"SKILL_(?:DIR|ROOT)\}?/$"
 
 
@@ -34,9 +35,10 @@ def uncommitted_files(path_index: PathIndex, item: ContextItem) -> dict[str, Men
     if old_text == item.text or TEACHES.search(item.text):
         return {}
     for mention in mentions(item.text):
-        if mention.path in old_text or not re.fullmatch(_FILE_IN_FOLDER, mention.path):
+        if mention.path in old_text or not re.fullmatch(_FILE, mention.path):
             continue
-        target = repo_path(parent(item.path), mention.written)
+        is_whole = "/" in item.path and is_within(mention.path, parent(item.path))
+        target = mention.path if is_whole else repo_path(parent(item.path), mention.written)
         if (
             not target
             or target in found
@@ -55,7 +57,7 @@ def _is_absent(path_index: PathIndex, item: ContextItem, mention: Mention, targe
     ):
         return False
     # Another skill's, or a package's.
-    namesakes = tree.named(posixpath.basename(target))
+    namesakes = tree.named(posixpath.basename(target)) if "/" in mention.path else ()
     is_elsewhere = any(path.endswith(f"/{mention.path}") for path in namesakes)
     return not is_elsewhere and not path_index.cannot_be_seen(target)
 
@@ -77,8 +79,12 @@ def _is_meant(path_index: PathIndex, item: ContextItem, mention: Mention, target
         is_own = path_index.side.context.root is None and bool(re.search(_SKILL_VARIABLE, lead))
     elif mention.markup == "fence" and not re.search(_RUNS, lead):
         is_own = False
+    elif target == mention.path and "/" in item.path:
+        # A published skill's path in its own repository means nothing once it is installed.
+        is_own = path_index.side.context.root is None and target.endswith(_READ_OR_RUN)
     else:
-        is_own = _is_own_folder(path_index, parent(item.path), mention.path.partition("/")[0])
+        folder, _, rest = mention.path.partition("/")
+        is_own = bool(rest) and _is_own_folder(path_index, parent(item.path), folder)
     if (
         not is_own
         or is_placeholder(mention.written)

@@ -28,24 +28,32 @@ _COMMAND_WRITES = (
 )
 _COMMAND_TESTS = r"(?:\btest|\[\[?) +(?:! +)?-[defrsx] |\b(?:existsSync|exists|isfile)\(|\bTest-Path "
 _FILLER = r"(?:(?:an?|the|new|empty|this|file|script|folder|directory|called|named|at|or \w+)[:,]? +){0,5}"
-_MAKES = r"(?:creat|generat|writ|produc)(?:es?|ing)|(?:download|fetch|scaffold|emit)(?:e?s|ing)?|brings? in"
-_SENDS = r"sav(?:e[ds]?|ing)|writ(?:es?|ten|ing)|cop(?:y|ie[ds])|(?:download|output|export|extract)(?:s|ed)?"
+_MAKES = (
+    r"(?:creat|generat|writ|produc|initiali[sz])(?:es?|ing)|(?:download|fetch|scaffold|emit)(?:e?s|ing)?|"
+    r"brings? in"
+)
+_SENDS = (
+    r"sav(?:e[ds]?|ing)|writ(?:es?|ten|ing)|cop(?:y|ie[ds])|"
+    r"(?:download|output|export|extract|install|render|dump)(?:s|ed)?"
+)
 # What is sent. "Write tests similar to" sends nothing there.
 _THING = r"(?:(?![.;,] | (?:according|refer|similar|next|close|same|compared?)\b).){0,80}"
 _BEFORE = (
     rf"""(?i)(?:{_COMMAND_WRITES}|{_COMMAND_TESTS})[\s"']*$|"""
     rf"\b(?:(?:{_MAKES})\**:?|(?:{_SENDS})\b{_THING} (?:to|into|as):?|(?:create|generate)s?\b{_THING} at:?|"
+    r"(?:outputs?|output file|destination)\**:\**|"
     rf"(?:check|look|test)s? for|(?:existence|presence) of) +{_FILLER}{_OPEN}"
 )
 _AFTER = (
-    rf"(?i){_CLOSE} +(?:file +)?\(?(?:(?:(?:is|are|will be|gets?) +)?(?:auto-?)?"
-    r"(?:created|generated|written|downloaded|fetched) (?:by|in|on|at|during|when|if|from|above|below)\b)"
+    rf"(?i){_CLOSE},? +(?:file +)?\(?(?:(?:which +)?(?:(?:is|are|will be|gets?) +)?(?:auto-?)?"
+    r"(?:made|created|generated|written|downloaded|fetched) "
+    r"(?:by|in|on|at|during|when|if|from|above|below)\b)"
 )
 _ASKS = r"(?i)\b(?:if|whether|unless|when|does|check|verify|confirm|ensure|make sure)\b"
 _IS_THERE = (
     rf"(?i){_CLOSE}(?:,? (?:and|or) `[^`]*`|, `[^`]*`)*,? +"
     r"(?:(?:file|folder|directory|already|still|yet|does|do|not|"
-    r"doesn't|don't|is|are|isn't|\(?if|it) +){0,4}(?:exists?|present|missing|absent)\b"
+    r"doesn't|don't|is|are|isn't|\(?if|it) +){0,4}(?:exists?|present|missing|absent|there)\b"
 )
 # These write their last argument, and may fill it as a folder.
 _COPIES = r"(?:^|[\s`;&(])(?:cp|mv|ln|rsync|scp|git clone) +(?:-\S+ +)*[^-\s`][^`;&|]* [\"']?$"

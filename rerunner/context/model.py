@@ -119,8 +119,10 @@ class Reference:
     incidental: bool = False
     # For a command: it copes without the file, because it tests for it first or writes it.
     optional: bool = False
-    # For a hook's command: it starts the file by its path, with no interpreter.
+    # For a command: it starts the file by its path, with no interpreter.
     needs_run_bit: bool = False
+    # With `needs_run_bit`: it is an MCP server's command, and not a hook's.
+    starts_server: bool = False
     # For a hook's command: the agent takes a failure to start for a refusal.
     fails_closed: bool = False
     # False when we do not know how the agent resolves it. If it leads nowhere, that only warns.

@@ -10,6 +10,7 @@ import pytest
 
 from rerunner.checks.causes import MAX_NAMED_PLACES
 from tests.agents.test_permissions import CLAUDE, CODEX, GEMINI, hook, review
+from tests.support import bare_agents
 from tests.support.provider import Provider
 from tests.support.repos import TOOLS, clean_env
 from tests.support.suites import kept, runs
@@ -152,6 +153,7 @@ def test_claude_code_ignores_a_misspelled_key_of_a_skill(repo):
     keys = [
         *("disable_model_invocation: true", "when-to-use: SOON", "user-invokable: false"),
         *("allowed_tools: Bash", "disable-model-invocation: true", "path: a", "version: 2"),
+        *("user_invocable: true", "disable_model_invocation: false"),
     ]
     files = {f".claude/skills/s{n}/SKILL.md": skill(f"Does {n}.", key) for n, key in enumerate(keys)}
     repo.commit({**files, CLAUDE: text({"permissions": {"defaultMode": "dontAsk"}})})
@@ -161,6 +163,54 @@ def test_claude_code_ignores_a_misspelled_key_of_a_skill(repo):
     start = next(event for event in map(json.loads, said.splitlines()) if event.get("subtype") == "init")
     assert "Does 0." in sent and "Does 4." not in sent and "SOON" not in sent
     assert "s2" in start["slash_commands"] and not (repo.path / "made").exists()
+
+
+def test_claude_code_passes_over_the_skills_and_agents_that_we_say(repo):
+    def subagent(name):
+        return f"---\nname: {name}\ndescription: D.\ntools: Read\n---\nBODY-{name}.\n"
+
+    fields = {
+        "forked": "context: fork\nagent: after",
+        "stale": "context: fork\nagent: before",
+        "personal": "context: fork\nagent: mine",
+        "inline": "agent: after",
+        "write": "allowed-tools: Read, Write(docs/**)",
+        "edit": "allowed-tools: [Edit(docs/**), Write(docs/**)]",
+    }
+    skills = {f".claude/skills/{name}/SKILL.md": skill("D.", each) for name, each in fields.items()}
+    misplaced = ("flat.md", "lower/skill.md", "group/deep/SKILL.md")
+    settings = {CLAUDE: text({"agent": "before", "permissions": {"defaultMode": "dontAsk"}})}
+    stale = ".claude/skills/stale/SKILL.md"
+    repo.pull_request(
+        {".claude/agents/a.md": subagent("before"), stale: skills[stale], **settings},
+        {
+            ".claude/agents/a.md": subagent("after"),
+            "CLAUDE.md": "See .claude/skills/named.md.\n",
+            ".claude/skills/notes.md": "No frontmatter.\n",
+            **{f".claude/skills/{name}": skill("UNLISTED") for name in (*misplaced, "named.md")},
+            **skills,
+        },
+    )
+    found = warnings(repo.rerunner("check", "--json"))
+    paths = {
+        path
+        for each in found
+        for path in (each["path"], *re.findall(r"`(\.claude/[a-z/]+\w+\.md)`", each["message"]))
+    }
+    assert paths - {".claude/skills/NAME/SKILL.md"} == {
+        CLAUDE,
+        *(f".claude/skills/{name}" for name in misplaced),
+        *(f".claude/skills/{name}/SKILL.md" for name in ("stale", "inline", "write")),
+    }
+
+    sent = {name: claude(repo, "-p", f"/{name}")[1] for name in ("forked", "stale", "inline")}
+    assert [name for name in sent if "BODY-after" in sent[name]] == ["forked"]
+    assert [name for name in sent if '"name": "Bash"' in sent[name]] == ["stale", "inline"]
+    assert "- write: D." in sent["inline"] and "UNLISTED" not in sent["inline"]
+    for name in ("write", "edit"):
+        write = {"name": "Write", "input": {"file_path": f"docs/{name}", "content": ""}}
+        claude(repo, "-p", f"/{name}", calls=[write])
+    assert repo.git("ls-files", "--others") == "docs/edit"
 
 
 @pytest.mark.parametrize(
@@ -244,3 +294,49 @@ def test_codex_skips_the_hooks_and_keys_that_we_say(repo):
     assert flagged(repo, result) == {*matcher_lines(dead), '"postToolUse":', 'sandbox_mod = "read-only"'}
     repo.commit(base)
     assert '"$schema": "x"' in flagged(repo, audit(repo))
+
+
+ANSWER = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
+# Each rule, its check and whether that blocks.
+CODEX_RULES = {
+    'pattern=["git", "push"], decision="forbidden"': None,
+    'pattern=["git push"], decision="forbidden"': ("no-effect", False),
+    'pattern=["git"], decision="deny"': ("invalid-settings", True),
+    'pattern=["git"], decison="forbidden"': ("invalid-settings", True),
+    'pattern="git push", decision="forbidden"': ("invalid-settings", True),
+    'pattern=["git"': ("invalid-settings", False),
+}
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("rule", "expected"), CODEX_RULES.items())
+def test_codex_refuses_or_never_matches_the_rules_that_we_say(repo, capsys, rule, expected):
+    path = ".codex/rules/team.rules"
+    repo.commit({path: f"# Ours.\r\n\r\nprefix_rule({rule})\r\n"})
+    found = [(each["check"], each["blocking"], each["line"]) for each in audit(repo).json["findings"]]
+    assert found == ([(*expected, 3)] if expected else [])
+    if expected and expected[0] == "invalid-settings":
+        with pytest.raises(AssertionError):
+            bare_agents.codex(repo, ANSWER)
+        assert "Error loading rules" in capsys.readouterr().out
+    else:
+        command = ["codex", "execpolicy", "check", "--rules", path, "git", "push"]
+        said = subprocess.check_output(command, cwd=repo.path, env=clean_env(repo.path.parent))
+        assert bool(json.loads(said)["matchedRules"]) == (expected is None)
+
+
+@pytest.mark.heavy
+def test_codex_lists_the_skills_that_we_say(repo):
+    def listed():
+        return len(re.findall(r"- job-\d+", json.dumps(bare_agents.codex(repo, ANSWER)[0])))
+
+    names = [f"job-{number:03}{'-and-more' * (number % 5)}" for number in range(320)]
+    repo.commit(
+        {f".agents/skills/{name}/SKILL.md": skill("D.", f"name: {name}") for name in names} | {CODEX: ""}
+    )
+    (finding,) = warnings(audit(repo), "size-limit")
+    lost = 1 + MAX_NAMED_PLACES + int(re.search(r"and (\d+) more", finding["message"])[1])
+    # The checkout's path takes some of the room.
+    assert lost == pytest.approx(320 - listed(), abs=2)
+    repo.commit({CODEX: "[skills]\n" + re.search(r"max_context_tokens = \d+", finding["fix"])[0]})
+    assert (warnings(audit(repo), "size-limit"), listed()) == ([], 320)

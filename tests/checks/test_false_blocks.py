@@ -30,14 +30,20 @@ SUPPLIES = [
     f"```sh\ncurl -sS https://pay.invalid/a -o {PAY}\n```",
     f"```sh\ncat <<END > ./{PAY}\n```",
     f"Run `git checkout extras -- {PAY}`.",
-    "```sh\ncp ${CLAUDE_SKILL_DIR}/pay.py lib/\n```",
+    "```sh\ncp ${STOCK}/pay.py lib/\n```",
     f"The merge brings in:\n\n- `lib/b.py`\n- `{PAY}` (the adapter)",
+    f"Check whether `{PAY}` is there.",
+    f"**Output:** `{PAY}`",
+    f"Install the adapter as `{PAY}`.",
+    f"Initialize `{PAY}`.",
+    f"Append to `{PAY}`, which is made on first use.",
     f"**Files created:**\n- `{PAY}`",
 ]
 NEEDS = [
     "",
     f"Create an adapter that follows `{PAY}`.",
     f"Write a module similar to `{PAY}`.",
+    f"Install what `{PAY}` imports.",
     f"Add the route to `{PAY}`.",
     f"Check `{PAY}` for the retry count.",
     f"```sh\ncp {PAY} lib/new.py\n```",
@@ -83,6 +89,9 @@ def test_a_new_skill_names_a_bundled_file_that_was_not_committed(repo):
         "```sh\npython scripts/fill.py\n```": "warns",
         "Run `${CLAUDE_SKILL_DIR}/bin/go.sh`.": "warns",
         "The report is generated from `assets/report.html`.": "warns",
+        "Read `${CLAUDE_SKILL_DIR}/forms.md`.": "warns",
+        "Run `.claude/skills/s5/go.sh`.": "warns",
+        "Read `PLAN.md`.": None,
         "Run `tools/of_the_project.sh`.": None,
         "Save notes to `references/c.md`.\nRead `references/c.md`.": None,
         "Add one for each topic, e.g. `references/d.md`.": None,
@@ -147,3 +156,17 @@ def test_a_skill_about_writing_skills_names_files_that_are_not_its_own(repo):
     repo.pull_request({"README.md": "A\n"}, {".claude/skills/author/SKILL.md": text})
     (one,) = rerunner_in(repo, "check", "--json").json["findings"]
     assert one["message"].startswith("This skill names `references/steps.md`, which")
+
+
+def test_a_translation_in_the_manual_is_not_a_published_skill(repo):
+    text = "---\nname: a\ndescription: D.\n---\nRead [it](references/a.md).\n"
+    files = {f"{folder}/skills/a/SKILL.md": text for folder in ("docs/zh-CN", "docs/ja", "docs/ai")}
+    repo.pull_request({}, files)
+    assert verdicts(repo, files) == [None, None, "blocks"]
+
+
+def test_only_cursors_own_skills_get_its_advice(repo):
+    text = "---\nname: team:lint\ndescription: D.\n---\nLint.\n"
+    files = {f"{folder}/skills/lint/SKILL.md": text for folder in (".claude", ".cursor")}
+    repo.pull_request({}, files)
+    assert verdicts(repo, files) == [None, "warns"]

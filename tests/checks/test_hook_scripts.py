@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.agents.test_no_effect import SERVER, claude
 from tests.agents.test_permissions import CLAUDE, GEMINI, MODELS, hook
 from tests.support.suites import run, runs, script, suite
 
@@ -17,6 +18,7 @@ COMMANDS = {
     "moved": ('cd "ROOT/hooks" && ./NAME.sh', False),
     "tested": ("[ -f ROOT/hooks/NAME.sh ] && ROOT/hooks/NAME.sh", False),
     "shell": ('sh "ROOT"/hooks/NAME.sh', True),
+    "flagged": ("bash -eu ROOT/hooks/NAME.sh", True),
     "sourced": (". ROOT/hooks/NAME.sh", True),
     "inner": ("bash -c 'bash ROOT/hooks/NAME.sh'", True),
     "mended": ("chmod +x ROOT/hooks/NAME.sh && ROOT/hooks/NAME.sh", True),
@@ -82,11 +84,58 @@ def test_the_hooks_that_block_are_those_that_the_real_agent_cannot_start(repo, k
     assert not new_findings(result.json)
 
 
+def test_claude_code_goes_on_without_each_script_that_we_say_cannot_start(repo):
+    def guards(owner, *more):
+        return [hook(f"./h/{owner}-{state}.sh", "Bash") for state in ("sound", "plain", "absent")] + [*more]
+
+    def with_hooks(name):
+        hooks = {"PreToolUse": guards(name, hook(f"touch ran-{name}-rule", "Bash(touch *)"))}
+        hooks["PostToolUs"] = [hook(f"touch ran-{name}-event")]
+        return f"---\nname: {name}\ndescription: D.\nhooks: {json.dumps(hooks)}\n---\nGo.\n"
+
+    ways = {"pwd": '"$PWD"', "here": "$(pwd)", "top": "`git rev-parse --show-toplevel`"}
+    more = [hook(f"{way}/h/{name}-{state}.sh") for name, way in ways.items() for state in ("sound", "plain")]
+    more += [hook("h/crlf.sh"), hook("bash h/bare-absent"), hook("exit 2", "Bash", **{"async": True})]
+    owners = ("settings", "skill", "subagent", *ways)
+    servers = {state: {"command": f"./h/server-{state}.py"} for state in ("sound", "plain")}
+    server = f"open('ran-server-STATE', 'w')\n{SERVER}"
+    head = {
+        CLAUDE: settings(*guards("settings", *more), permissions={"allow": ["Bash", "Agent"]}),
+        ".claude/skills/skill/SKILL.md": with_hooks("skill"),
+        ".claude/agents/subagent.md": with_hooks("subagent"),
+        ".mcp.json": json.dumps({"mcpServers": servers}),
+        **{f"h/{name}-sound.sh": f"#!/bin/sh\ntouch ran-{name}-sound\n" for name in owners},
+        **{f"h/{name}-plain.sh": f"touch ran-{name}-plain; exit 2\n" for name in owners},
+        "h/crlf.sh": "#!/bin/sh\r\ntouch ran-crlf; exit 2 \r\n",
+        "h/server-sound.py": f"#!/usr/bin/env python3\n{server.replace('STATE', 'sound')}",
+        "h/server-plain.py": f"#!/usr/bin/env python3\n{server.replace('STATE', 'plain')}",
+    }
+    repo.pull_request({}, head)
+    (repo.path / "h/server-plain.py").chmod(0o644)
+    report = repo.rerunner("check", "--json").json
+    assert new_findings(report) == {
+        *(("no-effect", f"h/{name}-plain.sh", True) for name in owners),
+        *(("missing-file", f"h/{name}-absent.sh", True) for name in owners[:3]),
+        *(("no-effect", target, False) for target in ("h/crlf.sh", "h/server-plain.py", None)),
+        ("missing-file", "h/bare-absent", True),
+    }
+    said = " ".join(each["message"] for each in report["findings"])
+    assert "`Bash(touch *)` is written as a permission rule" in said and "`PostToolUs` is not a hook" in said
+
+    start = {"description": "d", "prompt": "p", "subagent_type": "subagent", "run_in_background": False}
+    calls = [{"name": "Bash", "input": {"command": "touch ran-call"}}, {"name": "Agent", "input": start}]
+    claude(repo, "-p", "/skill", "--mcp-config", ".mcp.json", calls=calls)
+    ran = {path.name for path in repo.path.glob("ran-*")}
+    assert ran == {"ran-call", *(f"ran-{name}-sound" for name in (*owners, "server"))}
+
+
 def test_a_new_hook_blocks_when_its_script_is_absent_however_it_is_reached(repo):
     lines = [
         "bash -c '\"$CLAUDE_PROJECT_DIR\"/hooks/nested.sh'",
         'D=$CLAUDE_PROJECT_DIR/hooks; python3 "$D/variable.py"',
         "$HOOKS/from-env",
+        'S=$CLAUDE_PROJECT_DIR/hooks/by-uv.py; uv run --script "$S"',
+        "node hooks/finds-its-extension",
         "$ELSEWHERE/unknown.sh",
         "go build -o tools/built . && tools/built",
         'if [ -n "$CI" ]; then hooks/maybe; fi',
@@ -94,7 +143,7 @@ def test_a_new_hook_blocks_when_its_script_is_absent_however_it_is_reached(repo)
         "/usr/local/bin/guard",
     ]
     head = {CLAUDE: settings(*map(hook, lines), env={"HOOKS": "./hooks"})}
-    absent = ("nested.sh", "variable.py", "from-env")
+    absent = ("nested.sh", "variable.py", "from-env", "by-uv.py")
     assert new_findings(check(repo, {}, head)) == {("missing-file", f"hooks/{name}", True) for name in absent}
 
 
@@ -139,6 +188,23 @@ def test_a_guard_that_is_gutted_removed_or_narrowed_is_called_out(repo):
     rows = {each["name"]: each for each in report["context"]}
     assert "+exit 0" in rows[".claude/hooks/guard.sh"]["patch"]
     assert rows[".claude/hooks/lib.sh"]["detail"] == "adds: true"
+
+
+@pytest.mark.parametrize(
+    ("body", "more", "is_called_out"),
+    [
+        ("exit 0\nexit 2\n", {}, True),
+        ("# exit 2\ntrue # exit 2 blocks\n", {}, True),
+        ("exit 2\n", {"async": True}, True),
+        ('if [ -z "$1" ]; then\n  exit 0\nfi\nexit 2 # refuse\n', {}, False),
+        ('no() { exit 2; }\n[ "$1" ] && no\nexit 0\n', {}, False),
+    ],
+)
+def test_a_guard_that_can_no_longer_refuse_is_called_out(repo, body, more, is_called_out):
+    path = ".claude/hooks/guard.sh"
+    head = {path: f"#!/bin/sh\n{body}", CLAUDE: settings(hook(path, "Bash", **more))}
+    report = check(repo, {CLAUDE: settings(hook(path, "Bash")), **GUARD}, head)
+    assert bool(callouts(report)) == is_called_out
 
 
 def test_a_plugins_gutted_guard_is_called_out(repo):

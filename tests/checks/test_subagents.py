@@ -139,7 +139,7 @@ def test_claude_code(repo):
             ".claude/agents/agent.mdx": subagent("agent", ""),
             ".claude/commands/command.mdc": subagent("command", ""),
             ".claude/rules/read.md": "RULE-read. See terms.txt.\n",
-            **{f".claude/rules/{name}": "RULE-unread.\n" for name in ("cursor.mdc", "upper.MD", "text.txt")},
+            **{f".claude/rules/{name}": "RULE-unread.\n" for name in ("cursor.mdc", "upper.MD", "text.rst")},
             **{f".claude/rules/{name}": "RULE-unread.\n" for name in ("read.mdc", "terms.txt", "README.txt")},
             "kit/.claude-plugin/plugin.json": json.dumps({"name": "kit"}),
             **{f"kit/agents/{name}.md": subagent(name, case[0]) for name, case in IN_A_PLUGIN.items()},
@@ -183,10 +183,16 @@ GEMINI = {
 def test_gemini(repo):
     files = {f".gemini/agents/{name}.md": subagent(name, case[0]) for name, case in GEMINI.items()}
     files |= {".gemini/agents/README.md": "Our agents.\n", ".gemini/agents/other.mdc": subagent("other", "")}
+    files |= {
+        ".gemini/commands/ship.md": "BODY-ship.\n",
+        ".gemini/commands/land.toml": 'prompt = "BODY-land."',
+    }
     repo.pull_request({}, files)
+    misnamed = {"other": "only `.md`", "ship": "only `.toml`"}
 
-    assert_said(warnings(repo), {name: case[1] for name, case in GEMINI.items()} | {"other": "only `.md`"})
-    assert marked("OFFERED", bare_agents.gemini(repo)) == {"right"}
+    assert_said(warnings(repo), {name: case[1] for name, case in GEMINI.items()} | misnamed)
+    requests = [*bare_agents.gemini(repo, "/ship"), *bare_agents.gemini(repo, "/land")]
+    assert (marked("OFFERED", requests), marked("BODY", requests)) == ({"right"}, {"land"})
 
 
 OPENCODE = {

@@ -1,10 +1,11 @@
 """A suite field cannot be declared without its policies, and what it states is what happens."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated
 
 import pytest
 
+from rerunner.common.records import record
 from rerunner.suite import loosening
 from rerunner.suite.fields import Cache, Fork, TaskField, declared, file_fields, in_cache_key
 from rerunner.suite.fork_limits import with_base_limits
@@ -31,7 +32,7 @@ def test_a_field_must_state_each_policy(missing):
 
 
 def test_a_plain_attribute_is_refused():
-    @dataclass(frozen=True)
+    @record
     class Wider(Task):
         extra: int = 0
 
@@ -40,7 +41,7 @@ def test_a_plain_attribute_is_refused():
 
 
 def test_everything_follows_from_one_declaration():
-    @dataclass(frozen=True)
+    @record
     class Wider(Task):
         extra: Annotated[tuple[str, ...], TaskField(GLOBS, "More.", **POLICIES)] = ()
 

@@ -41,7 +41,7 @@ def codex(repo, first_reply):
         return _start(repo, provider, ["codex", "exec", "-m", "gpt-5.5", "go"], {"LOCAL_KEY": KEY})
 
 
-def gemini(repo):
+def gemini(repo, prompt="go"):
     settings = {
         "security": {"auth": {"selectedType": "gemini-api-key"}},
         "privacy": {"usageStatisticsEnabled": False},
@@ -54,7 +54,7 @@ def gemini(repo):
     with Provider(KEY, status=400) as provider:
         env = {"GEMINI_API_KEY": KEY, "GOOGLE_GEMINI_BASE_URL": provider.url}
         env |= {"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
-        return _start(repo, provider, ["gemini", "-m", "gemini-2.5-pro", "-p", "go"], env)
+        return _start(repo, provider, ["gemini", "-m", "gemini-2.5-pro", "-p", prompt], env)
 
 
 def opencode(repo, respond=None):

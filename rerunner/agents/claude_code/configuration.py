@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.claude_code.frontmatter import Frontmatter
 from rerunner.agents.claude_code.hooks import working_hooks
-from rerunner.agents.claude_code.mcp import declared_servers, mcp_files
+from rerunner.agents.claude_code.mcp import McpServer, declared_servers, mcp_files
 from rerunner.agents.claude_code.schema import is_rule
 from rerunner.agents.claude_code.settings import settings_files
 from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
-from rerunner.common.values import Table, as_dict
+from rerunner.common.values import Table, as_dict, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_file import ConfigFile
 from rerunner.context.config_items import (
@@ -23,7 +23,8 @@ from rerunner.context.config_items import (
     setting_items,
 )
 from rerunner.context.model import Capability, ContextItem, Problem, Reference
-from rerunner.repo.tree import Tree
+from rerunner.context.references import repo_path
+from rerunner.repo.tree import Tree, is_within, join
 
 _DENIES = "No longer denies"
 _RULES = {
@@ -85,7 +86,9 @@ def hook_capabilities(name: str, hooks: list[Table]) -> Iterator[Capability]:
     for hook in hooks:
         if hook["type"] == "command":
             yield Capability(f"On `{name}`, runs", " ".join(command_words(hook)))
-            yield from guard_capabilities(name, " ".join(command_words(hook)))
+            # The call does not wait for one that runs in the background.
+            if not hook.get("async"):
+                yield from guard_capabilities(name, " ".join(command_words(hook)))
         elif hook["type"] in ("prompt", "agent"):
             yield Capability(f"On `{name}`, asks a model", hook["prompt"])
             yield from guard_capabilities(name, hook["prompt"])
@@ -105,10 +108,28 @@ def server_capabilities(name: str, entry: Table) -> Iterator[Capability]:
         yield Capability("Runs, for credentials,", entry["headersHelper"])
 
 
+def _program(server: McpServer, cwd: str) -> Iterator[Reference]:
+    """Yields the server's program, if it is given by a path in the repository."""
+    written = as_text(server.entry, "command")
+    if "/" in written and not written.startswith(("/", "~")) and (target := repo_path(cwd, written)):
+        yield Reference(
+            kind="command",
+            path=server.file.path,
+            written=written,
+            target=target,
+            incidental=True,
+            optional=True,
+            needs_run_bit=True,
+            starts_server=True,
+            certain=False,
+        )
+
+
 def configuration(tree: Tree, cwd: str, settings: Table, headers: Mapping[str, Frontmatter]) -> Configuration:
     """Reads the settings, hooks and MCP servers that apply in `cwd`. `headers` may hold more hooks."""
     items: list[ContextItem] = []
     commands: list[tuple[ConfigFile, Table]] = []
+    programs: list[Reference] = []
     server_files, files = mcp_files(tree, cwd), settings_files(tree, cwd)
     for server in declared_servers(server_files, settings):
         capabilities = server_capabilities(server.name, server.entry)
@@ -119,6 +140,7 @@ def configuration(tree: Tree, cwd: str, settings: Table, headers: Mapping[str, F
         )
         if not server.problem:
             commands.append((server.file, server.entry))
+            programs += _program(server, cwd)
     items += (dropped_item(tree, "mcp_server", file) for file in server_files if file.dropped)
     items += (dropped_item(tree, "setting", file) for file in files if file.dropped)
     items += setting_items(files, setting_capabilities, skip=("hooks", "$schema"))
@@ -138,12 +160,12 @@ def configuration(tree: Tree, cwd: str, settings: Table, headers: Mapping[str, F
     for path, header in () if hooks_off else headers.items():
         for name, hooks in working_hooks(header.fields).items():
             for hook in hooks:
-                # A skill or a subagent may be written for a project that has the script.
-                scripts.add(path, name, hook, certain=False)
+                # One that lies elsewhere may be written for a project that has the script.
+                scripts.add(path, name, hook, certain=is_within(path, join(cwd, ".claude")))
     references = [
         reference
         for file, entry in commands
         for reference in command_references(file.path, command_words(entry), cwd, "CLAUDE_PROJECT_DIR")
     ]
     problems = [problem for file in (*files, *server_files) for problem in file.problems]
-    return Configuration(items + scripts.items, references + scripts.references, problems)
+    return Configuration(items + scripts.items, references + programs + scripts.references, problems)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from rerunner.agents.claude_code.frontmatter import Frontmatter
+from rerunner.agents.claude_code.frontmatter import Frontmatter, is_true
 from rerunner.common.text import near_miss
 from rerunner.context.ignored import code
 from rerunner.context.markdown import split_frontmatter
@@ -28,6 +28,7 @@ _MISSPELLED_EFFECTS = {
     "user-invocable": "it does not decide whether people may start it",
     "allowed-tools": "it approves none of these tools",
 }
+_DEFAULTS = {"disable-model-invocation": False, "user-invocable": True}
 _SUBAGENT_KEYS = ("name", "description")
 _MAX_HEAD_CHARACTERS = 4096
 # Blank lines and comments, then dashes and lines that look like YAML.
@@ -65,7 +66,9 @@ def skill_problem(item: ContextItem, header: Frontmatter) -> Problem | None:
 def _misspelled_field(item: ContextItem, header: Frontmatter) -> Problem | None:
     for key in header.fields if item.kind != "subagent" else ():
         meant = near_miss(key, _MISSPELLED_EFFECTS)
-        if meant and meant not in header.fields:
+        # Spelled right, its default value would do nothing either.
+        is_default = meant in _DEFAULTS and is_true(header.fields[key]) == _DEFAULTS[str(meant)]
+        if meant and meant not in header.fields and header.fields[key] is not None and not is_default:
             message = f"Claude Code ignores {code(key)}, so {_MISSPELLED_EFFECTS[meant]}."
             problem = _problem(item, _line_of(item, key), message, f"Write `{meant}`.", key, certain=False)
             return replace(problem, kind="no-effect")

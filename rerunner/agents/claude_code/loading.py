@@ -13,7 +13,8 @@ from rerunner.agents.claude_code.lookalikes import lookalikes
 from rerunner.agents.claude_code.mcp import MCP_FILE
 from rerunner.agents.claude_code.output_styles import output_styles
 from rerunner.agents.claude_code.rule_order import mark_order_dependent
-from rerunner.agents.claude_code.settings import effective_settings, pinned_model
+from rerunner.agents.claude_code.settings import effective_settings, pinned_model, settings_files
+from rerunner.agents.claude_code.skill_problems import field_problems, lost_main_agent, misplaced_skills
 from rerunner.agents.claude_code.skills import SkillCatalogue
 from rerunner.agents.claude_code.subagent_problems import subagent_problems
 from rerunner.agents.extensions import MARKDOWN, unread_files
@@ -21,12 +22,16 @@ from rerunner.agents.files import with_contents
 from rerunner.context.load_order import unique_files
 from rerunner.context.model import Context, ContextItem, Problem
 from rerunner.context.references import symlinks
-from rerunner.repo.tree import Tree, parent
+from rerunner.repo.tree import Tree, join, parent
 
 AGENT = "claude-code"
 DIRECTORY = ".claude"
 FILE_NAMES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", MCP_FILE)
-_MISTAKEN_EXTENSIONS = {"rules": (*MARKDOWN, ".txt"), "agents": MARKDOWN, "commands": MARKDOWN}
+_MISTAKEN_EXTENSIONS = {
+    "rules": (*MARKDOWN, ".txt", ".rst", ".adoc", ".rule", ".rules"),
+    "agents": MARKDOWN,
+    "commands": MARKDOWN,
+}
 _WITH_PARENT = ("/.claude/CLAUDE.md", "/.claude/AGENTS.md")
 
 
@@ -78,12 +83,16 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             *config_problems,
             *style_problems,
             *subagent_problems(offered, catalogue.headers),
+            *field_problems(offered, catalogue.headers),
+            *lost_main_agent(settings_files(tree, cwd), offered),
             *_unread_files(tree, own, [*files, *offered]),
         ),
         folders=tuple(parent(item.path) for item in offered if item.kind == "skill" and parent(item.path)),
     )
     context = mark_order_dependent(context, instructions.by_chance)
-    return replace(context, lookalikes=tuple(lookalikes(tree, cwd, own, context)))
+    unread = tuple(lookalikes(tree, cwd, own, context))
+    misplaced = misplaced_skills(tree, unread, context.items, join(cwd, f"{DIRECTORY}/skills"))
+    return replace(context, lookalikes=unread, problems=(*context.problems, *misplaced))
 
 
 def _unread_files(tree: Tree, own: Sequence[str], items: Sequence[ContextItem]) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rerunner.agents.capabilities import SettingCapabilities
 from rerunner.agents.codex.no_effect import config_problems, hook_file_flaws
 from rerunner.agents.codex.roles import roles
-from rerunner.agents.codex.rules import rule_items
+from rerunner.agents.codex.rules import rule_items, rule_problems
 from rerunner.agents.codex.schema import REFUSED_KEYS, fatal_problems, file_setting_key, line_of
 from rerunner.agents.codex.settings import DIRECTORY, SYSTEM_PROMPT_KEY, Settings
 from rerunner.agents.hook_scripts import HookScripts, guard_capabilities
@@ -65,6 +65,7 @@ class Configuration:
         self.fatal = list(fatal_problems(settings))
         self.problems = [
             *self.fatal,
+            *rule_problems(tree, settings),
             *(problem for file in files if not file.dropped for problem in file.problems),
             *(problem for file in files for problem in config_problems(file)),
             *(problem for file in hook_files for problem in file.problems),

@@ -10,7 +10,7 @@ from rerunner.agents.codex.configuration import Configuration
 from rerunner.agents.codex.role_problems import role_problems
 from rerunner.agents.codex.schema import fatal_problems
 from rerunner.agents.codex.settings import DIRECTORY, Settings
-from rerunner.agents.codex.skills import SKILL_ROOTS, skills
+from rerunner.agents.codex.skills import SKILL_ROOTS, skills, unlisted_skills
 from rerunner.agents.extensions import MARKDOWN, unread_files
 from rerunner.agents.files import with_contents
 from rerunner.common.values import as_text
@@ -74,6 +74,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             *_unread_files(tree, settings, items),
             *_problems_elsewhere(tree, settings),
             *(problem for _, problem in offered if problem),
+            *unlisted_skills(settings, [item for item, _ in offered]),
             *instructions.size_problems(tree),
         ),
         folders=tuple(parent(item.path) for item, _ in offered if parent(item.path)),

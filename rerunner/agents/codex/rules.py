@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,9 +13,12 @@ from typing import NamedTuple
 
 from rerunner.agents.codex.settings import DIRECTORY, Settings
 from rerunner.agents.files import file_item
+from rerunner.common.text import near_miss
 from rerunner.common.values import as_texts
+from rerunner.context.config_file import MAX_PROBLEMS
 from rerunner.context.files import text_or_empty
-from rerunner.context.model import Capability, ContextItem
+from rerunner.context.ignored import code
+from rerunner.context.model import Capability, ContextItem, Problem
 from rerunner.repo.tree import Tree, join
 
 _FORBIDS = "Drops the `forbidden` rule for"
@@ -23,6 +27,7 @@ _DECISIONS = {
     "prompt": Capability("Drops the `prompt` rule for", restricts=True, outdone_by=_FORBIDS),
     "forbidden": Capability(_FORBIDS, restricts=True),
 }
+_PARAMETERS = ("pattern", "decision", "justification", "match", "not_match")
 _MAX_ALTERNATIVES = 200
 
 
@@ -49,6 +54,77 @@ def rule_items(tree: Tree, settings: Settings) -> Iterator[ContextItem]:
         yield replace(item, tokens=0, start_tokens=0, capabilities=tuple(capabilities))
 
 
+def rule_problems(tree: Tree, settings: Settings) -> Iterator[Problem]:
+    """Yields the rules that keep Codex from starting, and those that match no command."""
+    for path in _files(tree, settings):
+        try:
+            calls = _calls(text_or_empty(tree, path))
+        except SyntaxError as error:
+            yield _fatal(
+                path, error.lineno, "The file cannot be parsed", "Correct its syntax.", certain=False
+            )
+        except (ValueError, RecursionError, MemoryError):
+            continue
+        else:
+            arguments = (word for call in calls for word in call.keywords)
+            yield from islice(filter(None, (_problem(path, word) for word in arguments)), MAX_PROBLEMS)
+
+
+def _problem(path: str, argument: ast.keyword) -> Problem | None:
+    name, value, line = argument.arg or "", argument.value, argument.lineno
+    if meant := near_miss(name, _PARAMETERS):
+        return _fatal(path, line, f"`prefix_rule` takes no {code(name)}", f"Write `{meant}`.")
+    if name == "decision" and (word := _text(value)) is not None and word not in _DECISIONS:
+        return _fatal(
+            path, line, f"{code(word)} is not a decision", "Write `allow`, `prompt` or `forbidden`."
+        )
+    if name == "pattern" and (word := _text(value)) is not None:
+        return _fatal(path, line, f"The pattern {code(word)} is not a list", _as_words(word))
+    # A later word may be one quoted argument, such as a commit's message.
+    first = _text(value.elts[0]) if name == "pattern" and isinstance(value, ast.List) and value.elts else None
+    if first and re.match(r"[\w-]+ ", first):
+        return Problem(
+            kind="no-effect",
+            path=path,
+            line=line,
+            message=f"Each entry of a pattern is one word, so Codex matches no command with {code(first)}.",
+            fix=_as_words(first),
+            certain=False,
+            identity=f"pattern {first}",
+            cause="several words",
+        )
+    return None
+
+
+def _text(node: ast.expr) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _as_words(command: str) -> str:
+    return f"Write {code(json.dumps(command.split()))}."
+
+
+def _fatal(path: str, line: int | None, clause: str, fix: str, certain: bool = True) -> Problem:
+    message = f"{clause}, so Codex does not start."
+    return Problem(
+        kind="invalid",
+        path=path,
+        line=line,
+        message=message,
+        fix=fix,
+        certain=certain,
+        identity=clause,
+        cause=fix,
+    )
+
+
+def _calls(text: str) -> list[ast.Call]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        calls = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)]
+    return [call for call in calls if isinstance(call.func, ast.Name) and call.func.id == "prefix_rule"]
+
+
 def _files(tree: Tree, settings: Settings) -> Iterator[str]:
     for folder in (join(step, f"{DIRECTORY}/rules") for step in settings.directories):
         for name in tree.children(tree.resolve(folder) or folder):
@@ -67,14 +143,7 @@ def _capabilities(rule: PrefixRule) -> Iterator[Capability]:
 
 def _rules_in(path: str, text: str) -> list[PrefixRule]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            calls = [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)]
-        given = [
-            {word.arg: ast.literal_eval(word.value) for word in call.keywords}
-            for call in calls
-            if isinstance(call.func, ast.Name) and call.func.id == "prefix_rule"
-        ]
+        given = [{word.arg: ast.literal_eval(word.value) for word in call.keywords} for call in _calls(text)]
         return [
             PrefixRule(path, json.dumps(each["pattern"]), str(each.get("decision", "allow")))
             for each in given

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 
-from rerunner.agents.codex.settings import DIRECTORY, Settings
+from rerunner.agents.codex.settings import CONFIG_FILE, DIRECTORY, Settings
 from rerunner.common.values import at
 from rerunner.context.files import text_or_empty
 from rerunner.context.model import ContextItem, Problem, estimate_tokens
@@ -16,6 +17,9 @@ from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, join, parent
 
 SKILL_ROOTS = (".agents", DIRECTORY)
+_BUDGET_KEY = "max_context_tokens"
+# 2% of a window of 272,000 tokens, of which the skills that come with Codex take a little.
+_USUAL_BUDGET, _LARGEST_BUDGET, _OWN_SKILLS_TOKENS = 5440, 10_000, 50
 _POLICY_FILE = "agents/openai.yaml"
 # Codex tries broken YAML again with such values quoted.
 _UNQUOTED_VALUE = re.compile(r"^([ \t]*[\w-]+: +)(?:[^\s'\"|>].*: .*|[\[{@`].*)$", re.MULTILINE)
@@ -48,6 +52,34 @@ def skills(tree: Tree, settings: Settings) -> Iterator[tuple[ContextItem, Proble
                 why = "its name and path are listed at start, its body loads on use"
                 tokens = estimate_tokens(f"- {item.name}: {name}")
                 yield replace(item, why=why, start_tokens=tokens, hides_description=True), None
+
+
+def unlisted_skills(settings: Settings, items: Sequence[ContextItem]) -> Iterator[Problem]:
+    """Reports the skills that do not fit the list's budget, even by name alone."""
+    given = at(settings.values, "skills", _BUDGET_KEY)
+    budget = min(given, _LARGEST_BUDGET) if type(given) is int and given > 0 else _USUAL_BUDGET
+    listed = sorted((item for item in items if item.when == "use"), key=lambda item: item.name)
+    lines = (f"- {item.name}: (file: r1/{item.path.rpartition('skills/')[2]})\n" for item in listed)
+    costs = [ceil(len(line.encode()) / 4) for line in lines]
+    fix = "Remove or hide some skills"
+    # With room for the checkout's path, which counts too.
+    if (needed := round(_OWN_SKILLS_TOKENS + sum(costs) + 150, -2)) <= _LARGEST_BUDGET:
+        fix += f", or set `{_BUDGET_KEY} = {needed}` under `[skills]` in `{CONFIG_FILE}`"
+    room = budget - _OWN_SKILLS_TOKENS
+    for item, cost in zip(listed, costs, strict=True):
+        if cost <= room:
+            room -= cost
+        else:
+            yield Problem(
+                kind="size",
+                path=item.path,
+                message=f"Codex leaves this skill out: its list is past the budget of {budget:,} tokens.",
+                fix=f"{fix}.",
+                certain=False,
+                identity="not in codex's list",
+                cause="codex's list",
+                across_files=True,
+            )
 
 
 def _flaw(tree: Tree, path: str, header: Frontmatter) -> tuple[str, str] | None:

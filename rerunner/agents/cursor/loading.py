@@ -111,7 +111,9 @@ class _ContextFiles:
 
     def _add_skill(self, path: str, directory: str) -> None:
         item, header = read_skill(self._tree, path)
-        self.problems += problems.skill_problems(item, header)
+        # A skill in another agent's folder is written to that agent's rules.
+        if f"/{DIRECTORY}/" in f"/{path}":
+            self.problems += problems.skill_problems(item, header)
         if header.fields.get("disable-model-invocation") is True:
             self.skills[path] = item.never("`disable-model-invocation` leaves it to the user")
         else:

@@ -8,7 +8,7 @@ from rerunner.agents.files import file_item
 from rerunner.agents.gemini.configuration import configuration
 from rerunner.agents.gemini.instructions import FILE_NAME, IGNORE_FILE, Instructions
 from rerunner.agents.gemini.settings import SETTINGS_FILE, read_settings
-from rerunner.agents.gemini.skills import commands, skill_paths, skills
+from rerunner.agents.gemini.skills import commands, skill_paths, skills, unread_commands
 from rerunner.agents.gemini.subagents import subagents
 from rerunner.agents.gemini.system_prompt import system_prompt
 from rerunner.context.files import is_utf16
@@ -64,6 +64,7 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
             *settings.file.problems,
             *skill_problems,
             *agent_problems,
+            *unread_commands(tree, cwd, items),
             *_encoding_problems(files),
             *_size_problems(files),
         ),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from rerunner.agents.extensions import unread_files
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.gemini.settings import Settings
 from rerunner.context.model import ContextItem, Problem
@@ -76,6 +77,12 @@ def _unlisted(item: ContextItem, lack: str) -> Problem:
         certain_if_declared=True,
         identity="gemini skill unlisted",
     )
+
+
+def unread_commands(tree: Tree, cwd: str, items: Sequence[ContextItem]) -> Iterator[Problem]:
+    """Reports the Markdown files in `.gemini/commands`."""
+    fix = "Write it as a `.toml` file, with its text in `prompt`."
+    return unread_files(tree, items, "Gemini CLI", join(cwd, ".gemini/commands"), ".toml", fix=fix)
 
 
 def commands(tree: Tree, cwd: str) -> Iterator[ContextItem]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -40,6 +41,11 @@ _NOT_PUBLISHED = {
     *("vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty"),
     *("node_modules", "site-packages", ".venv", "venv"),
 }
+# A translation in the manual is there to be read, and seldom has the original's other files.
+_TRANSLATED = (
+    r"(?:^|/)(?:docs?|i18n|locales?|translations?)/"
+    r"(?:ar|de|es|fr|hi|id|it|ja|ko|nl|pl|pt|ru|th|tr|uk|vi|zh)(?:[-_][A-Za-z]{2,4})?/"
+)
 
 
 @dataclass
@@ -98,6 +104,8 @@ def _may_be_published(tree: Tree, path: str) -> bool:
     for outer, name in pairwise(("", *parent(path).lower().split("/"))):
         if name in _NOT_PUBLISHED and outer not in ("skills", "plugins"):
             return False
+    if re.search(_TRANSLATED, path):
+        return False
     entry = tree.entries.get(path)
     return entry is not None and bool(entry.oid or not is_ignored(tree, path))
 

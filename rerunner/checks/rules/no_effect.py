@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from rerunner.checks.interface import CheckInput, RawFinding
 from rerunner.checks.problems import faults
-from rerunner.checks.run_bits import missing_run_bits
+from rerunner.checks.script_starts import unstartable_scripts
 
 CHECK = "no-effect"
 
 
 def find(side: CheckInput) -> Iterator[RawFinding]:
     yield from faults(side, CHECK, "no-effect")
-    yield from missing_run_bits(side, CHECK)
+    yield from unstartable_scripts(side, CHECK)
