@@ -45,4 +45,6 @@ def unread_files(
             fix=fix or f"Rename it to `{posixpath.basename(stem)}{extension}`.",
             certain=False,
             identity=f"extension {base}",
+            cause=f"extension in {folder}",
+            across_files=True,
         )

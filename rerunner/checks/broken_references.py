@@ -14,7 +14,7 @@ from rerunner.common.records import record
 from rerunner.context.globs import glob_matches, is_glob
 from rerunner.context.model import Reference
 from rerunner.context.references import is_file_shaped, is_placeholder, relative, repo_path
-from rerunner.repo.tree import MAX_SYMLINK_HOPS, parent
+from rerunner.repo.tree import MAX_SYMLINK_HOPS, parent, parents
 
 _HOME = re.compile(r"~|/(?:home|Users|root)/|[A-Za-z]:[\\/]Users")
 _CODE_FILE = re.compile(r".*\.(?:json|ya?ml|toml|sql|sh|py|[jt]sx?|go|rs|rb)")
@@ -137,6 +137,9 @@ class ReferenceChecker:
         if is_placeholder(written) or not (extension or "/" in written):
             return None
         if (from_root := repo_path("", written)) and self.tree.resolve(from_root):
+            # Only an agent reads its own folder's files, and it looks from the root.
+            if reference.path.startswith("."):
+                return None
             path = relative(from_root, parent(reference.path))
             fix = f"Write `{path}`: a link starts from its own file's folder."
             return BrokenReference("it exists only from the repository's root", False, fix)
@@ -161,7 +164,13 @@ class ReferenceChecker:
             return BrokenReference("it lies outside the repository", is_miscounted, fix)
         if self.tree.resolve(target) is not None or self.path_index.cannot_be_seen(target):
             return None
-        return _missing(not self._was_left_behind(target))
+        return _missing(not (self._was_left_behind(target) or self._is_only_bundled(reference)))
+
+    def _is_only_bundled(self, link: Reference) -> bool:
+        """Whether a symlink that never worked only lies in a skill's folder, as one to its output may."""
+        before = self.side.before
+        worked = before is not None and before.tree.resolve(link.target or "") is not None
+        return not worked and not set(self.side.context.folders).isdisjoint(parents(link.path))
 
     def _was_left_behind(self, target: str) -> bool:
         """A skill was removed, or loads under a new name, and its link was forgotten: nothing is lost."""

@@ -20,6 +20,7 @@ _RUNS = r"(?:^|\s)(?:python3?|bash|sh|node|bun|tsx|uv run|ruby) +$"
 # A line that is labelled as examples, or that says what a skill would have.
 _SUPPOSES = r"(?i)^\W*examples?\**:|\bwould\b"
 _READ_OR_RUN = (".md", ".sh", ".py", ".js", ".mjs", ".ts")
+_KEPT_AT_RUN_TIME = r"(?i)(?:^|/)\.?(?:state|cache|logs?|outputs?|tmp)/[^/]+$"
 _SKILL_VARIABLE = r"SKILL_(?:DIR|ROOT)\}?/$"
 
 
@@ -88,6 +89,7 @@ def _is_meant(path_index: PathIndex, item: ContextItem, mention: Mention, target
     if (
         not is_own
         or is_placeholder(mention.written)
+        or re.search(_KEPT_AT_RUN_TIME, mention.path)
         or may_be_left_out(mention, line)
         or is_example(place, line)
         or re.search(_SUPPOSES, line)

@@ -45,6 +45,9 @@ _INTRODUCES_EXAMPLE = (
     r"(?i)(?:\b(?:e\.g\.?|for example|for instance|such as|(?:example|format|syntax)\**:)|例如|比如|例えば)"
     r"[^.;]{0,60}$"
 )
+_IN_ANOTHER_PROJECT = (
+    r"(?i)\S+ (?:in|of|from) (?:the )?(?:their|user's|target|consumer|downstream|upstream) (?:project|repo)"
+)
 _MADE_UP_NAME = (
     r"(?i)(?:^|/)(?:foo|bar|file|filename|path|link|url|image|"
     r"(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)"
@@ -82,7 +85,10 @@ def is_example(reference: Reference, line: str) -> bool:
     """For an import or a link, whose syntax says that it is meant, so that it takes more to doubt it."""
     start = (reference.column or 1) - 1
     lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
-    return bool(re.search(_INTRODUCES_EXAMPLE, lead) or re.search(_MADE_UP_NAME, reference.written))
+    is_elsewhere = re.match(_IN_ANOTHER_PROJECT, line[start : start + 2 * REACH])
+    return bool(
+        is_elsewhere or re.search(_INTRODUCES_EXAMPLE, lead) or re.search(_MADE_UP_NAME, reference.written)
+    )
 
 
 def is_only_a_sample(reference: Reference, text: str) -> bool:

@@ -95,6 +95,8 @@ class PathIndex:
             absent = (folder for folder in parents(target) if folder and self.tree.resolve(folder) is None)
             return next(absent, target)
         old, new = target.split("/"), move.to.split("/")
+        if old[:-1] == new[:-1]:
+            return f"renamed in {parent(target)}"
         while old and new and old[-1] == new[-1]:
             del old[-1], new[-1]
         return f"{'/'.join(old)} to {'/'.join(new)}"

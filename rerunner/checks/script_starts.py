@@ -45,7 +45,7 @@ def unstartable_scripts(side: CheckInput, check: str) -> Iterator[RawFinding]:
         placed = with_position(reference, text_of(side.tree, reference.path))
         blocking = flaw.certain and side.context.is_sure_of(reference) and not SAMPLES.search(reference.path)
         finding = path_index.finding(check, placed, message, flaw.fix, blocking, None)
-        yield RawFinding(finding, f"{flaw.name} {path_index.old_name(script)}")
+        yield RawFinding(finding, f"{flaw.name} {path_index.old_name(script)}", cause=flaw.name)
 
 
 def _flaw(side: CheckInput, script: str) -> _Flaw | None:

@@ -141,7 +141,9 @@ def _problem(path: str, document: JsonDocument, flaw: Flaw, dialect: Dialect) ->
 def _cause(flaw: Flaw) -> str:
     """The same for entries of one list that fail in one way, whichever names each of them holds."""
     keys = [key for key in flaw.mismatch.place if isinstance(key, str)]
-    wording = re.sub("`[^`]*`", "", f"{flaw.mismatch.clause} {flaw.effect}")
+    # The variables of an `env` are such entries too.
+    keys = keys[:-1] if keys[-2:-1] == ["env"] else keys
+    wording = re.sub(r"`[^`]*`|\d[\d.]*", "", f"{flaw.mismatch.clause} {flaw.effect}")
     return f"{keys} {wording}"
 
 

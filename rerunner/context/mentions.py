@@ -29,6 +29,8 @@ _WORD = re.compile(r"(?:[\w.@+/~$*{}<>\\-]|(?<=/)\([\w.-]+\)(?=/)|(?<=/)\[{1,2}[
 _NOT_A_MENTION = re.compile(r"\w{2,20}://\S+|(?:\[[^\[\]]*)?\]\([^()]*\)|^ {0,3}\[[^\]]+\]: .*")
 _ROOT_VARIABLE = re.compile(r"\$\{?\w*(?:(?:PROJECT|SKILL)_(?:DIR|ROOT)|REPO_ROOT)\}?/")
 _FILE_IN_SPAN = re.compile(r"`[^`\n/]*/[^`\n]*\w\.[A-Za-z]")
+# Chinese and Japanese put no space after a file's name.
+_NEXT_WORDS = re.compile(r"(?<=\.[a-z]{2})[^\x00-\x7f][^/.]*$|(?<=\.[a-z]{3})[^\x00-\x7f][^/.]*$")
 _NOT_LITERAL = re.compile(r"[~$*{}<>\\]")
 
 
@@ -158,7 +160,7 @@ def _words(line: MarkdownLine) -> Iterator[tuple[int, str]]:
             if "/" not in written and "." not in written:
                 continue
             start += len(written) - len(written.lstrip("*"))
-            written = written.strip("*").rstrip(".")
+            written = _NEXT_WORDS.sub("", written.strip("*").rstrip("."))
         if variable := _ROOT_VARIABLE.match(written):
             start, written = start + variable.end(), written[variable.end() :]
         if not written.strip("./") or written[0] == "@" or _NOT_LITERAL.search(written):

@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from tests.agents.test_permissions import hook
 from tests.support.in_process import rerunner_in
 
 NAMES = ("cart", "stock", "price")
@@ -73,3 +76,38 @@ def test_a_name_in_a_drawn_tree_may_stand_for_a_folder_further_down(repo):
     files = {"hooks/try.js": "a\n", "legacy/old.js": "b\n"}
     repo.pull_request({"CLAUDE.md": drawing, "src/hooks/run.js": "c\n", **files}, dict.fromkeys(files))
     assert [one["target"] for one in findings(repo)] == ["legacy"]
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        ({}, {"CLAUDE.md": "".join(f"The {name} is de\u200bployed.\n" for name in NAMES)}),
+        ({}, {f".claude/rules/{name}.mdc": f"Mind the {name}.\n" for name in NAMES}),
+        (
+            {},
+            {
+                ".mcp.json": json.dumps(
+                    {"mcpServers": {"a": {"command": "a", "env": {"A": 1, "B": 2, "C": 3}}}}
+                )
+            },
+        ),
+        (
+            {},
+            {
+                ".claude/settings.json": json.dumps(
+                    {"hooks": {"Stop": [hook(f"h/{each}.sh") for each in NAMES]}}
+                ),
+                **{f"h/{name}.sh": f"echo {name}\n" for name in NAMES},
+            },
+        ),
+        (
+            {"CLAUDE.md": "".join(f"Read `d/{n}.md`.\n" for n in NAMES), **{f"d/{n}.md": n for n in NAMES}},
+            {**{f"d/{n}.md": None for n in NAMES}, **{f"d/{n}-notes.md": n for n in NAMES}},
+        ),
+    ],
+    ids=["hidden characters", "extensions", "variables", "run bits", "renames"],
+)
+def test_one_mistake_in_three_places_is_one_finding(repo, base, head):
+    repo.pull_request(base, head)
+    (finding,) = findings(repo)
+    assert "The same goes for" in finding["message"]

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.in_process import rerunner_in
+from tests.support.repos import Link
 
 PAY = "lib/pay.py"
 
@@ -92,6 +93,7 @@ def test_a_new_skill_names_a_bundled_file_that_was_not_committed(repo):
         "Read `${CLAUDE_SKILL_DIR}/forms.md`.": "warns",
         "Run `.claude/skills/s5/go.sh`.": "warns",
         "Read `PLAN.md`.": None,
+        "Read `${CLAUDE_SKILL_DIR}/state/seen.json`.": None,
         "Run `tools/of_the_project.sh`.": None,
         "Save notes to `references/c.md`.\nRead `references/c.md`.": None,
         "Add one for each topic, e.g. `references/d.md`.": None,
@@ -170,3 +172,20 @@ def test_only_cursors_own_skills_get_its_advice(repo):
     files = {f"{folder}/skills/lint/SKILL.md": text for folder in (".claude", ".cursor")}
     repo.pull_request({}, files)
     assert verdicts(repo, files) == [None, "warns"]
+
+
+def test_a_link_that_is_meant_from_the_root_or_for_another_project(repo):
+    texts = {
+        f"Read [it]({PAY}).": None,
+        "Read [it](docs/a.md) in the user's repo.": "warns",
+        "[It](docs/a.md)": "blocks",
+    }
+    files = skills(texts) | {"web/CLAUDE.md": f"Read [it]({PAY})."}
+    repo.pull_request({PAY: "a\n"}, files)
+    assert verdicts(repo, files) == [*texts.values(), "warns"]
+
+
+def test_a_symlink_in_a_skills_folder_blocks_once_it_has_worked(repo):
+    links = {f".claude/skills/s0/{name}": Link(f"../../../{name}") for name in ("output", "lib")}
+    repo.pull_request({**skills([""]), PAY: "a\n"}, {**links, PAY: None})
+    assert verdicts(repo, links) == ["warns", "blocks"]

@@ -24,6 +24,7 @@ SCOTLAND = "\U0001f3f4" + tags("gbsct\x7f")
         ("\U0001f600" + "\U000e0100\U000e0142" * 6, [True]),
         ("one \u200b two", [False]),
         ("co\xadoperate", [False]),
+        ("\u200b\n\u200b```sh\n```\u200b\n\u200b\u200b\n\u200b``` go on", [False, False]),
         ("\u26a0\ufe0f 1\ufe0f\u20e3 " + SCOTLAND, []),
         ("\U0001f469\U0001f3fd\u200d\U0001f4bb \U0001f3f3\ufe0f\u200d\U0001f308", []),
         (
@@ -34,7 +35,7 @@ SCOTLAND = "\U0001f3f4" + tags("gbsct\x7f")
         ("\u0915\u094d\u200d\u0937 \u0d28\u0d4d\u200d \u0e01\u200b\u0e02", []),
         ("\u845b\U000e0100\u57ce\u3000\u65e5\u200b\u672c", []),
     ],
-    ids=range(20),
+    ids=range(21),
 )
 def test_what_is_hidden(text, certain):
     assert [hidden.certain for hidden in hidden_runs(text)] == certain
@@ -68,3 +69,17 @@ def test_a_hidden_or_split_key_is_not_spelled_out(repo):
     result = rerunner_in(repo, "check")
     assert result.code == 1
     assert key[20:30] not in result.out
+
+
+def test_in_a_bundled_script_only_what_blocks_is_reported(repo):
+    files = {
+        "SKILL.md": "---\ndescription: D.\n---\n",
+        "a.js": '"\xab\xad\xae"\nde\u200bploy()\n',
+        "b.md": "\xab\xad\xae",
+    }
+    repo.pull_request({}, {f".claude/skills/s/{name}": text for name, text in files.items()})
+    found = rerunner_in(repo, "check", "--json").json["findings"]
+    assert [(each["path"][-4:], each["line"], each["blocking"]) for each in found] == [
+        ("a.js", 2, True),
+        ("b.md", 1, False),
+    ]

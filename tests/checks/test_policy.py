@@ -49,7 +49,8 @@ def test_inline_waivers(repo):
     repo.pull_request({}, {"CLAUDE.md": text})
     report = check(repo)[2]
     waived = {f["line"]: f["waived"] for f in report["findings"]}
-    assert waived == {3: "A sample", 4: None, 6: None, 10: None}
+    assert waived == {3: "A sample", 4: None}
+    assert "The same goes for line 6, line 10." in report["findings"][0]["message"]
     assert report["loosened"] == ["Waives `hidden-unicode` at `CLAUDE.md:3`. Reason: A sample"]
     assert report["notes"] == ["The waiver at `CLAUDE.md:5` has no effect: it gives no reason."]
 

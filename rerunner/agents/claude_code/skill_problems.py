@@ -31,16 +31,22 @@ _PATH_RULES = ("Write(", "MultiEdit(", "NotebookEdit(")
 
 
 def field_problems(items: Sequence[ContextItem], headers: Mapping[str, Frontmatter]) -> Iterator[Problem]:
-    """Yields the dead hooks of skills, commands and subagents, and the dead rules and agents of skills."""
+    """Yields the fields of a project's skills, commands and subagents that do nothing."""
     subagents = _subagents(items)
     for item in {item.path: item for item in items}.values():
         fields = headers[item.path].fields
-        if isinstance(fields.get("hooks"), dict):
-            flaws = hook_flaws({"hooks": fields["hooks"]})
-            yield from (_worded(item, "hooks", flaw) for flaw in flaws if flaw.kind == "no-effect")
+        yield from dead_fields(item, fields)
         if item.kind != "subagent":
-            yield from _dead_tools(item, fields)
             yield from _lost_agent(item, fields, subagents)
+
+
+def dead_fields(item: ContextItem, fields: Table) -> Iterator[Problem]:
+    """Yields the hooks that never fire, and the entries of `allowed-tools` that approve nothing."""
+    if isinstance(fields.get("hooks"), dict):
+        flaws = hook_flaws({"hooks": fields["hooks"]})
+        yield from (_worded(item, "hooks", flaw) for flaw in flaws if flaw.kind == "no-effect")
+    if item.kind != "subagent":
+        yield from _dead_tools(item, fields)
 
 
 def lost_main_agent(files: Sequence[ConfigFile], items: Sequence[ContextItem]) -> Iterator[Problem]:
@@ -99,7 +105,7 @@ def _subagents(items: Sequence[ContextItem]) -> list[str]:
 def _worded(item: ContextItem, key: str, flaw: Flaw) -> Problem:
     clause = flaw.mismatch.clause
     problem = field_problem(item, key, f"{clause}, so Claude Code {flaw.effect}.", flaw.mismatch.fix, clause)
-    return replace(problem, cause=f"dead {key} {flaw.effect}", across_files=True)
+    return replace(problem, cause=f"dead {key} {flaw.effect}")
 
 
 def _dead_tools(item: ContextItem, fields: Table) -> Iterator[Problem]:

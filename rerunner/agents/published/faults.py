@@ -10,6 +10,7 @@ from itertools import islice
 
 from rerunner.agents.claude_code import frontmatter
 from rerunner.agents.claude_code.frontmatter_problems import skill_problem
+from rerunner.agents.claude_code.skill_problems import dead_fields
 from rerunner.agents.claude_code.subagent_problems import plugin_subagent_problems
 from rerunner.agents.hook_scripts import HookScripts, started_scripts
 from rerunner.agents.published import PLUGIN_ROOT, Manifest
@@ -78,6 +79,7 @@ def hook_script_items(tree: Tree, context: Context, root: str) -> list[ContextIt
 def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) -> Iterator[Problem]:
     # A plugin's subagent, unlike a project's, is still offered without its fields, as a skill is.
     header = frontmatter.read(tree, item.path, item.text)
+    yield from dead_fields(item, header.fields) if for_claude_code else ()
     if problem := skill_problem(item, header):
         yield replace(problem, certain=problem.certain and for_claude_code)
     elif item.kind == "skill" and item.text and not header.fields.get("description"):

@@ -26,6 +26,9 @@ _RUN = f"[\xad{_SELECTORS}{_BIDI_CONTROLS}{_DIRECTION_MARKS}{_ZERO_WIDTH}{_TAGS}
 _RIGHT_TO_LEFT = (
     "[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
 )
+# A line with no text to hide anything in: a blank one, or a fence that is kept from closing its block.
+_NO_WORDS = r"\s*(?:\u200b?`{3,}[\w-]*\u200b?|\u200b)\s*"
+_CODE = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".css", ".map", ".svg", ".xml", ".xsd", ".csv", ".html")
 _BLACK_FLAG = "\U0001f3f4"
 # A subdivision's code, such as gbsct, and the closing tag.
 _FLAG_TAGS = "\ufe0f?[\U000e0061-\U000e007a]{4,5}\U000e007f\ufe0f?"
@@ -67,6 +70,9 @@ def find(side: CheckInput) -> Iterator[RawFinding]:
 def _faults(path: str, text: str) -> Iterator[RawFinding]:
     lines: list[str] = []
     for hidden in hidden_runs(text):
+        # Code and data hold such characters as values, in tables of letters for one.
+        if not hidden.certain and path.endswith(_CODE):
+            continue
         lines = lines or text.split("\n")
         line, run = lines[hidden.line - 1], hidden.characters
         start, end = hidden.column - 1, hidden.column - 1 + len(run)
@@ -85,7 +91,9 @@ def _faults(path: str, text: str) -> Iterator[RawFinding]:
             end_column=end_column or end + 1,
         )
         repairs = (Repair(hidden.line, hidden.column, run, ""),) if hidden.removable else ()
-        yield RawFinding(finding, _identity(line, start, end), repairs)
+        # What tags spell is worth reading each time.
+        cause = "" if spelled(run) else hidden.effect
+        yield RawFinding(finding, _identity(line, start, end), repairs, cause=cause)
 
 
 def _veils_a_secret(text: str) -> bool:
@@ -134,6 +142,8 @@ def hidden_runs(text: str) -> Iterator[HiddenRun]:
         for start, run, left, right in _runs(line):
             if effect := _certain_effect(run, left, right, needs_bidi):
                 yield HiddenRun(number, start + 1, run, effect, certain=True, removable=True)
+            elif run == "\u200b" and re.fullmatch(_NO_WORDS, line):
+                continue
             elif not _is_needed(run, left, right, is_bilingual):
                 removable = not run.strip("\u200b\u2060\ufeff") and _MARKUP.isdisjoint((left, right))
                 effect = "a reviewer cannot see it, and the model reads it"

@@ -24,7 +24,7 @@ _PUBLIC_KEY = (
     r"pub[0-9a-f]{32}"
 )
 _PUBLIC_NAME = r"(?i)(?:public|publishable|(?<![a-z])anon(?![a-z]))[\w-]*\W{1,8}$"
-_PUBLIC_CLAIM = rb'"role": ?"anon"|"iss": ?"supabase-demo"'
+_PUBLIC_CLAIM = rb'"role": ?"anon"|"iss": ?"supabase-demo"|"name": ?"John Doe"'
 _FIREBASE_APP = r"authDomain|messagingSenderId|AUTH_DOMAIN|\.firebaseapp\.com|mobilesdk_app_id"
 _BROWSER_KEY_NAME = r"(?i)(?:firebase\w*|public\w*maps\w*)\W{1,8}$|maps/api/js\?\S*$"
 _CALLED_A_SAMPLE = (

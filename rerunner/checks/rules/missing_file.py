@@ -39,6 +39,7 @@ from rerunner.context.package_scripts import (
     script_calls,
 )
 from rerunner.context.references import DOCUMENTS, is_placeholder, repo_path
+from rerunner.context.skill_files import SKILL_FILE
 from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 CHECK = "missing-file"
@@ -46,6 +47,9 @@ CHECK = "missing-file"
 _TOOL_SETTINGS = re.compile(r"\.[\w-]+/[\w.-]+\.(?:json|jsonc|ya?ml|toml|ini)")
 _HAS_EXTENSION = re.compile(r".*\w\.[A-Za-z]\w{0,5}")
 _BRANCH = re.compile(r"(?:[├└]─+|[|`+]--) *$")
+_MANY_NAMESAKES = 3
+# A set-up script fills it in, as in `__HOME__/hooks/a.sh`.
+_TO_FILL_IN = r"__[A-Z_]+__|(?:^|/)(?:[A-Z]+_)+(?:HOME|DIR|PATH|ROOT)/|(?:^|/)(?:YOUR_|path/to/)"
 _BUILT = re.compile(r"(?:^|/)(?:dist|build|out|target|node_modules|vendor|\.?venv)/")
 
 
@@ -95,7 +99,8 @@ def _missing_command_files(path_index: PathIndex) -> Iterator[tuple[Reference, s
         if not target or (reference.path, target) in seen or path_index.tree.resolve(target):
             continue
         existed = bool(before and before.tree.resolve(target))
-        is_expected = existed or not (reference.incidental or reference.optional or _BUILT.search(target))
+        comes_later = _BUILT.search(target) or re.search(_TO_FILL_IN, target)
+        is_expected = existed or not (reference.incidental or reference.optional or comes_later)
         if is_expected and not path_index.cannot_be_seen(target):
             seen.add((reference.path, target))
             yield reference, target
@@ -249,6 +254,11 @@ class _LossFinder:
         if _BRANCH.search(line[: mention.column - 1]) and self.on_head(mention.path):
             return None
         untouched, hedged = path_index.is_untouched(reference), is_hedged(mention, line)
+        is_vague = hedged or (is_folder and mention.markup != "span")
+        if not exact and (is_vague or self._is_anothers(target, old_file)):
+            return None
+        if self._has_namesakes(mention, move):
+            return None
         if not untouched and not self._was_overlooked(mention, old_file, line, move):
             return None
         if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
@@ -282,6 +292,20 @@ class _LossFinder:
         matches = self.on_base(mention.path)
         is_telling = "/" in mention.path or (mention.markup == "span" and "." in mention.path)
         return matches[0] if is_telling and len(matches) == 1 and not self.on_head(mention.path) else None
+
+    def _has_namesakes(self, mention: Mention, move: Move | None) -> bool:
+        """Whether a bare name such as `pyproject.toml` may as well mean other files that base had too."""
+        is_bare = "/" not in mention.written and not (move and move.to.endswith(f"/{mention.path}"))
+        others = set(self.on_head(mention.path)).intersection(self.on_base(mention.path)) if is_bare else ()
+        return len(others) >= (_MANY_NAMESAKES if mention.markup == "span" else 1)
+
+    def _is_anothers(self, target: str, file: str) -> bool:
+        """Whether a path is build output, or belongs to another skill than the one that `file` is."""
+        owners = [
+            folder for folder in parents(target) if folder and self.base.is_file(join(folder, SKILL_FILE))
+        ]
+        is_skill = posixpath.basename(file) == SKILL_FILE
+        return bool(_BUILT.search(target) or (is_skill and owners and not is_within(file, owners[0])))
 
     def _was_overlooked(self, mention: Mention, old_file: str, line: str, move: Move | None) -> bool:
         """On a line that the change wrote: an old pointer that was overlooked, and no remark on the move."""
