@@ -7,7 +7,7 @@ from dataclasses import replace
 from rerunner.checks.pipeline import ContextReview
 from rerunner.common.errors import RerunnerError
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import Sides, head_alone
+from rerunner.repo.sides import one_commit
 from rerunner.report.build import assemble
 from rerunner.report.record import Report
 from rerunner.review import Request, Untested
@@ -21,9 +21,8 @@ from rerunner.suite.records import SUITE_FILE
 def ablate(request: Request, options: RunOptions, max_total_usd: float | None = None) -> Report:
     """Finds which pieces of `request.head`'s handbook the suite needs. Nothing in the report blocks."""
     with Repository.open(request.repo) as repository:
-        alone = head_alone(repository, request.head).head
-        whole = replace(alone, tree=repository.frozen(alone.tree))
-        suite = load_suite(repository.root, whole.tree, request.suite)
+        sides = one_commit(repository, request.head)
+        suite = load_suite(repository.root, sides.head.tree, request.suite)
         if not (suite and suite.tasks):
             raise RerunnerError(
                 f"{suite.path if suite else SUITE_FILE} has no task to test the handbook with. "
@@ -32,7 +31,6 @@ def ablate(request: Request, options: RunOptions, max_total_usd: float | None = 
         # There is no change to trace or to judge.
         suite = replace(suite, root_cause=False, judge=False)
         suite = replace(suite, max_total_usd=max_total_usd or suite.max_total_usd)
-        sides = Sides(repository, whole, whole, frozenset(), {})
         files = base_against_head(sides, suite, suite.running(request.agents))
         runs = ablation_runs(setup_against_setup(files, None, ()), options)
         report = assemble(sides, ContextReview({}, frozenset(), frozenset()), runs)

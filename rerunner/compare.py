@@ -13,7 +13,7 @@ from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
 from rerunner.common.records import record
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import Sides, head_alone
+from rerunner.repo.sides import Sides, one_commit
 from rerunner.report.build import assemble
 from rerunner.report.coverage import untested_sections
 from rerunner.report.headline import tone
@@ -46,9 +46,8 @@ class Setups:
 def compare(request: Request, options: RunOptions, setups: Setups) -> Report:
     """Runs the suite on `request.head` under both setups. Nothing in the report blocks."""
     with Repository.open(request.repo) as repository:
-        alone = head_alone(repository, request.head).head
-        whole = replace(alone, tree=repository.frozen(alone.tree))
-        suite = load_suite(repository.root, whole.tree, request.suite)
+        sides = one_commit(repository, request.head)
+        suite = load_suite(repository.root, sides.head.tree, request.suite)
         if not (suite and suite.has_runs):
             raise RerunnerError(
                 f"{suite.path if suite else SUITE_FILE} has no task to compare the setups with. "
@@ -58,10 +57,9 @@ def compare(request: Request, options: RunOptions, setups: Setups) -> Report:
         _check(setups, suite, agents)
         # Before anything is installed.
         chosen_tasks(suite, options.task_ids, options.runs)
-        sides = Sides(repository, whole, whole, frozenset(), {})
         pieces = _pieces(sides, suite, agents, setups.without)
         if pieces:
-            cut = replace(whole, tree=without(repository, whole.tree, pieces))
+            cut = replace(sides.head, tree=without(repository, sides.head.tree, pieces))
             sides = replace(sides, head=cut, changed=frozenset(p for each in pieces for p in each.paths))
         installed = _install(agents, setups.agent_versions, options)
         context = review_context(sides, suite, request.agents)

@@ -119,7 +119,7 @@ def review_context(
     for_runs = relevant
     if idle := _idle_agents(suite, agents, names):
         for_runs, _ = among((rules, pair) for rules, pair in loaded if pair.head.agent not in idle)
-    faults = [suite_fault(suite_error, None if sides.is_audit else sides.base.tree)] if suite_error else []
+    faults = [suite_fault(suite_error, sides)] if suite_error else []
     to_read = files_to_read(sides, suite, pairs)
     review = ContextReview(
         contexts,

@@ -8,12 +8,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from rerunner.checks.hedges import REACH, lead_in
+from rerunner.context.change import OFFERED_KINDS
 from rerunner.context.mentions import MarkdownLine, lines
 from rerunner.context.model import ContextItem
 from rerunner.repo.tree import parents
 
-# Kinds of context that are steps to carry out, and not a description of the repository as it is.
-_PROCEDURES = ("skill", "command", "subagent")
 # A text that names one path more often than this is not read further.
 _MOST_PLACES = 500
 _PATH = r"[\w.@+/${}-]+"
@@ -71,7 +70,8 @@ _OPENS_ITEM = r"\s*(?:[-*+|]|\d+[.)])[\s`*\[]*$"
 
 def is_supplied(item: ContextItem | None, target: str) -> bool:
     """Whether the steps of `item` work although the repository lacks `target`."""
-    if item is None or item.kind not in _PROCEDURES:
+    # Only these are steps to carry out. The rest describe the repository as it is.
+    if item is None or item.kind not in OFFERED_KINDS:
         return False
     folders = parents(target)[1:]
     names = {posixpath.basename(path) for path in (target, *folders)}

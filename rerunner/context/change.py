@@ -9,6 +9,8 @@ from rerunner.common.records import record
 ItemKind = Literal[
     "instructions", "import", "rule", "skill", "command", "subagent", "mcp_server", "setting", "hook"
 ]
+# The model is told of these by name, and gets their text when it uses them.
+OFFERED_KINDS = ("skill", "command", "subagent")
 When = Literal["start", "touch", "use", "never"]
 ChangeStatus = Literal["added", "removed", "changed", "renamed", "missing", "unchanged"]
 # In place of an agent's name, for a skill or plugin that the repository publishes.

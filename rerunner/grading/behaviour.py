@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Literal
 
 # Every report imports this module for its two names, and `check` has no evidence to read.
@@ -46,10 +46,13 @@ def _folders(evidence: RunEvidence) -> Iterator[str]:
     return (posixpath.dirname(path) or ROOT_FOLDER for path in evidence.edits or ())
 
 
+def distinct_skills(used: Sequence[str]) -> Iterator[str]:
+    """Yields each skill once. A plugin's is recorded both with its plugin's name and without."""
+    return (name for name in used if name.partition(":")[2] not in used)
+
+
 def _skills(evidence: RunEvidence) -> Iterator[str]:
-    """An installed plugin's skill is listed with its plugin's name and without, and is one habit."""
-    used = evidence.skills or ()
-    return (name for name in used if ":" not in name or name.rpartition(":")[2] not in used)
+    return distinct_skills(evidence.skills or ())
 
 
 def _tools(evidence: RunEvidence) -> Iterator[str]:

@@ -10,10 +10,11 @@ from rerunner.agents.install import install_versions
 from rerunner.checks.pipeline import agents_in
 from rerunner.common.errors import RerunnerError
 from rerunner.common.masking import mask
+from rerunner.context.change import OFFERED_KINDS
 from rerunner.context.diff import diff
 from rerunner.probe.record import AgentProbe, Difference, Disagreement, Probe, ServerSeen, SideProbe
 from rerunner.repo.repository import Repository
-from rerunner.repo.sides import Sides, find_sides, frozen, head_alone
+from rerunner.repo.sides import Sides, find_sides, frozen, one_commit
 from rerunner.report.record import Revision
 from rerunner.review import Request
 from rerunner.runs import plan, ready_agents
@@ -27,8 +28,6 @@ from rerunner.runs.server_tools import with_tool_changes
 from rerunner.suite.read import load_suite
 from rerunner.suite.records import SUITE_FILE, Suite
 from rerunner.suite.variables import why_refused
-
-_OFFERED_KINDS = ("skill", "command", "subagent")
 
 
 def probe(
@@ -90,8 +89,7 @@ def probe(
 def _sides(repository: Repository, request: Request, head_only: bool) -> Sides:
     if not head_only:
         return frozen(find_sides(repository, request.base, request.head))
-    head = frozen(head_alone(repository, request.head)).head
-    return Sides(repository, head, head, frozenset(), {})
+    return one_commit(repository, request.head)
 
 
 def _between(base: SideProbe, head: SideProbe, by_chance: Set[str]) -> tuple[Difference, ...] | None:
@@ -147,9 +145,9 @@ def _side(arm: Arm, seen: ProbeResult, touch: Sequence[str], secrets: Sequence[s
     # A touched file reaches the model by being read, whether or not it would have loaded.
     read = {tree.resolve_file(path) for path in touch} & set(predicted)
     loaded = sorted({file.path for file in seen.loaded} | {path for path in read if path and not seen.error})
-    ours = {item.name for item in context.items if item.kind in _OFFERED_KINDS}
+    ours = {item.name for item in context.items if item.kind in OFFERED_KINDS}
     offered = sorted(ours.intersection(seen.offer.names))
-    expected = {item.name for item in context.items if item.kind in _OFFERED_KINDS and item.when == "use"}
+    expected = {item.name for item in context.items if item.kind in OFFERED_KINDS and item.when == "use"}
     servers = tuple(
         ServerSeen(
             item.name,

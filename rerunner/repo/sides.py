@@ -91,6 +91,12 @@ def head_alone(repository: Repository, head_ref: str | None) -> Sides:
     return Sides(repository, head, head, frozenset(), {}, is_audit=True)
 
 
+def one_commit(repository: Repository, head_ref: str | None) -> Sides:
+    """Returns head, frozen, as both sides of runs that differ in something else than a change."""
+    head = frozen(head_alone(repository, head_ref)).head
+    return Sides(repository, head, head, frozenset(), {})
+
+
 def staged_sides(repository: Repository) -> Sides:
     """Returns the index as head and the last commit as base, for a pre-commit hook."""
     sha = repository.find_commit("HEAD")

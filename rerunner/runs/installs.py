@@ -21,12 +21,12 @@ from rerunner.runs.inputs import ReviewInputs
 from rerunner.runs.ready_agents import ReadyAgent
 from rerunner.runs.worker.archive import Scaffold, archive
 from rerunner.suite.evals.plugin_cases import CASE_FILES
-from rerunner.suite.records import SUITE_FILE, Task
+from rerunner.suite.records import PROPOSALS_FILE, SUITE_FILE, Task
 
 # Links to folders can multiply a few files without end.
 MAX_FILES = 50_000
 _LEADS_OUT = "is behind a symlink that loops or leaves the repository. Put the files themselves there."
-_DEFINING_NAMES = (SUITE_FILE, "rerunner.proposed.toml", "evals.json")
+_DEFINING_NAMES = (SUITE_FILE, PROPOSALS_FILE, "evals.json")
 
 
 class BadPath(RerunnerError):

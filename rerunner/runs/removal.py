@@ -9,6 +9,7 @@ from rerunner.agents import published
 from rerunner.common.errors import RerunnerError
 from rerunner.common.records import record
 from rerunner.common.text import listed, nearest
+from rerunner.context.change import OFFERED_KINDS
 from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.model import Context, ContextItem
 from rerunner.context.references import repo_path
@@ -16,8 +17,6 @@ from rerunner.context.sections import sections_of, without_sections
 from rerunner.context.skill_files import SKILL_FILE
 from rerunner.repo.repository import Repository
 from rerunner.repo.tree import Tree, parent
-
-_NAMED_KINDS = ("skill", "command", "subagent")
 
 
 @record
@@ -48,7 +47,7 @@ def find_piece(tree: Tree, contexts: Iterable[Context], name: str) -> Removal:
     if "§" in name and name not in tree.entries:
         file, _, title = name.partition("§")
         return _section(tree, file.strip(), title.strip())
-    items = [item for context in contexts for item in context.items if item.kind in _NAMED_KINDS]
+    items = [item for context in contexts for item in context.items if item.kind in OFFERED_KINDS]
     items += (skill for each in published.find(tree) for skill in each.skills)
     path = _place(tree, name.removeprefix("rule "))
     named = [item for item in items if name in (item.name, f"{item.kind} {item.name}")]

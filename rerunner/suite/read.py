@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -76,21 +77,23 @@ def fault_in(tree: Tree, path: str, file: str) -> SuiteError | None:
     """The fault of the suite at `path`. Of several in its eval files, the one in `file` if that has one."""
     try:
         if suite := _from_tree(tree, path):
-            _with_evals(suite, tree, first=file)
+            _with_evals(suite, tree, first=file.__eq__)
     except SuiteError as error:
         return error
     return None
 
 
-def _with_evals(suite: Suite, tree: Tree, *, skip_faulty: bool = False, first: str = "") -> Suite:
-    """Adds the cases and trigger lists of the eval files that the suite names."""
+def _with_evals(
+    suite: Suite, tree: Tree, *, skip_faulty: bool = False, first: Callable[[str], bool] = bool
+) -> Suite:
+    """Adds the cases and trigger lists of the suite's eval files. `first` picks among the faulty files."""
     if not suite.evals:
         return suite
     from rerunner.suite.evals.expansion import with_evals
 
     whole, faults = with_evals(suite, tree)
     if faults and not skip_faulty:
-        fault = next((each for each in faults if each.path == first), faults[0])
+        fault = next((each for each in faults if first(each.path)), faults[0])
         raise SuiteError(fault.path, fault.line, fault.problem, suite.path)
     return whole
 
@@ -100,7 +103,11 @@ def suite_or_stand_in(
 ) -> tuple[Suite | None, SuiteError | None]:
     """Head's suite. If that is invalid: base's, or else the defaults, and the fault."""
     try:
-        return load_suite(root, head, option), None
+        suite = _chosen_suite(root.resolve(), head, option)
+        # An old fault in one eval file must not hide a new one in another.
+        return suite and _with_evals(
+            suite, head, first=lambda path: base.entries.get(path) != head.entries.get(path)
+        ), None
     except SuiteError as error:
         # An option that names no file is no fault of the change either.
         if isinstance(error, NewerSuite) or (error.line is None and error.path not in head.entries):

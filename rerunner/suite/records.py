@@ -51,6 +51,7 @@ from rerunner.suite.values import (
 
 SCHEMA_VERSION = 1
 SUITE_FILE = "rerunner.toml"
+PROPOSALS_FILE = "rerunner.proposed.toml"
 # A task's fields that hold a shell command, in the order in which they run.
 STEPS = ("setup", "smoke", "before_run", "check", "after_run")
 # Who answers the agent's prompts in a run: a developer who approves them all, or nobody.

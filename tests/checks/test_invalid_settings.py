@@ -69,3 +69,14 @@ def test_a_command_that_loses_its_frontmatter_still_runs_and_only_warns(repo):
         ".claude/commands/ship.md": False,
         ".claude/rules/ship.md": True,
     }
+
+
+def test_an_eval_file_that_was_broken_does_not_hide_one_that_the_change_breaks(repo):
+    skills = {f"skills/{name}/SKILL.md": f"---\nname: {name}\ndescription: D.\n---\n" for name in "ab"}
+    evals = {"skills/a/evals/evals.json": "{", "rerunner.toml": 'evals = ["skills/*/evals/evals.json"]\n'}
+    repo.pull_request(skills | evals, {"skills/b/evals/evals.json": "{"})
+    (finding,) = repo.rerunner("check", "--json").json["findings"]
+    assert (finding["path"], finding["new"], finding["blocking"]) == ("skills/b/evals/evals.json", True, True)
+    repo.commit({"skills/a/evals/evals.json": None})
+    (moved,) = repo.rerunner("check", "--json").json["findings"]
+    assert (moved["path"], moved["new"]) == ("skills/b/evals/evals.json", False)

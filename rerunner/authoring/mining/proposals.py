@@ -12,7 +12,6 @@ from typing import Any
 from rerunner.authoring.suite_file import SuiteFile, save_file
 from rerunner.common.errors import RerunnerError
 
-PROPOSALS_FILE = "rerunner.proposed.toml"
 _HEADING = "# What `rerunner mine` and `draft` propose. Edit it here; `rerunner mine --review` accepts it.\n"
 _SUITE_HEADING = "# The tasks that Rerunner gives the agent on both sides of a change to its context.\n"
 _DECLINED = "# declined: "

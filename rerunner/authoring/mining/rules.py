@@ -11,6 +11,7 @@ from rerunner.authoring.mining.candidates import Candidate
 from rerunner.common.masking import mask
 from rerunner.common.records import record
 from rerunner.context.globs import is_glob, scope_matches
+from rerunner.context.markdown import split_frontmatter
 from rerunner.context.mentions import mentions, possible_targets
 from rerunner.context.model import ContextItem
 from rerunner.context.sections import placed_sections
@@ -144,5 +145,5 @@ def _matches(section: _Section, paths: Sequence[str], code: str) -> Iterator[tup
 
 def _first_line(text: str) -> str:
     """A rule's first line of prose, after its frontmatter and headings."""
-    body = re.sub(r"\A\ufeff?---\n.*?\n---[ \t]*\n", "", text, flags=re.DOTALL)
+    _, body = split_frontmatter(text)
     return next((line.strip() for line in body.split("\n") if line.strip() and line[0] != "#"), "")

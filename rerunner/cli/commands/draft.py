@@ -13,7 +13,7 @@ from rerunner.authoring.drafting.handbook import changed_sections, handbook_sect
 from rerunner.authoring.drafting.records import DraftedEntry, DraftedTask, HandbookSection
 from rerunner.authoring.drafting.rules import plain_rules
 from rerunner.authoring.drafting.tasks import ASSUMED_PRICE, Drafts, find_drafter
-from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
+from rerunner.authoring.mining.proposals import Proposals
 from rerunner.checks.pipeline import agents_in
 from rerunner.cli import options
 from rerunner.cli.output import CANNOT_START, INTERRUPTED, PASSED, emit, emit_json, say
@@ -23,7 +23,7 @@ from rerunner.common.text import listed, plural, printable
 from rerunner.repo.repository import Repository
 from rerunner.repo.sides import find_sides, head_alone
 from rerunner.report.wording import dollars
-from rerunner.suite.records import SUITE_FILE
+from rerunner.suite.records import PROPOSALS_FILE, SUITE_FILE
 
 EXAMPLES = ("rerunner draft", "rerunner draft --all", "rerunner draft --base main")
 

@@ -14,7 +14,7 @@ from rerunner.authoring.drafting.entries import EntryProposals
 from rerunner.authoring.mining.checkouts import shares_the_machine
 from rerunner.authoring.mining.history import merged_changes
 from rerunner.authoring.mining.miner import Funnel, Miner
-from rerunner.authoring.mining.proposals import PROPOSALS_FILE, Proposals
+from rerunner.authoring.mining.proposals import Proposals
 from rerunner.authoring.mining.proving import Prover
 from rerunner.authoring.mining.receipts import described, touched_sections
 from rerunner.authoring.suite_file import task_text
@@ -26,7 +26,7 @@ from rerunner.proof.runners import RUNNERS
 from rerunner.repo.repository import DEEPEN, Repository
 from rerunner.repo.sides import default_branch
 from rerunner.suite.expectations import Entry
-from rerunner.suite.records import SUITE_FILE
+from rerunner.suite.records import PROPOSALS_FILE, SUITE_FILE
 
 EXAMPLES = ("rerunner mine --limit 5 --setup 'npm ci'", "rerunner mine --review")
 

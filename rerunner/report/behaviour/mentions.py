@@ -11,7 +11,7 @@ from rerunner.agents.observation import server_key
 from rerunner.checks.pipeline import ContextReview
 from rerunner.common.masking import mask
 from rerunner.common.text import decode_utf8
-from rerunner.context.change import PUBLISHED, Change
+from rerunner.context.change import OFFERED_KINDS, PUBLISHED, Change
 from rerunner.context.mentions import MarkdownLine, lines
 from rerunner.repo.sides import Sides
 from rerunner.repo.tree import Tree
@@ -140,7 +140,7 @@ def _by_files(
 
 
 def _defines(change: Change, habit: Habit) -> bool:
-    if habit.kind == "skill" and change.kind in ("skill", "command", "subagent"):
+    if habit.kind == "skill" and change.kind in OFFERED_KINDS:
         return change.name.lstrip("/") in (habit.name, habit.name.rpartition(":")[2])
     if habit.kind == "tool" and change.kind == "mcp_server":
         return re.sub("^mcp_+", "", server_key(habit.name)).startswith(f"{server_key(change.name)}_")

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rerunner.common.masking import mask
+from rerunner.grading.behaviour import distinct_skills
 from rerunner.runs.records import (
     SIDES,
     Counts,
@@ -107,7 +108,7 @@ def _of_one_prompt(task: Task, result: TaskResult) -> TriggerResult:
     base, head = (_counts(result.first_runs(side)) for side in SIDES)
     used = (run.skills_used or () for run in result.first_runs("head"))
     missed = (names for names in used if not any(map(trigger.is_called, names)))
-    instead = Counter(name for names in missed for name in _once_each(names))
+    instead = Counter(name for names in missed for name in distinct_skills(names))
     text = mask(task.prompt)
     prompt = PromptResult(
         id=task.id,
@@ -128,11 +129,6 @@ def _of_one_prompt(task: Task, result: TaskResult) -> TriggerResult:
         base_lacks_skill=not trigger.on_base,
         not_run=result.not_run,
     )
-
-
-def _once_each(names: Sequence[str]) -> list[str]:
-    """A plugin's skill is recorded both with its plugin's name and without."""
-    return [name for name in names if name.partition(":")[2] not in names]
 
 
 def _counts(runs: Sequence[Run]) -> GradeCounts:

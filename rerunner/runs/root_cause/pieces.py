@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from rerunner import agents
 from rerunner.common.records import record
+from rerunner.context.change import OFFERED_KINDS
 from rerunner.context.config_file import MAX_CONFIG_BYTES
 from rerunner.context.markdown import split_frontmatter
 from rerunner.context.model import ContextItem
@@ -160,7 +161,7 @@ class ChangeSplit:
     def _file_name(self, path: str) -> str:
         """Names a whole-file piece by what the file is to the agent."""
         item = self.items[path][-1] if self.items[path] else None
-        if item and item.kind in ("skill", "command", "subagent"):
+        if item and item.kind in OFFERED_KINDS:
             return f"{item.kind} {item.name}"
         return f"rule {path}" if item and item.kind == "rule" else path
 
@@ -218,5 +219,5 @@ def why_unreached(
 
 def _is_listed(item: ContextItem) -> bool:
     """Whether the model is told of the item, even if it never asks for the body."""
-    offered = item.kind in ("skill", "command", "subagent") or item.when == "use" or item.start_tokens > 0
+    offered = item.kind in OFFERED_KINDS or item.when == "use" or item.start_tokens > 0
     return offered and item.when != "never"

@@ -14,6 +14,7 @@ from rerunner.agents.observation import LoadedFile, Observation
 from rerunner.agents.reads import reads
 from rerunner.agents.shell_reads import files_matching
 from rerunner.common.values import Table, distinct
+from rerunner.context.change import OFFERED_KINDS
 from rerunner.context.model import ContextItem
 from rerunner.gateway.protocols.conversation import Conversation
 from rerunner.repo.patterns import matches_from_root
@@ -109,7 +110,7 @@ class Loading:
         return [
             LoadedFile(item.path, "use")
             for item in items
-            if item.kind in ("skill", "command", "subagent") and item.when != "never" and item.name in used
+            if item.kind in OFFERED_KINDS and item.when != "never" and item.name in used
         ]
 
     def _watched(self, items: Sequence[ContextItem]) -> list[str]:
