@@ -309,12 +309,15 @@ CODEX_RULES = {
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(("rule", "expected"), CODEX_RULES.items())
-def test_codex_refuses_or_never_matches_the_rules_that_we_say(repo, capsys, rule, expected):
+@pytest.mark.parametrize(
+    ("mark", "rule", "expected"),
+    [*(("", *case) for case in CODEX_RULES.items()), ("\ufeff", 'pattern=["a"]', ("invalid-settings", True))],
+)
+def test_codex_refuses_or_never_matches_the_rules_that_we_say(repo, capsys, mark, rule, expected):
     path = ".codex/rules/team.rules"
-    repo.commit({path: f"# Ours.\r\n\r\nprefix_rule({rule})\r\n"})
+    repo.commit({path: f"{mark}# Ours.\r\n\r\nprefix_rule({rule})\r\n"})
     found = [(each["check"], each["blocking"], each["line"]) for each in audit(repo).json["findings"]]
-    assert found == ([(*expected, 3)] if expected else [])
+    assert found == ([(*expected, 1 if mark else 3)] if expected else [])
     if expected and expected[0] == "invalid-settings":
         with pytest.raises(AssertionError):
             bare_agents.codex(repo, ANSWER)

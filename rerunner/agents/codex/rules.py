@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import codecs
 import json
 import re
 import warnings
@@ -16,7 +17,7 @@ from rerunner.agents.files import file_item
 from rerunner.common.text import near_miss
 from rerunner.common.values import as_texts
 from rerunner.context.config_file import MAX_PROBLEMS
-from rerunner.context.files import text_or_empty
+from rerunner.context.files import MAX_FILE_BYTES, text_or_empty
 from rerunner.context.ignored import code
 from rerunner.context.model import Capability, ContextItem, Problem
 from rerunner.repo.tree import Tree, join
@@ -57,6 +58,8 @@ def rule_items(tree: Tree, settings: Settings) -> Iterator[ContextItem]:
 def rule_problems(tree: Tree, settings: Settings) -> Iterator[Problem]:
     """Yields the rules that keep Codex from starting, and those that match no command."""
     for path in _files(tree, settings):
+        if tree.size(path) <= MAX_FILE_BYTES and tree.read(path).startswith(codecs.BOM_UTF8):
+            yield _fatal(path, 1, "The file starts with a byte order mark", "Save it as UTF-8 without one.")
         try:
             calls = _calls(text_or_empty(tree, path))
         except SyntaxError as error:
