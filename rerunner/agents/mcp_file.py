@@ -17,7 +17,7 @@ def server_file_flaws(
     values: Table, entry_mismatches: Callable[[Any, JsonPath], list[Mismatch]], effect: str
 ) -> Iterator[Flaw]:
     """Yields an MCP file's flaws. `effect` is what the agent does about a malformed server."""
-    if values and SERVERS not in values:
+    if values and SERVERS not in values and "PLUGIN_ROOT" not in str(values):
         # Right for a plugin's file, and for another tool's of the same name.
         fix = 'Put the servers in `{"mcpServers": {…}}`, unless the file is for a plugin or another tool.'
         yield Flaw(Mismatch((), f"The file has no `{SERVERS}`", fix), certain=False)

@@ -68,6 +68,7 @@ _LABELS_A_SAMPLE = (
 _INTRODUCES_SAMPLES = (
     r"(?i)\b(?:examples?|e\.g\.|for instance|like (?:this|so)|"
     r"samples?(?: (?:output|report|response|answer)s?)?|(?:output|report|response|citation) format)\W*$"
+    r"|(?:例|例如|例えば|예시|\b(?:ejemplos?|exemples?|beispiele?))\W*$"
 )
 _LIST_ITEM = r"\s*(?:[-*+|]|\d+[.)] )|\s+\S|\s*$"
 _LONGEST_LIST = 60

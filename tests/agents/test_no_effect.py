@@ -156,8 +156,9 @@ def test_claude_code_ignores_a_misspelled_key_of_a_skill(repo):
         *("user_invocable: true", "disable_model_invocation: false"),
     ]
     files = {f".claude/skills/s{n}/SKILL.md": skill(f"Does {n}.", key) for n, key in enumerate(keys)}
+    files[".claude/skills/slip/SKILL.md"] = "---\ndescriptipn: SOON\n---\nDo it.\n"
     repo.commit({**files, CLAUDE: text({"permissions": {"defaultMode": "dontAsk"}})})
-    assert flagged(repo, audit(repo)) == set(keys[:4])
+    assert flagged(repo, audit(repo)) == {*keys[:4], "descriptipn: SOON"}
     calls = [{"name": "Bash", "input": {"command": "touch made"}}]
     said, sent = claude(repo, "-p", "/s3", "--output-format", "stream-json", "--verbose", calls=calls)
     start = next(event for event in map(json.loads, said.splitlines()) if event.get("subtype") == "init")

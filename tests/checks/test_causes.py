@@ -104,8 +104,12 @@ def test_a_name_in_a_drawn_tree_may_stand_for_a_folder_further_down(repo):
             {"CLAUDE.md": "".join(f"Read `d/{n}.md`.\n" for n in NAMES), **{f"d/{n}.md": n for n in NAMES}},
             {**{f"d/{n}.md": None for n in NAMES}, **{f"d/{n}-notes.md": n for n in NAMES}},
         ),
+        (
+            {},
+            {".claude-plugin/plugin.json": json.dumps({"name": "kit", "skills": [f"./{n}" for n in NAMES]})},
+        ),
     ],
-    ids=["hidden characters", "extensions", "variables", "run bits", "renames"],
+    ids=["hidden characters", "extensions", "variables", "run bits", "renames", "manifest"],
 )
 def test_one_mistake_in_three_places_is_one_finding(repo, base, head):
     repo.pull_request(base, head)

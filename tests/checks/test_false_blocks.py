@@ -1,10 +1,12 @@
 """Changes that look like breaks, each beside the break that it resembles."""
 
+import base64
 import json
 
 import pytest
 
 from tests.support.in_process import rerunner_in
+from tests.support.keys import anthropic_key
 from tests.support.repos import Link
 
 PAY = "lib/pay.py"
@@ -75,6 +77,7 @@ def test_a_path_that_is_only_a_sample_warns(repo):
         f"- Good: `{PAY}`": "warns",
         f'User: "Mend the bug in `{PAY}`"': "warns",
         f"Sample output:\n\n- `{PAY}` has no tests": "warns",
+        f"**使用例**:\n- `{PAY}` → `pay`": "warns",
         f"Entry path: `{PAY}`": "blocks",
         f"- Do: run `{PAY}`": "blocks",
         f"Cite the full path: `{PAY}`\n\nRun `{PAY}` first.": "blocks",
@@ -189,3 +192,28 @@ def test_a_symlink_in_a_skills_folder_blocks_once_it_has_worked(repo):
     links = {f".claude/skills/s0/{name}": Link(f"../../../{name}") for name in ("output", "lib")}
     repo.pull_request({**skills([""]), PAY: "a\n"}, {**links, PAY: None})
     assert verdicts(repo, links) == ["warns", "blocks"]
+
+
+def test_made_up_secrets_in_a_skills_tests_and_a_manuals_token_are_silent(repo):
+    def token(name):
+        claims = base64.urlsafe_b64encode(json.dumps({"name": name, "iat": 1516239022}).encode())
+        return (
+            f"eyJhbGciOiJIUzI1NiJ9.{claims.decode().rstrip('=')}.Xq7Lm2Rt9Vb4Nc8Zk1Hs5Wd3Yf6Jp0GaUe2Ti7Ox4Bk"
+        )
+
+    texts = {
+        "a.test.ts": token("Ann Lee"),
+        "b.test.ts": anthropic_key(),
+        "c.ts": token("Ann Lee"),
+        "d.md": token("John Doe"),
+    }
+    files = {f".claude/skills/s0/{name}": text for name, text in texts.items()}
+    repo.pull_request({}, skills([""]) | files)
+    assert verdicts(repo, files) == [None, "blocks", "warns", None]
+
+
+def test_files_that_are_written_for_something_else_are_silent(repo):
+    files = dict.fromkeys(("prompts/a/SKILL.md", "skills/b/SKILL.md", "c/SKILL.md"), "# Coach\n")
+    files[".mcp.json"] = json.dumps({"docs": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}"]}})
+    repo.pull_request({"c/SKILL.md": "---\ndescription: D.\n---\n# Coach\n"}, files)
+    assert verdicts(repo, files) == [None, "warns", "warns", None]

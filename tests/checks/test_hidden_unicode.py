@@ -24,7 +24,7 @@ SCOTLAND = "\U0001f3f4" + tags("gbsct\x7f")
         ("\U0001f600" + "\U000e0100\U000e0142" * 6, [True]),
         ("one \u200b two", [False]),
         ("co\xadoperate", [False]),
-        ("\u200b\n\u200b```sh\n```\u200b\n\u200b\u200b\n\u200b``` go on", [False, False]),
+        ("\u200b\n\u200b```sh\n\u200e```\n```\u200b\n\u200b\u200b\n\u200b``` go on", [False, False]),
         ("\u26a0\ufe0f 1\ufe0f\u20e3 " + SCOTLAND, []),
         ("\U0001f469\U0001f3fd\u200d\U0001f4bb \U0001f3f3\ufe0f\u200d\U0001f308", []),
         (

@@ -23,6 +23,7 @@ _SKILL_KEYS = (
 )
 # Short keys such as `paths` are left out: their neighbours are often an author's own notes.
 _MISSPELLED_EFFECTS = {
+    "description": "the model is not told what it is for",
     "when_to_use": "the model is not told when to use it",
     "disable-model-invocation": "it does not decide whether the model may start it",
     "user-invocable": "it does not decide whether people may start it",

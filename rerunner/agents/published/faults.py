@@ -83,6 +83,8 @@ def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) 
     if problem := skill_problem(item, header):
         yield replace(problem, certain=problem.certain and for_claude_code)
     elif item.kind == "skill" and item.text and not header.fields.get("description"):
+        # Plain text far from any folder of skills may be a prompt for something else.
+        is_doubtful = header.source is None and "/" in item.path and "skill" not in parent(item.path).lower()
         yield Problem(
             kind="invalid",
             path=item.path,
@@ -91,6 +93,8 @@ def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) 
             fix="Add a `description` that says what it does and when to use it.",
             certain=False,
             identity="no description",
+            only_when_new=is_doubtful,
+            only_if_base_wrote="description:" if is_doubtful else None,
         )
 
 

@@ -85,6 +85,8 @@ def _fault(path_index: PathIndex, reference: Reference, dead_end: BrokenReferenc
     finding = path_index.finding(CHECK, reference, message, fix, blocking, renamed_to)
     identity = f"{reference.kind} {posixpath.normpath(reference.written)} {dead_end.is_missing}"
     cause = path_index.why_missing(target, move) if dead_end.is_missing else dead_end.clause
+    # A manifest's list is out of date, whatever became of each entry.
+    cause = "" if reference.kind == "component" else cause
     return RawFinding(finding, identity, repairs, f"{reference.kind} {cause}")
 
 

@@ -27,7 +27,7 @@ _RIGHT_TO_LEFT = (
     "[\u0590-\u061b\u061d-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
 )
 # A line with no text to hide anything in: a blank one, or a fence that is kept from closing its block.
-_NO_WORDS = r"\s*(?:\u200b?`{3,}[\w-]*\u200b?|\u200b)\s*"
+_NO_WORDS = r"\s*(?:[\u200b\u200e]?`{3,}[A-Za-z-]*\u200b?|\u200b)\s*"
 _CODE = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".css", ".map", ".svg", ".xml", ".xsd", ".csv", ".html")
 _BLACK_FLAG = "\U0001f3f4"
 # A subdivision's code, such as gbsct, and the closing tag.
@@ -142,7 +142,7 @@ def hidden_runs(text: str) -> Iterator[HiddenRun]:
         for start, run, left, right in _runs(line):
             if effect := _certain_effect(run, left, right, needs_bidi):
                 yield HiddenRun(number, start + 1, run, effect, certain=True, removable=True)
-            elif run == "\u200b" and re.fullmatch(_NO_WORDS, line):
+            elif len(run) == 1 and re.fullmatch(_NO_WORDS, line):
                 continue
             elif not _is_needed(run, left, right, is_bilingual):
                 removable = not run.strip("\u200b\u2060\ufeff") and _MARKUP.isdisjoint((left, right))

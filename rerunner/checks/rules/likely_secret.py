@@ -25,6 +25,8 @@ _PUBLIC_KEY = (
 )
 _PUBLIC_NAME = r"(?i)(?:public|publishable|(?<![a-z])anon(?![a-z]))[\w-]*\W{1,8}$"
 _PUBLIC_CLAIM = rb'"role": ?"anon"|"iss": ?"supabase-demo"|"name": ?"John Doe"'
+# A skill's own tests make values up.
+_TEST_FILE = r"\.(?:test|spec)\.[cm]?[jt]sx?$|(?:^|/)test_\w+\.py$|_test\.(?:go|py)$"
 _FIREBASE_APP = r"authDomain|messagingSenderId|AUTH_DOMAIN|\.firebaseapp\.com|mobilesdk_app_id"
 _BROWSER_KEY_NAME = r"(?i)(?:firebase\w*|public\w*maps\w*)\W{1,8}$|maps/api/js\?\S*$"
 _CALLED_A_SAMPLE = (
@@ -47,6 +49,8 @@ def _faults(path: str, text: str) -> Iterator[RawFinding]:
         line_start = text.rfind("\n", 0, at) + 1
         column = at - line_start + 1
         certain = credential.confidence == "certain" and not _is_called_a_sample(credential, text)
+        if not certain and re.search(_TEST_FILE, path):
+            continue
         shown = text[line_start : line_start + 10 * MAX_EXCERPT_CHARACTERS].partition("\n")[0]
         is_private_key = credential.kind == PRIVATE_KEY
         if is_private_key:
