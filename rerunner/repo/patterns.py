@@ -48,13 +48,19 @@ def _is_covered(rules: tuple[tuple[str, tuple[str, ...]], ...], path: str) -> bo
     for step in (*_folders_and_path(path), f"{path}/"):
         # The nearest file with an opinion decides.
         opinions = (
-            _compile(lines).check_file(step[len(directory) :].lstrip("/")).include
+            _opinion(lines, step[len(directory) :].lstrip("/"))
             for directory, lines in reversed(rules)
             if len(step) > len(join(directory, ""))
         )
         if next((opinion for opinion in opinions if opinion is not None), False):
             return True
     return False
+
+
+def _opinion(lines: tuple[str, ...], step: str) -> bool | None:
+    # pathspec lets a pattern for files outrank a later one for folders, so that `*` would beat `!*/`.
+    patterns = tuple(line.rstrip().removesuffix("/") for line in lines) if step.endswith("/") else lines
+    return _compile(patterns).check_file(step.removesuffix("/")).include
 
 
 def is_too_intricate(pattern: str) -> bool:
