@@ -1,6 +1,7 @@
 """Hooks' scripts, output styles and Codex's rules and roles: what is found, and what the diff says."""
 
 import json
+import re
 
 import pytest
 
@@ -46,7 +47,13 @@ def check(repo, base, head, *args):
 
 
 def new_findings(report):
-    return {(each["check"], each["target"], each["blocking"]) for each in report["findings"] if each["new"]}
+    """One for each target, also where a finding speaks for several."""
+    return {
+        (each["check"], target, each["blocking"])
+        for each in report["findings"]
+        for target in (each["target"], *re.findall(r"`([^`]+)` \(line \d+\)", each["message"]))
+        if each["new"]
+    }
 
 
 def callouts(report):

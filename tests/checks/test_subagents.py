@@ -26,8 +26,10 @@ def warnings(repo, *args):
     found = {}
     for each in result.json["findings"]:
         if each["check"] == "no-effect" and each["new"]:
-            stem = each["path"].rpartition("/")[2].partition(".")[0]
-            found[stem] = found.get(stem, "") + f"{each['message']} {each['fix']}"
+            others = re.findall("`([^`]+)`", each["message"].partition("The same goes for")[2])
+            for path in (each["path"], *others):
+                stem = path.rpartition("/")[2].partition(".")[0]
+                found[stem] = found.get(stem, "") + f"{each['message']} {each['fix']}"
     return found
 
 
