@@ -16,7 +16,18 @@ MIN_FILES_TO_FOLD = 3
 
 def one_for_each_cause(faults: Iterable[RawFinding]) -> Iterator[Finding]:
     """Comes after the comparison with base and the waivers, which both go line by line."""
-    return _across_files(_within_files(faults))
+    return _across_files(_within_files(_said_once(faults)))
+
+
+def _said_once(faults: Iterable[RawFinding]) -> Iterator[RawFinding]:
+    """Drops each warning whose topic another context has raised for the same file."""
+    said: set[Hashable] = set()
+    for fault in sorted(faults, key=lambda fault: not fault.finding.blocking):
+        one = fault.finding
+        key = (one.path, fault.topic, one.new, one.waived)
+        if one.blocking or not fault.topic or key not in said:
+            said.add(key)
+            yield fault
 
 
 def _within_files(faults: Iterable[RawFinding]) -> Iterator[Finding]:

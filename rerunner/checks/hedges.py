@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from rerunner.context.mentions import Mention
+from rerunner.context.mentions import Mention, lines
 from rerunner.context.model import Reference
 
 # How far from the path, in characters, a word still speaks of it.
@@ -48,6 +48,10 @@ _INTRODUCES_EXAMPLE = (
 _IN_ANOTHER_PROJECT = (
     r"(?i)\S+ (?:in|of|from) (?:the )?(?:their|user's|target|consumer|downstream|upstream) (?:project|repo)"
 )
+_STILL_TO_COME = (
+    r"(?i)[(\[][*_]*(?:planned|todo|tbd|future|not yet \w+|to be (?:written|added|created))[*_]*[)\]]"
+    r"(?![(\[])|\bcoming soon\b"
+)
 _MADE_UP_NAME = (
     r"(?i)(?:^|/)(?:foo|bar|file|filename|path|link|url|image|"
     r"(?:my|your|some|other)[-_][\w-]+|\w+[-_]name)\d?(?:[./]|$)"
@@ -86,16 +90,19 @@ def is_example(reference: Reference, line: str) -> bool:
     """For an import or a link, whose syntax says that it is meant, so that it takes more to doubt it."""
     start = (reference.column or 1) - 1
     lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
-    is_elsewhere = re.match(_IN_ANOTHER_PROJECT, line[start : start + 2 * REACH])
+    rest = line[start : start + 2 * REACH]
+    is_elsewhere = re.match(_IN_ANOTHER_PROJECT, rest) or re.search(_STILL_TO_COME, rest)
     return bool(
         is_elsewhere or re.search(_INTRODUCES_EXAMPLE, lead) or re.search(_MADE_UP_NAME, reference.written)
     )
 
 
 def is_only_a_sample(reference: Reference, text: str) -> bool:
-    """Whether the path shows how to write a path, or stands in a list of samples."""
+    """Whether the path shows how to write a path, or stands in a list of samples or a sample document."""
     if reference.line is None:
         return False
+    if reference.line in _in_sample_documents(text):
+        return True
     line = "".join(_lines(text)[reference.line - 1 : reference.line])
     start = (reference.column or 1) - 1
     lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
@@ -118,6 +125,11 @@ def lead_in(text: str, number: int) -> str:
 @lru_cache(maxsize=4)
 def _lines(text: str) -> list[str]:
     return text.split("\n")
+
+
+@lru_cache(maxsize=4)
+def _in_sample_documents(text: str) -> frozenset[int]:
+    return frozenset(line.number for line in lines(text) if line.language in ("markdown", "md"))
 
 
 def may_be_left_out(mention: Mention, line: str) -> bool:

@@ -49,6 +49,8 @@ class RawFinding:
     # A file's faults that share one become one finding. Empty for a fault that stands alone.
     cause: str = ""
     across_files: bool = False
+    # Set where several contexts may each say the same of this file, in other words or at another line.
+    topic: str = ""
     # Another check whose waivers cover it too, and whose level does if its own check has none.
     also_under: str | None = None
 

@@ -48,7 +48,10 @@ class PathIndex:
 
     def cannot_be_seen(self, target: str) -> bool:
         place = self.tree.follow(target)[0]
-        return place is None or self.tree.in_submodule(place) or is_ignored(self.tree, place)
+        if place is None or self.tree.in_submodule(place) or is_ignored(self.tree, place):
+            return True
+        # `plans/*` leaves the folder out of git too. A rule for every folder, as `*` is, does not.
+        return is_ignored(self.tree, f"{place}/_") and not is_ignored(self.tree, f"{place}_/_")
 
     def old_name(self, path: str) -> str:
         return self._old_names.get(path, path)

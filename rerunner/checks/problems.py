@@ -50,6 +50,7 @@ def faults(side: CheckInput, check: str, kind: str) -> Iterator[RawFinding]:
             problem.identity,
             cause=problem.cause,
             across_files=problem.across_files,
+            topic=problem.topic,
             # The first release reported these there, and suites name it.
             also_under="invalid-settings" if problem.misspelled else None,
         )

@@ -10,7 +10,7 @@ from dataclasses import replace
 from rerunner.agents import AGENTS
 from rerunner.agents.files import file_item
 from rerunner.checks.broken_references import BrokenReference, ReferenceChecker
-from rerunner.checks.hedges import is_example, is_hedged
+from rerunner.checks.hedges import is_example, is_hedged, is_only_a_sample
 from rerunner.checks.path_index import SAMPLES, PathIndex
 from rerunner.context.mentions import Mention, NameFilter, deleted_paths, lines
 from rerunner.context.model import ContextItem, Reference
@@ -133,7 +133,12 @@ class PublishedReferenceChecker(ReferenceChecker):
             is_pointer = not hedged or bool(re.fullmatch(_READ_OR_RUN, target))
             blocking = is_pointer and (not hedged or self.path_index.is_untouched(reference))
             return BrokenReference(_ABSENT, blocking, fix, is_missing=True)
-        if hedged or is_example(reference, line.text) or TEACHES.search(text):
+        if (
+            hedged
+            or is_example(reference, line.text)
+            or is_only_a_sample(reference, text)
+            or TEACHES.search(text)
+        ):
             return None
         # Any other file may be one that the skill writes for itself.
         if not re.fullmatch(_READ_OR_RUN, target):

@@ -32,11 +32,13 @@ _SAMPLE_WORDS = (
 )
 _WORD_START = r"(?<=[a-z])(?=[A-Z])"
 # Beside the settings, any of these shows that people work in the folder.
-_SIGNS = (
-    *dict.fromkeys(agent.handbook for agent in AGENTS.values()),
+_HANDBOOKS = {agent.handbook for agent in AGENTS.values()}
+_BUILD_FILES = (
     *("package.json", "pyproject.toml", "go.mod"),
     *("Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "Makefile"),
 )
+# Such as `configs/codex`: the files that a product's users copy, in a folder for each agent.
+_FOR_ONE_AGENT = rf"(?i)(?:^|/)(?:claude|{'|'.join(AGENTS)})(?:-cli)?$"
 
 
 @record
@@ -92,9 +94,7 @@ def subprojects(
         if not sides.is_audit:
             before = _beyond(rules.load(base, folder), folder, [pair.base for pair in above])
         seen[folder] = AgentContexts(before, after)
-        has_signs = any(head.resolve_file(join(folder, name)) for name in _SIGNS)
-        is_established = folder in old and not sides.is_audit
-        is_certain = folder in starts or has_signs or is_established
+        is_certain = folder in starts or _is_worked_in(head, folder, folder in old and not sides.is_audit)
         sources = [source for source, target in sides.renames.items() if is_within(target, folder)]
         homes = {home for source in sources for home in parents(source) if not home or home in old}
         origins = tuple(rules.load(base, home) for home in sorted(homes - {folder}))
@@ -104,6 +104,13 @@ def subprojects(
 def _folders(tree: Tree, files: Sequence[str]) -> set[str]:
     found = ((path.removesuffix(name).rstrip("/"), name) for name in files for path in tree.named(name))
     return {folder for folder, name in found if folder and ("/" in name or not _is_plugin(tree, folder))}
+
+
+def _is_worked_in(tree: Tree, folder: str, had_settings: bool) -> bool:
+    if any(tree.resolve_file(join(folder, name)) for name in _BUILD_FILES):
+        return True
+    has_handbook = any(tree.resolve_file(join(folder, name)) for name in _HANDBOOKS)
+    return (had_settings or has_handbook) and not re.search(_FOR_ONE_AGENT, folder)
 
 
 def _is_plugin(tree: Tree, folder: str) -> bool:

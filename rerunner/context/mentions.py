@@ -60,6 +60,8 @@ class MarkdownLine:
     text: str
     in_fence: bool
     section: str
+    # What its code block says that it is written in, in lower case.
+    language: str = ""
 
     def markup(self, offset: int) -> Markup:
         """Tells whether `offset` lies in a code block, a code span or prose."""
@@ -124,22 +126,22 @@ def possible_targets(mention: Mention, file: str) -> list[str]:
 
 def lines(text: str) -> Iterator[MarkdownLine]:
     """Yields a text's lines, with comments blanked out."""
-    fence, section, in_comment = "", "", False
+    fence, language, section, in_comment = "", "", "", False
     for number, line in enumerate(_lines_within_limits(text), 1):
         if not line or len(line) > MAX_LINE_CHARACTERS:
             continue
         if not in_comment and (mark := _FENCE.match(line)):
             if not fence:
-                fence = mark[1]
+                fence, language = mark[1], mark[2].strip().lower()
             elif mark[1].startswith(fence) and not mark[2].strip():
-                fence = ""
+                fence = language = ""
             continue
         if not fence and (in_comment or line.lstrip().startswith("<!--")):
             _, closed, rest = line.partition("-->")
             line, in_comment = rest.rjust(len(line)), not closed
         if not fence and line.startswith("#"):
             section = line
-        yield MarkdownLine(number, line, bool(fence), section)
+        yield MarkdownLine(number, line, bool(fence), section, language)
 
 
 def _lines_within_limits(text: str) -> list[str]:

@@ -11,6 +11,8 @@ from rerunner.context.globs import glob_matches, scope_matches
 from rerunner.repo.tree import is_within
 
 BYTES_PER_TOKEN = 4
+# The `topic` of a problem that keeps a skill out of an agent's list.
+UNLISTED = "unlisted"
 
 
 def estimate_tokens(text: str) -> int:
@@ -150,6 +152,8 @@ class Problem:
     cause: str = ""
     # The cause is one for all files that have it, as a budget is that they share.
     across_files: bool = False
+    # Set where other agents' loaders may say the same of this file in other words.
+    topic: str = ""
     # Certain as well, for a team that has declared this agent.
     certain_if_declared: bool = False
     # A misspelled key or hook event.

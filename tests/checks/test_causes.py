@@ -4,6 +4,7 @@ import pytest
 
 from tests.agents.test_permissions import hook
 from tests.support.in_process import rerunner_in
+from tests.support.repos import Link
 
 NAMES = ("cart", "stock", "price")
 
@@ -115,3 +116,31 @@ def test_one_mistake_in_three_places_is_one_finding(repo, base, head):
     repo.pull_request(base, head)
     (finding,) = findings(repo)
     assert "The same goes for" in finding["message"]
+
+
+SHARED = {f"{folder}/skills/a": Link("../../skills/a") for folder in (".agents", ".claude")}
+HEADER = "---\nname: a\ndescription: D.\n---\n"
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        ({".gemini/settings.json": "{}", "opencode.json": "{}"}, {"skills/a/SKILL.md": "Sweep.\n", **SHARED}),
+        ({}, {"skills/a/SKILL.md": f"{HEADER}Read `assets/a.md`.\n\nRead `references/b.md`.\n", **SHARED}),
+    ],
+    ids=["no frontmatter", "files not committed"],
+)
+def test_a_skill_that_is_published_and_used_at_home_has_each_fault_once(repo, base, head):
+    repo.pull_request(base, head)
+    assert [each["path"] for each in findings(repo)] == ["skills/a/SKILL.md"]
+
+
+def test_a_deleted_file_that_blocks_at_home_is_not_also_a_warning_for_the_plugin(repo):
+    base = {
+        "p/.claude-plugin/plugin.json": '{"name": "p"}',
+        "p/agents/a.md": f"{HEADER}See p/lib/a.py.\n\nRead `p/lib/a.py`.\n",
+        ".claude/agents": Link("../p/agents"),
+        "p/lib/a.py": "a\n",
+    }
+    repo.pull_request(base, {"p/lib/a.py": None})
+    assert [(each["line"], each["blocking"]) for each in findings(repo)] == [(7, True)]

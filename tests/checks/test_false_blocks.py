@@ -217,3 +217,69 @@ def test_files_that_are_written_for_something_else_are_silent(repo):
     files[".mcp.json"] = json.dumps({"docs": {"command": "node", "args": ["${CLAUDE_PLUGIN_ROOT}"]}})
     repo.pull_request({"c/SKILL.md": "---\ndescription: D.\n---\n# Coach\n"}, files)
     assert verdicts(repo, files) == [None, "warns", "warns", None]
+
+
+def test_a_link_to_what_is_still_to_be_written_warns(repo):
+    texts = {
+        "- [Coach](docs/a.md): runs the meetings (planned)": "warns",
+        "[Coach](docs/a.md), coming soon.": "warns",
+        "[Coach](docs/a.md) lists what is planned.": "blocks",
+        "Read [Coach](docs/a.md) and [todo](https://shop.invalid).": "blocks",
+    }
+    files = skills(texts)
+    repo.pull_request({}, files)
+    assert verdicts(repo, files) == [*texts.values()]
+
+
+@pytest.mark.parametrize(
+    ("ignored", "target", "verdict"),
+    [("plans/*", "plans/", None), ("", "plans/", "blocks"), ("*\n!*/\n!*.md\n!.gitignore", "a.md", "blocks")],
+)
+def test_a_link_to_a_folder_whose_files_git_ignores_is_silent(repo, ignored, target, verdict):
+    repo.pull_request({".gitignore": f"{ignored}\n"}, {"CLAUDE.md": f"Read [the plans]({target}).\n"})
+    assert verdicts(repo, ["CLAUDE.md"]) == [verdict]
+
+
+@pytest.mark.parametrize(("folder", "found"), [("skills", "blocks"), (".claude/skills", "warns")])
+def test_a_path_in_a_sample_document_is_not_the_skills_own(repo, folder, found):
+    text = "---\ndescription: D.\n---\n```{}\npython ${{CLAUDE_SKILL_DIR}}/scripts/b.py\n```\n"
+    files = {f"{folder}/{name}/SKILL.md": text.format(name) for name in ("markdown", "sh")}
+    repo.pull_request({f"{folder}/{name}/scripts/a.py": "a\n" for name in ("markdown", "sh")}, files)
+    assert verdicts(repo, files) == [None, found]
+
+
+def test_a_sample_skill_inside_a_skill_is_not_published(repo):
+    text = "---\ndescription: D.\n---\nSee [it](references/a.md).\n"
+    files = dict.fromkeys(
+        ("skills/a/examples/b/SKILL.md", "skills/a/c/SKILL.md", "examples/d/SKILL.md"), text
+    )
+    repo.pull_request({"skills/a/SKILL.md": "---\ndescription: D.\n---\nA.\n"}, files)
+    assert verdicts(repo, files) == [None, "blocks", "blocks"]
+
+
+def test_settings_in_a_folder_named_after_an_agent_may_be_there_to_copy(repo):
+    folders = ("configs/opencode", "packages/opencode", "app")
+    files = {f"{folder}/opencode.json": "{" for folder in folders}
+    base = dict.fromkeys([*files, "packages/opencode/package.json"], "{}")
+    repo.pull_request(base | {f"{folder}/AGENTS.md": "Shop\n" for folder in folders}, files)
+    assert verdicts(repo, files) == ["warns", "blocks", "blocks"]
+
+
+def test_a_heading_may_go_on_naming_a_file_that_moved_within_its_skill(repo):
+    files = skills(["### plan.py", "Run `python plan.py`."])
+    old = {f".claude/skills/s{n}/plan.py": f"print({n})\n" for n in range(2)}
+    new = {path.replace("plan", "scripts/plan"): text for path, text in old.items()}
+    repo.pull_request(files | old, dict.fromkeys(old) | new)
+    assert verdicts(repo, files) == [None, "warns"]
+
+
+@pytest.mark.parametrize(("listing", "verdict"), [(".github/plugin", None), (".claude-plugin", "warns")])
+def test_a_subagent_for_copilot_may_name_copilots_tools(repo, listing, verdict):
+    market = {"name": "m", "owner": {"name": "o"}, "plugins": [{"name": "p", "source": "./p"}]}
+    base = {
+        f"{listing}/marketplace.json": json.dumps(market),
+        "p/.claude-plugin/plugin.json": '{"name": "p"}',
+    }
+    files = {"p/agents/a.agent.md": "---\nname: a\ndescription: D.\ntools: [read, search]\n---\nLook.\n"}
+    repo.pull_request(base, files)
+    assert verdicts(repo, files) == [verdict]

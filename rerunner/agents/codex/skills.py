@@ -11,7 +11,7 @@ from math import ceil
 from rerunner.agents.codex.settings import CONFIG_FILE, DIRECTORY, Settings
 from rerunner.common.values import at
 from rerunner.context.files import text_or_empty
-from rerunner.context.model import ContextItem, Problem, estimate_tokens
+from rerunner.context.model import UNLISTED, ContextItem, Problem, estimate_tokens
 from rerunner.context.skill_files import SKILL_FILE, Frontmatter, read_skill
 from rerunner.context.yaml_reader import BrokenYaml, parse
 from rerunner.repo.tree import Tree, join, parent
@@ -106,6 +106,7 @@ def _problem(path: str, cause: str, fix: str) -> Problem:
         certain=f"/{DIRECTORY}/" in f"/{path}",
         certain_if_declared=True,
         identity=f"skill dropped: {cause}",
+        topic=UNLISTED,
     )
 
 

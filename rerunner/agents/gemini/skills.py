@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.agents.extensions import unread_files
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.gemini.settings import Settings
-from rerunner.context.model import ContextItem, Problem
+from rerunner.context.model import UNLISTED, ContextItem, Problem
 from rerunner.context.skill_files import SKILL_FILE, Frontmatter, read_skill
 from rerunner.repo.tree import Tree, join
 
@@ -76,6 +76,7 @@ def _unlisted(item: ContextItem, lack: str) -> Problem:
         certain=f"/{SKILL_FOLDERS[0]}/" in f"/{item.path}",
         certain_if_declared=True,
         identity="gemini skill unlisted",
+        topic=UNLISTED,
     )
 
 

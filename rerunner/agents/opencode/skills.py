@@ -9,7 +9,7 @@ from dataclasses import replace
 from rerunner.agents.files import file_item, files_under
 from rerunner.agents.opencode.settings import Settings
 from rerunner.common.values import as_texts
-from rerunner.context.model import ContextItem, Problem
+from rerunner.context.model import UNLISTED, ContextItem, Problem
 from rerunner.context.references import repo_path
 from rerunner.context.skill_files import SKILL_FILE, Frontmatter, read_frontmatter, read_skill
 from rerunner.repo.tree import Tree, join
@@ -75,6 +75,7 @@ def skill_items(tree: Tree, config: Settings) -> Iterator[tuple[ContextItem, Pro
             path=path,
             line=lenient.broken_at or 1,
             message=f"OpenCode drops this skill without a word: {cause}.",
+            topic=UNLISTED,
             fix="Start the file with YAML frontmatter that has a `name` and a `description`.",
             # Elsewhere it may be meant for another agent, whose requirements are looser.
             certain=bool(lacking) and "/.opencode/" in f"/{path}",

@@ -13,7 +13,7 @@ from rerunner.common.values import Table, as_text, json_object
 from rerunner.context.files import text_or_empty
 from rerunner.context.references import repo_path
 from rerunner.repo.patterns import is_ignored
-from rerunner.repo.tree import Tree, is_within, join, parent
+from rerunner.repo.tree import Tree, is_within, join, parent, parents
 
 # Each by its path from the folder that it describes, with the agent whose format it is.
 MARKETPLACES = {
@@ -41,6 +41,8 @@ _NOT_PUBLISHED = {
     *("vendor", "vendored", "_vendor", "third_party", "third-party", "thirdparty"),
     *("node_modules", "site-packages", ".venv", "venv"),
 }
+# Inside a skill, these hold what it shows or copies.
+_A_SKILLS_SAMPLES = {"assets", "examples", "references", "samples", "templates"}
 # A translation in the manual is there to be read, and seldom has the original's other files.
 _TRANSLATED = (
     r"(?:^|/)(?:docs?|i18n|locales?|translations?)/"
@@ -104,7 +106,8 @@ def _may_be_published(tree: Tree, path: str) -> bool:
     for outer, name in pairwise(("", *parent(path).lower().split("/"))):
         if name in _NOT_PUBLISHED and outer not in ("skills", "plugins"):
             return False
-    if re.search(_TRANSLATED, path):
+    holders = (parent(step) for step in parents(path) if step.rpartition("/")[2] in _A_SKILLS_SAMPLES)
+    if re.search(_TRANSLATED, path) or any(tree.is_file(join(each, "SKILL.md")) for each in holders):
         return False
     entry = tree.entries.get(path)
     return entry is not None and bool(entry.oid or not is_ignored(tree, path))

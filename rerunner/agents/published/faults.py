@@ -25,7 +25,7 @@ from rerunner.common.values import as_dicts, as_text
 from rerunner.context.commands import command_references
 from rerunner.context.config_items import command_words
 from rerunner.context.mentions import MAX_MENTIONS, lines
-from rerunner.context.model import Context, ContextItem, Problem, Reference
+from rerunner.context.model import UNLISTED, Context, ContextItem, Problem, Reference
 from rerunner.context.references import repo_path
 from rerunner.repo.tree import Tree, is_within, parent
 
@@ -52,9 +52,12 @@ def with_faults(tree: Tree, context: Context, root: str, manifests: Sequence[Man
             references += _bundled_files(item, root if manifests else None)
             if manifests or not _FOR_ANOTHER_TOOL.match(item.path):
                 problems += _frontmatter_problems(tree, item, for_claude_code or not manifests)
+    # Copilot reads Claude Code's manifest too, and names its own subagents so.
+    for_copilot = any(each.agent == "copilot" for each in manifests)
+    items = [item for item in context.items if not (for_copilot and item.path.endswith(".agent.md"))]
     for manifest in manifests:
         if manifest.agent == CLAUDE_CODE:
-            problems += plugin_subagent_problems(tree, context.items, as_text(manifest.values, "name"))
+            problems += plugin_subagent_problems(tree, items, as_text(manifest.values, "name"))
             break
     return replace(context, root=root, references=tuple(dict.fromkeys(references)), problems=tuple(problems))
 
@@ -93,6 +96,7 @@ def _frontmatter_problems(tree: Tree, item: ContextItem, for_claude_code: bool) 
             fix="Add a `description` that says what it does and when to use it.",
             certain=False,
             identity="no description",
+            topic=UNLISTED,
             only_when_new=is_doubtful,
             only_if_base_wrote="description:" if is_doubtful else None,
         )

@@ -222,7 +222,7 @@ def _uncommitted_bundled_files(path_index: PathIndex) -> Iterator[RawFinding]:
         finding = path_index.finding(
             CHECK, _reference_to(target, mention, item.path), message, fix, False, None
         )
-        yield RawFinding(finding, f"uncommitted {target}")
+        yield RawFinding(finding, f"uncommitted {target}", topic="uncommitted")
 
 
 class _LossFinder:
@@ -257,7 +257,7 @@ class _LossFinder:
         is_vague = hedged or (is_folder and mention.markup != "span")
         if not exact and (is_vague or self._is_anothers(target, old_file)):
             return None
-        if self._has_namesakes(mention, move):
+        if self._has_namesakes(mention, move) or _still_names_it(item, mention, move):
             return None
         if not untouched and not self._was_overlooked(mention, old_file, line, move):
             return None
@@ -340,6 +340,13 @@ class _LossFinder:
         return respell(written, place, start if keeps_start else "")
 
 
+def _still_names_it(item: ContextItem, mention: Mention, move: Move | None) -> bool:
+    """Whether a skill's prose only gives the name of a file that went to another of its folders."""
+    if item.kind != "skill" or mention.markup != "prose" or move is None:
+        return False
+    return posixpath.basename(move.to) == mention.written and is_within(move.to, parent(item.path))
+
+
 def _path_fault(path_index: PathIndex, losses: list[_Loss]) -> RawFinding:
     first = max(losses, key=lambda loss: loss.blocking)
     target, move = first.reference.target, first.move
@@ -352,9 +359,8 @@ def _path_fault(path_index: PathIndex, losses: list[_Loss]) -> RawFinding:
         CHECK, first.reference, message, fix, first.blocking, move.to if move else None
     )
     repairs = tuple(repair for loss in losses for repair in loss.repairs)
-    return RawFinding(
-        finding, f"lost {target}", repairs, f"lost {path_index.why_missing(target or '', move)}"
-    )
+    cause = f"lost {path_index.why_missing(target or '', move)}"
+    return RawFinding(finding, f"lost {target}", repairs, cause, topic=f"lost {target}")
 
 
 # Scripts of a package.json.
