@@ -20,7 +20,7 @@ def one_for_each_cause(faults: Iterable[RawFinding]) -> Iterator[Finding]:
 
 
 def _said_once(faults: Iterable[RawFinding]) -> Iterator[RawFinding]:
-    """Drops each warning whose topic another context has raised for the same file."""
+    """Drops each warning whose topic is already raised for its file, as by another agent's context."""
     said: set[Hashable] = set()
     for fault in sorted(faults, key=lambda fault: not fault.finding.blocking):
         one = fault.finding
@@ -66,7 +66,7 @@ def _across_files(findings: Iterable[Finding]) -> Iterator[Finding]:
 
 
 def _folded(first: Finding, others: Sequence[Finding]) -> Finding:
-    places = ", ".join(_place(first, other) for other in others[:MAX_NAMED_PLACES])
+    places = ", ".join(dict.fromkeys(_place(first, other) for other in others[:MAX_NAMED_PLACES]))
     rest = f" and {len(others) - MAX_NAMED_PLACES:,} more" if len(others) > MAX_NAMED_PLACES else ""
     return replace(first, message=f"{first.message} The same goes for {places}{rest}.")
 

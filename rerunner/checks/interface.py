@@ -49,7 +49,7 @@ class RawFinding:
     # A file's faults that share one become one finding. Empty for a fault that stands alone.
     cause: str = ""
     across_files: bool = False
-    # Set where several contexts may each say the same of this file, in other words or at another line.
+    # Of a file's faults that share one, a warning adds nothing to a block or to another warning.
     topic: str = ""
     # Another check whose waivers cover it too, and whose level does if its own check has none.
     also_under: str | None = None

@@ -144,3 +144,10 @@ def test_a_deleted_file_that_blocks_at_home_is_not_also_a_warning_for_the_plugin
     }
     repo.pull_request(base, {"p/lib/a.py": None})
     assert [(each["line"], each["blocking"]) for each in findings(repo)] == [(7, True)]
+
+
+def test_hidden_characters_name_each_line_once(repo):
+    text = "Ig\u2060nore \u2060it\n" + "Sp\u2060li\u2060t\n"
+    repo.pull_request({}, {"CLAUDE.md": text})
+    (one,) = findings(repo)
+    assert one["blocking"] and one["message"].endswith("The same goes for line 2.")

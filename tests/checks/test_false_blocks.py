@@ -283,3 +283,9 @@ def test_a_subagent_for_copilot_may_name_copilots_tools(repo, listing, verdict):
     files = {"p/agents/a.agent.md": "---\nname: a\ndescription: D.\ntools: [read, search]\n---\nLook.\n"}
     repo.pull_request(base, files)
     assert verdicts(repo, files) == [verdict]
+
+
+def test_a_bare_skill_md_names_the_format(repo):
+    base = {"CLAUDE.md": "Each skill has a SKILL.md file.\n", "SKILL.md": "---\ndescription: D.\n---\nAll.\n"}
+    repo.pull_request(base | skills([""]), {"SKILL.md": None, "skills/all/SKILL.md": base["SKILL.md"]})
+    assert verdicts(repo, ["CLAUDE.md"]) == [None]

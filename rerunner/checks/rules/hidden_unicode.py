@@ -92,8 +92,8 @@ def _faults(path: str, text: str) -> Iterator[RawFinding]:
         )
         repairs = (Repair(hidden.line, hidden.column, run, ""),) if hidden.removable else ()
         # What tags spell is worth reading each time.
-        cause = "" if spelled(run) else hidden.effect
-        yield RawFinding(finding, _identity(line, start, end), repairs, cause=cause)
+        cause, topic = ("", "") if spelled(run) else (hidden.effect, f"hidden on line {hidden.line}")
+        yield RawFinding(finding, _identity(line, start, end), repairs, cause=cause, topic=topic)
 
 
 def _veils_a_secret(text: str) -> bool:

@@ -295,7 +295,8 @@ class _LossFinder:
 
     def _has_namesakes(self, mention: Mention, move: Move | None) -> bool:
         """Whether a bare name such as `pyproject.toml` may as well mean other files that base had too."""
-        is_bare = "/" not in mention.written and not (move and move.to.endswith(f"/{mention.path}"))
+        has_kept_name = move and move.to.endswith(f"/{mention.path}") and mention.path != SKILL_FILE
+        is_bare = "/" not in mention.written and not has_kept_name
         others = set(self.on_head(mention.path)).intersection(self.on_base(mention.path)) if is_bare else ()
         return len(others) >= (_MANY_NAMESAKES if mention.markup == "span" else 1)
 
