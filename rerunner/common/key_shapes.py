@@ -104,6 +104,8 @@ _NAMES = ("api_key", "apikey", "api-key", "access_key", "secret", "token", "pass
 _ASSIGNED = r"""(?:_?key)?\\{0,3}["'`*]{0,2} ?[:=]\*{0,2} ?(?:\\{0,3}["'`])?([\w+/=-]{20,})"""
 # `--api-key VALUE` on a command line, or as two entries of a list.
 _FLAGGED = r"""(?:[a-z]{1,20}-){0,2}(?:key|apikey|token|secret|password)[\\"', \n]{1,40}(\w[\w+/=-]{19,})"""
+# The rest of a value that has a percent escape, or parts joined by a dot, a colon or a tilde.
+_TAIL = r"(?:%[0-9A-Fa-f]{2}[\w+/=-]*|[.:~][\w+/=-]{6,}){1,20}"
 # In lower case: the literal that marks a secret, what follows it, and the kind of secret.
 _MARKERS = {
     **dict.fromkeys(_NAMES, (_ASSIGNED, "a secret")),
@@ -231,7 +233,9 @@ def _named_values(text: str) -> Iterator[Credential]:
                 is_whole = "..." not in value and not _CUT.match(text, hit.end(1))
                 # A JSON Web Token's first part only names its algorithm.
                 is_secret = is_random and is_whole and not value.startswith(_TOKEN_HEADERS)
-                yield Credential(*hit.span(1), kind, "likely" if is_secret else "fragment")
+                tail = is_secret and re.compile(_TAIL).match(text, hit.end(1))
+                end = tail.end() if tail else hit.end(1)
+                yield Credential(hit.start(1), end, kind, "likely" if is_secret else "fragment")
 
 
 def _is_words(body: str) -> bool:

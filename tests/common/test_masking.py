@@ -121,3 +121,10 @@ def test_a_toml_value_under_a_secrets_name_is_masked():
 def test_a_colour_inside_a_secret_does_not_hide_it():
     assert mask("a hun\x1b[01;31m\x1b[Kter\x1b[m22 b", ["hunter22"]) == "a [masked] b"
     assert mask("\x1b[31mred\x1b[m", ["hunter22"]) == "\x1b[31mred\x1b[m"
+
+
+@pytest.mark.parametrize("lead", ["Bearer ", "token = ", "--token "])
+@pytest.mark.parametrize("joint", ["%3D", ".", ":", "~"])
+def test_a_value_of_several_parts_is_masked_whole(lead, joint):
+    value = f"7{noise(30)}{joint}{noise(20, seed=2)}"
+    assert mask(f"Send {lead}{value}. Then wait.") == f"Send {lead}{MASK}. Then wait."
