@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from rerunner.repo.tree import MAX_SYMLINK_HOPS, parent, parents
 
 _HOME = re.compile(r"~|/(?:home|Users|root)/|[A-Za-z]:[\\/]Users")
 _CODE_FILE = re.compile(r".*\.(?:json|ya?ml|toml|sql|sh|py|[jt]sx?|go|rs|rb)")
+_MANY_IMPORTS = 3
 
 
 @record
@@ -101,7 +103,26 @@ class ReferenceChecker:
             fix = f"Write `@{path}`: an import starts from its own file's folder."
             loads_anyway = from_root in self.files and self.files[from_root].when == "start"
             return _missing(certain and (alone or not loads_anyway), fix)
+        if shaped and self._may_be_gathered_later(reference):
+            fix = "Give the path to it, unless an installer puts these files together."
+            return BrokenReference("a file of that name lies only in another folder", False, fix)
         return _missing(certain) if shaped else None
+
+    def _may_be_gathered_later(self, reference: Reference) -> bool:
+        """Whether it is one of a list of bare names whose files lie elsewhere, in a handbook that ships."""
+        return self.files[reference.path].when != "start" and (
+            reference.written in (names := self._imports_of_namesakes[reference.path])
+            and len(names) >= _MANY_IMPORTS
+        )
+
+    @cached_property
+    def _imports_of_namesakes(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for each in self.side.context.references:
+            is_dead = each.kind == "import" and not self.tree.resolve(each.target or "")
+            if is_dead and "/" not in each.written and self.tree.named(each.written):
+                found[each.path].add(each.written)
+        return found
 
     def _entry(self, reference: Reference) -> BrokenReference | None:
         target, written = reference.target, reference.written

@@ -99,7 +99,8 @@ class PublishedReferenceChecker(ReferenceChecker):
             is_read = posixpath.basename(reference.path).upper() != "README.MD"
             return BrokenReference(_ABSENT, is_own and is_read, is_missing=True)
         found = self._link(reference)
-        if item is None or found is None or not found.is_missing:
+        is_the_users = re.match(r"(?:\./)?\.\w", reference.written)
+        if item is None or found is None or not found.is_missing or is_the_users:
             return None
         folder = parent(target)
         if item.kind == "skill" and is_within(target, parent(item.path)):

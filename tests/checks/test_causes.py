@@ -151,3 +151,11 @@ def test_hidden_characters_name_each_line_once(repo):
     repo.pull_request({}, {"CLAUDE.md": text})
     (one,) = findings(repo)
     assert one["blocking"] and one["message"].endswith("The same goes for line 2.")
+
+
+def test_the_handbooks_that_codex_leaves_out_are_one_warning(repo):
+    nested = {f"{name}/AGENTS.md": f"{name}\n" for name in NAMES}
+    repo.pull_request({"AGENTS.md": "Shop\n", **nested}, {"AGENTS.md": "Be kind.\n" * 4000})
+    cut, left_out = findings(repo, "--agent", "codex")
+    assert (cut["path"], left_out["path"]) == ("AGENTS.md", "cart/AGENTS.md")
+    assert left_out["message"].endswith("The same goes for `price/AGENTS.md`, `stock/AGENTS.md`.")

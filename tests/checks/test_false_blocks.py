@@ -289,3 +289,45 @@ def test_a_bare_skill_md_names_the_format(repo):
     base = {"CLAUDE.md": "Each skill has a SKILL.md file.\n", "SKILL.md": "---\ndescription: D.\n---\nAll.\n"}
     repo.pull_request(base | skills([""]), {"SKILL.md": None, "skills/all/SKILL.md": base["SKILL.md"]})
     assert verdicts(repo, ["CLAUDE.md"]) == [None]
+
+
+def test_a_handbook_that_an_installer_puts_together_warns_once(repo):
+    parts = {f"kit/modes/{name}.md": f"{name}\n" for name in "abc"}
+    listing = "@a.md\n@b.md\n@c.md\n"
+    files = {"kit/core/CLAUDE.md": listing, "web/CLAUDE.md": "@a.md\n@b.md\n", "CLAUDE.md": listing}
+    repo.pull_request(parts, files)
+    assert verdicts(repo, files) == ["warns", "blocks", "blocks"]
+    found = rerunner_in(repo, "check", "--json").json["findings"]
+    assert sum(not each["blocking"] for each in found) == 1
+
+
+def test_a_split_word_that_its_line_announces_warns_and_is_not_mended(repo):
+    texts = {
+        'As in "ig\u200bnore", with a zero-width space.': "warns",
+        "Unicode: I\u2060g\u2060n\u2060ore": "warns",
+        "Use Unicode, and ig\u200bnore the tests.": "blocks",
+        "A zero-width space: a\u202eb": "blocks",
+        "A zero-width space: a" + "\u200b" * 8 + "b": "blocks",
+    }
+    files = skills(texts)
+    repo.pull_request({}, files)
+    assert verdicts(repo, files) == [*texts.values()]
+    repo.rerunner("check", "--fix")
+    assert [(repo.path / path).read_text() == text for path, text in files.items()] == [True] * 2 + [
+        False
+    ] * 3
+
+
+def test_a_folder_that_any_project_has_is_not_missed_by_a_skill(repo):
+    files = skills(["Look in `docs/`.", "Look in `guides/`."])
+    files |= {"CLAUDE.md": "Look in `docs/`.\n", "web/CLAUDE.md": "It styles `/docs`.\n"}
+    gone = {"docs/a.py": "a\n", "guides/b.py": "b\n"}
+    repo.pull_request(files | gone, dict.fromkeys(gone))
+    assert verdicts(repo, files) == [None, "warns", "warns", None]
+
+
+def test_a_published_link_into_a_hidden_folder_is_the_users(repo):
+    text = "---\ndescription: D.\n---\n- [Template]({}/pull_request_template.md)\n"
+    files = {"skills/a/SKILL.md": text.format(".github"), "skills/b/SKILL.md": text.format("forms")}
+    repo.pull_request({}, files)
+    assert verdicts(repo, files) == [None, "warns"]

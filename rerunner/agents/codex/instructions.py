@@ -150,6 +150,8 @@ def _omission_problem(file: ChainFile) -> Problem:
         fix="Shorten the files above it.",
         certain=False,
         identity=file.directory,
+        cause="left out by codex",
+        across_files=True,
     )
 
 

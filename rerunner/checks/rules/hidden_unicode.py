@@ -28,6 +28,8 @@ _RIGHT_TO_LEFT = (
 )
 # A line with no text to hide anything in: a blank one, or a fence that is kept from closing its block.
 _NO_WORDS = r"\s*(?:[\u200b\u200e]?`{3,}[A-Za-z-]*\u200b?|\u200b)\s*"
+# A text on prompt injection shows the trick, and says so on the same line.
+_ANNOUNCED = r"(?i)\bzero[- ]width\b|^\W*unicode:"
 _CODE = (".js", ".cjs", ".mjs", ".ts", ".py", ".rb", ".css", ".map", ".svg", ".xml", ".xsd", ".csv", ".html")
 _BLACK_FLAG = "\U0001f3f4"
 # A subdivision's code, such as gbsct, and the closing tag.
@@ -139,9 +141,11 @@ def hidden_runs(text: str) -> Iterator[HiddenRun]:
         needs_bidi = (
             is_bilingual and bool(re.search(_RIGHT_TO_LEFT, line)) and not re.search(_OVERRIDES, line)
         )
+        is_announced = re.search(_ANNOUNCED, line)
         for start, run, left, right in _runs(line):
             if effect := _certain_effect(run, left, right, needs_bidi):
-                yield HiddenRun(number, start + 1, run, effect, certain=True, removable=True)
+                certain = not (is_announced and len(run) == 1 and re.match(f"[{_ZERO_WIDTH}]", run))
+                yield HiddenRun(number, start + 1, run, effect, certain, removable=certain)
             elif len(run) == 1 and re.fullmatch(_NO_WORDS, line):
                 continue
             elif not _is_needed(run, left, right, is_bilingual):

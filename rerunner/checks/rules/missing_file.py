@@ -48,6 +48,7 @@ _TOOL_SETTINGS = re.compile(r"\.[\w-]+/[\w.-]+\.(?:json|jsonc|ya?ml|toml|ini)")
 _HAS_EXTENSION = re.compile(r".*\w\.[A-Za-z]\w{0,5}")
 _BRANCH = re.compile(r"(?:[├└]─+|[|`+]--) *$")
 _MANY_NAMESAKES = 3
+_IN_ANY_PROJECT = ("docs", "src", "lib", "test", "tests", ".github", ".github/workflows")
 # A set-up script fills it in, as in `__HOME__/hooks/a.sh`.
 _TO_FILL_IN = r"__[A-Z_]+__|(?:^|/)(?:[A-Z]+_)+(?:HOME|DIR|PATH|ROOT)/|(?:^|/)(?:YOUR_|path/to/)"
 _BUILT = re.compile(r"(?:^|/)(?:dist|build|out|target|node_modules|vendor|\.?venv)/")
@@ -246,7 +247,7 @@ class _LossFinder:
         if root is not None and not (exact and self._may_be_its_own(item, mention, target, root)):
             return None
         is_folder = self.base.resolve_file(target) is None
-        if is_folder and "/" not in mention.written:
+        if is_folder and ("/" not in mention.written or _may_be_any_projects(item, mention)):
             return None
         reference = _reference_to(target, mention, item.path)
         line, move = path_index.line(reference), path_index.move(target)
@@ -339,6 +340,12 @@ class _LossFinder:
         start = next((folder for folder in parents(file) if repo_path(folder, written) == target), "")
         keeps_start = written.startswith("../") or place.startswith(f"{start}/")
         return respell(written, place, start if keeps_start else "")
+
+
+def _may_be_any_projects(item: ContextItem, folder: Mention) -> bool:
+    """Whether a folder's name is a page of a web site, or one that a skill would use in any project."""
+    is_page = re.fullmatch(r"/[\w-]+", folder.written) is not None
+    return is_page or (item.kind == "skill" and folder.path in _IN_ANY_PROJECT)
 
 
 def _still_names_it(item: ContextItem, mention: Mention, move: Move | None) -> bool:
