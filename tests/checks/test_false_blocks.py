@@ -59,7 +59,13 @@ NEEDS = [
 def test_a_skill_does_not_block_on_a_deleted_file_that_it_supplies(repo):
     files = skills(f"{text}\n\nThen read `{PAY}`." for text in SUPPLIES + NEEDS)
     repo.pull_request({**files, PAY: "a\n", "lib/b.py": "b\n"}, {PAY: None})
-    assert verdicts(repo, files) == ["warns"] * len(SUPPLIES) + ["blocks"] * len(NEEDS)
+    assert verdicts(repo, files) == [None] * len(SUPPLIES) + ["blocks"] * len(NEEDS)
+
+
+def test_moving_a_file_that_a_skill_supplies_warns_unless_it_goes_into_the_skill(repo):
+    files = skills([f"Create `{PAY}`."] * 2)
+    repo.pull_request({**files, PAY: "a\n"}, {PAY: None, ".claude/skills/s0/pay.py": "a\n"})
+    assert verdicts(repo, files) == [None, "warns"]
 
 
 def test_a_new_skill_may_link_to_a_file_that_it_supplies(repo):
@@ -320,10 +326,11 @@ def test_a_split_word_that_its_line_announces_warns_and_is_not_mended(repo):
 
 def test_a_folder_that_any_project_has_is_not_missed_by_a_skill(repo):
     files = skills(["Look in `docs/`.", "Look in `guides/`."])
-    files |= {"CLAUDE.md": "Look in `docs/`.\n", "web/CLAUDE.md": "It styles `/docs`.\n"}
+    files |= {"CLAUDE.md": "Look in `docs/`.\n", "web/CLAUDE.md": "It styles `/guides`.\n"}
+    files |= {"api/CLAUDE.md": "It serves `/docs/:id`.\n\n```sh\nlint docs/\n```\n"}
     gone = {"docs/a.py": "a\n", "guides/b.py": "b\n"}
     repo.pull_request(files | gone, dict.fromkeys(gone))
-    assert verdicts(repo, files) == [None, "warns", "warns", None]
+    assert verdicts(repo, files) == [None, "warns", "warns", None, None]
 
 
 def test_a_published_link_into_a_hidden_folder_is_the_users(repo):

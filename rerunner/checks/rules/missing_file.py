@@ -251,6 +251,10 @@ class _LossFinder:
             return None
         reference = _reference_to(target, mention, item.path)
         line, move = path_index.line(reference), path_index.move(target)
+        supplied = is_supplied(item, target)
+        # After a move, the skill may put its file where nothing looks for it any more.
+        if supplied and (move is None or is_within(move.to, parent(item.path))):
+            return None
         # In a drawn tree, a name starts from the line above it.
         if _BRANCH.search(line[: mention.column - 1]) and self.on_head(mention.path):
             return None
@@ -271,9 +275,7 @@ class _LossFinder:
             reference,
             move,
             respelled,
-            blocking=is_pointer
-            and self._meets_narrow_rule(item, mention, target, move)
-            and not is_supplied(item, target),
+            blocking=is_pointer and self._meets_narrow_rule(item, mention, target, move) and not supplied,
             repairs=path_index.repairs(reference, respelled)
             if is_pointer and respelled and move and move.certain
             else (),
@@ -343,9 +345,9 @@ class _LossFinder:
 
 
 def _may_be_any_projects(item: ContextItem, folder: Mention) -> bool:
-    """Whether a folder's name is a page of a web site, or one that a skill would use in any project."""
-    is_page = re.fullmatch(r"/[\w-]+", folder.written) is not None
-    return is_page or (item.kind == "skill" and folder.path in _IN_ANY_PROJECT)
+    """Whether a folder's name is a page of a web site, or one that any project has, in a skill or in code."""
+    is_loose = item.kind == "skill" or folder.markup == "fence" or folder.written.startswith("/")
+    return bool(re.fullmatch(r"/[\w-]+", folder.written)) or (is_loose and folder.path in _IN_ANY_PROJECT)
 
 
 def _still_names_it(item: ContextItem, mention: Mention, move: Move | None) -> bool:
