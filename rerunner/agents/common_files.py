@@ -58,6 +58,11 @@ def load(tree: Tree, cwd: str = "", touch: Sequence[str] = ()) -> Context:
     )
 
 
+def is_mirrored(path: str) -> bool:
+    """Whether `path` is a skill's, a rule's or the like, in a folder that each agent has its own of."""
+    return bool(_MIRRORED.fullmatch(path))
+
+
 def copy_places(path: str) -> dict[str, str]:
     """Where each agent would look for the text at `path`, each with its handbook or folder."""
     if found := _MIRRORED.fullmatch(path):

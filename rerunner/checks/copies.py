@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from rerunner.agents.common_files import copy_places
+from rerunner.agents.common_files import copy_places, is_mirrored
 from rerunner.checks.finding import Finding
 from rerunner.checks.interface import RawFinding
 from rerunner.checks.path_index import SAMPLES
@@ -34,6 +34,9 @@ def drifted_copies(sides: Sides) -> Iterator[RawFinding]:
         if not copies or now == _text(sides.base.tree, path):
             continue
         seen.update(copies)
+        if is_mirrored(path):
+            # A build that writes a skill for each agent edits every copy, each in its agent's terms.
+            copies = [copy for copy in copies if copy not in sides.changed]
         if behind := [copy for copy in copies if _has_drifted(sides, path, now, copy)]:
             cause = tuple(places[each] for each in (path, *behind))
             drifts.setdefault(cause, []).append((path, behind))
