@@ -37,8 +37,8 @@ _BUILD_FILES = (
     *("package.json", "pyproject.toml", "go.mod"),
     *("Cargo.toml", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "Makefile"),
 )
-# Such as `configs/codex`: the files that a product's users copy, in a folder for each agent.
-_FOR_ONE_AGENT = rf"(?i)(?:^|/)(?:claude|{'|'.join(AGENTS)})(?:-cli)?$"
+# A product keeps the files that its users copy in a folder named after each agent.
+_FOR_ONE_AGENT = rf"(?i)(?:^|/)(?:{'|'.join(name.split('-')[0] for name in AGENTS)})(?:-cli|-code)?$"
 
 
 @record
