@@ -91,9 +91,11 @@ def is_example(reference: Reference, line: str) -> bool:
     start = (reference.column or 1) - 1
     lead = re.sub(r"\[[^\[\]]*\]\($", "", line[max(0, start - REACH) : start])
     rest = line[start : start + 2 * REACH]
-    is_elsewhere = re.match(_IN_ANOTHER_PROJECT, rest) or re.search(_STILL_TO_COME, rest)
     return bool(
-        is_elsewhere or re.search(_INTRODUCES_EXAMPLE, lead) or re.search(_MADE_UP_NAME, reference.written)
+        re.match(_IN_ANOTHER_PROJECT, rest)
+        or re.search(_STILL_TO_COME, rest)
+        or re.search(_INTRODUCES_EXAMPLE, lead)
+        or re.search(_MADE_UP_NAME, reference.written)
     )
 
 

@@ -58,9 +58,14 @@ def _is_covered(rules: tuple[tuple[str, tuple[str, ...]], ...], path: str) -> bo
 
 
 def _opinion(lines: tuple[str, ...], step: str) -> bool | None:
+    spec = _compile_for_folders(lines) if step.endswith("/") else _compile(lines)
+    return spec.check_file(step.removesuffix("/")).include
+
+
+@lru_cache(maxsize=256)
+def _compile_for_folders(lines: tuple[str, ...]) -> GitIgnoreSpec:
     # pathspec lets a pattern for files outrank a later one for folders, so that `*` would beat `!*/`.
-    patterns = tuple(line.rstrip().removesuffix("/") for line in lines) if step.endswith("/") else lines
-    return _compile(patterns).check_file(step.removesuffix("/")).include
+    return _compile(tuple(line.rstrip().removesuffix("/") for line in lines))
 
 
 def is_too_intricate(pattern: str) -> bool:

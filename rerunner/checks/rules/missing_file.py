@@ -251,10 +251,6 @@ class _LossFinder:
             return None
         reference = _reference_to(target, mention, item.path)
         line, move = path_index.line(reference), path_index.move(target)
-        supplied = is_supplied(item, target)
-        # After a move, the skill may put its file where nothing looks for it any more.
-        if supplied and (move is None or is_within(move.to, parent(item.path))):
-            return None
         # In a drawn tree, a name starts from the line above it.
         if _BRANCH.search(line[: mention.column - 1]) and self.on_head(mention.path):
             return None
@@ -267,6 +263,10 @@ class _LossFinder:
         if not untouched and not self._was_overlooked(mention, old_file, line, move):
             return None
         if is_folder and not (move and move.certain) and self._is_holding_folder(target, mention, line):
+            return None
+        supplied = is_supplied(item, target)
+        # After a move, the skill may put its file where nothing looks for it any more.
+        if supplied and (move is None or is_within(move.to, parent(item.path))):
             return None
         is_pointer = bool(exact) and untouched and not hedged and not is_only_a_sample(reference, item.text)
         is_pointer = is_pointer and (root is None or is_bundled(item, target))
